@@ -1,0 +1,39 @@
+"""The names that Airflow, GX and the report derive from a source and a suite."""
+
+import hashlib
+import re
+from typing import NamedTuple
+
+_MAX_SLUG = 100
+
+
+def slug(name: str) -> str:
+    """A form of `name` that is safe in a task id, a path and an address, and is its alone."""
+    safe = re.sub(r"[^A-Za-z0-9_-]+", "-", name)[:_MAX_SLUG]
+    if safe == name:
+        return name
+    return f"{safe}.{hashlib.sha256(name.encode()).hexdigest()[:10]}".lstrip("-.")
+
+
+class SuiteId(NamedTuple):
+    source: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.source}.{self.name}"
+
+    @property
+    def datasource_name(self) -> str:
+        return f"{self.source}_datasource"
+
+    @property
+    def expectation_name(self) -> str:
+        return f"{self.source}_{self.name}_expectation"
+
+    @property
+    def checkpoint_name(self) -> str:
+        return f"{self.source}_{self.name}_checkpoint"
+
+    @property
+    def task_id(self) -> str:
+        return f"task_{self.source}_{slug(self.name)}_checkpoint"

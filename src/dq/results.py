@@ -1,0 +1,163 @@
+"""What a run found."""
+
+import datetime as dt
+import secrets
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from enum import StrEnum
+from typing import Any, Self, TypeVar
+
+import msgspec
+
+from dq.names import SuiteId
+
+MAX_SAMPLES = 20
+
+Stored = TypeVar("Stored")
+
+
+class Status(StrEnum):
+    """From best to worst."""
+
+    PASS = "pass"
+    WARN = "warn"
+    FAIL = "fail"
+    ERROR = "error"
+
+    @property
+    def rank(self) -> int:
+        return list(Status).index(self)
+
+    @property
+    def exit_code(self) -> int:
+        return {Status.FAIL: 1, Status.ERROR: 2}.get(self, 0)
+
+    @staticmethod
+    def worst(statuses: Iterable["Status"]) -> "Status":
+        return max(statuses, key=lambda status: status.rank, default=Status.PASS)
+
+
+def now() -> dt.datetime:
+    return dt.datetime.now(dt.UTC)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@dataclass(frozen=True)
+class Run:
+    """One round of checks. `date` fills in a suite's `{{ ds }}`; `dag_id` is set under Airflow."""
+
+    id: str
+    date: dt.date
+    dag_id: str | None = None
+
+    @classmethod
+    def by_hand(cls, date: dt.date | None = None) -> Self:
+        started = now()
+        return cls(f"dq-{started:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}", date or started.date())
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Some bad rows. The first `keys` columns are the table's primary key."""
+
+    columns: list[str]
+    rows: list[list[Any]]
+    keys: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckResult:
+    id: str
+    """The check's identity within its suite."""
+    title: str
+    name: str | None = None
+    expectation: str
+    column: str | None = None
+    status: Status
+    unexpected_count: int | None = None
+    checked_count: int | None = None
+    observed_value: Any = None
+    error: str | None = None
+    error_detail: str | None = None
+    """The driver's own words, where they may quote a cell."""
+    note: str | None = None
+    """Why the check broke, where no count or value says it. Holds no cell value."""
+    description: str | None = None
+    severity: str = "critical"
+    arguments: dict[str, Any] = field(default_factory=dict)
+    where: str | None = None
+    samples: Samples | None = None
+    query: str | None = None
+    failing_since: dt.datetime | None = None
+    """When it last stopped passing. The history fills this in."""
+
+    def finding(self) -> str:
+        """What was found, with no cell value: fit for logs and alerts."""
+        if self.error:
+            return f"could not be checked: {self.error}"
+        parts = [counted(self.unexpected_count, "bad row")] if self.unexpected_count else []
+        parts += [self.note] if self.note else []
+        return "; ".join(parts) or ("passed" if self.status is Status.PASS else "not as expected")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableResult:
+    source: str
+    table: str
+    suite: str
+    """The suite's file name, which stays the same when `table` holds a date."""
+    status: Status
+    row_count: int | None = None
+    error: str | None = None
+    retryable: bool = False
+    """The connection was lost, so another try may succeed."""
+    checks: list[CheckResult] = field(default_factory=list)
+    run: Run
+    checked_at: dt.datetime = field(default_factory=now)
+    seconds: float = 0
+    owner: str | None = None
+    description: str | None = None
+
+    @classmethod
+    def unchecked(cls, suite: SuiteId, run: Run, error: str) -> Self:
+        """The result of a table that could not be checked at all."""
+        source, name = suite
+        return cls(source=source, table=name, suite=name, status=Status.ERROR, error=error, run=run)
+
+    @property
+    def id(self) -> SuiteId:
+        return SuiteId(self.source, self.suite)
+
+    @property
+    def broken(self) -> list[CheckResult]:
+        """The checks that did not pass, the worst last."""
+        broken = (check for check in self.checks if check.status is not Status.PASS)
+        return sorted(broken, key=lambda check: check.status.rank)
+
+    def tally(self) -> str:
+        counts = Counter(check.status for check in self.checks)
+        words = ("passed", "warned", "failed", "not checked")
+        pairs = zip(Status, words, strict=True)
+        return ", ".join(f"{counts[status]:,} {word}" for status, word in pairs if counts[status])
+
+    def summary(self) -> str:
+        """Which checks broke and on how many rows, with no cell value: fit for logs and alerts."""
+        if self.error:
+            return f"{self.id} could not be checked: {self.error}"
+        head = f"{self.id}: {self.status} on {counted(self.row_count or 0, 'row')} ({self.tally()})"
+        lines = (f"  {check.status}: {check.title}: {check.finding()}" for check in self.broken)
+        return "\n".join([head, *lines])
+
+
+def to_json(value: object) -> str:
+    """JSON in which numbers keep every digit."""
+    return msgspec.json.Encoder(decimal_format="number").encode(value).decode()
+
+
+def from_json(text: str, model: type[Stored]) -> Stored:
+    return msgspec.json.Decoder(model, float_hook=Decimal).decode(text)

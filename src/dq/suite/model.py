@@ -1,0 +1,60 @@
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dq.errors import FileError
+from dq.names import SuiteId
+from dq.results import to_json
+from dq.suite.short_names import SHORT_NAME_OF
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    expectation: str
+    """GX's name for the kind of check."""
+    arguments: dict[str, Any]
+    """GX's arguments, as the user wrote them."""
+    name: str | None = None
+    description: str | None = None
+    severity: str = "critical"
+    where: str | None = None
+    line: int | None = None
+    short: bool = False
+    """Written with a short name, so its arguments were checked as it was read."""
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns whose values it reads."""
+        if self.expectation.startswith("expect_table_"):
+            return []
+        named = [self.arguments.get(key) for key in ("column", "column_A", "column_B")]
+        listed = self.arguments.get("column_list")
+        named += listed if isinstance(listed, list) else []
+        return [str(column) for column in named if column is not None]
+
+    @property
+    def id(self) -> str:
+        """Leaves the bounds out, so that a check's history survives a change to them."""
+        return to_json([self.expectation, [name.lower() for name in self.columns], self.name])
+
+    @property
+    def title(self) -> str:
+        words = self.expectation.removeprefix("expect_").removeprefix("column_").replace("_", " ")
+        what = self.name or SHORT_NAME_OF.get(self.expectation, words)
+        return f"{', '.join(self.columns)}: {what}" if self.columns else what
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suite:
+    id: SuiteId
+    path: Path
+    table: str
+    checks: list[Check]
+    description: str | None = None
+    owner: str | None = None
+    where: str | None = None
+    allow_empty: bool = False
+    sensitive: tuple[str, ...] = ()
+
+    def error(self, check: Check, cause: str) -> FileError:
+        return FileError(self.path, check.line, cause)
