@@ -1,0 +1,22 @@
+FROM python:3.13-slim-trixie
+
+ENV PATH=/opt/venv/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+
+# pip compiles what it installs, which cuts each task's import of GX to a third.
+COPY requirements/runtime.txt /tmp/
+RUN python -m venv /opt/venv \
+ && pip install --no-deps --require-hashes --requirement /tmp/runtime.txt
+
+# Compose runs this as the host's user, in group 0. That user has no entry in /etc/passwd,
+# so its name and home come from the environment.
+ENV AIRFLOW_HOME=/opt/airflow HOME=/opt/airflow USER=airflow
+RUN install -d -m 775 /opt/airflow /opt/airflow/logs
+
+COPY --chmod=644 airflow/healthcheck.py /opt/
+COPY pyproject.toml README.md LICENSE /tmp/dq/
+COPY src /tmp/dq/src
+RUN pip install --no-deps --no-build-isolation /tmp/dq
+
+USER 50000:0
+WORKDIR /opt/airflow
+CMD ["airflow", "--help"]
