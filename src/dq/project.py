@@ -51,6 +51,10 @@ class Project:
             project._add_suites(source, folders / source)
         return project
 
+    @property
+    def plugins(self) -> Path:
+        return self.root / "plugins"
+
     def select(self, targets: Sequence[str]) -> list[SuiteFile]:
         """The suites that `SOURCE` and `SOURCE.TABLE` name, or all of them when none is named."""
         known = [*self.sources, *(str(suite.id) for suite in self.suites)]
@@ -63,6 +67,15 @@ class Project:
             suite
             for suite in self.suites
             if not targets or suite.source in targets or str(suite.id) in targets
+        ]
+
+    def problems_of(self, targets: Sequence[str]) -> list[FileError]:
+        """The problems that may hide a suite which `targets` would otherwise select."""
+        folders = [self.root / "expectations" / target for target in targets]
+        return [
+            problem
+            for problem in self.problems
+            if not targets or any(problem.path.with_suffix("").is_relative_to(f) for f in folders)
         ]
 
     def _add_suites(self, source: str, folder: Path) -> None:

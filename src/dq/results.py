@@ -2,6 +2,7 @@
 
 import datetime as dt
 import secrets
+import textwrap
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -47,6 +48,17 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def as_text(value: object) -> str:
+    """A value for a person to read. Text is quoted where it would otherwise mislead."""
+    if value is None:
+        return "NULL"
+    if not isinstance(value, str):
+        return f"{value:f}" if isinstance(value, Decimal) else to_json(value)
+    if value and value == value.strip() and value.isprintable() and value != "NULL":
+        return value
+    return repr(value)
+
+
 @dataclass(frozen=True)
 class Run:
     """One round of checks. `date` fills in a suite's `{{ ds }}`; `dag_id` is set under Airflow."""
@@ -88,6 +100,8 @@ class CheckResult:
     note: str | None = None
     """Why the check broke, where no count or value says it. Holds no cell value."""
     description: str | None = None
+    statement: list[str] = field(default_factory=list)
+    """What is expected, in GX's words. Every second part is one of the check's arguments."""
     severity: str = "critical"
     arguments: dict[str, Any] = field(default_factory=dict)
     where: str | None = None
@@ -96,6 +110,11 @@ class CheckResult:
     failing_since: dt.datetime | None = None
     """When it last stopped passing. The history fills this in."""
 
+    @property
+    def counts_rows(self) -> bool:
+        """Whether its figure is a count of bad rows, rather than an observed value."""
+        return self.unexpected_count is not None and self.observed_value is None
+
     def finding(self) -> str:
         """What was found, with no cell value: fit for logs and alerts."""
         if self.error:
@@ -103,6 +122,33 @@ class CheckResult:
         parts = [counted(self.unexpected_count, "bad row")] if self.unexpected_count else []
         parts += [self.note] if self.note else []
         return "; ".join(parts) or ("passed" if self.status is Status.PASS else "not as expected")
+
+    def finding_with_values(self) -> str:
+        """What was found, and what was expected: for the terminal and the report only."""
+        parts = [self.finding()]
+        if self.observed_value is not None and not isinstance(self.observed_value, list):
+            parts.append(f"observed {as_text(self.observed_value)}")
+        if self.expected and not self.error:
+            parts.append(f"expected {self.expected}")
+        return "; ".join(parts)
+
+    @property
+    def expected(self) -> str:
+        """The check's arguments, in a few words."""
+        given = {key: value for key, value in self.arguments.items() if value is not None}
+        words = []
+        for key, inclusive, strict in (("min", "at least", "above"), ("max", "at most", "below")):
+            if f"{key}_value" in given:
+                side = strict if given.get(f"strict_{key}") else inclusive
+                words.append(f"{side} {as_text(given[f'{key}_value'])}")
+        phrases = {"value": "", "regex": "to match", "value_set": "the set", "to": "a row in"}
+        for key in phrases.keys() & given:
+            shown = textwrap.shorten(as_text(given[key]).replace('","', '", "'), 200)
+            negated = "_not_" in self.expectation
+            words.append(f"{'not ' * negated}{phrases[key]} {shown}".strip())
+        if words and given.get("mostly", 1) != 1:
+            words.append(f"in {float(given['mostly']) * 100:g}% of rows")
+        return ", ".join(words)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,6 +160,7 @@ class TableResult:
     status: Status
     row_count: int | None = None
     error: str | None = None
+    error_detail: str | None = None
     retryable: bool = False
     """The connection was lost, so another try may succeed."""
     checks: list[CheckResult] = field(default_factory=list)

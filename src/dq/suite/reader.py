@@ -41,7 +41,7 @@ class SuiteKeys(Strict):
         [], description="Columns whose values are never shown or stored."
     )
     columns: dict[str, Annotated[list[Any], BeforeValidator(_as_list)]] | None = None
-    checks: Annotated[list[Any], BeforeValidator(_as_list)] = []
+    checks: Annotated[list[Any], BeforeValidator(_as_list)] = Field([])
 
 
 def read_suite(suite_file: SuiteFile, date: dt.date) -> Suite:

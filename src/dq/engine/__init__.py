@@ -1,0 +1,1 @@
+"""Suite in, results out. GX is imported only by the modules that need it."""

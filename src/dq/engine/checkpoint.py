@@ -1,0 +1,156 @@
+"""Checks one table against its suite."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from great_expectations.core import ExpectationValidationResult
+
+from dq.engine import catalogue, gx_internals
+from dq.engine.databases import open_snapshot
+from dq.engine.errors import ConnectionLost, QueryError
+from dq.engine.evidence import add_evidence
+from dq.engine.passes import measure
+from dq.engine.rules import rule_for
+from dq.engine.scope import Batch, Finding, Measuring, Scope
+from dq.engine.stream import Stream
+from dq.errors import DqError
+from dq.results import CheckResult, Run, Status, TableResult, now
+from dq.sources import Source
+from dq.suite import Check, Suite
+
+_HAS_ROWS = Check(
+    expectation="expect_table_row_count_to_be_between", arguments={"min_value": 1}, name="has rows"
+)
+
+
+def check_suite(source: Source, suite: Suite, run: Run, plugins: Path) -> TableResult:
+    started = time.monotonic()
+    result = replace(
+        TableResult.unchecked(suite.id, run, ""),
+        table=suite.table,
+        owner=suite.owner,
+        description=suite.description,
+    )
+    try:
+        with open_snapshot(source) as db:
+            table = db.table(suite.table)
+            try:
+                sensitive = [table.column(name) for name in suite.sensitive]
+            except DqError as error:
+                raise DqError(f"{suite.path}: under `sensitive`, {error}") from None
+            row_count, checks = _run_checks(
+                Batch(db, table, suite.where, sensitive), suite, plugins
+            )
+    except (DqError, ConnectionLost) as error:
+        lost = isinstance(error, ConnectionLost)
+        result = replace(
+            result, error=str(error), error_detail=_detail(suite, error), retryable=lost
+        )
+    else:
+        status = Status.worst(check.status for check in checks)
+        result = replace(result, status=status, error=None, row_count=row_count, checks=checks)
+    return replace(result, seconds=round(time.monotonic() - started, 3))
+
+
+def _run_checks(batch: Batch, suite: Suite, plugins: Path) -> tuple[int, list[CheckResult]]:
+    stream = Stream(batch)
+    scopes: dict[str, Scope] = {}
+    results: dict[str, CheckResult] = {}
+    for check in suite.checks:
+        try:
+            scopes[check.id] = Scope(batch, *catalogue.build(check, plugins), check.where, stream)
+        except DqError as error:
+            results[check.id] = _unchecked(check, str(suite.error(check, str(error))))
+    whole = Scope(batch, *catalogue.build(_HAS_ROWS, plugins), None, stream)
+    outcomes: dict[Scope, Finding | DqError] = {}
+
+    def validate() -> list[ExpectationValidationResult]:
+        rules = {scope: _measuring(scope) for scope in [whole, *scopes.values()]}
+        outcomes.update(measure(batch, rules))
+        add_evidence(batch, {s: o for s, o in outcomes.items() if isinstance(o, Finding)})
+        return [_for_gx(scope, outcomes[scope]) for scope in scopes.values()]
+
+    run_name = f"{now():%Y%m%d-%H%M%S}-{suite.id.checkpoint_name}"
+    expectations = [scope.expectation for scope in scopes.values()]
+    verdicts = gx_internals.run_checkpoint(suite.id, run_name, expectations, validate)
+    rows = outcomes[whole]
+    if isinstance(rows, DqError):
+        raise rows
+    checks = {check.id: check for check in suite.checks}
+    for (key, scope), verdict in zip(scopes.items(), verdicts, strict=True):
+        result = _result(suite, checks[key], bool(verdict.success), outcomes[scope])
+        statement = gx_internals.statement(scope.expectation, checks[key].arguments)
+        results[key] = replace(result, statement=statement)
+    ordered = [results[key] for key in checks]
+    if not rows.success and not suite.allow_empty:
+        rows.note = "there are no rows to check; set `allow_empty` if that is fine"
+        ordered.insert(0, _result(suite, _HAS_ROWS, False, rows))
+    return rows.observed_value, ordered
+
+
+def _measuring(scope: Scope) -> Measuring:
+    """The check's rule, which also learns whether the check's own `where` matches any row."""
+    rule = rule_for(scope.expectation)(scope)
+    if not scope.where:
+        return (yield from rule)
+    matched, *answer = yield (scope.count(), *next(rule))
+    try:
+        while True:
+            answer = list((yield rule.send(answer)))
+    except StopIteration as done:
+        finding: Finding = done.value
+    finding.matched_nothing = not matched
+    return finding
+
+
+def _for_gx(scope: Scope, outcome: Finding | DqError) -> ExpectationValidationResult:
+    configuration = scope.expectation.configuration
+    if isinstance(outcome, DqError):
+        raised = {"raised_exception": True, "exception_message": str(outcome)}
+        return ExpectationValidationResult(False, configuration, exception_info=raised)
+    result = {
+        "unexpected_count": outcome.unexpected_count,
+        "observed_value": outcome.observed_value,
+    }
+    return ExpectationValidationResult(outcome.success, configuration, result)
+
+
+def _detail(suite: Suite, error: Exception) -> str | None:
+    return error.detail if isinstance(error, QueryError) and not suite.sensitive else None
+
+
+def _unchecked(check: Check, error: str) -> CheckResult:
+    return CheckResult(
+        id=check.id,
+        title=check.title,
+        name=check.name,
+        expectation=check.expectation,
+        column=check.arguments.get("column"),
+        status=Status.ERROR,
+        error=error,
+        description=check.description,
+        severity=check.severity,
+        arguments=check.arguments,
+        where=check.where,
+    )
+
+
+def _result(suite: Suite, check: Check, success: bool, outcome: Finding | DqError) -> CheckResult:
+    if isinstance(outcome, DqError):
+        return replace(_unchecked(check, str(outcome)), error_detail=_detail(suite, outcome))
+    broken = Status.FAIL if check.severity == "critical" else Status.WARN
+    status, note = (Status.PASS if success else broken), outcome.note
+    if outcome.matched_nothing and not suite.allow_empty:
+        status, note = Status.worst([status, Status.WARN]), "its `where` matches no row"
+    return replace(
+        _unchecked(check, ""),
+        status=status,
+        error=None,
+        note=note,
+        unexpected_count=outcome.unexpected_count,
+        checked_count=outcome.checked_count,
+        observed_value=outcome.observed_value,
+        samples=None if success else outcome.samples,
+        query=None if success else outcome.query,
+    )

@@ -1,0 +1,163 @@
+"""A column's comparable value. Every check reads its data through here."""
+
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import Enum, auto
+from typing import Any, Self, TypeAlias
+
+import sqlalchemy as sa
+
+from dq.engine.cells import MAX_CELL_LENGTH, plain
+from dq.errors import DqError
+from dq.results import from_json
+from dq.scales import EVERY_DIGIT, Scale, as_number, moment_text
+
+Sql: TypeAlias = sa.ColumnElement[Any]
+JsonPath: TypeAlias = tuple[str | int, ...]
+
+
+class Kind(Enum):
+    EXACT = auto()
+    FLOAT = auto()
+    DOUBLE = auto()
+    MOMENT = auto()
+    TIME = auto()
+    TEXT = auto()
+    BINARY = auto()
+    JSON = auto()
+    GEOMETRY = auto()
+
+
+_SCALES = {
+    Kind.EXACT: Scale.NUMBER,
+    Kind.FLOAT: Scale.NUMBER,
+    Kind.DOUBLE: Scale.NUMBER,
+    Kind.MOMENT: Scale.MOMENT,
+    Kind.TIME: Scale.TIME,
+}
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What the schema says of a column."""
+
+    name: str
+    type: str
+    kind: Kind
+    nullable: bool = True
+    indexed: bool = False
+    charset: str | None = None
+    collation: str | None = None
+    max_length: int | None = None
+
+
+def json_path(written: str) -> JsonPath:
+    """The steps of `.tags[0].name`."""
+    steps = re.findall(r"\[(\d+)\]|\.((?:(?!\[\d+\])[^.])*)", written)
+    return tuple(int(index) if index else key for index, key in steps)
+
+
+@dataclass(frozen=True, eq=False)
+class Column(ABC):
+    """A stored column, or the field at `path` in its JSON."""
+
+    name: str
+    stored: Sql
+    declared: Declared
+    path: JsonPath = ()
+
+    @property
+    def kind(self) -> Kind:
+        return Kind.JSON if self.path else self.declared.kind
+
+    @property
+    def scale(self) -> Scale:
+        return _SCALES.get(self.kind, Scale.TEXT)
+
+    @property
+    def never_null(self) -> bool:
+        return not self.declared.nullable and self.kind is not Kind.JSON
+
+    @property
+    def value(self) -> Sql:
+        """NULL exactly where a check sees NULL."""
+        return self.json if self.kind is Kind.JSON else self.stored
+
+    @property
+    def present(self) -> Sql:
+        return sa.true() if self.never_null else self.value.is_not(None)
+
+    @property
+    def missing(self) -> Sql:
+        # Not IS NULL, which MySQL also says of a zero date.
+        return self.value.is_not_distinct_from(None)
+
+    def on(self, scale: Scale) -> Sql:
+        """The value on `scale`, or NULL where it isn't on it."""
+        if scale is not Scale.TEXT and self.scale not in {scale, Scale.TEXT}:
+            raise DqError(f"the check needs {scale.value}, and {self.name} is {self.declared.type}")
+        return self._on(scale)
+
+    def serialized(self) -> Self:
+        """The JSON text, as a column of text."""
+        declared = Declared(self.name, "text", Kind.TEXT, charset="utf8mb4")
+        return type(self)(self.name, sa.cast(self.json, sa.Text), declared)
+
+    def read(self, scale: Scale, fetched: Any) -> Any:
+        """What the database returned for `on(scale)`, as a value on that scale."""
+        if fetched is None or scale in {Scale.TEXT, Scale.TIME}:
+            return fetched
+        if scale is Scale.MOMENT:
+            return moment_text(fetched)
+        number = Decimal(str(fetched))
+        if self.kind is Kind.EXACT:
+            return number
+        return Decimal(f"{number.normalize(EVERY_DIGIT):f}")
+
+    def show(self, fetched: Any) -> Any:
+        """What the database returned for `shown`, as the user should see it."""
+        if self.kind is Kind.JSON and fetched is not None:
+            if fetched.startswith('"') and len(fetched) <= MAX_CELL_LENGTH:
+                return from_json(fetched, str)
+            number = as_number(fetched)
+            return plain(fetched if number is None else number)
+        return plain(fetched)
+
+    @abstractmethod
+    def _on(self, scale: Scale) -> Sql: ...
+
+    @abstractmethod
+    def literal(self, scale: Scale, value: Any) -> Sql:
+        """A value on `scale`, fit to compare with `on(scale)`."""
+
+    @abstractmethod
+    def always_on(self, scale: Scale) -> bool:
+        """Whether the schema proves that every value is on `scale`."""
+
+    @abstractmethod
+    def matches(self, pattern: str) -> Sql: ...
+
+    @property
+    @abstractmethod
+    def json(self) -> Sql:
+        """The JSON text of the document or field, or NULL for JSON's null."""
+
+    @property
+    @abstractmethod
+    def text(self) -> Sql:
+        """The value's characters, or NULL where its bytes spell none."""
+
+    @property
+    @abstractmethod
+    def length(self) -> Sql: ...
+
+    @property
+    @abstractmethod
+    def key(self) -> Sql:
+        """Equal for exactly equal values, and safe to group by."""
+
+    @property
+    @abstractmethod
+    def shown(self) -> Sql: ...

@@ -1,0 +1,198 @@
+"""A snapshot of MySQL or MariaDB."""
+
+import datetime as dt
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce
+from itertools import islice
+from operator import add
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import func
+
+from dq.engine.databases.column import Column, Declared, Kind, Sql
+from dq.engine.databases.mysql_column import MariaDbColumn, MySqlColumn
+from dq.engine.databases.mysql_sql import SERVER_ZONE, convert, digest, double, exact_decimal
+from dq.engine.databases.snapshot import Snapshot, Table
+from dq.engine.errors import ConnectionLost, QueryError
+from dq.scales import Scale, moment_text
+
+_KINDS = {
+    Kind.EXACT: "tinyint smallint mediumint int bigint decimal bit year",
+    Kind.FLOAT: "float",
+    Kind.DOUBLE: "double",
+    Kind.MOMENT: "date datetime timestamp",
+    Kind.TIME: "time",
+    Kind.BINARY: "binary varbinary tinyblob blob mediumblob longblob vector",
+    Kind.JSON: "json",
+    Kind.GEOMETRY: "geometry point linestring polygon multipoint multilinestring multipolygon "
+    "geomcollection geometrycollection",
+}
+_KIND_OF = {name: kind for kind, names in _KINDS.items() for name in names.split()}
+
+_LOST = {1040, 1053, 1152, 1203, 1226, 1412, 1927, 2002, 2003, 2006, 2013, 2055, 4031}
+_TIMED_OUT = {1205, 1969, 3024}
+# These speak of names, syntax and rights. Any other message may quote a cell.
+_QUOTING_NO_CELL = {
+    *(1044, 1045, 1046, 1049, 1052, 1054, 1055, 1064, 1066, 1111, 1130, 1140, 1142, 1143, 1146),
+    *(1222, 1241, 1242, 1248, 1267, 1305, 1317, 1356, 1370, 1582, 1792, 2026, 3159, 3699),
+}
+_REGEX_GAVE_UP = 1139
+
+_COLUMNS = sa.text("""
+    SELECT column_name, data_type, column_type, is_nullable, character_set_name, collation_name,
+           character_maximum_length
+    FROM information_schema.columns
+    WHERE table_schema = :schema AND table_name = :name ORDER BY ordinal_position""")
+_INDEXES = sa.text("""
+    SELECT index_name, seq_in_index, column_name FROM information_schema.statistics
+    WHERE table_schema = :schema AND table_name = :name AND index_type = 'BTREE'
+    ORDER BY seq_in_index""")
+_TABLES = sa.text("""
+    SELECT table_name, table_type FROM information_schema.tables WHERE table_schema = :schema""")
+
+
+class MySql(Snapshot):
+    # Sorting finds the duplicates among a million rows ten times as fast as a temporary table.
+    grouping_hint = "SQL_BIG_RESULT"
+
+    def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
+        # The server stops a long query itself; this only gives up on a server that hangs.
+        arguments = {"charset": "utf8mb4", "read_timeout": timeout.total_seconds() + 30}
+        super().__init__(
+            sa.create_engine(url, connect_args=arguments, poolclass=sa.NullPool), timeout
+        )
+        self.database = url.database
+        self.is_mariadb: bool = self.connection.dialect.is_mariadb  # type: ignore[attr-defined]
+
+    def begin(self) -> None:
+        seconds = self.timeout.total_seconds()
+        limit = (
+            f"max_statement_time = {seconds:f}"
+            if self.is_mariadb
+            else f"max_execution_time = {math.ceil(seconds * 1000)}"
+        )
+        self._run(
+            f"SET {limit}, lock_wait_timeout = {math.ceil(seconds)}, sql_auto_is_null = 0, "
+            "sql_select_limit = 18446744073709551615, "
+            "max_sort_length = CAST(GREATEST(@@max_sort_length, 1024) AS UNSIGNED)"
+        )
+        self._run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        self._run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        with super().timed():
+            yield
+            # Where MySQL raises an error, MariaDB only warns and answers "no match".
+            warnings = self.connection.exec_driver_sql("SHOW WARNINGS") if self.is_mariadb else []
+            if any(code == _REGEX_GAVE_UP for _, code, _ in warnings):
+                self._run("SELECT 1 FROM information_schema.engines LIMIT 0")  # clears them
+                raise QueryError("the server gave up matching a pattern; make it simpler")
+
+    def translate(self, error: Any) -> Exception:
+        code, message, *_ = *error.args, None, None
+        if code in _LOST or not code:
+            return ConnectionLost(f"no connection to the database: {message or 'it was closed'}")
+        if code in _TIMED_OUT:
+            return self.timed_out()
+        if code in _QUOTING_NO_CELL:
+            return QueryError(f"{message} (error {code})")
+        return QueryError(f"the server refused the query with error {code}", str(message))
+
+    def describe(self, name: str, schema: str | None) -> Table | None:
+        if not (schema or self.database):
+            raise QueryError("the source's url names no database; end it with /<database>")
+        place = {"schema": schema or self.database, "name": name}
+        columns = self.rows(_COLUMNS.bindparams(**place))
+        if not columns:
+            return None
+        indexes = self.rows(_INDEXES.bindparams(**place))
+        primary_key = [column for index, _, column in indexes if index == "PRIMARY"]
+        leading = {column for _, position, column in indexes if position == 1}
+        checked_as_json = self._json_constraints(name, schema, columns)
+        declared = []
+        for column, base, full, nullable, charset, collation, length in columns:
+            if f"json_valid(`{column}`)" in checked_as_json and base == "longtext":
+                base = full = "json"
+            kind = _KIND_OF.get(base, Kind.TEXT)
+            # A view has no primary key, and its NOT NULL is only the server's guess.
+            maybe_null = nullable == "YES" or not primary_key
+            declared.append(
+                Declared(
+                    column, full, kind, maybe_null, column in leading, charset, collation, length
+                )
+            )
+        column_class = MariaDbColumn if self.is_mariadb else MySqlColumn
+        return Table(name, schema, declared, primary_key, column_class)
+
+    def table_names(self) -> Iterable[str]:
+        return [name for name, _ in self.rows(_TABLES.bindparams(schema=self.database))]
+
+    def first_rows(self, query: str, limit: int) -> tuple[list[str], list[Sequence[Any]]]:
+        self._run(f"SET sql_select_limit = {limit}")
+        try:
+            with self.streaming(query) as result:
+                return list(result.keys()), list(islice(result, limit))
+        finally:
+            if not self.connection.invalidated:
+                self._run("SET sql_select_limit = 18446744073709551615")
+
+    def local(self, moment: dt.datetime) -> str:
+        utc = moment.astimezone(dt.UTC).replace(tzinfo=None)
+        converted = func.convert_tz(utc, "+00:00", SERVER_ZONE)
+        return moment_text(self.rows(sa.select(converted))[0][0])
+
+    def sum(self, number: Sql) -> Sql:
+        return sa.Function("SUM", number)
+
+    def stdev(self, number: Sql) -> Sql:
+        # MariaDB rounds the deviation of a DECIMAL to four more places than the column has.
+        return func.stddev_samp(double(number))
+
+    def add_up_to(self, columns: list[Column], total: Any) -> Sql:
+        # As decimals, 0.1 and 0.2 make 0.3, and unsigned integers cannot overflow.
+        terms = (exact_decimal(column.on(Scale.NUMBER)) for column in columns)
+        return reduce(add, terms) == sa.literal_column(f"{total:f}")
+
+    def is_among(self, child: Column, parent: Column, scale: Scale) -> Sql:
+        ours, theirs = child.on(scale), parent.on(scale)
+        if (probe := _index_probe(child, parent, scale)) is not None:
+            found = sa.exists().where(parent.stored == probe, theirs == ours)
+            return found.correlate_except(parent.stored.table)
+        # With no index to use, the server builds one on this derived table, once.
+        if scale is Scale.TEXT:
+            ours, theirs = digest(ours), digest(theirs)
+        parents = sa.select(theirs.label("dq_key")).distinct().subquery("dq_parents")
+        return sa.exists().where(parents.c.dq_key == ours).correlate_except(parents)
+
+    def can_be_pasted(self, query: str) -> bool:
+        return True
+
+    def _run(self, statement: str) -> None:
+        with self._translating_errors():
+            self.connection.exec_driver_sql(statement).close()
+
+    def _json_constraints(self, name: str, schema: str | None, columns: list[Any]) -> str:
+        """MariaDB's JSON is LONGTEXT with a constraint, which a reader sees only in the DDL."""
+        if not self.is_mariadb or all(base != "longtext" for _, base, *_ in columns):
+            return ""
+        if (name, "VIEW") in self.rows(_TABLES.bindparams(schema=schema or self.database)):
+            return ""
+        return str(self.rows(f"SHOW CREATE TABLE {self.quoted(name, schema)}")[0][1])
+
+
+def _index_probe(child: Column, parent: Column, scale: Scale) -> Sql | None:
+    """The child's value as the parent's index holds it. It finds candidates, not exact matches."""
+    declared = parent.declared
+    if not declared.indexed or parent.scale is not scale or parent.kind in {Kind.JSON, Kind.FLOAT}:
+        return None
+    if not (declared.charset and declared.collation):
+        return child.on(scale)
+    if child.kind is Kind.TEXT and child.declared.collation == declared.collation:
+        return child.stored
+    return convert(child.text, declared.charset).op("COLLATE")(
+        sa.literal_column(declared.collation)
+    )

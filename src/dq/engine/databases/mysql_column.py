@@ -1,0 +1,166 @@
+"""Comparable values on MySQL and MariaDB."""
+
+import json
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+from sqlalchemy import func
+
+from dq.engine.cells import MAX_CELL_LENGTH, plain
+from dq.engine.databases.column import Column, Kind, Sql
+from dq.engine.databases.mysql_sql import SERVER_ZONE, cast, convert, digest, double, exact_decimal
+from dq.patterns import for_server
+from dq.scales import (
+    MOMENT_PATTERN,
+    NUMBER_PATTERN,
+    OFFSET_PATTERN,
+    TIME_PATTERN,
+    Scale,
+    time_text,
+)
+
+# Sorting compares only `max_sort_length` bytes, 1,024 by default, so longer text is hashed.
+_MAX_SORTED_CHARACTERS = 255
+
+
+class MySqlColumn(Column):
+    @cached_property
+    def json(self) -> Sql:
+        document = self.stored
+        if self.declared.kind is not Kind.JSON:
+            as_text = convert(document, "utf8mb4")
+            document = sa.case((func.json_valid(as_text), as_text))
+        if self.path:
+            steps = (
+                f"[{step}]" if isinstance(step, int) else f".{json.dumps(step, ensure_ascii=False)}"
+                for step in self.path
+            )
+            document = func.json_extract(document, "$" + "".join(steps))
+        return sa.case((func.json_type(document) != "NULL", document))
+
+    @cached_property
+    def text(self) -> Sql:
+        match self.kind:
+            case Kind.JSON:
+                return func.json_unquote(self.json)
+            case Kind.TEXT if self.declared.charset == "utf8mb4":
+                return self.stored
+            case Kind.TEXT:
+                return convert(self.stored, "utf8mb4")
+            case Kind.BINARY:
+                text = convert(self.stored, "utf8mb4")
+                return sa.case((cast(text, "BINARY") == self.stored, text))
+            case Kind.GEOMETRY:
+                return func.st_astext(self.stored)
+        return cast(self.on(self.scale), "CHAR")
+
+    @property
+    def length(self) -> Sql:
+        stored_as_string = self.kind in {Kind.TEXT, Kind.BINARY}
+        return func.char_length(self.stored if stored_as_string else self.text)
+
+    @property
+    def key(self) -> Sql:
+        if self.kind is Kind.GEOMETRY:
+            return digest(self.stored)
+        short = self.kind is not Kind.JSON and (
+            (self.declared.max_length or 0) <= _MAX_SORTED_CHARACTERS
+        )
+        return self.on(self.scale) if short else digest(self.on(Scale.TEXT))
+
+    @property
+    def shown(self) -> Sql:
+        if self.scale is not Scale.TEXT:
+            return self.on(self.scale)
+        whole = {Kind.JSON: cast(self.json, "CHAR"), Kind.GEOMETRY: self.text}
+        return func.left(whole.get(self.kind, self.stored), MAX_CELL_LENGTH + 2)
+
+    def matches(self, pattern: str) -> Sql:
+        # c: letter case counts, whatever the collation. u: only \n ends a line, as in Python.
+        return func.regexp_like(self.text, for_server(pattern), "cu")
+
+    def always_on(self, scale: Scale) -> bool:
+        return scale is self.scale
+
+    def literal(self, scale: Scale, value: Any) -> Sql:
+        match scale:
+            case Scale.NUMBER if self.kind in {Kind.FLOAT, Kind.DOUBLE}:
+                number = _as_float_reads(value) if self.kind is Kind.FLOAT else float(value)
+                return sa.literal_column(f"{Decimal(repr(float(np.nan_to_num(number)))):e}")
+            case Scale.NUMBER:
+                return sa.literal_column(f"{value:f}")
+            case Scale.MOMENT:
+                return cast(sa.literal(value), "DATETIME(6)")
+            case Scale.TIME:
+                return cast(sa.literal(time_text(value)), "TIME(6)")
+            case Scale.TEXT:
+                return sa.literal(value.decode())
+
+    def read(self, scale: Scale, fetched: Any) -> Any:
+        if self.kind is Kind.FLOAT and scale is Scale.NUMBER and fetched is not None:
+            fetched = np.float32(fetched)
+        return super().read(scale, fetched)
+
+    def show(self, fetched: Any) -> Any:
+        if self.kind is Kind.FLOAT:
+            return plain(self.read(Scale.NUMBER, fetched))
+        return super().show(fetched)
+
+    def _on(self, scale: Scale) -> Sql:
+        if scale is Scale.TEXT:
+            return self.stored if self.kind is Kind.BINARY else cast(self._canonical_text, "BINARY")
+        if scale is not self.scale:
+            return self._spelled(scale)
+        if self.kind is Kind.FLOAT:
+            # A FLOAT 0.1 widens to 0.10000000149, so use its short spelling where that is exact.
+            printed = double(cast(self.stored, "CHAR"))
+            same = cast(printed, "FLOAT") == self.stored
+            return sa.case((same, printed), else_=double(self.stored))
+        if self.declared.type.startswith(("bit", "year")):
+            return cast(self.stored, "UNSIGNED")
+        return self.stored
+
+    @property
+    def _canonical_text(self) -> Sql:
+        return self.text
+
+    def _spelled(self, scale: Scale) -> Sql:
+        """The number, date or time that the text spells. A bare CAST would read 'banana' as 0."""
+        if scale is Scale.NUMBER:
+            return sa.case((self._is(NUMBER_PATTERN), exact_decimal(self.text)))
+        if scale is Scale.TIME:
+            return sa.case((self._is(TIME_PATTERN), cast(self.text, "TIME(6)")))
+        offset = f"{OFFSET_PATTERN}$"
+        clock = cast(func.regexp_replace(self.text, offset, ""), "DATETIME(6)")
+        zone = func.replace(func.regexp_substr(self.text, offset), "Z", "+00:00")
+        local = sa.case(
+            (self.matches(offset), func.convert_tz(clock, zone, SERVER_ZONE)), else_=clock
+        )
+        return sa.case((self._is(MOMENT_PATTERN), local))
+
+    def _is(self, pattern: str) -> Sql:
+        return self.matches(rf"^{pattern}\Z")
+
+
+class MariaDbColumn(MySqlColumn):
+    def matches(self, pattern: str) -> Sql:
+        return self.text.regexp_match(f"(?-i){for_server(pattern)}")
+
+    @property
+    def _canonical_text(self) -> Sql:
+        """MariaDB keeps JSON as it was typed, where MySQL sorts its keys."""
+        if self.kind is not Kind.JSON:
+            return self.text
+        nested = func.json_type(self.json).in_(["OBJECT", "ARRAY"])
+        return sa.case((nested, func.json_normalize(self.json)), else_=self.text)
+
+
+def _as_float_reads(number: Decimal) -> float:
+    """What `on(Scale.NUMBER)` gives for a FLOAT column in which `number` was stored."""
+    with np.errstate(over="ignore"):
+        stored = np.float32(number)
+    printed = float(f"{stored:.6g}")
+    return printed if np.float32(printed) == stored else float(stored)

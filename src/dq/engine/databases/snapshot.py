@@ -1,0 +1,174 @@
+"""What the engine needs of a database."""
+
+import datetime as dt
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import sqlalchemy as sa
+
+from dq.engine.databases.column import Column, Declared, Kind, Sql, json_path
+from dq.engine.errors import QueryTimeout
+from dq.errors import DqError, did_you_mean
+from dq.scales import Scale
+
+
+def select(*expressions: Sql) -> sa.Select[Any]:
+    """A SELECT whose result columns are c0, c1 and so on, whatever they hold."""
+    return sa.select(*(part.label(f"c{n}") for n, part in enumerate(expressions)))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    schema: str | None
+    declared: list[Declared]
+    primary_key: list[str]
+    column_class: type[Column]
+    alias: str | None = None
+
+    @cached_property
+    def sql(self) -> sa.FromClause:
+        names = dict.fromkeys([*(column.name for column in self.declared), *self.primary_key])
+        table = sa.table(
+            sa.quoted_name(self.name, True),
+            *(sa.column(sa.quoted_name(name, True)) for name in names),
+            schema=self.schema and sa.quoted_name(self.schema, True),
+        )
+        return table.alias(self.alias) if self.alias else table
+
+    @cached_property
+    def _by_name(self) -> dict[str, Declared]:
+        rowid = {name.lower(): Declared(name, "integer", Kind.EXACT) for name in self.primary_key}
+        return rowid | {column.name.lower(): column for column in self.declared}
+
+    @cached_property
+    def keys(self) -> list[Column]:
+        return [self.column(name) for name in self.primary_key]
+
+    def aliased(self, alias: str) -> Self:
+        return replace(self, alias=alias)
+
+    def column(self, name: str) -> Column:
+        """The column of this name, in any letter case, or else the JSON field that it spells."""
+        for end in range(len(name), 0, -1):
+            declared = self._by_name.get(name[:end].lower())
+            if declared is None or name[end : end + 1] not in {"", ".", "["}:
+                continue
+            path = json_path(name[end:])
+            if name[end:] and not path:
+                continue
+            if path and declared.kind not in {Kind.JSON, Kind.TEXT}:
+                raise DqError(f"{declared.name} is {declared.type}, so it has no JSON fields")
+            stored = self.sql.c[declared.name]
+            return self.column_class(declared.name + name[end:], stored, declared, path)
+        known = (column.name for column in self.declared)
+        raise DqError(f"{self.name} has no column {name!r}{did_you_mean(name, known)}")
+
+
+class Snapshot(ABC):
+    """One connection, in one read-only transaction, whose every query has a time limit."""
+
+    grouping_hint: ClassVar[str] = ""
+
+    def __init__(self, engine: sa.Engine, timeout: dt.timedelta) -> None:
+        self.timeout = timeout
+        with self._translating_errors():
+            self.connection = engine.connect()
+        # The same SQL, but with no doubled percent signs.
+        self._as_typed = type(engine.dialect)(paramstyle="named")  # type: ignore[call-arg]
+
+    def rows(self, query: sa.Executable | str) -> list[Sequence[Any]]:
+        with self.streaming(query) as result:
+            return list(result)
+
+    @contextmanager
+    def streaming(self, query: sa.Executable | str) -> Iterator[sa.CursorResult[Any]]:
+        """The query's rows, of which only a few are in memory at a time."""
+        options = {"stream_results": True, "no_parameters": isinstance(query, str)}
+        with self.timed():
+            if isinstance(query, str):
+                result = self.connection.exec_driver_sql(query, execution_options=options)
+            else:
+                result = self.connection.execute(query, execution_options=options)
+            with result:
+                yield result
+
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        self.deadline = time.monotonic() + self.timeout.total_seconds()
+        with self._translating_errors():
+            yield
+        # MySQL answers some queries that it cut short, such as a lone SLEEP, as if they had ended.
+        if time.monotonic() > self.deadline:
+            raise self.timed_out()
+
+    def timed_out(self) -> QueryTimeout:
+        limit = f"{self.timeout.total_seconds():g} s"
+        return QueryTimeout(
+            f"stopped at the time limit of {limit}; `timeout` in sources.yml sets it"
+        )
+
+    def as_typed(self, query: sa.ClauseElement) -> str:
+        """The SQL as a user would type it."""
+        return str(query.compile(dialect=self._as_typed, compile_kwargs={"literal_binds": True}))
+
+    def quoted(self, name: str, schema: str | None) -> str:
+        quote = self._as_typed.identifier_preparer.quote_identifier
+        return ".".join(quote(part) for part in (schema, name) if part)
+
+    def table(self, name: str) -> Table:
+        """The table or view `name`, which may be `schema.table`."""
+        schema, _, inner = name.partition(".")
+        if found := self.describe(name, None) or (inner and self.describe(inner, schema)):
+            return found
+        raise DqError(f"there is no table {name!r}{did_you_mean(name, self.table_names())}")
+
+    @contextmanager
+    def _translating_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sa.exc.DBAPIError as error:
+            raise self.translate(error.orig) from None
+
+    @abstractmethod
+    def begin(self) -> None: ...
+
+    @abstractmethod
+    def translate(self, error: Any) -> Exception:
+        """Our error for the driver's."""
+
+    @abstractmethod
+    def describe(self, name: str, schema: str | None) -> Table | None: ...
+
+    @abstractmethod
+    def table_names(self) -> Iterable[str]: ...
+
+    @abstractmethod
+    def first_rows(self, query: str, limit: int) -> tuple[list[str], list[Sequence[Any]]]:
+        """The column names and first rows of a SELECT that the user wrote."""
+
+    @abstractmethod
+    def local(self, moment: dt.datetime) -> str:
+        """A moment that has a time zone, as the database's own clock shows it."""
+
+    @abstractmethod
+    def sum(self, number: Sql) -> Sql: ...
+
+    @abstractmethod
+    def stdev(self, number: Sql) -> Sql: ...
+
+    @abstractmethod
+    def add_up_to(self, columns: list[Column], total: Any) -> Sql: ...
+
+    @abstractmethod
+    def is_among(self, child: Column, parent: Column, scale: Scale) -> Sql:
+        """Whether some row of the parent's table has the child's value."""
+
+    @abstractmethod
+    def can_be_pasted(self, query: str) -> bool:
+        """Whether the database's own client can run the query."""

@@ -1,0 +1,88 @@
+"""Runs many rules at once, so that one pass over the table serves them all."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import sqlalchemy as sa
+
+from dq.engine.databases.column import Sql
+from dq.engine.errors import QueryError, QueryTimeout
+from dq.engine.scope import Batch, Finding, Measuring, Scope
+from dq.errors import DqError
+
+# SQLite returns at most 2,000 columns.
+_MAX_AGGREGATES = 1900
+
+Asked: TypeAlias = dict[Scope, Sequence[Sql]]
+Answers: TypeAlias = dict[Scope, Sequence[Any] | DqError]
+
+
+def measure(batch: Batch, rules: dict[Scope, Measuring]) -> dict[Scope, Finding | DqError]:
+    outcomes: dict[Scope, Finding | DqError] = {}
+    answers: dict[Scope, Any] = dict.fromkeys(rules)
+    while answers:
+        asked: Asked = {}
+        for scope, answer in answers.items():
+            try:
+                if isinstance(answer, DqError):
+                    raise answer
+                asked[scope] = rules[scope].send(answer)
+            except StopIteration as done:
+                outcomes[scope] = done.value
+            except DqError as error:
+                outcomes[scope] = error
+        answers = dict.fromkeys(asked, ()) | _answer(batch, asked)
+    return outcomes
+
+
+def _answer(batch: Batch, asked: Asked) -> Answers:
+    """Where the shared query fails, narrows down whose fault it is, so that the rest are spared."""
+    asked = {scope: aggregates for scope, aggregates in asked.items() if aggregates}
+    spelled = {scope: [batch.db.as_typed(a) for a in asked[scope]] for scope in asked}
+    distinct = {
+        text: aggregate
+        for scope in asked
+        for text, aggregate in zip(spelled[scope], asked[scope], strict=True)
+    }
+    if not distinct:
+        return {}
+    if len(distinct) > _MAX_AGGREGATES and len(asked) > 1:
+        return _answer_apart(batch, _halves(asked))
+    try:
+        (row,) = batch.db.rows(batch.select(*distinct.values()))
+    except QueryTimeout as error:
+        by_where: dict[str | None, Asked] = defaultdict(dict)
+        for scope in asked:
+            by_where[scope.where][scope] = asked[scope]
+        if len(by_where) == 1:
+            return dict.fromkeys(asked, error)
+        return _answer_apart(batch, by_where.values())
+    except QueryError as error:
+        if len(asked) == 1:
+            return dict.fromkeys(asked, error)
+        if refused := _refused_on_sight(batch, asked):
+            return refused | _answer(batch, {s: asked[s] for s in asked if s not in refused})
+        return _answer_apart(batch, _halves(asked))
+    values = dict(zip(distinct, row, strict=True))
+    return {scope: [values[text] for text in spelled[scope]] for scope in asked}
+
+
+def _answer_apart(batch: Batch, groups: Iterable[Asked]) -> Answers:
+    return {scope: answer for group in groups for scope, answer in _answer(batch, group).items()}
+
+
+def _halves(asked: Asked) -> list[Asked]:
+    items = list(asked.items())
+    return [dict(items[: len(items) // 2]), dict(items[len(items) // 2 :])]
+
+
+def _refused_on_sight(batch: Batch, asked: Asked) -> Answers:
+    """The checks whose SQL is wrong in itself, found without reading a row."""
+    refused: Answers = {}
+    for scope, aggregates in asked.items():
+        try:
+            batch.db.rows(batch.select(*aggregates).where(sa.false()))
+        except QueryError as error:
+            refused[scope] = error
+    return refused

@@ -1,0 +1,201 @@
+"""Rules on a figure that sums up a column, and on each value's distance from such figures."""
+
+import math
+from collections.abc import Callable, Sequence
+from decimal import Context, Decimal
+from fractions import Fraction
+from typing import Any
+
+import sqlalchemy as sa
+
+from dq.engine import gx_internals
+from dq.engine.cells import plain
+from dq.engine.databases.column import Kind, Sql
+from dq.engine.rules.common import bounded_scale, each_value, is_within
+from dq.engine.scope import Finding, Measuring, Rule, Scope
+from dq.results import counted
+from dq.scales import Scale, as_number
+
+# Arithmetic on doubles is noise past this, which would put 0.1 + 0.2 above a bound of 0.3.
+_DOUBLE = Context(prec=15)
+
+NO_VALUES = "there are no values"
+
+
+def judge_figure(scope: Scope, figure: Any, scale: Scale = Scale.NUMBER) -> Finding:
+    """GX's verdict on a figure, against the bounds as the user wrote them."""
+    keys = scope.arguments.keys() & {"min_value", "max_value", "value"}
+    exact = {key: scope.bound(scale, scope.arguments[key]) for key in keys}
+    (metric,) = scope.expectation.metric_dependencies  # type: ignore[attr-defined]
+    success = gx_internals.verdict(scope.expectation, {metric: figure}, **exact)
+    note = NO_VALUES if figure is None else "out of bounds"
+    return Finding(success, observed_value=plain(figure), note=None if success else note)
+
+
+def _summary(
+    scope: Scope, scale: Scale, asked: Sequence[Sql], judge: Callable[..., Finding]
+) -> Measuring:
+    """Judges `asked` and the number of values, and fails on any value that isn't on `scale`."""
+    column = scope.column
+    values = scope.count_values(column)
+    usable = values if column.always_on(scale) else sa.func.count(scope.only(column.on(scale)))
+    total, count, *figures = yield (values, usable, *asked)
+    finding = judge(count, *figures) if count else Finding(False, note=NO_VALUES)
+    if count < total:
+        finding.success, finding.note = False, f"each value must be {scale.value}"
+        finding.unexpected_count, finding.checked_count = total - count, total
+        finding.bad_rows = column.present & column.on(scale).is_not_distinct_from(None)
+    if scope.is_sensitive:
+        finding.observed_value = None
+    return finding
+
+
+def _extreme(function: str) -> Rule:
+    def rule(scope: Scope) -> Measuring:
+        column = scope.column
+        scale = bounded_scale(column, (scope.arguments["min_value"], scope.arguments["max_value"]))
+
+        def judge(_: int, fetched: Any) -> Finding:
+            return judge_figure(scope, column.read(scale, fetched), scale)
+
+        return _summary(scope, scale, [sa.Function(function, scope.only(column.on(scale)))], judge)
+
+    return rule
+
+
+def total(scope: Scope) -> Measuring:
+    def judge(_: int, fetched: Any) -> Finding:
+        return judge_figure(scope, _computed(fetched))
+
+    return _summary(scope, Scale.NUMBER, [scope.db.sum(_numbers(scope))], judge)
+
+
+def mean(scope: Scope) -> Measuring:
+    # Not AVG, which MySQL rounds to four more places than the column has.
+    def judge(count: int, fetched: Any) -> Finding:
+        return judge_figure(scope, _computed(fetched) / count)
+
+    return _summary(scope, Scale.NUMBER, [scope.db.sum(_numbers(scope))], judge)
+
+
+def stdev(scope: Scope) -> Measuring:
+    def judge(count: int, fetched: Any) -> Finding:
+        if count == 1:
+            return Finding(False, note="one value has no standard deviation")
+        return judge_figure(scope, _computed(fetched))
+
+    return _summary(scope, Scale.NUMBER, [scope.db.stdev(_numbers(scope))], judge)
+
+
+def median(scope: Scope) -> Measuring:
+    def judge(count: int) -> Finding:
+        return judge_figure(scope, _interpolated(scope, count, Fraction(1, 2)))
+
+    return _summary(scope, Scale.NUMBER, [], judge)
+
+
+def quantiles(scope: Scope) -> Measuring:
+    written = scope.arguments["quantile_ranges"]
+    shares, ranges = written["quantiles"], written["value_ranges"]
+    scale = bounded_scale(scope.column, (bound for pair in ranges for bound in pair))
+
+    def is_in_range(value: Any, pair: Sequence[object]) -> bool:
+        # GX would allow a miss of 0.01%.
+        low, high = (scope.bound(scale, bound) for bound in pair)
+        return (low is None or low <= value) and (high is None or value <= high)
+
+    def judge(count: int) -> Finding:
+        ranks = [max(1, math.ceil(Fraction(str(share)) * count)) for share in shares]
+        values = [_ranked(scope, scale, rank - 1, 1)[0] for rank in ranks]
+        misses = sum(not is_in_range(*each) for each in zip(values, ranges, strict=True))
+        note = f"{counted(misses, 'quantile')} out of bounds" if misses else None
+        observed = plain({"quantiles": shares, "values": values})
+        return Finding(not misses, observed_value=observed, note=note)
+
+    return _summary(scope, scale, [], judge)
+
+
+def z_scores(scope: Scope) -> Measuring:
+    threshold = Fraction(str(scope.arguments["threshold"]))
+    both_sides = scope.arguments["double_sided"]
+    return _near_the_mean(scope, abs(threshold) if both_sides else threshold, both_sides)
+
+
+def not_outliers(scope: Scope) -> Measuring:
+    multiplier = Fraction(str(scope.arguments["multiplier"]))
+    if scope.arguments["method"] == "std":
+        return (yield from _near_the_mean(scope, multiplier, both_sides=True))
+    (count,) = yield (sa.func.count(_numbers(scope)),)
+    if not count:
+        return (yield from _each_between(scope, None, None, strict=False))
+    low, high = (_interpolated(scope, count, Fraction(n, 4)) for n in (1, 3))
+    reach = multiplier * (high - low)
+    return (yield from _each_between(scope, low - reach, high + reach, strict=False))
+
+
+def _near_the_mean(scope: Scope, deviations: Fraction, both_sides: bool) -> Measuring:
+    numbers = _numbers(scope)
+    count, added, spread = yield (
+        sa.func.count(numbers),
+        scope.db.sum(numbers),
+        scope.db.stdev(numbers),
+    )
+    if count < 2 or not spread:
+        return (yield from _each_between(scope, None, None, strict=True))
+    middle, reach = _computed(added) / count, deviations * _computed(spread)
+    low = middle - reach if both_sides else None
+    return (yield from _each_between(scope, low, middle + reach, strict=True))
+
+
+def _each_between(
+    scope: Scope, low: Fraction | None, high: Fraction | None, strict: bool
+) -> Measuring:
+    column = scope.column
+    number = column.on(Scale.NUMBER)
+    lowest, highest = (
+        None if limit is None else column.literal(Scale.NUMBER, as_number(plain(limit)))
+        for limit in (low, high)
+    )
+    good: Sql = number.is_not(None)
+    if highest is not None:
+        good = is_within(number, lowest, highest, {"strict_min": strict, "strict_max": strict})
+    finding = yield from each_value(scope, good)
+    finding.query_tells_values = True
+    return finding
+
+
+def _numbers(scope: Scope) -> Sql:
+    return scope.only(scope.column.on(Scale.NUMBER))
+
+
+def _computed(fetched: Any) -> Fraction:
+    return Fraction(
+        _DOUBLE.create_decimal(repr(fetched)) if isinstance(fetched, float) else Decimal(fetched)
+    )
+
+
+def _ranked(scope: Scope, scale: Scale, skip: int, take: int) -> list[Any]:
+    column = scope.column
+    value = column.on(scale)
+    query = scope.select(value).where(value.is_not(None)).offset(skip).limit(take)
+    order = column.stored if column.kind is Kind.FLOAT else value
+    return [column.read(scale, fetched) for (fetched,) in scope.db.rows(query.order_by(order))]
+
+
+def _interpolated(scope: Scope, count: int, share: Fraction) -> Fraction:
+    skip, weight = divmod(share * (count - 1), 1)
+    values = [Fraction(value) for value in _ranked(scope, Scale.NUMBER, skip, 2 if weight else 1)]
+    return values[0] + weight * (values[-1] - values[0])
+
+
+RULES: dict[str, Rule] = {
+    "expect_column_min_to_be_between": _extreme("MIN"),
+    "expect_column_max_to_be_between": _extreme("MAX"),
+    "expect_column_sum_to_be_between": total,
+    "expect_column_mean_to_be_between": mean,
+    "expect_column_stdev_to_be_between": stdev,
+    "expect_column_median_to_be_between": median,
+    "expect_column_quantile_values_to_be_between": quantiles,
+    "expect_column_value_z_scores_to_be_less_than": z_scores,
+    "expect_column_values_to_not_be_outliers": not_outliers,
+}

@@ -1,0 +1,95 @@
+"""Rules that compare a row with other rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from dq.engine.databases.column import Column, Kind, Sql
+from dq.engine.databases.snapshot import select
+from dq.engine.rules.common import is_above, not_ignored, row_verdict
+from dq.engine.scope import Measuring, Rule, Scope, is_not_true
+from dq.errors import DqError
+from dq.results import MAX_SAMPLES
+
+
+def unique(scope: Scope) -> Measuring:
+    single = "column" in scope.arguments
+    checked = scope.column.present if single else not_ignored(scope)
+    (total,) = yield (scope.count_values(scope.column) if single else scope.count(checked),)
+    if not total or _hold_the_primary_key(scope):
+        return row_verdict(scope, 0, total)
+
+    keys = [column.key for column in scope.columns]
+    repeated = _repeated(scope, keys, checked)
+    *group_keys, size = repeated.c
+    # Each group has at least two rows, so these are enough for the samples.
+    groups = scope.db.rows(select(*group_keys, scope.db.sum(size).over()).limit(MAX_SAMPLES // 2))
+    if not groups:
+        return row_verdict(scope, 0, total)
+
+    def in_group(values: Any) -> Sql:
+        return sa.and_(*(key.is_not_distinct_from(v) for key, v in zip(keys, values, strict=False)))
+
+    finding = row_verdict(scope, int(groups[0][-1]), total)
+    finding.bad_rows = checked & sa.or_(*(in_group(map(_bound, group)) for group in groups))
+    finding.all_bad_rows = scope.all_columns(
+        checked, sa.exists().where(in_group(group_keys)).correlate_except(repeated)
+    )
+    return finding
+
+
+def in_order(scope: Scope) -> Measuring:
+    column, keys = scope.column, [key.stored for key in scope.batch.table.keys]
+    if not keys:
+        raise DqError("rows are taken in the order of the primary key, and this table has none")
+    (total,) = yield (scope.count_values(column),)
+    previous = sa.func.lag(column.stored).over(order_by=keys)
+    first = sa.func.row_number().over(order_by=keys) == 1
+    shown = (each.shown for each in scope.shown)
+    pairs = scope.select(first, column.stored, previous, *keys, *shown).where(column.present)
+    is_first, this, before, *rest = pairs.subquery("dq_pairs").c
+    later, earlier = replace(column, stored=this), replace(column, stored=before)
+    if scope.expectation.map_metric.endswith("decreasing"):  # type: ignore[attr-defined]
+        later, earlier = earlier, later
+    bad = is_not_true(is_first | is_above(later, earlier, not scope.arguments["strictly"]))
+    counted = select(sa.func.count().over(), *rest[len(keys) :]).where(bad)
+    rows = scope.db.rows(counted.order_by(*rest[: len(keys)]).limit(MAX_SAMPLES))
+    finding = row_verdict(scope, rows[0][0] if rows else 0, total)
+    finding.samples = scope.samples([row[1:] for row in rows])
+    finding.all_bad_rows = scope.all_columns(
+        sa.tuple_(*keys).in_(select(*rest[: len(keys)]).where(bad))
+    )
+    return finding
+
+
+def _hold_the_primary_key(scope: Scope) -> bool:
+    """Values that the key's collation tells apart also differ exactly."""
+
+    def is_stored_key(column: Column) -> bool:
+        return column.kind is not Kind.JSON and (column.never_null or len(scope.columns) == 1)
+
+    names = {column.name for column in scope.columns if is_stored_key(column)}
+    primary_key = scope.batch.table.primary_key
+    return bool(primary_key) and names.issuperset(primary_key)
+
+
+def _repeated(scope: Scope, keys: list[Sql], checked: Sql) -> sa.Subquery:
+    labels = [key.label(f"dq_key{n}") for n, key in enumerate(keys)]
+    size = sa.func.count()
+    groups = scope.select().add_columns(*labels, size.label("dq_rows")).where(checked)
+    groups = groups.group_by(*(sa.literal_column(label.name) for label in labels)).having(size > 1)
+    return groups.prefix_with(scope.db.grouping_hint).correlate(None).subquery("dq_repeated")
+
+
+def _bound(fetched: object) -> Sql:
+    """A value handed back to the driver as it came."""
+    return sa.bindparam(None, fetched, type_=sa.types.NullType())
+
+
+RULES: dict[str, Rule] = {
+    "expect_column_values_to_be_unique": unique,
+    "expect_compound_columns_to_be_unique": unique,
+    "expect_column_values_to_be_increasing": in_order,
+    "expect_column_values_to_be_decreasing": in_order,
+}

@@ -1,0 +1,56 @@
+"""Custom expectations bring their own SQL, which GX runs inside our snapshot."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import sqlalchemy as sa
+
+from dq.engine import gx_internals
+from dq.engine.cells import plain
+from dq.engine.databases.column import Sql
+from dq.engine.errors import QueryError
+from dq.engine.rules.common import each_row, not_ignored
+from dq.engine.scope import Finding, Measuring, Scope
+
+
+def by_stock_gx(scope: Scope) -> Measuring:
+    columns: dict[str, Sql] = {column.name: column for column in scope.batch.table.sql.c}
+    columns |= {column.name: column.text for column in scope.columns if column.path}
+    rows = scope.select().add_columns(*(sql.label(name) for name, sql in columns.items()))
+    with _guarded(scope):
+        stock = gx_internals.Stock(scope.expectation, scope.db.connection, rows)
+        condition = stock.bad_rows()
+    if condition is not None:
+        bad = _reading(condition, columns)
+        several = "ignore_row_if" in scope.arguments
+        checked = not_ignored(scope) if several else scope.column.present | bad
+        return (yield from each_row(scope, sa.not_(bad), checked))
+    yield ()
+    with _guarded(scope):
+        outcome = stock.outcome()
+    hidden = scope.is_sensitive if scope.columns else bool(scope.batch.sensitive)
+    observed = None if hidden else plain(outcome.result.get("observed_value"))
+    count = outcome.result.get("unexpected_count")
+    return Finding(bool(outcome.success), count and int(count), observed_value=observed)
+
+
+@contextmanager
+def _guarded(scope: Scope) -> Iterator[None]:
+    """A plugin can raise anything, and that must end only its own check."""
+    with scope.db.timed():
+        try:
+            yield
+        except Exception as error:
+            raise QueryError(f"the plugin raised {type(error).__name__}", str(error)) from None
+
+
+def _reading(condition: Sql, columns: dict[str, Any]) -> Sql:
+    """The plugin's condition, with its bare column names bound to our table."""
+    by_name = {name.lower(): column for name, column in columns.items()}
+
+    def bind(element: Any, **_: Any) -> Any:
+        is_name = isinstance(element, sa.ColumnClause) and not element.is_literal
+        return by_name.get(element.name.lower()) if is_name else None
+
+    return sa.sql.visitors.replacement_traverse(condition, {}, bind)

@@ -1,0 +1,42 @@
+"""The `sql` check: a query of the user's, whose rows are the bad rows."""
+
+from dq.engine import gx_internals
+from dq.engine.cells import plain
+from dq.engine.scope import Finding, Measuring, Rule, Scope
+from dq.results import MAX_SAMPLES, Samples
+from dq.suite.arguments import QUERY_START
+
+
+def no_rows(scope: Scope) -> Measuring:
+    yield ()
+    db, query = scope.db, _with_batch(scope)
+    # As a subquery it can be nothing but a SELECT: no INTO OUTFILE, and no WITH ... DELETE.
+    db.rows(f"SELECT EXISTS ({query}\n) LIMIT 0")
+    names, rows = db.first_rows(query, MAX_SAMPLES + 1)
+    count = len(rows)
+    if count > MAX_SAMPLES:
+        # Naming its columns anew allows a join that repeats a name.
+        columns = ", ".join(f"c{n}" for n in range(len(names)))
+        ((count,),) = db.rows(f"WITH dq_bad ({columns}) AS ({query}\n) SELECT COUNT(*) FROM dq_bad")
+    metrics = {"unexpected_rows_query.table": [], "unexpected_rows_query.row_count": count}
+    finding = Finding(gx_internals.verdict(scope.expectation, metrics), count, query=query)
+    if not scope.batch.sensitive:
+        finding.samples = Samples(names, [plain(list(row)) for row in rows[:MAX_SAMPLES]])
+    return finding
+
+
+def _with_batch(scope: Scope) -> str:
+    """`{batch}` becomes a name, so that the query may or may not give it an alias."""
+    query: str = scope.arguments["unexpected_rows_query"].strip().rstrip("; \n")
+    if not (scope.where or scope.batch.where):
+        table = scope.batch.table
+        return query.replace("{batch}", scope.db.quoted(table.name, table.schema))
+    query = query.replace("{batch}", "dq_batch")
+    batch = f"dq_batch AS ({scope.db.as_typed(scope.all_columns())})"
+    start = QUERY_START.match(query)
+    if start and start[1]:
+        return f"{start[0]} {batch},{query[start.end() :]}"
+    return f"WITH {batch}\n{query}"
+
+
+RULES: dict[str, Rule] = {"unexpected_rows_expectation": no_rows}

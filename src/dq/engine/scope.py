@@ -1,0 +1,162 @@
+"""What a rule is given, and what it gives back."""
+
+import datetime as dt
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import sqlalchemy as sa
+
+from dq.engine.databases.column import Column, Sql
+from dq.engine.databases.snapshot import Snapshot, Table, select
+from dq.errors import DqError
+from dq.results import Samples
+from dq.scales import Scale, moment_text, typed_as
+
+if TYPE_CHECKING:
+    from great_expectations.expectations import Expectation
+
+    from dq.engine.stream import Stream
+
+ONE: Sql = sa.literal_column("1")
+
+
+def users_condition(where: str | None) -> list[Sql]:
+    if not where:
+        return []
+    # The line break ends a trailing comment.
+    end = "\n" if "--" in where or "#" in where else ""
+    return [sa.literal_column(f"({where.strip()}{end})")]
+
+
+def is_not_true(condition: Sql) -> Sql:
+    return sa.Grouping(condition).op("IS NOT", is_comparison=True)(sa.literal_column("TRUE"))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The rows that a suite checks."""
+
+    db: Snapshot
+    table: Table
+    where: str | None
+    sensitive: list[Column]
+
+    def select(self, *expressions: Sql) -> sa.Select[Any]:
+        return select(*expressions).select_from(self.table.sql).where(*users_condition(self.where))
+
+    def hides(self, column: Column) -> bool:
+        """Whether the column is sensitive, holds a sensitive field, or lies within one."""
+        return any(
+            secret.declared is column.declared
+            and all(str(a).lower() == str(b).lower() for a, b in zip(secret.path, column.path))  # noqa: B905
+            for secret in self.sensitive
+        )
+
+    @cached_property
+    def keys(self) -> list[Column]:
+        """The columns of the primary key that may be shown."""
+        if any(map(self.hides, self.table.keys)):
+            return []
+        return self.table.keys
+
+
+@dataclass
+class Finding:
+    success: bool
+    unexpected_count: int | None = None
+    checked_count: int | None = None
+    observed_value: Any = None
+    note: str | None = None
+    samples: Samples | None = None
+    query: str | None = None
+    bad_rows: Sql | None = None
+    """Picks the bad rows, for the samples and the query. With `all_bad_rows`, some are enough."""
+    all_bad_rows: sa.Select[Any] | None = None
+    query_tells_values: bool = False
+    matched_nothing: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """One check, and the rows that it checks."""
+
+    batch: Batch
+    expectation: "Expectation"
+    arguments: dict[str, Any]
+    where: str | None
+    stream: "Stream" = field(repr=False)
+
+    @property
+    def db(self) -> Snapshot:
+        return self.batch.db
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        named = [self.arguments.get(key) for key in ("column", "column_A", "column_B")]
+        names = [*named, *self.arguments.get("column_list", [])]
+        return [self.batch.table.column(str(name)) for name in names if name is not None]
+
+    @property
+    def column(self) -> Column:
+        return self.columns[0]
+
+    @property
+    def is_sensitive(self) -> bool:
+        return any(map(self.batch.hides, self.columns))
+
+    @cached_property
+    def shown(self) -> list[Column]:
+        """The columns of a sample row."""
+        keys = self.batch.keys
+        names = {key.name for key in keys}
+        return keys + [c for c in self.columns if c.name not in names and not self.batch.hides(c)]
+
+    def samples(self, rows: Sequence[Sequence[Any]]) -> Samples | None:
+        """Samples from rows that hold each `shown` column."""
+        if not self.shown:
+            return None
+        cells = [[c.show(cell) for c, cell in zip(self.shown, row, strict=False)] for row in rows]
+        return Samples([column.name for column in self.shown], cells, len(self.batch.keys))
+
+    def select(self, *expressions: Sql) -> sa.Select[Any]:
+        return self.batch.select(*expressions).where(*users_condition(self.where))
+
+    def all_columns(self, *conditions: Sql) -> sa.Select[Any]:
+        return self.select().add_columns(sa.literal_column("*")).where(*conditions)
+
+    def within(self, condition: Sql) -> Sql:
+        return sa.and_(*users_condition(self.where), condition)
+
+    def only(self, value: Sql) -> Sql:
+        """`value` in this check's rows and NULL in the others, for the pass that checks share."""
+        return sa.case((self.within(sa.true()), value)) if self.where else value
+
+    def count(self, condition: Sql | None = None) -> Sql:
+        condition = self.within(sa.true() if condition is None else condition)
+        if isinstance(condition, sa.True_):
+            return sa.func.count()
+        return sa.func.count(sa.case((condition, ONE)))
+
+    def count_values(self, column: Column) -> Sql:
+        return self.count() if column.never_null else sa.func.count(self.only(column.value))
+
+    def typed(self, scale: Scale, written: object) -> Any:
+        """An argument as a value on `scale`, or None if it isn't on it."""
+        value = None if written is None else typed_as(scale, written)
+        if isinstance(value, dt.datetime):
+            return self.db.local(value) if value.tzinfo else moment_text(value)
+        return value
+
+    def bound(self, scale: Scale, written: object) -> Any:
+        value = self.typed(scale, written)
+        if value is None and written is not None:
+            raise DqError(f"the check needs {scale.value} in place of {written}")
+        return value
+
+
+Measuring: TypeAlias = Generator[Sequence[Sql], Sequence[Any], Finding]
+"""A rule at work. It yields aggregates, and is sent their values after a pass over the table."""
+
+Rule: TypeAlias = Callable[[Scope], Measuring]

@@ -1,0 +1,89 @@
+"""Checks that have no SQL form share one stream of values, in bounded memory."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from dq.engine.databases.column import Sql
+from dq.engine.errors import QueryError
+from dq.engine.scope import ONE, Batch, Scope
+from dq.errors import DqError
+from dq.results import MAX_SAMPLES
+
+MAX_LISTED = 1000
+_MAX_REMEMBERED_LENGTH = 200
+
+
+@dataclass(eq=False)
+class Tally:
+    scope: Scope
+    text: Sql
+    is_good: Callable[[str], bool]
+    checked: int = 0
+    bad: int = 0
+    sample_rows: list[Sequence[Any]] = field(default_factory=list)
+    bad_values: set[str] | None = field(default_factory=set)
+    """None once they are too many, or too long, to list in a query."""
+    error: DqError | None = None
+
+    def __post_init__(self) -> None:
+        self._remembering = lru_cache(maxsize=4096)(self.is_good)
+
+    def add(self, text: str | None, sample_row: Sequence[Any]) -> None:
+        self.checked += 1
+        short = text is not None and len(text) <= _MAX_REMEMBERED_LENGTH
+        if text is not None and (self._remembering if short else self.is_good)(text):
+            return
+        self.bad += 1
+        if len(self.sample_rows) < MAX_SAMPLES:
+            self.sample_rows.append(sample_row)
+        if self.bad_values is not None and text is not None and short:
+            self.bad_values.add(text)
+        if not short or len(self.bad_values or ()) > MAX_LISTED:
+            self.bad_values = None
+
+
+class Stream:
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self._waiting: list[Tally] = []
+
+    def join(self, tally: Tally) -> None:
+        self._waiting.append(tally)
+
+    def finish(self) -> None:
+        """Reads the table for all who have joined, unless that is done."""
+        tallies, self._waiting = self._waiting, []
+        try:
+            self._read(tallies)
+        except QueryError:
+            for tally in tallies:
+                tally.checked = tally.bad = 0
+                tally.sample_rows.clear()
+                try:
+                    self._read([tally])
+                except QueryError as error:
+                    tally.error = error
+
+    def _read(self, tallies: list[Tally]) -> None:
+        wanted: list[Sql] = []
+        places = []
+        for tally in tallies:
+            scope = tally.scope
+            checked = sa.case((scope.within(scope.column.present), ONE))
+            parts = [checked, scope.only(tally.text), *(column.shown for column in scope.shown)]
+            places.append((tally, len(wanted), len(wanted) + len(parts)))
+            wanted += parts
+        if not wanted:
+            return
+        with self._batch.db.streaming(self._batch.select(*wanted)) as rows:
+            for row in rows:
+                for tally, start, end in places:
+                    try:
+                        if row[start] and not tally.error:
+                            tally.add(row[start + 1], row[start + 2 : end])
+                    except DqError as error:
+                        tally.error = error

@@ -1,0 +1,5 @@
+"""Every run's results, kept in Postgres or SQLite."""
+
+from dq.history.store import History, Point, Summary
+
+__all__ = ["History", "Point", "Summary"]

@@ -1,0 +1,87 @@
+"""The connection to the history's database, its one lock, and its migrations."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Lock
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from dq.errors import DqError
+
+_MIGRATIONS = Path(__file__).with_name("migrations")
+_LOCK_WAIT_SECONDS = 600
+_ADVISORY_LOCK = int.from_bytes(b"dq-stack") >> 1
+# Alembic keeps the migration that is under way in a global.
+_migrating = Lock()
+
+
+@contextmanager
+def connect(url: str) -> Iterator[sa.Connection]:
+    """A connection in autocommit, to a database that has the newest schema."""
+    try:
+        with _engine(url).connect() as connection:
+            _migrate(connection)
+            yield connection
+    except sa.exc.DBAPIError as error:
+        cause = str(error.orig).strip().partition("\n")[0]
+        raise DqError(f"the history cannot be used (DQ_HISTORY_URL): {cause}") from None
+
+
+@contextmanager
+def locked(connection: sa.Connection) -> Iterator[None]:
+    """A transaction that waits its turn behind every other one, on any machine."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    else:
+        connection.exec_driver_sql("BEGIN")
+        connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{_LOCK_WAIT_SECONDS}s'")
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+    try:
+        yield
+    except BaseException:
+        if not connection.invalidated:
+            connection.connection.rollback()
+        raise
+    connection.exec_driver_sql("COMMIT")
+
+
+def _engine(written: str) -> sa.Engine:
+    try:
+        url = sa.make_url(written)
+    except (sa.exc.ArgumentError, ValueError):
+        raise DqError("DQ_HISTORY_URL is not a database URL") from None
+    match url.get_backend_name():
+        case "sqlite":
+            try:
+                Path(url.database or "").parent.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise DqError(f"the history cannot be stored: {error}") from None
+            arguments = {"timeout": _LOCK_WAIT_SECONDS}
+        case "postgresql":
+            url, arguments = url.set(drivername="postgresql+psycopg"), {"connect_timeout": 10}
+        case _:
+            raise DqError("DQ_HISTORY_URL must start with postgresql:// or sqlite://")
+    try:
+        return sa.create_engine(
+            url, connect_args=arguments, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool
+        )
+    except ImportError:
+        raise DqError("a history in Postgres needs the extra dq-stack[postgres]") from None
+
+
+def _migrate(connection: sa.Connection) -> None:
+    scripts = ScriptDirectory(_MIGRATIONS)
+    version = MigrationContext.configure(connection).get_current_revision()
+    if version == scripts.get_current_head():
+        return
+    if version and version not in {script.revision for script in scripts.walk_revisions()}:
+        raise DqError(f"the history has format {version}, from a newer dq-stack; upgrade this one")
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    with _migrating, locked(connection):
+        command.upgrade(config, "head")

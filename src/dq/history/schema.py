@@ -1,0 +1,69 @@
+"""The history's tables, as the newest migration leaves them."""
+
+import datetime as dt
+
+import sqlalchemy as sa
+
+
+class UtcTime(sa.TypeDecorator[dt.datetime]):
+    """SQLite keeps no time zone, so both databases store UTC without one."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: dt.datetime | None, _: sa.Dialect) -> dt.datetime | None:
+        return value and value.astimezone(dt.UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: dt.datetime | None, _: sa.Dialect) -> dt.datetime | None:
+        return value and value.replace(tzinfo=dt.UTC)
+
+
+metadata = sa.MetaData()
+
+# One row. A site remembers the id and revision that it shows, and so knows what it lacks.
+state = sa.Table(
+    "state",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("revision", sa.Integer, nullable=False),
+)
+
+suites = sa.Table(
+    "suites",
+    metadata,
+    sa.Column("source", sa.Text, primary_key=True),
+    sa.Column("suite", sa.Text, primary_key=True),
+    sa.Column("results_so_far", sa.Integer, nullable=False),
+)
+
+results = sa.Table(
+    "results",
+    metadata,
+    sa.Column("revision", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("suite", sa.Text, nullable=False),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("run_id", sa.Text, nullable=False),
+    sa.Column("dag_id", sa.Text, nullable=False),
+    sa.Column("checked_at", UtcTime, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("tally", sa.Text, nullable=False),
+    sa.Column("document", sa.Text, nullable=False),
+    sa.Index("results_by_run", "run_id", "dag_id", "source", "suite", unique=True),
+    sa.Index("results_by_number", "source", "suite", "number", unique=True),
+    sa.Index("results_by_suite", "source", "suite", "checked_at"),
+    sa.Index("results_by_time", "checked_at"),
+)
+
+check_results = sa.Table(
+    "check_results",
+    metadata,
+    sa.Column("revision", sa.ForeignKey("results.revision"), primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("check_id", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("figure", sa.Double),
+    sa.Column("low", sa.Double),
+    sa.Column("high", sa.Double),
+    sa.Column("document", sa.Text, nullable=False),
+)

@@ -1,0 +1,37 @@
+"""Where each page lies within a site. No address needs escaping."""
+
+from urllib.parse import quote
+
+from dq.names import SuiteId, slug
+from dq.results import Run
+
+FRONT = "index.html"
+RUNS_PER_PAGE = 100
+
+
+def table(suite: SuiteId) -> str:
+    return f"tables/{_folder(suite)}/index.html"
+
+
+def runs(suite: SuiteId, number: int) -> str:
+    """The page that lists the suite's result of this number."""
+    return f"tables/{_folder(suite)}/runs-{number // RUNS_PER_PAGE + 1}.html"
+
+
+def validation(suite: SuiteId, run: Run) -> str:
+    name = slug(f"{run.dag_id}/{run.id}" if run.dag_id else run.id)
+    return f"validations/{_folder(suite)}/{name}.html"
+
+
+def expectations(suite: SuiteId) -> str:
+    return f"expectations/{_folder(suite)}.html"
+
+
+def airflow_run(airflow_url: str | None, run: Run) -> str | None:
+    if not (airflow_url and run.dag_id):
+        return None
+    return f"{airflow_url.rstrip('/')}/dags/{quote(run.dag_id)}/runs/{quote(run.id, safe='')}"
+
+
+def _folder(suite: SuiteId) -> str:
+    return f"{slug(suite.source)}/{slug(suite.name)}"

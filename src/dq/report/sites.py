@@ -1,0 +1,134 @@
+"""The places where the report is kept."""
+
+import mimetypes
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from dq.errors import DqError
+from dq.settings import Settings
+
+
+class Site(Protocol):
+    """Each method raises `DqError` if the site cannot be reached."""
+
+    def read(self, address: str) -> bytes | None: ...
+
+    def write(self, address: str, content: str) -> None:
+        """A reader sees the old page or the new one, never a part."""
+
+    def delete(self, address: str) -> None: ...
+
+    def make_way(self, *, of_history: str, for_history: str) -> None:
+        """Called when the site shows another history than the one being published."""
+
+
+def configured_sites(settings: Settings) -> list[Site]:
+    """`local_site`, and then `s3_site` if there is a bucket."""
+    local = LocalSite(settings.site_dir)
+    return [local, S3Site(settings)] if settings.s3_bucket else [local]
+
+
+@dataclass(frozen=True)
+class LocalSite:
+    folder: Path
+
+    def read(self, address: str) -> bytes | None:
+        path = (self.folder / address).resolve()
+        with self._explaining():
+            inside = path.is_relative_to(self.folder.resolve()) and path.is_file()
+            return path.read_bytes() if inside else None
+
+    def write(self, address: str, content: str) -> None:
+        path = self.folder / address
+        draft = path.with_name(f".{secrets.token_hex(8)}")
+        with self._explaining():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                draft.write_text(content, encoding="utf-8")
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def delete(self, address: str) -> None:
+        with self._explaining():
+            (self.folder / address).unlink(missing_ok=True)
+
+    def make_way(self, *, of_history: str, for_history: str) -> None:
+        """Sets the other history's pages aside, and takes back any that were set aside for ours."""
+        theirs, ours = (
+            self.folder.with_name(f"{self.folder.name}.{history}")
+            for history in (of_history, for_history)
+        )
+        with self._explaining():
+            self.folder.rename(theirs)
+            if ours.exists():
+                ours.rename(self.folder)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise DqError(f"local_site in {self.folder} cannot be used: {error.strerror}") from None
+
+
+class S3Site:
+    def __init__(self, settings: Settings) -> None:
+        import boto3
+        from botocore.config import Config
+
+        self._bucket = settings.s3_bucket or ""
+        self._prefix = f"{settings.s3_prefix.strip('/')}/".lstrip("/")
+        secret_key = settings.s3_secret_key.get_secret_value() if settings.s3_secret_key else None
+        with self._explaining():
+            self.client = boto3.Session(settings.s3_access_key, secret_key).client(
+                "s3",
+                endpoint_url=settings.s3_endpoint,
+                region_name=settings.s3_region,
+                config=Config(
+                    connect_timeout=5,
+                    read_timeout=30,
+                    retries={"mode": "standard", "total_max_attempts": 3},
+                ),
+            )
+
+    def read(self, address: str) -> bytes | None:
+        with self._explaining():
+            try:
+                found = self.client.get_object(Bucket=self._bucket, Key=self._prefix + address)
+            except self.client.exceptions.NoSuchKey:
+                return None
+            return found["Body"].read()
+
+    def write(self, address: str, content: str) -> None:
+        with self._explaining():
+            self.client.put_object(
+                Bucket=self._bucket,
+                Key=self._prefix + address,
+                Body=content.encode(),
+                ContentType=f"{mimetypes.guess_type(address)[0]}; charset=utf-8",
+                CacheControl="no-cache",
+            )
+
+    def delete(self, address: str) -> None:
+        with self._explaining():
+            self.client.delete_object(Bucket=self._bucket, Key=self._prefix + address)
+
+    def make_way(self, *, of_history: str, for_history: str) -> None:
+        raise DqError(
+            f"s3://{self._bucket}/{self._prefix} holds the report of another history; "
+            "set DQ_HISTORY_URL to that one, or DQ_S3_PREFIX to another place"
+        )
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        try:
+            yield
+        except (BotoCoreError, ClientError, ValueError) as error:
+            raise DqError(f"s3_site in the bucket {self._bucket} cannot be used: {error}") from None
