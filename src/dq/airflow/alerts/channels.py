@@ -1,0 +1,98 @@
+"""Delivers a message by Slack, by email or to the log. Names in it stay plain text."""
+
+import logging
+import re
+from html import escape
+from typing import Any
+
+from airflow.providers.slack.hooks.slack import SlackHook
+from airflow.providers.smtp.hooks.smtp import SmtpHook
+from jinja2 import Template
+
+from dq.airflow.alerts.message import Message
+from dq.airflow.alerts.routes import Recipient
+from dq.errors import DqError
+
+log = logging.getLogger(__name__)
+
+# Slack takes 50 blocks, 150 characters in a header and 3,000 in a section. It is also seen to
+# refuse blocks that add up to some 13,000 characters.
+SLACK_LINES = 15
+SLACK_LINE_LENGTH = 400
+SLACK_HEADER_LENGTH = 150
+EMAIL_LINES = 200
+
+_EMAIL = Template(
+    """<h3>{{ message.headline }}</h3>
+<ul>
+{%- for line in message.lines[:limit] %}
+  <li><b>{{ line.label }}</b>: {{ line.text }}
+    {%- if line.link %} <a href="{{ line.link }}">Details</a>{% endif %}</li>
+{%- endfor %}
+</ul>
+<p>{{ rest }} <a href="{{ message.link }}">Open the report</a></p>""",
+    autoescape=True,
+)
+
+
+def send(recipient: Recipient, message: Message) -> None:
+    try:
+        _send(recipient, message)
+    # The hooks, their clients and the network share no narrower class.
+    except Exception as error:
+        raise DqError(f"the alert to {recipient} was not delivered: {error}") from None
+
+
+def _send(recipient: Recipient, message: Message) -> None:
+    match recipient.channel:
+        case "slack":
+            SlackHook().client.chat_postMessage(
+                channel=recipient.address,
+                text=escape(message.headline, quote=False),
+                blocks=_slack_blocks(message),
+                unfurl_links=False,
+            )
+        case "email":
+            body = _EMAIL.render(
+                message=message, limit=EMAIL_LINES, rest=_rest(message, EMAIL_LINES)
+            )
+            with SmtpHook() as smtp:
+                smtp.send_email_smtp(
+                    to=recipient.address, subject=message.headline, html_content=body
+                )
+        case "log":
+            log.warning("%s", "\n".join([message.headline, *map(str, message.lines), message.link]))
+
+
+def _rest(message: Message, shown: int) -> str:
+    total = len(message.lines)
+    return f"And {total - shown:,} more, of {total:,} in all." if total > shown else ""
+
+
+def _slack_blocks(message: Message) -> list[dict[str, Any]]:
+    blocks = [{"type": "header", "text": _plain(message.headline, SLACK_HEADER_LENGTH)}]
+    lines = message.lines[:SLACK_LINES]
+    for line, following in zip(lines, [*lines[1:], None], strict=True):
+        blocks.append({"type": "section", "text": _plain(str(line), SLACK_LINE_LENGTH)})
+        if line.link and (following is None or following.link != line.link):
+            blocks.append(_slack_note(_slack_link(line.link, "Details")))
+    closing = f"{_rest(message, SLACK_LINES)} {_slack_link(message.link, 'Open the report')}"
+    return [*blocks, _slack_note(closing.strip())]
+
+
+def _plain(text: str, limit: int) -> dict[str, Any]:
+    escaped = escape(text, quote=False)
+    if len(escaped) > limit:
+        # From the middle, because a line ends with its count and date, and not through an &entity;.
+        head = re.sub(r"&\w*$", "", escaped[: limit * 3 // 4 - 1])
+        tail = re.sub(r"^\w*;", "", escaped[-(limit // 4) :])
+        escaped = f"{head}…{tail}"
+    return {"type": "plain_text", "text": escaped, "emoji": False}
+
+
+def _slack_link(address: str, words: str) -> str:
+    return f"<{escape(address, quote=False)}|{words}>"
+
+
+def _slack_note(markup: str) -> dict[str, Any]:
+    return {"type": "context", "elements": [{"type": "mrkdwn", "text": markup, "verbatim": True}]}

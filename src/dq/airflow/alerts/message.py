@@ -1,0 +1,95 @@
+"""What one recipient should hear about a run, given what they were told before."""
+
+import datetime as dt
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dq.airflow.alerts.findings import Finding, Outcome
+from dq.airflow.operators import ProblemOperator
+from dq.history.alerts import Told
+from dq.results import Status
+from dq.suite import Check
+
+# A little under a day, or a daily run that ends a minute earlier would skip its reminder.
+REMIND_AFTER = dt.timedelta(hours=23, minutes=30)
+
+# The engine adds this check to an empty table only, so it ends by going away.
+_HAS_ROWS = Check(
+    expectation="expect_table_row_count_to_be_between", arguments={}, name="has rows"
+).id
+
+_LABELS = {Status.ERROR: "Could not check", Status.FAIL: "Failing", Status.WARN: "Warning"}
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    text: str
+    link: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.text}"
+
+
+@dataclass(frozen=True)
+class Message:
+    dag_id: str
+    lines: Sequence[Line]
+    link: str
+
+    @property
+    def headline(self) -> str:
+        counts = Counter(line.label.lower() for line in self.lines)
+        tally = ", ".join(f"{count:,} {label}" for label, count in counts.items())
+        return f"Data quality: {tally} in {self.dag_id}"
+
+
+def news(
+    outcome: Outcome, alarms: Sequence[Finding], before: Sequence[Told], now: dt.datetime
+) -> tuple[list[Line], list[Told]]:
+    """The lines to send, which are none if nothing is new or due, and what is then told.
+
+    `alarms` are the findings that this recipient has asked to hear of.
+    """
+    earlier = {told.key: told for told in before}
+
+    def is_due(alarm: Finding) -> bool:
+        told = earlier.get(alarm.key)
+        return not told or told.status != alarm.status or now - told.told_at >= REMIND_AFTER
+
+    def since(alarm: Finding) -> dt.datetime:
+        return alarm.since or (earlier[alarm.key].since if alarm.key in earlier else now)
+
+    alarming = {alarm.key for alarm in alarms}
+    quiet = [told for told in before if told.key not in alarming]
+    undecided = [told for told in quiet if not outcome.settles(told.key)]
+    endings = [line for told in quiet if (line := _ending(outcome, told))]
+    if not endings and not any(map(is_due, alarms)):
+        return [], [*undecided, *(earlier[key] for key in alarming)]
+
+    # A long message is cut, so what is new and what is worst comes first.
+    alarms = sorted(alarms, key=lambda alarm: (not is_due(alarm), -alarm.status.rank))
+    lines = [
+        Line(_LABELS[a.status], f"{a.title}: {a.detail} (since {_minute(since(a))})", a.link)
+        for a in alarms
+    ]
+    told = [Told(a.subject, a.check_id, a.title, a.status, since(a), now) for a in alarms]
+    return [*lines, *endings], [*undecided, *told]
+
+
+def _ending(outcome: Outcome, told: Told) -> Line | None:
+    if not outcome.settles(told.key):
+        return None
+    finding = outcome.findings.get(told.key)
+    if finding is None:
+        mended = told.subject.startswith(ProblemOperator.PREFIX) or told.check_id == _HAS_ROWS
+        return Line("Recovered" if mended else "No longer checked", told.title)
+    if finding.status is Status.PASS or Status.WARN is finding.status != told.status:
+        return Line("Recovered", f"{told.title} (broken since {_minute(told.since)})", finding.link)
+    # It is still broken, but its alerts now go to someone else.
+    return None
+
+
+def _minute(moment: dt.datetime) -> str:
+    return f"{moment.astimezone(dt.UTC):%Y-%m-%d %H:%M} UTC"

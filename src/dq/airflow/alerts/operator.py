@@ -1,0 +1,41 @@
+"""The task that sends a run's alerts."""
+
+import datetime as dt
+from typing import Any, cast
+
+from airflow.providers.standard.operators.empty import EmptyOperator
+from airflow.sdk import BaseOperator, Context, TriggerRule
+from airflow.sdk.exceptions import AirflowException
+
+from dq.airflow.operators import RETRIES, RETRY_DELAY, run_of
+from dq.settings import Settings
+
+
+class AlertOperator(BaseOperator):
+    def __init__(
+        self, *, retries: int = RETRIES, retry_delay: dt.timedelta = RETRY_DELAY, **options: Any
+    ) -> None:
+        super().__init__(retries=retries, retry_delay=retry_delay, **options)
+
+    def execute(self, context: Context) -> None:
+        # Imported here, to keep parsing a DAG quick.
+        from dq.airflow.alerts.sending import send_alerts
+
+        run = run_of(context)
+        states = context["ti"].get_task_states(context["dag"].dag_id, run_ids=[run.id])[run.id]
+        tasks = cast(list[BaseOperator], self.upstream_list)
+        ended = [
+            (task, states.get(task.task_id)) for task in sorted(tasks, key=lambda t: t.task_id)
+        ]
+        if faults := send_alerts(Settings.from_env(), run, ended):
+            raise AirflowException("\n".join(faults))
+
+
+def alert_on(*tasks: BaseOperator) -> None:
+    """Adds a task that alerts on how `tasks` ended. Call it once, inside the DAG."""
+    alert = AlertOperator(task_id="alert", trigger_rule=TriggerRule.ALL_DONE)
+    alert.set_upstream(tasks)
+    if mapped := [task.task_id for task in alert.upstream_list if task.is_mapped]:
+        raise ValueError(f"alert_on cannot follow mapped tasks: {', '.join(mapped)}")
+    # A run takes its state from its last tasks, and `alert` succeeds after a failure too.
+    EmptyOperator(task_id="all_passed", trigger_rule=TriggerRule.NONE_FAILED).set_upstream(tasks)

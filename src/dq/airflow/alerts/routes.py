@@ -1,0 +1,85 @@
+"""Who is told: a default route from the environment, and a route for each owner in alerts.yml."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from dq.errors import DqError
+from dq.results import Status
+from dq.yaml_file import read_yaml
+
+
+@dataclass(frozen=True, order=True)
+class Recipient:
+    channel: Literal["slack", "email", "log"]
+    address: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.channel} {self.address}".strip()
+
+
+def _listed(written: object) -> object:
+    if written is None:
+        raise ValueError("it has no value; put a name that starts with # in quotes")
+    return re.split(r"\s*[,;]\s*", written.strip(",; ")) if isinstance(written, str) else written
+
+
+def _slack_channel(written: str) -> str:
+    if not re.fullmatch(r"#?[\w.-]{1,80}", written):
+        raise ValueError(f"{written!r} is not a channel's name or id")
+    return written
+
+
+def _email_address(written: str) -> str:
+    if not re.fullmatch(r"[\w.+'=-]+@[\w.-]+", written, re.ASCII):
+        raise ValueError(f"{written!r} is not a plain email address")
+    return written
+
+
+class Route(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    slack: Annotated[
+        list[Annotated[str, AfterValidator(_slack_channel)]], BeforeValidator(_listed)
+    ] = []
+    email: Annotated[
+        list[Annotated[str, AfterValidator(_email_address)]], BeforeValidator(_listed)
+    ] = []
+    warnings: bool = False
+
+    @property
+    def recipients(self) -> list[Recipient]:
+        return [
+            *(Recipient("slack", channel) for channel in self.slack),
+            *(Recipient("email", address) for address in self.email),
+        ] or [Recipient("log")]
+
+    def tells(self, recipient: Recipient, status: Status) -> bool:
+        wanted = self.warnings if status is Status.WARN else status is not Status.PASS
+        return wanted and recipient in self.recipients
+
+
+def default_route() -> Route:
+    given = {key: os.getenv(f"DQ_ALERT_{key.upper()}") for key in Route.model_fields}
+    try:
+        return Route.model_validate({key: value for key, value in given.items() if value})
+    except ValidationError as invalid:
+        fault = invalid.errors()[0]
+        name = f"DQ_ALERT_{str(fault['loc'][0]).upper()}"
+        cause = fault["msg"].removeprefix("Value error, ")
+        raise DqError(f"the setting {name} is wrong: {cause}") from None
+
+
+def owners_routes(root: Path) -> dict[str, Route]:
+    routes = {}
+    for path in sorted(root.glob("alerts.y*ml")):
+        file = read_yaml(path)
+        if not isinstance(file.content, dict | None):
+            raise file.error((), "expected an owner's name, with `slack` or `email` below it")
+        for owner, written in (file.content or {}).items():
+            routes[owner] = file.validate(Route, written, (owner,))
+    return routes

@@ -1,0 +1,90 @@
+"""Builds the DAGs that sources.yml and the suites' files describe."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from airflow.sdk import DAG
+
+from dq.airflow.alerts import alert_on
+from dq.airflow.operators import CheckTableOperator, ProblemOperator
+from dq.airflow.schedule import FALLBACK_SCHEDULE, next_run
+from dq.errors import DqError, FileError
+from dq.names import slug
+from dq.project import Project, SuiteFile
+from dq.results import now
+from dq.settings import Settings
+from dq.sources import Source
+
+# The DAG that reports a sources.yml too broken to name any.
+FALLBACK_DAG_ID = "great_expectations_dag"
+
+
+def quality_dags(**dag_options: Any) -> list[DAG]:
+    """A DAG for each `dag_id` in sources.yml. `dag_options` go to each, as in `DAG(...)`."""
+    project = Project.read(Settings.from_env().root)
+    sources_by_dag: dict[str, list[Source]] = defaultdict(list)
+    for source in project.sources.values():
+        sources_by_dag[source.dag_id].append(source)
+    return [
+        _dag(project, dag_id, sources, dag_options)
+        for dag_id, sources in (sources_by_dag or {FALLBACK_DAG_ID: []}).items()
+    ]
+
+
+def _dag(project: Project, dag_id: str, sources: list[Source], options: dict[str, Any]) -> DAG:
+    names = [source.name for source in sources]
+    problems = list(_problems_of(project, names))
+    try:
+        schedule = _shared_schedule(sources)
+    except DqError as error:
+        schedule = FALLBACK_SCHEDULE
+        cause = f"the schedule of {', '.join(names)}: {error}"
+        problems.append(FileError(project.root / "sources.yml", None, cause))
+
+    suites: dict[str, SuiteFile] = {}
+    for suite in project.suites:
+        if suite.source in names and (first := suites.setdefault(suite.task_id, suite)) != suite:
+            cause = f"its task would have the same id as that of {first.id}; rename one"
+            problems.append(FileError(suite.path, None, cause))
+
+    faults: dict[str, list[str]] = defaultdict(list)
+    for problem in problems:
+        faults[ProblemOperator.PREFIX + slug(problem.path.name)].append(str(problem))
+
+    defaults: dict[str, Any] = {
+        "description": f"Data quality checks of {', '.join(names) or 'the project'}",
+        "schedule": schedule,
+        "catchup": False,
+        # Alerts compare a run with the one before it.
+        "max_active_runs": 1,
+        "tags": ["data-quality"],
+    }
+    with DAG(dag_id, **defaults | options) as dag:
+        checks = [
+            CheckTableOperator(task_id=task_id, source=suite.source, suite=suite.name)
+            for task_id, suite in suites.items()
+        ]
+        refusals = [
+            ProblemOperator(task_id=task_id, problem="\n".join(messages))
+            for task_id, messages in faults.items()
+        ]
+        alert_on(*checks, *refusals)
+    return dag
+
+
+def _problems_of(project: Project, sources: list[str]) -> Iterator[FileError]:
+    """All but those in another DAG's folders. A stray folder might be meant for any source."""
+    others = [project.root / "expectations" / name for name in project.sources.keys() - sources]
+    for problem in project.problems:
+        if not any(problem.path.is_relative_to(folder) for folder in others):
+            yield problem
+
+
+def _shared_schedule(sources: list[Source]) -> str | None:
+    schedule, *others = {source.schedule for source in sources} or {FALLBACK_SCHEDULE}
+    if others:
+        raise DqError("sources that share a dag_id must have the same schedule")
+    if schedule is not None:
+        next_run(schedule, now())
+    return schedule

@@ -1,0 +1,37 @@
+"""Finds the tables that should have been checked by now."""
+
+import datetime as dt
+
+from dq.airflow.schedule import FALLBACK_SCHEDULE, next_run
+from dq.errors import DqError
+from dq.history import History
+from dq.names import SuiteId
+from dq.project import Project
+
+# Time for a run to wait its turn, to retry and to finish.
+GRACE = dt.timedelta(hours=1)
+
+
+def overdue(project: Project, history: History, now: dt.datetime) -> set[SuiteId]:
+    def last_result(suite: SuiteId) -> dt.datetime | None:
+        return next((summary.result.checked_at for summary in history.recent(suite, 1)), None)
+
+    def missed(schedule: str | None, since: dt.datetime | None) -> bool:
+        if schedule is None or since is None:
+            return False
+        try:
+            return next_run(schedule, since) + GRACE < now
+        except DqError:
+            return missed(FALLBACK_SCHEDULE, since)
+
+    if not project.sources:
+        # sources.yml is broken, so nothing is being checked.
+        return {each for each in history.suites() if missed(FALLBACK_SCHEDULE, last_result(each))}
+    return {
+        suite.id
+        for suite in project.suites
+        if missed(
+            project.sources[suite.source].schedule,
+            last_result(suite.id) or dt.datetime.fromtimestamp(suite.path.lstat().st_mtime, dt.UTC),
+        )
+    }

@@ -1,0 +1,55 @@
+"""What each recipient of a DAG's alerts believes to be broken."""
+
+import datetime as dt
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from dq.history.schema import UtcTime, metadata
+from dq.history.store import History
+from dq.results import Status
+
+alerts = sa.Table(
+    "alerts",
+    metadata,
+    sa.Column("dag_id", sa.Text, nullable=False, index=True),
+    sa.Column("recipient", sa.Text, nullable=False),
+    sa.Column("subject", sa.Text, nullable=False),
+    sa.Column("check_id", sa.Text, nullable=False),
+    sa.Column("title", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("since", UtcTime, nullable=False),
+    sa.Column("told_at", UtcTime, nullable=False),
+)
+
+
+class Told(NamedTuple):
+    subject: str
+    check_id: str
+    title: str
+    status: Status
+    since: dt.datetime
+    told_at: dt.datetime
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.subject, self.check_id
+
+
+def told_by_recipient(history: History, dag_id: str) -> dict[str, list[Told]]:
+    query = sa.select(alerts.c.recipient, *(alerts.c[name] for name in Told._fields))
+    told = defaultdict(list)
+    for row in history.connection.execute(query.filter_by(dag_id=dag_id)):
+        told[row.recipient].append(Told(*row[1:])._replace(status=Status(row.status)))
+    return dict(told)
+
+
+def remember(history: History, dag_id: str, recipient: str, told: Sequence[Told]) -> None:
+    """Replaces all that this recipient was told of this DAG."""
+    whose = {"dag_id": dag_id, "recipient": recipient}
+    with history.locked():
+        history.connection.execute(alerts.delete().filter_by(**whose))
+        if told:
+            history.connection.execute(alerts.insert(), [whose | each._asdict() for each in told])
