@@ -40,6 +40,7 @@ x-airflow-environment: &airflow-environment
   AIRFLOW__CORE__LOAD_EXAMPLES: "false"
   AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION: "false"
   AIRFLOW__DAG_PROCESSOR__REFRESH_INTERVAL: "20"
+  AIRFLOW__LOGGING__NAMESPACE_LEVELS: alembic=WARNING great_expectations=WARNING
   # It would load its scripts from a CDN.
   AIRFLOW__API__ENABLE_SWAGGER_UI: "false"
   GX_ANALYTICS_ENABLED: "false"

@@ -2,16 +2,14 @@
 # Creates the private bucket, and a key that reaches nothing else. It runs at every start.
 set -eu
 
-cat >/tmp/policy.json <<JSON
-{
+printf '{
   "Version": "2012-10-17",
   "Statement": [{
     "Effect": "Allow",
     "Action": ["s3:ListBucket", "s3:GetObject", "s3:PutObject", "s3:DeleteObject"],
-    "Resource": ["arn:aws:s3:::$DQ_S3_BUCKET", "arn:aws:s3:::$DQ_S3_BUCKET/*"]
+    "Resource": ["arn:aws:s3:::%s", "arn:aws:s3:::%s/*"]
   }]
-}
-JSON
+}' "$DQ_S3_BUCKET" "$DQ_S3_BUCKET" >/tmp/policy.json
 
 mc mb --ignore-existing "stack/$DQ_S3_BUCKET"
 mc admin policy create stack data-docs /tmp/policy.json

@@ -87,13 +87,13 @@ def main(dag_id: str) -> None:
         return state if state in {"success", "failed"} else None
 
     state = wait_for(final_state)
-    shown = subprocess.run(["dq", "history", "--run", run_id])
+    subprocess.run(["dq", "history", "--run", run_id])
     if state == "failed":
         failed = call("GET", f"{run}/taskInstances", params={"state": "failed"})["task_instances"]
         names = ", ".join(task["task_id"] for task in failed)
         page = os.environ["DQ_AIRFLOW_URL"] + run.replace("/api/v2", "").replace("dagRuns", "runs")
         sys.exit(f"The run failed in: {names}\nTheir logs: {page}")
-    sys.exit(shown.returncode)
+    print("The run succeeded.", file=sys.stderr)
 
 
 if __name__ == "__main__":

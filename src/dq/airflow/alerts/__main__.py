@@ -14,7 +14,7 @@ def main() -> int:
     settings = Settings.from_env()
     routes = [default_route(), *owners_routes(settings.root).values()]
     line = Line("Trial", "alerts reach you here. Nothing is wrong.")
-    message = Message("a test of the alerts", [line], report_address(settings))
+    message = Message("Data quality: a trial alert", [line], report_address(settings))
     failed = False
     for recipient in sorted({recipient for route in routes for recipient in route.recipients}):
         try:

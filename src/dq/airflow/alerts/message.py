@@ -4,6 +4,7 @@ import datetime as dt
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from dq.airflow.alerts.findings import Finding, Outcome
 from dq.airflow.operators import ProblemOperator
@@ -34,15 +35,15 @@ class Line:
 
 @dataclass(frozen=True)
 class Message:
-    dag_id: str
+    headline: str
     lines: Sequence[Line]
     link: str
 
-    @property
-    def headline(self) -> str:
-        counts = Counter(line.label.lower() for line in self.lines)
+    @classmethod
+    def about(cls, dag_id: str, lines: Sequence[Line], link: str) -> Self:
+        counts = Counter(line.label.lower() for line in lines)
         tally = ", ".join(f"{count:,} {label}" for label, count in counts.items())
-        return f"Data quality: {tally} in {self.dag_id}"
+        return cls(f"Data quality: {tally} in {dag_id}", lines, link)
 
 
 def news(

@@ -71,7 +71,7 @@ def send_alerts(settings: Settings, run: Run, ended: Ended) -> list[str]:
         lines, told = news(outcome, alarms, stored.told.get(str(recipient), []), now())
         with surviving():
             if lines:
-                message = Message(dag_id, lines, report_address(settings))
+                message = Message.about(dag_id, lines, report_address(settings))
                 send(recipient, message)
                 log.info("Sent to %s: %s", recipient, message.headline)
             with History.open(settings) as history:
