@@ -16,10 +16,11 @@ from dq.errors import DqError
 NUMBER_PATTERN = r"[+-]?([0-9]+([.][0-9]*)?|[.][0-9]+)([eE][+-]?[0-9]{1,3})?"
 _CLOCK = r":[0-5][0-9](:[0-5][0-9]([.][0-9]{1,6})?)?"
 OFFSET_PATTERN = r"(Z|[+-](0[0-9]|1[0-3]):[0-5][0-9])"
-MOMENT_PATTERN = (
-    r"[1-9][0-9]{3}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])"
-    rf"([ T]([01][0-9]|2[0-3]){_CLOCK}{OFFSET_PATTERN}?)?"
-)
+# It knows the calendar, because MariaDB's CAST lets the 30th of February through.
+_LEAP_YEAR = r"([1-9][0-9](0[48]|[2468][048]|[13579][26])|([2468][048]|[13579][26])00)"
+_DAY = r"((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
+_DATE = rf"([1-9][0-9]{{3}}-{_DAY}|{_LEAP_YEAR}-02-29)"
+MOMENT_PATTERN = rf"{_DATE}([ T]([01][0-9]|2[0-3]){_CLOCK}{OFFSET_PATTERN}?)?"
 TIME_PATTERN = rf"-?([0-7]?[0-9]{{1,2}}|8[0-2][0-9]|83[0-8]){_CLOCK}"
 
 EVERY_DIGIT = Context(prec=2200)
@@ -40,12 +41,8 @@ def as_number(value: object) -> Decimal | None:
 
 
 def as_datetime(value: object) -> dt.datetime | None:
-    if not re.fullmatch(MOMENT_PATTERN, str(value)):
-        return None
-    try:
-        return dt.datetime.fromisoformat(str(value))
-    except ValueError:
-        return None
+    text = str(value)
+    return dt.datetime.fromisoformat(text) if re.fullmatch(MOMENT_PATTERN, text) else None
 
 
 def as_time(value: object) -> dt.timedelta | None:

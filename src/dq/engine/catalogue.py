@@ -8,8 +8,7 @@ from pathlib import Path
 from traceback import extract_tb
 from typing import Any
 
-from great_expectations.expectations import Expectation
-from great_expectations.expectations.expectation import ColumnMapExpectation
+from great_expectations.expectations.expectation import ColumnMapExpectation, Expectation
 
 from dq.engine import gx_internals
 from dq.errors import DqError, FileError, did_you_mean
@@ -48,6 +47,14 @@ class ExpectColumnValuesToHaveAParent(ColumnMapExpectation):
 
 def argument_names(kind: type[Expectation]) -> list[str]:
     return [name for name in kind.__fields__ if name not in _NOT_ARGUMENTS]
+
+
+def built_in_arguments() -> dict[str, list[str]]:
+    return {
+        name: argument_names(kind)
+        for name, kind in sorted(gx_internals.catalogue().items())
+        if is_built_in(kind) and name not in REFUSED
+    }
 
 
 @cache

@@ -46,8 +46,7 @@ def _add_samples(batch: Batch, failed: dict[Scope, Finding]) -> None:
 
 def _pasteable(scope: Scope, query: sa.Select[Any], count: int) -> str | None:
     """The query as the user can run it. If it needs our functions, it lists the rows' keys."""
-    text = scope.db.as_typed(query)
-    if scope.db.can_be_pasted(text):
+    if text := scope.db.for_pasting(scope.db.as_typed(query)):
         return text
     keys = [key.stored for key in scope.batch.keys]
     if not keys or count > MAX_LISTED:

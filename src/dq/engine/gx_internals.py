@@ -16,9 +16,12 @@ from great_expectations.core import (
 from great_expectations.core.batch import Batch
 from great_expectations.core.batch_definition import BatchDefinition
 from great_expectations.core.freshness_diagnostics import CheckpointFreshnessDiagnostics
-from great_expectations.execution_engine import SqlAlchemyExecutionEngine
 from great_expectations.execution_engine.sqlalchemy_batch_data import SqlAlchemyBatchData
-from great_expectations.expectations import Expectation, registry
+from great_expectations.execution_engine.sqlalchemy_execution_engine import (
+    SqlAlchemyExecutionEngine,
+)
+from great_expectations.expectations import registry
+from great_expectations.expectations.expectation import Expectation
 from great_expectations.validator.metric_configuration import MetricConfiguration
 from great_expectations.validator.validator import Validator
 
@@ -50,7 +53,8 @@ def statement(expectation: Expectation, arguments: dict[str, Any]) -> list[str]:
     configuration = expectation.configuration
     configuration.kwargs.update(arguments)
     try:
-        block = renderer.renderer(configuration=configuration)[0].string_template
+        blocks: Any = renderer.renderer(configuration=configuration)
+        block = blocks[0].string_template
     except Exception:
         # Its renderers take fewer kinds of argument than its expectations do.
         return own_words
@@ -64,7 +68,7 @@ class _Validation(gx.ValidationDefinition):
 
     _validate: Validate = PrivateAttr()
 
-    def run(self, **context: Any) -> ExpectationSuiteValidationResult:  # type: ignore[override]
+    def run(self, **context: Any) -> ExpectationSuiteValidationResult:
         results = self._validate()
         success = all(result.success for result in results)
         return ExpectationSuiteValidationResult(success, results, self.suite.name)
@@ -103,6 +107,18 @@ class _Borrowed:
         return getattr(self._connection, name)
 
 
+class _Execution(SqlAlchemyExecutionEngine):
+    """Is told the columns, JSON fields among them, where GX's own would reflect a table."""
+
+    columns: list[dict[str, Any]]
+
+    def resolve_metrics(self, metrics_to_resolve: Any, *rest: Any, **named: Any) -> Any:
+        asked = list(metrics_to_resolve)
+        told = {m.id: self.columns for m in asked if m.metric_name == "table.column_types"}
+        others = [metric for metric in asked if metric.id not in told]
+        return told | super().resolve_metrics(others, *rest, **named)
+
+
 class Stock:
     """A custom expectation on GX's own engine, inside the transaction of `connection`."""
 
@@ -114,7 +130,8 @@ class Stock:
             creator=lambda: _Borrowed(connection.connection.dbapi_connection),
             poolclass=sa.StaticPool,
         )
-        execution = SqlAlchemyExecutionEngine(engine=engine, create_temp_table=False)
+        execution = _Execution(engine=engine, create_temp_table=False)
+        execution.columns = [{"name": c.name, "type": c.type} for c in rows.selected_columns]
         data = SqlAlchemyBatchData(execution, selectable=rows, create_temp_table=False)
         self._expectation = expectation
         self._validator = Validator(execution, batches=[Batch(data=data)])  # type: ignore[arg-type]
@@ -131,7 +148,8 @@ class Stock:
         wanted = MetricConfiguration(
             f"{metric}.condition", count.metric_domain_kwargs, count.metric_value_kwargs
         )
-        condition: sa.ColumnElement[bool] = self._validator.get_metric(wanted)[0]
+        metrics: Any = self._validator.compute_metrics([wanted], {"catch_exceptions": False})[0]
+        condition: sa.ColumnElement[bool] = metrics[wanted.id][0]
         windowed = any(isinstance(part, sa.Over) for part in sa.sql.visitors.iterate(condition))
         return None if windowed else condition
 

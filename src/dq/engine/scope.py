@@ -15,7 +15,7 @@ from dq.results import Samples
 from dq.scales import Scale, moment_text, typed_as
 
 if TYPE_CHECKING:
-    from great_expectations.expectations import Expectation
+    from great_expectations.expectations.expectation import Expectation
 
     from dq.engine.stream import Stream
 

@@ -103,11 +103,15 @@ class History:
         """The highest number that is kept, or the highest below `number`."""
         query = sa.select(sa.func.max(results.c.number)).where(_of(suite))
         below = [] if number is None else [results.c.number < number]
-        return self.connection.scalar(query.where(*below))
+        found: int | None = self.connection.scalar(query.where(*below))
+        return found
 
     def number_after(self, suite: SuiteId, number: int) -> int | None:
         query = sa.select(sa.func.min(results.c.number))
-        return self.connection.scalar(query.where(_of(suite), results.c.number > number))
+        found: int | None = self.connection.scalar(
+            query.where(_of(suite), results.c.number > number)
+        )
+        return found
 
     def since(self, revision: int) -> list[Summary]:
         listed = self.connection.execute(results.select().where(results.c.revision > revision))

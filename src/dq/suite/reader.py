@@ -84,7 +84,7 @@ class _Reader:
             yield self._check(item, ("checks", index), None)
 
     def dated(self, text: str | None, place: Place) -> str | None:
-        dates = {}
+        dates: dict[str, str] = {}
         for name, day in {"ds": self.date, "yesterday_ds": self.date - dt.timedelta(1)}.items():
             dates |= {name: f"{day:%Y-%m-%d}", f"{name}_nodash": f"{day:%Y%m%d}"}
 
@@ -133,13 +133,13 @@ class _Reader:
             item = {item: None}
         if not isinstance(item, dict) or not item:
             raise self.file.error(place, "expected a check, such as not_null or `length: 3`")
-        (kind, written), *others = item.items()
+        (typed, written), *others = item.items()
+        kind = str(typed).lower()
         if others:
             cause = (
                 f"indent {others[0][0]!r} under {kind}, or start it with a dash if it is a check"
             )
             raise self.file.error((*place, others[0][0]), cause)
-        kind = kind.lower()
         short = SHORT_NAMES.get(SHORT_NAME_OF.get(kind, kind))
         if not short and not kind.startswith("expect_"):
             hint = did_you_mean(kind, SHORT_NAMES)

@@ -9,7 +9,7 @@ from dq.engine.databases.sqlite import Sqlite
 from dq.errors import DqError
 from dq.sources import Source
 
-_DATABASES: dict[str, type[Snapshot]] = {
+_DATABASES: dict[str, type[MySql | Sqlite]] = {
     "mysql+pymysql": MySql,
     "mariadb+pymysql": MySql,
     "sqlite": Sqlite,

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum, auto
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import sqlalchemy as sa
 
@@ -68,6 +68,8 @@ class Column(ABC):
     declared: Declared
     path: JsonPath = ()
 
+    same_operator: ClassVar[str]
+
     @property
     def kind(self) -> Kind:
         return Kind.JSON if self.path else self.declared.kind
@@ -92,7 +94,11 @@ class Column(ABC):
     @property
     def missing(self) -> Sql:
         # Not IS NULL, which MySQL also says of a zero date.
-        return self.value.is_not_distinct_from(None)
+        return self.same(self.value, sa.null())
+
+    def same(self, a: Sql, b: Sql) -> Sql:
+        """Equality under which NULL equals NULL. SQLAlchemy's own cannot be printed as SQL."""
+        return a.op(self.same_operator, precedence=5, is_comparison=True)(b)
 
     def on(self, scale: Scale) -> Sql:
         """The value on `scale`, or NULL where it isn't on it."""

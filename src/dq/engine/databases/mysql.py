@@ -40,6 +40,8 @@ _QUOTING_NO_CELL = {
     *(1222, 1241, 1242, 1248, 1267, 1305, 1317, 1356, 1370, 1582, 1792, 2026, 3159, 3699),
 }
 _REGEX_GAVE_UP = 1139
+# MariaDB's cache gives 'USA' the answer that it kept for 'usa'.
+_NO_SUBQUERY_CACHE = "optimizer_switch = 'subquery_cache=off'"
 
 _COLUMNS = sa.text("""
     SELECT column_name, data_type, column_type, is_nullable, character_set_name, collation_name,
@@ -70,7 +72,7 @@ class MySql(Snapshot):
     def begin(self) -> None:
         seconds = self.timeout.total_seconds()
         limit = (
-            f"max_statement_time = {seconds:f}"
+            f"max_statement_time = {seconds:f}, {_NO_SUBQUERY_CACHE}"
             if self.is_mariadb
             else f"max_execution_time = {math.ceil(seconds * 1000)}"
         )
@@ -87,13 +89,12 @@ class MySql(Snapshot):
         with super().timed():
             yield
             # Where MySQL raises an error, MariaDB only warns and answers "no match".
-            warnings = self.connection.exec_driver_sql("SHOW WARNINGS") if self.is_mariadb else []
-            if any(code == _REGEX_GAVE_UP for _, code, _ in warnings):
+            if self.is_mariadb and _REGEX_GAVE_UP in self._warnings():
                 self._run("SELECT 1 FROM information_schema.engines LIMIT 0")  # clears them
                 raise QueryError("the server gave up matching a pattern; make it simpler")
 
     def translate(self, error: Any) -> Exception:
-        code, message, *_ = *error.args, None, None
+        code, message, *_ = [*error.args, None, None]
         if code in _LOST or not code:
             return ConnectionLost(f"no connection to the database: {message or 'it was closed'}")
         if code in _TIMED_OUT:
@@ -168,12 +169,16 @@ class MySql(Snapshot):
         parents = sa.select(theirs.label("dq_key")).distinct().subquery("dq_parents")
         return sa.exists().where(parents.c.dq_key == ours).correlate_except(parents)
 
-    def can_be_pasted(self, query: str) -> bool:
-        return True
+    def for_pasting(self, query: str) -> str:
+        correlated = self.is_mariadb and "EXISTS (" in query
+        return f"SET STATEMENT {_NO_SUBQUERY_CACHE} FOR\n{query}" if correlated else query
 
     def _run(self, statement: str) -> None:
         with self._translating_errors():
             self.connection.exec_driver_sql(statement).close()
+
+    def _warnings(self) -> set[int]:
+        return {warning.Code for warning in self.connection.exec_driver_sql("SHOW WARNINGS")}
 
     def _json_constraints(self, name: str, schema: str | None, columns: list[Any]) -> str:
         """MariaDB's JSON is LONGTEXT with a constraint, which a reader sees only in the DDL."""

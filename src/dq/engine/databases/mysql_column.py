@@ -27,6 +27,8 @@ _MAX_SORTED_CHARACTERS = 255
 
 
 class MySqlColumn(Column):
+    same_operator = "<=>"
+
     @cached_property
     def json(self) -> Sql:
         document = self.stored
@@ -66,6 +68,9 @@ class MySqlColumn(Column):
     def key(self) -> Sql:
         if self.kind is Kind.GEOMETRY:
             return digest(self.stored)
+        if self.kind is Kind.MOMENT:
+            # As a number, because MySQL refuses a zero date as a literal.
+            return self.stored + sa.literal_column("0")
         short = self.kind is not Kind.JSON and (
             (self.declared.max_length or 0) <= _MAX_SORTED_CHARACTERS
         )

@@ -170,5 +170,5 @@ class Snapshot(ABC):
         """Whether some row of the parent's table has the child's value."""
 
     @abstractmethod
-    def can_be_pasted(self, query: str) -> bool:
-        """Whether the database's own client can run the query."""
+    def for_pasting(self, query: str) -> str | None:
+        """The query as the database's own client can run it, if it can."""

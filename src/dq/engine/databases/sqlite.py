@@ -37,6 +37,8 @@ _QUOTING_NO_CELL = re.compile(
 class SqliteColumn(Column):
     """A declared type proves nothing here: any column can hold any value."""
 
+    same_operator = "IS"
+
     @property
     def json(self) -> Sql:
         return func.dq_json_field(self.stored, *self.path)
@@ -160,8 +162,8 @@ class Sqlite(Snapshot):
     def is_among(self, child: Column, parent: Column, scale: Scale) -> Sql:
         return child.on(scale).in_(sa.select(parent.on(scale)))
 
-    def can_be_pasted(self, query: str) -> bool:
-        return not re.search(r"\bdq_\w+\(", query)
+    def for_pasting(self, query: str) -> str | None:
+        return None if re.search(r"\bdq_\w+\(", query) else query
 
     def _names(self, kind: str) -> list[str]:
         query = sa.text("SELECT name FROM sqlite_master WHERE type = :kind").bindparams(kind=kind)

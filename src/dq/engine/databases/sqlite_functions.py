@@ -39,7 +39,7 @@ def moment(value: object) -> str | None:
     found = as_datetime(text(value))
     if found and found.tzinfo:
         found = found.astimezone(dt.UTC).replace(tzinfo=None)
-    return found and moment_text(found)
+    return moment_text(found) if found else None
 
 
 def time(value: object) -> int | None:

@@ -1,6 +1,6 @@
 """What each expectation means, as a rule that measures it."""
 
-from great_expectations.expectations import Expectation
+from great_expectations.expectations.expectation import Expectation
 
 from dq.engine.catalogue import is_built_in
 from dq.engine.rules import (

@@ -24,12 +24,12 @@ def unique(scope: Scope) -> Measuring:
     repeated = _repeated(scope, keys, checked)
     *group_keys, size = repeated.c
     # Each group has at least two rows, so these are enough for the samples.
-    groups = scope.db.rows(select(*group_keys, scope.db.sum(size).over()).limit(MAX_SAMPLES // 2))
+    groups = scope.db.rows(select(*group_keys, sa.func.sum(size).over()).limit(MAX_SAMPLES // 2))
     if not groups:
         return row_verdict(scope, 0, total)
 
     def in_group(values: Any) -> Sql:
-        return sa.and_(*(key.is_not_distinct_from(v) for key, v in zip(keys, values, strict=False)))
+        return sa.and_(*(scope.column.same(key, v) for key, v in zip(keys, values, strict=False)))
 
     finding = row_verdict(scope, int(groups[0][-1]), total)
     finding.bad_rows = checked & sa.or_(*(in_group(map(_bound, group)) for group in groups))

@@ -4,6 +4,7 @@ import datetime as dt
 import json
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import jsonschema
 import referencing
@@ -56,7 +57,7 @@ def json_schema(scope: Scope) -> Measuring:
     return _each_parses(scope, validate, as_json=True)
 
 
-def _strict_json(text: str) -> object:
+def _strict_json(text: str) -> Any:
     def refuse(constant: str) -> None:
         raise ValueError(constant)
 

@@ -49,16 +49,12 @@ def between(scope: Scope) -> Measuring:
 
 
 def length(scope: Scope) -> Measuring:
-    written = (
-        scope.arguments.get(key, scope.arguments.get("value")) for key in ("min_value", "max_value")
-    )
-    low, high = (
-        None if bound is None else sa.literal_column(f"{scope.bound(Scale.NUMBER, bound):f}")
-        for bound in written
-    )
-    return (
-        yield from each_value(scope, is_within(scope.column.length, low, high, scope.arguments))
-    )
+    def limit(key: str) -> Sql | None:
+        bound = scope.bound(Scale.NUMBER, scope.arguments.get(key, scope.arguments.get("value")))
+        return None if bound is None else sa.literal_column(f"{bound:f}")
+
+    good = is_within(scope.column.length, limit("min_value"), limit("max_value"), scope.arguments)
+    return (yield from each_value(scope, good))
 
 
 def in_set(scope: Scope) -> Measuring:

@@ -1,0 +1,30 @@
+"""python -m bench [NAME ...] runs on a MariaDB of its own, or on the server at $BENCH_URL."""
+
+import os
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from tests import servers
+
+from bench import checks, publishing
+
+BENCHMARKS = {
+    "checks": checks.beside_gx_and_sql,
+    "hard": checks.hard_tables,
+    "scale": checks.ten_million_rows,
+    "publishing": publishing.after_many_results,
+}
+
+names = sys.argv[1:] or list(BENCHMARKS)
+if unknown := set(names) - BENCHMARKS.keys():
+    sys.exit(f"no benchmark is named {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")
+with ExitStack() as stack:
+    if not (url := os.environ.get("BENCH_URL")):
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        port = stack.enter_context(servers.mariadb(folder, "--innodb-buffer-pool-size=3G"))
+        url = f"mysql+pymysql://root@127.0.0.1:{port}"
+    for name in names:
+        print(f"\n{name}: {BENCHMARKS[name].__doc__}", flush=True)
+        BENCHMARKS[name](url)

@@ -1,0 +1,54 @@
+"""The JSON Schema that gives editors completion for suites. `python -m dq.schema` prints it."""
+
+import json
+from typing import Any
+
+from dq.engine.catalogue import built_in_arguments
+from dq.suite.reader import SuiteKeys
+from dq.suite.short_names import SHORT_NAMES, Options
+
+
+def suite_schema() -> dict[str, Any]:
+    options = Options.model_json_schema()["properties"]
+    kinds = {
+        name: _kind(short.meaning, short.arguments.model_json_schema()["properties"])
+        for name, short in SHORT_NAMES.items()
+    }
+    shared = {key: {"$ref": f"#/definitions/options/properties/{key}"} for key in options}
+    for name, arguments in built_in_arguments().items():
+        meaning = name.replace("_", " ").capitalize()
+        kinds[name] = _kind(meaning, {key: {} for key in arguments} | shared)
+    check = {
+        "anyOf": [
+            {"enum": list(kinds)},
+            {
+                "type": "object",
+                "properties": kinds,
+                "maxProperties": 1,
+                # A plugin's expectation.
+                "patternProperties": {"^expect_": {}},
+                "additionalProperties": False,
+            },
+            {"type": "string", "pattern": "^expect_"},
+        ]
+    }
+    one = {"$ref": "#/definitions/check"}
+    checks = {"anyOf": [{"type": "array", "items": one}, one]}
+    schema = SuiteKeys.model_json_schema()
+    schema["properties"]["columns"] = {"type": "object", "additionalProperties": checks}
+    schema["properties"]["checks"] = checks
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        **schema,
+        "title": "A dq-stack suite",
+        "definitions": {"check": check, "options": {"properties": options}},
+    }
+
+
+def _kind(meaning: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """With no `type`, it also admits a lone value."""
+    return {"description": meaning, "properties": arguments, "additionalProperties": False}
+
+
+if __name__ == "__main__":
+    print(json.dumps(suite_schema(), separators=(",", ":")))

@@ -1,0 +1,91 @@
+"""Real servers for the tests, each on a free port of 127.0.0.1 and gone afterwards."""
+
+import getpass
+import os
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+
+import docker
+import pytest
+import sqlalchemy as sa
+
+from dq.report import S3Site
+from dq.settings import Settings
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(attempt, seconds=300):
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return attempt()
+        except Exception:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.5)
+
+
+def program(name):
+    found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            f"needs {name}, which is not on PATH"
+        )
+    return found
+
+
+@contextmanager
+def container(image, port, command=None, **environment):
+    host_port = free_port()
+    running = docker.from_env().containers.run(
+        image, command, environment=environment, ports={port: ("127.0.0.1", host_port)}, detach=True
+    )
+    try:
+        yield host_port
+    finally:
+        running.remove(force=True, v=True)
+
+
+@contextmanager
+def mariadb(folder, *more_options):
+    port = free_port()
+    options = ["--no-defaults", f"--datadir={folder / 'data'}", f"--user={getpass.getuser()}"]
+    install = [program("mariadb-install-db"), *options, "--auth-root-authentication-method=normal"]
+    subprocess.run([*install, "--skip-test-db"], check=True, capture_output=True)
+    serve = [f"--port={port}", "--bind-address=127.0.0.1", f"--socket={folder / 'socket'}"]
+    with subprocess.Popen(
+        [program("mariadbd"), *options, *serve, *more_options], stderr=subprocess.DEVNULL
+    ) as server:
+        try:
+            yield port
+        finally:
+            server.terminate()
+
+
+@contextmanager
+def postgres():
+    """Yields its superuser's URL."""
+    with container("postgres:17", 5432, POSTGRES_PASSWORD="root") as port:
+        url = f"postgresql+psycopg://postgres:root@127.0.0.1:{port}"
+        wait_for(sa.create_engine(url, poolclass=sa.NullPool).connect).close()
+        yield url
+
+
+@contextmanager
+def minio():
+    """Yields the settings that reach it."""
+    image = "pgsty/silo:RELEASE.2026-11-12T00-00-00Z"
+    root = {"MINIO_ROOT_USER": "tests", "MINIO_ROOT_PASSWORD": "tests-secret"}
+    with container(image, 9000, "server /data", MINIO_UPDATE="off", **root) as port:
+        endpoint = f"http://127.0.0.1:{port}"
+        keys = {"s3_endpoint": endpoint, "s3_access_key": "tests", "s3_secret_key": "tests-secret"}
+        wait_for(S3Site(Settings(**keys)).client.list_buckets)
+        yield keys

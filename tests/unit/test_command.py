@@ -1,0 +1,120 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import servers
+
+
+def test_json_goes_to_standard_output_with_every_digit(db):
+    db.table("c TEXT", ["12345678901234567890.123456789"])
+    db.suite("columns: {c: [not_null, expect_column_max_to_be_between: [0, 1]]}")
+    done = db.dq("check", "--format", "json")
+
+    assert done.returncode == 1
+    assert '"observed_value":12345678901234567890.123456789' in done.stdout
+    output = json.loads(done.stdout)
+    (table,) = output["tables"]
+    assert output["status"] == "fail"
+    expected = {"source": "db", "table": "t", "status": "fail", "row_count": 1, "error": None}
+    assert table.items() >= expected.items()
+    assert (
+        table["checks"][0].items()
+        >= {
+            "name": None,
+            "expectation": "expect_column_values_to_not_be_null",
+            "column": "c",
+            "status": "pass",
+            "unexpected_count": 0,
+            "observed_value": None,
+            "error": None,
+        }.items()
+    )
+    assert done.stderr.strip() == f"Report: {db.settings.site_dir}/index.html"
+
+
+def test_text_ends_with_the_failures_and_a_cell_cannot_steer_the_terminal(db):
+    db.table("id INT PRIMARY KEY, c TEXT", [(7, "\x1b[2J[bold]x"), (8, None)])
+    db.suite("columns: {c: [length: 1, not_null: {severity: warning}]}")
+    done = db.dq("check", "--no-report")
+
+    assert done.returncode == 1
+    assert done.stdout.index("c: not_null") < done.stdout.index("c: length")
+    assert done.stdout.split()[-2:] == ["7", r"'\x1b[2J[bold]x'"]
+    assert not (db.root / "uncommitted").exists()
+
+
+def test_a_warning_exits_0_and_the_history_shows_it(db):
+    db.suite(
+        "table: t\nwhere: \"'{{ ds }}' = '2020-02-03'\"\ncolumns: {c: {not_null: {severity: info}}}"
+    )
+    assert db.dq("check", "db.t", "--date", "2020-02-03").returncode == 0
+    assert "1 warned" in db.dq("history", "db").stdout
+    (table,) = json.loads(db.dq("history", "--format", "json").stdout)["tables"]
+    assert "1 bad row" in db.dq("history", "--run", table["run"]["id"]).stdout
+
+
+def test_a_broken_suite_and_a_stray_folder_exit_2_and_hide_nothing(db):
+    db.suite("checks: [not_null: id]")
+    db.suite("checks: [", name="broken")
+    db.write("expectations/bd/t.yml", "checks: [not_null: id]")
+    done = db.dq("check", "--format", "json")
+    assert done.returncode == 2
+    assert [table["status"] for table in json.loads(done.stdout)["tables"]] == ["error", "pass"]
+    assert "expectations/bd: no source" in done.stderr
+
+
+def test_a_report_that_cannot_be_published_exits_2_with_the_results_shown(db):
+    db.suite("checks: [not_null: id]")
+    endpoint = f"http://127.0.0.1:{servers.free_port()}"
+    keys = {"DQ_S3_ACCESS_KEY": "key", "DQ_S3_SECRET_KEY": "secret"}
+    done = db.dq("check", DQ_S3_BUCKET="reports", DQ_S3_ENDPOINT=endpoint, **keys)
+    assert done.returncode == 2
+    assert "PASS" in done.stdout
+    assert "s3_site in the bucket reports cannot be used" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "environment", "message"),
+    [
+        (["check", "db.tt"], {}, "did you mean 'db.t'?"),
+        (["history", "nothing"], {}, "the history holds nothing of 'nothing'"),
+        (["lint"], {"GE_ROOT_DIR": "elsewhere"}, "there is no project in elsewhere"),
+        (["check"], {"DQ_RETENTION_DAYS": "ever"}, "DQ_RETENTION_DAYS is wrong"),
+        (["history"], {"DQ_HISTORY_URL": "user:hunter2"}, "DQ_HISTORY_URL is not a database URL"),
+    ],
+)
+def test_a_users_mistake_gets_one_line_and_exit_2(db, arguments, environment, message):
+    db.suite("checks: [not_null: id]")
+    done = db.dq(*arguments, **environment)
+    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
+    assert message in done.stderr
+
+
+def test_variables_come_from_dot_env(db):
+    db.suite("checks: [not_null: id]")
+    db.source(url="${WHERE_IT_IS}")
+    assert "needs the variable WHERE_IT_IS" in db.dq("check", "--no-report").stdout
+    db.write(".env", f"WHERE_IT_IS={db.url}")
+    assert db.dq("check", "--no-report").returncode == 0
+
+
+@pytest.mark.parametrize(
+    "url", ["mysql://me:hun@ter2@127.0.0.1/db", "me:hunter2", "x://me:hunter2@h"]
+)
+def test_a_password_in_a_wrong_url_is_not_repeated(db, url):
+    db.source(url=url)
+    error = db.check("checks: [not_null: id]").error
+    assert "the url of source db" in error
+    assert "ter2" not in error
+
+
+@pytest.mark.parametrize("command", ["--help", "lint"])
+def test_a_command_that_needs_no_gx_imports_none(db, command, monkeypatch):
+    db.suite("columns: {c: [not_null, matches: x, between: [1, 2]]}")
+    monkeypatch.setenv("GE_ROOT_DIR", str(db.root))
+    program = [sys.executable, "-X", "importtime", "-c", "import dq.cli; dq.cli.main()", command]
+    done = subprocess.run(program, capture_output=True, text=True, check=True, cwd=db.root)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert imported.isdisjoint({"great_expectations", "sqlalchemy", "boto3"})
