@@ -1,0 +1,223 @@
+"""The whole stack, used as a person would. Each test leaves it as it found it."""
+
+import datetime as dt
+import json
+import os
+import re
+import shutil
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import psycopg
+import pymysql
+import pytest
+from botocore.exceptions import ClientError
+from playwright.sync_api import expect, sync_playwright
+
+pytestmark = pytest.mark.docker
+
+TABLES = ["city", "country", "countryinfo", "countrylanguage"]
+CHECKS = CITY, *OTHERS = [f"task_world_db_{table}_checkpoint" for table in TABLES]
+ROOT_PASSWORDS = ["MYSQL_ROOT_PASSWORD", "POSTGRES_PASSWORD", "MINIO_ROOT_PASSWORD"]
+
+
+def run_id_in(output):
+    return re.search(r"Running great_expectations_dag \((\S+)\)", output)[1]
+
+
+def secrets_of(stack):
+    secret = re.compile("PASSWORD|SECRET|FERNET")
+    return {name: value for name, value in stack.settings.items() if secret.search(name)}
+
+
+@contextmanager
+def stopped(stack, service):
+    stack.compose("stop", service)
+    try:
+        yield
+    finally:
+        stack.compose("up", "--wait", "--no-deps", service)
+
+
+@contextmanager
+def suite(stack, name, text):
+    path = stack.folder / f"great_expectations/expectations/world_db/{name}.yml"
+    path.write_text(text)
+    try:
+        yield path
+    finally:
+        path.unlink()
+
+
+@pytest.fixture
+def page(stack):
+    chromium = shutil.which("google-chrome") or shutil.which("chromium")
+    if not chromium:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on PATH")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page.set_default_timeout(120_000)
+        expect.set_options(timeout=120_000)
+        yield page
+
+
+def log_in(page, stack):
+    page.fill("#username", "demo_user")
+    page.fill("#password", stack.settings["AIRFLOW_ADMIN_PASSWORD"])
+    page.press("#password", "Enter")
+
+
+def test_up_ends_with_a_green_run_that_warns_of_real_faults(stack):
+    cities, without_capital = ("4,083", 8) if "sample world" in stack.first_output else ("4,079", 7)
+    run_id = run_id_in(stack.first_output)
+    assert stack.runs()[run_id] == "success"
+    assert cities in stack.first_output
+    assert re.search(rf"has a capital\s+{without_capital} bad rows", stack.first_output)
+    assert f"{stack.url}/plugin/data-quality" in stack.first_output
+    assert {stack.tasks(run_id)[task]["state"] for task in CHECKS} == {"success"}
+
+
+def test_the_bucket_and_the_local_site_hold_the_same_pages(stack):
+    site = stack.folder / "great_expectations/uncommitted/data_docs/local_site"
+    local = {str(path.relative_to(site)) for path in site.rglob("*.html")}
+    assert {key for key in stack.pages() if key.endswith(".html")} == local
+    assert "index.html" in local
+    assert all(any(table in key for key in local) for table in TABLES)
+
+
+def test_the_hosts_dq_sees_the_stacks_data_and_history(stack):
+    dq = Path(sys.executable).with_name("dq")
+    assert "countrylanguage" in stack.call(dq, "history", "--run", run_id_in(stack.first_output))
+    assert "pass" in stack.call(dq, "check", "world_db.country", "--no-report")
+
+
+def test_anonymous_requests_get_nothing(stack):
+    with httpx.Client(trust_env=False) as anonymous:
+        bucket = f"{stack.settings['DQ_S3_ENDPOINT']}/greatexpectations-s3"
+        assert anonymous.get(bucket).status_code == 403
+        assert anonymous.get(f"{bucket}/index.html").status_code == 403
+        for key in ["", *stack.pages()]:
+            assert anonymous.get(f"{stack.url}/data-quality/{key}").status_code == 401
+
+
+def test_every_page_is_served_with_no_script_allowed(stack):
+    for key in stack.pages() - {"site.json"}:
+        response = stack.api.get(f"/data-quality/{key}").raise_for_status()
+        assert "default-src 'none'" in response.headers["Content-Security-Policy"]
+        assert "script-src" not in response.headers["Content-Security-Policy"]
+    assert stack.api.get("/data-quality/no-such-page.html").status_code == 404
+
+
+def test_each_user_reaches_only_what_it_needs(stack):
+    settings = stack.settings
+    with pytest.raises(ClientError, match="AccessDenied"):
+        stack.s3().create_bucket(Bucket="another")
+    with pytest.raises(psycopg.OperationalError, match="permission denied"):
+        psycopg.connect(settings["DQ_HISTORY_URL"].replace("+psycopg", ""), dbname="airflow")
+    login = {"user": "demo_user", "password": settings["WORLD_DB_PASSWORD"]}
+    with (
+        pymysql.connect(host="127.0.0.1", port=int(settings["MYSQL_PORT"]), **login) as mysql,
+        pytest.raises(pymysql.OperationalError, match="DELETE command denied"),
+    ):
+        mysql.query("DELETE FROM world_x.city WHERE ID = 0")
+
+
+def test_tasks_get_your_variables_and_no_root_password(stack):
+    containers, secrets = stack.containers(), secrets_of(stack)
+    environment = containers["airflow-scheduler"].attrs["Config"]["Env"]
+    assert "MY_SOURCE_PASSWORD=a$b@c%/d#" in environment
+    assert secrets["AIRFLOW_ADMIN_PASSWORD"] not in str(environment)
+    for service, container in containers.items():
+        if service.startswith("airflow"):
+            assert not [name for name in ROOT_PASSWORDS if secrets[name] in str(container.attrs)]
+            assert not container.attrs["Config"]["User"].startswith("0:")
+
+
+def test_no_secret_is_in_a_log_or_the_image(stack):
+    image = stack.containers()["airflow-scheduler"].image
+    logs = stack.log(run_id_in(stack.first_output), CITY)
+    seen = json.dumps(
+        [stack.first_output, stack.compose("logs"), logs, image.attrs, image.history()]
+    )
+    assert not [name for name, value in secrets_of(stack).items() if value in seen]
+
+
+def test_bad_rows_turn_the_run_red_show_in_the_browser_and_heal(stack, page):
+    stack.make("break")
+    try:
+        output = stack.make("run", ok=False)
+    finally:
+        stack.make("heal")
+    run_id = run_id_in(output)
+    tasks = stack.tasks(run_id)
+    assert stack.runs()[run_id] == "failed"
+    assert (tasks[CITY]["state"], tasks[CITY]["try_number"]) == ("failed", 1)
+    assert {tasks[task]["state"] for task in [*OTHERS, "alert"]} == {"success"}
+    assert "CountryCode: references: 2 bad rows" in stack.log(run_id, CITY)
+    assert "Failing: world_db.city" in stack.log(run_id, "alert")
+    assert "Atlantis" not in stack.log(run_id, CITY) + stack.log(run_id, "alert")
+
+    page.goto(stack.url)
+    log_in(page, stack)
+    page.get_by_role("link", name="Data quality").click()
+    report = page.frame_locator("iframe")
+    report.get_by_role("link", name=re.compile(r"\bcity$")).first.click()
+    expect(report.get_by_role("cell", name="ATL", exact=True).first).to_be_visible()
+
+    page.goto(f"{stack.url}/dags/great_expectations_dag/runs/{run_id}/tasks/{CITY}/details")
+    button = page.get_by_role("link", name="Data quality report").get_attribute("href")
+    page.context.clear_cookies()
+    page.goto(button)
+    log_in(page, stack)
+    expect(report.get_by_role("cell", name="ATL", exact=True).first).to_be_visible()
+
+    healed = stack.trigger()
+    assert stack.wait(healed) == "success"
+    assert "Recovered: world_db.city" in stack.log(healed, "alert")
+
+
+def test_a_new_suite_is_in_the_very_next_run_even_if_broken(stack):
+    with suite(stack, "new", "columns:\n  ID:\n    - uniqe\n"):
+        run_id = run_id_in(stack.make("run", ok=False))
+        assert "new.yml:3" in stack.log(run_id, "task_world_db_new_checkpoint")
+        assert {stack.tasks(run_id)[task]["state"] for task in CHECKS} == {"success"}
+    stack.wait_until_no_task("task_world_db_new_checkpoint")
+
+
+def test_a_stopped_mysql_is_an_error_and_not_bad_data(stack):
+    with stopped(stack, "mysql"):
+        run_id = stack.trigger()
+        assert stack.wait(run_id) == "failed"
+    assert {stack.tasks(run_id)[task]["try_number"] for task in CHECKS} == {3}
+    assert "could not be checked" in stack.log(run_id, CITY)
+    assert "Could not check: world_db.city" in stack.log(run_id, "alert")
+    assert "Failing" not in stack.log(run_id, "alert")
+
+
+def test_an_unchecked_table_is_overdue_while_the_scheduler_is_dead(stack):
+    assert "Overdue" not in stack.api.get("/data-quality/").raise_for_status().text
+    with stopped(stack, "airflow-scheduler"), suite(stack, "forgotten", "") as path:
+        long_ago = (dt.datetime.now() - dt.timedelta(days=3)).timestamp()
+        os.utime(path, (long_ago, long_ago))
+        assert "Overdue" in stack.api.get("/data-quality/").text
+
+
+def test_down_and_up_keep_everything(stack):
+    stack.call("scripts/mysql", typed="CREATE TABLE kept AS SELECT 'still here' AS note")
+    before = stack.settings, stack.pages(), stack.runs()
+    stack.make("down")
+    assert not stack.containers()
+
+    stack.make("up", WORLD_X="")
+    assert stack.settings == before[0]
+    assert stack.pages() > before[1]
+    assert stack.runs().items() > before[2].items()
+    assert "still here" in stack.call("scripts/mysql", typed="SELECT * FROM kept; DROP TABLE kept")
+
+
+def test_up_refuses_a_world_x_that_is_not_the_one_loaded(stack, tmp_path):
+    (tmp_path / "other.sql").write_text("CREATE TABLE city (ID int);")
+    said = stack.make("up", ok=False, WORLD_X=str(tmp_path / "other.sql"))
+    assert "seeded from something other than WORLD_X" in said
