@@ -91,9 +91,7 @@ def hard_tables(url):
     lengths = (f"COUNT(CASE WHEN CHAR_LENGTH(c{n}) > 3 THEN 1 END)" for n in range(100))
     floor = execute(url, f"SELECT {', '.join([*sums, *lengths])} FROM {large}.wide")
     took = json.loads(checked.output)["tables"][0]["seconds"]
-    print(
-        f"  1,000 checks on 300 columns and 100,000 rows: {took:.1f} s, {took / floor:.2f} times one SELECT"
-    )
+    print(f"  1,000 checks on 300 columns: {took:.1f} s, {took / floor:.2f} times one SELECT")
     execute(url, f"DROP TABLE {large}.wide")
 
 

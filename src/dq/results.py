@@ -2,7 +2,6 @@
 
 import datetime as dt
 import secrets
-import textwrap
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -141,11 +140,20 @@ class CheckResult:
             if f"{key}_value" in given:
                 side = strict if given.get(f"strict_{key}") else inclusive
                 words.append(f"{side} {as_text(given[f'{key}_value'])}")
-        phrases = {"value": "", "regex": "to match", "value_set": "the set", "to": "a row in"}
+        negated = "_not_" in self.expectation
+        phrases = {
+            "value": "exactly",
+            "regex": "not to match" if negated else "to match",
+            "value_set": "none of"
+            if negated
+            else "among"
+            if "in_set" in self.expectation
+            else "all of",
+            "to": "a row in",
+        }
         for key in phrases.keys() & given:
-            shown = textwrap.shorten(as_text(given[key]).replace('","', '", "'), 200)
-            negated = "_not_" in self.expectation
-            words.append(f"{'not ' * negated}{phrases[key]} {shown}".strip())
+            shown = as_text(given[key]).replace('","', '", "')
+            words.append(f"{phrases[key]} {shown[:200]}{'…' * (len(shown) > 200)}")
         if words and given.get("mostly", 1) != 1:
             words.append(f"in {float(given['mostly']) * 100:g}% of rows")
         return ", ".join(words)
@@ -179,6 +187,10 @@ class TableResult:
     @property
     def id(self) -> SuiteId:
         return SuiteId(self.source, self.suite)
+
+    @property
+    def run_name(self) -> str:
+        return f"{self.checked_at:%Y%m%d-%H%M%S}-{self.id.checkpoint_name}"
 
     @property
     def broken(self) -> list[CheckResult]:

@@ -15,7 +15,7 @@ from dq.engine.rules import rule_for
 from dq.engine.scope import Batch, Finding, Measuring, Scope
 from dq.engine.stream import Stream
 from dq.errors import DqError
-from dq.results import CheckResult, Run, Status, TableResult, now
+from dq.results import CheckResult, Run, Status, TableResult
 from dq.sources import Source
 from dq.suite import Check, Suite
 
@@ -39,9 +39,8 @@ def check_suite(source: Source, suite: Suite, run: Run, plugins: Path) -> TableR
                 sensitive = [table.column(name) for name in suite.sensitive]
             except DqError as error:
                 raise DqError(f"{suite.path}: under `sensitive`, {error}") from None
-            row_count, checks = _run_checks(
-                Batch(db, table, suite.where, sensitive), suite, plugins
-            )
+            batch = Batch(db, table, suite.where, sensitive)
+            row_count, checks = _run_checks(batch, suite, result.run_name, plugins)
     except (DqError, ConnectionLost) as error:
         lost = isinstance(error, ConnectionLost)
         result = replace(
@@ -53,7 +52,9 @@ def check_suite(source: Source, suite: Suite, run: Run, plugins: Path) -> TableR
     return replace(result, seconds=round(time.monotonic() - started, 3))
 
 
-def _run_checks(batch: Batch, suite: Suite, plugins: Path) -> tuple[int, list[CheckResult]]:
+def _run_checks(
+    batch: Batch, suite: Suite, run_name: str, plugins: Path
+) -> tuple[int, list[CheckResult]]:
     stream = Stream(batch)
     scopes: dict[str, Scope] = {}
     results: dict[str, CheckResult] = {}
@@ -71,7 +72,6 @@ def _run_checks(batch: Batch, suite: Suite, plugins: Path) -> tuple[int, list[Ch
         add_evidence(batch, {s: o for s, o in outcomes.items() if isinstance(o, Finding)})
         return [_for_gx(scope, outcomes[scope]) for scope in scopes.values()]
 
-    run_name = f"{now():%Y%m%d-%H%M%S}-{suite.id.checkpoint_name}"
     expectations = [scope.expectation for scope in scopes.values()]
     verdicts = gx_internals.run_checkpoint(suite.id, run_name, expectations, validate)
     rows = outcomes[whole]

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.engine.databases.column import Kind, Sql
+from dq.engine.databases.column import Sql
 from dq.engine.errors import QueryError
 from dq.engine.scope import ONE, Batch, Finding, Scope
 from dq.engine.stream import MAX_LISTED
@@ -22,11 +22,9 @@ def add_evidence(batch: Batch, findings: dict[Scope, Finding]) -> None:
     failed = {scope: finding for scope, finding in findings.items() if not finding.success}
     _add_samples(batch, failed)
     for scope, finding in failed.items():
-        query = finding.all_bad_rows
-        if query is None and finding.bad_rows is not None:
-            query = scope.all_columns(finding.bad_rows)
         secret = finding.query_tells_values and scope.is_sensitive
-        if query is not None and finding.unexpected_count and not secret:
+        if finding.bad_rows is not None and finding.unexpected_count and not secret:
+            query = scope.all_columns(finding.bad_rows)
             with suppress(QueryError):
                 finding.query = _pasteable(scope, query, finding.unexpected_count)
 
@@ -66,12 +64,11 @@ def _search(
     Along an integer key each round starts where the last ended, so the search reads the table at
     most once. Otherwise it starts over, as it does where a `where` may have a better index.
     """
-    keys = batch.table.keys
-    along = keys[0] if len(keys) == 1 and keys[0].kind is Kind.EXACT and not batch.where else None
+    along = None if batch.where else batch.numeric_key
     found: dict[Scope, list[Sequence[Any]]] = {scope: [] for scope in conditions}
     last_key = None
     while lacking := [scope for scope in conditions if len(found[scope]) < wanted[scope]]:
-        parts: list[Sql] = [along.stored if along else ONE]
+        parts: list[Sql] = [ONE if along is None else along]
         places = {}
         for scope in lacking:
             start = len(parts)
@@ -82,10 +79,8 @@ def _search(
         # Enough rows that at least one check is satisfied, whichever they belong to.
         limit = sum(wanted[scope] - len(found[scope]) - 1 for scope in lacking) + 1
         query = batch.select(*parts).where(sa.or_(*(conditions[s] for s in lacking))).limit(limit)
-        if along:
-            query = query.order_by(along.stored)
-        if along and last_key is not None:
-            query = query.where(along.stored > last_key)
+        if along is not None:
+            query = query.order_by(along).where(*([] if last_key is None else [along > last_key]))
         rows = batch.db.rows(query)
         for row in rows:
             for scope, (start, end) in places.items():
@@ -93,5 +88,5 @@ def _search(
                     found[scope].append(row[start + 1 : end])
         if len(rows) < limit:
             break
-        last_key = rows[-1][0] if along and isinstance(rows[-1][0], int) else None
+        last_key = rows[-1][0] if along is not None and isinstance(rows[-1][0], int) else None
     return found

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import sqlalchemy as sa
 
-from dq.engine.databases.column import Column, Sql
+from dq.engine.databases.column import Column, Kind, Sql
 from dq.engine.databases.snapshot import Snapshot, Table, select
 from dq.errors import DqError
 from dq.results import Samples
@@ -55,6 +55,12 @@ class Batch:
         )
 
     @cached_property
+    def numeric_key(self) -> Sql | None:
+        """The primary key, if it is one number: a cheap way to say where in the table a row is."""
+        keys = self.table.keys
+        return keys[0].stored if len(keys) == 1 and keys[0].kind is Kind.EXACT else None
+
+    @cached_property
     def keys(self) -> list[Column]:
         """The columns of the primary key that may be shown."""
         if any(map(self.hides, self.table.keys)):
@@ -72,8 +78,7 @@ class Finding:
     samples: Samples | None = None
     query: str | None = None
     bad_rows: Sql | None = None
-    """Picks the bad rows, for the samples and the query. With `all_bad_rows`, some are enough."""
-    all_bad_rows: sa.Select[Any] | None = None
+    """Picks the bad rows, for the query and for the samples unless the rule has taken them."""
     query_tells_values: bool = False
     matched_nothing: bool = False
 
@@ -134,10 +139,9 @@ class Scope:
         return sa.case((self.within(sa.true()), value)) if self.where else value
 
     def count(self, condition: Sql | None = None) -> Sql:
-        condition = self.within(sa.true() if condition is None else condition)
-        if isinstance(condition, sa.True_):
-            return sa.func.count()
-        return sa.func.count(sa.case((condition, ONE)))
+        if condition is None or condition is sa.true():
+            return sa.func.count(self.only(ONE)) if self.where else sa.func.count()
+        return sa.func.count(sa.case((self.within(condition), ONE)))
 
     def count_values(self, column: Column) -> Sql:
         return self.count() if column.never_null else sa.func.count(self.only(column.value))

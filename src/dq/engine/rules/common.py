@@ -47,7 +47,7 @@ def not_ignored(scope: Scope) -> Sql:
     present = [column.present for column in scope.columns]
     match scope.arguments["ignore_row_if"]:
         case "both_values_are_missing" | "all_values_are_missing":
-            return sa.or_(*present)
+            return sa.true() if any(c.never_null for c in scope.columns) else sa.or_(*present)
         case "either_value_is_missing" | "any_value_is_missing":
             return sa.and_(*present)
     return sa.true()

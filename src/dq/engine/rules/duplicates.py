@@ -1,5 +1,6 @@
 """Rules that compare a row with other rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,21 +22,28 @@ def unique(scope: Scope) -> Measuring:
         return row_verdict(scope, 0, total)
 
     keys = [column.key for column in scope.columns]
-    repeated = _repeated(scope, keys, checked)
-    *group_keys, size = repeated.c
+    place = scope.batch.numeric_key
+    span = [] if place is None else [sa.Function(end, place) for end in ("MIN", "MAX")]
+    size, *figures = _repeated(scope, checked, keys, span).c
     # Each group has at least two rows, so these are enough for the samples.
-    groups = scope.db.rows(select(*group_keys, sa.func.sum(size).over()).limit(MAX_SAMPLES // 2))
-    if not groups:
-        return row_verdict(scope, 0, total)
+    groups = scope.db.rows(select(sa.func.sum(size).over(), *figures).limit(MAX_SAMPLES // 2))
+    finding = row_verdict(scope, int(groups[0][0]) if groups else 0, total)
+    if finding.success:
+        return finding
 
-    def in_group(values: Any) -> Sql:
-        return sa.and_(*(scope.column.same(key, v) for key, v in zip(keys, values, strict=False)))
+    def in_group(values: Sequence[Sql]) -> Sql:
+        same = [scope.column.same(key, value) for key, value in zip(keys, values, strict=False)]
+        # Knowing where a group's rows lie saves another pass over the table.
+        near = [place.between(*values[-2:])] if place is not None and values[len(keys) :] else []
+        return sa.and_(*near, *same)
 
-    finding = row_verdict(scope, int(groups[0][-1]), total)
-    finding.bad_rows = checked & sa.or_(*(in_group(map(_bound, group)) for group in groups))
-    finding.all_bad_rows = scope.all_columns(
-        checked, sa.exists().where(in_group(group_keys)).correlate_except(repeated)
-    )
+    sampled = sa.or_(*(in_group([_bound(value) for value in group[1:]]) for group in groups))
+    query = scope.select(*(column.shown for column in scope.shown)).where(checked, sampled)
+    if scope.shown:
+        finding.samples = scope.samples(scope.db.rows(query.limit(MAX_SAMPLES)))
+    repeated = _repeated(scope, checked, keys, [])
+    is_repeated = sa.exists().where(in_group(list(repeated.c)[1:])).correlate_except(repeated)
+    finding.bad_rows = checked & is_repeated
     return finding
 
 
@@ -57,9 +65,7 @@ def in_order(scope: Scope) -> Measuring:
     rows = scope.db.rows(counted.order_by(*rest[: len(keys)]).limit(MAX_SAMPLES))
     finding = row_verdict(scope, rows[0][0] if rows else 0, total)
     finding.samples = scope.samples([row[1:] for row in rows])
-    finding.all_bad_rows = scope.all_columns(
-        sa.tuple_(*keys).in_(select(*rest[: len(keys)]).where(bad))
-    )
+    finding.bad_rows = sa.tuple_(*keys).in_(select(*rest[: len(keys)]).where(bad))
     return finding
 
 
@@ -74,10 +80,11 @@ def _hold_the_primary_key(scope: Scope) -> bool:
     return bool(primary_key) and names.issuperset(primary_key)
 
 
-def _repeated(scope: Scope, keys: list[Sql], checked: Sql) -> sa.Subquery:
+def _repeated(scope: Scope, checked: Sql, keys: list[Sql], figures: list[Any]) -> sa.Subquery:
+    """A row for each repeated value: how often it occurs, its keys, and then `figures`."""
     labels = [key.label(f"dq_key{n}") for n, key in enumerate(keys)]
     size = sa.func.count()
-    groups = scope.select().add_columns(*labels, size.label("dq_rows")).where(checked)
+    groups = scope.select().add_columns(size.label("dq_rows"), *labels, *figures).where(checked)
     groups = groups.group_by(*(sa.literal_column(label.name) for label in labels)).having(size > 1)
     return groups.prefix_with(scope.db.grouping_hint).correlate(None).subquery("dq_repeated")
 

@@ -1,0 +1,35 @@
+"""The `dq` command. Each command imports what it needs, so that `dq --help` is quick."""
+
+import sys
+from pathlib import Path
+
+import typer
+from dotenv import load_dotenv
+
+from dq.cli import check, history, lint
+from dq.cli.common import say
+from dq.errors import DqError
+
+app = typer.Typer(
+    help="Checks the quality of your data. It reads the project in $GE_ROOT_DIR "
+    "(default ./great_expectations), and .env if there is one.",
+    epilog="Exits 0 for pass or warn, 1 for bad data, and 2 when something could not be done.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (check.check, lint.lint, history.history):
+    app.command()(command)
+
+
+def main() -> None:
+    load_dotenv(Path(".env"))
+    try:
+        app()
+    except DqError as error:
+        say(f"error: {error}")
+        sys.exit(2)
+    except Exception:
+        # Python would exit with 1, which here means bad data.
+        sys.excepthook(*sys.exc_info())
+        sys.exit(2)

@@ -1,0 +1,55 @@
+import datetime as dt
+from typing import Annotated
+
+import typer
+
+from dq import terminal
+from dq.cli.common import Format, open_project, say
+from dq.errors import DqError
+from dq.results import Run, Status, TableResult, to_json
+from dq.settings import Settings
+
+
+def check(
+    targets: Annotated[
+        list[str] | None, typer.Argument(metavar="[SOURCE[.TABLE]]...", help="Default: all.")
+    ] = None,
+    date: Annotated[
+        dt.datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d"], help="What {{ ds }} stands for. Default: today, in UTC."
+        ),
+    ] = None,
+    output: Annotated[Format, typer.Option("--format")] = Format.TEXT,
+    report: Annotated[bool, typer.Option(help="Record the results, and update the report.")] = True,
+) -> None:
+    """Check tables against their suites."""
+    from dq.run import check_table, publish
+
+    settings = Settings.from_env()
+    project = open_project(settings)
+    suites = project.select(targets or [])
+    problems: list[DqError] = [*project.problems_of(targets or [])]
+    run = Run.by_hand(date.date() if date else None)
+    results: list[TableResult] = []
+    with terminal.console(stderr=True).status("") as spinner:
+        for suite in suites:
+            spinner.update(f"Checking {suite.id}")
+            results.append(check_table(settings, project.sources[suite.source], suite, run))
+        published = False
+        if report and results:
+            spinner.update("Publishing the report")
+            try:
+                results, published = publish(settings, *results), True
+            except DqError as error:
+                problems.append(error)
+    status = Status.ERROR if problems else Status.worst(result.status for result in results)
+    if output is Format.JSON:
+        print(to_json({"status": status, "tables": results, "errors": list(map(str, problems))}))
+    elif results:
+        terminal.show_results(results)
+    if published:
+        say(f"\nReport: {settings.site_dir.absolute() / 'index.html'}")
+    for problem in problems:
+        say(f"error: {problem}")
+    raise typer.Exit(status.exit_code)

@@ -1,0 +1,36 @@
+from typing import Annotated
+
+import typer
+
+from dq import terminal
+from dq.cli.common import Format, say
+from dq.errors import DqError, did_you_mean
+from dq.results import to_json
+from dq.settings import Settings
+
+
+def history(
+    target: Annotated[str | None, typer.Argument(metavar="[SOURCE[.TABLE]]")] = None,
+    run: Annotated[str | None, typer.Option(help="Show this run's results in full.")] = None,
+    limit: Annotated[int, typer.Option(min=1, help="How many results to list.")] = 20,
+    output: Annotated[Format, typer.Option("--format")] = Format.TEXT,
+) -> None:
+    """Show past results, the newest first."""
+    from dq.history import History
+
+    with History.open(Settings.from_env()) as stored:
+        known = {str(suite): suite for suite in stored.suites()}
+        chosen = [suite for name, suite in known.items() if target in {name, suite.source}]
+        if target and not chosen:
+            raise DqError(f"the history holds nothing of {target!r}{did_you_mean(target, known)}")
+        results = stored.results(chosen or None, run_id=run, limit=None if run else limit)
+    if run and not results:
+        raise DqError(f"the history holds no result of the run {run!r}")
+    if output is Format.JSON:
+        print(to_json({"tables": results}))
+    elif run:
+        terminal.show_results(sorted(results, key=lambda result: result.id))
+    elif results:
+        terminal.show_history(results)
+    else:
+        say("Nothing has been checked yet.")

@@ -1,0 +1,18 @@
+
+import typer
+
+from dq.cli.common import open_project, say
+from dq.results import counted
+from dq.settings import Settings
+
+
+def lint() -> None:
+    """Find mistakes in sources.yml and the suites, without opening a database."""
+    from dq.lint import lint
+
+    project = open_project(Settings.from_env())
+    faults = list(lint(project))
+    for fault in faults:
+        print(fault)
+    say(f"{counted(len(faults), 'problem')} in {counted(len(project.suites), 'suite')}")
+    raise typer.Exit(2 if faults else 0)
