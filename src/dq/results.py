@@ -43,6 +43,11 @@ def now() -> dt.datetime:
     return dt.datetime.now(dt.UTC)
 
 
+def on_day(run_date: dt.date, checked_at: dt.datetime) -> dt.datetime:
+    """Where a figure stands in time: on its run's day, even if that was checked later."""
+    return dt.datetime.combine(run_date, checked_at.timetz())
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -93,6 +98,9 @@ class CheckResult:
     unexpected_count: int | None = None
     checked_count: int | None = None
     observed_value: Any = None
+    unit: str = ""
+    bounds: tuple[float | None, float | None] | None = None
+    """Of the observed value, where the check works them out itself."""
     error: str | None = None
     error_detail: str | None = None
     """The driver's own words, where they may quote a cell."""
@@ -126,7 +134,7 @@ class CheckResult:
         """What was found, and what was expected: for the terminal and the report only."""
         parts = [self.finding()]
         if self.observed_value is not None and not isinstance(self.observed_value, list):
-            parts.append(f"observed {as_text(self.observed_value)}")
+            parts.append(f"observed {as_text(self.observed_value)} {self.unit}".rstrip())
         if self.expected and not self.error:
             parts.append(f"expected {self.expected}")
         return "; ".join(parts)
@@ -136,6 +144,8 @@ class CheckResult:
         """The check's arguments, in a few words."""
         given = {key: value for key, value in self.arguments.items() if value is not None}
         words = []
+        if self.bounds and None not in self.bounds:
+            words.append(" to ".join(f"{bound:,.15g}" for bound in self.bounds))
         for key, inclusive, strict in (("min", "at least", "above"), ("max", "at most", "below")):
             if f"{key}_value" in given:
                 side = strict if given.get(f"strict_{key}") else inclusive
@@ -172,6 +182,10 @@ class TableResult:
     retryable: bool = False
     """The connection was lost, so another try may succeed."""
     checks: list[CheckResult] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)
+    """The type of each of the table's columns."""
+    schema_changes: list[str] = field(default_factory=list)
+    """How `columns` differs from the last run's. The history fills this in."""
     run: Run
     checked_at: dt.datetime = field(default_factory=now)
     seconds: float = 0
@@ -210,7 +224,7 @@ class TableResult:
             return f"{self.id} could not be checked: {self.error}"
         head = f"{self.id}: {self.status} on {counted(self.row_count or 0, 'row')} ({self.tally()})"
         lines = (f"  {check.status}: {check.title}: {check.finding()}" for check in self.broken)
-        return "\n".join([head, *lines])
+        return "\n".join([head, *lines, *(f"  {change}" for change in self.schema_changes)])
 
 
 def to_json(value: object) -> str:

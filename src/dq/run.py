@@ -1,17 +1,25 @@
 """Checks a table, and publishes what was found."""
 
 import logging
+from collections.abc import Mapping
 
 from dq.errors import DqError
 from dq.project import Project, SuiteFile
-from dq.results import Run, TableResult
+from dq.results import Run, TableResult, now, on_day
 from dq.settings import Settings
 from dq.sources import Source
-from dq.suite import read_suite
+from dq.steady import Baseline
+from dq.suite import Suite, read_suite
+from dq.suite.short_names import STEADY
 
 
-def check_table(settings: Settings, source: Source, suite_file: SuiteFile, run: Run) -> TableResult:
-    """Bad data, a broken suite and a dead database are all results, not exceptions."""
+def check_table(
+    settings: Settings, source: Source, suite_file: SuiteFile, run: Run, stand_in: str | None = None
+) -> TableResult:
+    """Bad data, a broken suite and a dead database are all results, not exceptions.
+
+    A `stand_in` is checked as if it were the suite's table.
+    """
     try:
         suite = read_suite(suite_file, run.date)
     except DqError as error:
@@ -20,7 +28,22 @@ def check_table(settings: Settings, source: Source, suite_file: SuiteFile, run: 
     logging.getLogger("great_expectations").setLevel(logging.ERROR)
     from dq.engine.checkpoint import check_suite
 
-    return check_suite(source, suite, run, settings.root / "plugins")
+    baselines = _baselines(settings, suite, run)
+    return check_suite(source, suite, run, settings.root / "plugins", baselines, stand_in)
+
+
+def _baselines(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Baseline | DqError]:
+    steady = [check.id for check in suite.checks if check.expectation in STEADY.values()]
+    if not steady:
+        return {}
+    from dq.history import History
+
+    at = on_day(run.date, now())
+    try:
+        with History.open(settings) as history:
+            return {key: Baseline.of(history.readings(suite.id, key, run), at) for key in steady}
+    except DqError as error:
+        return dict.fromkeys(steady, error)
 
 
 def publish(settings: Settings, *results: TableResult) -> list[TableResult]:

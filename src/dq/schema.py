@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from dq.engine.catalogue import built_in_arguments
+from dq.suite.file_options import FileOptions
 from dq.suite.reader import SuiteKeys
 from dq.suite.short_names import SHORT_NAMES, Options
 
@@ -37,6 +38,7 @@ def suite_schema() -> dict[str, Any]:
     schema = SuiteKeys.model_json_schema()
     schema["properties"]["columns"] = {"type": "object", "additionalProperties": checks}
     schema["properties"]["checks"] = checks
+    schema["properties"]["file"] = FileOptions.model_json_schema()
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         **schema,

@@ -23,6 +23,7 @@ class Settings(BaseModel):
         default_factory=lambda given: given["root"] / "uncommitted" / "data_docs" / "local_site",
         validation_alias="DQ_SITE_DIR",
     )
+    local_site: bool = Field(True, validation_alias="DQ_LOCAL_SITE")
     s3_bucket: str | None = Field(None, validation_alias="DQ_S3_BUCKET")
     s3_prefix: str = Field("", validation_alias="DQ_S3_PREFIX")
     s3_endpoint: str | None = Field(None, validation_alias="DQ_S3_ENDPOINT")

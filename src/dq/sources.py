@@ -1,50 +1,80 @@
-"""sources.yml: the databases to check."""
+"""sources.yml: the databases and folders to check."""
 
 import os
 import re
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from dq.durations import duration
 from dq.errors import DqError
 from dq.yaml_file import read_yaml
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+def _seconds_or_duration(written: object) -> timedelta:
+    return duration(f"{written}s" if str(written)[-1:].isdigit() else written)
 
 
-def _duration(written: object) -> timedelta:
-    units = "s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?"
-    match = re.fullmatch(rf"(\d{{1,6}}(?:\.\d+)?) *({units})?", str(written), re.IGNORECASE)
-    if not match or not float(match[1]):
-        raise ValueError("write a length of time such as 30s, 10m or 2h")
-    return timedelta(seconds=float(match[1]) * _SECONDS[(match[2] or "s")[0].lower()])
-
-
-class _Entry(BaseModel):
+class Login(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
-    url: str = Field(repr=False)
+    url: str | None = Field(None, repr=False)
     password: str | None = Field(None, repr=False)
+    conn_id: str | None = None
+
+    @model_validator(mode="after")
+    def _names_one_place(self) -> Self:
+        keys = [key for key in ("url", "conn_id", "path") if key in type(self).model_fields]
+        if sum(getattr(self, key) is not None for key in keys) != 1:
+            raise ValueError(f"give exactly one of {', '.join(keys)}")
+        if self.password is not None and self.url is None:
+            raise ValueError("`password` goes with `url`")
+        return self
+
+
+class _Entry(Login):
+    path: Path | None = None
+    loader: Login | None = None
     dag_id: str = Field(pattern=r"^[\w.-]{1,200}$")
     schedule: str | None = None
-    timeout: Annotated[timedelta, BeforeValidator(_duration), Field(le=timedelta(days=1))] = (
-        timedelta(minutes=10)
-    )
+    timeout: Annotated[
+        timedelta, BeforeValidator(_seconds_or_duration), Field(le=timedelta(days=1))
+    ] = timedelta(minutes=10)
 
 
 class Source(_Entry):
     name: str
+    resolved_url: Any = Field(None, repr=False)
+    """What Airflow holds under `conn_id`, as a SQLAlchemy URL."""
+
+    def for_loading(self) -> Self:
+        """The source with the login that may write."""
+        if self.loader is None:
+            return self
+        return self.model_copy(update={**dict(self.loader), "loader": None, "resolved_url": None})
+
+    def with_url(self, url: "URL") -> Self:
+        return self.model_copy(update={"resolved_url": url})
 
     def connection_url(self) -> "URL":
         """The address with its `${VARIABLES}` filled in and its password set."""
+        url: URL = self.resolved_url or self._written_url()
+        is_mysql = url.drivername in {"mysql", "mariadb"}
+        return url.set(drivername="mysql+pymysql") if is_mysql else url
+
+    def _written_url(self) -> "URL":
         from sqlalchemy import make_url
         from sqlalchemy.exc import ArgumentError
 
+        if self.path:
+            raise DqError(f"source {self.name} is a folder of files, not a database")
+        if self.url is None:
+            raise DqError(f"source {self.name} is an Airflow connection, so it needs Airflow")
         advice = "write dialect://user@host:port/database, and put the password under `password`"
         try:
             url = make_url(self._expand(self.url))
@@ -53,8 +83,6 @@ class Source(_Entry):
         # An unescaped @ moves part of a password into these, which drivers quote in their errors.
         if url.password and "@" in f"{url.host}{url.database}{list(url.query)}":
             raise DqError(f"the url of source {self.name} has a second @: {advice}")
-        if url.drivername in {"mysql", "mariadb"}:
-            url = url.set(drivername="mysql+pymysql")
         password = self._expand(self.password or "")
         return url.set(password=password) if password else url
 
@@ -79,6 +107,8 @@ def read_sources(path: Path) -> dict[str, Source]:
             raise file.error((name,), "a source's name may hold only letters, digits, _ and -")
         if isinstance(written, dict):
             written = {"dag_id": f"{name}_quality"} | written
-        entry = file.validate(_Entry, written, (name,))
-        sources[name] = Source.model_construct(name=name, **dict(entry))
+        keys = dict(file.validate(_Entry, written, (name,)))
+        if keys["path"]:
+            keys["path"] = path.parent.absolute() / keys["path"]
+        sources[name] = Source.model_construct(name=name, **keys)
     return sources

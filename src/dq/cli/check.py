@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from dq import terminal
-from dq.cli.common import Format, open_project, say
+from dq.cli.common import Format, open_project, open_source, say
 from dq.errors import DqError
 from dq.results import Run, Status, TableResult, to_json
 from dq.settings import Settings
@@ -28,6 +28,8 @@ def check(
 
     settings = Settings.from_env()
     project = open_project(settings)
+    if not project.sources:
+        raise DqError("sources.yml names no source; write a source's name, and its `url` below it")
     suites = project.select(targets or [])
     problems: list[DqError] = [*project.problems_of(targets or [])]
     run = Run.by_hand(date.date() if date else None)
@@ -35,7 +37,12 @@ def check(
     with terminal.console(stderr=True).status("") as spinner:
         for suite in suites:
             spinner.update(f"Checking {suite.id}")
-            results.append(check_table(settings, project.sources[suite.source], suite, run))
+            try:
+                source = open_source(project, suite.source)
+            except DqError as error:
+                results.append(TableResult.unchecked(suite.id, run, str(error)))
+            else:
+                results.append(check_table(settings, source, suite, run))
         published = False
         if report and results:
             spinner.update("Publishing the report")

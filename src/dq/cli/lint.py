@@ -1,4 +1,3 @@
-
 import typer
 
 from dq.cli.common import open_project, say

@@ -8,7 +8,12 @@ from pathlib import Path
 from traceback import extract_tb
 from typing import Any
 
-from great_expectations.expectations.expectation import ColumnMapExpectation, Expectation
+from great_expectations.expectations.expectation import (
+    BatchExpectation,
+    ColumnAggregateExpectation,
+    ColumnMapExpectation,
+    Expectation,
+)
 
 from dq.engine import gx_internals
 from dq.errors import DqError, FileError, did_you_mean
@@ -43,6 +48,34 @@ class ExpectColumnValuesToHaveAParent(ColumnMapExpectation):
     to: str
     map_metric = "column_values.have_a_parent"
     success_keys = ("mostly", "to")
+
+
+class _JudgedByUs:
+    def _validate(self, *_: Any, **__: Any) -> Any:
+        raise DqError("only dq's engine can judge this expectation")
+
+
+class ExpectColumnToBeFresh(_JudgedByUs, ColumnAggregateExpectation):
+    """The newest value must be recent."""
+
+    max_age: str
+    time_zone: str | None = None
+
+
+class ExpectTableRowCountToBeSteady(_JudgedByUs, BatchExpectation):
+    """The row count must be in line with its history."""
+
+
+class ExpectColumnNullShareToBeSteady(_JudgedByUs, ColumnAggregateExpectation):
+    """The share of NULLs must be in line with its history."""
+
+
+class ExpectColumnMeanToBeSteady(_JudgedByUs, ColumnAggregateExpectation):
+    """The mean must be in line with its history."""
+
+
+class ExpectColumnSumToBeSteady(_JudgedByUs, ColumnAggregateExpectation):
+    """The sum must be in line with its history."""
 
 
 def argument_names(kind: type[Expectation]) -> list[str]:

@@ -1,6 +1,7 @@
 """Checks one table against its suite."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,14 +18,19 @@ from dq.engine.stream import Stream
 from dq.errors import DqError
 from dq.results import CheckResult, Run, Status, TableResult
 from dq.sources import Source
-from dq.suite import Check, Suite
-
-_HAS_ROWS = Check(
-    expectation="expect_table_row_count_to_be_between", arguments={"min_value": 1}, name="has rows"
-)
+from dq.steady import Baseline
+from dq.suite import HAS_ROWS, Check, Suite
 
 
-def check_suite(source: Source, suite: Suite, run: Run, plugins: Path) -> TableResult:
+def check_suite(
+    source: Source,
+    suite: Suite,
+    run: Run,
+    plugins: Path,
+    baselines: Mapping[str, Baseline | DqError],
+    stand_in: str | None = None,
+) -> TableResult:
+    """`baselines` are by their check's id. `stand_in` is read in place of the suite's table."""
     started = time.monotonic()
     result = replace(
         TableResult.unchecked(suite.id, run, ""),
@@ -33,14 +39,17 @@ def check_suite(source: Source, suite: Suite, run: Run, plugins: Path) -> TableR
         description=suite.description,
     )
     try:
-        with open_snapshot(source) as db:
-            table = db.table(suite.table)
+        with open_snapshot(source, suite) as db:
+            own = db.table(suite.table)
+            result = replace(result, columns={each.name: each.type for each in own.declared})
+            db.stand_ins = {suite.table: stand_in} if stand_in else {}
+            table = db.table(suite.table) if stand_in else own
             try:
                 sensitive = [table.column(name) for name in suite.sensitive]
             except DqError as error:
                 raise DqError(f"{suite.path}: under `sensitive`, {error}") from None
             batch = Batch(db, table, suite.where, sensitive)
-            row_count, checks = _run_checks(batch, suite, result.run_name, plugins)
+            row_count, checks = _run_checks(batch, suite, result.run_name, plugins, baselines)
     except (DqError, ConnectionLost) as error:
         lost = isinstance(error, ConnectionLost)
         result = replace(
@@ -53,17 +62,24 @@ def check_suite(source: Source, suite: Suite, run: Run, plugins: Path) -> TableR
 
 
 def _run_checks(
-    batch: Batch, suite: Suite, run_name: str, plugins: Path
+    batch: Batch,
+    suite: Suite,
+    run_name: str,
+    plugins: Path,
+    baselines: Mapping[str, Baseline | DqError],
 ) -> tuple[int, list[CheckResult]]:
     stream = Stream(batch)
     scopes: dict[str, Scope] = {}
     results: dict[str, CheckResult] = {}
     for check in suite.checks:
         try:
-            scopes[check.id] = Scope(batch, *catalogue.build(check, plugins), check.where, stream)
+            if isinstance(baseline := baselines.get(check.id), DqError):
+                raise baseline
+            built = catalogue.build(check, plugins)
+            scopes[check.id] = Scope(batch, *built, check.where, stream, baseline)
         except DqError as error:
             results[check.id] = _unchecked(check, str(suite.error(check, str(error))))
-    whole = Scope(batch, *catalogue.build(_HAS_ROWS, plugins), None, stream)
+    whole = Scope(batch, *catalogue.build(HAS_ROWS, plugins), None, stream)
     outcomes: dict[Scope, Finding | DqError] = {}
 
     def validate() -> list[ExpectationValidationResult]:
@@ -85,7 +101,7 @@ def _run_checks(
     ordered = [results[key] for key in checks]
     if not rows.success and not suite.allow_empty:
         rows.note = "there are no rows to check; set `allow_empty` if that is fine"
-        ordered.insert(0, _result(suite, _HAS_ROWS, False, rows))
+        ordered.insert(0, _result(suite, HAS_ROWS, False, rows))
     return rows.observed_value, ordered
 
 
@@ -151,6 +167,8 @@ def _result(suite: Suite, check: Check, success: bool, outcome: Finding | DqErro
         unexpected_count=outcome.unexpected_count,
         checked_count=outcome.checked_count,
         observed_value=outcome.observed_value,
+        unit=outcome.unit,
+        bounds=outcome.bounds,
         samples=None if success else outcome.samples,
         query=None if success else outcome.query,
     )

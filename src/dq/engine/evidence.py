@@ -21,6 +21,11 @@ def add_evidence(batch: Batch, findings: dict[Scope, Finding]) -> None:
     """The verdicts stand without their evidence, so a query that fails here is passed over."""
     failed = {scope: finding for scope, finding in findings.items() if not finding.success}
     _add_samples(batch, failed)
+    if batch.table.stands_for:
+        # A stand-in is gone before anyone could paste a query on it.
+        for finding in failed.values():
+            finding.query = None
+        return
     for scope, finding in failed.items():
         secret = finding.query_tells_values and scope.is_sensitive
         if finding.bad_rows is not None and finding.unexpected_count and not secret:

@@ -13,6 +13,7 @@ from dq.engine.databases.snapshot import Snapshot, Table, select
 from dq.errors import DqError
 from dq.results import Samples
 from dq.scales import Scale, moment_text, typed_as
+from dq.steady import Baseline
 
 if TYPE_CHECKING:
     from great_expectations.expectations.expectation import Expectation
@@ -44,7 +45,17 @@ class Batch:
     sensitive: list[Column]
 
     def select(self, *expressions: Sql) -> sa.Select[Any]:
-        return select(*expressions).select_from(self.table.sql).where(*users_condition(self.where))
+        query = select(*expressions).select_from(self.table.sql)
+        return query.where(*users_condition(self.where)).add_cte(*self._renamed)
+
+    @cached_property
+    def _renamed(self) -> list[sa.CTE]:
+        """Gives a stand-in its table's name in the subqueries that the user wrote."""
+        if not self.table.stands_for:
+            return []
+        stand_in = sa.text(self.db.quoted(self.table.name, self.table.schema))
+        rows = sa.select(sa.literal_column("*")).select_from(stand_in)
+        return [rows.cte(sa.quoted_name(self.table.stands_for, True))]
 
     def hides(self, column: Column) -> bool:
         """Whether the column is sensitive, holds a sensitive field, or lies within one."""
@@ -74,6 +85,8 @@ class Finding:
     unexpected_count: int | None = None
     checked_count: int | None = None
     observed_value: Any = None
+    unit: str = ""
+    bounds: tuple[float | None, float | None] | None = None
     note: str | None = None
     samples: Samples | None = None
     query: str | None = None
@@ -92,6 +105,7 @@ class Scope:
     arguments: dict[str, Any]
     where: str | None
     stream: "Stream" = field(repr=False)
+    baseline: Baseline | None = None
 
     @property
     def db(self) -> Snapshot:

@@ -45,6 +45,7 @@ results = sa.Table(
     sa.Column("number", sa.Integer, nullable=False),
     sa.Column("run_id", sa.Text, nullable=False),
     sa.Column("dag_id", sa.Text, nullable=False),
+    sa.Column("run_date", sa.Date, nullable=False),
     sa.Column("checked_at", UtcTime, nullable=False),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("tally", sa.Text, nullable=False),

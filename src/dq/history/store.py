@@ -8,13 +8,17 @@ from typing import Any, NamedTuple, Self
 import sqlalchemy as sa
 
 from dq.history import database
+from dq.history.changes import compared
 from dq.history.schema import check_results, results, state, suites
 from dq.names import SuiteId
-from dq.results import CheckResult, Status, TableResult, from_json, to_json
+from dq.results import CheckResult, Run, Status, TableResult, from_json, on_day, to_json
 from dq.scales import as_number
 from dq.settings import Settings
+from dq.steady import Band, Reading
 
 _NEWEST_FIRST = (results.c.checked_at.desc(), results.c.revision.desc())
+# Eight weeks of a check that runs every five minutes.
+_MAX_READINGS = 16_200
 
 
 class Summary(NamedTuple):
@@ -126,6 +130,22 @@ class History:
             points[check_id].append(Point(revision, Status(status), *figures))
         return points
 
+    def readings(self, suite: SuiteId, check_id: str, run: Run) -> list[Reading]:
+        """A check's figures in the latest runs but this one, the oldest first."""
+        columns = (check_results.c[name] for name in ("figure", "low", "high"))
+        query = (
+            sa.select(results.c.run_date, results.c.checked_at, *columns)
+            .join_from(results, check_results)
+            .where(_of(suite), results.c.run_id != run.id, results.c.run_date <= run.date)
+            .where(check_results.c.check_id == check_id, check_results.c.figure.is_not(None))
+            .order_by(results.c.run_date.desc(), *_NEWEST_FIRST)
+            .limit(_MAX_READINGS)
+        )
+        return [
+            Reading(on_day(day, at), figure, None if low is None else Band(low, high))
+            for day, at, figure, low, high in reversed(self.connection.execute(query).all())
+        ]
+
     def prune(self, before: dt.datetime) -> list[Summary]:
         """Deletes older results, but never a suite's last. Call it while `locked`."""
         old = self._summaries(results.c.checked_at < before)
@@ -144,7 +164,7 @@ class History:
         same_run = (results.c[column] == value for column, value in run.items())
         earlier_try = self._summaries(_of(result.id), *same_run)
         number = self._delete(earlier_try[0]) if earlier_try else self._next_number(result.id)
-        result = _with_failing_since(result, self.last_checked(result.id))
+        result = compared(result, self.last_checked(result.id))
         bump = state.update().values(revision=state.c.revision + 1).returning(state.c.revision)
         revision = self.connection.scalar(bump)
         self.connection.execute(
@@ -153,6 +173,7 @@ class History:
                 source=result.source,
                 suite=result.suite,
                 number=number,
+                run_date=result.run.date,
                 checked_at=result.checked_at,
                 status=result.status.value,
                 tally=result.tally(),
@@ -189,18 +210,6 @@ def _summary(row: sa.Row[Any]) -> Summary:
     return Summary(from_json(row.document, TableResult), row.tally, row.number, row.revision)
 
 
-def _with_failing_since(result: TableResult, before: TableResult | None) -> TableResult:
-    """A check that could not be run neither starts a spell of failure nor ends one."""
-    earlier = {check.id: check.failing_since for check in before.checks} if before else {}
-
-    def since(check: CheckResult) -> dt.datetime | None:
-        if check.status is Status.PASS:
-            return None
-        return earlier.get(check.id) or (None if check.error else result.checked_at)
-
-    return replace(result, checks=[replace(c, failing_since=since(c)) for c in result.checks])
-
-
 def _check_row(check: CheckResult) -> dict[str, Any]:
     if check.counts_rows:
         figures = {"figure": check.unexpected_count, "low": None, "high": None}
@@ -211,6 +220,8 @@ def _check_row(check: CheckResult) -> dict[str, Any]:
             "low": check.arguments.get("min_value", exactly),
             "high": check.arguments.get("max_value", exactly),
         }
+    if check.bounds:
+        figures["low"], figures["high"] = check.bounds
     numbers = {key: as_number(figure) for key, figure in figures.items()}
     return {
         "check_id": check.id,

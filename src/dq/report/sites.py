@@ -29,7 +29,9 @@ class Site(Protocol):
 def configured_sites(settings: Settings) -> list[Site]:
     """`local_site`, and then `s3_site` if there is a bucket."""
     local = LocalSite(settings.site_dir)
-    return [local, S3Site(settings)] if settings.s3_bucket else [local]
+    if not settings.s3_bucket:
+        return [local]
+    return [local, S3Site(settings)] if settings.local_site else [S3Site(settings)]
 
 
 @dataclass(frozen=True)

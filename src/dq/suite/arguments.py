@@ -2,8 +2,10 @@
 
 import re
 from typing import Any
+from zoneinfo import available_timezones
 
-from dq.errors import DqError
+from dq.durations import duration
+from dq.errors import DqError, did_you_mean
 from dq.patterns import check_pattern
 from dq.scales import Scale, as_number, scale_of, typed_as
 
@@ -30,6 +32,8 @@ def check_arguments(expectation: str, arguments: dict[str, Any]) -> None:
         check_pattern(pattern)
     if any(isinstance(member, list | dict) for member in arguments.get("value_set", [])):
         raise DqError("value_set takes single values, not lists or mappings")
+    if "max_age" in arguments:
+        _check_age(arguments["max_age"], arguments.get("time_zone"))
     if not QUERY_START.match(arguments.get("unexpected_rows_query", "SELECT")):
         raise DqError("the query must be a SELECT of the bad rows")
 
@@ -44,6 +48,15 @@ def _check_bounds(low: object, high: object) -> None:
         raise DqError("give both bounds a time zone, or neither")
     if first > last:
         raise DqError(f"min_value {low} is above max_value {high}")
+
+
+def _check_age(max_age: object, zone: str | None) -> None:
+    try:
+        duration(max_age)
+    except ValueError as error:
+        raise DqError(f"max_age: {error}") from None
+    if zone is not None and zone not in (zones := available_timezones()):
+        raise DqError(f"unknown time_zone {zone!r}{did_you_mean(zone, zones)}")
 
 
 def _check_quantiles(written: dict[str, Any]) -> None:

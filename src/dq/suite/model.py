@@ -1,11 +1,14 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from dq.errors import FileError
 from dq.names import SuiteId
 from dq.results import to_json
-from dq.suite.short_names import SHORT_NAME_OF
+from dq.suite.file_options import FileOptions
+from dq.suite.short_names import SHORT_NAME_OF, STEADY
+
+_TITLES = SHORT_NAME_OF | {kind: f"steady {of.replace('_', ' ')}" for of, kind in STEADY.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +43,14 @@ class Check:
     @property
     def title(self) -> str:
         words = self.expectation.removeprefix("expect_").removeprefix("column_").replace("_", " ")
-        what = self.name or SHORT_NAME_OF.get(self.expectation, words)
+        what = self.name or _TITLES.get(self.expectation, words)
         return f"{', '.join(self.columns)}: {what}" if self.columns else what
+
+
+# The engine adds it to the results of an empty table.
+HAS_ROWS = Check(
+    expectation="expect_table_row_count_to_be_between", arguments={"min_value": 1}, name="has rows"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +64,7 @@ class Suite:
     where: str | None = None
     allow_empty: bool = False
     sensitive: tuple[str, ...] = ()
+    file: FileOptions = field(default_factory=FileOptions)
 
     def error(self, check: Check, cause: str) -> FileError:
         return FileError(self.path, check.line, cause)

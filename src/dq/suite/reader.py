@@ -10,8 +10,9 @@ from pydantic import BeforeValidator, Field
 
 from dq.errors import FileError, did_you_mean
 from dq.project import SuiteFile
+from dq.suite.file_options import FileOptions
 from dq.suite.model import Check, Suite
-from dq.suite.short_names import SHORT_NAME_OF, SHORT_NAMES, Options, Strict, lone_value
+from dq.suite.short_names import SHORT_NAME_OF, SHORT_NAMES, STEADY, Options, Strict, lone_value
 from dq.yaml_file import Place, YamlFile, read_yaml
 
 # GX takes these, but they would have no effect here.
@@ -40,6 +41,7 @@ class SuiteKeys(Strict):
     sensitive: Annotated[list[str], BeforeValidator(_as_list)] = Field(
         [], description="Columns whose values are never shown or stored."
     )
+    file: dict[str, Any] = Field({}, description="How to read the table's file.")
     columns: dict[str, Annotated[list[Any], BeforeValidator(_as_list)]] | None = None
     checks: Annotated[list[Any], BeforeValidator(_as_list)] = Field([])
 
@@ -66,6 +68,7 @@ def read_suite(suite_file: SuiteFile, date: dt.date) -> Suite:
         where=reader.dated(keys.where, ("where",)),
         allow_empty=keys.allow_empty,
         sensitive=tuple(keys.sensitive),
+        file=file.validate(FileOptions, keys.file, ("file",)),
     )
 
 
@@ -89,12 +92,14 @@ class _Reader:
             dates |= {name: f"{day:%Y-%m-%d}", f"{name}_nodash": f"{day:%Y%m%d}"}
 
         def fill(match: re.Match[str]) -> str:
+            if match[1] == "'{{'":
+                return "{{"
             if match[1] not in dates:
                 hint = did_you_mean(match[1], dates)
                 raise self.file.error(place, f"{match[0]} cannot be filled in{hint}")
             return dates[match[1]]
 
-        return text and re.sub(r"\{\{\s*([A-Za-z_][^{}]*?)\s*\}\}", fill, text)
+        return text and re.sub(r"\{\{\s*('\{\{'|[A-Za-z_][^{}]*?)\s*\}\}", fill, text)
 
     def _check(self, item: object, place: Place, column: str | None) -> Check:
         kind, written = self._kind_and_arguments(item, place)
@@ -113,12 +118,15 @@ class _Reader:
             common = {key: written[key] for key in Options.model_fields if key in written}
             options = self.file.validate(Options, common, inside)
         arguments = {key: written[key] for key in written if key not in Options.model_fields}
+        expectation = short.expectation if short else kind
+        if kind == "steady":
+            expectation = STEADY[arguments.pop("of", "row_count")]
         if kind == "sql":
             arguments = {"unexpected_rows_query": arguments["query"]}
         if isinstance(query := arguments.get("unexpected_rows_query"), str):
             arguments["unexpected_rows_query"] = self.dated(query, (*inside, "query"))
         return Check(
-            expectation=short.expectation if short else kind,
+            expectation=expectation,
             arguments=arguments,
             name=options.name,
             description=options.description,

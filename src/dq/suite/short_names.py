@@ -1,9 +1,9 @@
 """The short names for checks, and the arguments that each takes."""
 
 from decimal import Decimal
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 
 def _lower(word: object) -> object:
@@ -59,12 +59,39 @@ class _Sql(Options):
     query: str = Field(description="A SELECT of the bad rows. {batch} stands for the table.")
 
 
+class _Fresh(Options):
+    column: str
+    max_age: str = Field(description="Such as 90m, 26h or 2d.")
+    time_zone: str | None = Field(
+        None, description="Of values that name none, such as Europe/Berlin. Default: the server's."
+    )
+
+
+class _Steady(Options):
+    column: str | None = None
+    of: Annotated[Literal["row_count", "null_share", "mean", "sum"], BeforeValidator(_lower)] = (
+        "row_count"
+    )
+
+    @model_validator(mode="after")
+    def _has_a_column_if_it_needs_one(self) -> Self:
+        if self.column is not None and self.of == "row_count":
+            raise ValueError("say what of the column is steady: null_share, mean or sum")
+        if self.column is None and self.of != "row_count":
+            raise ValueError(f"a steady {self.of} needs a `column`")
+        return self
+
+
 class ShortName(NamedTuple):
     expectation: str
     arguments: type[Options]
     meaning: str
 
 
+STEADY = {
+    "row_count": "expect_table_row_count_to_be_steady",
+    **{of: f"expect_column_{of}_to_be_steady" for of in ("null_share", "mean", "sum")},
+}
 _VALUES = "expect_column_values_to_"
 SHORT_NAMES = {
     "not_null": ShortName(f"{_VALUES}not_be_null", _Column, "No value is NULL."),
@@ -84,6 +111,8 @@ SHORT_NAMES = {
     "row_count": ShortName(
         "expect_table_row_count_to_be_between", _Bounds, "The row count is within bounds."
     ),
+    "fresh": ShortName("expect_column_to_be_fresh", _Fresh, "The newest value is recent."),
+    "steady": ShortName(STEADY["row_count"], _Steady, "A figure is in line with its history."),
     "sql": ShortName("unexpected_rows_expectation", _Sql, "A query finds no bad rows."),
 }
 SHORT_NAME_OF = {short.expectation: name for name, short in SHORT_NAMES.items()}
@@ -109,6 +138,8 @@ _MAIN_ARGUMENTS = {
     "_other_table": "other_table_name",
     "_to_equal": "value",
     "_parent": "to",
+    "_fresh": "max_age",
+    "row_count_to_be_steady": "of",
     "unexpected_rows_expectation": "query",
 }
 

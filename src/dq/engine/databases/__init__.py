@@ -8,6 +8,7 @@ from dq.engine.databases.snapshot import Snapshot
 from dq.engine.databases.sqlite import Sqlite
 from dq.errors import DqError
 from dq.sources import Source
+from dq.suite import Suite
 
 _DATABASES: dict[str, type[MySql | Sqlite]] = {
     "mysql+pymysql": MySql,
@@ -17,11 +18,20 @@ _DATABASES: dict[str, type[MySql | Sqlite]] = {
 
 
 @contextmanager
-def open_snapshot(source: Source) -> Iterator[Snapshot]:
-    url = source.connection_url()
-    if url.drivername not in _DATABASES:
-        raise DqError(f"the url of source {source.name} must start with mysql:// or sqlite://")
-    snapshot = _DATABASES[url.drivername](url, source.timeout)
+def open_snapshot(source: Source, suite: Suite | None = None) -> Iterator[Snapshot]:
+    """`suite` says how to read the files of a source that is a folder."""
+    snapshot = _connect(source, suite)
     with snapshot.connection:
         snapshot.begin()
         yield snapshot
+
+
+def _connect(source: Source, suite: Suite | None) -> Snapshot:
+    if source.path:
+        from dq.engine.databases.files import Files
+
+        return Files(source, suite)
+    url = source.connection_url()
+    if url.drivername not in _DATABASES:
+        raise DqError(f"the url of source {source.name} must start with mysql:// or sqlite://")
+    return _DATABASES[url.drivername](url, source.timeout)

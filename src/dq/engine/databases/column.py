@@ -51,6 +51,8 @@ class Declared:
     charset: str | None = None
     collation: str | None = None
     max_length: int | None = None
+    zoned: bool = False
+    """Its moments know their time zone."""
 
 
 def json_path(written: str) -> JsonPath:

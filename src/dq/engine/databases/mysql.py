@@ -121,11 +121,8 @@ class MySql(Snapshot):
             kind = _KIND_OF.get(base, Kind.TEXT)
             # A view has no primary key, and its NOT NULL is only the server's guess.
             maybe_null = nullable == "YES" or not primary_key
-            declared.append(
-                Declared(
-                    column, full, kind, maybe_null, column in leading, charset, collation, length
-                )
-            )
+            traits = (column in leading, charset, collation, length, base == "timestamp")
+            declared.append(Declared(column, full, kind, maybe_null, *traits))
         column_class = MariaDbColumn if self.is_mariadb else MySqlColumn
         return Table(name, schema, declared, primary_key, column_class)
 
@@ -145,6 +142,14 @@ class MySql(Snapshot):
         utc = moment.astimezone(dt.UTC).replace(tzinfo=None)
         converted = func.convert_tz(utc, "+00:00", SERVER_ZONE)
         return moment_text(self.rows(sa.select(converted))[0][0])
+
+    def in_utc(self, column: Column) -> Sql:
+        if column.declared.zoned:
+            # Not by way of the server's clock, which shows one hour twice when summer time ends.
+            seconds = func.nullif(func.unix_timestamp(column.stored), 0)
+            epoch = column.literal(Scale.MOMENT, "1970-01-01")
+            return func.timestampadd(sa.literal_column("SECOND"), seconds, epoch)
+        return func.convert_tz(column.on(Scale.MOMENT), SERVER_ZONE, "+00:00")
 
     def sum(self, number: Sql) -> Sql:
         return sa.Function("SUM", number)

@@ -30,6 +30,7 @@ class Table:
     primary_key: list[str]
     column_class: type[Column]
     alias: str | None = None
+    stands_for: str | None = None
 
     @cached_property
     def sql(self) -> sa.FromClause:
@@ -67,7 +68,9 @@ class Table:
             stored = self.sql.c[declared.name]
             return self.column_class(declared.name + name[end:], stored, declared, path)
         known = (column.name for column in self.declared)
-        raise DqError(f"{self.name} has no column {name!r}{did_you_mean(name, known)}")
+        raise DqError(
+            f"{self.stands_for or self.name} has no column {name!r}{did_you_mean(name, known)}"
+        )
 
 
 class Snapshot(ABC):
@@ -77,6 +80,8 @@ class Snapshot(ABC):
 
     def __init__(self, engine: sa.Engine, timeout: dt.timedelta) -> None:
         self.timeout = timeout
+        self.stand_ins: dict[str, str] = {}
+        """The tables to read in place of others, by the name of the other."""
         with self._translating_errors():
             self.connection = engine.connect()
         # The same SQL, but with no doubled percent signs.
@@ -117,12 +122,15 @@ class Snapshot(ABC):
         """The SQL as a user would type it."""
         return str(query.compile(dialect=self._as_typed, compile_kwargs={"literal_binds": True}))
 
-    def quoted(self, name: str, schema: str | None) -> str:
+    def quoted(self, name: str | None, schema: str | None) -> str:
         quote = self._as_typed.identifier_preparer.quote_identifier
         return ".".join(quote(part) for part in (schema, name) if part)
 
     def table(self, name: str) -> Table:
         """The table or view `name`, which may be `schema.table`."""
+        if name in self.stand_ins:
+            bare = name.rpartition(".")[2]
+            return replace(self.table(self.stand_ins[name]), alias=bare, stands_for=bare)
         schema, _, inner = name.partition(".")
         if found := self.describe(name, None) or (inner and self.describe(inner, schema)):
             return found
@@ -155,6 +163,10 @@ class Snapshot(ABC):
     @abstractmethod
     def local(self, moment: dt.datetime) -> str:
         """A moment that has a time zone, as the database's own clock shows it."""
+
+    @abstractmethod
+    def in_utc(self, column: Column) -> Sql:
+        """The column's moments in UTC. Those that name no zone are in the server's."""
 
     @abstractmethod
     def sum(self, number: Sql) -> Sql: ...

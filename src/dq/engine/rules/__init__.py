@@ -8,15 +8,20 @@ from dq.engine.rules import (
     aggregates,
     distinct,
     duplicates,
+    fresh,
     plugins,
     queries,
     schema,
+    steady,
     streamed,
     values,
 )
 from dq.engine.scope import Rule
 
-_MODULES = (across_columns, aggregates, distinct, duplicates, queries, schema, streamed, values)
+_MODULES = (
+    *(across_columns, aggregates, distinct, duplicates, fresh),
+    *(queries, schema, steady, streamed, values),
+)
 RULES: dict[str, Rule] = {name: rule for module in _MODULES for name, rule in module.RULES.items()}
 
 

@@ -21,6 +21,8 @@ _DOUBLE = Context(prec=15)
 
 NO_VALUES = "there are no values"
 
+Verdict = Callable[[Scope, Fraction], Finding]
+
 
 def judge_figure(scope: Scope, figure: Any, scale: Scale = Scale.NUMBER) -> Finding:
     """GX's verdict on a figure, against the bounds as the user wrote them."""
@@ -63,17 +65,17 @@ def _extreme(function: str) -> Rule:
     return rule
 
 
-def total(scope: Scope) -> Measuring:
+def total(scope: Scope, verdict: Verdict = judge_figure) -> Measuring:
     def judge(_: int, fetched: Any) -> Finding:
-        return judge_figure(scope, _computed(fetched))
+        return verdict(scope, _computed(fetched))
 
     return _summary(scope, Scale.NUMBER, [scope.db.sum(_numbers(scope))], judge)
 
 
-def mean(scope: Scope) -> Measuring:
+def mean(scope: Scope, verdict: Verdict = judge_figure) -> Measuring:
     # Not AVG, which MySQL rounds to four more places than the column has.
     def judge(count: int, fetched: Any) -> Finding:
-        return judge_figure(scope, _computed(fetched) / count)
+        return verdict(scope, _computed(fetched) / count)
 
     return _summary(scope, Scale.NUMBER, [scope.db.sum(_numbers(scope))], judge)
 

@@ -28,15 +28,24 @@ def no_rows(scope: Scope) -> Measuring:
 def _with_batch(scope: Scope) -> str:
     """`{batch}` becomes a name, so that the query may or may not give it an alias."""
     query: str = scope.arguments["unexpected_rows_query"].strip().rstrip("; \n")
-    if not (scope.where or scope.batch.where):
-        table = scope.batch.table
-        return query.replace("{batch}", scope.db.quoted(table.name, table.schema))
-    query = query.replace("{batch}", "dq_batch")
-    batch = f"dq_batch AS ({scope.db.as_typed(scope.all_columns())})"
+    table, quoted = scope.batch.table, scope.db.quoted
+    stored = quoted(table.name, table.schema)
+    named = (
+        [f"{quoted(table.stands_for, None)} AS (SELECT * FROM {stored})"]
+        if table.stands_for
+        else []
+    )
+    if scope.where or scope.batch.where:
+        named.append(f"dq_batch AS ({scope.db.as_typed(scope.all_columns())})")
+        query = query.replace("{batch}", "dq_batch")
+    else:
+        query = query.replace("{batch}", quoted(table.stands_for, None) or stored)
+    if not named:
+        return query
     start = QUERY_START.match(query)
     if start and start[1]:
-        return f"{start[0]} {batch},{query[start.end() :]}"
-    return f"WITH {batch}\n{query}"
+        return f"{start[0]} {', '.join(named)},{query[start.end() :]}"
+    return f"WITH {', '.join(named)}\n{query}"
 
 
 RULES: dict[str, Rule] = {"unexpected_rows_expectation": no_rows}

@@ -30,6 +30,7 @@ def upgrade() -> None:
         sa.Column("number", sa.Integer, nullable=False),
         sa.Column("run_id", sa.Text, nullable=False),
         sa.Column("dag_id", sa.Text, nullable=False),
+        sa.Column("run_date", sa.Date, nullable=False),
         sa.Column("checked_at", sa.DateTime, nullable=False),
         sa.Column("status", sa.Text, nullable=False),
         sa.Column("tally", sa.Text, nullable=False),

@@ -1,0 +1,68 @@
+"""The rule that a column's newest value is recent."""
+
+import datetime as dt
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from dq.durations import duration
+from dq.engine.cells import plain
+from dq.engine.databases.column import Sql
+from dq.engine.scope import Finding, Measuring, Rule, Scope
+from dq.results import counted, now
+from dq.scales import OFFSET_PATTERN, Scale, as_datetime, moment_text
+
+# A value further ahead is passed over, or one row dated 9999 would keep a table fresh for ever.
+_CLOCKS_MAY_DIFFER = dt.timedelta(minutes=5)
+_HOUR = dt.timedelta(hours=1)
+
+
+class _Clock(NamedTuple):
+    moment: Sql
+    zone: dt.tzinfo
+
+
+def fresh(scope: Scope) -> Measuring:
+    column, max_age, present = scope.column, duration(scope.arguments["max_age"]), now()
+    newest, ahead = [], 0
+    for moment, zone in _clocks(scope):
+        edge = (present + _CLOCKS_MAY_DIFFER).astimezone(zone).replace(tzinfo=None)
+        latest = column.literal(Scale.MOMENT, moment_text(edge))
+        past = sa.Function("MAX", scope.only(sa.case((moment <= latest, moment))))
+        fetched, later = yield past, scope.count(moment > latest)
+        ahead += later
+        if found := as_datetime(column.read(Scale.MOMENT, fetched)):
+            newest.append(found.replace(tzinfo=zone))
+
+    age = max(present - max(newest), dt.timedelta(0)) if newest else None
+    finding = Finding(age is not None and age <= max_age, unit="hours old")
+    if age is not None and not scope.is_sensitive:
+        finding.observed_value, finding.bounds = (
+            plain(round(age / _HOUR, 2)),
+            (None, max_age / _HOUR),
+        )
+    if not finding.success:
+        finding.note = f"no value is from the last {scope.arguments['max_age']}"
+        if ahead:
+            finding.note += f", and {counted(ahead, 'row')} in the future may need `time_zone`"
+    return finding
+
+
+def _clocks(scope: Scope) -> list[_Clock]:
+    """`time_zone` is for the values that don't know their own."""
+    column, zone = scope.column, scope.arguments["time_zone"]
+    in_utc = scope.db.in_utc(column)
+    if zone is None or column.declared.zoned:
+        return [_Clock(in_utc, dt.UTC)]
+    as_written = column.on(Scale.MOMENT)
+    if column.always_on(Scale.MOMENT):
+        return [_Clock(as_written, ZoneInfo(zone))]
+    has_offset = column.matches(f"{OFFSET_PATTERN}$")
+    return [
+        _Clock(sa.case((has_offset, in_utc)), dt.UTC),
+        _Clock(sa.case((has_offset, sa.null()), else_=as_written), ZoneInfo(zone)),
+    ]
+
+
+RULES: dict[str, Rule] = {"expect_column_to_be_fresh": fresh}

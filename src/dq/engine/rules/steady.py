@@ -1,0 +1,58 @@
+"""Rules that hold a figure to its own history."""
+
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from fractions import Fraction
+
+from dq.engine.cells import plain
+from dq.engine.rules import aggregates
+from dq.engine.scope import Finding, Measuring, Rule, Scope
+from dq.errors import DqError
+from dq.steady import RUNS_TO_LEARN
+from dq.suite.short_names import STEADY
+
+
+def row_count(scope: Scope) -> Measuring:
+    (rows,) = yield (scope.count(),)
+    return _judge(scope, Fraction(rows), unit=1)
+
+
+def null_share(scope: Scope) -> Measuring:
+    rows, values = yield scope.count(), scope.count_values(scope.column)
+    if not rows:
+        return Finding(False, note=aggregates.NO_VALUES)
+    return _judge(scope, Fraction(rows - values, rows), unit=1 / rows)
+
+
+def mean(scope: Scope) -> Measuring:
+    return (yield from aggregates.mean(_not_sensitive(scope), _judge))
+
+
+def total(scope: Scope) -> Measuring:
+    return (yield from aggregates.total(_not_sensitive(scope), _judge))
+
+
+def _not_sensitive(scope: Scope) -> Scope:
+    if scope.is_sensitive:
+        raise DqError("a sensitive column's figures are not stored, so they have no history")
+    return scope
+
+
+def _judge(scope: Scope, figure: Fraction, unit: float = 0) -> Finding:
+    assert scope.baseline
+    shown = plain(figure if figure.denominator == 1 else float(f"{float(figure):.12g}"))
+    band = scope.baseline.band(unit)
+    if band is None:
+        note = f"still learning, from {len(scope.baseline.readings)} of {RUNS_TO_LEARN} runs so far"
+        return Finding(True, observed_value=shown, note=note)
+    low = float(Context(4, ROUND_FLOOR).create_decimal(repr(band.low)))
+    high = float(Context(4, ROUND_CEILING).create_decimal(repr(band.high)))
+    note = "lower than usual" if shown < low else "higher than usual" if shown > high else None
+    return Finding(not note, observed_value=shown, bounds=(low, high), note=note)
+
+
+RULES: dict[str, Rule] = {
+    STEADY["row_count"]: row_count,
+    STEADY["null_share"]: null_share,
+    STEADY["mean"]: mean,
+    STEADY["sum"]: total,
+}

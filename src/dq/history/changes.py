@@ -1,0 +1,37 @@
+"""What a result says beside the one before it."""
+
+import datetime as dt
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dq.results import CheckResult, Status, TableResult
+
+
+def compared(result: TableResult, before: TableResult | None) -> TableResult:
+    """`before` is the last result in which the checks ran."""
+    earlier = {check.id: check.failing_since for check in before.checks} if before else {}
+
+    def since(check: CheckResult) -> dt.datetime | None:
+        """A check that could not be run neither starts a spell of failure nor ends one."""
+        if check.status is Status.PASS:
+            return None
+        return earlier.get(check.id) or (None if check.error else result.checked_at)
+
+    known = before and before.columns and result.columns
+    return replace(
+        result,
+        checks=[replace(check, failing_since=since(check)) for check in result.checks],
+        schema_changes=[*_schema_changes(before.columns, result.columns)]
+        if before and known
+        else [],
+    )
+
+
+def _schema_changes(old: dict[str, str], new: dict[str, str]) -> Iterator[str]:
+    for name in old | new:
+        if name not in old:
+            yield f"column {name} was added"
+        elif name not in new:
+            yield f"column {name} was dropped"
+        elif old[name] != new[name]:
+            yield f"column {name} was changed from {old[name]} to {new[name]}"
