@@ -1,0 +1,77 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dq import terminal
+from dq.cli.common import open_project, open_source, say
+from dq.results import counted
+from dq.settings import Settings
+
+if TYPE_CHECKING:
+    from dq.profile import Profiled
+
+
+def profile(
+    target: Annotated[str, typer.Argument(metavar="SOURCE[.TABLE]")],
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[TABLE.]COLUMN", help="Leave this column out. Can be repeated."),
+    ] = None,
+    not_null: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[TABLE.]COLUMN", help="Require a value in it. Can be repeated."),
+    ] = None,
+) -> None:
+    """Write suites from a source's schema and data. Where there is one, show what it lacks."""
+    from rich.markup import escape
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from dq import profile as profiler
+
+    project = open_project(Settings.from_env())
+    name, dot, table = target.partition(".")
+    source = open_source(project, name)
+    console = terminal.console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    task = bar.add_task("")
+
+    def show_progress(table: str, read: int, rows: int) -> None:
+        if not read:
+            bar.reset(task, description=escape(_safe(table)))
+            bar.start()
+        bar.update(task, completed=read, total=rows)
+
+    outcomes = []
+    try:
+        wanted = table if dot else None
+        for outcome in profiler.profile(project, source, wanted, exclude, not_null, show_progress):
+            bar.stop()
+            outcomes.append(outcome)
+            if isinstance(outcome, profiler.Failed):
+                say(_safe(f"error: {name}.{outcome.table} was not profiled: {outcome.error}"))
+            else:
+                _show(name, outcome)
+    finally:
+        bar.stop()
+    if any(isinstance(each, profiler.Profiled) and not each.additions for each in outcomes):
+        say(f"\nRead the suites, then run: dq check {name}")
+    raise typer.Exit(2 if any(isinstance(each, profiler.Failed) for each in outcomes) else 0)
+
+
+def _show(source: str, profiled: "Profiled") -> None:
+    draft, additions, path = profiled.draft, profiled.additions, _safe(str(profiled.path))
+    if additions is None:
+        guesses = sum(check.is_guess for check in draft.checks)
+        checks = f"{counted(len(draft.checks), 'check')} ({guesses} guessed)"
+        print(f"Wrote {path}: {checks} from {counted(draft.rows, 'row')}", flush=True)
+    elif additions.proposals or additions.sensitive:
+        print(f"Kept {path}. Profiling would add:\n\n{additions.as_yaml().strip()}\n", flush=True)
+    else:
+        print(f"Kept {path}: nothing to add", flush=True)
+    for problem in draft.problems:
+        say(_safe(f"warning: {source}.{profiled.table}: {problem}"))
+
+
+def _safe(text: str) -> str:
+    return text if text.isprintable() else repr(text)[1:-1]

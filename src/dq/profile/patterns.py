@@ -1,0 +1,53 @@
+"""The patterns that text is tried against. Each means the same in Python and on the servers."""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+
+from dq.patterns import NOT_BLANK
+
+_UUID = "^[{0}]{{8}}(-[{0}]{{4}}){{3}}-[{0}]{{12}}$"
+FORMATS = {
+    "UUIDs": _UUID.format("0-9a-f"),
+    "UUIDs in capitals": _UUID.format("0-9A-F"),
+    "emails in lower case": "^[^@ A-Z]+@[^@ A-Z]+[.][a-z]{2,}$",
+    "emails": "^[^@ ]+@[^@ ]+[.][A-Za-z]{2,}$",
+    "web addresses": "^https?://[^ ]+$",
+    "IP addresses": "^[0-9]{1,3}([.][0-9]{1,3}){3}$",
+    "digits": "^[0-9]+$",
+}
+CASES = {
+    "without letters": "^[^A-Za-z]+$",
+    "in capitals": "^[^a-z]+$",
+    "in lower case": "^[^A-Z]+$",
+    "capitalised": "^[^a-z].*[a-z]",
+    "in mixed case": "[A-Z].*[a-z]",
+}
+PATTERNS = {
+    name: re.compile(regex) for name, regex in (FORMATS | CASES | {"not blank": NOT_BLANK}).items()
+}
+
+_DAYS = ["%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d", "%d.%m.%Y", "%d-%m-%Y", "%d-%b-%Y", "%d %b %Y"]
+DATE_FORMATS = [day + clock for day in _DAYS for clock in ("", " %H:%M", " %H:%M:%S")]
+
+_EMAIL = re.compile(r"(?<=[^@\s])@[\w-]{1,63}\.\w")
+_CLASSES = {"A": "[A-Z]", "a": "[a-z]", "9": "[0-9]"}
+
+
+def has_email(text: str) -> bool:
+    return "@" in text and _EMAIL.search(text) is not None
+
+
+def of_shapes(shapes: Iterable[str]) -> str | None:
+    """One pattern for shapes that have the same parts in the same order, as AA-99 and AA-999 do."""
+    runs = [[(symbol, len(list(run))) for symbol, run in groupby(shape)] for shape in shapes]
+    if len({tuple(symbol for symbol, _ in shape) for shape in runs}) != 1 or len(runs[0]) > 14:
+        return None
+    parts = []
+    for alike in zip(*runs, strict=True):
+        symbol, length = alike[0]
+        if symbol not in _CLASSES and symbol not in " -_/:.+()#,":
+            return None
+        part = _CLASSES.get(symbol) or (f"[{symbol}]" if symbol in ".+()" else symbol)
+        parts.append(part + ("+" if len(set(alike)) > 1 else f"{{{length}}}" * (length > 1)))
+    return f"^{''.join(parts)}$"

@@ -1,0 +1,90 @@
+"""Which columns look personal or secret, and whose values may be written into a suite."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from dq.profile import words as vocabulary
+from dq.profile.patterns import has_email
+from dq.profile.tally import Tally
+from dq.profile.words import is_category, words
+from dq.scales import as_datetime, as_number
+
+_PERSONAL_VALUE = re.compile(
+    r"\+[0-9][0-9 ().-]{7,}|\(?[0-9]{3}\)?[ .-]?[0-9]{3}[ .-][0-9]{4}"  # phones
+    r"|[0-9]{3}-[0-9]{2}-[0-9]{4}"  # social security numbers
+    r"|[3-6][0-9]{3}([ -]?[0-9]{4}){3}|[A-Z]{2}[0-9]{2}( ?[A-Z0-9]){11,30}"  # cards and IBANs
+    r"|[0-9]{1,3}(\.[0-9]{1,3}){3}"  # IP addresses
+    r"|\$(2[aby]|argon2\w*|[156])\$.+|pbkdf2.+|eyJ[\w-]+\..+|[sp]k[_-]\w{16,}"  # hashes and tokens
+)
+_NOT_A_VALUE = {"id", "count", "at", "verified", "length"}
+
+
+def is_about_people(table: str, columns: Iterable[str]) -> bool:
+    return not vocabulary.PEOPLE.isdisjoint(words(table)[-1:]) or any(
+        re.search("(first|last|sur|user)name|email|birth", "".join(words(name))) for name in columns
+    )
+
+
+def has_personal_name(name: str, about_people: bool) -> bool:
+    said = words(name)
+    if re.search("(session|tax|national)id$", "".join(said)):
+        return True
+    if not said or said[-1] in _NOT_A_VALUE or said[0] in {"is", "has"}:
+        return False
+    return bool(
+        vocabulary.PERSONAL.intersection(said)
+        or vocabulary.PERSONAL_RUN_TOGETHER.search("".join(said))
+        or (about_people and said[-1] in vocabulary.PERSONAL_IN_PEOPLE)
+        or (said[-1] == "name" and vocabulary.PEOPLE.intersection(said))
+    )
+
+
+def lists_people(tally: Tally, values: Collection[str]) -> bool:
+    """Whether the values are people, as those of `approved_by` are, and not ids of their rows."""
+    if not tally.is_text or tally.numbers or tally.moments or tally.nested:
+        return False
+    said = words(tally.column.name)
+    if said[1:] and said[-1] == "name":
+        said.pop()
+    named_so = said[-1:] == ["by"] or not vocabulary.PEOPLE.isdisjoint(said[-1:])
+    people = [value for value in values if _has_given_name(value) or has_email(value)]
+    return named_so or len(people) > len(values) / 5
+
+
+def is_sensitive(tally: Tally, about_people: bool) -> bool:
+    name = tally.column.name
+    if has_personal_name(name, about_people) or lists_people(tally, tally.kept):
+        return True
+    if not tally.is_text or tally.fields:
+        return False
+    personal = [value for value in tally.kept if _PERSONAL_VALUE.fullmatch(value)]
+    return tally.holds_email or len(personal) > len(tally.kept) / 5
+
+
+def may_list(name: str, values: Collection[str]) -> bool:
+    """No list of names is complete, so values are written only when known to be of another kind."""
+    if any(map(looks_personal, values)):
+        return False
+    known = [
+        value
+        for value in values
+        if len(value) < 2 or vocabulary.singular(value.lower()) in vocabulary.CATEGORY_VALUES
+    ]
+    return is_category(name) or len(known) > len(values) / 2
+
+
+def looks_personal(value: str) -> bool:
+    long_number = as_number(value) is not None and len(value) > 5
+    return bool(
+        has_email(value)
+        or _PERSONAL_VALUE.fullmatch(value)
+        or _has_given_name(value)
+        or as_datetime(value)
+        or long_number
+    )
+
+
+def _has_given_name(value: str) -> bool:
+    """As in `Ann Lee`, `ann.lee` and `Lee, Ann`."""
+    parts = re.findall(r"[^\W\d_]+", value.rpartition(",")[2].lower())
+    return 0 < len(parts) <= 4 and parts[0] in vocabulary.GIVEN_NAMES

@@ -1,0 +1,108 @@
+"""Puts a draft into the project, and never touches a suite that is there."""
+
+import hashlib
+import re
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from dq.errors import DqError, FileError
+from dq.profile.draft import Draft
+from dq.project import Project, SuiteFile
+from dq.results import now
+from dq.suite import Check, Suite, read_suite
+from dq.suite.arguments import check_arguments
+from dq.suite.short_names import SHORT_NAMES
+
+_MAX_NAME_BYTES = 120
+_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_IMPLIES = {SHORT_NAMES["not_blank"].expectation: SHORT_NAMES["not_null"].expectation}
+
+
+@dataclass(frozen=True)
+class Folder:
+    """The suites that one source has."""
+
+    project: Project
+    source: str
+    suites: list[Suite]
+    unreadable: dict[str, FileError]
+
+    @classmethod
+    def read(cls, project: Project, source: str) -> "Folder":
+        folder = cls(project, source, [], {})
+        for file in project.suites:
+            if file.source == source:
+                try:
+                    folder.suites.append(read_suite(file, now().date()))
+                except FileError as error:
+                    folder.unreadable[file.name] = error
+        return folder
+
+    def suites_of(self, table: str) -> list[Suite]:
+        for name in _file_names(table):
+            if name in self.unreadable:
+                raise self.unreadable[name]
+        return [suite for suite in self.suites if suite.table == table]
+
+    def create(self, draft: Draft) -> Path:
+        folder = self.project.root / "expectations" / self.source
+        # Some file systems ignore letter case.
+        taken = {path.stem.lower() for path in folder.glob("*")}
+        *_, last = names = _file_names(draft.table)
+        name = next((name for name in names if name.lower() not in taken), last)
+        text = draft.as_suite(name)
+        _read_back(draft, name)
+        if (self.project.root / "suite.schema.json").exists():
+            text = f"# yaml-language-server: $schema=../../suite.schema.json\n{text}"
+        path = folder / f"{name}.yml"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with path.open("x", encoding="utf-8") as file:
+                file.write(text)
+        except OSError as error:
+            raise FileError(path, None, f"cannot be written: {error.strerror}") from None
+        return path
+
+
+def additions(draft: Draft, suites: list[Suite]) -> Draft:
+    """What the suites lack. A check of the user's stands for any of its kind on its columns."""
+    checks = [check for suite in suites for check in suite.checks]
+    have = {_subject(check) for check in checks}
+    have |= {_subject(replace(c, expectation=_IMPLIES.get(c.expectation, ""))) for c in checks}
+    drafted = zip(draft.checks, _read_back(draft, "draft").checks, strict=True)
+    marked = {name.lower() for suite in suites for name in suite.sensitive}
+    return replace(
+        draft,
+        proposals=[proposal for proposal, check in drafted if _subject(check) not in have],
+        sensitive=[name for name in draft.sensitive if name.lower() not in marked],
+    )
+
+
+def _subject(check: Check) -> tuple[str, frozenset[str], str | None]:
+    columns = frozenset(name.lower() for name in check.columns)
+    is_query = check.expectation == SHORT_NAMES["sql"].expectation
+    return check.expectation, columns, check.name if is_query else None
+
+
+def _read_back(draft: Draft, name: str) -> Suite:
+    """The suite as `dq check` will read it."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "draft.yml")
+        path.write_text(draft.as_suite(name), encoding="utf-8")
+        try:
+            suite = read_suite(SuiteFile("", name, path), now().date())
+        except FileError as error:
+            cause = str(error).removeprefix(f"{path}:")
+            raise DqError(f"its suite would be refused, at line {cause}") from None
+    for check in suite.checks:
+        check_arguments(check.expectation, check.arguments)
+    return suite
+
+
+def _file_names(table: str) -> list[str]:
+    """The table's own name, if any system can hold a file of it, and one that is its alone."""
+    safe = re.sub(r"[^\w-]+", "-", table).strip("-")[:30]
+    hashed = f"{safe}-{hashlib.sha256(table.encode()).hexdigest()[:6]}".lstrip("-")
+    portable = re.fullmatch(r"\w([\w .$-]*[\w$])?", table) and len(table.encode()) < _MAX_NAME_BYTES
+    return [table, hashed] if portable and not _RESERVED_ON_WINDOWS.fullmatch(table) else [hashed]

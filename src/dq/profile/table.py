@@ -1,0 +1,197 @@
+"""Drafts one table's suite, from its schema and its rows."""
+
+import datetime as dt
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from dq.engine.databases.snapshot import Snapshot, Table
+from dq.errors import DqError
+from dq.profile import keys, privacy, references
+from dq.profile.choices import Choices
+from dq.profile.draft import Draft, Proposal, guess
+from dq.profile.freshness import freshness_guess
+from dq.profile.guesses import null_guess, value_guesses
+from dq.profile.scanning import count_rows, field_names, scan
+from dq.profile.schema import Schema, Stated, enum_members
+from dq.profile.stated import stated
+from dq.profile.tally import Tally
+from dq.results import counted, now
+
+Progress = Callable[[int, int], None]
+"""Hears how many rows were read, and of how many."""
+
+_MAX_FIELDS = 100
+_MIN_FIELD_ROWS = 5
+_MAX_ENUM_MEMBERS = 300
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """What is known of the whole source."""
+
+    tables: list[str]
+    schema: Schema
+
+
+def draft_suite(
+    db: Snapshot,
+    name: str,
+    catalogue: Catalogue,
+    choices: Choices,
+    known_sensitive: list[str],
+    progress: Progress,
+) -> Draft:
+    table = db.table(name)
+    rows = count_rows(db, table)
+    clock = dt.datetime.fromisoformat(db.local(now()))
+    names = [column.name for column in table.declared]
+    about_people = privacy.is_about_people(table.name, names)
+
+    def tallied(names: list[str]) -> list[Tally]:
+        return scan(db, [*map(table.column, names)], clock, lambda read: progress(read, rows))
+
+    columns = tallied([name for name in names if not choices.excludes(name)])
+    if not columns:
+        raise DqError("every column is excluded")
+    fields = _fields(columns, names, choices)
+    wanted = [name for inner in fields.values() for name in inner]
+    by_name = {tally.column.name: tally for tally in columns + tallied(wanted)}
+    tallies = [by_name[name] for tally in columns for name in [tally.column.name, *fields[tally]]]
+    sensitive = [
+        # Rows are shown by their primary key, even where that is not checked.
+        *(
+            name
+            for name in table.primary_key
+            if choices.excludes(name) and privacy.has_personal_name(name, about_people)
+        ),
+        *(tally.column.name for tally in tallies if privacy.is_sensitive(tally, about_people)),
+    ]
+    hidden = [name.lower() for name in sensitive + known_sensitive]
+    drafter = _Drafter(db, table, catalogue, choices, tallies, hidden, about_people)
+    return Draft(name, rows, sensitive, drafter.proposals())
+
+
+def _fields(columns: list[Tally], names: list[str], choices: Choices) -> dict[Tally, list[str]]:
+    """For each column, the JSON fields that are common enough to describe."""
+    found: dict[Tally, dict[str, int]] = {tally: {} for tally in columns}
+    known = [*names]
+    for tally in columns:
+        for name, path in field_names(tally):
+            assert tally.fields
+            known.append(name)
+            count = tally.fields[path]
+            common = count >= max(_MIN_FIELD_ROWS, tally.values / 100) and path not in tally.nested
+            common &= not privacy.looks_personal(path[-1])
+            wanted = common or name in choices.not_null
+            if wanted and name not in names and not choices.excludes_field(name):
+                found[tally][name] = tally.rows if name in choices.not_null else count
+    for name in choices.excluded + choices.not_null:
+        if name not in known:
+            raise DqError(f"there is no column or field {name!r}; there are {', '.join(known)}")
+    return {
+        tally: sorted(sorted(counts, key=counts.__getitem__, reverse=True)[:_MAX_FIELDS])
+        for tally, counts in found.items()
+    }
+
+
+@dataclass(frozen=True)
+class _Drafter:
+    db: Snapshot
+    table: Table
+    catalogue: Catalogue
+    choices: Choices
+    tallies: list[Tally]
+    hidden: list[str]
+    about_people: bool
+
+    @cached_property
+    def stated(self) -> Stated:
+        return self.catalogue.schema[self.table.name]
+
+    def proposals(self) -> list[Proposal]:
+        relations = [*self._keys(), *self._references()]
+        own = [each for tally in self.tallies for each in self._of_column(tally, relations)]
+        fresh = freshness_guess([tally for tally in self.tallies if not self._hides(tally)])
+        proposals = [*own, *filter(None, [fresh]), *self._of_table()]
+        proposals += [each for each in relations if each.column is None]
+        places = {tally.column.name: place for place, tally in enumerate(self.tallies)}
+        return sorted(proposals, key=lambda each: places.get(each.column or "", len(places)))
+
+    def _of_column(self, tally: Tally, relations: list[Proposal]) -> list[Proposal]:
+        name = tally.column.name
+        related = [each for each in relations if each.column == name]
+        proposals = [*filter(None, [self._not_null(tally)]), *related]
+        if members := self._enum(tally):
+            proposals.append(members)
+        elif not any(each.kind == "references" and not each.disabled for each in related):
+            is_key = [name] in self.stated.keys
+            proposals += value_guesses(tally, self._hides(tally), is_key)
+        return [proposal.under(name) for proposal in proposals]
+
+    def _not_null(self, tally: Tally) -> Proposal | None:
+        name = tally.column.name
+        if name in self.choices.not_null:
+            problem = f"{name} has {counted(tally.nulls, 'NULL')}, so --not-null will fail"
+            return Proposal("not_null", problem=problem if tally.nulls else None)
+        if name in self.stated.not_null:
+            return stated(Proposal("not_null"), f"NOT NULL on {name}", tally.nulls, tally.rows)
+        return null_guess(tally)
+
+    def _enum(self, tally: Tally) -> Proposal | None:
+        members = [] if tally.column.path else enum_members(tally.column.declared)
+        others = sum(count for value, count in tally.kept.items() if value not in members)
+        # MySQL's catalogue spells an emoji as a question mark.
+        misspelled = others and "?" in "".join(members)
+        if not 0 < len(members) <= _MAX_ENUM_MEMBERS or misspelled:
+            return None
+        if privacy.lists_people(tally, members):
+            return None
+        proposal = Proposal("in_set", {"value_set": members})
+        return stated(proposal, f"the ENUM of {tally.column.name}", others, tally.values)
+
+    def _keys(self) -> Iterator[Proposal]:
+        for names in self.stated.keys:
+            if key := self._tallies_of(names):
+                yield keys.declared_key(self.db, self.table, key, self.stated.not_null)
+        yield from keys.found_keys(self.db, self.tallies, self.stated.keys, self.about_people)
+
+    def _references(self) -> Iterator[Proposal]:
+        declared: list[Tally] = []
+        for key in self.stated.foreign_keys:
+            if children := self._tallies_of(key.columns):
+                proposal = references.declared_reference(self.db, self.table, key, children[0])
+                if proposal.column and children[0] in declared:
+                    named = {"name": f"in {key.parent}"}
+                    proposal = replace(proposal, arguments=proposal.arguments | named)
+                declared += children
+                yield proposal
+        schema, tables = self.catalogue.schema, self.catalogue.tables
+        for tally in self.tallies:
+            if tally not in declared and (
+                found := references.found_reference(self.db, self.table, tally, schema, tables)
+            ):
+                yield found.under(tally.column.name)
+
+    def _of_table(self) -> Iterator[Proposal]:
+        declared = [column.name for column in self.table.declared]
+        names = [name for name in declared if not self.choices.excludes(name)]
+        inexact = {} if names == declared else {"exact_match": False}
+        yield Proposal("expect_table_columns_to_match_set", {"column_set": names, **inexact})
+        rows = self.tallies[0].rows
+        if rows >= 20:
+            half = rows // 2
+            floor = half - half % 10 ** (len(str(half)) - 1)
+            yield guess("row_count", f"{rows:,} now", min_value=floor)
+        if rows >= 100:
+            yield guess("steady", "the row count, against its own history")
+
+    def _tallies_of(self, names: list[str]) -> list[Tally]:
+        """Those of all the names, or none if one is excluded."""
+        by_name = {tally.column.name.lower(): tally for tally in self.tallies}
+        found = [by_name[name.lower()] for name in names if name.lower() in by_name]
+        return found if len(found) == len(names) else []
+
+    def _hides(self, tally: Tally) -> bool:
+        name = f"{tally.column.name.lower()}."
+        return any(name.startswith(f"{hidden}.") for hidden in self.hidden)

@@ -1,0 +1,88 @@
+"""What the words in a name suggest."""
+
+import re
+
+
+def _set(written: str) -> frozenset[str]:
+    return frozenset(map(singular, written.split()))
+
+
+def singular(word: str) -> str:
+    """Right for most English nouns, and the same for both forms of nearly all the others."""
+    word = re.sub(r"(?<=\w\w)ies$", "y", word)
+    return re.sub(r"(?<=ss|us|sh|ch)es$|(?<=x)es$|(?<=\w[^su])s$", "", word)
+
+
+def words(name: str) -> list[str]:
+    """The words of `shipToAddress2` or `SHIP_TO_ADDRESSES`: ship, to, address."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
+    return [singular(word) for word in re.findall(r"[^\W\d_]+", spaced.lower())]
+
+
+def is_identifier(name: str) -> bool:
+    return not IDENTIFIERS.isdisjoint(words(name)[-1:])
+
+
+def is_category(name: str) -> bool:
+    """Goes by the noun that the name ends in: `owner_type` is one, and `region_owner` is not."""
+    said = words(name)
+    if said[1:] and said[-1] in {"name", "code", "cd", "label"}:
+        said.pop()
+    return bool(said) and (said[-1] in CATEGORIES or said[0] in {"is", "has"})
+
+
+IDENTIFIERS = _set("id uuid guid key code no nr num number ref reference sku isbn slug token")
+LABELS = _set("name title email username login")
+SELF_REFERENCES = {"parent", "parentid", "managerid", "supervisorid", "reportto"}
+TIMES_OF_WRITING = _set("created inserted loaded ingested updated modified update")
+
+CATEGORIES = _set("""
+    status state type kind category class tier level rating grade stage phase step mode method
+    channel currency country continent region territory language lang locale timezone unit plan
+    priority severity size color colour genre segment platform device browser os format flag role
+    environment env department division direction action event result outcome reason frequency
+    period season weekday carrier medium scale line brand condition visibility protocol active
+    enabled""")
+CATEGORY_VALUES = _set("""
+    yes no y n true false t f on off new open closed pending active inactive paid unpaid shipped
+    delivered cancelled canceled refunded returned failed success ok error done complete completed
+    draft published archived approved rejected low medium high small large s m l xl red green blue
+    north south east west web app mobile store online card cash credit debit free basic standard
+    pro premium daily weekly monthly yearly public private usd eur gbp jpy""")
+
+PEOPLE = _set("""
+    person people user customer client employee staff member contact patient student teacher author
+    owner manager assignee agent rep driver guest buyer seller sender recipient subscriber account
+    profile lead candidate applicant passenger player actor doctor nurse holder cardholder payer
+    payee reviewer approver creator editor operator spouse mother father child partner supervisor
+    salesperson visitor donor tenant resident composer handler cashier""")
+PERSONAL = _set("""
+    email mail phone telephone tel mobile fax address addr street zip zipcode postcode postal ssn
+    passport iban bic cvv cvc dob birth birthday born salary wage income gender sex religion
+    ethnicity race nationality marital diagnosis surname forename nickname fname lname login ip
+    password passwd pwd passphrase secret token salt pin otp credential cookie photo avatar""")
+PERSONAL_RUN_TOGETHER = re.compile(
+    "(first|last|middle|full|given|family|maiden|user|nick|display|screen|sur)name|email|password|"
+    "phone(number|no)|birthda|dateofbirth|postalcode|socialsecurity|creditcard|"
+    "(api|access|private|secret|license|licence|session)key|sessionid|"
+    "(card|account|routing|licen[cs]e|insurance)(number|num|no)$|(tax|national)(id|number)"
+)
+PERSONAL_IN_PEOPLE = _set("""
+    name age lat latitude lon lng long longitude location weight height picture note bio comment
+    city hash initial handle alias""")
+GIVEN_NAMES = frozenset(
+    """
+    aaron adam ahmed aisha alan albert alejandro alex alexander ali alice amanda amy ana andrea
+    andrew angela ann anna anne anthony antonio ashley barbara ben benjamin betty bob brian bruno
+    carl carlos carmen carol catherine charles charlie chen chris christopher claire daniel dave
+    david deborah diana diego dmitri donald donna dorothy edward elena elizabeth emily emma eric
+    erin eva eve fatima francesco frank gary george giulia giuseppe grace hannah hans harry heidi
+    helen henry hiroshi ian ines ivan jack jacob james jan jane jason javier jean jeff jennifer
+    jessica jim joe john jonathan jorge jose joseph joshua juan judy julia julie karen karl kate
+    kenneth kevin klaus lars laura lena leo liam linda lisa luca lucas lucy luis lukas marco
+    margaret maria marie mario mark marta martin mary matthew mehmet melissa mia michael michelle
+    miguel mike mohammed muhammad nancy natalia nicole noah olga oliver olivia omar oscar pablo
+    patricia patrick paul pedro peter pierre priya rachel rahul raj rebecca richard robert ronald
+    rosa ruth ryan sam samuel sandra sara sarah scott sergei sharon simon sofia sophie stefan
+    stephen steve steven susan sven thomas tim timothy tom wei william yuki zoe""".split()  # noqa: SIM905
+)
