@@ -55,6 +55,10 @@ class Slack(ThreadingHTTPServer):
         posts, self.posts = self.posts, []
         return [(post["channel"], json.dumps(post, ensure_ascii=False)) for post in posts]
 
+    def only_post(self):
+        ((_, text),) = self.take()
+        return text
+
 
 class SlackHandler(BaseHTTPRequestHandler):
     def do_POST(self):

@@ -4,7 +4,7 @@ import os
 import re
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -42,6 +42,9 @@ class _Entry(Login):
     loader: Login | None = None
     dag_id: str = Field(pattern=r"^[\w.-]{1,200}$")
     schedule: str | None = None
+    checked_elsewhere: dict[str, str | None] = {}
+    """Suites that a DAG file runs in place of the source's DAG, each with that DAG's schedule."""
+    max_parallel_checks: int = Field(4, ge=1, le=100)
     timeout: Annotated[
         timedelta, BeforeValidator(_seconds_or_duration), Field(le=timedelta(days=1))
     ] = timedelta(minutes=10)
@@ -49,21 +52,19 @@ class _Entry(Login):
 
 class Source(_Entry):
     name: str
-    resolved_url: Any = Field(None, repr=False)
-    """What Airflow holds under `conn_id`, as a SQLAlchemy URL."""
 
     def for_loading(self) -> Self:
         """The source with the login that may write."""
         if self.loader is None:
             return self
-        return self.model_copy(update={**dict(self.loader), "loader": None, "resolved_url": None})
+        return self.model_copy(update={**dict(self.loader), "loader": None})
 
-    def with_url(self, url: "URL") -> Self:
-        return self.model_copy(update={"resolved_url": url})
+    def schedule_of(self, suite: str) -> str | None:
+        return self.checked_elsewhere.get(suite, self.schedule)
 
     def connection_url(self) -> "URL":
         """The address with its `${VARIABLES}` filled in and its password set."""
-        url: URL = self.resolved_url or self._written_url()
+        url = self._written_url()
         is_mysql = url.drivername in {"mysql", "mariadb"}
         return url.set(drivername="mysql+pymysql") if is_mysql else url
 
@@ -99,10 +100,10 @@ class Source(_Entry):
 
 def read_sources(path: Path) -> dict[str, Source]:
     file = read_yaml(path)
-    if not isinstance(file.content, dict) or not file.content:
+    if not isinstance(file.content, dict | None):
         raise file.error((), "names no source; write a source's name, and its `url` below it")
     sources = {}
-    for name, written in file.content.items():
+    for name, written in (file.content or {}).items():
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,100}", name):
             raise file.error((name,), "a source's name may hold only letters, digits, _ and -")
         if isinstance(written, dict):

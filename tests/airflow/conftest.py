@@ -1,7 +1,9 @@
 """Airflow with no server: DAGs run in this process, on SQLite."""
 
 import atexit
+import json
 import os
+import secrets
 import shutil
 import sqlite3
 import tempfile
@@ -10,8 +12,10 @@ from pathlib import Path
 from textwrap import dedent
 
 import pytest
-
-PROJECT = Path(__file__).parents[2]
+import servers
+import sqlalchemy as sa
+from alert_servers import slack_server
+from checking import connect
 
 # Airflow reads these as it is imported. A developer's own Airflow must be left alone.
 home = Path(tempfile.mkdtemp(prefix="dq-airflow-"))
@@ -62,11 +66,20 @@ class Workspace:
         return bag.dags
 
     def run(self, dag_id="shop_quality", **options):
-        """Runs a DAG. The run's `tasks` and `tries` say how each task ended, and on which try."""
+        """Runs a DAG. The run gets its `tasks`' states, their `tries`, and its Asset `events`."""
         run = self.dags()[dag_id].test(**options)
         run.tasks = {task.task_id: task.state for task in run.get_task_instances()}
         run.tries = {task.task_id: task.try_number for task in run.get_task_instances()}
+        run.events = self._asset_events(run)
         return run
+
+    def _asset_events(self, run):
+        from airflow.models.asset import AssetEvent
+        from airflow.utils.session import create_session
+
+        query = sa.select(AssetEvent).filter_by(source_dag_id=run.dag_id, source_run_id=run.run_id)
+        with create_session() as session:
+            return {event.asset.name: event.extra for event in session.scalars(query)}
 
     def results(self, run):
         from dq.history import History
@@ -91,6 +104,55 @@ def workspace(airflow_database, tmp_path, monkeypatch):
     monkeypatch.setenv("DQ_AIRFLOW_URL", "http://airflow.test")
     monkeypatch.setattr("sys.dont_write_bytecode", True)
     return Workspace(tmp_path)
+
+
+@pytest.fixture
+def slack(workspace, monkeypatch):
+    with slack_server() as server:
+        monkeypatch.setenv("AIRFLOW_CONN_SLACK_API_DEFAULT", server.connection)
+        monkeypatch.setenv("DQ_ALERT_SLACK", "#data")
+        yield server
+
+
+class MariaDb:
+    """A database of one test's own."""
+
+    def __init__(self, server):
+        self.name = f"test_{secrets.token_hex(4)}"
+        self.url = server.set(database=self.name)
+        self.client = servers.wait_for(lambda: connect(server))
+        self.sql(f"CREATE DATABASE {self.name}", f"USE {self.name}")
+
+    def sql(self, *statements):
+        with self.client.cursor() as cursor:
+            for statement in statements:
+                cursor.execute(statement)
+            return cursor.fetchall()
+
+    def connection(self, **changes):
+        """As Airflow holds it."""
+        url = self.url
+        login = {"login": url.username, "password": url.password, "schema": url.database}
+        return json.dumps(
+            {"conn_type": "mysql", "host": url.host, "port": url.port} | login | changes
+        )
+
+
+@pytest.fixture(scope="package")
+def mariadb_server(tmp_path_factory):
+    if url := os.environ.get("DQ_TEST_MARIADB_URL"):
+        yield sa.make_url(url)
+        return
+    with servers.mariadb(tmp_path_factory.mktemp("mariadb")) as port:
+        yield sa.make_url(f"mysql://root@127.0.0.1:{port}")
+
+
+@pytest.fixture
+def mariadb(mariadb_server):
+    database = MariaDb(mariadb_server)
+    with database.client:
+        yield database
+        database.sql(f"DROP DATABASE {database.name}")
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from alert_servers import SLACK_TOKEN, slack_server, smtp_server
+from alert_servers import SLACK_TOKEN, free_ports, smtp_server
 
 from dq.results import Status, now
 
@@ -14,24 +14,11 @@ HEAL = "DELETE FROM people WHERE name <> 'Ann'"
 
 
 @pytest.fixture
-def slack(workspace, monkeypatch):
-    with slack_server() as server:
-        monkeypatch.setenv("AIRFLOW_CONN_SLACK_API_DEFAULT", server.connection)
-        monkeypatch.setenv("DQ_ALERT_SLACK", "#data")
-        yield server
-
-
-@pytest.fixture
 def mailbox(workspace, monkeypatch):
     with smtp_server() as mailbox:
         monkeypatch.setenv("AIRFLOW_CONN_SMTP_DEFAULT", mailbox.connection)
         monkeypatch.setenv("DQ_ALERT_EMAIL", "data@example.com")
         yield mailbox
-
-
-def only_post(slack):
-    ((_, text),) = slack.take()
-    return text
 
 
 def test_a_failure_is_told_once_then_daily_then_when_it_recovers(workspace, slack, monkeypatch):
@@ -43,7 +30,7 @@ def test_a_failure_is_told_once_then_daily_then_when_it_recovers(workspace, slac
     assert (run.state, run.tasks["alert"]) == ("failed", "success")
     began = workspace.results(run)["people"].broken[0].failing_since
     line = f"Failing: shop.people, id: unique: 2 bad rows (since {began:%Y-%m-%d %H:%M} UTC)"
-    first = only_post(slack)
+    first = slack.only_post()
     assert line in first
     assert "<http://airflow.test/plugin/data-quality/" in first
     assert "a private name" not in first
@@ -54,11 +41,11 @@ def test_a_failure_is_told_once_then_daily_then_when_it_recovers(workspace, slac
     tomorrow = now() + dt.timedelta(hours=23, minutes=58)
     monkeypatch.setattr("dq.airflow.alerts.sending.now", lambda: tomorrow)
     workspace.run()
-    assert line in only_post(slack)
+    assert line in slack.only_post()
 
     workspace.sql(HEAL)
     assert workspace.run().state == "success"
-    assert "Recovered: shop.people, id: unique" in only_post(slack)
+    assert "Recovered: shop.people, id: unique" in slack.only_post()
     workspace.run()
     assert slack.take() == []
 
@@ -97,14 +84,14 @@ def test_a_table_that_cannot_be_checked_is_told_in_other_words_and_is_no_recover
 
     workspace.sql("ALTER TABLE people RENAME TO away")
     workspace.run()
-    text = only_post(slack)
+    text = slack.only_post()
     assert "Could not check: shop.people" in text
     assert "Failing" not in text
     assert "Recovered" not in text
 
     workspace.sql(f"ALTER TABLE away RENAME TO people; {HEAL}")
     workspace.run()
-    assert "Recovered: shop.people, id: unique" in only_post(slack)
+    assert "Recovered: shop.people, id: unique" in slack.only_post()
 
 
 def test_a_task_that_timed_out_is_told_and_gets_an_error_result(workspace, slack):
@@ -117,26 +104,26 @@ def test_a_task_that_timed_out_is_told_and_gets_an_error_result(workspace, slack
     """)
     run = workspace.run()
     assert run.state == "failed"
-    assert "Could not check: shop.people" in only_post(slack)
+    assert "Could not check: shop.people" in slack.only_post()
     assert workspace.results(run)["people"].status is Status.ERROR
 
 
 def test_a_problem_in_the_project_is_told_and_so_is_its_end(workspace, slack):
     workspace.write("expectations/stray.yml", "")
     workspace.run()
-    assert "a suite belongs in the folder of its source" in only_post(slack)
+    assert "a suite belongs in the folder of its source" in slack.only_post()
     (workspace.root / "expectations/stray.yml").unlink()
     workspace.run()
-    assert "Recovered" in only_post(slack)
+    assert "Recovered" in slack.only_post()
 
 
 def test_an_empty_table_recovers_when_it_has_rows(workspace, slack):
     workspace.sql("DELETE FROM people")
     workspace.run()
-    assert "Failing: shop.people, has rows" in only_post(slack)
+    assert "Failing: shop.people, has rows" in slack.only_post()
     workspace.sql("INSERT INTO people VALUES (1, 'Ann')")
     workspace.run()
-    assert "Recovered: shop.people, has rows" in only_post(slack)
+    assert "Recovered: shop.people, has rows" in slack.only_post()
 
 
 def test_deleting_a_failing_check_is_no_recovery(workspace, slack):
@@ -145,7 +132,7 @@ def test_deleting_a_failing_check_is_no_recovery(workspace, slack):
     slack.take()
     workspace.suite("people", "columns: {name: [not_null]}")
     workspace.run()
-    assert "No longer checked: shop.people, id: unique" in only_post(slack)
+    assert "No longer checked: shop.people, id: unique" in slack.only_post()
 
 
 def test_a_hundred_failures_with_odd_names_fit_and_stay_text(workspace, slack, mailbox):
@@ -154,7 +141,7 @@ def test_a_hundred_failures_with_odd_names_fit_and_stay_text(workspace, slack, m
     workspace.suite("people", json.dumps({"checks": checks}))
     assert workspace.run().tasks["alert"] == "success"
 
-    text = only_post(slack)
+    text = slack.only_post()
     assert "100 failing" in text
     assert "And 85 more" in text
     assert "&lt;!channel&gt;" in text
@@ -194,7 +181,7 @@ def test_broken_routes_are_told_on_the_default_route(workspace, slack):
     workspace.suite("people", "owner: staff\ncolumns: {id: [unique]}")
     workspace.sql(BREAK)
     assert workspace.run().tasks["alert"] == "failed"
-    text = only_post(slack)
+    text = slack.only_post()
     assert "alerts.yml:2: slack: it has no value" in text
     assert "Failing: shop.people" in text
 
@@ -222,3 +209,36 @@ def test_a_trial_alert_reaches_every_route_and_names_the_one_that_fails(workspac
     assert "the alert to slack #data was not delivered" in trial.stderr
     assert [channel for channel, _ in slack.take()] == ["#vets"]
     assert len(mailbox.take()) == 1
+
+
+SQL_CHECK = """
+from airflow.providers.common.sql.operators.sql import SQLColumnCheckOperator
+from airflow.sdk import DAG
+from dq.airflow.alerts import alert_on
+
+with DAG("sql"):
+    mapping = {"n": {"null_check": {"equal_to": 0}, "max": {"leq_to": 9}}}
+    check = SQLColumnCheckOperator(task_id="small", conn_id="db", table="t", column_mapping=mapping)
+    alert_on(check)
+"""
+
+
+def test_a_sql_check_operator_tells_bad_data_from_a_lost_connection(
+    workspace, slack, mariadb, monkeypatch
+):
+    workspace.dag_file(SQL_CHECK)
+    mariadb.sql("CREATE TABLE t AS SELECT 987654321 AS n")
+    monkeypatch.setenv("AIRFLOW_CONN_DB", mariadb.connection())
+    assert workspace.run("sql").state == "failed"
+    text = slack.only_post()
+    assert "Failing: task small: n.max: not as expected" in text
+    assert "987654321" not in text
+
+    monkeypatch.setenv("AIRFLOW_CONN_DB", mariadb.connection(port=free_ports(1)[0]))
+    assert workspace.run("sql").state == "failed"
+    assert "Could not check: task small" in slack.only_post()
+
+    monkeypatch.setenv("AIRFLOW_CONN_DB", mariadb.connection())
+    mariadb.sql("UPDATE t SET n = 1")
+    assert workspace.run("sql").state == "success"
+    assert "Recovered: task small" in slack.only_post()

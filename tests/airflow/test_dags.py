@@ -1,5 +1,6 @@
 import datetime as dt
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ from dq.results import Status
 PROJECT = Path(__file__).parents[2]
 PEOPLE, PETS = "task_shop_people_checkpoint", "task_shop_pets_checkpoint"
 
-PARSE_THE_EXAMPLES = """
+PARSE = """
 import sys
 from airflow.dag_processing.dagbag import DagBag
 from airflow.plugins_manager import get_plugin_info
@@ -25,22 +26,20 @@ bag = DagBag(sys.argv[1])
 assert not bag.import_errors, bag.import_errors
 assert "data_quality" in [plugin["name"] for plugin in get_plugin_info()]
 assert "great_expectations" not in sys.modules
-print(*sorted(bag.dags["great_expectations_dag"].task_ids))
+for dag in bag.dags.values():
+    assert not [task.problem for task in dag.tasks if hasattr(task, "problem")]
 """
 
 
-def test_parsing_the_example_imports_no_gx_and_opens_no_connection(tmp_path):
+def test_parsing_the_projects_dags_imports_no_gx_and_opens_no_connection(tmp_path):
     parsed = subprocess.run(
-        [sys.executable, "-c", PARSE_THE_EXAMPLES, PROJECT / "airflow/dags"],
+        [sys.executable, "-c", PARSE, PROJECT / "airflow/dags"],
         env=os.environ | {"GE_ROOT_DIR": str(PROJECT / "great_expectations")},
         cwd=tmp_path,
         capture_output=True,
         text=True,
     )
     assert parsed.returncode == 0, parsed.stderr
-    tables = ["city", "country", "countryinfo", "countrylanguage"]
-    tasks = ["alert", "all_passed", *(f"task_world_db_{table}_checkpoint" for table in tables)]
-    assert parsed.stdout.splitlines()[-1].split() == tasks
 
 
 def test_good_data_and_warnings_make_a_green_run(workspace):
@@ -49,6 +48,11 @@ def test_good_data_and_warnings_make_a_green_run(workspace):
     assert run.state == "success"
     statuses = {name: result.status for name, result in workspace.results(run).items()}
     assert statuses == {"people": Status.PASS, "pets": Status.WARN}
+    day = workspace.results(run)["pets"].run.date.isoformat()
+    assert run.events == {
+        "shop.people": {"table": "people", "date": day, "status": "pass", "row_count": 1},
+        "shop.pets": {"table": "pets", "date": day, "status": "warn", "row_count": 1},
+    }
 
 
 def test_bad_data_makes_a_red_run_at_once_and_hides_no_other_table(workspace, read_log):
@@ -57,6 +61,7 @@ def test_bad_data_makes_a_red_run_at_once_and_hides_no_other_table(workspace, re
     assert run.state == "failed"
     assert (run.tasks[PEOPLE], run.tries[PEOPLE]) == ("failed", 1)
     assert run.tasks[PETS] == run.tasks["alert"] == "success"
+    assert list(run.events) == ["shop.pets"]
     log = read_log()
     assert "id: unique: 2 bad rows" in log
     assert "a private name" not in log
@@ -76,6 +81,7 @@ def test_a_lost_connection_is_retried_and_leaves_one_error(workspace):
     run = workspace.run()
     assert (run.state, run.tries[PEOPLE]) == ("failed", 3)
     assert [result.status for result in workspace.results(run).values()] == [Status.ERROR] * 2
+    assert not run.events
 
 
 def test_a_result_that_cannot_be_published_is_not_green(workspace, monkeypatch):
@@ -84,6 +90,7 @@ def test_a_result_that_cannot_be_published_is_not_green(workspace, monkeypatch):
     run = workspace.run()
     assert (run.state, run.tasks[PEOPLE]) == ("failed", "failed")
     assert workspace.results(run)["people"].status is Status.ERROR
+    assert not run.events
 
 
 @pytest.mark.parametrize("logical_date", [dt.datetime(2024, 3, 1, 23, tzinfo=dt.UTC), None])
@@ -127,6 +134,8 @@ def test_a_source_without_suites_is_a_problem_of_its_own_dag_only(workspace):
     [
         ("shop: {url: x, schedule: dayly}", "'dayly' is neither a cron expression"),
         ("shop: {url: x, schedule: '0 0 31 2 *'}", "is neither a cron expression"),
+        ("shop: {url: x, checked_elsewhere: {pets: dayly}}", "'dayly' is neither a cron"),
+        ("shop: {url: x, checked_elsewhere: {pet: null}}", "did you mean 'pets'?"),
         ("shop: {url: x}\nb: {url: x, dag_id: shop_quality, schedule: '@daily'}", "same schedule"),
     ],
 )
@@ -135,6 +144,20 @@ def test_a_bad_schedule_is_a_red_task_not_a_missing_dag(workspace, sources, caus
     dag = workspace.dags()["shop_quality"]
     assert cause in problems(dag)
     assert PEOPLE in dag.task_ids
+
+
+def test_a_suite_that_is_checked_elsewhere_gets_no_task(workspace):
+    workspace.write("sources.yml", "shop: {url: x, checked_elsewhere: {pets: '@daily'}}")
+    assert set(workspace.dags()["shop_quality"].task_ids) == {PEOPLE, "alert", "all_passed"}
+    workspace.write("sources.yml", "shop: {url: x, checked_elsewhere: {pets: , people: }}")
+    assert not workspace.dags()
+
+
+def test_a_project_with_no_source_has_a_dag_only_if_suites_are_left_behind(workspace):
+    workspace.write("sources.yml", "# Nothing yet.")
+    assert "no source in sources.yml" in problems(workspace.dags()["great_expectations_dag"])
+    shutil.rmtree(workspace.root / "expectations")
+    assert not workspace.dags()
 
 
 def test_two_suites_cannot_share_a_task(workspace):

@@ -22,6 +22,9 @@ MONDAY_NOON = dt.datetime(2024, 1, 1, 12, tzinfo=dt.UTC)
         ("{url: x, schedule: '0 6 * * fri'}", 96, True),
         ("{url: x}", 1000, False),
         ("{url: x, schedule: dayly}", 24, True),
+        ("{url: x, checked_elsewhere: {people: '@daily'}}", 13.1, True),
+        ("{url: x, schedule: '@hourly', checked_elsewhere: {people: '@daily'}}", 12.9, False),
+        ("{url: x, schedule: '@daily', checked_elsewhere: {people: null}}", 1000, False),
         ("[broken", 24, True),
     ],
 )

@@ -9,7 +9,7 @@ from airflow.sdk import DAG
 from dq.airflow.alerts import alert_on
 from dq.airflow.operators import CheckTableOperator, ProblemOperator
 from dq.airflow.schedule import FALLBACK_SCHEDULE, next_run
-from dq.errors import DqError, FileError
+from dq.errors import DqError, FileError, did_you_mean
 from dq.names import slug
 from dq.project import Project, SuiteFile
 from dq.results import now
@@ -21,18 +21,21 @@ FALLBACK_DAG_ID = "great_expectations_dag"
 
 
 def quality_dags(**dag_options: Any) -> list[DAG]:
-    """A DAG for each `dag_id` in sources.yml. `dag_options` go to each, as in `DAG(...)`."""
+    """A DAG for each `dag_id` in sources.yml that has work. `dag_options` go to each `DAG`."""
     project = Project.read(Settings.from_env().root)
     sources_by_dag: dict[str, list[Source]] = defaultdict(list)
     for source in project.sources.values():
         sources_by_dag[source.dag_id].append(source)
-    return [
+    dags = (
         _dag(project, dag_id, sources, dag_options)
         for dag_id, sources in (sources_by_dag or {FALLBACK_DAG_ID: []}).items()
-    ]
+    )
+    return [dag for dag in dags if dag]
 
 
-def _dag(project: Project, dag_id: str, sources: list[Source], options: dict[str, Any]) -> DAG:
+def _dag(
+    project: Project, dag_id: str, sources: list[Source], options: dict[str, Any]
+) -> DAG | None:
     names = [source.name for source in sources]
     problems = list(_problems_of(project, names))
     try:
@@ -44,9 +47,17 @@ def _dag(project: Project, dag_id: str, sources: list[Source], options: dict[str
 
     suites: dict[str, SuiteFile] = {}
     for suite in project.suites:
-        if suite.source in names and (first := suites.setdefault(suite.task_id, suite)) != suite:
+        if (
+            suite.source not in names
+            or suite.name in project.sources[suite.source].checked_elsewhere
+        ):
+            continue
+        if (first := suites.setdefault(suite.task_id, suite)) != suite:
             cause = f"its task would have the same id as that of {first.id}; rename one"
             problems.append(FileError(suite.path, None, cause))
+
+    if not suites and not problems:
+        return None
 
     faults: dict[str, list[str]] = defaultdict(list)
     for problem in problems:
@@ -58,6 +69,8 @@ def _dag(project: Project, dag_id: str, sources: list[Source], options: dict[str
         "catchup": False,
         # Alerts compare a run with the one before it.
         "max_active_runs": 1,
+        # Tasks beyond their sources' limits would hold workers while they wait for a turn.
+        "max_active_tasks": sum(source.max_parallel_checks for source in sources) or 1,
         "tags": ["data-quality"],
     }
     with DAG(dag_id, **defaults | options) as dag:
@@ -79,6 +92,16 @@ def _problems_of(project: Project, sources: list[str]) -> Iterator[FileError]:
     for problem in project.problems:
         if not any(problem.path.is_relative_to(folder) for folder in others):
             yield problem
+    for source in sources:
+        suites = [suite.name for suite in project.suites if suite.source == source]
+        for suite, schedule in project.sources[source].checked_elsewhere.items():
+            try:
+                if suite not in suites:
+                    raise DqError(f"it has no suite {suite!r}{did_you_mean(suite, suites)}")
+                next_run(schedule or FALLBACK_SCHEDULE, now())
+            except DqError as error:
+                cause = f"`checked_elsewhere` of {source}: {error}"
+                yield FileError(project.root / "sources.yml", None, cause)
 
 
 def _shared_schedule(sources: list[Source]) -> str | None:

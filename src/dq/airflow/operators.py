@@ -1,17 +1,23 @@
 """The tasks that check a table, and that report a fault in the project."""
 
 import datetime as dt
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseOperator, BaseOperatorLink, Context
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
 from dq.airflow.addresses import table_address
+from dq.airflow.assets import table_asset
 from dq.errors import DqError
 from dq.names import SuiteId
-from dq.project import Project
-from dq.results import Run, Status
+from dq.project import Project, SuiteFile
+from dq.results import Run, Status, TableResult
 from dq.settings import Settings
+from dq.sources import Source
+
+if TYPE_CHECKING:
+    from airflow.providers.openlineage.extractors import OperatorLineage
 
 RETRIES = 2
 RETRY_DELAY = dt.timedelta(seconds=15)
@@ -28,16 +34,12 @@ class ReportLink(BaseOperatorLink):
     name = "Data quality report"
 
     def get_link(self, operator: BaseOperator, *, ti_key: object) -> str:
-        assert isinstance(operator, CheckTableOperator)
+        assert isinstance(operator, TableOperator)
         return table_address(Settings.from_env(), operator.suite_id)
 
 
-class CheckTableOperator(BaseOperator):
-    """Checks a table against `expectations/<source>/<suite>.yml`, and publishes the result.
-
-    It succeeds when every check passes or only warns. Bad data and a broken suite fail it at
-    once. A lost connection or a failed upload is retried.
-    """
+class TableOperator(BaseOperator):
+    """A task that leaves a result for one suite, and an Asset event if it passed or only warned."""
 
     operator_extra_links = (ReportLink(),)
 
@@ -56,14 +58,21 @@ class CheckTableOperator(BaseOperator):
         )
         self.source = source
         self.suite = suite
+        self.outlets = [*self.outlets, table_asset(source, suite)]
+        self._checked: tuple[Source, TableResult] | None = None
 
     @property
     def suite_id(self) -> SuiteId:
         return SuiteId(self.source, self.suite)
 
+    def check(self, settings: Settings, source: Source, suite: SuiteFile, run: Run) -> TableResult:
+        """Does the task's work, and publishes its result."""
+        raise NotImplementedError
+
     def execute(self, context: Context) -> None:
-        # Imported here because it brings GX, which parsing a DAG must not pay for.
-        from dq.run import check_table, publish
+        # Imported here because they bring SQLAlchemy, which parsing a DAG must not pay for.
+        from dq.airflow.connections import resolved
+        from dq.airflow.turns import turn_at
 
         try:
             settings = Settings.from_env()
@@ -74,20 +83,59 @@ class CheckTableOperator(BaseOperator):
         except DqError as error:
             raise AirflowFailException(str(error)) from None
 
-        result = check_table(settings, project.sources[self.source], suite_file, run_of(context))
-        self.log.info("%s", result.summary())
+        run = run_of(context)
         try:
-            publish(settings, result)
+            source = resolved(project.sources[self.source])
+            with turn_at(settings, source):
+                result = self.check(settings, source, suite_file, run)
         except DqError as error:
-            # Another try would check again, and bad data is never given a second chance.
-            failure = AirflowFailException if result.status is Status.FAIL else AirflowException
-            raise failure(f"The result was not published: {error}\n{result.summary()}") from None
+            result = replace(TableResult.unchecked(self.suite_id, run, str(error)), retryable=True)
+            self._publish(settings, result)
 
         self.log.info("Report: %s", table_address(settings, self.suite_id))
         if result.retryable:
             raise AirflowException(result.summary())
         if result.status.exit_code:
             raise AirflowFailException(result.summary())
+        context["outlet_events"][table_asset(self.source, self.suite)].extra = {
+            "table": result.table,
+            "date": run.date.isoformat(),
+            "status": result.status.value,
+            "row_count": result.row_count,
+        }
+
+    def get_openlineage_facets_on_complete(self, _: object) -> "OperatorLineage[Any, Any] | None":
+        """OpenLineage calls this after a failure too."""
+        from dq.airflow.lineage import lineage_of
+
+        return self._checked and lineage_of(*self._checked)
+
+    def _publish(self, settings: Settings, result: TableResult) -> TableResult:
+        from dq.run import publish
+
+        try:
+            return publish(settings, result)[0]
+        except DqError as error:
+            # Another try would check again, and bad data is never given a second chance.
+            failure = AirflowFailException if result.status is Status.FAIL else AirflowException
+            raise failure(f"The result was not published: {error}\n{result.summary()}") from None
+
+
+class CheckTableOperator(TableOperator):
+    """Checks a table against `expectations/<source>/<suite>.yml`, and publishes the result.
+
+    It succeeds when every check passes or only warns. Bad data and a broken suite fail it at
+    once. A lost connection or a failed upload is retried.
+    """
+
+    def check(self, settings: Settings, source: Source, suite: SuiteFile, run: Run) -> TableResult:
+        from dq.run import check_table
+
+        result = check_table(settings, source, suite, run)
+        self._checked = source, result
+        result = self._publish(settings, result)
+        self.log.info("%s", result.summary())
+        return result
 
 
 class ProblemOperator(BaseOperator):

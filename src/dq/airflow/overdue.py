@@ -24,14 +24,14 @@ def overdue(project: Project, history: History, now: dt.datetime) -> set[SuiteId
         except DqError:
             return missed(FALLBACK_SCHEDULE, since)
 
-    if not project.sources:
+    if project.problems and not project.sources:
         # sources.yml is broken, so nothing is being checked.
         return {each for each in history.suites() if missed(FALLBACK_SCHEDULE, last_result(each))}
     return {
         suite.id
         for suite in project.suites
         if missed(
-            project.sources[suite.source].schedule,
+            project.sources[suite.source].schedule_of(suite.name),
             last_result(suite.id) or dt.datetime.fromtimestamp(suite.path.lstat().st_mtime, dt.UTC),
         )
     }

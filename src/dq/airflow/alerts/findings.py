@@ -3,11 +3,12 @@
 import datetime as dt
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from airflow.sdk import BaseOperator
 
 from dq.airflow.addresses import table_address
-from dq.airflow.operators import CheckTableOperator, ProblemOperator
+from dq.airflow.operators import ProblemOperator, TableOperator
 from dq.report.addresses import airflow_run
 from dq.results import Run, Status, TableResult
 from dq.settings import Settings
@@ -18,6 +19,13 @@ _FAILURES = {
     "failed": "its task was killed, timed out or could not publish; see the task's log",
     "upstream_failed": "a task before it failed",
 }
+
+
+class Ended(NamedTuple):
+    task: BaseOperator
+    state: str | None
+    bad_data: str | None
+    """What a task that leaves no result found wrong with the data."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +64,7 @@ class Outcome:
 
 
 def missing_error(
-    task: CheckTableOperator, state: str | None, run: Run, recorded: TableResult | None
+    task: TableOperator, state: str | None, run: Run, recorded: TableResult | None
 ) -> TableResult | None:
     """The result that a failed task should have left, if the history doesn't show its failure."""
     if state not in _FAILURES or (recorded and recorded.status.exit_code):
@@ -66,35 +74,53 @@ def missing_error(
     return TableResult.unchecked(task.suite_id, run, _FAILURES[state])
 
 
-def of_table(settings: Settings, task_id: str, result: TableResult) -> Iterator[Finding]:
+def of_table(settings: Settings, task: TableOperator, result: TableResult) -> Iterator[Finding]:
+    table = str(result.id) if result.table == result.suite else f"{result.id} ({result.table})"
     whole = Finding(
-        subject=task_id,
-        title=str(result.id),
+        subject=task.task_id,
+        title=str(result.id) if result.error else table,
         status=Status.ERROR if result.error else Status.PASS,
         detail=result.error or "",
         owner=result.owner,
         link=table_address(settings, result.id),
     )
+    if task.task_type == "LoadFileOperator" and not result.error:
+        yield _of_load(whole, result)
+        return
     yield whole
     for check in result.checks:
         yield replace(
             whole,
             check_id=check.id,
-            title=f"{result.id}, {check.title}",
+            title=f"{table}, {check.title}",
             status=check.status,
             detail=check.error or check.finding(),
             since=check.failing_since,
         )
 
 
-def of_task(settings: Settings, task: BaseOperator, state: str | None, run: Run) -> Finding:
+def _of_load(whole: Finding, result: TableResult) -> Finding:
+    """Each file is news, even if the one before it had the same fault."""
+    fate = {Status.FAIL: "the file was refused", Status.ERROR: "the file was not loaded"}
+    broken = [f"{check.title}: {check.finding()}" for check in reversed(result.broken)]
+    return replace(
+        whole,
+        title=f"{whole.title}, load at {result.checked_at:%Y-%m-%d %H:%M:%S}",
+        status=result.status,
+        detail="; ".join([fate.get(result.status, "the file was loaded"), *broken]),
+    )
+
+
+def of_task(settings: Settings, ended: Ended, run: Run) -> Finding:
     """For a task that leaves no result."""
+    task, state, bad_data = ended
     detail = "it failed; see its log" if state == "failed" else _FAILURES["upstream_failed"]
+    failure = Status.FAIL if bad_data else Status.ERROR
     return Finding(
         subject=task.task_id,
         title=f"task {task.task_id}",
-        status=Status.PASS if state == "success" else Status.ERROR,
-        detail=task.problem if isinstance(task, ProblemOperator) else detail,
+        status=Status.PASS if state == "success" else failure,
+        detail=task.problem if isinstance(task, ProblemOperator) else bad_data or detail,
         owner=task.owner,
         link=airflow_run(settings.airflow_url, run) or "",
     )

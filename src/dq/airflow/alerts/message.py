@@ -10,15 +10,10 @@ from dq.airflow.alerts.findings import Finding, Outcome
 from dq.airflow.operators import ProblemOperator
 from dq.history.alerts import Told
 from dq.results import Status
-from dq.suite import Check
+from dq.suite import HAS_ROWS
 
 # A little under a day, or a daily run that ends a minute earlier would skip its reminder.
 REMIND_AFTER = dt.timedelta(hours=23, minutes=30)
-
-# The engine adds this check to an empty table only, so it ends by going away.
-_HAS_ROWS = Check(
-    expectation="expect_table_row_count_to_be_between", arguments={}, name="has rows"
-).id
 
 _LABELS = {Status.ERROR: "Could not check", Status.FAIL: "Failing", Status.WARN: "Warning"}
 
@@ -57,7 +52,9 @@ def news(
 
     def is_due(alarm: Finding) -> bool:
         told = earlier.get(alarm.key)
-        return not told or told.status != alarm.status or now - told.told_at >= REMIND_AFTER
+        # The title tells one day's table, or one load, from the next.
+        is_new = not told or (told.status, told.title) != (alarm.status, alarm.title)
+        return is_new or now - earlier[alarm.key].told_at >= REMIND_AFTER
 
     def since(alarm: Finding) -> dt.datetime:
         return alarm.since or (earlier[alarm.key].since if alarm.key in earlier else now)
@@ -84,10 +81,12 @@ def _ending(outcome: Outcome, told: Told) -> Line | None:
         return None
     finding = outcome.findings.get(told.key)
     if finding is None:
-        mended = told.subject.startswith(ProblemOperator.PREFIX) or told.check_id == _HAS_ROWS
+        # These two exist only while they are broken, so they end by going away.
+        mended = told.subject.startswith(ProblemOperator.PREFIX) or told.check_id == HAS_ROWS.id
         return Line("Recovered" if mended else "No longer checked", told.title)
     if finding.status is Status.PASS or Status.WARN is finding.status != told.status:
-        return Line("Recovered", f"{told.title} (broken since {_minute(told.since)})", finding.link)
+        text = f"{finding.title} (broken since {_minute(told.since)})"
+        return Line("Recovered", text, finding.link)
     # It is still broken, but its alerts now go to someone else.
     return None
 

@@ -7,6 +7,7 @@ from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import BaseOperator, Context, TriggerRule
 from airflow.sdk.exceptions import AirflowException
 
+from dq.airflow.alerts.sql_checks import bad_data_of, follow_sql_checks
 from dq.airflow.operators import RETRIES, RETRY_DELAY, run_of
 from dq.settings import Settings
 
@@ -19,14 +20,18 @@ class AlertOperator(BaseOperator):
 
     def execute(self, context: Context) -> None:
         # Imported here, to keep parsing a DAG quick.
+        from dq.airflow.alerts.findings import Ended
         from dq.airflow.alerts.sending import send_alerts
 
         run = run_of(context)
         states = context["ti"].get_task_states(context["dag"].dag_id, run_ids=[run.id])[run.id]
         tasks = cast(list[BaseOperator], self.upstream_list)
-        ended = [
-            (task, states.get(task.task_id)) for task in sorted(tasks, key=lambda t: t.task_id)
-        ]
+        ended = []
+        for task in sorted(tasks, key=lambda task: task.task_id):
+            state = states.get(task.task_id)
+            ended.append(
+                Ended(task, state, bad_data_of(context, task) if state == "failed" else None)
+            )
         if faults := send_alerts(Settings.from_env(), run, ended):
             raise AirflowException("\n".join(faults))
 
@@ -37,5 +42,7 @@ def alert_on(*tasks: BaseOperator) -> None:
     alert.set_upstream(tasks)
     if mapped := [task.task_id for task in alert.upstream_list if task.is_mapped]:
         raise ValueError(f"alert_on cannot follow mapped tasks: {', '.join(mapped)}")
+    for task in tasks:
+        follow_sql_checks(task)
     # A run takes its state from its last tasks, and `alert` succeeds after a failure too.
     EmptyOperator(task_id="all_passed", trigger_rule=TriggerRule.NONE_FAILED).set_upstream(tasks)

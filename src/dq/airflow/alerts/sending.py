@@ -5,14 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from airflow.sdk import BaseOperator
-
 from dq.airflow.addresses import report_address
 from dq.airflow.alerts.channels import send
-from dq.airflow.alerts.findings import Finding, Outcome, missing_error, of_table, of_task
+from dq.airflow.alerts.findings import Ended, Finding, Outcome, missing_error, of_table, of_task
 from dq.airflow.alerts.message import Message, news
 from dq.airflow.alerts.routes import Route, default_route, owners_routes
-from dq.airflow.operators import CheckTableOperator
+from dq.airflow.operators import TableOperator
 from dq.errors import DqError
 from dq.history import History
 from dq.history.alerts import Told, remember, told_by_recipient
@@ -23,9 +21,6 @@ from dq.settings import Settings
 
 log = logging.getLogger(__name__)
 
-Ended = Sequence[tuple[BaseOperator, str | None]]
-"""Tasks, each with its state."""
-
 
 @dataclass(frozen=True)
 class _Stored:
@@ -35,7 +30,7 @@ class _Stored:
     told: Mapping[str, list[Told]] = field(default_factory=dict)
 
 
-def send_alerts(settings: Settings, run: Run, ended: Ended) -> list[str]:
+def send_alerts(settings: Settings, run: Run, ended: Sequence[Ended]) -> list[str]:
     """Does all that it can, whatever fails on the way. Returns what did fail."""
     faults: list[str] = []
 
@@ -84,8 +79,8 @@ def send_alerts(settings: Settings, run: Run, ended: Ended) -> list[str]:
     return list(dict.fromkeys(faults))
 
 
-def _read_history(settings: Settings, run: Run, ended: Ended) -> _Stored:
-    suites = [task.suite_id for task, _ in ended if isinstance(task, CheckTableOperator)]
+def _read_history(settings: Settings, run: Run, ended: Sequence[Ended]) -> _Stored:
+    suites = [task.suite_id for task, *_ in ended if isinstance(task, TableOperator)]
     with History.open(settings) as history:
         results = {each.id: each for each in history.results(run_id=run.id, dag_id=run.dag_id)}
         unchecked = [suite for suite in suites if suite not in results or results[suite].error]
@@ -95,21 +90,22 @@ def _read_history(settings: Settings, run: Run, ended: Ended) -> _Stored:
 
 
 def _outcome(
-    settings: Settings, run: Run, ended: Ended, stored: _Stored
+    settings: Settings, run: Run, ended: Sequence[Ended], stored: _Stored
 ) -> tuple[Outcome, list[TableResult]]:
     """What the run found, and the errors that its tasks could not record themselves."""
     outcome, unrecorded = Outcome(), []
-    for task, state in ended:
-        if isinstance(task, CheckTableOperator):
+    for each in ended:
+        task, state, _ = each
+        if isinstance(task, TableOperator):
             result = stored.results.get(task.suite_id)
             error = missing_error(task, state, run, result)
             if result := error or result:
                 result = replace(result, owner=result.owner or stored.owners.get(result.id))
-                outcome.add(*of_table(settings, task.task_id, result))
+                outcome.add(*of_table(settings, task, result))
                 unrecorded += [result] if error else []
                 continue
         elif state in {"success", "failed", "upstream_failed"}:
-            outcome.add(of_task(settings, task, state, run))
+            outcome.add(of_task(settings, each, run))
             continue
         outcome.skipped.add(task.task_id)
     return outcome, unrecorded

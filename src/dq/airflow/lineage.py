@@ -1,0 +1,53 @@
+"""A result as OpenLineage's data quality assertions. Of the data, they hold only counts."""
+
+from typing import Any
+
+from airflow.providers.openlineage.extractors import OperatorLineage
+from openlineage.client.event_v2 import InputDataset
+from openlineage.client.facet_v2 import data_quality_assertions_dataset as assertions
+from openlineage.client.facet_v2 import data_quality_metrics_input_dataset as metrics
+
+from dq.results import CheckResult, Status, TableResult
+from dq.sources import Source
+
+_SCHEMES = {"mariadb": "mysql", "postgresql": "postgres"}
+_DEFAULT_PORTS = {"mysql": 3306, "postgres": 5432}
+_STATUSES = {Status.PASS: "pass", Status.WARN: "fail", Status.FAIL: "fail", Status.ERROR: "error"}
+
+
+def lineage_of(source: Source, result: TableResult) -> OperatorLineage[Any, Any] | None:
+    if not result.checks:
+        return None
+    found = assertions.DataQualityAssertionsDatasetFacet(list(map(_assertion, result.checks)))
+    size = metrics.DataQualityMetricsInputDatasetFacet(columnMetrics={}, rowCount=result.row_count)
+    namespace, name = _dataset(source, result.table)
+    # The assertions go where Airflow's own SQL check operators put theirs.
+    facets: dict[str, Any] = {"dataQualityAssertions": found}
+    dataset = InputDataset(namespace, name, facets=facets, inputFacets={"dataQualityMetrics": size})
+    return OperatorLineage(inputs=[dataset])
+
+
+def _dataset(source: Source, table: str) -> tuple[str, str]:
+    """Its namespace and name, as OpenLineage's other producers spell them."""
+    if source.path:
+        return "file", str(source.path / table)
+    url = source.connection_url()
+    scheme = _SCHEMES.get(url.get_backend_name(), url.get_backend_name())
+    if scheme not in _DEFAULT_PORTS:
+        return scheme, ".".join(filter(None, [url.host, url.database, table]))
+    namespace = f"{scheme}://{url.host}:{url.port or _DEFAULT_PORTS[scheme]}"
+    if scheme == "postgres":
+        return namespace, f"{url.database}.{table if '.' in table else f'public.{table}'}"
+    return namespace, table if "." in table else f"{url.database}.{table}"
+
+
+def _assertion(check: CheckResult) -> assertions.Assertion:
+    return assertions.Assertion(
+        assertion=check.expectation,
+        name=check.title,
+        column=check.column,
+        success=check.status is Status.PASS,
+        status=_STATUSES[check.status],
+        severity="error" if check.severity == "critical" else "warn",
+        actual=check.finding(),
+    )

@@ -1,0 +1,38 @@
+"""Limits how many tasks use one source at once, across DAGs and workers.
+
+An Airflow pool would have to be created by hand for each source, and its tasks would wait for ever
+until it was. These are advisory locks in the history's Postgres, which a killed task lets go of.
+"""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import sqlalchemy as sa
+
+from dq.history import History
+from dq.settings import Settings
+from dq.sources import Source
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.5
+_TAKE = sa.text("SELECT pg_try_advisory_lock(hashtext(:source), :place)")
+
+
+@contextmanager
+def turn_at(settings: Settings, source: Source) -> Iterator[None]:
+    with History.open(settings) as history:
+
+        def take_a_place() -> bool:
+            return any(
+                history.connection.scalar(_TAKE, {"source": source.name, "place": place})
+                for place in range(source.max_parallel_checks)
+            )
+
+        if history.connection.dialect.name == "postgresql" and not take_a_place():
+            log.info("Waiting for a turn: %s is at its max_parallel_checks.", source.name)
+            while not take_a_place():
+                time.sleep(POLL_SECONDS)
+        yield

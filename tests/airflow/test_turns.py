@@ -1,0 +1,54 @@
+import subprocess
+import sys
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor, wait
+from types import SimpleNamespace
+
+import pytest
+import servers
+
+from dq.project import Project
+from dq.results import now
+from dq.settings import Settings
+
+HOLD_A_TURN = """
+from dq.airflow.turns import turn_at
+from dq.project import Project
+from dq.settings import Settings
+
+settings = Settings.from_env()
+with turn_at(settings, Project.read(settings.root).sources["shop"]):
+    print(flush=True)
+    input()
+"""
+
+
+def test_a_dag_starts_no_more_tasks_than_its_source_allows(workspace):
+    assert workspace.dags()["shop_quality"].max_active_tasks == 4
+    workspace.write("sources.yml", "shop: {url: x, max_parallel_checks: 1}")
+    assert workspace.dags()["shop_quality"].max_active_tasks == 1
+
+
+@pytest.mark.docker
+def test_a_task_waits_for_its_sources_turn_which_a_killed_process_gives_up(workspace, monkeypatch):
+    from dq.airflow.operators import CheckTableOperator
+    from dq.airflow.turns import turn_at
+
+    shop = f"{{url: 'sqlite:///{workspace.root}/shop.db', max_parallel_checks: 2}}"
+    workspace.write("sources.yml", f"shop: {shop}\nother: {{url: x, max_parallel_checks: 1}}")
+    sources = Project.read(workspace.root).sources
+    dag_run = SimpleNamespace(logical_date=now(), run_id="run", dag_id="dag")
+    context = {"dag_run": dag_run, "outlet_events": defaultdict(SimpleNamespace)}
+    task = CheckTableOperator(task_id="check", source="shop", suite="people")
+    with servers.postgres() as url, ThreadPoolExecutor() as pool:
+        monkeypatch.setenv("DQ_HISTORY_URL", url)
+        settings = Settings.from_env()
+        task.execute(context)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen([sys.executable, "-c", HOLD_A_TURN], **pipes) as holder:
+            assert holder.stdout.readline()
+            with turn_at(settings, sources["shop"]), turn_at(settings, sources["other"]):
+                checking = pool.submit(task.execute, context)
+                assert wait([checking], timeout=2).not_done
+                holder.kill()
+                checking.result(timeout=60)
