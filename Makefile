@@ -1,27 +1,26 @@
-DAG ?= great_expectations_dag
 PYTHON ?= python3
-export DAG PYTHON
+export PYTHON
 
 BIN := .venv/bin
 RUNTIME := .venv/runtime.installed
 DEV := .venv/dev.installed
 
-.PHONY: help up run break heal alert-test logs down reset demo test test-quick lint bench lock
+.PHONY: help up run profile alert-test logs down backup restore reset
+.PHONY: test test-quick test-faults lint bench bench-stack lock
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-11s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-up: ## Build and start the stack, and run the checks once
+# The stack. These need Docker, and no Python.
+
+up: ## Build and start the stack, and run the checks once; WORKERS=3 adds workers
 	@scripts/up
 
-run: ## Trigger great_expectations_dag, or DAG=..., and print its results
-	@scripts/run "$$DAG"
+run: ## Run the first source's DAG, or SOURCE=... or DAG=..., and print the results
+	@scripts/run
 
-break: ## Plant three bad rows in world_x
-	@scripts/mysql <scripts/break.sql
-
-heal: ## Take the bad rows out
-	@scripts/mysql <scripts/heal.sql
+profile: ## Write suites for the tables of SOURCE=..., and run them
+	@scripts/profile
 
 alert-test: ## Send a trial alert on every route
 	@docker compose exec -T airflow-scheduler python -m dq.airflow.alerts
@@ -30,25 +29,38 @@ logs: ## Follow the logs
 	docker compose logs --follow --tail 100
 
 down: ## Stop the stack, and keep its data
-	docker compose down
+	@scripts/down
+
+backup: ## Write the stack's data and secrets to a file in backups/
+	@scripts/backup
+
+restore: ## Bring them back from BACKUP=..., into empty volumes
+	@scripts/restore
 
 reset: ## Delete the stack's data, after asking
 	@scripts/reset
 
-demo: $(RUNTIME) ## Run the DAG on SQLite, with no Docker
-	@$(BIN)/python scripts/demo.py
+-include examples.mk
 
-test: lint ## Lint, check types and run every test
+# Development. These need Python.
+
+test: lint ## Lint, check types and run the tests
 	$(BIN)/pytest
 
 test-quick: lint ## The same, without the tests that start a container
 	$(BIN)/pytest -m "not docker"
 
+test-faults: $(DEV) ## The slow tests: killed services, workers, outside services, backups
+	$(BIN)/pytest tests/faults
+
 lint: $(DEV) ## Lint and check types
 	@scripts/lint
 
 bench: $(DEV) ## Time dq beside stock GX and hand-written SQL
-	.venv/bin/python -m bench
+	$(BIN)/python -m bench
+
+bench-stack: $(DEV) ## Measure a run of 200 tables in the stack, and the stack's memory
+	PYTHONPATH=tests $(BIN)/python -m bench.stack
 
 lock: ## Pin the Python packages anew (needs uv); UPGRADE=1 takes the newest
 	scripts/lock $(if $(UPGRADE),--upgrade)

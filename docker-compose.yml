@@ -1,4 +1,6 @@
-# Start it with `make up`, which writes .env and fetches world_x first.
+# Start it with `make up`, which first writes .env and works out two things from it:
+#   COMPOSE_PROFILES  MySQL, Postgres and MinIO each start only if an address in .env points at it.
+#   .env.containers   The settings that differ inside a container, such as those addresses.
 # Put changes of your own in docker-compose.override.yml.
 
 x-service: &service
@@ -10,10 +12,11 @@ x-service: &service
     options: {max-size: 10m, max-file: "3"}
 
 x-health: &health
-  interval: 5s
+  start_period: 5m
+  start_interval: 2s
+  interval: 15s
   timeout: 10s
   retries: 6
-  start_period: 5m
 
 x-airflow-environment: &airflow-environment
   # All of .env reaches Airflow, so that your own sources can use it. These must not.
@@ -22,29 +25,11 @@ x-airflow-environment: &airflow-environment
   MINIO_ROOT_PASSWORD: ""
   AIRFLOW_ADMIN_PASSWORD: ""
 
-  # .env has these addresses as the host sees them.
   GE_ROOT_DIR: /opt/airflow/great_expectations
-  WORLD_DB_URL: mysql+pymysql://demo_user@mysql/world_x
-  DQ_HISTORY_URL: postgresql+psycopg://dq:${HISTORY_DB_PASSWORD:?run make up}@postgres/dq
-  DQ_S3_ENDPOINT: http://minio:9000
-
-  AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg://airflow:${AIRFLOW_DB_PASSWORD:?run make up}@postgres/airflow
-  AIRFLOW__CORE__AUTH_MANAGER: airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager
   AIRFLOW__CORE__FERNET_KEY: ${AIRFLOW_FERNET_KEY:?run make up}
   AIRFLOW__API__SECRET_KEY: ${AIRFLOW_API_SECRET:?run make up}
   AIRFLOW__API_AUTH__JWT_SECRET: ${AIRFLOW_JWT_SECRET:?run make up}
   AIRFLOW__API__BASE_URL: ${DQ_AIRFLOW_URL:?run make up}
-  AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://airflow-webserver:8080/execution/
-  AIRFLOW__CORE__EXECUTOR: LocalExecutor
-  AIRFLOW__CORE__PARALLELISM: ${AIRFLOW_PARALLELISM:-4}
-  AIRFLOW__CORE__LOAD_EXAMPLES: "false"
-  AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION: "false"
-  AIRFLOW__DAG_PROCESSOR__REFRESH_INTERVAL: "20"
-  AIRFLOW__LOGGING__NAMESPACE_LEVELS: alembic=WARNING great_expectations=WARNING
-  # It would load its scripts from a CDN.
-  AIRFLOW__API__ENABLE_SWAGGER_UI: "false"
-  GX_ANALYTICS_ENABLED: "false"
-  PYTHONDONTWRITEBYTECODE: "1"
 
 x-airflow: &airflow
   <<: *service
@@ -52,21 +37,23 @@ x-airflow: &airflow
   pull_policy: never
   init: true
   user: ${AIRFLOW_UID:?run make up}:0
-  env_file: .env
+  # Each overrides those before it.
+  env_file: [airflow/defaults.env, .env, .env.containers]
   environment: *airflow-environment
+  extra_hosts: ["host.docker.internal:host-gateway"]
   volumes:
-    - ./airflow/dags:/opt/airflow/dags:ro
-    - ./great_expectations:/opt/airflow/great_expectations:ro
+    - &dags ./airflow/dags:/opt/airflow/dags:ro
+    - &project ./great_expectations:/opt/airflow/great_expectations:ro
+    - &inbox ./great_expectations/inbox:/opt/airflow/great_expectations/inbox
     - ./great_expectations/uncommitted:/opt/airflow/great_expectations/uncommitted
     - airflow-logs:/opt/airflow/logs
-  # Not on MySQL: when it is down, Airflow must still run and say so.
   depends_on:
     airflow-init: {condition: service_completed_successfully}
-    minio-init: {condition: service_completed_successfully}
 
 services:
   mysql:
     <<: *service
+    profiles: [mysql]
     image: mysql:8.4
     user: mysql
     entrypoint: [sh, /docker-entrypoint-initdb.d/refuse-half-seeded]
@@ -75,6 +62,7 @@ services:
       MYSQL_ROOT_PASSWORD: ${MYSQL_ROOT_PASSWORD:?run make up}
       MYSQL_ROOT_HOST: localhost
       WORLD_DB_PASSWORD: ${WORLD_DB_PASSWORD:?run make up}
+      SHOP_LOADER_PASSWORD: ${SHOP_LOADER_PASSWORD:-}
     ports: ["127.0.0.1:${MYSQL_PORT:?run make up}:3306"]
     volumes:
       - mysql-data:/var/lib/mysql
@@ -83,10 +71,11 @@ services:
     healthcheck:
       <<: *health
       # Over TCP, which stays off until the seed is in.
-      test: MYSQL_PWD=$$WORLD_DB_PASSWORD mysql -h 127.0.0.1 -u demo_user world_x -e 'DO 1'
+      test: MYSQL_PWD=$$WORLD_DB_PASSWORD mysql -h 127.0.0.1 -u demo_user -e 'DO 1'
 
   postgres:
     <<: *service
+    profiles: [postgres]
     image: postgres:17
     user: postgres
     environment:
@@ -103,8 +92,10 @@ services:
 
   minio:
     <<: *service
+    profiles: [minio]
     image: &minio-image pgsty/silo:RELEASE.2026-11-12T00-00-00Z
-    command: [server, /data, --console-address, ":9001"]
+    user: "1000:1000"
+    command: [server, /var/tmp/data, --console-address, ":9001"]
     environment:
       MINIO_ROOT_USER: minio_admin
       MINIO_ROOT_PASSWORD: ${MINIO_ROOT_PASSWORD:?run make up}
@@ -112,24 +103,28 @@ services:
     ports:
       - 127.0.0.1:${MINIO_PORT:?run make up}:9000
       - 127.0.0.1:${MINIO_CONSOLE_PORT:?run make up}:9001
-    volumes: ["minio-data:/data"]
+    # A new volume takes the rights of the folder that it covers, and only root may write to /data.
+    volumes: ["minio-data:/var/tmp"]
+    tmpfs: [/data]
     healthcheck:
       <<: *health
       test: [CMD, curl, -fs, "http://127.0.0.1:9000/minio/health/ready"]
 
   minio-init:
     <<: *service
+    profiles: [minio]
     image: *minio-image
     restart: "no"
-    user: "65534"
+    user: "65534:65534"
     entrypoint: [sh, /minio-init/create-bucket.sh]
     environment:
       MC_CONFIG_DIR: /tmp/mc
       MC_HOST_stack: http://minio_admin:${MINIO_ROOT_PASSWORD:?run make up}@minio:9000
-      DQ_S3_BUCKET: ${DQ_S3_BUCKET:?run make up}
-      DQ_S3_ACCESS_KEY: ${DQ_S3_ACCESS_KEY:?run make up}
-      DQ_S3_SECRET_KEY: ${DQ_S3_SECRET_KEY:?run make up}
+      DQ_S3_BUCKET: ${DQ_S3_BUCKET:-}
+      DQ_S3_ACCESS_KEY: ${DQ_S3_ACCESS_KEY:-}
+      DQ_S3_SECRET_KEY: ${DQ_S3_SECRET_KEY:-}
     volumes: ["./minio-init:/minio-init:ro"]
+    tmpfs: [/data]
     depends_on:
       minio: {condition: service_healthy}
 
@@ -148,11 +143,11 @@ services:
       <<: *airflow-environment
       AIRFLOW_ADMIN_PASSWORD: ${AIRFLOW_ADMIN_PASSWORD:?run make up}
     depends_on:
-      postgres: {condition: service_healthy}
+      postgres: {condition: service_healthy, required: false}
 
   airflow-webserver:
     <<: *airflow
-    command: [airflow, api-server]
+    command: [airflow, api-server, --proxy-headers]
     environment:
       <<: *airflow-environment
       # `make run` logs in from this container, which runs no tasks.
@@ -162,22 +157,61 @@ services:
       <<: *health
       test: [CMD, python, -S, /opt/healthcheck.py, metadatabase]
 
-  airflow-scheduler:
-    <<: *airflow
-    command: [airflow, scheduler]
-    # Tasks run here, and report to the web server.
-    depends_on:
-      airflow-webserver: {condition: service_healthy}
-    healthcheck:
-      <<: *health
-      test: [CMD, python, -S, /opt/healthcheck.py, scheduler]
-
   airflow-dag-processor:
     <<: *airflow
     command: [airflow, dag-processor]
     healthcheck:
       <<: *health
       test: [CMD, python, -S, /opt/healthcheck.py, dag_processor]
+
+  airflow-scheduler:
+    <<: *airflow
+    command: [python, /opt/preloaded.py, scheduler]
+    # A run may be due at once, so this waits for all that a task needs.
+    depends_on:
+      airflow-webserver: {condition: service_healthy}
+      mysql: {condition: service_healthy, required: false}
+      minio-init: {condition: service_completed_successfully, required: false}
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -S, /opt/healthcheck.py, scheduler]
+
+  # With `make up WORKERS=3`, tasks run in these, and not in the scheduler.
+  airflow-worker:
+    <<: *airflow
+    profiles: [workers]
+    scale: ${WORKERS:-0}
+    command: [python, /opt/preloaded.py, celery, worker]
+    volumes: [*dags, *project, *inbox]
+    depends_on:
+      airflow-webserver: {condition: service_healthy}
+      valkey: {condition: service_healthy}
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -S, /opt/healthcheck.py, worker]
+
+  valkey:
+    <<: *service
+    profiles: [workers]
+    image: valkey/valkey:8.1
+    user: valkey
+    # It keeps nothing: Airflow queues a lost task again.
+    command: [sh, -c, 'exec valkey-server --save "" --requirepass "$$REDISCLI_AUTH"']
+    environment:
+      REDISCLI_AUTH: ${VALKEY_PASSWORD:?run make up}
+    healthcheck:
+      <<: *health
+      test: valkey-cli ping | grep -q PONG
+
+  # `docker compose run --rm dq ...` is the dq command, with the right to write suites.
+  dq:
+    <<: *airflow
+    profiles: [tools]
+    restart: "no"
+    entrypoint: [dq]
+    command: [--help]
+    volumes: ["./great_expectations:/opt/airflow/great_expectations"]
+    depends_on: []
 
 volumes:
   mysql-data:

@@ -12,7 +12,7 @@ RUN python -m venv /opt/venv \
 ENV AIRFLOW_HOME=/opt/airflow HOME=/opt/airflow USER=airflow
 RUN install -d -m 775 /opt/airflow /opt/airflow/logs
 
-COPY --chmod=644 airflow/healthcheck.py /opt/
+COPY --chmod=644 airflow/healthcheck.py airflow/preloaded.py /opt/
 COPY pyproject.toml README.md LICENSE /tmp/dq/
 COPY src /tmp/dq/src
 RUN pip install --no-deps --no-build-isolation /tmp/dq

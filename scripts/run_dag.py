@@ -3,31 +3,58 @@
 scripts/run feeds this to the web server's container, so that the host needs no Python.
 """
 
+import argparse
+import datetime as dt
 import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import httpx
 
-T = TypeVar("T")
-PARSE_SECONDS = 90
+from dq.errors import did_you_mean
+from dq.project import Project
+from dq.settings import Settings
 
-airflow = httpx.Client(base_url="http://localhost:8080", timeout=60, trust_env=False)
+T = TypeVar("T")
+PATIENCE_SECONDS = 90
+PUBLIC_URL = os.environ["DQ_AIRFLOW_URL"].rstrip("/")
+
+airflow = httpx.Client(
+    base_url=f"http://localhost:8080{urlsplit(PUBLIC_URL).path}", timeout=60, trust_env=False
+)
 
 
 def call(method: str, path: str, **options: Any) -> Any:
-    return airflow.request(method, path, **options).raise_for_status().json()
+    return airflow.request(method, f"/api/v2/{path}", **options).raise_for_status().json()
 
 
-def wait_for(find: Callable[[], T | None], seconds: float = float("inf")) -> T | None:
+def listed(path: str, key: str) -> list[Any]:
+    found: list[Any] = []
+    while page := call("GET", path, params={"offset": len(found), "limit": 100})[key]:
+        found += page
+    return found
+
+
+def wait_for(find: Callable[[], T | None], seconds: float = PATIENCE_SECONDS) -> T | None:
     deadline = time.monotonic() + seconds
-    while (found := find()) is None and time.monotonic() < deadline:
+    while not (found := find()) and time.monotonic() < deadline:
         time.sleep(1)
     return found
+
+
+def dag_of(source: str) -> str | None:
+    """With no source named, the first one's."""
+    project = Project.read(Settings.from_env().root)
+    if project.problems and not project.sources:
+        sys.exit(f"Error: {project.problems[0]}")
+    if source and source not in project.sources:
+        hint = did_you_mean(source, project.sources)
+        sys.exit(f"Error: sources.yml has no source {source!r}{hint}")
+    return next((s.dag_id for s in project.sources.values() if source in {"", s.name}), None)
 
 
 def log_in() -> None:
@@ -39,65 +66,82 @@ def log_in() -> None:
     airflow.headers["Authorization"] = f"Bearer {token}"
 
 
-def require_healthy() -> None:
-    health = call("GET", "/api/v2/monitor/health")
-    for part in ("scheduler", "dag_processor"):
-        if health[part]["status"] != "healthy":
-            sys.exit(f"Error: Airflow's {part} is down. See 'make logs'; 'make up' starts it.")
+def require_healthy(part: str) -> None:
+    """Gives it the time to restart."""
+    if not wait_for(lambda: call("GET", "monitor/health")[part]["status"] == "healthy"):
+        sys.exit(f"Error: Airflow's {part} is down. See 'make logs'; 'make up' starts it.")
 
 
 def freshly_parsed(dag_id: str) -> Any:
     """The DAG as its files say now. An older parse might lack a new suite, and pass without it."""
+    asked = time.time()
+    requested = set()
+
+    def is_fresh(dag: Any) -> bool:
+        ended = dt.datetime.fromisoformat(dag["last_parsed_time"]).timestamp()
+        return ended - (dag["last_parse_duration"] or 0) > asked
 
     def find() -> Any:
-        response = airflow.get(f"/api/v2/dags/{quote(dag_id, safe='')}")
-        return None if response.status_code == 404 else response.raise_for_status().json()
+        dags = {dag["dag_id"]: dag for dag in listed("dags", "dags")}
+        # A DAG that Airflow doesn't know yet may come from any file.
+        for dag in [dags[dag_id]] if dag_id in dags else dags.values():
+            parse = dag["fileloc"], dag["last_parsed_time"]
+            if not is_fresh(dag) and parse not in requested:
+                requested.add(parse)
+                airflow.put(f"/api/v2/parseDagFile/{dag['file_token']}")
+        return dags[dag_id] if dag_id in dags and is_fresh(dags[dag_id]) else None
 
-    def find_newer() -> Any:
-        dag = find()
-        return (
-            dag if dag["is_stale"] or dag["last_parsed_time"] != old["last_parsed_time"] else None
-        )
-
-    if old := wait_for(find, PARSE_SECONDS / 2):
-        airflow.put(f"/api/v2/parseDagFile/{old['file_token']}")
-        dag = wait_for(find_newer, PARSE_SECONDS)
-        if dag and not dag["is_stale"]:
-            return dag
-    for error in call("GET", "/api/v2/importErrors")["import_errors"]:
+    if dag := wait_for(find):
+        return dag
+    for error in listed("importErrors", "import_errors"):
         print(f"{error['filename']}:\n{error['stack_trace']}", file=sys.stderr)
-    known = ", ".join(dag["dag_id"] for dag in call("GET", "/api/v2/dags")["dags"])
+    known = ", ".join(dag["dag_id"] for dag in listed("dags", "dags"))
     sys.exit(f"Error: Airflow has no DAG {dag_id!r}. It has: {known or 'none'}.")
 
 
-def main(dag_id: str) -> None:
+def show(run_id: str, tasks: list[Any]) -> None:
+    """The run's results, or for a run that left none, how its tasks ended."""
+    if subprocess.run(["dq", "history", "--run", run_id], stderr=subprocess.DEVNULL).returncode:
+        for task in sorted(tasks, key=lambda task: task["end_date"] or ""):
+            print(f"{task['state'] or 'not run':<16}{task['task_id']}", flush=True)
+
+
+def run(dag_id: str) -> None:
     log_in()
-    require_healthy()
+    require_healthy("dag_processor")
     if freshly_parsed(dag_id)["is_paused"]:
         sys.exit(f"Error: {dag_id} is paused, so a run would never start. Unpause it in Airflow.")
 
-    runs = f"/api/v2/dags/{dag_id}/dagRuns"
-    run_id = call("POST", runs, json={"logical_date": None})["dag_run_id"]
-    run = f"{runs}/{quote(run_id, safe='')}"
+    run_id = call("POST", f"dags/{dag_id}/dagRuns", json={"logical_date": None})["dag_run_id"]
+    path = f"dags/{dag_id}/dagRuns/{quote(run_id, safe='')}"
     print(f"Running {dag_id} ({run_id}).", file=sys.stderr)
+    while (state := call("GET", path)["state"]) not in {"success", "failed"}:
+        require_healthy("scheduler")
+        time.sleep(1)
 
-    def final_state() -> str | None:
-        require_healthy()
-        state = call("GET", run)["state"]
-        return state if state in {"success", "failed"} else None
-
-    state = wait_for(final_state)
-    subprocess.run(["dq", "history", "--run", run_id])
+    tasks = listed(f"{path}/taskInstances", "task_instances")
+    show(run_id, tasks)
     if state == "failed":
-        failed = call("GET", f"{run}/taskInstances", params={"state": "failed"})["task_instances"]
-        names = ", ".join(task["task_id"] for task in failed)
-        page = os.environ["DQ_AIRFLOW_URL"] + run.replace("/api/v2", "").replace("dagRuns", "runs")
+        names = ", ".join(task["task_id"] for task in tasks if task["state"] == "failed")
+        page = f"{PUBLIC_URL}/dags/{dag_id}/runs/{quote(run_id, safe='')}"
         sys.exit(f"The run failed in: {names}\nTheir logs: {page}")
     print("The run succeeded.", file=sys.stderr)
 
 
-if __name__ == "__main__":
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--dag", default="")
+    parser.add_argument("--source", default="")
+    parser.add_argument("--if-any", action="store_true", help="succeed if there is no source yet")
+    asked = parser.parse_args()
+    if not (dag_id := asked.dag or dag_of(asked.source)):
+        print("Add a source to great_expectations/sources.yml.", file=sys.stderr)
+        sys.exit(0 if asked.if_any else 1)
     try:
-        main(sys.argv[1])
+        run(dag_id)
     except httpx.HTTPError as error:
-        sys.exit(f"Error: Airflow's API failed: {error}")
+        sys.exit(f"Error: Airflow's API failed, so the run's outcome is unknown: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -32,6 +32,10 @@ def seed(checkout):
     return (checkout.folder / ".cache/seed/world_x.sql").read_bytes()
 
 
+def configured(checkout, *options):
+    return json.loads(checkout.compose(*options, "config", "--format", "json"))["services"]
+
+
 def test_make_alone_lists_the_targets(checkout):
     listed = {line.split()[1] for line in checkout.make().splitlines()}
     assert listed >= {"up", "run", "break", "heal", "down", "logs", "reset", "demo", "test"}
@@ -43,6 +47,7 @@ def test_each_checkout_gets_its_own_secrets_once(checkout):
     checkout.call("scripts/write-env")
     assert checkout.settings == first
     assert all(first.values())
+    assert first["COMPOSE_PROFILES"] == "minio,mysql,postgres"
     assert (checkout.folder / ".env").stat().st_mode & 0o777 == 0o600
     assert Fernet(first["AIRFLOW_FERNET_KEY"]).encrypt(b"a valid key")
 
@@ -52,6 +57,79 @@ def test_each_checkout_gets_its_own_secrets_once(checkout):
     assert len({env[name] for env in (first, checkout.settings) for name in secrets}) == 2 * len(
         secrets
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("AIRFLOW_ADMIN_PASSWORD", "airflow", "is too short, or a placeholder"),
+        ("MYSQL_ROOT_PASSWORD", "'ChangeMe-before-use'", "is too short, or a placeholder"),
+        ("AIRFLOW_JWT_SECRET", "airflow_jwt_secret", "is too short, or a placeholder"),
+        ("DQ_S3_SECRET_KEY", "x" * 40, "is too short, or a placeholder"),
+        ("HISTORY_DB_PASSWORD", "k3Jd9@x/Qm27bLp", "goes into URLs"),
+        ("AIRFLOW_FERNET_KEY", "k3Jd9xQm27bLp", "is not a Fernet key"),
+        ("WORKERS", "three", "must be a whole number"),
+        ("AIRFLOW_PARALLELISM", "0", "must be a whole number"),
+        ("DQ_AIRFLOW_URL", "dq.example.com", "must start with http"),
+    ],
+)
+def test_a_weak_secret_or_a_wrong_setting_is_refused_by_name(checkout, name, value, cause):
+    checkout.set(**{name: value})
+    assert f"{name} {cause}" in checkout.call("scripts/write-env", ok=False)
+
+
+@pytest.mark.docker
+@pytest.mark.parametrize(
+    ("written", "inside"),
+    [
+        ("mysql://me@127.0.0.1:${MYSQL_PORT}/db", "mysql://me@mysql:3306/db"),
+        ("mysql://me@localhost:3307/db", "mysql://me@mysql:3306/db"),
+        ("'mysql://me@localhost:33070/db'  # mine", "mysql://me@host.docker.internal:33070/db"),
+        ("mysql://me@127.0.0.1/db\r", "mysql://me@host.docker.internal/db"),
+        ("mysql://me@localhost.example.com/db", "mysql://me@localhost.example.com/db"),
+        ("http://127.0.0.1:${MINIO_PORT}", "http://minio:9000"),
+    ],
+)
+def test_an_address_on_the_host_is_translated_for_the_containers(checkout, written, inside):
+    checkout.set(MINE=written)
+    checkout.call("scripts/write-env")
+    environment = configured(checkout)["airflow-scheduler"]["environment"]
+    assert environment["MINE"] == inside
+    assert environment["DQ_AIRFLOW_URL"] == "http://localhost:8080"
+
+
+@pytest.mark.docker
+def test_a_service_that_is_replaced_is_left_out(checkout):
+    def servers():
+        checkout.call("scripts/write-env")
+        return {name for name in configured(checkout) if not name.startswith("airflow")}
+
+    checkout.set(DQ_S3_ENDPOINT="", DQ_S3_ACCESS_KEY="")
+    assert servers() == {"mysql", "postgres"}
+    assert checkout.settings["DQ_S3_SECRET_KEY"] == ""
+
+    checkout.set(DQ_HISTORY_URL="postgresql://dq@pg.example.com/dq")
+    assert servers() == {"mysql", "postgres"}
+    checkout.set(AIRFLOW__DATABASE__SQL_ALCHEMY_CONN="postgresql://airflow@pg.example.com/airflow")
+    assert servers() == {"mysql"}
+
+    checkout.leave_mysql()
+    checkout.set(WORLD_DB_URL="mysql://me@db.example.com/world_x", WORLD_DB_PASSWORD="short")
+    assert servers() == set()
+
+
+@pytest.mark.docker
+def test_the_number_of_workers_is_remembered(checkout):
+    checkout.call("scripts/write-env", WORKERS="3")
+    checkout.call("scripts/write-env")
+    worker = configured(checkout)["airflow-worker"]
+    assert worker["scale"] == 3
+    assert worker["environment"]["AIRFLOW__CORE__PARALLELISM"] == "12"
+    writable = [volume["target"] for volume in worker["volumes"] if not volume.get("read_only")]
+    assert writable == ["/opt/airflow/great_expectations/inbox"]
+
+    checkout.call("scripts/write-env", WORKERS="0")
+    assert not configured(checkout).keys() & {"airflow-worker", "valkey"}
 
 
 @pytest.mark.parametrize("name", ["world_x.sql", "world_x-db.tar.gz"])
@@ -116,12 +194,14 @@ def test_a_lost_env_gets_no_new_secrets_until_the_data_is_reset(checkout):
 @pytest.mark.docker
 def test_every_service_is_private_and_has_no_added_rights(checkout):
     checkout.call("scripts/write-env")
-    services = json.loads(checkout.compose("config", "--format", "json"))["services"]
+    services = configured(checkout, "--profile", "*")
+    assert {"valkey", "airflow-worker", "dq"} <= services.keys()
     ports = [port for service in services.values() for port in service.get("ports", [])]
     assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
     for service in services.values():
         assert service["cap_drop"] == ["ALL"]
-        assert "cap_add" not in service
+        assert not service.keys() & {"cap_add", "privileged", "network_mode", "pid"}
+        assert service["user"].partition(":")[0] not in {"0", "root"}
         assert service["logging"]["options"]["max-size"]
 
 

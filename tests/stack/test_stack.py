@@ -1,12 +1,10 @@
 """The whole stack, used as a person would. Each test leaves it as it found it."""
 
 import datetime as dt
-import json
 import os
 import re
 import shutil
 import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -15,40 +13,16 @@ import pymysql
 import pytest
 from botocore.exceptions import ClientError
 from playwright.sync_api import expect, sync_playwright
+from stacks import CHECKS, CITY, DAG, OTHERS, TABLES, run_id_in
 
 pytestmark = pytest.mark.docker
 
-TABLES = ["city", "country", "countryinfo", "countrylanguage"]
-CHECKS = CITY, *OTHERS = [f"task_world_db_{table}_checkpoint" for table in TABLES]
 ROOT_PASSWORDS = ["MYSQL_ROOT_PASSWORD", "POSTGRES_PASSWORD", "MINIO_ROOT_PASSWORD"]
-
-
-def run_id_in(output):
-    return re.search(r"Running great_expectations_dag \((\S+)\)", output)[1]
 
 
 def secrets_of(stack):
     secret = re.compile("PASSWORD|SECRET|FERNET")
     return {name: value for name, value in stack.settings.items() if secret.search(name)}
-
-
-@contextmanager
-def stopped(stack, service):
-    stack.compose("stop", service)
-    try:
-        yield
-    finally:
-        stack.compose("up", "--wait", "--no-deps", service)
-
-
-@contextmanager
-def suite(stack, name, text):
-    path = stack.folder / f"great_expectations/expectations/world_db/{name}.yml"
-    path.write_text(text)
-    try:
-        yield path
-    finally:
-        path.unlink()
 
 
 @pytest.fixture
@@ -132,25 +106,43 @@ def test_tasks_get_your_variables_and_no_root_password(stack):
     for service, container in containers.items():
         if service.startswith("airflow"):
             assert not [name for name in ROOT_PASSWORDS if secrets[name] in str(container.attrs)]
-            assert not container.attrs["Config"]["User"].startswith("0:")
 
 
-def test_no_secret_is_in_a_log_or_the_image(stack):
+def test_no_process_is_root_or_has_a_capability(stack):
+    for service, container in stack.containers().items():
+        assert container.attrs["Config"]["User"].partition(":")[0] not in {"", "0", "root"}
+        if container.status == "running":
+            status = stack.compose("exec", "-T", service, "cat", "/proc/1/status")
+            assert re.search(r"Uid:\s+[1-9]", status)
+            assert re.search(r"CapBnd:\s+0+\n", status)
+            assert re.search(r"NoNewPrivs:\s+1", status)
+
+
+def test_no_secret_is_in_a_log_a_page_an_xcom_or_the_image(stack):
+    run_id = run_id_in(stack.first_output)
     image = stack.containers()["airflow-scheduler"].image
-    logs = stack.log(run_id_in(stack.first_output), CITY)
-    seen = json.dumps(
-        [stack.first_output, stack.compose("logs"), logs, image.attrs, image.history()]
+    seen = [stack.first_output, stack.compose("logs"), image.attrs, image.history()]
+    for task in stack.tasks(run_id):
+        address = f"{DAG}/dagRuns/{run_id}/taskInstances/{task}"
+        xcoms = stack.get(f"{address}/xcomEntries")["xcom_entries"]
+        seen += [stack.get(f"{address}/xcomEntries/{xcom['key']}") for xcom in xcoms]
+        seen += [stack.get(address)["rendered_fields"], stack.log(run_id, task)]
+    site = stack.folder / "great_expectations/uncommitted/data_docs/local_site"
+    seen += [page.read_text() for page in site.rglob("*.html")]
+    seen += [stack.get(f"{DAG}/details"), stack.api.get("/api/v2/config").text]
+    found = [name for name, value in secrets_of(stack).items() if value in str(seen)]
+    assert not found
+
+    patterns = "\n".join(secrets_of(stack).values())
+    search = ["grep", "-rlF", "-f", "-", "/opt", "/tmp", "--exclude-dir=site-packages"]
+    assert (
+        stack.call("docker", "run", "--rm", "-i", image.id, *search, typed=patterns, ok=False) == ""
     )
-    assert not [name for name, value in secrets_of(stack).items() if value in seen]
 
 
 def test_bad_rows_turn_the_run_red_show_in_the_browser_and_heal(stack, page):
-    stack.make("break")
-    try:
-        output = stack.make("run", ok=False)
-    finally:
-        stack.make("heal")
-    run_id = run_id_in(output)
+    with stack.bad_rows():
+        run_id = run_id_in(stack.make("run", ok=False))
     tasks = stack.tasks(run_id)
     assert stack.runs()[run_id] == "failed"
     assert (tasks[CITY]["state"], tasks[CITY]["try_number"]) == ("failed", 1)
@@ -159,6 +151,8 @@ def test_bad_rows_turn_the_run_red_show_in_the_browser_and_heal(stack, page):
     assert "Failing: world_db.city" in stack.log(run_id, "alert")
     assert "Atlantis" not in stack.log(run_id, CITY) + stack.log(run_id, "alert")
 
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
     page.goto(stack.url)
     log_in(page, stack)
     page.get_by_role("link", name="Data quality").click()
@@ -172,6 +166,7 @@ def test_bad_rows_turn_the_run_red_show_in_the_browser_and_heal(stack, page):
     page.goto(button)
     log_in(page, stack)
     expect(report.get_by_role("cell", name="ATL", exact=True).first).to_be_visible()
+    assert not [url for url in requested if not url.startswith((stack.url, "data:", "blob:"))]
 
     healed = stack.trigger()
     assert stack.wait(healed) == "success"
@@ -179,15 +174,15 @@ def test_bad_rows_turn_the_run_red_show_in_the_browser_and_heal(stack, page):
 
 
 def test_a_new_suite_is_in_the_very_next_run_even_if_broken(stack):
-    with suite(stack, "new", "columns:\n  ID:\n    - uniqe\n"):
+    with stack.suite("new", "columns:\n  ID:\n    - uniqe\n"):
         run_id = run_id_in(stack.make("run", ok=False))
         assert "new.yml:3" in stack.log(run_id, "task_world_db_new_checkpoint")
         assert {stack.tasks(run_id)[task]["state"] for task in CHECKS} == {"success"}
-    stack.wait_until_no_task("task_world_db_new_checkpoint")
+    assert stack.api.get(f"{DAG}/tasks/task_world_db_new_checkpoint").status_code == 404
 
 
 def test_a_stopped_mysql_is_an_error_and_not_bad_data(stack):
-    with stopped(stack, "mysql"):
+    with stack.stopped("mysql"):
         run_id = stack.trigger()
         assert stack.wait(run_id) == "failed"
     assert {stack.tasks(run_id)[task]["try_number"] for task in CHECKS} == {3}
@@ -198,7 +193,7 @@ def test_a_stopped_mysql_is_an_error_and_not_bad_data(stack):
 
 def test_an_unchecked_table_is_overdue_while_the_scheduler_is_dead(stack):
     assert "Overdue" not in stack.api.get("/data-quality/").raise_for_status().text
-    with stopped(stack, "airflow-scheduler"), suite(stack, "forgotten", "") as path:
+    with stack.stopped("airflow-scheduler"), stack.suite("forgotten", "") as path:
         long_ago = (dt.datetime.now() - dt.timedelta(days=3)).timestamp()
         os.utime(path, (long_ago, long_ago))
         assert "Overdue" in stack.api.get("/data-quality/").text
