@@ -37,7 +37,7 @@ def judged(readings: Iterable[Reading]) -> Iterator[Reading]:
 
 
 def rates(shape: Shape, noise: float, seeds: Iterable[int]) -> tuple[float, float, float]:
-    """False alarms; and faults caught, in the first three weeks and after them."""
+    """False alarms; and faults caught, in the first two weeks and after them."""
     alarms, early, late = [], [], []
     for seed in seeds:
         for day, each in enumerate(judged(series(shape, noise, seed))):
@@ -45,12 +45,12 @@ def rates(shape: Shape, noise: float, seeds: Iterable[int]) -> tuple[float, floa
                 alarms.append(bool(each.side))
             if each.band and each.value:
                 caught = (each._replace(value=each.value * by).side for by in (0.5, 2))
-                (early if day < 22 else late).extend(map(bool, caught))
+                (early if day < 14 else late).extend(map(bool, caught))
     return tuple(sum(flags) / len(flags) for flags in (alarms, early, late))
 
 
 def main() -> None:
-    print("| Series | Noise | False alarms | Caught, days 8 to 22 | Caught, later |")
+    print("| Series | Noise | False alarms | Caught, days 8 to 14 | Caught, later |")
     print("|---|---|---|---|---|")
     for name, shape in SHAPES.items():
         for noise in (0.02, 0.05):

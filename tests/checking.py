@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 from textwrap import dedent
 
+import psycopg
 import pymysql
 import sqlalchemy as sa
 
@@ -118,6 +119,35 @@ class ServerDatabase(Database):
     def drop(self):
         self.sql(f"DROP DATABASE {self.name}")
         self.cursor.connection.close()
+
+
+class PostgresDatabase(Database):
+    """Each test has a schema of its own."""
+
+    kind = "postgres"
+
+    def __init__(self, root, server_url):
+        self.name = f"test_{secrets.token_hex(6)}"
+        self.connection = psycopg.connect(server_url.replace("+psycopg", ""), autocommit=True)
+        self.sql(f"CREATE SCHEMA {self.name}; SET search_path = {self.name}")
+        super().__init__(root, f"{server_url}?options=-csearch_path={self.name}")
+
+    def table(self, columns, rows, name="t"):
+        for theirs, ours in {"DATETIME": "TIMESTAMP", "DOUBLE": "FLOAT8"}.items():
+            columns = columns.replace(theirs, ours)
+        super().table(columns, rows, name)
+
+    def sql(self, statement):
+        cursor = self.connection.execute(statement)
+        return cursor.fetchall() if cursor.description else []
+
+    def insert(self, name, rows):
+        places = ",".join(["%s"] * len(rows[0]))
+        self.connection.cursor().executemany(f"INSERT INTO {name} VALUES ({places})", rows)
+
+    def drop(self):
+        self.sql(f"DROP SCHEMA {self.name} CASCADE")
+        self.connection.close()
 
 
 def connect(url):

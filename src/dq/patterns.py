@@ -16,6 +16,7 @@ _UNSHARED = {
     r"\(\?\(": "conditional groups are not supported",
 }
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)", re.DOTALL)
+_TOKEN = re.compile(r"\[\^?\]?(?:\\.|[^\]])*\]|\\.|.", re.DOTALL)
 
 
 def check_pattern(pattern: object) -> None:
@@ -44,6 +45,21 @@ def for_server(pattern: str) -> str:
         return {"Z": r"\z", "v": r"\x0b"}.get(code, escape[0])
 
     return _ESCAPE.sub(respell, pattern)
+
+
+def for_postgres(pattern: str) -> str:
+    """Respells what PostgreSQL reads differently from Python: \\b, \\B, the dot and the dollar."""
+    flags = re.match(r"\(\?([imsx]+)\)", pattern)
+    given = flags[1] if flags else ""
+    respelled = {r"\b": r"\y", r"\B": r"\Y"}
+    if "s" not in given:
+        respelled["."] = r"[^\n]"
+    if "m" not in given:
+        respelled["$"] = r"(?=\n?\Z)"
+    rest = pattern[flags.end() if flags else 0 :]
+    body = _TOKEN.sub(lambda token: respelled.get(token[0], token[0]), rest)
+    options = given.replace("s", "").replace("m", "w")
+    return f"(?{options}){body}" if options else body
 
 
 def from_like(like: str, escape: str | None) -> str:

@@ -81,7 +81,7 @@ class Project:
     def _add_suites(self, source: str, folder: Path) -> None:
         found: dict[str, SuiteFile] = {}
         for path in _entries(folder):
-            if path.is_dir() or path.suffix.lower() not in {".yml", ".yaml"}:
+            if path.is_dir() or path.suffix.lower() not in {".yml", ".yaml", ".json"}:
                 self._refuse(path, "is not a suite: a suite is a file named <table>.yml")
             elif path.stem in found:
                 self._refuse(path, f"{found[path.stem].path.name} has the same name; keep one")

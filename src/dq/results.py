@@ -106,6 +106,8 @@ class CheckResult:
     """The driver's own words, where they may quote a cell."""
     note: str | None = None
     """Why the check broke, where no count or value says it. Holds no cell value."""
+    caveat: str | None = None
+    """How its meaning may differ on this database."""
     description: str | None = None
     statement: list[str] = field(default_factory=list)
     """What is expected, in GX's words. Every second part is one of the check's arguments."""

@@ -5,26 +5,24 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import combinations
 from statistics import median
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 RUNS_TO_LEARN = 7
-RUNS_TO_SETTLE = 5
-DAYS_KEPT = 56
+_DAYS_FOR_RHYTHM = 14
+_RUNS_TO_SETTLE = 5
+_RUNS_KEPT = 56
 
 _MAD_TO_DEVIATION = 1.4826
-_DEVIATIONS = 4.0
+_DEVIATIONS = 4
 _NARROWEST = 0.05
-_WEEKS_FOR_RHYTHM = 3
 _DAY = dt.timedelta(days=1)
+
+Forecast = Callable[[dt.datetime], float]
 
 
 class Band(NamedTuple):
     low: float
     high: float
-
-    @property
-    def middle(self) -> float:
-        return (self.low + self.high) / 2
 
 
 class Reading(NamedTuple):
@@ -42,49 +40,58 @@ class Reading(NamedTuple):
 
 
 class Baseline(NamedTuple):
-    """The readings that a figure taken `at` some moment is judged by, the oldest first."""
+    """The readings by which a figure taken `at` some moment is judged, the oldest first."""
 
     at: dt.datetime
     readings: list[Reading]
 
     @classmethod
-    def of(cls, past: Sequence[Reading], at: dt.datetime) -> "Baseline":
-        return cls(at, _settled(_thinned(list(past), at)[-DAYS_KEPT:]))
+    def of(cls, past: Sequence[Reading], at: dt.datetime) -> Self:
+        return cls(at, _settled(_thinned(past, at)[-_RUNS_KEPT:]))
 
     def band(self, unit: float = 0) -> Band | None:
         """None while it is still learning. `unit` is what one row adds to the figure."""
         if len(self.readings) < RUNS_TO_LEARN:
             return None
-        weekday = [each for each in self.readings if each.at.weekday() == self.at.weekday()]
-        days = {each.at.date() for each in self.readings}
-        has_rhythm = len(days) >= 7 * _WEEKS_FOR_RHYTHM and len(weekday) >= _WEEKS_FOR_RHYTHM
-        expect = _fit(self.readings, has_rhythm)
+        expect = _fit(self.readings)
+        reach = _reach(self.readings, expect)
         expected = [expect(self.at)]
-        if weekday and not has_rhythm and weekday[-1].at.date() != self.at.date():
-            # Too early to know the week's rhythm, so being like a week ago will do too.
-            expected += [
-                weekday[-1].value,
-                weekday[-1].value + expected[0] - expect(weekday[-1].at),
-            ]
-        reach = _reach(self.readings, expect, has_rhythm)
-        widths = [max(reach(value), _NARROWEST * abs(value), 2 * unit) for value in expected]
-        pairs = list(zip(expected, widths, strict=True))
-        return Band(min(e - width for e, width in pairs), max(e + width for e, width in pairs))
+        for like in self._alike():
+            expected += [like.value, like.value + expected[0] - expect(like.at)]
+        spans = [(each, max(reach(each), _NARROWEST * abs(each), 2 * unit)) for each in expected]
+        return Band(min(e - width for e, width in spans), max(e + width for e, width in spans))
+
+    def _alike(self) -> list[Reading]:
+        """Until a rhythm is known, being like a week ago, or this time yesterday, will do too."""
+        if _has_rhythm(self.readings):
+            return []
+        days = _by_day(self.readings)
+        back = 7 if len(days) == len(self.readings) else 1
+        day = days.get((self.at - back * _DAY).date())
+        return [_nearest(day, self.at)] if day else []
 
 
-def _thinned(past: list[Reading], at: dt.datetime) -> list[Reading]:
-    """Once there are enough days, each gives one reading: the nearest to this time of day."""
-    by_day = defaultdict(list)
-    for each in past:
-        if each.at.date() != at.date():
-            by_day[each.at.date()].append(each)
-    if len(by_day) < RUNS_TO_LEARN:
-        return past
+def _by_day(readings: Sequence[Reading]) -> dict[dt.date, list[Reading]]:
+    days = defaultdict(list)
+    for each in readings:
+        days[each.at.date()].append(each)
+    return days
 
-    def hours_apart(each: Reading) -> dt.timedelta:
-        return abs(each.at - dt.datetime.combine(each.at.date(), at.timetz()))
 
-    return [min(reversed(day), key=hours_apart) for day in by_day.values()]
+def _nearest(day: list[Reading], at: dt.datetime) -> Reading:
+    """The one nearest in time of day."""
+    then = dt.datetime.combine(day[0].at.date(), at.timetz())
+    return min(reversed(day), key=lambda each: abs(each.at - then))
+
+
+def _has_rhythm(readings: list[Reading]) -> bool:
+    return len(_by_day(readings)) >= _DAYS_FOR_RHYTHM
+
+
+def _thinned(past: Sequence[Reading], at: dt.datetime) -> list[Reading]:
+    """Once there are enough earlier days, each gives one reading, and today none."""
+    days = [day for date, day in _by_day(past).items() if date != at.date()]
+    return [_nearest(day, at) for day in days] if len(days) >= RUNS_TO_LEARN else list(past)
 
 
 def _settled(past: list[Reading]) -> list[Reading]:
@@ -95,24 +102,26 @@ def _settled(past: list[Reading]) -> list[Reading]:
         row = [*row, each] if row and row[-1].side == each.side else [each]
         if not each.side:
             kept.append(each)
-        elif len(row) == RUNS_TO_SETTLE:
-            move = _move_to(row)
-            kept, row = [*(Reading(old.at, move(old.value)) for old in kept), *row], []
-    # Where hardly anything was ever usual, all of it is.
+        elif len(row) == _RUNS_TO_SETTLE:
+            kept, row = [*_moved(kept, row), *row], []
     return kept if len(kept) >= RUNS_TO_LEARN else past
 
 
-def _move_to(row: list[Reading]) -> Callable[[float], float]:
-    pairs = [(each.value, each.band.middle) for each in row if each.band]
-    if all(value * expected > 0 for value, expected in pairs):
+def _moved(old: list[Reading], new: list[Reading]) -> list[Reading]:
+    if not old:
+        return []
+    expect = _fit(old)
+    pairs = [(each.value, expect(each.at)) for each in new]
+    if all(expected and value / expected >= 0 for value, expected in pairs):
         ratio = median(value / expected for value, expected in pairs)
-        return lambda value: value * ratio
+        return [Reading(each.at, each.value * ratio) for each in old]
     shift = median(value - expected for value, expected in pairs)
-    return lambda value: value + shift
+    return [Reading(each.at, each.value + shift) for each in old]
 
 
-def _fit(readings: list[Reading], has_rhythm: bool) -> Callable[[dt.datetime], float]:
+def _fit(readings: list[Reading]) -> Forecast:
     """A straight line, times a factor for the day of the week."""
+    has_rhythm = _has_rhythm(readings)
     line = _line(readings, by_weekday=has_rhythm)
     if not has_rhythm or not all(line(each.at) * line(readings[0].at) > 0 for each in readings):
         return line
@@ -126,9 +135,9 @@ def _fit(readings: list[Reading], has_rhythm: bool) -> Callable[[dt.datetime], f
     return lambda at: line(at) * factors.get(at.weekday(), 1)
 
 
-def _line(readings: list[Reading], by_weekday: bool) -> Callable[[dt.datetime], float]:
-    """Theil and Sen's line: the median of the slopes between pairs of readings."""
-    start = readings[0].at
+def _line(readings: list[Reading], by_weekday: bool) -> Forecast:
+    """Theil and Sen's line, whose slope is the median of those between pairs of readings."""
+    start = min(each.at for each in readings)
     points = [((r.at - start) / _DAY, r.value, by_weekday and r.at.weekday()) for r in readings]
     slopes = [
         (y2 - y1) / (x2 - x1)
@@ -138,14 +147,13 @@ def _line(readings: list[Reading], by_weekday: bool) -> Callable[[dt.datetime], 
     slope = median(slopes or [0])
     level = median(y - slope * x for x, y, _ in points)
     # Growth over an afternoon says nothing of the day after.
-    horizon = 2 * points[-1][0]
+    horizon = 2 * max(x for x, _, _ in points)
     return lambda at: level + slope * min((at - start) / _DAY, horizon)
 
 
-def _reach(
-    readings: list[Reading], expect: Callable[[dt.datetime], float], has_rhythm: bool
-) -> Callable[[float], float]:
+def _reach(readings: list[Reading], expect: Forecast) -> Callable[[float], float]:
     """How far from an expected value a figure may lie. A quiet day varies less than a busy one."""
+    has_rhythm = _has_rhythm(readings)
     pairs = [(each.value, expect(each.at)) for each in readings]
     relative = has_rhythm and all(value * expected >= 0 for value, expected in pairs)
     misses = sorted(abs(v - e) / (abs(e) if relative else 1) for v, e in pairs if e or not relative)

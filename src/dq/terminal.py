@@ -1,6 +1,7 @@
 """Results as a person reads them in a terminal."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -38,18 +39,22 @@ def show_results(results: Sequence[TableResult]) -> None:
     for result in results:
         rows = "" if result.row_count is None else f"{result.row_count:,}"
         overview.add_row(
-            _status(result.status), _safe(result.id), rows, result.tally() or "none ran"
+            _status(result.status), safe(result.id), rows, result.tally() or "none ran"
         )
     out.print(overview)
+    if notes := [f"{result.id} › {note}" for result in results for note in _notes(result)]:  # noqa: RUF001
+        out.print()
+        for note in notes:
+            out.print(Text("NOTE", "cyan"), safe(note), soft_wrap=True)
     broken = [(result, check) for result in results for check in result.broken]
     for result, check in sorted(broken, key=lambda pair: pair[1].status.rank):
         _show_check(out, result, check)
     for result in results:
         if result.error:
             out.print()
-            out.print(_status(result.status), _safe(result.summary()), soft_wrap=True)
+            out.print(_status(result.status), safe(result.summary()), soft_wrap=True)
         if result.error_detail:
-            out.print(f"     {_safe(result.error_detail)}", soft_wrap=True)
+            out.print(f"     {safe(result.error_detail)}", soft_wrap=True)
 
 
 def show_history(results: Sequence[TableResult]) -> None:
@@ -59,23 +64,34 @@ def show_history(results: Sequence[TableResult]) -> None:
         table.add_row(
             f"{result.checked_at:%Y-%m-%d %H:%M}",
             _status(result.status),
-            _safe(result.id),
+            safe(result.id),
             "" if result.row_count is None else f"{result.row_count:,}",
-            _safe(result.error or result.tally()),
-            _safe(result.run.id),
+            safe(result.error or result.tally()),
+            safe(result.run.id),
         )
     console().print(table)
 
 
+def _notes(result: TableResult) -> list[str]:
+    """What is worth knowing, although it broke no check."""
+    noted = (check for check in result.checks if check.status is Status.PASS and check.note)
+    caveats = Counter(check.caveat for check in result.checks if check.caveat)
+    return [
+        *result.schema_changes,
+        *(f"{check.title}: {check.note}" for check in noted),
+        *(f"{counted(count, 'check')}: {caveat}" for caveat, count in caveats.items()),
+    ]
+
+
 def _show_check(out: Console, result: TableResult, check: CheckResult) -> None:
     out.print()
-    title = Text(_safe(f"{result.id} › {check.title}"), "bold")  # noqa: RUF001
+    title = Text(safe(f"{result.id} › {check.title}"), "bold")  # noqa: RUF001
     out.print(_status(check.status), title, soft_wrap=True)
     lines = [check.finding_with_values(), check.error_detail]
     if check.failing_since and check.failing_since < result.checked_at:
         lines.append(f"since {check.failing_since:%Y-%m-%d %H:%M} UTC")
     for line in filter(None, lines):
-        out.print(f"     {_safe(line)}", soft_wrap=True)
+        out.print(f"     {safe(line)}", soft_wrap=True)
     if check.samples and check.samples.rows:
         out.print(Padding(_samples(check.samples), (0, 0, 0, 5), expand=False))
         if (more := (check.unexpected_count or 0) - len(check.samples.rows[:_SAMPLES_SHOWN])) > 0:
@@ -83,14 +99,14 @@ def _show_check(out: Console, result: TableResult, check: CheckResult) -> None:
 
 
 def _samples(samples: Samples) -> Table:
-    table = _table(*map(_safe, samples.columns[:_COLUMNS_SHOWN]))
+    table = _table(*map(safe, samples.columns[:_COLUMNS_SHOWN]))
     for row in samples.rows[:_SAMPLES_SHOWN]:
         table.add_row(*map(_cell, row[:_COLUMNS_SHOWN]))
     return table
 
 
 def _cell(value: Any) -> Text:
-    text = Text(_safe(as_text(value)), "dim" if value is None else "")
+    text = Text(safe(as_text(value)), "dim" if value is None else "")
     text.truncate(80, overflow="ellipsis")
     return text
 
@@ -108,6 +124,6 @@ def _status(status: Status) -> Text:
     return Text(status.upper(), _STYLES[status])
 
 
-def _safe(value: object) -> str:
+def safe(value: object) -> str:
     """Spells out control characters, so that a cell cannot steer the terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(value))

@@ -1,13 +1,14 @@
-"""DQ_TEST_MYSQL_URL and DQ_TEST_MARIADB_URL name running servers, to save starting them."""
+"""DQ_TEST_MYSQL_URL, DQ_TEST_MARIADB_URL and DQ_TEST_POSTGRES_URL name running servers to use."""
 
 import os
 
 import pytest
 import servers
 import sqlalchemy as sa
-from checking import ServerDatabase, SqliteDatabase, connect
+from checking import PostgresDatabase, ServerDatabase, SqliteDatabase, connect
 
 MYSQL = pytest.param("mysql", marks=pytest.mark.docker)
+POSTGRES = pytest.param("postgres", marks=pytest.mark.docker)
 
 
 def _with_reader(url):
@@ -37,16 +38,39 @@ def mariadb_url(tmp_path_factory):
         yield _with_reader(f"mysql://root@127.0.0.1:{port}")
 
 
+@pytest.fixture(scope="package")
+def postgres_url():
+    if url := os.environ.get("DQ_TEST_POSTGRES_URL"):
+        yield url
+        return
+    with servers.postgres() as url:
+        yield url
+
+
 def _database(request, tmp_path):
     if request.param == "sqlite":
         return SqliteDatabase(tmp_path)
-    made = ServerDatabase(tmp_path, request.param, request.getfixturevalue(f"{request.param}_url"))
+    url = request.getfixturevalue(f"{request.param}_url")
+    if request.param == "postgres":
+        made = PostgresDatabase(tmp_path, url)
+    else:
+        made = ServerDatabase(tmp_path, request.param, url)
     request.addfinalizer(made.drop)
     return made
 
 
 @pytest.fixture(params=["sqlite", "mariadb", MYSQL])
 def db(request, tmp_path):
+    return _database(request, tmp_path)
+
+
+@pytest.fixture(params=["sqlite", "mariadb", MYSQL, POSTGRES])
+def any_db(request, tmp_path):
+    return _database(request, tmp_path)
+
+
+@pytest.fixture(params=[POSTGRES])
+def postgres(request, tmp_path):
     return _database(request, tmp_path)
 
 

@@ -183,15 +183,15 @@ def stored(name, value):
 
 @settings(max_examples=30, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(case=cases())
-def test_each_database_agrees_with_the_rules(db, case):
+def test_each_database_agrees_with_the_rules(any_db, case):
     table, drawn = case
     columns = ", ".join(f"{name.split('.')[0]} {type_}" for name, (type_, _) in COLUMNS.items())
     rows = [(n, *(stored(name, row[name]) for name in COLUMNS)) for n, row in enumerate(table)]
-    db.table(f"id INT PRIMARY KEY, {columns}", rows)
-    db.sql("CREATE INDEX by_word ON t (word)")
+    any_db.table(f"id INT PRIMARY KEY, {columns}", rows)
+    any_db.sql("CREATE INDEX by_word ON t (word)")
 
     suite = [{kind: {"name": str(n), **arguments}} for n, (kind, arguments, _) in enumerate(drawn)]
-    result = db.check({"checks": suite})
+    result = any_db.check({"checks": suite})
 
     for (kind, arguments, right), check in zip(drawn, result.checks, strict=True):
         assert check.error is None, (kind, arguments, check.error_detail)
@@ -199,4 +199,4 @@ def test_each_database_agrees_with_the_rules(db, case):
         assert got == right, (kind, arguments)
         if check.unexpected_count:
             assert len(check.samples.rows) == check.unexpected_count, (kind, arguments)
-            assert len(db.sql(check.query)) == check.unexpected_count, check.query
+            assert len(any_db.sql(check.query)) == check.unexpected_count, check.query

@@ -223,4 +223,4 @@ def test_plugins_of_other_shapes_work_and_a_crash_stays_in_its_check(db, plugins
     assert [check.status for check in result.checks] == ["fail", "error", "pass", "fail", "error"]
     assert "broken.py:1: ModuleNotFoundError" in result.checks[1].error
     assert result.checks[2].observed_value == 4
-    assert result.checks[4].error == "the plugin raised ZeroDivisionError"
+    assert result.checks[4].error == "the expectation raised ZeroDivisionError"

@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 from dotenv import load_dotenv
 
-from dq.cli import check, history, lint
+from dq.cli import check, history, init, lint, load, profile
 from dq.cli.common import say
 from dq.errors import DqError
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (check.check, lint.lint, history.history):
+for command in (init.init, profile.profile, lint.lint, check.check, history.history, load.load):
     app.command()(command)
 
 

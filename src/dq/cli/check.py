@@ -1,11 +1,12 @@
 import datetime as dt
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from dq import terminal
-from dq.cli.common import Format, open_project, open_source, say
+from dq.cli.common import open_project, open_source, say
 from dq.errors import DqError
+from dq.junit import junit
 from dq.results import Run, Status, TableResult, to_json
 from dq.settings import Settings
 
@@ -20,7 +21,7 @@ def check(
             formats=["%Y-%m-%d"], help="What {{ ds }} stands for. Default: today, in UTC."
         ),
     ] = None,
-    output: Annotated[Format, typer.Option("--format")] = Format.TEXT,
+    output: Annotated[Literal["text", "json", "junit"], typer.Option("--format")] = "text",
     report: Annotated[bool, typer.Option(help="Record the results, and update the report.")] = True,
 ) -> None:
     """Check tables against their suites."""
@@ -51,8 +52,10 @@ def check(
             except DqError as error:
                 problems.append(error)
     status = Status.ERROR if problems else Status.worst(result.status for result in results)
-    if output is Format.JSON:
+    if output == "json":
         print(to_json({"status": status, "tables": results, "errors": list(map(str, problems))}))
+    elif output == "junit":
+        print(junit(results, problems))
     elif results:
         terminal.show_results(results)
     if published:

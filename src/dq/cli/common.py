@@ -1,6 +1,8 @@
 """What the commands share."""
 
+import os
 import sys
+from contextlib import redirect_stdout
 from enum import StrEnum
 
 from dq.errors import DqError, did_you_mean
@@ -26,18 +28,21 @@ def open_project(settings: Settings) -> Project:
     return project
 
 
-def open_source(project: Project, name: str, loading: bool = False) -> Source:
-    """The source, with its loader's login if `loading`. Airflow looks a `conn_id` up."""
+def open_source(project: Project, name: str) -> Source:
+    """The source, with any `conn_id` looked up in Airflow."""
     if name not in project.sources:
         raise DqError(f"no source is named {name!r}{did_you_mean(name, project.sources)}")
-    source = project.sources[name].for_loading() if loading else project.sources[name]
-    if not source.conn_id:
+    source = project.sources[name]
+    if not source.conn_id and not source.for_loading().conn_id:
         return source
-    try:
-        from dq.airflow.connections import resolved
-    except ImportError:
-        raise DqError(f"source {name} is an Airflow connection, so it needs Airflow") from None
-    return resolved(source)
+    # As it is imported, Airflow sends its logging to standard output, which is for results.
+    os.environ["AIRFLOW__LOGGING__LOGGING_LEVEL"] = "ERROR"
+    with redirect_stdout(sys.stderr):
+        try:
+            from dq.airflow.connections import resolved
+        except ImportError:
+            raise DqError(f"source {name} is an Airflow connection, so it needs Airflow") from None
+        return resolved(source)
 
 
 def say(message: str) -> None:

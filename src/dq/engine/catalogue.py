@@ -56,7 +56,7 @@ class _JudgedByUs:
 
 
 class ExpectColumnToBeFresh(_JudgedByUs, ColumnAggregateExpectation):
-    """The newest value must be recent."""
+    """The newest value must be no older than"""
 
     max_age: str
     time_zone: str | None = None

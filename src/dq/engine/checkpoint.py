@@ -107,7 +107,7 @@ def _run_checks(
 
 def _measuring(scope: Scope) -> Measuring:
     """The check's rule, which also learns whether the check's own `where` matches any row."""
-    rule = rule_for(scope.expectation)(scope)
+    rule = rule_for(scope)(scope)
     if not scope.where:
         return (yield from rule)
     matched, *answer = yield (scope.count(), *next(rule))
@@ -168,6 +168,7 @@ def _result(suite: Suite, check: Check, success: bool, outcome: Finding | DqErro
         checked_count=outcome.checked_count,
         observed_value=outcome.observed_value,
         unit=outcome.unit,
+        caveat=outcome.caveat,
         bounds=outcome.bounds,
         samples=None if success else outcome.samples,
         query=None if success else outcome.query,

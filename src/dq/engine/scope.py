@@ -88,6 +88,7 @@ class Finding:
     unit: str = ""
     bounds: tuple[float | None, float | None] | None = None
     note: str | None = None
+    caveat: str | None = None
     samples: Samples | None = None
     query: str | None = None
     bad_rows: Sql | None = None

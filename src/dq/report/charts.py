@@ -22,6 +22,8 @@ class Chart(NamedTuple):
     marks: list[Mark]
     bounds: list[str]
     """SVG paths."""
+    band: str
+    """An SVG path over what lies between two bounds."""
     ticks: list[tuple[float, str]]
     first: str
     last: str
@@ -54,12 +56,17 @@ def chart(points: Sequence[Point], runs: Sequence[Summary], from_zero: bool) -> 
         levels = ((x, getattr(point, side)) for x, point, _ in placed)
         return "".join(f"M{x - step / 2:.1f} {y(n)}h{step:.1f}" for x, n in levels if _is_finite(n))
 
+    spans = [(x, p.low, p.high) for x, p, _ in placed if _is_finite(p.low) and _is_finite(p.high)]
     return Chart(
         marks=[
             Mark(x, y(p.figure), p.status, f"{at:%Y-%m-%d %H:%M}: {p.figure:,.10g} ({p.status})")
             for x, p, at in placed
         ],
         bounds=[path for path in (bound("low"), bound("high")) if path],
+        band="".join(
+            f"M{x - step / 2:.1f} {y(low)}h{step:.1f}V{y(high)}h-{step:.1f}z"
+            for x, low, high in spans
+        ),
         ticks=[(y(figure), _short(figure)) for figure in sorted({low, high})],
         first=f"{runs[0].result.checked_at:%b %d, %H:%M}" if len(runs) > 1 else "",
         last=f"{runs[-1].result.checked_at:%b %d, %H:%M}",

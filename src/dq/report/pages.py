@@ -73,6 +73,7 @@ def table(history: History, suite: SuiteId, airflow_url: str | None) -> str:
         latest=recent[0].result,
         checked=checked,
         passed=[c for c in checked.checks if c.status is Status.PASS] if checked else [],
+        reshaped=[each.result for each in recent if each.result.schema_changes],
         chart=chart,
         strip=recent[:_STRIP],
         listed=recent[:_LISTED],

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field
 from dq.errors import FileError, did_you_mean
 from dq.project import SuiteFile
 from dq.suite.file_options import FileOptions
+from dq.suite.gx_json import restated
 from dq.suite.model import Check, Suite
 from dq.suite.short_names import SHORT_NAME_OF, SHORT_NAMES, STEADY, Options, Strict, lone_value
 from dq.yaml_file import Place, YamlFile, read_yaml
@@ -49,6 +50,8 @@ class SuiteKeys(Strict):
 def read_suite(suite_file: SuiteFile, date: dt.date) -> Suite:
     """The suite, with `{{ ds }}` and its like filled in for `date`."""
     file = read_yaml(suite_file.path)
+    if suite_file.path.suffix.lower() == ".json":
+        file = restated(file)
     reader = _Reader(file, date)
     keys = file.validate(SuiteKeys, {} if file.content is None else file.content)
     checks: dict[str, Check] = {}

@@ -2,19 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 from dq.engine.databases.mysql import MySql
+from dq.engine.databases.portable import Portable
+from dq.engine.databases.postgres import Postgres
 from dq.engine.databases.snapshot import Snapshot
 from dq.engine.databases.sqlite import Sqlite
-from dq.errors import DqError
 from dq.sources import Source
 from dq.suite import Suite
-
-_DATABASES: dict[str, type[MySql | Sqlite]] = {
-    "mysql+pymysql": MySql,
-    "mariadb+pymysql": MySql,
-    "sqlite": Sqlite,
-}
 
 
 @contextmanager
@@ -32,6 +28,15 @@ def _connect(source: Source, suite: Suite | None) -> Snapshot:
 
         return Files(source, suite)
     url = source.connection_url()
-    if url.drivername not in _DATABASES:
-        raise DqError(f"the url of source {source.name} must start with mysql:// or sqlite://")
-    return _DATABASES[url.drivername](url, source.timeout)
+    match url.get_backend_name():
+        case "mysql" | "mariadb":
+            return MySql(url.set(drivername="mysql+pymysql"), source.timeout)
+        case "sqlite":
+            return Sqlite(url, source.timeout)
+        case "postgresql" | "postgres":
+            return Postgres(url, source.timeout)
+        case "bigquery" if find_spec("sqlalchemy_bigquery"):
+            from dq.engine.databases.bigquery import BigQuery
+
+            return BigQuery(url, source.timeout)
+    return Portable(url, source.timeout)

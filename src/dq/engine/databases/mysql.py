@@ -14,6 +14,7 @@ from sqlalchemy import func
 
 from dq.engine.databases.column import Column, Declared, Kind, Sql
 from dq.engine.databases.mysql_column import MariaDbColumn, MySqlColumn
+from dq.engine.databases.mysql_driver import mysql_engine
 from dq.engine.databases.mysql_sql import SERVER_ZONE, convert, digest, double, exact_decimal
 from dq.engine.databases.snapshot import Snapshot, Table
 from dq.engine.errors import ConnectionLost, QueryError
@@ -62,10 +63,7 @@ class MySql(Snapshot):
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
         # The server stops a long query itself; this only gives up on a server that hangs.
-        arguments = {"charset": "utf8mb4", "read_timeout": timeout.total_seconds() + 30}
-        super().__init__(
-            sa.create_engine(url, connect_args=arguments, poolclass=sa.NullPool), timeout
-        )
+        super().__init__(mysql_engine(url, read_timeout=timeout.total_seconds() + 30), timeout)
         self.database = url.database
         self.is_mariadb: bool = self.connection.dialect.is_mariadb  # type: ignore[attr-defined]
 

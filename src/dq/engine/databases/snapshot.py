@@ -77,6 +77,8 @@ class Snapshot(ABC):
     """One connection, in one read-only transaction, whose every query has a time limit."""
 
     grouping_hint: ClassVar[str] = ""
+    keeps_meaning: ClassVar[bool] = True
+    """Whether its columns give every check the meaning that the docs state."""
 
     def __init__(self, engine: sa.Engine, timeout: dt.timedelta) -> None:
         self.timeout = timeout
@@ -111,6 +113,9 @@ class Snapshot(ABC):
         # MySQL answers some queries that it cut short, such as a lone SLEEP, as if they had ended.
         if time.monotonic() > self.deadline:
             raise self.timed_out()
+
+    def recover(self) -> None:  # noqa: B027
+        """Makes the transaction usable again after a query has failed."""
 
     def timed_out(self) -> QueryTimeout:
         limit = f"{self.timeout.total_seconds():g} s"

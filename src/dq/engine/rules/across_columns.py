@@ -30,7 +30,7 @@ def pair_in_set(scope: Scope) -> Measuring:
     for first, second in scope.arguments["value_pairs_set"]:
         seconds.setdefault(first, []).append(second)
     a, b = scope.columns
-    pairs = [(is_one_of(a, [first]) & is_one_of(b, seconds[first]), 1) for first in seconds]
+    pairs = [(is_one_of(a, [first]) & is_one_of(b, seconds[first]), sa.true()) for first in seconds]
     good = sa.case(*pairs) if pairs else sa.false()
     return (yield from each_row(scope, good, not_ignored(scope)))
 
@@ -44,7 +44,7 @@ def add_up(scope: Scope) -> Measuring:
 
 def all_differ(scope: Scope) -> Measuring:
     pairs = combinations(scope.columns, 2)
-    repeats = [(sa.or_(_are_equal(a, b), a.missing & b.missing), 1) for a, b in pairs]
+    repeats = [(sa.or_(_are_equal(a, b), a.missing & b.missing), sa.true()) for a, b in pairs]
     return (yield from each_row(scope, is_not_true(sa.case(*repeats)), not_ignored(scope)))
 
 

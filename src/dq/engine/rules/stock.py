@@ -1,7 +1,8 @@
-"""Custom expectations bring their own SQL, which GX runs inside our snapshot."""
+"""Checks on GX's own SQL, inside our snapshot: plugins, and those on an unfamiliar database."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,6 +13,24 @@ from dq.engine.databases.column import Sql
 from dq.engine.errors import QueryError
 from dq.engine.rules.common import each_row, not_ignored
 from dq.engine.scope import Finding, Measuring, Scope
+from dq.errors import DqError
+
+
+def in_place_of_ours(scope: Scope) -> Measuring:
+    for number in _numbers(scope.arguments):
+        if Decimal(repr(float(number))) != number:
+            raise DqError(f"on this database GX's SQL is used, which would round {number}")
+    finding = yield from by_stock_gx(scope)
+    finding.caveat = "judged by GX's own SQL, so values compare as this database compares them"
+    return finding
+
+
+def _numbers(written: object) -> Iterator[int | Decimal]:
+    if isinstance(written, int | Decimal):
+        yield written
+    elif isinstance(written, dict | list):
+        for item in written.values() if isinstance(written, dict) else written:
+            yield from _numbers(item)
 
 
 def by_stock_gx(scope: Scope) -> Measuring:
@@ -37,12 +56,13 @@ def by_stock_gx(scope: Scope) -> Measuring:
 
 @contextmanager
 def _guarded(scope: Scope) -> Iterator[None]:
-    """A plugin can raise anything, and that must end only its own check."""
+    """GX and plugins can raise anything, and that must end only its own check."""
     with scope.db.timed():
         try:
             yield
         except Exception as error:
-            raise QueryError(f"the plugin raised {type(error).__name__}", str(error)) from None
+            scope.db.recover()
+            raise QueryError(f"the expectation raised {type(error).__name__}", str(error)) from None
 
 
 def _reading(condition: Sql, columns: dict[str, Any]) -> Sql:

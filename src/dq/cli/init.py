@@ -1,0 +1,48 @@
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dq.cli.common import say
+from dq.errors import DqError
+from dq.settings import Settings
+
+_SOURCES = """\
+# Each source has a folder of suites in expectations/. ${NAME} comes from the environment or .env.
+#
+# mine:
+#   url: mysql://reader@127.0.0.1:3306/my_database
+#   password: ${MINE_PASSWORD}
+#
+# local:
+#   url: sqlite:///data.db
+"""
+
+
+def init(
+    folder: Annotated[
+        Path | None,
+        typer.Argument(metavar="[DIR]", help="Default: $GE_ROOT_DIR, or ./great_expectations."),
+    ] = None,
+) -> None:
+    """Start a project. It changes no file that exists."""
+    usual = Settings.from_env().root
+    root = folder or usual
+    files = {root / "sources.yml": _SOURCES, root / ".gitignore": "uncommitted/\n"}
+    missing = {path: text for path, text in files.items() if not path.exists()}
+    try:
+        for name in ("expectations", "plugins"):
+            (root / name).mkdir(parents=True, exist_ok=True)
+        for path, text in missing.items():
+            path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise DqError(f"no project can be started in {root}: {error.strerror}") from None
+    if root / "sources.yml" not in missing:
+        say(f"There is a project in {root} already.")
+        return
+    say(f"Started a project in {root}. Next:")
+    if root.resolve() != usual.resolve():
+        say(f"  export GE_ROOT_DIR={shlex.quote(str(root.absolute()))}")
+    say(f"  add your database to {root / 'sources.yml'}")
+    say("  dq profile SOURCE\n  dq check")

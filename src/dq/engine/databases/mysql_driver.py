@@ -1,0 +1,66 @@
+"""Connections to MySQL that keep to what their URL says."""
+
+import inspect
+import ssl
+from typing import Any
+
+import pymysql
+import sqlalchemy as sa
+from pymysql.constants import CLIENT, CR
+
+from dq.errors import DqError, did_you_mean
+
+
+class _Connection(pymysql.Connection):  # type: ignore[type-arg]
+    def _request_authentication(self) -> None:
+        # PyMySQL would go on in plain text.
+        if self.ssl and not self.server_capabilities & CLIENT.SSL:
+            cause = "the url asks for TLS, and the server offers none"
+            raise pymysql.OperationalError(CR.CR_SSL_CONNECTION_ERROR, cause)
+        super()._request_authentication()  # type: ignore[misc]
+
+
+def mysql_engine(url: sa.URL, **connect_args: Any) -> sa.Engine:
+    engine = sa.create_engine(
+        url, connect_args={"charset": "utf8mb4", **connect_args}, poolclass=sa.NullPool
+    )
+    sa.event.listen(engine, "do_connect", _connect)
+    return engine
+
+
+def _connect(_dialect: object, _record: object, _positional: object, given: dict[str, Any]) -> Any:
+    # SQLAlchemy gathers some TLS options under `ssl`, which PyMySQL drops if it sees any other.
+    options = dict(given)
+    tls = options.pop("ssl", {})
+    if not isinstance(tls, dict):
+        raise DqError("in the url, ask for TLS with ssl_ca=FILE or ssl_verify_identity=true")
+    known = inspect.signature(pymysql.Connection).parameters
+    for key in options.keys() - known:
+        raise DqError(f"unknown option {key!r} in the url{did_you_mean(key, known)}")
+    tls = tls | {key[4:]: options.pop(key) for key in given if key.startswith("ssl_")}
+    if tls and not sa.util.asbool(tls.get("disabled", False)):
+        options["ssl"] = _tls_context(tls)
+    # PyMySQL would encode it as Latin-1.
+    options["password"] = options.get("password", "").encode()
+    return _Connection(**options)
+
+
+def _tls_context(tls: dict[str, Any]) -> ssl.SSLContext:
+    """Verifies the server's certificate and name, unless told not to."""
+
+    def wanted(*keys: str) -> bool:
+        return all(sa.util.asbool(tls.get(key, True)) for key in keys)
+
+    try:
+        context = ssl.create_default_context(cafile=tls.get("ca"), capath=tls.get("capath"))
+        if "cert" in tls:
+            context.load_cert_chain(tls["cert"], tls.get("key"), tls.get("key_password"))
+    except OSError as error:
+        files = ", ".join(tls[key] for key in ("ca", "cert", "key") if key in tls)
+        raise DqError(f"the url's TLS files cannot be used ({files}): {error.strerror}") from None
+    # The certificates that MySQL makes for itself lack extensions that strict checking asks for.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context.check_hostname = wanted("check_hostname", "verify_identity", "verify_cert")
+    if not wanted("verify_cert"):
+        context.verify_mode = ssl.CERT_NONE
+    return context
