@@ -39,19 +39,23 @@ class FileOptions(Strict):
     """How to read the table's file, where the file itself leaves a doubt."""
 
     separator: Annotated[str, BeforeValidator(_separator), Field(pattern='^[^"\r\n]$')] | None = (
-        Field(None, description="The character between fields, or `tab`.")
+        Field(default=None, description="The character between fields, or `tab`.")
     )
-    decimal_mark: Literal[".", ","] | None = Field(None, description="Settles 1.234 and 1,234.")
-    date_order: DateOrder | None = Field(None, description="Settles 03/04/2026.")
+    decimal_mark: Literal[".", ","] | None = Field(
+        default=None, description="Settles 1.234 and 1,234."
+    )
+    date_order: DateOrder | None = Field(default=None, description="Settles 03/04/2026.")
     date_format: Annotated[str, AfterValidator(_whole_date)] | None = Field(
-        None, description="A strptime format, for a spelling that is not read otherwise."
+        default=None, description="A strptime format, for a spelling that is not read otherwise."
     )
     max_rejects: Annotated[Decimal, BeforeValidator(_share)] = Field(
-        Decimal(0), ge=0, lt=1, description="The share of rows that a load may leave out."
+        default=Decimal(0), ge=0, lt=1, description="The share of rows that a load may leave out."
     )
     ignore_columns: Annotated[list[str], BeforeValidator(_names)] = Field(
-        [], description="Columns that a load leaves out, or that the file lacks, on purpose."
+        default=[],
+        description="Columns that a load leaves out, or that the file lacks, on purpose.",
     )
     text_columns: Annotated[list[str], BeforeValidator(_names)] = Field(
-        [], description="In a `path` source, columns that are text though they look like numbers."
+        default=[],
+        description="In a `path` source, columns that are text though they look like numbers.",
     )

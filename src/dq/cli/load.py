@@ -1,0 +1,67 @@
+import datetime as dt
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+from dq import terminal
+from dq.cli.common import Format, open_project, open_source, say
+from dq.errors import DqError
+from dq.load import Mode
+from dq.results import Run, to_json
+from dq.settings import Settings
+
+
+def load(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV or JSON Lines.")],
+    target: Annotated[str, typer.Argument(metavar="SOURCE.TABLE")],
+    mode: Annotated[
+        Mode, typer.Option(help="Replace all rows, or add and update rows by key.")
+    ] = Mode.REPLACE,
+    date: Annotated[
+        dt.datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d"], help="What {{ ds }} stands for. Default: today, in UTC."
+        ),
+    ] = None,
+    output: Annotated[Format, typer.Option("--format")] = Format.TEXT,
+) -> None:
+    """Load a file into a table, if the table would then pass its suite."""
+    from dq.load.workflow import load_file
+
+    name, _, table = target.partition(".")
+    if not table:
+        raise DqError(f"write the table as SOURCE.TABLE, not {target!r}")
+    if not file.exists():
+        raise DqError(f"there is no file {file}")
+    settings = Settings.from_env()
+    project = open_project(settings)
+    source = open_source(project, name)
+    run = Run.by_hand(date.date() if date else None)
+    console = terminal.console(stderr=True)
+    columns = "{task.description:26}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+
+        def show(step: str, done: float | None) -> None:
+            if not bar.tasks or bar.tasks[-1].description != step:
+                for task in bar.tasks:
+                    bar.update(task.id, total=1, completed=1)
+                bar.add_task(step, total=None if done is None else 1)
+            bar.update(bar.tasks[-1].id, completed=done)
+
+        load = load_file(settings, source, table, file, run, mode=mode, progress=show)
+    if output is Format.JSON:
+        counts = {key: getattr(load, key) for key in ("rows_read", "rows_loaded", "rows_rejected")}
+        outcome = {"status": load.result.status, "loaded": load.loaded, **counts}
+        rejects = load.rejects and str(load.rejects)
+        print(to_json({**outcome, "rejects": rejects, "tables": [load.result]}))
+    else:
+        terminal.show_results([load.result])
+        print(f"\n{load.headline()}")
+    if load.unpublished:
+        raise DqError(f"the result was not published: {load.unpublished}")
+    say(f"Report: {settings.site_dir.absolute() / 'index.html'}")
+    raise typer.Exit(load.result.status.exit_code)

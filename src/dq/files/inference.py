@@ -1,0 +1,111 @@
+"""What a column holds, where no table says so."""
+
+import datetime as dt
+import re
+from collections import Counter
+from collections.abc import Sequence
+from decimal import Decimal
+from enum import Enum
+
+from dq.files.dates import Dates
+from dq.files.errors import Ambiguous, BadValue
+from dq.files.names import loosely
+from dq.files.numbers import Numbers, is_number
+from dq.files.table import EMPTY_TEXT, FileTable
+from dq.scales import moment_text
+
+_TRUTHS = {"true": 1, "false": 0}
+# A postcode or a phone number, whose first character a number would lose.
+_CODE = re.compile(r"\s*(0[0-9]|\+[0-9 ]{7,}$)")
+_SAMPLE = 1000
+
+
+class Holds(Enum):
+    TEXT = "text"
+    NUMBERS = "decimal"
+    DATES = "datetime"
+    TRUTHS = "boolean"
+
+
+class InferredColumn:
+    """A column holds what most of its cells do. `survey` sees them all before `read` sees any."""
+
+    def __init__(self, table: FileTable, position: int) -> None:
+        self.name = table.names[position]
+        self._numbers, self._dates = Numbers(table, position), Dates(table, position)
+        self._is_text = loosely(self.name) in map(loosely, table.options.text_columns)
+        self._votes: Counter[Holds] = Counter()
+        self.has_strays = False
+        """Some cells are not what the column holds."""
+        self.has_long_numbers = False
+        """Some have more digits than a float keeps."""
+        self._has_fractions = self._has_times = False
+        self.doubt: str | None = None
+        """Why its cells could not be read, if they are ambiguous."""
+
+    @property
+    def holds(self) -> Holds:
+        if self._is_text or not self._votes:
+            return Holds.TEXT
+        return max(reversed(Holds), key=lambda holds: self._votes[holds])
+
+    @property
+    def type(self) -> str:
+        """The type that a table would give it, once it has been read."""
+        if self.has_strays:
+            return Holds.TEXT.value
+        if self.holds is Holds.NUMBERS and not self._has_fractions:
+            return "integer"
+        return "date" if self.holds is Holds.DATES and not self._has_times else self.holds.value
+
+    def survey(self, cells: Sequence[str]) -> None:
+        if self._is_text:
+            return
+        filled = [cell for cell in cells if cell.strip()]
+        self._is_text = any(map(is_number, filter(_CODE.match, filled)))
+        self._votes.update(map(self._vote, filled[:: len(filled) // _SAMPLE + 1]))
+
+    def read(self, cells: Sequence[str]) -> tuple[Sequence[object], Sequence[str | None]]:
+        """The cells' values, and their texts. A fraction's text is as a clean file spells it."""
+        if (holds := self.holds) is Holds.TEXT:
+            texts = [cell or ("" if cell is EMPTY_TEXT else None) for cell in cells]
+            return texts, texts
+        read = {cell: self._read(holds, cell) for cell in set(cells)}
+        return [read[cell][0] for cell in cells], [read[cell][1] for cell in cells]
+
+    def _vote(self, cell: str) -> Holds:
+        if is_number(cell):
+            return Holds.NUMBERS
+        if cell.strip().lower() in _TRUTHS:
+            return Holds.TRUTHS
+        return Holds.DATES if self._dates.is_date(cell) else Holds.TEXT
+
+    def _read(self, holds: Holds, cell: str) -> tuple[object, str | None]:
+        if not cell.strip():
+            return None, None
+        try:
+            if holds is Holds.TRUTHS:
+                return _TRUTHS[cell.strip().lower()], cell
+            if holds is Holds.DATES:
+                return self._moment(self._dates.read(cell)), cell
+            return self._number(self._numbers.read(cell), cell)
+        except Ambiguous as doubt:
+            self.doubt = f"in column {self.name}, {doubt}"
+        except (BadValue, KeyError, OverflowError):
+            pass
+        self.has_strays = True
+        return cell, cell
+
+    def _moment(self, moment: dt.datetime) -> str:
+        if moment.tzinfo:
+            moment = moment.astimezone(dt.UTC).replace(tzinfo=None)
+        self._has_times |= moment.time() != dt.time()
+        return moment_text(moment)
+
+    def _number(self, number: Decimal, cell: str) -> tuple[object, str]:
+        text = f"{number:f}"
+        if "." not in text and abs(number) < 2**63:
+            return int(number), cell
+        self._has_fractions = True
+        self.has_long_numbers |= Decimal(repr(float(number))) != number
+        return float(number), text

@@ -1,0 +1,67 @@
+"""JSON Lines: an object on each line, whose keys are the columns."""
+
+from collections.abc import Collection, Iterator
+
+import msgspec
+
+from dq.files.errors import BadFile
+from dq.files.names import MAX_COLUMNS, spelled_as
+from dq.files.table import BATCH_CHARACTERS, BATCH_ROWS, EMPTY_TEXT, Batch, BrokenRow, FileTable
+from dq.files.text import Lines, TextFile
+from dq.suite.file_options import FileOptions
+
+# Raw, so that a number keeps its digits as they were written.
+_RECORD = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_TEXT = msgspec.json.Decoder(str)
+
+
+class JsonLines(FileTable):
+    def __init__(self, file: TextFile, options: FileOptions, expected: Collection[str]) -> None:
+        super().__init__(file, options)
+        keys: dict[str, object] = {}
+        for _, line, record in _records(file.lines()):
+            if not keys and line.lstrip().startswith("["):
+                raise BadFile("it holds a JSON array; write one object on each line")
+            keys.update(record or {})
+            if len(keys) > MAX_COLUMNS:
+                break
+        if not keys:
+            raise BadFile("no line of it is a JSON object" if file.size else "it is empty")
+        self._keys = list(keys)
+        self._documents: set[str] = set()
+        self.names = spelled_as(expected, self._keys)
+
+    def read_as_json(self, position: int) -> None:
+        self._documents.add(self._keys[position])
+
+    def batches(self) -> Iterator[Batch]:
+        lines = self.file.lines()
+        batch, full_at = Batch(), BATCH_CHARACTERS
+        for number, line, record in _records(lines):
+            if record is None:
+                batch.broken.append(BrokenRow(number, "is not a JSON object", [line.strip()]))
+            else:
+                batch.lines.append(number)
+                batch.rows.append([self._cell(key, record.get(key)) for key in self._keys])
+            if len(batch.rows) >= BATCH_ROWS or lines.characters > full_at:
+                batch.bytes_read = lines.bytes
+                yield batch
+                batch, full_at = Batch(), lines.characters + BATCH_CHARACTERS
+        batch.bytes_read = lines.bytes
+        yield batch
+
+    def _cell(self, key: str, value: msgspec.Raw | None) -> str:
+        written = "null" if value is None else str(value, "utf-8")
+        if written[0] == '"' and key not in self._documents:
+            return _TEXT.decode(written) or EMPTY_TEXT
+        return "" if written == "null" else written
+
+
+def _records(lines: Lines) -> Iterator[tuple[int, str, dict[str, msgspec.Raw] | None]]:
+    for number, line in enumerate(lines, 1):
+        if not line.isspace():
+            try:
+                record = _RECORD.decode(line)
+            except (msgspec.DecodeError, RecursionError):
+                record = None
+            yield number, line, record

@@ -1,0 +1,48 @@
+"""Which column a name in a file stands for."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from dq.files.errors import BadFile
+from dq.suite import Suite
+
+MAX_COLUMNS = 1000
+
+
+def loosely(name: str) -> str:
+    """The same for `Unit Price` and `unit_price`."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def spelled_as(expected: Collection[str], typed: Sequence[str]) -> list[str]:
+    """The file's names, each in the spelling of the expected name that it stands for."""
+    if len(typed) > MAX_COLUMNS:
+        raise BadFile(f"it has over {MAX_COLUMNS:,} columns")
+    names = [unicodedata.normalize("NFC", name).strip() for name in typed]
+    exact = {name.casefold(): name for name in expected}
+    present = {name.casefold() for name in names}
+    absent = {loosely(name): name for folded, name in exact.items() if folded not in present}
+    names = [
+        name and (exact.get(name.casefold()) or absent.get(loosely(name), name)) for name in names
+    ]
+    counts = Counter(name.casefold() for name in names if name)
+    if repeated := [name for name in names if counts[name.casefold()] > 1]:
+        raise BadFile(f"it has two columns named {repeated[0][:100]!r}")
+    return names
+
+
+def checked_columns(suite: Suite) -> list[str]:
+    """The columns that the suite's checks name, and those whose JSON fields they may name."""
+    names = [name for check in suite.checks for name in check.columns]
+    return list(dict.fromkeys([*names, *(re.split(r"[.\[]", name)[0] for name in names)]))
+
+
+def is_in_sql(suite: Suite, name: str) -> bool:
+    """Whether the SQL that the user wrote in the suite has this name as a word."""
+    written = [suite.where]
+    for check in suite.checks:
+        written += [check.where, check.arguments.get("unexpected_rows_query")]
+    word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
+    return any(word.search(str(sql)) for sql in written if sql)

@@ -1,0 +1,92 @@
+"""Numbers as people write them."""
+
+import re
+from decimal import Decimal
+from functools import cached_property
+
+from dq.files.errors import Ambiguous, BadValue
+from dq.files.table import FileTable
+
+_MAX_LENGTH = 400
+_PLAIN_SYMBOLS = str.maketrans(
+    "０１２３４５６７８９．，－\u2212\u2013\xa0\u202f\u2009\u2019",  # noqa: RUF001
+    "0123456789.,---   '",
+)
+
+
+def _pattern(mark: str, other: str) -> str:
+    grouped = "|".join(rf"[1-9][0-9]{{0,2}}(?:[{each}][0-9]{{3}})+" for each in (other, " ", "'"))
+    lakhs = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if other == "," else ""
+    digits = rf"(?:(?:[0-9]+|{grouped}{lakhs})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
+    return rf"[ \t]*(?:[+-]?{digits}(?:[eE][+-]?[0-9]{{1,3}})?|\({digits}\)|{digits}-)[ \t]*"
+
+
+_WITH = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_IS_WITH = {mark: re.compile(pattern).fullmatch for mark, pattern in _WITH.items()}
+_ONLY_WITH = {
+    mark: re.compile(rf"^(?!{_WITH[other]}$){_WITH[mark]}$", re.MULTILINE)
+    for mark, other in (".,", ",.")
+}
+_DIGITS_ALONE = {mark: str.maketrans(mark, ".", f"{other} \t'()+") for mark, other in (".,", ",.")}
+
+
+def is_number(cell: str) -> bool:
+    return bool(_marks(cell.translate(_PLAIN_SYMBOLS)))
+
+
+def _marks(text: str) -> list[str]:
+    """The decimal marks with which the text is a number."""
+    return [mark for mark, fits in _IS_WITH.items() if len(text) < _MAX_LENGTH and fits(text)]
+
+
+class Numbers:
+    """The numbers of one column. `decimals` is how many its type holds, if that is known."""
+
+    def __init__(self, table: FileTable, position: int, decimals: int | None = None) -> None:
+        self._table, self._position, self._decimals = table, position, decimals
+
+    def read(self, cell: str) -> Decimal:
+        text = cell.translate(_PLAIN_SYMBOLS).strip()
+        marks = _marks(text)
+        if not marks:
+            raise BadValue("is not a number")
+        if told := self._table.options.decimal_mark:
+            if told not in marks:
+                raise BadValue(f"is not a number with the decimal mark {told!r}")
+            marks = [told]
+        mark = marks[0]
+        if len(marks) > 1 and ("." in text or "," in text):
+            typed = "." if "." in text else ","
+            mark = typed if self.is_decimal_mark(typed) else ".,".replace(typed, "")
+        digits = text.translate(_DIGITS_ALONE[mark])
+        return Decimal(f"-{digits.rstrip('-')}" if text[-1] in ")-" else digits)
+
+    def is_decimal_mark(self, typed: str) -> bool:
+        """Whether 1.234 or 1,234 is a little over one, rather than over a thousand."""
+        separator = self._table.separator
+        if told := self._table.options.decimal_mark:
+            return typed == told
+        if typed == "." and separator is None:
+            return True
+        if len(self._marks_in_use) == 1:
+            return typed in self._marks_in_use
+        if not self._marks_in_use:
+            if typed == "." and separator == ",":
+                return True
+            if typed == "." and self._decimals == 0:
+                return False
+            if typed == "," and separator != ";" and self._decimals in range(3):
+                return False
+        raise Ambiguous(
+            f"{typed!r} may mark decimals or thousands; "
+            'set `decimal_mark` to "." or "," under `file` in the suite'
+        )
+
+    @cached_property
+    def _marks_in_use(self) -> set[str]:
+        """The decimal marks of the column's numbers that can be read in only one way."""
+        marks = set()
+        for cells in self._table.distinct(self._position):
+            text = "\n".join(cells).translate(_PLAIN_SYMBOLS)
+            marks |= {mark for mark, only in _ONLY_WITH.items() if only.search(text)}
+        return marks

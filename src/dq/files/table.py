@@ -1,0 +1,67 @@
+"""A file as rows and columns of text."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from dq.files.text import TextFile
+from dq.suite.file_options import FileOptions
+
+BATCH_ROWS = 10_000
+BATCH_CHARACTERS = 1_000_000
+
+
+class _EmptyText(str):
+    __slots__ = ()
+
+
+EMPTY_TEXT = _EmptyText()
+"""JSON's "". Any other empty cell is a missing value."""
+
+
+class BrokenRow(NamedTuple):
+    """A row that does not fit the columns."""
+
+    line: int
+    cause: str
+    fields: Sequence[str]
+
+
+@dataclass
+class Batch:
+    """Some rows, each with the line on which it starts."""
+
+    lines: list[int] = field(default_factory=list)
+    rows: list[list[str]] = field(default_factory=list)
+    broken: list[BrokenRow] = field(default_factory=list)
+    bytes_read: int = 0
+
+    @cached_property
+    def _columns(self) -> list[tuple[str, ...]]:
+        return list(zip(*self.rows, strict=True))
+
+    def column(self, position: int) -> Sequence[str]:
+        return self._columns[position] if self.rows else ()
+
+
+class FileTable(ABC):
+    """It can be read any number of times, and only a batch is in memory."""
+
+    names: list[str]
+    separator: str | None = None
+
+    def __init__(self, file: TextFile, options: FileOptions) -> None:
+        self.file, self.options = file, options
+
+    @abstractmethod
+    def batches(self) -> Iterator[Batch]: ...
+
+    @abstractmethod
+    def read_as_json(self, position: int) -> None:
+        """From now on, this column's cells are JSON documents."""
+
+    def distinct(self, position: int) -> Iterator[set[str]]:
+        """A column's values, a batch at a time."""
+        return (set(batch.column(position)) for batch in self.batches())

@@ -1,0 +1,113 @@
+"""One try at loading a file, by a connection that holds the table's lock."""
+
+import logging
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+from dq.engine.errors import ConnectionLost
+from dq.errors import DqError
+from dq.files import open_table
+from dq.files.errors import BadFile, StillWritten
+from dq.files.names import checked_columns, is_in_sql
+from dq.files.table import FileTable
+from dq.load.database import Database
+from dq.load.inbox import is_open_for_writing
+from dq.load.incoming import receive
+from dq.load.job import Job
+from dq.load.outcome import Load, Refused
+from dq.load.plan import Plan
+from dq.load.publishing import Publishing
+from dq.load.receipt import Receipt
+from dq.load.rejects import Rejects
+from dq.load.staging import Staging
+from dq.load.verdicts import Verdicts
+
+Progress = Callable[[str, float | None], None]
+"""Is told the step, and how much of it is done if that is known."""
+
+_ROWS_WORTH_A_THREAD = 50_000
+
+
+class Attempt:
+    def __init__(self, job: Job, db: Database, path: Path, progress: Progress) -> None:
+        self._job, self._db, self._path, self._progress = job, db, path, progress
+        self._verdicts = Verdicts(job)
+        self._rejects: Rejects | None = None
+
+    def run(self, rejects_path: Path, receipt: Receipt | None = None) -> Load:
+        if is_open_for_writing(self._path):
+            raise StillWritten(f"{self._path.name} is still being written")
+        try:
+            file = open_table(self._path, self._job.options, self._db.target.fields)
+            staging = self._write(file)
+            self._progress("Auditing", None)
+            if self._verdicts.add_audit(self._job.audit(staging.full_name)):
+                self._progress("Publishing", None)
+                return self._publish(staging, file, rejects_path, receipt)
+        except (BadFile, Refused) as refusal:
+            self._verdicts.refuse(refusal, self._rejects)
+        finally:
+            # The next load drops what this one cannot.
+            with suppress(DqError, ConnectionLost):
+                self._db.drop(self._db.name_for("staging"))
+        rows_read = 0 if self._rejects is None else self._rejects.rows_read
+        return Load(file=self._path, result=self._verdicts.result(), rows_rejected=rows_read)
+
+    def _write(self, file: FileTable) -> Staging:
+        job, db = self._job, self._db
+        plan = Plan.of(db.target, file, job.mode)
+        self._verdicts.add_columns(plan.doubts)
+        self._rejects = rejects = Rejects(file)
+        reading = partial(self._progress, "Reading")
+        last_line = receive(db, plan, file, rejects, job.not_null_columns, reading)
+        file.file.assert_unchanged()
+        if not rejects.rows_read:
+            raise Refused("the file has a header and no rows")
+        staging = Staging(db, plan)
+        with _importing_the_engine(bool(job.suite) and rejects.rows_read > _ROWS_WORTH_A_THREAD):
+            staging.fill(last_line, rejects, partial(self._progress, "Staging"))
+        self._verdicts.add_rows(rejects)
+        return staging
+
+    def _publish(
+        self, staging: Staging, file: FileTable, rejects_path: Path, receipt: Receipt | None
+    ) -> Load:
+        rejects = self._rejects
+        assert rejects is not None
+        counts = rejects.rows_read - len(rejects), len(rejects)
+        with self._db.transaction():
+            Publishing(staging).run(self._audited_columns())
+            if rejects:
+                rejects.write(rejects_path)
+                file.file.assert_unchanged()
+            if receipt:
+                receipt.write(*counts)
+        return Load(
+            file=self._path,
+            result=self._verdicts.result(),
+            loaded=True,
+            rows_loaded=counts[0],
+            rows_rejected=counts[1],
+            rejects=rejects_path if rejects else None,
+        )
+
+    def _audited_columns(self) -> list[str]:
+        if (suite := self._job.suite) is None:
+            return []
+        checked = {name.lower() for name in checked_columns(suite)}
+        names = self._db.target.fields
+        return [name for name in names if name.lower() in checked or is_in_sql(suite, name)]
+
+
+@contextmanager
+def _importing_the_engine(wanted: bool) -> Iterator[None]:
+    """GX takes seconds to import, which pass unnoticed while the database is at work."""
+    with ThreadPoolExecutor(max_workers=1) as importer:
+        if wanted:
+            logging.getLogger("great_expectations").setLevel(logging.ERROR)
+            importer.submit(import_module, "dq.engine.checkpoint")
+        yield

@@ -1,0 +1,83 @@
+"""A folder in which files arrive. A file stays there until its load is over."""
+
+import datetime as dt
+import fcntl
+import hashlib
+import signal
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from dq.errors import DqError
+from dq.files.text import version_of
+
+
+def is_open_for_writing(path: Path) -> bool:
+    """Linux tells this, through a lease, to the file's owner. Elsewhere the answer is no."""
+    if sys.platform != "linux" or not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            # A writer that comes during the lease sends a signal, by default a fatal one.
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+@dataclass(frozen=True)
+class Inbox:
+    folder: Path
+    quiet_seconds: float = 5
+
+    def is_ready(self, name: str) -> bool:
+        """Whether the file is there, and nobody is writing it."""
+        path = self.folder / name
+        try:
+            # The sender's clock may be ahead of ours.
+            quiet = abs(time.time() - path.stat().st_mtime) >= self.quiet_seconds
+        except FileNotFoundError:
+            return False
+        return quiet and not is_open_for_writing(path)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """One arrival of a file."""
+
+    path: Path
+    version: tuple[int, int, int] | None
+    id: str
+    """The same after a crash, and another if the same rows are sent again."""
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        version, written = version_of(path), path.stat().st_mtime
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256")
+        digest.update(repr(written).encode())
+        stamp = f"{dt.datetime.fromtimestamp(written, dt.UTC):%Y%m%d-%H%M%S}"
+        return cls(path, version, f"{stamp}-{digest.hexdigest()[:12]}")
+
+    @property
+    def rejects(self) -> Path:
+        return self._place("archive").with_suffix(".rejects.csv")
+
+    def put_away(self, loaded: bool) -> Path | None:
+        """Moves the file, unless the sender has put the next one in its place."""
+        if version_of(self.path) != self.version:
+            return None
+        place = self._place("archive" if loaded else "refused")
+        try:
+            place.parent.mkdir(exist_ok=True)
+            return self.path.rename(place)
+        except OSError as error:
+            state = "loaded" if loaded else "refused"
+            cause = f"could not be moved to {place.parent}: {error.strerror}"
+            raise DqError(f"{self.path.name} was {state}, but {cause}") from None
+
+    def _place(self, folder: str) -> Path:
+        return self.path.parent / folder / f"{self.path.stem}.{self.id}{self.path.suffix}"

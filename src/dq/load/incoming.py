@@ -1,0 +1,104 @@
+"""Write, first half: the file's rows go to a temporary table, each with its line."""
+
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import compress
+from typing import Any, TypeVar
+
+from dq.files.errors import Ambiguous, BadFile
+from dq.files.table import Batch, FileTable
+from dq.load.converter import Converter, Values
+from dq.load.database import BadRow, Database
+from dq.load.outcome import Mode
+from dq.load.plan import Plan
+from dq.load.rejects import Fault, Rejects
+
+Item = TypeVar("Item")
+
+
+def find_bad(
+    items: Sequence[Item],
+    insert: Callable[[Any], object],
+    reject: Callable[[int, Fault], None],
+    start: int = 0,
+) -> None:
+    """Inserts all the items that the database takes, and finds the others by halving."""
+    try:
+        insert(items)
+    except BadRow as error:
+        if len(items) == 1:
+            reject(start, error.fault)
+        else:
+            half = len(items) // 2
+            find_bad(items[:half], insert, reject, start)
+            find_bad(items[half:], insert, reject, start + half)
+
+
+def receive(
+    db: Database,
+    plan: Plan,
+    file: FileTable,
+    rejects: Rejects,
+    not_null: Collection[str],
+    progress: Callable[[float], None],
+) -> int:
+    """Returns the last line. The database takes one batch while the next is converted."""
+    fields = [plan.target.fields[name] for name in plan.incoming]
+    converters = [_converter(plan, file, name, not_null) for name in plan.from_file]
+    db.create_incoming(fields)
+    last_line = 0
+
+    def send(lines: list[int], rows: list[Any]) -> None:
+        find_bad(rows, db.send, lambda index, fault: rejects.add(lines[index], fault))
+
+    with ThreadPoolExecutor(max_workers=1) as sender:
+        sending: Future[None] | None = None
+        for batch in file.batches():
+            rejects.rows_read += len(batch.rows) + len(batch.broken)
+            faults, lines, columns = _convert(batch, converters)
+            columns += [[None] * len(lines)] * (len(fields) - len(columns))
+            rows = db.encode(fields, lines, columns)
+            if sending:
+                sending.result()
+            for line in sorted(faults):
+                rejects.add(line, faults[line])
+            if rows:
+                sending, last_line = sender.submit(send, lines, rows), lines[-1]
+            progress(batch.bytes_read / max(file.file.size, 1))
+        if sending:
+            sending.result()
+    rejects.all_read = True
+    return last_line
+
+
+def _converter(plan: Plan, file: FileTable, name: str, not_null: Collection[str]) -> Converter:
+    field, key = plan.target.fields[name], plan.key
+    identifies = name in plan.target.primary_key or (
+        plan.mode is Mode.UPSERT and key is not None and name in key.columns
+    )
+    # In a column that allows no NULL, empty text is '', unless the suite asks for a value.
+    required = not field.nullable and (name.lower() in not_null or not field.holds_empty_text)
+    needs_value = (identifies or required) and not field.is_serial
+    return Converter(field, file, file.names.index(name), needs_value)
+
+
+def _convert(
+    batch: Batch, converters: list[Converter]
+) -> tuple[dict[int, Fault], list[int], list[Values]]:
+    """The faults by line, and the lines and columns of the other rows."""
+    faults = {row.line: Fault((), row.cause) for row in batch.broken}
+    columns = []
+    for converter in converters:
+        name, cells = converter.field.name, batch.column(converter.position)
+        try:
+            values, causes = converter.convert(cells)
+        except Ambiguous as doubt:
+            line = batch.lines[next(n for n, c in enumerate(cells) if converter.doubts(c))]
+            raise BadFile(Fault((name,), str(doubt)).at(line)) from None
+        columns.append(values)
+        for index, cause in causes.items():
+            faults.setdefault(batch.lines[index], Fault((name,), cause))
+    if not faults:
+        return faults, batch.lines, columns
+    good = [line not in faults for line in batch.lines]
+    return faults, list(compress(batch.lines, good)), [list(compress(c, good)) for c in columns]

@@ -1,0 +1,183 @@
+"""Loading into MySQL and MariaDB.
+
+Rows go in INSERT statements, in strict mode. LOAD DATA LOCAL is off by default in MySQL, and
+where it is on, it cuts and skips bad values instead of refusing them.
+"""
+
+import datetime as dt
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import func
+
+from dq.engine.databases.mysql_driver import mysql_engine
+from dq.engine.databases.mysql_sql import cast
+from dq.engine.errors import ConnectionLost, QueryError
+from dq.load.converter import Values
+from dq.load.database import INCOMING, LINE, BadRow, Database, Select, Sql, TryAgain, same_key
+from dq.load.mysql_target import read_target
+from dq.load.rejects import Fault
+from dq.load.target import Field, Key, Type
+
+_LOST = {1040, 1053, 1152, 1203, 1226, 1927, 2002, 2003, 2006, 2013, 2055, 4031}
+_BLOCKED = {1205, 1213}
+# These speak of names, sizes and rights. Any other message may quote a cell.
+_QUOTING_NO_CELL = {1044, 1045, 1049, 1054, 1114, 1118, 1130, 1142, 1143, 1146, 1153, 1290, 2026}
+_REPEATED = {1062, 1586}
+_CHECK_FAILED = {3819, 4025}
+_CAUSES = {
+    "is empty, and the column needs a value": {1048, 1364},
+    "is out of range": {1264, 1367, 1690, 3616, 3617},
+    "is too long": {1406},
+    "is not a value that the column's type or character set holds": {1265, 1292, 1366, 1411, 3988},
+    "is not JSON that the server takes": {3140, 3141, 3157},
+    "is not a geometry of the column's type, in WKT": {1416, 3037, 3643, 4079},
+    "makes a generated column divide by zero": {1365},
+    "belongs in none of the table's partitions": {1526},
+    "is refused by a trigger": {1644},
+}
+_CAUSE_OF = {code: cause for cause, codes in _CAUSES.items() for code in codes}
+# An id of 0 stays 0. Dates are checked before they are sent, and old rows may have zero dates.
+_SQL_MODE = "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION"
+
+
+class MySql(Database):
+    begin_statement = "START TRANSACTION"
+
+    def __init__(self, url: sa.URL, timeout: dt.timedelta, name: str) -> None:
+        super().__init__(mysql_engine(url))
+        self._patience = math.ceil(timeout.total_seconds())
+        self._is_mariadb: bool = self.connection.dialect.is_mariadb  # type: ignore[attr-defined]
+        own = (
+            "max_statement_time = 0, optimizer_switch = 'subquery_cache=off'"
+            if self._is_mariadb
+            else "max_execution_time = 0, information_schema_stats_expiry = 0"
+        )
+        # The staging table needs no foreign keys. `publish` checks the target's, and with the
+        # server's own checks off, nothing that it does can cascade to another table.
+        self.run(
+            f"SET {own}, sql_mode = '{_SQL_MODE}', foreign_key_checks = 0, unique_checks = 1, "
+            f"lock_wait_timeout = {self._patience}, innodb_lock_wait_timeout = {self._patience}, "
+            "wait_timeout = 86400, sql_safe_updates = 0, sql_auto_is_null = 0, "
+            "sql_select_limit = 18446744073709551615"
+        )
+        # Copying the target to the staging table then locks none of its rows.
+        self.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+        self.target = read_target(self, url.database, name)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        if not self.run(sa.select(func.get_lock(self.name_for("load"), self._patience))).scalar():
+            raise TryAgain(f"another load of the table did not end within {self._patience} s")
+        yield
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        # What a locking read has found then stays true until the commit.
+        self.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        with super().transaction():
+            yield
+
+    def translate(self, error: Any) -> Exception:
+        code, message, *_ = [*error.args, None, None]
+        if code in _LOST or not code:
+            return ConnectionLost(f"no connection to the database: {message or 'it was closed'}")
+        if code in _BLOCKED:
+            return TryAgain(f"another transaction holds the table (error {code})")
+        if code in _QUOTING_NO_CELL:
+            return QueryError(f"{message} (error {code})")
+        if fault := self._fault(code, str(message)):
+            return BadRow(fault, str(message))
+        return QueryError(f"the server refused the load with error {code}", str(message))
+
+    def create_like_target(self, name: str) -> None:
+        schema, model = self.target.schema, self.target.name
+        self.run(f"CREATE TABLE {self.quoted(schema, name)} LIKE {self.quoted(schema, model)}")
+
+    def encode(self, fields: Sequence[Field], lines: list[int], columns: list[Values]) -> list[Any]:
+        return list(
+            map(",".join, zip(map(str, lines), *map(_literals, fields, columns), strict=True))
+        )
+
+    def send(self, rows: list[Any]) -> None:
+        self.run(f"INSERT INTO {INCOMING} VALUES ({'),('.join(rows)})")
+
+    def next_serial(self) -> int:
+        query = sa.text("""
+            SELECT auto_increment FROM information_schema.tables
+            WHERE table_schema = :schema AND table_name = :name""")
+        place = {"schema": self.target.schema, "name": self.target.name}
+        return self.run(query.bindparams(**place)).scalar() or 1
+
+    def number_incoming(self, column: str, first: int) -> None:
+        name = self.quoted(column)
+        self.run(f"SET @dq_serial = {first - 1}")
+        self.run(
+            f"UPDATE {INCOMING} SET {name} = (@dq_serial := @dq_serial + 1) "
+            f"WHERE {name} IS NULL ORDER BY {LINE}"
+        )
+
+    def delete_matching(self, rows: sa.TableClause, key: Key, among: Select) -> sa.Delete:
+        return rows.delete().where(same_key(key, rows, among.subquery("dq_among")))
+
+    def differ(self, field: Field, a: Sql, b: Sql) -> Sql:
+        if field.type in {Type.TEXT, Type.JSON, Type.GEOMETRY}:
+            a, b = cast(a, "BINARY"), cast(b, "BINARY")
+        return a.is_distinct_from(b)
+
+    def may_have_run_triggers(self) -> bool:
+        # MySQL lists a table's triggers only to those who may change them.
+        counter = self.run("SHOW SESSION STATUS LIKE 'Executed_triggers'").first()
+        return counter is None or counter[1] != "0"
+
+    def _fault(self, code: int, message: str) -> Fault | None:
+        """Takes from the message only the names that the schema has."""
+        if code in _REPEATED:
+            ends = ((key, (f" '{key.name}'", f".{key.name}'")) for key in self.target.keys)
+            columns = next((key.columns for key, end in ends if message.endswith(end)), ())
+            return Fault(columns, "repeats the key of another row")
+        if code in _CHECK_FAILED:
+            return Fault(*self._check_named_in(message))
+        if code not in _CAUSE_OF:
+            return None
+        named = re.search(
+            r"(?i:.*(?:column|field) )(?:`[^`]*`\.)*['`](.*?)['`](?: |\.?$)", message, re.DOTALL
+        )
+        column = named[1].removeprefix(f"{INCOMING}.") if named else ""
+        return Fault((column,) if column in self.target.fields else (), _CAUSE_OF[code])
+
+    def _check_named_in(self, message: str) -> tuple[tuple[str, ...], str]:
+        """The staging table's constraints have names of their own, so this gives the condition."""
+        staging = self.quoted(self.target.schema, self.name_for("staging"))
+        ddl = self.run(f"SHOW CREATE TABLE {staging}").one()[1]
+        name = re.findall(r"['`](?:dq_staging_\w+\.)?(.*?)['`]", message)[0]
+        found = re.search(
+            rf"^ *(?:CONSTRAINT )?`{re.escape(name)}`.* (CHECK \(.*\))", ddl, re.MULTILINE
+        )
+        check = found[1] if found else "CHECK constraint"
+        columns = tuple(each for each in self.target.fields if self.quoted(each) in check)
+        return columns, f"breaks the table's {check}"
+
+
+def _literals(field: Field, values: Values) -> Sequence[str]:
+    if field.type in {Type.EXACT, Type.FLOAT}:
+        return [value or "NULL" for value in values]
+    text = "".join(filter(None, values))
+    if "'" in text or "\\" in text:
+        values = [value and value.replace("\\", "\\\\").replace("'", "''") for value in values]
+    quoted = ["NULL" if value is None else f"'{value}'" for value in values]
+    if field.type is Type.BINARY:
+        return [value if value == "NULL" else f"X{value}" for value in quoted]
+    if field.type is Type.GEOMETRY:
+        srid = f", {field.srid}" if field.srid else ""
+        # MariaDB answers NULL for text that is no geometry, and no geometry column takes ''.
+        shape = f"COALESCE(ST_GeomFromText({{}}{srid}), '')"
+        return [value if value == "NULL" else shape.format(value) for value in quoted]
+    if field.type is Type.DATETIME and "+" in text:
+        local = "CONVERT_TZ({}', '+00:00', @@time_zone)"
+        return [local.format(v.partition("+")[0]) if "+" in v else v for v in quoted]
+    return quoted

@@ -1,0 +1,92 @@
+"""Which of the table's columns come from where."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Self
+
+from dq.errors import DqError
+from dq.files.names import loosely
+from dq.files.table import FileTable
+from dq.load.outcome import Mode, Refused
+from dq.load.target import Key, Target
+
+_NAMES_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Plan:
+    target: Target
+    mode: Mode
+    from_file: list[str]
+    doubts: list[str]
+    """What the user should know about columns that only the file or only the table has."""
+
+    @classmethod
+    def of(cls, target: Target, file: FileTable, mode: Mode) -> Self:
+        ignored = {loosely(name) for name in file.options.ignore_columns}
+        names = [name for name in file.names if loosely(name) not in ignored]
+        from_file = [name for name in names if name in target.stored]
+        if not from_file:
+            raise Refused(f"no header names any of the table's columns: {_listed(target.stored)}")
+        extra = [name for name in names if name not in target.stored]
+        lacking = [target.fields[name] for name in target.stored if name not in from_file]
+        unexplained = {loosely(f.name): f.name for f in lacking if loosely(f.name) not in ignored}
+        for name in extra:
+            for near in get_close_matches(loosely(name), unexplained, n=1, cutoff=0.8):
+                raise Refused(
+                    f"the file has {name!r}, and the table has {unexplained[near]!r}; rename it, "
+                    "or list it in `ignore_columns` under `file` in the suite"
+                )
+        doubts = [f"not loaded from the file: {_listed(extra)}"] if extra else []
+        if mode is Mode.REPLACE:
+            if required := [each.name for each in lacking if each.is_required]:
+                raise Refused(f"the file lacks a column that the table needs: {_listed(required)}")
+            unfilled = (each.name for each in lacking if not (each.has_default or each.is_serial))
+            if emptied := [name for name in unfilled if name in unexplained.values()]:
+                doubts.append(f"not in the file, so left empty: {_listed(emptied)}")
+        plan = cls(target, mode, from_file, doubts)
+        if mode is Mode.UPSERT and not target.keys:
+            raise DqError("upsert matches rows by a primary or unique key, and the table has none")
+        if mode is Mode.UPSERT and not plan.keys_in_file:
+            key = _listed(list(target.keys[0].columns))
+            raise Refused(f"upsert matches rows by their key, and the file lacks it: {key}")
+        return plan
+
+    @property
+    def incoming(self) -> list[str]:
+        """The columns that are known for each row before it is staged."""
+        serial = self.target.serial
+        return self.from_file + ([serial] if serial and serial not in self.from_file else [])
+
+    @property
+    def keys_in_file(self) -> list[Key]:
+        return [key for key in self.target.keys if set(key.columns) <= set(self.from_file)]
+
+    @property
+    def key(self) -> Key | None:
+        """Tells which of the table's rows a row of the file is."""
+        known = set(self.incoming)
+        return next((key for key in self.target.keys if set(key.columns) <= known), None)
+
+    @property
+    def kept(self) -> list[str]:
+        """The columns that the file lacks, and that a row keeps from the one that it replaces."""
+        lacking = [name for name in self.target.stored if name not in self.incoming]
+        if self.mode is Mode.UPSERT:
+            return lacking
+        referred_to = (name for each in self.target.from_children for name in each.parent.columns)
+        identity = {*self.target.primary_key, *referred_to}
+        return [name for name in lacking if name in identity] if self.key else []
+
+    @property
+    def written(self) -> list[str]:
+        """The columns that may change in a row that the table already has."""
+        fields = self.target.fields
+        return [
+            name for name in self.target.stored if name not in self.kept or fields[name].on_update
+        ]
+
+
+def _listed(names: list[str]) -> str:
+    more = ", and more" if len(names) > _NAMES_LISTED else ""
+    return ", ".join(name[:100] for name in names[:_NAMES_LISTED]) + more

@@ -1,0 +1,32 @@
+"""Proof that a file was loaded, kept from the commit until the file has left the inbox."""
+
+import sqlalchemy as sa
+
+from dq.load.database import Database
+
+
+class Receipt:
+    def __init__(self, db: Database, delivery: str) -> None:
+        self._db, self._delivery = db, delivery
+        self._table = sa.Table(
+            db.name_for("receipt"),
+            sa.MetaData(),
+            sa.Column("delivery", sa.String(64), primary_key=True),
+            sa.Column("rows_loaded", sa.BigInteger),
+            sa.Column("rows_rejected", sa.BigInteger),
+            schema=db.target.schema,
+            mysql_engine="InnoDB",
+        )
+        db.run(sa.schema.CreateTable(self._table, if_not_exists=True))
+
+    def find(self) -> tuple[int, int] | None:
+        """The rows loaded and rejected, if an earlier try got as far as its commit."""
+        row = self._db.run(self._table.select().filter_by(delivery=self._delivery)).first()
+        return (row.rows_loaded, row.rows_rejected) if row else None
+
+    def write(self, rows_loaded: int, rows_rejected: int) -> None:
+        """Call it in the transaction that publishes the rows."""
+        self._db.run(self._table.insert().values((self._delivery, rows_loaded, rows_rejected)))
+
+    def discard(self) -> None:
+        self._db.drop(self._table.name)

@@ -1,0 +1,170 @@
+"""Loading into SQLite."""
+
+import datetime as dt
+import re
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from dq.engine.errors import QueryError
+from dq.load.converter import Values
+from dq.load.database import INCOMING, LINE, BadRow, Database, Select, Sql, TryAgain
+from dq.load.rejects import Fault
+from dq.load.sqlite_target import read_target
+from dq.load.target import Field, Key, Type
+
+_TOKEN = re.compile(
+    r"""--[^\n]*|/\*.*?\*/|\s+|(?P<word>(?:'[^']*')+|(?:"[^"]*")+|(?:`[^`]*`)+|\[[^\]]*\]|[\w$]+|.)""",
+    re.DOTALL,
+)
+_QUOTING_NO_CELL = re.compile("no such|attempt to write|unable to open|file is not|database |disk")
+
+
+class Sqlite(Database):
+    begin_statement = "BEGIN IMMEDIATE"
+
+    def __init__(self, url: sa.URL, timeout: dt.timedelta, name: str) -> None:
+        self._path, self._patience = Path(url.database or ""), timeout.total_seconds()
+        if not self._path.is_file():
+            raise QueryError(f"there is no SQLite file at {self._path.absolute()}")
+
+        def connect() -> sqlite3.Connection:
+            connection = sqlite3.connect(self._path, self._patience, check_same_thread=False)
+            connection.create_function("crc32", 1, lambda value: zlib.crc32(repr(value).encode()))
+            return connection
+
+        super().__init__(sa.create_engine(url, creator=connect, poolclass=sa.NullPool))
+        # `publish` checks the foreign keys itself, so that nothing can cascade to another table.
+        self.run("PRAGMA foreign_keys = OFF")
+        self.target = read_target(self, name)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """SQLite has no named lock, so this is the lock on an empty database beside it."""
+        path = f"{self._path.resolve()}-dq-lock"
+        try:
+            lock = sqlite3.connect(path, self._patience)
+            lock.execute("PRAGMA journal_mode = OFF")
+            lock.execute("BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:
+            raise self.translate(error) from None
+        with closing(lock):
+            yield
+
+    def translate(self, error: Any) -> Exception:
+        message = str(error)
+        if message == "database is locked":
+            return TryAgain(f"the database was still locked after {self._patience:g} s")
+        if isinstance(error, sqlite3.IntegrityError):
+            return BadRow(self._fault(error), message)
+        if _QUOTING_NO_CELL.match(message):
+            return QueryError(message)
+        return QueryError("SQLite refused the load", message)
+
+    def create_like_target(self, name: str) -> None:
+        query = sa.text("""
+            SELECT sql FROM sqlite_master WHERE tbl_name = :name AND type IN ('table', 'index')
+            AND sql IS NOT NULL ORDER BY type DESC""")
+        statements = self.run(query.bindparams(name=self.target.name)).scalars().all()
+        for number, statement in enumerate(statements):
+            self.run(_for_copy(statement, name, f"{name}_{number}"))
+
+    def encode(self, fields: Sequence[Field], lines: list[int], columns: list[Values]) -> list[Any]:
+        return list(zip(lines, *map(_parameters, fields, columns), strict=True))
+
+    def send(self, rows: list[Any]) -> None:
+        insert = f"INSERT INTO {INCOMING} VALUES ({', '.join('?' * len(rows[0]))})"
+        # A savepoint, unlike our transactions, locks only the temporary database.
+        self.run("SAVEPOINT dq_batch")
+        with self._translating_errors():
+            self.connection.exec_driver_sql(insert, rows)
+        self.run("RELEASE dq_batch")
+
+    def next_serial(self) -> int:
+        if not self.run("SELECT 1 FROM sqlite_master WHERE name = 'sqlite_sequence'").first():
+            return 1
+        query = sa.text("SELECT seq FROM sqlite_sequence WHERE name = :name")
+        return (self.run(query.bindparams(name=self.target.name)).scalar() or 0) + 1
+
+    def number_incoming(self, column: str, first: int) -> None:
+        name = self.quoted(column)
+        self.run(f"""
+            UPDATE {INCOMING} SET {name} = {first - 1} + dq_new.dq_place FROM (
+                SELECT {LINE}, row_number() OVER (ORDER BY {LINE}) AS dq_place
+                FROM {INCOMING} WHERE {name} IS NULL
+            ) dq_new WHERE dq_new.{LINE} = {INCOMING}.{LINE}""")
+
+    def delete_matching(self, rows: sa.TableClause, key: Key, among: Select) -> sa.Delete:
+        collations = key.collations or ("BINARY",)
+        columns = (rows.c[n].collate(c) for n, c in zip(key.columns, collations, strict=True))
+        return rows.delete().where(sa.tuple_(*columns).in_(among.correlate(None)))
+
+    def differ(self, field: Field, a: Sql, b: Sql) -> Sql:
+        return a.collate("BINARY").is_distinct_from(b)
+
+    def may_have_run_triggers(self) -> bool:
+        return bool(self.run("SELECT 1 FROM sqlite_master WHERE type = 'trigger'").first())
+
+    def _fault(self, error: sqlite3.IntegrityError) -> Fault:
+        names = str(error).partition("failed: ")[2]
+        columns = tuple(
+            name
+            for name in self.target.fields
+            if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", names)
+        )
+        match error.sqlite_errorname.removeprefix("SQLITE_CONSTRAINT_"):
+            case "UNIQUE" | "PRIMARYKEY":
+                return Fault(columns, "repeats the key of another row")
+            case "NOTNULL":
+                return Fault(columns, "is empty, and the column needs a value")
+            case "CHECK":
+                return Fault(columns, f"breaks the table's CHECK ({names})")
+            case "TRIGGER":
+                return Fault((), "is refused by a trigger")
+        return Fault((), "is not a value that its column's type holds")
+
+
+def _for_copy(statement: str, table: str, index: str) -> str:
+    """A CREATE TABLE or CREATE INDEX, for a copy that refers to nothing and forgives no row."""
+    tokens = [token for token in _TOKEN.finditer(statement) if token["word"]]
+    words = ["", *(token["word"].upper() for token in tokens), ""]
+    is_index = "INDEX" in words[:4]
+    pieces, end = [], 0
+    for token, before, word, after in zip(tokens, words, words[1:], words[2:], strict=False):
+        new = token[0]
+        if before == ("ON" if is_index else "TABLE") or (
+            after == "." and not word.isdigit() and (word[0].isalpha() or word[0] in '_"`[')
+        ):
+            new = table
+        elif before == "INDEX":
+            new = index
+        elif before == "REFERENCES":
+            new = "dq_nothing"
+        elif before == "CONFLICT" and word in {"ROLLBACK", "FAIL", "IGNORE", "REPLACE"}:
+            new = "ABORT"
+        pieces += [statement[end : token.start()], new if new == token[0] else f" {new} "]
+        end = token.end()
+    return "".join(pieces)
+
+
+def _number(text: str) -> int | float:
+    return float(text) if "." in text or abs(int(text)) >= 2**63 else int(text)
+
+
+_PARAMETER: dict[Type, Callable[[str], object]] = {
+    Type.EXACT: _number,
+    Type.FLOAT: float,
+    Type.BINARY: bytes.fromhex,
+    Type.DATETIME: lambda moment: moment.removesuffix("+00:00"),
+}
+
+
+def _parameters(field: Field, values: Values) -> Sequence[object]:
+    if convert := _PARAMETER.get(field.type):
+        return [None if value is None else convert(value) for value in values]
+    return values

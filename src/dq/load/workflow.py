@@ -1,0 +1,148 @@
+"""Loads a file, and publishes what came of it. A refusal and an error are results too."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from dq.engine.errors import ConnectionLost, QueryError
+from dq.errors import DqError
+from dq.files.errors import StillWritten
+from dq.files.text import version_of
+from dq.load.attempt import Attempt, Progress
+from dq.load.database import BadRow, Database, TryAgain
+from dq.load.inbox import Delivery, Inbox
+from dq.load.job import Job
+from dq.load.mysql import MySql
+from dq.load.outcome import Load, Mode
+from dq.load.receipt import Receipt
+from dq.load.sqlite import Sqlite
+from dq.load.verdicts import Verdicts
+from dq.names import slug
+from dq.results import Run, Status
+from dq.run import publish
+from dq.settings import Settings
+from dq.sources import Source
+
+_DATABASES: dict[str, type[MySql | Sqlite]] = {
+    "mysql+pymysql": MySql,
+    "mariadb+pymysql": MySql,
+    "sqlite": Sqlite,
+}
+_FAILURES = (DqError, ConnectionLost, BadRow, OSError)
+
+
+def _no_progress(step: str, done: float | None) -> None:
+    pass
+
+
+def load_file(
+    settings: Settings,
+    source: Source,
+    table: str,
+    path: Path,
+    run: Run,
+    *,
+    mode: Mode = Mode.REPLACE,
+    progress: Progress = _no_progress,
+) -> Load:
+    """Leaves the file where it is."""
+    job = Job(settings, source, table, mode, run)
+    rejects = settings.root / "uncommitted" / "rejects" / f"{slug(table)}.{slug(run.id)}.csv"
+    try:
+        with _locked(job, progress) as db:
+            load = Attempt(job, db, path, progress).run(rejects)
+    except _FAILURES as error:
+        load = _failed(job, path, error)
+    progress("Publishing the report", None)
+    return _published(settings, load)
+
+
+def load_from_inbox(
+    settings: Settings,
+    source: Source,
+    table: str,
+    inbox: Inbox,
+    name: str,
+    run: Run,
+    *,
+    mode: Mode = Mode.REPLACE,
+) -> Load | None:
+    """None if the file is not ready. It is archived or set aside, or after an error it stays."""
+    job = Job(settings, source, table, mode, run)
+    path = inbox.folder / name
+    try:
+        if not inbox.is_ready(name):
+            return None
+        with _locked(job, _no_progress) as db:
+            # The load that held the lock may have taken the file.
+            return _take(job, db, Delivery.of(path)) if inbox.is_ready(name) else None
+    except _FAILURES as error:
+        return _published(settings, _failed(job, path, error))
+
+
+def _take(job: Job, db: Database, delivery: Delivery) -> Load:
+    """After a crash between any two steps, the next try finds the file and goes on from there."""
+    receipt = Receipt(db, delivery.id)
+    if counts := receipt.find():
+        load = _loaded_earlier(job, delivery, *counts)
+    else:
+        load = Attempt(job, db, delivery.path, _no_progress).run(delivery.rejects, receipt)
+    if not load.loaded and version_of(delivery.path) != delivery.version:
+        raise StillWritten(f"{delivery.path.name} changed while it was being read")
+    load = _published(job.settings, load)
+    if load.loaded or load.result.status is not Status.ERROR:
+        load = replace(load, moved_to=delivery.put_away(load.loaded))
+    with suppress(DqError, ConnectionLost):
+        receipt.discard()
+    return load
+
+
+def _loaded_earlier(job: Job, delivery: Delivery, rows_loaded: int, rows_rejected: int) -> Load:
+    verdicts = Verdicts(job)
+    verdicts.add_audit(job.audit(None))
+    return Load(
+        file=delivery.path,
+        result=verdicts.result(),
+        loaded=True,
+        rows_loaded=rows_loaded,
+        rows_rejected=rows_rejected,
+        rejects=delivery.rejects if rows_rejected else None,
+    )
+
+
+@contextmanager
+def _locked(job: Job, progress: Progress) -> Iterator[Database]:
+    url = job.source.for_loading().connection_url()
+    if url.drivername not in _DATABASES:
+        raise DqError(
+            f"only MySQL, MariaDB and SQLite can be loaded, and {job.source.name} is none"
+        )
+    db = _DATABASES[url.drivername](url, job.source.timeout, job.table)
+    progress("Waiting for any other load", None)
+    with db.connection, db.locked():
+        yield db
+
+
+def _failed(job: Job, path: Path, error: Exception) -> Load:
+    message, detail = str(error), None
+    if isinstance(error, BadRow):
+        message = f"a row that the table already has {error}"
+    if isinstance(error, QueryError | BadRow) and not (job.suite and job.suite.sensitive):
+        detail = error.detail
+    result = replace(
+        job.blank_result(),
+        status=Status.ERROR,
+        error=message,
+        error_detail=detail,
+        retryable=isinstance(error, ConnectionLost | TryAgain | StillWritten),
+    )
+    return Load(file=path, result=result)
+
+
+def _published(settings: Settings, load: Load) -> Load:
+    try:
+        (recorded,) = publish(settings, load.result)
+    except DqError as error:
+        return replace(load, unpublished=str(error))
+    return replace(load, result=recorded)
