@@ -1,5 +1,7 @@
 #!/bin/bash
-# Runs last. The file says that the seed is whole, and which one it was.
+# Runs last. The file says that the seed is whole, and which one it was, if any.
 set -euo pipefail
 
-sha256sum /seed/world_x.sql >/var/lib/mysql/seed.sha256
+if [ -f /docker-entrypoint-initdb.d/10-world-x.sh ]; then
+  sha256sum /seed/world_x.sql
+fi >/var/lib/mysql/seed.sha256

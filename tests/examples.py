@@ -12,3 +12,5 @@ def restore_world(copy):
     if WORLD != PROJECT:
         shutil.rmtree(copy / "great_expectations/expectations", ignore_errors=True)
         shutil.copytree(WORLD, copy, dirs_exist_ok=True)
+        if (settings := copy / ".env.example").exists():
+            settings.write_text(settings.read_text().replace("# WORLD_DB_URL=", "WORLD_DB_URL="))

@@ -20,6 +20,10 @@ def _seconds_or_duration(written: object) -> timedelta:
     return duration(f"{written}s" if str(written)[-1:].isdigit() else written)
 
 
+def _none_as_empty(written: object) -> object:
+    return {} if written is None else written
+
+
 class Login(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
@@ -42,7 +46,7 @@ class _Entry(Login):
     loader: Login | None = None
     dag_id: str = Field(pattern=r"^[\w.-]{1,200}$")
     schedule: str | None = None
-    checked_elsewhere: dict[str, str | None] = {}
+    checked_elsewhere: Annotated[dict[str, str | None], BeforeValidator(_none_as_empty)] = {}
     """Suites that a DAG file runs in place of the source's DAG, each with that DAG's schedule."""
     max_parallel_checks: int = Field(4, ge=1, le=100)
     timeout: Annotated[

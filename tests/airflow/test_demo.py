@@ -4,13 +4,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-PROJECT = Path(__file__).parents[2]
+from examples import PROJECT, restore_world
 
 
 def test_the_demo_checks_the_sample_world_apart_from_the_stack(tmp_path):
     for folder in ("airflow", "great_expectations", "mysql-init", "scripts"):
         ignore = shutil.ignore_patterns("uncommitted")
         shutil.copytree(PROJECT / folder, tmp_path / folder, ignore=ignore)
+    restore_world(tmp_path)
     of_the_stack = {"DQ_HISTORY_URL": f"sqlite:///{tmp_path}/stack.db"}
     (tmp_path / ".env").write_text("DQ_RETENTION_DAYS=not for the demo")
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from airflow.sdk import BaseOperator
 
 from dq.airflow.addresses import table_address
+from dq.airflow.loading import LoadFileOperator
 from dq.airflow.operators import ProblemOperator, TableOperator
 from dq.report.addresses import airflow_run
 from dq.results import Run, Status, TableResult
@@ -84,7 +85,7 @@ def of_table(settings: Settings, task: TableOperator, result: TableResult) -> It
         owner=result.owner,
         link=table_address(settings, result.id),
     )
-    if task.task_type == "LoadFileOperator" and not result.error:
+    if isinstance(task, LoadFileOperator) and not result.error:
         yield _of_load(whole, result)
         return
     yield whole

@@ -1,0 +1,14 @@
+# yaml-language-server: $schema=../../suite.schema.json
+description: What each store has in stock. A file is loaded only if the table would then pass.
+owner: shop-team
+
+columns:
+  sku:
+    - matches: "^[0-9]{5}$"
+  name: [not_blank]
+  price:
+    - not_null
+    - between: {min_value: 0.01, max_value: 1000}
+  quantity:
+    - between: {min_value: 0}
+  counted_on: [not_null]

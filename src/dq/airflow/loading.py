@@ -1,0 +1,73 @@
+"""The tasks that wait for a file, and load it if it is good."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from airflow.providers.standard.sensors.filesystem import FileSensor
+from airflow.sdk import Context
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+
+from dq.airflow.operators import TableOperator
+from dq.load import Inbox, Mode
+from dq.project import SuiteFile
+from dq.results import Run, TableResult
+from dq.settings import Settings
+from dq.sources import Source
+
+
+class WholeFileSensor(FileSensor):
+    """Waits until `filepath`, in the project's folder, is there and no longer being written."""
+
+    def __init__(self, **options: Any) -> None:
+        # The deferred form would not call `poke`.
+        super().__init__(deferrable=False, **options)
+
+    @cached_property
+    def path(self) -> str:
+        return str(Settings.from_env().root / self.filepath)
+
+    def poke(self, context: Context) -> bool:
+        file = Path(self.path)
+        self.log.info("Looking for %s", file)
+        return Inbox(file.parent).is_ready(file.name)
+
+
+class LoadFileOperator(TableOperator):
+    """Loads `filepath` into a suite's table if the table would then pass, and publishes the result.
+
+    A refused file fails it at once. With no file, it is skipped and leaves no result.
+    """
+
+    template_fields = ("filepath",)
+
+    def __init__(self, *, filepath: str, mode: str = "replace", **options: Any) -> None:
+        super().__init__(**options)
+        self.filepath = filepath
+        self.mode = Mode(mode)
+
+    def check(self, settings: Settings, source: Source, suite: SuiteFile, run: Run) -> TableResult:
+        from dq.load.workflow import load_from_inbox
+
+        file = settings.root / self.filepath
+        inbox = Inbox(file.parent)
+        load = load_from_inbox(settings, source, suite.name, inbox, file.name, run, mode=self.mode)
+        if load is None:
+            # An earlier try may have moved the file, and died before it could say how that ended.
+            if earlier := self._result_of(settings, run):
+                return replace(earlier, retryable=False)
+            raise AirflowSkipException(f"{file} is not there, or is still being written.")
+        self._checked = source, load.result
+        self.log.info("%s", load.summary())
+        if load.unpublished:
+            # The file has been moved, so another try would find nothing and end green.
+            raise AirflowFailException(f"The result was not published: {load.unpublished}")
+        return load.result
+
+    def _result_of(self, settings: Settings, run: Run) -> TableResult | None:
+        from dq.history import History
+
+        with History.open(settings) as history:
+            found = history.results([self.suite_id], run_id=run.id, dag_id=run.dag_id)
+        return found[0] if found else None

@@ -1,0 +1,85 @@
+import os
+
+import pytest
+
+from dq.results import Status
+
+DAG_FILE = """
+from datetime import timedelta
+from airflow.sdk import DAG
+from dq.airflow.alerts import alert_on
+from dq.airflow.loading import LoadFileOperator, WholeFileSensor
+
+with DAG("load", default_args={"filepath": "inbox/p.csv", "retry_delay": timedelta(0)}):
+    wait = WholeFileSensor(task_id="wait", timeout=0, soft_fail=True)
+    alert_on(wait >> LoadFileOperator(task_id="load", source="shop", suite="people"))
+"""
+GOOD, BAD = "id,name\n2,Bo\n3,Cy\n", "id,name\n2,Bo\n2,a private name\n"
+
+
+@pytest.fixture
+def drop(workspace):
+    workspace.dag_file(DAG_FILE)
+    workspace.sql("DROP TABLE people; CREATE TABLE people (id INTEGER, name TEXT)")
+
+    def drop(text):
+        workspace.write("inbox/p.csv", text)
+        os.utime(workspace.root / "inbox/p.csv", (0, 0))
+
+    return drop
+
+
+def test_a_good_file_is_loaded_once(workspace, drop):
+    drop(GOOD)
+    run = workspace.run("load")
+    assert (run.state, run.events["shop.people"]["row_count"]) == ("success", 2)
+
+    run = workspace.run("load")
+    assert (run.state, run.tasks["load"]) == ("success", "skipped")
+    assert not run.events
+    assert not workspace.results(run)
+
+
+def test_a_file_that_is_being_written_is_not_taken(workspace, drop):
+    drop(GOOD)
+    with (workspace.root / "inbox/p.csv").open("a"):
+        assert workspace.run("load").tasks["wait"] == "skipped"
+
+
+def test_each_refused_file_is_told_and_so_is_the_next_good_one(workspace, drop, slack, read_log):
+    for content in (BAD, BAD + "4,Di\n"):
+        drop(content)
+        run = workspace.run("load")
+        assert (run.state, run.tries["load"], run.events) == ("failed", 1, {})
+        text = slack.only_post()
+        assert "Failing: shop.people, load at" in text
+        assert "the file was refused; id: unique: 2 bad rows" in text
+        assert "a private name" not in text + read_log()
+
+    assert workspace.run("load").tasks["load"] == "skipped"
+    assert slack.take() == []
+    drop(GOOD)
+    workspace.run("load")
+    assert "Recovered: shop.people" in slack.only_post()
+
+
+@pytest.mark.parametrize(("content", "state"), [(GOOD, "success"), (BAD, "failed")])
+def test_a_try_that_dies_after_moving_the_file_still_counts(
+    workspace, drop, monkeypatch, content, state
+):
+    drop(content)
+    monkeypatch.setattr("dq.load.Load.summary", lambda _: 1 / 0)
+    run = workspace.run("load")
+    assert (run.state, run.tries["load"], bool(run.events)) == (state, 2, state == "success")
+
+
+def test_a_database_that_is_down_leaves_the_file_for_the_next_run(workspace, drop, slack):
+    from alert_servers import free_ports
+
+    drop(GOOD)
+    workspace.write("sources.yml", f"shop: {{url: 'mysql://dq@127.0.0.1:{free_ports(1)[0]}/shop'}}")
+    run = workspace.run("load")
+    assert (run.state, run.tries["load"]) == ("failed", 3)
+    assert workspace.results(run)["people"].status is Status.ERROR
+    assert "Could not check: shop.people" in slack.only_post()
+    assert (workspace.root / "inbox/p.csv").read_text() == GOOD
