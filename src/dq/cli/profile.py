@@ -38,18 +38,18 @@ def profile(
 
     def show_progress(table: str, read: int, rows: int) -> None:
         if not read:
-            bar.reset(task, description=escape(_safe(table)))
+            bar.reset(task, description=escape(terminal.safe(table)))
             bar.start()
         bar.update(task, completed=read, total=rows)
 
     outcomes = []
     try:
-        wanted = table if dot else None
-        for outcome in profiler.profile(project, source, wanted, exclude, not_null, show_progress):
+        chosen = (table if dot else None, exclude or [], not_null or [])
+        for outcome in profiler.profile(project, source, *chosen, show_progress):
             bar.stop()
             outcomes.append(outcome)
             if isinstance(outcome, profiler.Failed):
-                say(_safe(f"error: {name}.{outcome.table} was not profiled: {outcome.error}"))
+                say(terminal.safe(f"error: {name}.{outcome.table} was not profiled: {outcome.error}"))
             else:
                 _show(name, outcome)
     finally:
@@ -60,7 +60,7 @@ def profile(
 
 
 def _show(source: str, profiled: "Profiled") -> None:
-    draft, additions, path = profiled.draft, profiled.additions, _safe(str(profiled.path))
+    draft, additions, path = profiled.draft, profiled.additions, terminal.safe(profiled.path)
     if additions is None:
         guesses = sum(check.is_guess for check in draft.checks)
         checks = f"{counted(len(draft.checks), 'check')} ({guesses} guessed)"
@@ -70,8 +70,4 @@ def _show(source: str, profiled: "Profiled") -> None:
     else:
         print(f"Kept {path}: nothing to add", flush=True)
     for problem in draft.problems:
-        say(_safe(f"warning: {source}.{profiled.table}: {problem}"))
-
-
-def _safe(text: str) -> str:
-    return text if text.isprintable() else repr(text)[1:-1]
+        say(terminal.safe(f"warning: {source}.{profiled.table}: {problem}"))

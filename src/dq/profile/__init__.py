@@ -1,20 +1,23 @@
 """Writes suites for a source's tables, from what their schema states and their rows show."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from dq.engine.databases import open_snapshot
+from dq.engine.databases.snapshot import Snapshot
 from dq.engine.errors import ConnectionLost
 from dq.errors import DqError
 from dq.profile.choices import Choices, choose
+from dq.profile.daily import daily_series, prefix_of
 from dq.profile.draft import Draft
 from dq.profile.saving import Folder, additions
-from dq.profile.schema import read_schema
-from dq.profile.table import Catalogue, Progress, draft_suite
+from dq.profile.schema import Catalogue, read_schema
+from dq.profile.table import Progress, draft_suite
 from dq.project import Project
+from dq.results import now
 from dq.sources import Source
 
 _INTERNAL = ("sqlite_", "dq_staging_", "dq_receipt_")
@@ -39,44 +42,54 @@ def profile(
     project: Project,
     source: Source,
     table: str | None = None,
-    exclude: list[str] | None = None,
-    not_null: list[str] | None = None,
+    exclude: Sequence[str] = (),
+    not_null: Sequence[str] = (),
     progress: Callable[[str, int, int], None] = lambda table, read, rows: None,
 ) -> Iterator[Profiled | Failed]:
     """One table or all. A mistake in the arguments is raised before anything is written."""
+    folder = Folder.read(project, source.name)
     try:
-        catalogue, choices = _survey(source, table, exclude or [], not_null or [])
+        with open_snapshot(source) as db:
+            catalogue, names = _survey(db, table)
+            choices = _choices(db, names, exclude, not_null)
     except ConnectionLost as error:
         raise DqError(str(error)) from None
-    folder = Folder.read(project, source.name)
-    for name in choices:
+    for name in names:
         try:
             yield _profile(source, name, catalogue, choices[name], folder, partial(progress, name))
         except (DqError, ConnectionLost) as error:
             yield Failed(name, str(error))
 
 
-def _survey(
-    source: Source, wanted: str | None, exclude: list[str], not_null: list[str]
-) -> tuple[Catalogue, dict[str, Choices]]:
-    with open_snapshot(source) as db:
-        if wanted is not None:
-            table = db.table(wanted)
-            names = sorted(db.table_names()) if not table.schema else []
-            if wanted not in names:  # SQLite takes a name in any letter case.
-                wanted = next((name for name in names if name.lower() == wanted.lower()), wanted)
-                table = db.table(wanted)
-            choices = choose([table], exclude, not_null)
-            return Catalogue(names, read_schema(db, table.schema)), {wanted: choices[table.name]}
-        names = sorted(name for name in db.table_names() if not name.startswith(_INTERNAL))
+def _survey(db: Snapshot, wanted: str | None) -> tuple[Catalogue, list[str]]:
+    """What the source holds, and which of its tables to profile."""
+    names = sorted(name for name in db.table_names() if not name.startswith(_INTERNAL))
+    series = daily_series(names, now().date())
+    lasting = [name for name in names if prefix_of(name) not in series]
+    if wanted is None:
         if not names:
-            raise DqError(f"source {source.name} has no tables, or none that its user may read")
-        tables = []
-        for name in names if exclude or not_null else []:
-            with suppress(DqError):  # It is reported when its turn comes.
-                tables.append(db.table(name))
-        choices = {name: Choices() for name in names} | choose(tables, exclude, not_null)
-        return Catalogue(names, read_schema(db, None)), choices
+            raise DqError("the source has no tables, or none that its user may read")
+        chosen = sorted([*lasting, *series.values()])
+    elif wanted in names:
+        chosen = [wanted]
+    elif daily := [name for prefix, name in series.items() if prefix.rstrip("_") == wanted]:
+        chosen = daily
+    elif schema := db.table(wanted).schema:
+        return Catalogue([], read_schema(db, schema), []), [wanted]
+    else:  # SQLite takes a name in any letter case.
+        chosen = [next((name for name in names if name.lower() == wanted.lower()), wanted)]
+    return Catalogue(lasting, read_schema(db, None), [*series.values()]), chosen
+
+
+def _choices(
+    db: Snapshot, names: list[str], exclude: Sequence[str], not_null: Sequence[str]
+) -> dict[str, Choices]:
+    tables = {}
+    for name in names if exclude or not_null else []:
+        with suppress(DqError):  # It is reported when its turn comes.
+            tables[name] = db.table(name)
+    chosen = choose(tables, exclude, not_null) if tables else {}
+    return {name: chosen.get(name, Choices()) for name in names}
 
 
 def _profile(
@@ -87,11 +100,14 @@ def _profile(
     folder: Folder,
     progress: Progress,
 ) -> Profiled:
-    suites = folder.suites_of(name)
+    series = prefix_of(name) if name in catalogue.daily else None
+    suites = folder.suites_of(name, series)
     sensitive = [column for suite in suites for column in suite.sensitive]
     progress(0, 0)
     with open_snapshot(source, next(iter(suites), None)) as db:
-        draft = draft_suite(db, name, catalogue, choices, sensitive, progress)
+        draft = replace(
+            draft_suite(db, name, catalogue, choices, sensitive, progress), series=series
+        )
     if suites:
         return Profiled(name, suites[0].path, draft, additions(draft, suites))
     return Profiled(name, folder.create(draft), draft, None)

@@ -21,8 +21,10 @@ class Choices:
         return any(f"{name}.".startswith(f"{excluded}.") for excluded in self.excluded)
 
 
-def choose(tables: list[Table], exclude: list[str], not_null: list[str]) -> dict[str, Choices]:
-    choices = {table.name: Choices() for table in tables}
+def choose(
+    tables: dict[str, Table], exclude: Iterable[str], not_null: Iterable[str]
+) -> dict[str, Choices]:
+    choices = {name: Choices() for name in tables}
     for table, name in _columns(tables, exclude, "--exclude"):
         choices[table].excluded.append(name)
     for table, name in _columns(tables, not_null, "--not-null"):
@@ -32,15 +34,17 @@ def choose(tables: list[Table], exclude: list[str], not_null: list[str]) -> dict
     return choices
 
 
-def _columns(tables: list[Table], typed: Iterable[str], option: str) -> Iterable[tuple[str, str]]:
+def _columns(
+    tables: dict[str, Table], typed: Iterable[str], option: str
+) -> Iterable[tuple[str, str]]:
     """COLUMN stands for that column of every table that has it, and TABLE.COLUMN for one."""
     for name in typed:
-        if found := [(table.name, column) for table in tables if (column := _column(table, name))]:
+        if found := [(key, column) for key in tables if (column := _column(tables[key], name))]:
             yield from found
         elif "," in name:
             yield from _columns(tables, filter(None, map(str.strip, name.split(","))), option)
         else:
-            raise _unknown(tables, name, option)
+            raise _unknown([*tables.values()], name, option)
 
 
 def _column(table: Table, typed: str) -> str | None:

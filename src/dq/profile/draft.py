@@ -46,6 +46,8 @@ class Draft:
     sensitive: list[str]
     proposals: list[Proposal]
     """In the order in which they are written: by column, and then the table's own."""
+    series: str | None = None
+    """Where there is a table for each day, what their names start with."""
 
     @property
     def checks(self) -> list[Proposal]:
@@ -59,7 +61,9 @@ class Draft:
         lines = [
             f"# Profiled on {self.rows:,} rows. The schema's rules are critical; guesses warn."
         ]
-        if file_name != self.table:
+        if self.series:
+            lines.append(f"table: {_flow(undated(self.series) + '{{ yesterday_ds_nodash }}')}")
+        elif file_name != self.table:
             lines.append(f"table: {_flow(undated(self.table))}")
         if not self.rows:
             lines.append("allow_empty: true  # it had no rows; take this out once it has some")
@@ -139,7 +143,7 @@ def _flow(value: object) -> str:
             return "[" + ", ".join(map(_flow, value)) + "]"
         case Decimal():
             return f"{value:f}"
-        case str() if re.fullmatch(r"([^\W\d_]|_+[a-z])[\w.-]*( [\w.-]+)*", value):
+        case str() if re.fullmatch(r"([^\W\d_]|_+[a-z])[\w.-]*( [\w.-]+)*|[0-9]+d", value):
             return f'"{value}"' if value.lower() in _YAML_WORDS else value
     return _printable(json.dumps(value, ensure_ascii=False))
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from itertools import pairwise
 
 from dq.engine.databases.column import Kind
 from dq.profile import patterns, privacy
@@ -10,9 +11,8 @@ from dq.profile.draft import Proposal, guess
 from dq.profile.tally import Tally
 from dq.profile.words import is_category, is_identifier, words
 from dq.results import counted
-from dq.scales import Scale
 
-MIN_VALUES = 5
+MIN_VALUES = 2
 _MAX_LISTED = 20
 _MAX_COUNTED = 50
 _MAX_BOUND = Decimal("1e25")
@@ -29,7 +29,7 @@ def null_guess(tally: Tally) -> Proposal | None:
 
 def value_guesses(tally: Tally, sensitive: bool, is_key: bool) -> Iterator[Proposal]:
     column = tally.column
-    if not tally.values or not tally.readable or column.declared.type.startswith("set("):
+    if not tally.values or not tally.readable:
         return
     if column.kind is Kind.JSON and not column.path:
         return
@@ -39,7 +39,7 @@ def value_guesses(tally: Tally, sensitive: bool, is_key: bool) -> Iterator[Propo
         yield from _dates(tally, sensitive)
     elif tally.numbers and not (tally.is_text and _is_code(tally, sensitive or is_key)):
         if not is_key:
-            yield from _range(tally, *tally.numbers, sensitive)
+            yield from _range(tally, sensitive)
     elif tally.is_text and tally.values >= MIN_VALUES:
         yield from _text(tally)
         if not sensitive and len(tally.kept) > 1 and _is_closed(tally, _MAX_COUNTED):
@@ -49,9 +49,9 @@ def value_guesses(tally: Tally, sensitive: bool, is_key: bool) -> Iterator[Propo
 
 def _mostly(bad: int, total: int) -> Decimal | None:
     """For a rule with a few exceptions: a share that allows for half as many again, and chance."""
-    if not bad or total < 50 or bad > total / 10:
+    if total < 50 or bad > total / 10:
         return None
-    allowed = 1.5 * (bad + math.sqrt(bad) + 1) / total
+    allowed = (1.5 * (bad + math.sqrt(bad)) + 2) / total
     return 1 - _one_digit(Decimal(allowed), ROUND_CEILING)
 
 
@@ -89,8 +89,10 @@ def _is_code(tally: Tally, is_label: bool) -> bool:
     return padded or is_label or is_identifier(tally.column.name)
 
 
-def _range(tally: Tally, low: Decimal, high: Decimal, sensitive: bool) -> Iterator[Proposal]:
+def _range(tally: Tally, sensitive: bool) -> Iterator[Proposal]:
     """Bounds and evidence are round numbers, so that neither gives away a row's value."""
+    assert tally.numbers
+    low, high = tally.numbers
     said, values = set(words(tally.column.name)), counted(tally.values, "value")
     if sensitive or is_identifier(tally.column.name) or tally.values < MIN_VALUES:
         if low >= 0 and not said & {"lat", "latitude", "lon", "lng", "longitude"}:
@@ -101,18 +103,18 @@ def _range(tally: Tally, low: Decimal, high: Decimal, sensitive: bool) -> Iterat
     room = _ROOM if tally.values >= 100 else 2 * _ROOM
     bottom = Decimal(0) if low >= 0 else -_round_up(-low * room)
     top = Decimal(0) if low < 0 and high <= 0 else _round_up(high * room)
+    seen = f"all within {_one_digit(low, ROUND_FLOOR):,f} to {_one_digit(high, ROUND_CEILING):,f}"
     if low >= 0 and high <= 100 and said & {"percent", "percentage", "pct"}:
         top = Decimal(100)
     elif low >= 0 and 0 < high < 1:
         top = Decimal(1)
     elif "year" in said and low >= 1000 and high <= 2100:
-        century = low // 100 * 100
-        bottom, top = century - 100 * (low - century < 50), Decimal(2200)
-    seen = f"{_one_digit(low, ROUND_FLOOR):,f} to {_one_digit(high, ROUND_CEILING):,f}"
+        bottom, top = (low - 50) // 100 * 100, Decimal(2200)
+        seen = f"years from the {low // 10}0s on"
     if low == high == 0:
         yield guess("between", f"no minus in {values}", min_value=0)
     else:
-        yield guess("between", f"all within {seen}", min_value=bottom, max_value=top)
+        yield guess("between", seen, min_value=bottom, max_value=top)
 
 
 def _one_digit(number: Decimal, rounding: str) -> Decimal:
@@ -132,10 +134,9 @@ def _dates(tally: Tally, sensitive: bool) -> Iterator[Proposal]:
     year, values = int(tally.moments[0][:4]), counted(tally.values, "date")
     if tally.values < MIN_VALUES or year < 1100:
         return
-    if tally.is_text and tally.shapes and len(tally.shapes) == 1:
-        regex = patterns.of_shapes(tally.shapes)
-        if regex:
-            yield guess("matches", f"{values}, held as text", regex=regex)
+    if len(shapes := tally.shapes or ()) == 1 and (regex := patterns.of_shapes(shapes)):
+        regex = regex.replace("[A-Z]$", "Z$").replace("[A-Z]", "T")
+        yield guess("matches", f"{values}, held as text", regex=regex)
     if not sensitive:
         floor = (year - 5) // 10 * 10
         yield guess("between", f"{values} from the {year // 10}0s on", min_value=f"{floor}-01-01")
@@ -159,11 +160,11 @@ def _text(tally: Tally) -> Iterator[Proposal]:
         allowance = {"mostly": mostly} if mostly else {}
         yield guess("matches", evidence, regex=f"^$|{regex}" if empty else regex, **allowance)
     fixes_length = regex and not mostly and "{" in regex and not set("+,") & set(regex)
-    if empty or fixes_length:
+    if fixes_length:
         return
     if length := _length(tally):
         yield length
-    elif (mostly or not regex) and not tally.nulls and tally.misses.get("not blank") == 0:
+    elif (mostly or not regex) and tally.misses.get("not blank") == tally.nulls == empty == 0:
         yield guess("not_blank", f"all {values}")
 
 
@@ -201,12 +202,23 @@ def _has_code_shape(tally: Tally) -> bool:
 
 
 def _length(tally: Tally) -> Proposal | None:
-    shortest, longest = min(tally.lengths), max(tally.lengths)
-    if shortest == longest and len(tally.kept) >= 10:
+    """A floor, because text that was cut off is short. The schema limits the other end."""
+    lengths = sorted(tally.lengths)
+    shortest, evidence = lengths[0], f"the shortest has {lengths[0]}"
+    if len(lengths) == 1 and shortest and len(tally.kept) >= 10:
         return guess("length", f"all {tally.values:,}", min_value=shortest, max_value=shortest)
-    # Where many values are as short as the shortest, a shorter one is unlikely.
-    settled = tally.lengths[shortest] >= 10 and len(tally.kept) >= 20
-    floor = shortest if settled else math.ceil(shortest * 0.6)
-    if floor < 2 or tally.column.scale is not Scale.TEXT:
+    if tally.values < 100 or (tally.all_kept and len(tally.kept) < 20):
+        floor = round(shortest * 0.7)
+        return guess("length", evidence, min_value=floor) if floor > 1 else None
+    floor, shorter = shortest, 0
+    for length, longer in pairwise(lengths):
+        if shorter + tally.lengths[length] > tally.values / 100:
+            break
+        floor, shorter = longer, shorter + tally.lengths[length]
+    if floor < 2:
         return None
-    return guess("length", f"the shortest has {shortest}", min_value=floor)
+    # Where many values are as short as the shortest, a shorter one is unlikely.
+    if not shorter and tally.lengths[shortest] >= 10:
+        return guess("length", evidence, min_value=floor)
+    evidence = f"{shorter:,} of {tally.values:,} are shorter" if shorter else evidence
+    return guess("length", evidence, min_value=floor, mostly=_mostly(shorter, tally.values))

@@ -52,6 +52,8 @@ def _may_be_key(tally: Tally, leads: bool, about_people: bool) -> bool:
     if tally.repeats or tally.values < MIN_VALUES or tally.moments or tally.nested:
         return False
     said = words(tally.column.name)
+    if {"zip", "postal", "post"}.intersection(said):
+        return False
     if is_identifier(tally.column.name):
         return leads or said == ["id"] or tally.values >= 30
     if not tally.is_text or tally.numbers:

@@ -20,7 +20,7 @@ _NOT_A_VALUE = {"id", "count", "at", "verified", "length"}
 
 
 def is_about_people(table: str, columns: Iterable[str]) -> bool:
-    return not vocabulary.PEOPLE.isdisjoint(words(table)[-1:]) or any(
+    return not vocabulary.PEOPLE.isdisjoint(words(table)) or any(
         re.search("(first|last|sur|user)name|email|birth", "".join(words(name))) for name in columns
     )
 

@@ -9,7 +9,7 @@ from dq.engine.databases.column import Column, Kind
 from dq.engine.databases.snapshot import Snapshot, Table, select
 from dq.errors import DqError
 from dq.profile.draft import Proposal, guess, share_good, undated
-from dq.profile.schema import ForeignKey, Schema
+from dq.profile.schema import Catalogue, ForeignKey
 from dq.profile.stated import disabled, stated
 from dq.profile.tally import Tally
 from dq.profile.words import IDENTIFIERS, SELF_REFERENCES, is_identifier, words
@@ -42,11 +42,11 @@ def declared_reference(db: Snapshot, table: Table, key: ForeignKey, child: Tally
 
 
 def found_reference(
-    db: Snapshot, table: Table, tally: Tally, schema: Schema, names: list[str]
+    db: Snapshot, table: Table, tally: Tally, catalogue: Catalogue
 ) -> Proposal | None:
     if not tally.values or tally.moments or tally.nested or tally.column.kind is Kind.GEOMETRY:
         return None
-    for name, column in list(_candidates(table, tally, schema, names))[:_MAX_CANDIDATES]:
+    for name, column in list(_candidates(table, tally, catalogue))[:_MAX_CANDIDATES]:
         try:
             parent = db.table(name).aliased("dq_parent")
             target = _key_of(parent, column, tally)
@@ -69,15 +69,15 @@ def found_reference(
 
 
 def _candidates(
-    table: Table, tally: Tally, schema: Schema, names: list[str]
+    table: Table, tally: Tally, catalogue: Catalogue
 ) -> Iterator[tuple[str, str | None]]:
     """Tables that the column is named after, or after whose key it is named, and that key."""
-    column = tally.column
+    column, schema = tally.column, catalogue.schema
     said = words(".".join(map(str, column.path)) or column.name)
     stem = said[:-1] if said[-1:] and said[-1] in IDENTIFIERS else said
     is_own_key = [column.name] in schema[table.name].keys[:1]
     by_key = []
-    for name in sorted(names, key=len, reverse=True):
+    for name in sorted(catalogue.tables, key=len, reverse=True):
         keys = [key[0] for key in schema[name].keys if len(key) == 1]
         if "." in name:
             continue

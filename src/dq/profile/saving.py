@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dq.errors import DqError, FileError
+from dq.profile.daily import prefix_of
 from dq.profile.draft import Draft
 from dq.project import Project, SuiteFile
 from dq.results import now
@@ -39,17 +40,21 @@ class Folder:
                     folder.unreadable[file.name] = error
         return folder
 
-    def suites_of(self, table: str) -> list[Suite]:
-        for name in _file_names(table):
+    def suites_of(self, table: str, series: str | None) -> list[Suite]:
+        for name in _file_names(table, series):
             if name in self.unreadable:
                 raise self.unreadable[name]
-        return [suite for suite in self.suites if suite.table == table]
+        return [
+            suite
+            for suite in self.suites
+            if suite.table == table or (series and prefix_of(suite.table) == series)
+        ]
 
     def create(self, draft: Draft) -> Path:
         folder = self.project.root / "expectations" / self.source
         # Some file systems ignore letter case.
         taken = {path.stem.lower() for path in folder.glob("*")}
-        *_, last = names = _file_names(draft.table)
+        *_, last = names = _file_names(draft.table, draft.series)
         name = next((name for name in names if name.lower() not in taken), last)
         text = draft.as_suite(name)
         _read_back(draft, name)
@@ -100,8 +105,9 @@ def _read_back(draft: Draft, name: str) -> Suite:
     return suite
 
 
-def _file_names(table: str) -> list[str]:
+def _file_names(table: str, series: str | None) -> list[str]:
     """The table's own name, if any system can hold a file of it, and one that is its alone."""
+    table = series.rstrip("_") if series else table
     safe = re.sub(r"[^\w-]+", "-", table).strip("-")[:30]
     hashed = f"{safe}-{hashlib.sha256(table.encode()).hexdigest()[:6]}".lstrip("-")
     portable = re.fullmatch(r"\w([\w .$-]*[\w$])?", table) and len(table.encode()) < _MAX_NAME_BYTES

@@ -1,20 +1,16 @@
-"""Reads a whole table into tallies: one pass for its columns, and one for their JSON fields."""
+"""Reads a whole table into tallies, in one pass."""
 
 import datetime as dt
-import re
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import sqlalchemy as sa
 
 from dq.engine.databases.column import Column, Kind, Sql
 from dq.engine.databases.snapshot import Snapshot, Table, select
-from dq.profile.tally import MAX_READ_LENGTH, UNREADABLE, Path, Tally
+from dq.profile.tally import MAX_READ_LENGTH, UNREADABLE, Tally
+from dq.scales import Scale
 
 _BATCH_ROWS = 500
-_MAX_KEYS = 50
-# Other keys cannot be written after a dot, or are data and not the names of fields.
-_FIELD_NAME = re.compile(r"[^\W\d][\w-]*")
 
 
 def count_rows(db: Snapshot, table: Table) -> int:
@@ -35,20 +31,15 @@ def scan(
     return tallies
 
 
-def field_names(tally: Tally) -> Iterator[tuple[str, Path]]:
-    """The fields of a column's documents. An object with very many keys is a map, and has none."""
-    fields = tally.fields or {}
-    keys = Counter(path[:-1] for path in fields)
-    for path in sorted(fields):
-        in_map = any(keys[path[:depth]] > _MAX_KEYS for depth in range(len(path)))
-        if not in_map and all(map(_FIELD_NAME.fullmatch, path)):
-            yield ".".join([tally.column.name, *path]), path
-
-
 def _as_text(column: Column) -> Sql:
+    """The value as a check reads it, or NULL exactly where a check sees NULL."""
     unreadable = sa.case((column.present, UNREADABLE))
     if column.kind in {Kind.BINARY, Kind.GEOMETRY}:
         return unreadable
     if column.kind is Kind.JSON and not column.path:
         column = column.serialized()
-    return sa.func.coalesce(sa.func.substr(column.text, 1, MAX_READ_LENGTH), unreadable)
+    text = sa.func.substr(column.text, 1, MAX_READ_LENGTH)
+    if column.scale in {Scale.NUMBER, Scale.MOMENT} and not column.always_on(column.scale):
+        # A file spells its dates and numbers in its own way.
+        return sa.func.coalesce(sa.cast(column.on(column.scale), sa.Text), text, unreadable)
+    return sa.func.coalesce(text, unreadable)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,8 +28,22 @@ class Stated:
     """The primary key, if there is one, and then the unique keys."""
     foreign_keys: list[ForeignKey] = field(default_factory=list)
 
+    def add_key(self, columns: list[str]) -> None:
+        if set(columns) not in map(set, self.keys):
+            self.keys.append(columns)
+
 
 Schema = defaultdict[str, Stated]
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    tables: list[str]
+    """Those that another may refer to."""
+    schema: Schema
+    daily: list[str]
+    """Those that stand for a series with a table for each day."""
+
 
 # SQLAlchemy reads MySQL's schema by parsing its DDL, and trips over odd names and types.
 # Each query gives the parts of one table's key in order, after the table's name and the key's.
@@ -67,6 +82,8 @@ def read_schema(db: Snapshot, name: str | None) -> Schema:
     def rows(query: str) -> list[Sequence[Any]]:
         return db.rows(sa.text(query).params(schema=name))
 
+    if db.connection.dialect.name not in {"sqlite", "mysql", "mariadb"}:
+        return _reflected(db, name)
     is_sqlite = db.connection.dialect.name == "sqlite"
     not_null, keys, foreign_keys = map(rows, _SQLITE if is_sqlite else _MYSQL)
     schema: Schema = defaultdict(Stated)
@@ -74,8 +91,8 @@ def read_schema(db: Snapshot, name: str | None) -> Schema:
         schema[table].not_null.add(column)
     for table, (columns, *_) in _by_key(keys):
         # A key on an expression has a part with no name.
-        if all(columns) and set(columns) not in map(set, schema[table].keys):
-            schema[table].keys.append(columns)
+        if all(columns):
+            schema[table].add_key(columns)
     for table, (columns, parents, parent_columns, schemas) in _by_key(foreign_keys):
         key = ForeignKey(columns, parents[0], parent_columns, schemas[0])
         if key not in schema[table].foreign_keys:
@@ -94,6 +111,31 @@ def enum_members(declared: Declared) -> list[str]:
         re.sub(r"''|\\.", lambda found: escapes.get(found[0], found[0]), member)
         for member in re.findall(r"'((?:[^']|'')*)'", declared.type)
     ]
+
+
+def _reflected(db: Snapshot, name: str | None) -> Schema:
+    schema: Schema = defaultdict(Stated)
+    with db.timed():
+        inspector = sa.inspect(db.connection)
+        for (_, table), columns in inspector.get_multi_columns(name).items():
+            schema[table].not_null = {each["name"] for each in columns if not each["nullable"]}
+        for (_, table), primary in inspector.get_multi_pk_constraint(name).items():
+            schema[table].keys += filter(None, [primary["constrained_columns"]])
+        with suppress(NotImplementedError):
+            for (_, table), keys in inspector.get_multi_unique_constraints(name).items():
+                for key in keys:
+                    schema[table].add_key(key["column_names"])
+        for (_, table), references in inspector.get_multi_foreign_keys(name).items():
+            schema[table].foreign_keys = [
+                ForeignKey(
+                    key["constrained_columns"],
+                    key["referred_table"],
+                    key["referred_columns"],
+                    key["referred_schema"],
+                )
+                for key in references
+            ]
+    return schema
 
 
 def _by_key(rows: Iterable[Sequence[Any]]) -> list[tuple[str, list[list[Any]]]]:

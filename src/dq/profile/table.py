@@ -4,16 +4,19 @@ import datetime as dt
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 from dq.engine.databases.snapshot import Snapshot, Table
 from dq.errors import DqError
 from dq.profile import keys, privacy, references
 from dq.profile.choices import Choices
+from dq.profile.daily import prefix_of
 from dq.profile.draft import Draft, Proposal, guess
+from dq.profile.fields import choose_fields, hidden_within
 from dq.profile.freshness import freshness_guess
 from dq.profile.guesses import null_guess, value_guesses
-from dq.profile.scanning import count_rows, field_names, scan
-from dq.profile.schema import Schema, Stated, enum_members
+from dq.profile.scanning import count_rows, scan
+from dq.profile.schema import Catalogue, Stated, enum_members
 from dq.profile.stated import stated
 from dq.profile.tally import Tally
 from dq.results import counted, now
@@ -21,17 +24,7 @@ from dq.results import counted, now
 Progress = Callable[[int, int], None]
 """Hears how many rows were read, and of how many."""
 
-_MAX_FIELDS = 100
-_MIN_FIELD_ROWS = 5
 _MAX_ENUM_MEMBERS = 300
-
-
-@dataclass(frozen=True)
-class Catalogue:
-    """What is known of the whole source."""
-
-    tables: list[str]
-    schema: Schema
 
 
 def draft_suite(
@@ -54,45 +47,18 @@ def draft_suite(
     columns = tallied([name for name in names if not choices.excludes(name)])
     if not columns:
         raise DqError("every column is excluded")
-    fields = _fields(columns, names, choices)
-    wanted = [name for inner in fields.values() for name in inner]
-    by_name = {tally.column.name: tally for tally in columns + tallied(wanted)}
-    tallies = [by_name[name] for tally in columns for name in [tally.column.name, *fields[tally]]]
-    sensitive = [
-        # Rows are shown by their primary key, even where that is not checked.
-        *(
-            name
-            for name in table.primary_key
-            if choices.excludes(name) and privacy.has_personal_name(name, about_people)
-        ),
-        *(tally.column.name for tally in tallies if privacy.is_sensitive(tally, about_people)),
-    ]
+    fields = choose_fields(columns, names, choices)
+    inner = iter(tallied([name for tally in columns for name in fields[tally]]))
+    tallies = [each for tally in columns for each in [tally, *islice(inner, len(fields[tally]))]]
+    sensitive = [t.column.name for t in tallies if privacy.is_sensitive(t, about_people)]
+    for tally in columns:
+        sensitive += hidden_within(tally, sensitive, choices, about_people)
+    # Bad rows are shown by their primary key, even where that is not checked.
+    for key in filter(choices.excludes, table.primary_key):
+        sensitive += [key] * privacy.has_personal_name(key, about_people)
     hidden = [name.lower() for name in sensitive + known_sensitive]
     drafter = _Drafter(db, table, catalogue, choices, tallies, hidden, about_people)
     return Draft(name, rows, sensitive, drafter.proposals())
-
-
-def _fields(columns: list[Tally], names: list[str], choices: Choices) -> dict[Tally, list[str]]:
-    """For each column, the JSON fields that are common enough to describe."""
-    found: dict[Tally, dict[str, int]] = {tally: {} for tally in columns}
-    known = [*names]
-    for tally in columns:
-        for name, path in field_names(tally):
-            assert tally.fields
-            known.append(name)
-            count = tally.fields[path]
-            common = count >= max(_MIN_FIELD_ROWS, tally.values / 100) and path not in tally.nested
-            common &= not privacy.looks_personal(path[-1])
-            wanted = common or name in choices.not_null
-            if wanted and name not in names and not choices.excludes_field(name):
-                found[tally][name] = tally.rows if name in choices.not_null else count
-    for name in choices.excluded + choices.not_null:
-        if name not in known:
-            raise DqError(f"there is no column or field {name!r}; there are {', '.join(known)}")
-    return {
-        tally: sorted(sorted(counts, key=counts.__getitem__, reverse=True)[:_MAX_FIELDS])
-        for tally, counts in found.items()
-    }
 
 
 @dataclass(frozen=True)
@@ -112,7 +78,8 @@ class _Drafter:
     def proposals(self) -> list[Proposal]:
         relations = [*self._keys(), *self._references()]
         own = [each for tally in self.tallies for each in self._of_column(tally, relations)]
-        fresh = freshness_guess([tally for tally in self.tallies if not self._hides(tally)])
+        open_to_all = [tally for tally in self.tallies if not self._hides(tally)]
+        fresh = None if prefix_of(self.table.name) else freshness_guess(open_to_all)
         proposals = [*own, *filter(None, [fresh]), *self._of_table()]
         proposals += [each for each in relations if each.column is None]
         places = {tally.column.name: place for place, tally in enumerate(self.tallies)}
@@ -158,18 +125,19 @@ class _Drafter:
 
     def _references(self) -> Iterator[Proposal]:
         declared: list[Tally] = []
+        checked: set[str | None] = set()
         for key in self.stated.foreign_keys:
             if children := self._tallies_of(key.columns):
                 proposal = references.declared_reference(self.db, self.table, key, children[0])
-                if proposal.column and children[0] in declared:
-                    named = {"name": f"in {key.parent}"}
+                if proposal.column and proposal.column in checked:
+                    named = {"name": f"in {proposal.arguments['to']}"}
                     proposal = replace(proposal, arguments=proposal.arguments | named)
                 declared += children
+                checked.add(proposal.column)
                 yield proposal
-        schema, tables = self.catalogue.schema, self.catalogue.tables
         for tally in self.tallies:
             if tally not in declared and (
-                found := references.found_reference(self.db, self.table, tally, schema, tables)
+                found := references.found_reference(self.db, self.table, tally, self.catalogue)
             ):
                 yield found.under(tally.column.name)
 
@@ -179,7 +147,7 @@ class _Drafter:
         inexact = {} if names == declared else {"exact_match": False}
         yield Proposal("expect_table_columns_to_match_set", {"column_set": names, **inexact})
         rows = self.tallies[0].rows
-        if rows >= 20:
+        if rows >= 20 and self.table.name not in self.catalogue.daily:
             half = rows // 2
             floor = half - half % 10 ** (len(str(half)) - 1)
             yield guess("row_count", f"{rows:,} now", min_value=floor)

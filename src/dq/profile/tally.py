@@ -61,6 +61,13 @@ class Tally:
     nested: set[Path] = field(default_factory=set)
     """The fields that hold an object or a list."""
 
+    def __post_init__(self) -> None:
+        # In SQLite, a column of dates may hold numbers, which no check will read as such.
+        if self.column.scale not in {Scale.NUMBER, Scale.TEXT}:
+            self.numbers = None
+        if self.column.scale not in {Scale.MOMENT, Scale.TEXT}:
+            self.moments = None
+
     @property
     def nulls(self) -> int:
         return self.rows - self.values
