@@ -41,6 +41,12 @@ def run_id_in(output):
     return re.search(r"Running \S+ \((\S+)\)", output)[1]
 
 
+def log_in(page, stack):
+    page.fill("#username", "demo_user")
+    page.fill("#password", stack.settings["AIRFLOW_ADMIN_PASSWORD"])
+    page.press("#password", "Enter")
+
+
 class Checkout:
     """A fresh copy of the project, with none of the developer's settings or data."""
 
@@ -113,8 +119,8 @@ class Checkout:
 
 
 class Stack(Checkout):
-    def log_in(self, url=None, **options):
-        self.url = url or self.settings["DQ_AIRFLOW_URL"]
+    def log_in(self, **options):
+        self.url = self.settings["DQ_AIRFLOW_URL"]
         # Airflow may close an idle connection just as it is used again.
         limits = httpx.Limits(max_keepalive_connections=0)
         self.api = httpx.Client(

@@ -3,7 +3,6 @@
 import datetime as dt
 import os
 import re
-import shutil
 import sys
 from pathlib import Path
 
@@ -12,8 +11,8 @@ import psycopg
 import pymysql
 import pytest
 from botocore.exceptions import ClientError
-from playwright.sync_api import expect, sync_playwright
-from stacks import CHECKS, CITY, DAG, OTHERS, TABLES, run_id_in
+from playwright.sync_api import expect
+from stacks import CHECKS, CITY, DAG, OTHERS, TABLES, log_in, run_id_in
 
 pytestmark = pytest.mark.docker
 
@@ -23,24 +22,6 @@ ROOT_PASSWORDS = ["MYSQL_ROOT_PASSWORD", "POSTGRES_PASSWORD", "MINIO_ROOT_PASSWO
 def secrets_of(stack):
     secret = re.compile("PASSWORD|SECRET|FERNET")
     return {name: value for name, value in stack.settings.items() if secret.search(name)}
-
-
-@pytest.fixture
-def page(stack):
-    chromium = shutil.which("google-chrome") or shutil.which("chromium")
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on PATH")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        page.set_default_timeout(120_000)
-        expect.set_options(timeout=120_000)
-        yield page
-
-
-def log_in(page, stack):
-    page.fill("#username", "demo_user")
-    page.fill("#password", stack.settings["AIRFLOW_ADMIN_PASSWORD"])
-    page.press("#password", "Enter")
 
 
 def test_up_ends_with_a_green_run_that_warns_of_real_faults(stack):
