@@ -147,3 +147,27 @@ def test_a_live_table_is_held_to_its_pace(server, kind):
 
     server.sql("UPDATE t SET created = created - INTERVAL 3 DAY")
     assert broken(server) == ["created: fresh"]
+
+
+def test_postgres_is_profiled_too(postgres):
+    postgres.sql("CREATE TYPE mood AS ENUM ('good', 'NO')")
+    postgres.table("id INT PRIMARY KEY", range(3), name="shops")
+    postgres.table(
+        "id SERIAL PRIMARY KEY, shop_id INT, owner INT REFERENCES shops, mood mood NOT NULL, "
+        "open BOOLEAN, uid UUID UNIQUE, doc JSONB, held TEXT, tags TEXT[], ratio REAL, raw BYTEA, "
+        "until DATE, created TIMESTAMPTZ",
+        [],
+    )
+    postgres.sql(
+        """INSERT INTO t SELECT n, n % 3, n % 2, 'good', n > 9, md5(n::text)::uuid,
+           jsonb_build_object('kg', n), '{"a": 1}', ARRAY['x'], n / 10.0, 'x', 'infinity',
+           now() - n * interval '5 hours' FROM generate_series(1, 40) n"""
+    )
+    written = Written(postgres)
+    assert written.arguments("mood", "in_set") == {"value_set": ["good", "NO"]}
+    assert written.arguments("open", "in_set") == {"value_set": [0, 1]}
+    assert written.arguments("doc.kg", "between") == {"min_value": 0, "max_value": 500}
+    assert written.of("owner")["references"].severity == "critical"
+    assert written.of("shop_id")["references"].severity == "warning"
+    assert written.of("uid")["unique"].severity == "critical"
+    assert "fresh" in written.of("created")

@@ -51,7 +51,8 @@ def test_the_last_row_counts_as_much_as_the_first(db):
     rows += [("paid", 1, 5000 + n, '{"late": 1}') for n in range(99)] + [("new", -900, 0, None)]
     written = of_values(db, "status TEXT, amount INT, ref INT, doc JSON", rows)
     assert written.arguments("status", "in_set") == {"value_set": ["new", "paid"]}
-    assert written.arguments("amount", "between")["min_value"] == -5000
+    assert "between: {min_value: -5000, max_value: 5," in written.text
+    assert "# only 1 below 0" in written.text
     assert "unique" not in written.of("ref")
     assert "mostly" in written.arguments("doc", "not_null")
     assert "between" in written.of("doc.late")
@@ -80,7 +81,7 @@ def test_references_are_found_by_name_and_proved_by_value(db):
     db.table("id INTEGER PRIMARY KEY", range(5), name="shops")
     db.table("dept_no TEXT PRIMARY KEY", ["d1", "d2"], name="departments")
     rows = [(n, n % 50 if n else 77, n, "d1", n // 2, n % 5) for n in range(100)]
-    columns = "id INTEGER PRIMARY KEY, CategoryId, shop_id, dept_no, parent_id, quantity"
+    columns = "id INTEGER PRIMARY KEY, CategoryId, shop_id, dept_no, parent_id, total_shops"
     written = of_values(db, columns, rows)
     found = {c.columns[0]: c.arguments["to"] for c in written.suite.checks if "to" in c.arguments}
     assert found == {

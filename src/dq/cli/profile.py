@@ -1,3 +1,5 @@
+import os
+import signal
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -42,6 +44,12 @@ def profile(
             bar.start()
         bar.update(task, completed=read, total=rows)
 
+    def leave_at_once(*_: object) -> None:
+        # In an orderly exit, the driver would first read the rest of the table.
+        bar.stop()
+        os._exit(130)
+
+    signal.signal(signal.SIGINT, leave_at_once)
     outcomes = []
     try:
         chosen = (table if dot else None, exclude or [], not_null or [])
@@ -49,7 +57,11 @@ def profile(
             bar.stop()
             outcomes.append(outcome)
             if isinstance(outcome, profiler.Failed):
-                say(terminal.safe(f"error: {name}.{outcome.table} was not profiled: {outcome.error}"))
+                say(
+                    terminal.safe(
+                        f"error: {name}.{outcome.table} was not profiled: {outcome.error}"
+                    )
+                )
             else:
                 _show(name, outcome)
     finally:

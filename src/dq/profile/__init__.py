@@ -63,6 +63,8 @@ def profile(
 
 def _survey(db: Snapshot, wanted: str | None) -> tuple[Catalogue, list[str]]:
     """What the source holds, and which of its tables to profile."""
+    if not db.keeps_meaning:
+        raise DqError("profiling works on MySQL, MariaDB, PostgreSQL, SQLite and files only")
     names = sorted(name for name in db.table_names() if not name.startswith(_INTERNAL))
     series = daily_series(names, now().date())
     lasting = [name for name in names if prefix_of(name) not in series]

@@ -57,7 +57,7 @@ def hidden_within(
 
 def _fields(tally: Tally) -> dict[str, Path]:
     """By name. An object with very many keys is a map of data, and has no fields."""
-    paths = sorted(tally.fields or ())
+    paths = sorted(tally.fields or ()) if _can_have_fields(tally) else []
     keys = Counter(path[:-1] for path in paths)
     return {
         ".".join([tally.column.name, *path]): path
@@ -65,3 +65,11 @@ def _fields(tally: Tally) -> dict[str, Path]:
         if all(keys[path[:depth]] <= _MAX_KEYS for depth in range(len(path)))
         and all(_FIELD_NAME.fullmatch(key) and not privacy.looks_personal(key) for key in path)
     }
+
+
+def _can_have_fields(tally: Tally) -> bool:
+    """PostgreSQL reads no fields from JSON that is held as text."""
+    try:
+        return tally.column.json is not None
+    except DqError:
+        return False

@@ -17,6 +17,7 @@ _MAX_LISTED = 20
 _MAX_COUNTED = 50
 _MAX_BOUND = Decimal("1e25")
 _ROOM = 3
+_RARE = 0.001
 
 
 def null_guess(tally: Tally) -> Proposal | None:
@@ -78,9 +79,12 @@ def _value_set(tally: Tally) -> Proposal | None:
         return None
     if tally.numbers and not is_category(column.name):
         return None
-    if privacy.may_list(column.name, tally.kept):
-        return guess("in_set", evidence, value_set=sorted(tally.kept))
-    return None
+    if not privacy.may_list(column.name, tally.kept):
+        return None
+    # They may be mistakes, which the user should take out of the set.
+    if rare := [value for value, count in tally.kept.items() if count <= tally.values * _RARE]:
+        evidence += f"; rare: {', '.join(sorted(rare))}"
+    return guess("in_set", evidence, value_set=sorted(tally.kept))
 
 
 def _is_code(tally: Tally, is_label: bool) -> bool:
@@ -104,6 +108,8 @@ def _range(tally: Tally, sensitive: bool) -> Iterator[Proposal]:
     bottom = Decimal(0) if low >= 0 else -_round_up(-low * room)
     top = Decimal(0) if low < 0 and high <= 0 else _round_up(high * room)
     seen = f"all within {_one_digit(low, ROUND_FLOOR):,f} to {_one_digit(high, ROUND_CEILING):,f}"
+    if tally.values < 20:
+        seen = f"with room beyond its {values}"
     if low >= 0 and high <= 100 and said & {"percent", "percentage", "pct"}:
         top = Decimal(100)
     elif low >= 0 and 0 < high < 1:
@@ -115,6 +121,12 @@ def _range(tally: Tally, sensitive: bool) -> Iterator[Proposal]:
         yield guess("between", f"no minus in {values}", min_value=0)
     else:
         yield guess("between", seen, min_value=bottom, max_value=top)
+    if 0 < tally.negatives <= tally.values * _RARE:
+        evidence, mostly = (
+            f"only {tally.negatives:,} below 0",
+            _mostly(tally.negatives, tally.values),
+        )
+        yield guess("between", evidence, name="sign", min_value=0, mostly=mostly)
 
 
 def _one_digit(number: Decimal, rounding: str) -> Decimal:
@@ -131,7 +143,9 @@ def _round_up(number: Decimal) -> Decimal:
 def _dates(tally: Tally, sensitive: bool) -> Iterator[Proposal]:
     """Only a floor, because dates move on. It also holds text to the calendar."""
     assert tally.moments
-    year, values = int(tally.moments[0][:4]), counted(tally.values, "date")
+    oldest, values = tally.moments[0], counted(tally.values, "date")
+    # Zero dates and PostgreSQL's infinities leave no floor to speak of.
+    year = int(oldest[:4]) if oldest[:4].isdigit() else 0
     if tally.values < MIN_VALUES or year < 1100:
         return
     if len(shapes := tally.shapes or ()) == 1 and (regex := patterns.of_shapes(shapes)):

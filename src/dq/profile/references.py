@@ -74,7 +74,6 @@ def _candidates(
     """Tables that the column is named after, or after whose key it is named, and that key."""
     column, schema = tally.column, catalogue.schema
     said = words(".".join(map(str, column.path)) or column.name)
-    stem = said[:-1] if said[-1:] and said[-1] in IDENTIFIERS else said
     is_own_key = [column.name] in schema[table.name].keys[:1]
     by_key = []
     for name in sorted(catalogue.tables, key=len, reverse=True):
@@ -84,7 +83,9 @@ def _candidates(
         if name == table.name:
             if "".join(said) in SELF_REFERENCES and keys and not is_own_key:
                 yield name, keys[0]
-        elif _ends_with(stem, words(name)) or "".join(said) == "".join([*words(name), "id"]):
+            if is_own_key and _is_named_after(said, name):
+                return  # order_item_id is the key of order_items, and refers to no items.
+        elif _is_named_after(said, name):
             alike = [key for key in keys if words(key)[-1:] == said[-1:]]
             yield name, next(iter(alike or keys), None)
         elif keys and not is_own_key and is_identifier(keys[0]):
@@ -93,6 +94,13 @@ def _candidates(
             if telling and _ends_with(said, words(keys[0])):
                 by_key.append((name, keys[0]))
     yield from by_key
+
+
+def _is_named_after(said: list[str], table: str) -> bool:
+    """As `ship_country_code`, `country` and `countryid` are, but `total_sales` is not."""
+    if IDENTIFIERS.intersection(said[-1:]):
+        return _ends_with(said[:-1], words(table))
+    return bool(said) and "".join(said).removesuffix("id") == "".join(words(table))
 
 
 def _ends_with(said: list[str], end: list[str]) -> bool:

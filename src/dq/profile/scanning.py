@@ -38,8 +38,9 @@ def _as_text(column: Column) -> Sql:
         return unreadable
     if column.kind is Kind.JSON and not column.path:
         column = column.serialized()
-    text = sa.func.substr(column.text, 1, MAX_READ_LENGTH)
-    if column.scale in {Scale.NUMBER, Scale.MOMENT} and not column.always_on(column.scale):
-        # A file spells its dates and numbers in its own way.
-        return sa.func.coalesce(sa.cast(column.on(column.scale), sa.Text), text, unreadable)
-    return sa.func.coalesce(text, unreadable)
+    texts: list[Sql] = [sa.func.substr(column.text, 1, MAX_READ_LENGTH)]
+    if column.scale in {Scale.NUMBER, Scale.MOMENT}:
+        # A file spells its dates and numbers in its own way, and PostgreSQL its booleans.
+        spelled = sa.cast(column.on(column.scale), sa.Text)
+        texts = [spelled] if column.always_on(column.scale) else [spelled, *texts]
+    return sa.func.coalesce(*texts, unreadable)

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +26,8 @@ class Stated:
     keys: list[list[str]] = field(default_factory=list)
     """The primary key, if there is one, and then the unique keys."""
     foreign_keys: list[ForeignKey] = field(default_factory=list)
+    enums: dict[str, list[str]] = field(default_factory=dict)
+    """Where the members are not part of the type's name, as they are in MySQL."""
 
     def add_key(self, columns: list[str]) -> None:
         if set(columns) not in map(set, self.keys):
@@ -82,7 +83,7 @@ def read_schema(db: Snapshot, name: str | None) -> Schema:
     def rows(query: str) -> list[Sequence[Any]]:
         return db.rows(sa.text(query).params(schema=name))
 
-    if db.connection.dialect.name not in {"sqlite", "mysql", "mariadb"}:
+    if db.connection.dialect.name == "postgresql":
         return _reflected(db, name)
     is_sqlite = db.connection.dialect.name == "sqlite"
     not_null, keys, foreign_keys = map(rows, _SQLITE if is_sqlite else _MYSQL)
@@ -119,12 +120,15 @@ def _reflected(db: Snapshot, name: str | None) -> Schema:
         inspector = sa.inspect(db.connection)
         for (_, table), columns in inspector.get_multi_columns(name).items():
             schema[table].not_null = {each["name"] for each in columns if not each["nullable"]}
+            types = {each["name"]: each["type"] for each in columns}
+            schema[table].enums = {c: t.enums for c, t in types.items() if isinstance(t, sa.Enum)}
         for (_, table), primary in inspector.get_multi_pk_constraint(name).items():
             schema[table].keys += filter(None, [primary["constrained_columns"]])
-        with suppress(NotImplementedError):
-            for (_, table), keys in inspector.get_multi_unique_constraints(name).items():
-                for key in keys:
-                    schema[table].add_key(key["column_names"])
+        for (_, table), indexes in inspector.get_multi_indexes(name).items():
+            for index in indexes:
+                is_partial = "postgresql_where" in index.get("dialect_options", {})
+                if index["unique"] and all(index["column_names"]) and not is_partial:
+                    schema[table].add_key([*map(str, index["column_names"])])
         for (_, table), references in inspector.get_multi_foreign_keys(name).items():
             schema[table].foreign_keys = [
                 ForeignKey(

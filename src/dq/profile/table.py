@@ -106,7 +106,7 @@ class _Drafter:
         return null_guess(tally)
 
     def _enum(self, tally: Tally) -> Proposal | None:
-        members = [] if tally.column.path else enum_members(tally.column.declared)
+        members = self.stated.enums.get(tally.column.name) or enum_members(tally.column.declared)
         others = sum(count for value, count in tally.kept.items() if value not in members)
         # MySQL's catalogue spells an emoji as a question mark.
         misspelled = others and "?" in "".join(members)

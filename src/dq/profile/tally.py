@@ -48,6 +48,7 @@ class Tally:
     lengths: Counter[int] = field(default_factory=Counter)
     numbers: list[Decimal] | None = field(default_factory=list)
     """The lowest and the highest."""
+    negatives: int = 0
     moments: list[str] | None = field(default_factory=list)
     """The oldest and the newest."""
     recent_hours: set[str] = field(default_factory=set)
@@ -109,6 +110,8 @@ class Tally:
             return
         numbers = [*map(Decimal, batch), *self.numbers]
         self.numbers = [min(numbers), max(numbers)]
+        if self.numbers[0] < 0:
+            self.negatives += sum(count for value, count in batch.items() if Decimal(value) < 0)
 
     def _add_moments(self, batch: Counter[str]) -> None:
         # The server's own dates need no proof, and may be zero dates.

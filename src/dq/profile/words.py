@@ -60,7 +60,9 @@ PERSONAL = _set("""
     email mail phone telephone tel mobile fax address addr street zip zipcode postcode postal ssn
     passport iban bic cvv cvc dob birth birthday born salary wage income gender sex religion
     ethnicity race nationality marital diagnosis surname forename nickname fname lname login ip
-    password passwd pwd passphrase secret token salt pin otp credential cookie photo avatar""")
+    password passwd pwd passphrase secret token salt pin otp credential cookie photo avatar pay
+    compensation earnings vorname nachname prenom apellido cognome telefon telefono adresse
+    direccion correo gehalt salaire salario geburtsdatum passwort""")
 PERSONAL_RUN_TOGETHER = re.compile(
     "(first|last|middle|full|given|family|maiden|user|nick|display|screen|sur)name|email|password|"
     "phone(number|no)|birthda|dateofbirth|postalcode|socialsecurity|creditcard|"
