@@ -52,8 +52,8 @@ def _mostly(bad: int, total: int) -> Decimal | None:
     """For a rule with a few exceptions: a share that allows for half as many again, and chance."""
     if total < 50 or bad > total / 10:
         return None
-    allowed = (1.5 * (bad + math.sqrt(bad)) + 2) / total
-    return 1 - _one_digit(Decimal(allowed), ROUND_CEILING)
+    allowed = max((1.5 * (bad + math.sqrt(bad)) + 2) / total, 0.01)
+    return 1 - _one_digit(Decimal(str(allowed)), ROUND_CEILING)
 
 
 def _is_closed(tally: Tally, most: int) -> bool:
@@ -112,7 +112,7 @@ def _range(tally: Tally, sensitive: bool) -> Iterator[Proposal]:
         seen = f"with room beyond its {values}"
     if low >= 0 and high <= 100 and said & {"percent", "percentage", "pct"}:
         top = Decimal(100)
-    elif low >= 0 and 0 < high < 1:
+    elif low >= 0 and high < 1 and len(tally.kept) >= 10:
         top = Decimal(1)
     elif "year" in said and low >= 1000 and high <= 2100:
         bottom, top = (low - 50) // 100 * 100, Decimal(2200)
@@ -173,8 +173,8 @@ def _text(tally: Tally) -> Iterator[Proposal]:
     if regex:
         allowance = {"mostly": mostly} if mostly else {}
         yield guess("matches", evidence, regex=f"^$|{regex}" if empty else regex, **allowance)
-    fixes_length = regex and not mostly and "{" in regex and not set("+,") & set(regex)
-    if fixes_length:
+    # A pattern with no loose part says how short a value can be.
+    if regex and not mostly and "{" in regex and "]+" not in regex:
         return
     if length := _length(tally):
         yield length
@@ -189,7 +189,9 @@ def _pattern(tally: Tally) -> tuple[str | None, str, Decimal | None]:
     formats = [name for name in fitting if name in patterns.FORMATS]
     if formats and formats != ["digits"]:
         return patterns.FORMATS[formats[0]], f"{filled:,} {formats[0]}", None
-    if _has_code_shape(tally) and (regex := patterns.of_shapes(tally.shapes or ())):
+    if _has_code_shape(tally) and (
+        regex := patterns.of_shapes(tally.shapes or (), filter(None, tally.kept))
+    ):
         return regex, f"all {counted(filled, 'value')}", None
     known = patterns.FORMATS | patterns.CASES
     for name in patterns.FORMATS:
@@ -219,7 +221,7 @@ def _length(tally: Tally) -> Proposal | None:
     """A floor, because text that was cut off is short. The schema limits the other end."""
     lengths = sorted(tally.lengths)
     shortest, evidence = lengths[0], f"the shortest has {lengths[0]}"
-    if len(lengths) == 1 and shortest and len(tally.kept) >= 10:
+    if len(lengths) == 1 and len(tally.kept) >= 10 and " " not in "".join(tally.kept):
         return guess("length", f"all {tally.values:,}", min_value=shortest, max_value=shortest)
     if tally.values < 100 or (tally.all_kept and len(tally.kept) < 20):
         floor = round(shortest * 0.7)

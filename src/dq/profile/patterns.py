@@ -22,7 +22,7 @@ CASES = {
     "in capitals": "^[^a-z]+$",
     "in lower case": "^[^A-Z]+$",
     "capitalised": "^[^a-z].*[a-z]",
-    "in mixed case": "[A-Z].*[a-z]",
+    "in mixed case": "[A-Z].*[a-z]|^[^A-Za-z]+$",  # Many scripts have no case.
 }
 PATTERNS = {
     name: re.compile(regex) for name, regex in (FORMATS | CASES | {"not blank": NOT_BLANK}).items()
@@ -39,16 +39,22 @@ def has_email(text: str) -> bool:
     return "@" in text and _EMAIL.search(text) is not None
 
 
-def of_shapes(shapes: Iterable[str]) -> str | None:
+def of_shapes(shapes: Iterable[str], examples: Iterable[str] = ()) -> str | None:
     """One pattern for shapes that have the same parts in the same order, as AA-99 and AA-999 do."""
     runs = [[(symbol, len(list(run))) for symbol, run in groupby(shape)] for shape in shapes]
     if len({tuple(symbol for symbol, _ in shape) for shape in runs}) != 1 or len(runs[0]) > 14:
         return None
+    numbers = zip(*(re.findall("[0-9]+", example) for example in examples), strict=True)
     parts = []
     for alike in zip(*runs, strict=True):
         symbol, length = alike[0]
         if symbol not in _CLASSES and symbol not in " -_/:.+()#,":
             return None
         part = _CLASSES.get(symbol) or (f"[{symbol}]" if symbol in ".+()" else symbol)
-        parts.append(part + ("+" if len(set(alike)) > 1 else f"{{{length}}}" * (length > 1)))
+        # A number that is never padded with zeros may well gain a digit.
+        grows = symbol == "9" and not any(number[0] == "0" for number in next(numbers, "0"))
+        if len(set(alike)) > 1 or (grows and length == 1):
+            parts.append(f"{part}+")
+        else:
+            parts.append(part if length == 1 else f"{part}{{{length}{',' * grows}}}")
     return f"^{''.join(parts)}$"
