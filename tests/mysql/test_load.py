@@ -109,8 +109,9 @@ def test_columns_that_only_one_side_has(db):
     outcome = loaded(db, "sku,price,colour\na,1,red\nb,2,red\n")
     assert "not loaded from the file: colour" in outcome.summary()
     assert rows(db) == [(1, "a", 1, "kg", 2), (2, "b", 2, "kg", 4)]
+    db.sql("UPDATE t SET unit = 'g'")
     loaded(db, "sku,price\nc,3\nb,4\n")
-    assert rows(db, "id, sku, twice") == [(2, "b", 8), (3, "c", 6)]
+    assert rows(db) == [(2, "b", 4, "g", 8), (3, "c", 3, "kg", 6)]
     loaded(db, "id,price\n2,5\n", "upsert")
     loaded(db, "id,sku,price\n,d,1\n0,e,1\n,c,9\n", "upsert")
     assert rows(db, "id, sku, price") == [(0, "e", 1), (2, "b", 5), (3, "c", 9), (4, "d", 1)]
@@ -257,3 +258,15 @@ def test_sqlite_neither_forgives_a_row_nor_changes_a_value(db):
     message = refusal(db, "id,s,d\n1,a,1\n1,b,1\n2,A,1\n3,00501,1\n4,c,12345678901234567.89\n0,d,1")
     for part in ("3, column id: repeats", "4: repeats", "become a number", "more digits", "CHECK"):
         assert part in message
+
+
+@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+def test_no_way_of_naming_the_table_or_its_suite_skips_the_audit(db):
+    db.table("id INT", [])
+    db.suite({"table": "t", "columns": {"id": ["unique"]}}, name="other")
+    for name in ("other", "T"):
+        assert "id: unique" in refusal(db, "id\n1\n1\n", table=name)
+    db.suite("{", name="other")
+    assert "other.yml" in load(db, "id\n1\n").result.error
+    db.write("expectations/db/t.yml.txt", "")
+    assert "t.yml.txt: is not a suite" in load(db, "id\n1\n").result.error

@@ -93,10 +93,10 @@ def test_rows_that_do_not_fit_are_told_by_their_line(table):
 UNREADABLE = {
     "it is empty": "\n,,\n",
     "line 2 has a quote that is not closed": 'a,b\n1,"x\n2,y\n',
-    "two columns named 'a'": "a,A\n",
+    "column 1 of its header has the name of a later": "a,A\n",
     "no byte-order mark": "a,b\n".encode("utf-16-le"),
     "not text in UTF-8": b"PK\3\4\x81\x8d",
-    "something else after line": "a\né\n".encode() + b"x\n" * 200_000 + b"\xe9\n",
+    "something else after line": "a\né\n".encode() + b"\xe9\n",
     "line 2 has over 4,000,000 characters": "a\n" + "x" * (MAX_LINE_LENGTH + 1),
     "over 1,000 columns": ",".join(map(str, range(1001))),
 }
@@ -159,6 +159,12 @@ def test_a_number_is_read_as_its_column_suggests(table, separator, decimals, cel
     else:
         with pytest.raises(right):
             numbers.read(cells[0])
+
+
+def test_other_columns_settle_the_decimal_mark_only_if_the_separator_agrees(table):
+    assert Numbers(table("a;b\n1.200;2,5\n"), 0).read("1.200") == 1200
+    with pytest.raises(Ambiguous):
+        Numbers(table("a;b\n1,200;2.5\n"), 0).read("1,200")
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,8 @@ def test_a_file_that_cannot_be_checked_is_no_pass(files):
     assert "there is no table 't'; did you mean 'tt'" in files.check(suite).error
     files.write("in/t.csv", "c,d\n1,2\n3\n")
     assert "t.csv cannot be read: line 3 has too few fields" in files.check(suite).error
+    files.write("in/t.csv", "secret,1\n")
+    assert files.check(suite).error.endswith("no header names a column of the suite, such as c")
     files.write("in/t.csv", "c,d\n")
     assert files.check(suite).status == "fail"
     files.write("in/t.jsonl", "{}")

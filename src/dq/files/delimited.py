@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from dq.files.errors import BadFile
 from dq.files.names import loosely, spelled_as
-from dq.files.table import BATCH_CHARACTERS, BATCH_ROWS, Batch, BrokenRow, FileTable
+from dq.files.table import Batch, BrokenRow, FileTable
 from dq.files.text import MAX_LINE_LENGTH, TextFile
 from dq.results import counted
 from dq.suite.file_options import FileOptions
@@ -59,19 +59,20 @@ class Delimited(FileTable):
         above = self._header.last_line
         reader = csv.reader(islice(lines, above, None), strict=True, **self._dialect)
         width, header = self._width, self._typed
-        batch, full_at, line = Batch(), BATCH_CHARACTERS, above + 1
+        batch, line = Batch(), above + 1
         try:
             for row in reader:
                 if row and (row[0].strip() or "".join(row).strip()):
-                    if len(batch.rows) >= BATCH_ROWS or lines.characters > full_at:
-                        batch.bytes_read = lines.bytes
-                        yield batch
-                        batch, full_at = Batch(), lines.characters + BATCH_CHARACTERS
+                    if lines.bytes_read != batch.bytes_read:
+                        if batch.bytes_read:
+                            yield batch
+                        batch = Batch(bytes_read=lines.bytes_read)
                     if (len(row) != width or row == header) and (cause := self._misfit(row)):
                         batch.broken.append(BrokenRow(line, cause, row))
                     else:
+                        del row[width:]
                         batch.lines.append(line)
-                        batch.rows.append(row if len(row) == width else row[:width])
+                        batch.rows.append(row)
                 line = above + reader.line_num + 1
         except csv.Error:
             raise BadFile(
@@ -80,7 +81,6 @@ class Delimited(FileTable):
         if batch.rows and _is_total(batch.rows[-1]):
             cause = "is a row of totals, not of data"
             batch.broken.append(BrokenRow(batch.lines.pop(), cause, batch.rows.pop()))
-        batch.bytes_read = lines.bytes
         yield batch
 
     def _misfit(self, row: list[str]) -> str | None:
@@ -96,7 +96,7 @@ def _head(file: TextFile) -> list[str]:
     lines, head = file.lines(), []
     for line in islice(lines, 2 * MAX_LINES_TO_HEADER):
         head.append(line)
-        if lines.characters > BATCH_CHARACTERS:
+        if lines.bytes_read > MAX_LINE_LENGTH:
             break
     if head and "\0" in head[0]:
         raise BadFile("it is not text, or is UTF-16 with no byte-order mark; save it as CSV UTF-8")

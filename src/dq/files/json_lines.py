@@ -6,10 +6,11 @@ import msgspec
 
 from dq.files.errors import BadFile
 from dq.files.names import MAX_COLUMNS, spelled_as
-from dq.files.table import BATCH_CHARACTERS, BATCH_ROWS, EMPTY_TEXT, Batch, BrokenRow, FileTable
+from dq.files.table import EMPTY_TEXT, Batch, BrokenRow, FileTable
 from dq.files.text import Lines, TextFile
 from dq.suite.file_options import FileOptions
 
+_CELLS = 200_000
 # Raw, so that a number keeps its digits as they were written.
 _RECORD = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _TEXT = msgspec.json.Decoder(str)
@@ -36,18 +37,17 @@ class JsonLines(FileTable):
 
     def batches(self) -> Iterator[Batch]:
         lines = self.file.lines()
-        batch, full_at = Batch(), BATCH_CHARACTERS
+        batch = Batch()
         for number, line, record in _records(lines):
             if record is None:
                 batch.broken.append(BrokenRow(number, "is not a JSON object", [line.strip()]))
             else:
                 batch.lines.append(number)
                 batch.rows.append([self._cell(key, record.get(key)) for key in self._keys])
-            if len(batch.rows) >= BATCH_ROWS or lines.characters > full_at:
-                batch.bytes_read = lines.bytes
+            # Absent keys take up no bytes, so the cells are counted too.
+            if lines.bytes_read != batch.bytes_read or len(batch.rows) * len(self._keys) > _CELLS:
                 yield batch
-                batch, full_at = Batch(), lines.characters + BATCH_CHARACTERS
-        batch.bytes_read = lines.bytes
+                batch = Batch(bytes_read=lines.bytes_read)
         yield batch
 
     def _cell(self, key: str, value: msgspec.Raw | None) -> str:

@@ -28,8 +28,9 @@ def spelled_as(expected: Collection[str], typed: Sequence[str]) -> list[str]:
         name and (exact.get(name.casefold()) or absent.get(loosely(name), name)) for name in names
     ]
     counts = Counter(name.casefold() for name in names if name)
-    if repeated := [name for name in names if counts[name.casefold()] > 1]:
-        raise BadFile(f"it has two columns named {repeated[0][:100]!r}")
+    if repeated := [n for n, name in enumerate(names, 1) if counts[name.casefold()] > 1]:
+        # If the header is missing, these are cells, which no message may quote.
+        raise BadFile(f"column {repeated[0]} of its header has the name of a later one")
     return names
 
 

@@ -1,13 +1,16 @@
 """Numbers as people write them."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from functools import cached_property
+from itertools import chain
 
 from dq.files.errors import Ambiguous, BadValue
 from dq.files.table import FileTable
 
 _MAX_LENGTH = 400
+_USUAL_MARK: dict[str | None, str] = {",": ".", ";": ","}
 _PLAIN_SYMBOLS = str.maketrans(
     "０１２３４５６７８９．，－\u2212\u2013\xa0\u202f\u2009\u2019",  # noqa: RUF001
     "0123456789.,---   '",
@@ -77,6 +80,9 @@ class Numbers:
                 return False
             if typed == "," and separator != ";" and self._decimals in range(3):
                 return False
+            usual = _USUAL_MARK.get(separator)
+            if self._marks_in_file == {usual}:
+                return typed == usual
         raise Ambiguous(
             f"{typed!r} may mark decimals or thousands; "
             'set `decimal_mark` to "." or "," under `file` in the suite'
@@ -84,9 +90,17 @@ class Numbers:
 
     @cached_property
     def _marks_in_use(self) -> set[str]:
-        """The decimal marks of the column's numbers that can be read in only one way."""
-        marks = set()
-        for cells in self._table.distinct(self._position):
-            text = "\n".join(cells).translate(_PLAIN_SYMBOLS)
-            marks |= {mark for mark, only in _ONLY_WITH.items() if only.search(text)}
-        return marks
+        return _sure_marks(self._table.distinct(self._position))
+
+    @cached_property
+    def _marks_in_file(self) -> set[str]:
+        return _sure_marks(chain.from_iterable(batch.rows) for batch in self._table.batches())
+
+
+def _sure_marks(batches: Iterable[Iterable[str]]) -> set[str]:
+    """The decimal marks of the numbers that can be read in only one way."""
+    marks = set()
+    for cells in batches:
+        text = "\n".join(cells).translate(_PLAIN_SYMBOLS)
+        marks |= {mark for mark, only in _ONLY_WITH.items() if mark in text and only.search(text)}
+    return marks

@@ -9,9 +9,6 @@ from typing import NamedTuple
 from dq.files.text import TextFile
 from dq.suite.file_options import FileOptions
 
-BATCH_ROWS = 10_000
-BATCH_CHARACTERS = 1_000_000
-
 
 class _EmptyText(str):
     __slots__ = ()

@@ -1,8 +1,10 @@
 """A file's lines."""
 
+import io
 import math
 import os
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -14,7 +16,7 @@ MAX_LINE_LENGTH = 4_000_000
 
 # The strictest first: nearly any bytes are Windows-1252.
 _ENCODINGS = {"utf_16": "UTF-16", "utf_8": "UTF-8", "cp1252": "Windows-1252"}
-_BLOCK = 2**18
+_BLOCK = 2**19
 
 
 def version_of(path: Path) -> tuple[int, int, int] | None:
@@ -55,37 +57,39 @@ class TextFile:
             raise StillWritten(f"{self.path.name} changed while it was being read")
 
     def _sample(self) -> bytes:
-        """The first lines that tell encodings apart, which may lie deep in the file."""
+        """The first line that tells encodings apart, which may lie deep in the file."""
         with self.path.open("rb") as file:
             while block := file.read(_BLOCK) + file.readline(MAX_LINE_LENGTH):
                 if not block.isascii():
+                    line = next(line for line in block.splitlines() if not line.isascii())
                     # An even length, so that no UTF-16 character is cut.
-                    return block + b"\n" * (len(block) % 2)
+                    return line + b"\n" * (len(line) % 2)
         return b""
 
 
 class Lines:
-    """One pass over the file."""
+    """One pass over the file. `bytes_read` moves on a block at a time."""
 
     def __init__(self, file: TextFile, codec: str) -> None:
         self._file, self._codec = file, codec
-        self.characters = self.bytes = 0
+        self.bytes_read = 0
 
     def __iter__(self) -> Iterator[str]:
-        number = 0
+        return chain.from_iterable(self._blocks())
+
+    def _blocks(self) -> Iterator[list[str]]:
+        count = 0
         with self._file.path.open(encoding=self._codec, newline="") as stream:
             try:
-                while line := stream.readline(MAX_LINE_LENGTH + 1):
-                    number += 1
-                    if (length := len(line)) > MAX_LINE_LENGTH:
-                        raise BadFile(f"line {number} has over {MAX_LINE_LENGTH:,} characters")
-                    self.characters += length
-                    if not number % 1024:
-                        self.bytes = os.lseek(stream.fileno(), 0, os.SEEK_CUR)
-                    yield line
+                while block := stream.read(_BLOCK) + stream.readline(MAX_LINE_LENGTH):
+                    lines = io.StringIO(block, newline="").readlines()
+                    count += len(lines)
+                    if len(lines[-1]) >= MAX_LINE_LENGTH:
+                        raise BadFile(f"line {count} has over {MAX_LINE_LENGTH:,} characters")
+                    self.bytes_read = os.lseek(stream.fileno(), 0, os.SEEK_CUR)
+                    yield lines
             except UnicodeError:
                 raise BadFile(
                     f"it starts as {self._file.encoding}, and is something else after line "
-                    f"{number}; save all of it as UTF-8"
+                    f"{count}; save all of it as UTF-8"
                 ) from None
-        self.bytes = self._file.size

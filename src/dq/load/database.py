@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, ClassVar, TypeAlias
 
@@ -119,12 +119,10 @@ class Database(ABC):
         """With its defaults, keys and CHECK constraints, but no foreign key and no trigger."""
 
     @abstractmethod
-    def encode(self, fields: Sequence[Field], lines: list[int], columns: list[Values]) -> list[Any]:
-        """The rows, as `send` takes them."""
-
-    @abstractmethod
-    def send(self, rows: list[Any]) -> None:
-        """Adds all of the rows to the incoming table, or none."""
+    def insertion(
+        self, fields: Sequence[Field], lines: Sequence[int], columns: list[Values]
+    ) -> Callable[[], None]:
+        """Prepares a call that adds all of the rows to the incoming table, or none."""
 
     @abstractmethod
     def next_serial(self) -> int:
@@ -143,4 +141,4 @@ class Database(ABC):
         """Exactly, whatever the collation. NULL equals NULL."""
 
     @abstractmethod
-    def may_have_run_triggers(self) -> bool: ...
+    def may_have_triggers(self) -> bool: ...

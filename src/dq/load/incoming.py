@@ -1,9 +1,10 @@
 """Write, first half: the file's rows go to a temporary table, each with its line."""
 
-from collections.abc import Callable, Collection, Sequence
+import gc
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import compress
-from typing import Any, TypeVar
 
 from dq.files.errors import Ambiguous, BadFile
 from dq.files.table import Batch, FileTable
@@ -13,25 +14,18 @@ from dq.load.outcome import Mode
 from dq.load.plan import Plan
 from dq.load.rejects import Fault, Rejects
 
-Item = TypeVar("Item")
-
 
 def find_bad(
-    items: Sequence[Item],
-    insert: Callable[[Any], object],
-    reject: Callable[[int, Fault], None],
-    start: int = 0,
+    rows: range, insert: Callable[[range], None], reject: Callable[[int, Fault], None]
 ) -> None:
-    """Inserts all the items that the database takes, and finds the others by halving."""
+    """Inserts all the rows that the database takes, and finds the others by halving."""
     try:
-        insert(items)
+        return insert(rows)
     except BadRow as error:
-        if len(items) == 1:
-            reject(start, error.fault)
-        else:
-            half = len(items) // 2
-            find_bad(items[:half], insert, reject, start)
-            find_bad(items[half:], insert, reject, start + half)
+        if len(rows) == 1:
+            return reject(rows[0], error.fault)
+    find_bad(rows[: len(rows) // 2], insert, reject)
+    return find_bad(rows[len(rows) // 2 :], insert, reject)
 
 
 def receive(
@@ -48,27 +42,46 @@ def receive(
     db.create_incoming(fields)
     last_line = 0
 
-    def send(lines: list[int], rows: list[Any]) -> None:
-        find_bad(rows, db.send, lambda index, fault: rejects.add(lines[index], fault))
+    def send(lines: list[int], columns: list[Values], insert_all: Callable[[], None]) -> None:
+        def insert(rows: range) -> None:
+            part = slice(rows.start, rows.stop)
+            db.insertion(fields, lines[part], [column[part] for column in columns])()
 
-    with ThreadPoolExecutor(max_workers=1) as sender:
+        try:
+            insert_all()
+        except BadRow:
+            find_bad(range(len(lines)), insert, lambda row, fault: rejects.add(lines[row], fault))
+
+    with _collector_paused(), ThreadPoolExecutor(max_workers=1) as sender:
         sending: Future[None] | None = None
         for batch in file.batches():
             rejects.rows_read += len(batch.rows) + len(batch.broken)
             faults, lines, columns = _convert(batch, converters)
             columns += [[None] * len(lines)] * (len(fields) - len(columns))
-            rows = db.encode(fields, lines, columns)
+            insert_all = db.insertion(fields, lines, columns)
             if sending:
                 sending.result()
             for line in sorted(faults):
                 rejects.add(line, faults[line])
-            if rows:
-                sending, last_line = sender.submit(send, lines, rows), lines[-1]
+            if lines:
+                sending, last_line = sender.submit(send, lines, columns, insert_all), lines[-1]
             progress(batch.bytes_read / max(file.file.size, 1))
         if sending:
             sending.result()
     rejects.all_read = True
     return last_line
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Rows form no cycles, and searching them for some takes a quarter of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _converter(plan: Plan, file: FileTable, name: str, not_null: Collection[str]) -> Converter:

@@ -31,8 +31,11 @@ class Job:
     def suite(self) -> Suite | None:
         """The suite of that name, or else the one that checks the table of that name."""
         project = Project.read(self.settings.root)
-        for problem in project.problems_of([str(SuiteId(self.source.name, self.name))]):
-            raise problem
+        for problem in project.problems:
+            # A suite with a wrong suffix, or in a wrong folder, must not mean a load with no audit.
+            paths = [problem.path, *problem.path.glob("*")]
+            if any(path.name.lower().startswith(f"{self.name.lower()}.") for path in paths):
+                raise problem
         files = [file for file in project.suites if file.source == self.source.name]
         for file in files:
             if file.name == self.name:

@@ -1,22 +1,20 @@
-"""Loading into MySQL and MariaDB.
-
-Rows go in INSERT statements, in strict mode. LOAD DATA LOCAL is off by default in MySQL, and
-where it is on, it cuts and skips bad values instead of refusing them.
-"""
+"""Loading into MySQL and MariaDB."""
 
 import datetime as dt
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
+from pymysql.constants import CLIENT
 from sqlalchemy import func
 
 from dq.engine.databases.mysql_driver import mysql_engine
 from dq.engine.databases.mysql_sql import cast
 from dq.engine.errors import ConnectionLost, QueryError
+from dq.load import mysql_rows
 from dq.load.converter import Values
 from dq.load.database import INCOMING, LINE, BadRow, Database, Select, Sql, TryAgain, same_key
 from dq.load.mysql_target import read_target
@@ -49,7 +47,7 @@ class MySql(Database):
     begin_statement = "START TRANSACTION"
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta, name: str) -> None:
-        super().__init__(mysql_engine(url))
+        super().__init__(mysql_engine(url, client_flag=CLIENT.FOUND_ROWS | CLIENT.LOCAL_FILES))
         self._patience = math.ceil(timeout.total_seconds())
         self._is_mariadb: bool = self.connection.dialect.is_mariadb  # type: ignore[attr-defined]
         own = (
@@ -67,6 +65,7 @@ class MySql(Database):
         )
         # Copying the target to the staging table then locks none of its rows.
         self.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+        self._takes_local_data = bool(self.run("SELECT @@local_infile").scalar())
         self.target = read_target(self, url.database, name)
 
     @contextmanager
@@ -83,7 +82,7 @@ class MySql(Database):
             yield
 
     def translate(self, error: Any) -> Exception:
-        code, message, *_ = [*error.args, None, None]
+        code, message = (*error.args, None, None)[:2]
         if code in _LOST or not code:
             return ConnectionLost(f"no connection to the database: {message or 'it was closed'}")
         if code in _BLOCKED:
@@ -98,13 +97,21 @@ class MySql(Database):
         schema, model = self.target.schema, self.target.name
         self.run(f"CREATE TABLE {self.quoted(schema, name)} LIKE {self.quoted(schema, model)}")
 
-    def encode(self, fields: Sequence[Field], lines: list[int], columns: list[Values]) -> list[Any]:
-        return list(
-            map(",".join, zip(map(str, lines), *map(_literals, fields, columns), strict=True))
-        )
+    def insertion(
+        self, fields: Sequence[Field], lines: Sequence[int], columns: list[Values]
+    ) -> Callable[[], None]:
+        """LOAD DATA is thrice as fast, but only INSERT refuses a bad value rather than cut it."""
+        data = mysql_rows.for_load_data(fields, lines, columns) if self._takes_local_data else None
 
-    def send(self, rows: list[Any]) -> None:
-        self.run(f"INSERT INTO {INCOMING} VALUES ({'),('.join(rows)})")
+        def insert() -> None:
+            if data:
+                driver = self.connection.connection.driver_connection
+                if mysql_rows.load_data(driver, data) == (len(lines), 0):
+                    return
+                self.run(f"DELETE FROM {INCOMING} WHERE {LINE} >= {lines[0]}")
+            self.run(mysql_rows.insert(fields, lines, columns))
+
+        return insert
 
     def next_serial(self) -> int:
         query = sa.text("""
@@ -129,10 +136,15 @@ class MySql(Database):
             a, b = cast(a, "BINARY"), cast(b, "BINARY")
         return a.is_distinct_from(b)
 
-    def may_have_run_triggers(self) -> bool:
-        # MySQL lists a table's triggers only to those who may change them.
-        counter = self.run("SHOW SESSION STATUS LIKE 'Executed_triggers'").first()
-        return counter is None or counter[1] != "0"
+    def may_have_triggers(self) -> bool:
+        # Other servers list a table's triggers only to those who may change them.
+        if not self._is_mariadb or (self.connection.dialect.server_version_info or ()) < (10, 11):
+            return True
+        query = sa.text("""
+            SELECT 1 FROM information_schema.triggers
+            WHERE event_object_schema = :schema AND event_object_table = :name""")
+        place = {"schema": self.target.schema, "name": self.target.name}
+        return bool(self.run(query.bindparams(**place)).first())
 
     def _fault(self, code: int, message: str) -> Fault | None:
         """Takes from the message only the names that the schema has."""
@@ -161,23 +173,3 @@ class MySql(Database):
         check = found[1] if found else "CHECK constraint"
         columns = tuple(each for each in self.target.fields if self.quoted(each) in check)
         return columns, f"breaks the table's {check}"
-
-
-def _literals(field: Field, values: Values) -> Sequence[str]:
-    if field.type in {Type.EXACT, Type.FLOAT}:
-        return [value or "NULL" for value in values]
-    text = "".join(filter(None, values))
-    if "'" in text or "\\" in text:
-        values = [value and value.replace("\\", "\\\\").replace("'", "''") for value in values]
-    quoted = ["NULL" if value is None else f"'{value}'" for value in values]
-    if field.type is Type.BINARY:
-        return [value if value == "NULL" else f"X{value}" for value in quoted]
-    if field.type is Type.GEOMETRY:
-        srid = f", {field.srid}" if field.srid else ""
-        # MariaDB answers NULL for text that is no geometry, and no geometry column takes ''.
-        shape = f"COALESCE(ST_GeomFromText({{}}{srid}), '')"
-        return [value if value == "NULL" else shape.format(value) for value in quoted]
-    if field.type is Type.DATETIME and "+" in text:
-        local = "CONVERT_TZ({}', '+00:00', @@time_zone)"
-        return [local.format(v.partition("+")[0]) if "+" in v else v for v in quoted]
-    return quoted

@@ -127,7 +127,7 @@ def _field(column: Mapping[str, Any], ddl: str) -> Field:
         if scale is None
         else scale,
         limits=limits,
-        is_boolean=base == "tinyint" or full == "bit(1)",
+        is_boolean=full.startswith(("tinyint(1)", "bit(1)")),
         length=column["character_maximum_length"],
         members=tuple(each.replace("''", "'").replace("\\\\", "\\") for each in members),
         srid=column.get("srs_id"),

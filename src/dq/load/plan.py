@@ -43,7 +43,7 @@ class Plan:
                 raise Refused(f"the file lacks a column that the table needs: {_listed(required)}")
             unfilled = (each.name for each in lacking if not (each.has_default or each.is_serial))
             if emptied := [name for name in unfilled if name in unexplained.values()]:
-                doubts.append(f"not in the file, so left empty: {_listed(emptied)}")
+                doubts.append(f"not in the file, so empty in new rows: {_listed(emptied)}")
         plan = cls(target, mode, from_file, doubts)
         if mode is Mode.UPSERT and not target.keys:
             raise DqError("upsert matches rows by a primary or unique key, and the table has none")
@@ -71,12 +71,7 @@ class Plan:
     @property
     def kept(self) -> list[str]:
         """The columns that the file lacks, and that a row keeps from the one that it replaces."""
-        lacking = [name for name in self.target.stored if name not in self.incoming]
-        if self.mode is Mode.UPSERT:
-            return lacking
-        referred_to = (name for each in self.target.from_children for name in each.parent.columns)
-        identity = {*self.target.primary_key, *referred_to}
-        return [name for name in lacking if name in identity] if self.key else []
+        return [name for name in self.target.stored if self.key and name not in self.incoming]
 
     @property
     def written(self) -> list[str]:

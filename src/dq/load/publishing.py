@@ -1,7 +1,7 @@
 """Publish: one transaction makes the target equal to the staging table.
 
-The table itself stays, and with it its keys, triggers and grants. Rows are matched by key, so one
-that is in both is updated, and only if it differs.
+The table itself stays, and with it its keys, triggers and grants. Deleting and inserting every row
+is quickest. Where a trigger or another writer would notice that, only what differs is written.
 """
 
 from collections.abc import Collection, Sequence
@@ -14,7 +14,7 @@ from dq.errors import DqError
 from dq.load.database import BadRow, Select, same_key, table
 from dq.load.outcome import Mode, Refused
 from dq.load.staging import Staging
-from dq.load.target import ForeignKey, Key
+from dq.load.target import ForeignKey, Key, Type
 from dq.results import counted
 
 
@@ -34,8 +34,11 @@ class Publishing:
             self._keep_children(reference)
         for reference in target.to_parents:
             self._need_parents(reference)
+        may_have_triggers = self._db.may_have_triggers()
         try:
-            if key := self._plan.key:
+            if (key := self._plan.key) and (
+                self._is_upsert or self._plan.kept or may_have_triggers
+            ):
                 self._merge(key)
             else:
                 self._db.run(self._live.delete())
@@ -43,7 +46,7 @@ class Publishing:
         except BadRow as error:
             cause = f"a row {error.fault.cause}, as it is written to the table"
             raise Refused(cause, detail=error.detail) from None
-        if self._db.may_have_run_triggers():
+        if may_have_triggers:
             self._compare(audited_columns)
 
     def _of_file(self, query: Select, rows: sa.FromClause) -> Select:
@@ -102,12 +105,17 @@ class Publishing:
             if other != key:
                 self._free(other, key)
         fields = self._plan.target.fields
-        changes = {name: staged.c[name] for name in self._plan.written}
-        differs = sa.or_(*(db.differ(fields[n], live.c[n], new) for n, new in changes.items()))
+        # Equal text may be in another letter case. Setting any other key would only cost time.
+        settled = {name for name in key.columns if fields[name].type is not Type.TEXT}
+        changes = {name: staged.c[name] for name in self._plan.written if name not in settled}
+        differs = sa.or_(
+            sa.false(), *(db.differ(fields[n], live.c[n], new) for n, new in changes.items())
+        )
         update = live.update().where(matches, differs).values(changes)
         if self._is_upsert:
             update = update.where(same_key(key, staged, self._staging.incoming))
-        db.run(update)
+        if changes:
+            db.run(update)
         new = sa.select(*self._staged_columns()).select_from(staged.outerjoin(live, matches))
         self._insert(self._of_file(new.where(live.c[key.columns[0]].is_(None)), staged))
 

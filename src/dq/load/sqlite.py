@@ -74,16 +74,20 @@ class Sqlite(Database):
         for number, statement in enumerate(statements):
             self.run(_for_copy(statement, name, f"{name}_{number}"))
 
-    def encode(self, fields: Sequence[Field], lines: list[int], columns: list[Values]) -> list[Any]:
-        return list(zip(lines, *map(_parameters, fields, columns), strict=True))
+    def insertion(
+        self, fields: Sequence[Field], lines: Sequence[int], columns: list[Values]
+    ) -> Callable[[], None]:
+        statement = f"INSERT INTO {INCOMING} VALUES (?{', ?' * len(fields)})"
+        rows = list(zip(lines, *map(_parameters, fields, columns), strict=True))
 
-    def send(self, rows: list[Any]) -> None:
-        insert = f"INSERT INTO {INCOMING} VALUES ({', '.join('?' * len(rows[0]))})"
-        # A savepoint, unlike our transactions, locks only the temporary database.
-        self.run("SAVEPOINT dq_batch")
-        with self._translating_errors():
-            self.connection.exec_driver_sql(insert, rows)
-        self.run("RELEASE dq_batch")
+        def insert() -> None:
+            # A savepoint, unlike our transactions, locks only the temporary database.
+            self.run("SAVEPOINT dq_batch")
+            with self._translating_errors():
+                self.connection.exec_driver_sql(statement, rows)
+            self.run("RELEASE dq_batch")
+
+        return insert
 
     def next_serial(self) -> int:
         if not self.run("SELECT 1 FROM sqlite_master WHERE name = 'sqlite_sequence'").first():
@@ -107,8 +111,11 @@ class Sqlite(Database):
     def differ(self, field: Field, a: Sql, b: Sql) -> Sql:
         return a.collate("BINARY").is_distinct_from(b)
 
-    def may_have_run_triggers(self) -> bool:
-        return bool(self.run("SELECT 1 FROM sqlite_master WHERE type = 'trigger'").first())
+    def may_have_triggers(self) -> bool:
+        query = sa.text("""
+            SELECT 1 FROM sqlite_master WHERE type = 'trigger'
+            AND tbl_name = :name COLLATE NOCASE""")
+        return bool(self.run(query.bindparams(name=self.target.name)).first())
 
     def _fault(self, error: sqlite3.IntegrityError) -> Fault:
         names = str(error).partition("failed: ")[2]

@@ -104,7 +104,7 @@ def _field(row: Any, is_serial: bool) -> Field:
         digits=(size or 0) - (scale or 0) if is_sized else None,
         decimals=0 if is_whole else (scale or 0) if is_sized else None,
         limits=(0 if "unsigned" in words else -(2**63), 2**63 - 1) if is_whole else None,
-        is_boolean=is_whole,
+        is_boolean=words.startswith(("bool", "bit", "tinyint(1)")),
         length=size if kind in {Type.TEXT, Type.BINARY} else None,
         becomes_number=not re.search("char|text|clob|blob|^(any)?$", words),
     )

@@ -136,12 +136,7 @@ class Staging:
 
             for start in range(0, last_line + 1, _LINES_AT_A_TIME):
                 lines = range(start, min(start + _LINES_AT_A_TIME, last_line + 1))
-                find_bad(
-                    lines,
-                    insert,
-                    lambda line, fault: rejects.add(line, self._in_file(fault)),
-                    start,
-                )
+                find_bad(lines, insert, lambda line, fault: rejects.add(line, self._in_file(fault)))
                 progress(lines.stop / (last_line + 1))
         if inserted != rejects.rows_read - len(rejects):
             raise TryAgain("the table's keys changed while the file was being staged")

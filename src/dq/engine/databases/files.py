@@ -158,6 +158,9 @@ class Files(Sqlite):
         suite = self._suite_of(name)
         options, expected = (suite.file, checked_columns(suite)) if suite else (FileOptions(), [])
         file = open_table(path, options, expected)
+        # Or else the first row would pass for names, and its values would reach the alerts.
+        if expected and file.separator and not set(expected) & set(file.names):
+            raise BadFile(f"no header names a column of the suite, such as {expected[0]}")
         columns = _survey(file)
         texts = f"dq_texts_{len(self._tables)}"
         self._fill(name, texts, file, columns)
