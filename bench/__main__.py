@@ -8,13 +8,17 @@ from pathlib import Path
 
 from tests import servers
 
-from bench import checks, publishing
+from bench import airflow_side, checks, load, publishing, steady
 
 BENCHMARKS = {
     "checks": checks.beside_gx_and_sql,
     "hard": checks.hard_tables,
     "scale": checks.ten_million_rows,
     "publishing": publishing.after_many_results,
+    "load": load.beside_sql,
+    "steady": steady.on_seeded_series,
+    "parsing": airflow_side.parsing,
+    "one-day": airflow_side.one_day,
 }
 
 names = sys.argv[1:] or list(BENCHMARKS)

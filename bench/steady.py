@@ -49,7 +49,8 @@ def rates(shape: Shape, noise: float, seeds: Iterable[int]) -> tuple[float, floa
     return tuple(sum(flags) / len(flags) for flags in (alarms, early, late))
 
 
-def main() -> None:
+def on_seeded_series(_: str) -> None:
+    """50 series of 90 days for each shape and noise"""
     print("| Series | Noise | False alarms | Caught, days 8 to 14 | Caught, later |")
     print("|---|---|---|---|---|")
     for name, shape in SHAPES.items():

@@ -4,9 +4,10 @@ import shutil
 from decimal import Decimal
 
 import pytest
-from checking import REPOSITORY
+from examples import WORLD
 
 from dq.engine.catalogue import built_in_arguments
+from dq.suite.short_names import STEADY
 
 COLUMNS = "id INT PRIMARY KEY, n INT, m INT, s VARCHAR(20), day VARCHAR(20), doc TEXT, empty_ INT"
 ROWS = [
@@ -135,17 +136,18 @@ CASES = {f"expect_{name}": case for name, case in CASES.items()} | {
 
 
 def test_these_cases_cover_the_catalogue():
-    assert CASES.keys() == built_in_arguments().keys()
+    elsewhere = {"expect_column_to_be_fresh", *STEADY.values()}
+    assert CASES.keys() == built_in_arguments().keys() - elsewhere
 
 
-def test_each_expectation_tells_good_data_from_bad(db):
-    db.table(COLUMNS, ROWS)
+def test_each_expectation_tells_good_data_from_bad(any_db):
+    any_db.table(COLUMNS.replace("TEXT", "JSON") if any_db.kind == "postgres" else COLUMNS, ROWS)
     suite = [
         {kind: {"name": status, **arguments}}
         for kind, case in CASES.items()
         for status, arguments in zip(("pass", "fail"), case, strict=True)
     ]
-    checks = db.check({"checks": suite}).checks
+    checks = any_db.check({"checks": suite}).checks
 
     assert len(checks) == len(suite)
     assert [
@@ -155,11 +157,11 @@ def test_each_expectation_tells_good_data_from_bad(db):
         assert "".join(check.statement), check.expectation
         if check.status == "fail" and check.unexpected_count:
             assert len(check.samples.rows) == check.unexpected_count, check.expectation
-            assert len(db.sql(check.query)) == check.unexpected_count, check.query
+            assert len(any_db.sql(check.query)) == check.unexpected_count, check.query
 
 
 def test_the_example_plugin_finds_cut_off_text_in_columns_and_json_fields(db):
-    shutil.copytree(REPOSITORY / "great_expectations/plugins", db.root / "plugins")
+    shutil.copytree(WORLD / "great_expectations/plugins", db.root / "plugins")
     rows = [(1, "Ho (North)", '{"k": "(a"}'), (2, "Ho (Nor", '{"k": "(a)"}'), (3, None, None)]
     db.table("id INT PRIMARY KEY, c VARCHAR(20), doc JSON", rows)
     kind = "expect_column_values_to_have_balanced_brackets"

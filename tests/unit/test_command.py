@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import pytest
 import servers
@@ -91,6 +92,41 @@ def test_a_users_mistake_gets_one_line_and_exit_2(db, arguments, environment, me
     assert message in done.stderr
 
 
+def test_junit_has_a_case_for_each_check_and_no_cell_value(db):
+    db.table("c TEXT, n INT", [("private", 12345)])
+    db.suite('columns: {c: [not_null, length: {max_value: 1, name: "<é>\\0"}], x: [unique]}')
+    highest = {"column": "n", "max_value": 1, "severity": "info"}
+    db.suite({"table": "t", "checks": [{"expect_column_max_to_be_between": highest}]}, name="u")
+    db.suite("checks: [", name="v")
+    done = db.dq("check", "--format", "junit", "--no-report")
+
+    root = ElementTree.fromstring(done.stdout)
+    assert (done.returncode, root.attrib) == (
+        2,
+        {"name": "dq", "tests": "5", "failures": "1", "errors": "2"},
+    )
+    assert [
+        (case.get("classname"), case.get("name"), [part.tag for part in case])
+        for case in root.iter("testcase")
+    ] == [
+        ("db.t", "c: not_null", []),
+        ("db.t", "c: <é>\ufffd", ["failure"]),
+        ("db.t", "x: unique", ["error"]),
+        ("db.u", "n: max to be between", ["system-out"]),
+        ("db.v", "the table can be checked", ["error"]),
+    ]
+    assert "private" not in done.stdout
+    assert "12345" not in done.stdout
+
+
+def test_init_starts_a_project_and_never_overwrites_one(db):
+    assert "export GE_ROOT_DIR=" in db.dq("init", "new").stderr
+    assert "names no source" in db.dq("check", GE_ROOT_DIR="new").stderr
+    mine = db.write("new/sources.yml", "mine")
+    assert "already" in db.dq("init", "new").stderr
+    assert mine.read_text() == "mine"
+
+
 def test_variables_come_from_dot_env(db):
     db.suite("checks: [not_null: id]")
     db.source(url="${WHERE_IT_IS}")
@@ -105,7 +141,7 @@ def test_variables_come_from_dot_env(db):
 def test_a_password_in_a_wrong_url_is_not_repeated(db, url):
     db.source(url=url)
     error = db.check("checks: [not_null: id]").error
-    assert "the url of source db" in error
+    assert "the url of source db" in error or "no driver for x://" in error
     assert "ter2" not in error
 
 

@@ -1,11 +1,13 @@
 import codecs
 import json
+import re
 from decimal import Decimal
 from textwrap import dedent
 
 import jsonschema
 import pytest
 from checking import DAY, REPOSITORY
+from examples import WORLD
 
 from dq.lint import lint
 from dq.project import Project, SuiteFile
@@ -155,9 +157,9 @@ def test_the_editors_schema_is_current_and_fits_the_example_suites(db):
 def test_every_suite_in_the_docs_passes_lint(db):
     pages = [REPOSITORY / "README.md", *(REPOSITORY / "docs").glob("*.md")]
     blocks = [b.split("```")[0] for page in pages for b in page.read_text().split("```yaml")[1:]]
-    suites = [dedent(block) for block in blocks if "columns:" in block or "checks:" in block]
+    suites = [b for b in map(dedent, blocks) if re.search("^(columns|checks):", b, re.MULTILINE)]
     for number, content in enumerate(suites):
         db.suite(content, name=f"shown{number}")
-    (db.root / "plugins").symlink_to(REPOSITORY / "great_expectations/plugins")
+    (db.root / "plugins").symlink_to(WORLD / "great_expectations/plugins")
     assert suites
     assert faults(db) == []

@@ -58,7 +58,7 @@ def _pasteable(scope: Scope, query: sa.Select[Any], count: int) -> str | None:
     if any(not isinstance(cell, int | str) for row in rows for cell in row):
         return None
     listed = keys[0].in_([key for (key,) in rows]) if len(keys) == 1 else sa.tuple_(*keys).in_(rows)
-    return scope.db.as_typed(scope.all_columns(listed))
+    return scope.db.for_pasting(scope.db.as_typed(scope.all_columns(listed)))
 
 
 def _search(

@@ -125,11 +125,9 @@ class Stock:
     def __init__(
         self, expectation: Expectation, connection: sa.Connection, rows: sa.Select[Any]
     ) -> None:
-        engine = sa.create_engine(
-            connection.engine.url.set(password=None),
-            creator=lambda: _Borrowed(connection.connection.dbapi_connection),
-            poolclass=sa.StaticPool,
-        )
+        pool = sa.StaticPool(lambda: _Borrowed(connection.connection.dbapi_connection))
+        url, options = connection.engine.url.set(password=None), connection.get_execution_options()
+        engine = sa.Engine(pool, connection.dialect, url, execution_options=options)
         execution = _Execution(engine=engine, create_temp_table=False)
         execution.columns = [{"name": c.name, "type": c.type} for c in rows.selected_columns]
         data = SqlAlchemyBatchData(execution, selectable=rows, create_temp_table=False)
@@ -150,8 +148,12 @@ class Stock:
         )
         metrics: Any = self._validator.compute_metrics([wanted], {"catch_exceptions": False})[0]
         condition: sa.ColumnElement[bool] = metrics[wanted.id][0]
-        windowed = any(isinstance(part, sa.Over) for part in sa.sql.visitors.iterate(condition))
-        return None if windowed else condition
+        # One that looks past its own row would change what the checks that share its query count.
+        parts = [*sa.sql.visitors.iterate(condition), *condition._from_objects]
+        looks_further = any(
+            isinstance(p, sa.Over | sa.Select | sa.Subquery | sa.CTE) for p in parts
+        )
+        return None if looks_further else condition
 
     def outcome(self) -> ExpectationValidationResult:
         configuration = {"result_format": "BASIC", "catch_exceptions": False}

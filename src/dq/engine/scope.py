@@ -54,7 +54,7 @@ class Batch:
         if not self.table.stands_for:
             return []
         stand_in = sa.text(self.db.quoted(self.table.name, self.table.schema))
-        rows = sa.select(sa.literal_column("*")).select_from(stand_in)
+        rows: sa.Select[Any] = sa.select(sa.literal_column("*")).select_from(stand_in)
         return [rows.cte(sa.quoted_name(self.table.stands_for, True))]
 
     def hides(self, column: Column) -> bool:

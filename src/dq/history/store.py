@@ -211,6 +211,7 @@ def _summary(row: sa.Row[Any]) -> Summary:
 
 
 def _check_row(check: CheckResult) -> dict[str, Any]:
+    figures: dict[str, object]
     if check.counts_rows:
         figures = {"figure": check.unexpected_count, "low": None, "high": None}
     else:

@@ -3,6 +3,7 @@
 import datetime as dt
 import json
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -50,7 +51,12 @@ class BigQuery(Portable):
             # Google's client follows this variable, but would still look for credentials.
             url = url.update_query_dict({"user_supplied_client": "true"})
             anonymous = AnonymousCredentials()  # type: ignore[no-untyped-call]
-            arguments["client"] = bigquery.Client(url.host, anonymous)
+            # A priority makes each query a job. bqemulator drops the errors of any other query.
+            as_job = bigquery.QueryJobConfig(priority="INTERACTIVE")
+            arguments["client"] = bigquery.Client(
+                url.host, anonymous, default_query_job_config=as_job
+            )
+        warnings.filterwarnings("ignore", "Cannot create BigQuery Storage client")
         try:
             super().__init__(url, timeout, **arguments)
         except (GoogleAuthError, OSError, ValueError) as error:
@@ -59,6 +65,11 @@ class BigQuery(Portable):
         if url.database:
             limit.default_dataset = f"{self.connection.dialect.project_id}.{url.database}"  # type: ignore[attr-defined]
         self.connection.execution_options(job_config=limit)
+
+        @sa.event.listens_for(self.connection.engine, "do_execute_no_params")
+        def also_for_the_users_sql(cursor: Any, statement: str, _: object) -> bool:
+            cursor.execute(statement, job_config=limit)
+            return True
 
     @contextmanager
     def timed(self) -> Iterator[None]:

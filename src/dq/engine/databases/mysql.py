@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
-from itertools import islice
 from operator import add
 from typing import Any
 
@@ -92,7 +91,8 @@ class MySql(Snapshot):
                 raise QueryError("the server gave up matching a pattern; make it simpler")
 
     def translate(self, error: Any) -> Exception:
-        code, message, *_ = [*error.args, None, None]
+        given: tuple[Any, ...] = error.args
+        code, message, *_ = *given, None, None
         if code in _LOST or not code:
             return ConnectionLost(f"no connection to the database: {message or 'it was closed'}")
         if code in _TIMED_OUT:
@@ -130,8 +130,7 @@ class MySql(Snapshot):
     def first_rows(self, query: str, limit: int) -> tuple[list[str], list[Sequence[Any]]]:
         self._run(f"SET sql_select_limit = {limit}")
         try:
-            with self.streaming(query) as result:
-                return list(result.keys()), list(islice(result, limit))
+            return super().first_rows(query, limit)
         finally:
             if not self.connection.invalidated:
                 self._run("SET sql_select_limit = 18446744073709551615")

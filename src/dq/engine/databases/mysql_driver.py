@@ -11,7 +11,9 @@ from pymysql.constants import CLIENT, CR
 from dq.errors import DqError, did_you_mean
 
 
-class _Connection(pymysql.Connection):  # type: ignore[type-arg]
+class _Connection(pymysql.Connection):
+    server_capabilities: int
+
     def _request_authentication(self) -> None:
         # PyMySQL would go on in plain text.
         if self.ssl and not self.server_capabilities & CLIENT.SSL:

@@ -1,9 +1,8 @@
 """A snapshot of any other database that SQLAlchemy knows. GX writes the SQL of most checks."""
 
 import datetime as dt
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import reduce
-from itertools import islice
 from operator import add
 from typing import Any, ClassVar
 
@@ -130,9 +129,8 @@ class Portable(Snapshot):
         with self.timed():
             return inspector.get_table_names() + inspector.get_view_names()
 
-    def first_rows(self, query: str, limit: int) -> tuple[list[str], list[Sequence[Any]]]:
-        with self.streaming(query) as result:
-            return list(result.keys()), list(islice(result, limit))
+    def count_rows(self, query: str, width: int) -> int:
+        return int(self.rows(f"SELECT COUNT(*) FROM ({query}\n) dq_bad")[0][0])
 
     def local(self, moment: dt.datetime) -> str:
         return moment_text(moment.astimezone(dt.UTC).replace(tzinfo=None))

@@ -44,6 +44,8 @@ class PostgresColumn(PortableColumn):
     def text(self) -> Sql:
         if self.kind is Kind.JSON:
             return self.json.op("#>>", return_type=sa.Text)(sa.literal_column("'{}'"))
+        if self.kind is Kind.BINARY:
+            return func.encode(self.stored, sa.literal_column("'escape'"), type_=sa.Text)
         return sa.cast(self.stored, sa.Text)
 
     @property
@@ -54,7 +56,8 @@ class PostgresColumn(PortableColumn):
     def shown(self) -> Sql:
         if self.kind is Kind.JSON:
             return sa.cast(self.json, sa.Text)
-        return self.text if self.kind is Kind.TEXT else self.on(self.scale)
+        as_stored = self.kind is Kind.BINARY or self.declared.type == "date"
+        return self.stored if as_stored else self.on(self.scale)
 
     def matches(self, pattern: str) -> Sql:
         return _collated(self.text, "default").regexp_match(for_postgres(pattern))

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, ClassVar, Self
 
 import sqlalchemy as sa
@@ -141,6 +142,17 @@ class Snapshot(ABC):
             return found
         raise DqError(f"there is no table {name!r}{did_you_mean(name, self.table_names())}")
 
+    def first_rows(self, query: str, limit: int) -> tuple[list[str], list[Sequence[Any]]]:
+        """The column names and first rows of a SELECT that the user wrote."""
+        with self.streaming(query) as result:
+            return list(result.keys()), list(islice(result, limit))
+
+    def count_rows(self, query: str, width: int) -> int:
+        """Of a SELECT that the user wrote. Naming its columns anew allows a repeated name."""
+        columns = ", ".join(f"c{n}" for n in range(width))
+        counting = f"WITH dq_bad ({columns}) AS ({query}\n) SELECT COUNT(*) FROM dq_bad"
+        return int(self.rows(counting)[0][0])
+
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:
         try:
@@ -160,10 +172,6 @@ class Snapshot(ABC):
 
     @abstractmethod
     def table_names(self) -> Iterable[str]: ...
-
-    @abstractmethod
-    def first_rows(self, query: str, limit: int) -> tuple[list[str], list[Sequence[Any]]]:
-        """The column names and first rows of a SELECT that the user wrote."""
 
     @abstractmethod
     def local(self, moment: dt.datetime) -> str:

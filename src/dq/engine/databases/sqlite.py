@@ -4,9 +4,8 @@ import datetime as dt
 import re
 import sqlite3
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import reduce
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -141,10 +140,6 @@ class Sqlite(Snapshot):
 
     def table_names(self) -> Iterable[str]:
         return self._names("table") + self._names("view")
-
-    def first_rows(self, query: str, limit: int) -> tuple[list[str], list[Sequence[Any]]]:
-        with self.streaming(query) as result:
-            return list(result.keys()), list(islice(result, limit))
 
     def local(self, moment: dt.datetime) -> str:
         return moment_text(moment.astimezone(dt.UTC).replace(tzinfo=None))

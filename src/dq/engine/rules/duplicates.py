@@ -23,7 +23,7 @@ def unique(scope: Scope) -> Measuring:
 
     keys = [column.key for column in scope.columns]
     place = scope.batch.numeric_key
-    span = [] if place is None else [sa.Function(end, place) for end in ("MIN", "MAX")]
+    span: list[Sql] = [] if place is None else [sa.Function(end, place) for end in ("MIN", "MAX")]
     size, *figures = _repeated(scope, checked, keys, span).c
     # Each group has at least two rows, so these are enough for the samples.
     groups = scope.db.rows(select(sa.func.sum(size).over(), *figures).limit(MAX_SAMPLES // 2))
@@ -34,7 +34,11 @@ def unique(scope: Scope) -> Measuring:
     def in_group(values: Sequence[Sql]) -> Sql:
         same = [scope.column.same(key, value) for key, value in zip(keys, values, strict=False)]
         # Knowing where a group's rows lie saves another pass over the table.
-        near = [place.between(*values[-2:])] if place is not None and values[len(keys) :] else []
+        near = (
+            [place.between(values[-2], values[-1])]
+            if place is not None and values[len(keys) :]
+            else []
+        )
         return sa.and_(*near, *same)
 
     sampled = sa.or_(*(in_group([_bound(value) for value in group[1:]]) for group in groups))

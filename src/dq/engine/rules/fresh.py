@@ -29,7 +29,7 @@ def fresh(scope: Scope) -> Measuring:
     for moment, zone in _clocks(scope):
         edge = (present + _CLOCKS_MAY_DIFFER).astimezone(zone).replace(tzinfo=None)
         latest = column.literal(Scale.MOMENT, moment_text(edge))
-        past = sa.Function("MAX", scope.only(sa.case((moment <= latest, moment))))
+        past: Sql = sa.Function("MAX", scope.only(sa.case((moment <= latest, moment))))
         fetched, later = yield past, scope.count(moment > latest)
         ahead += later
         if found := as_datetime(column.read(Scale.MOMENT, fetched)):

@@ -13,11 +13,7 @@ def no_rows(scope: Scope) -> Measuring:
     # As a subquery it can be nothing but a SELECT: no INTO OUTFILE, and no WITH ... DELETE.
     db.rows(f"SELECT EXISTS ({query}\n) LIMIT 0")
     names, rows = db.first_rows(query, MAX_SAMPLES + 1)
-    count = len(rows)
-    if count > MAX_SAMPLES:
-        # Naming its columns anew allows a join that repeats a name.
-        columns = ", ".join(f"c{n}" for n in range(len(names)))
-        ((count,),) = db.rows(f"WITH dq_bad ({columns}) AS ({query}\n) SELECT COUNT(*) FROM dq_bad")
+    count = len(rows) if len(rows) <= MAX_SAMPLES else db.count_rows(query, len(names))
     metrics = {"unexpected_rows_query.table": [], "unexpected_rows_query.row_count": count}
     finding = Finding(gx_internals.verdict(scope.expectation, metrics), count, query=query)
     if not scope.batch.sensitive:

@@ -42,8 +42,8 @@ def _judge(scope: Scope, figure: Fraction, unit: float = 0) -> Finding:
     shown = plain(figure if figure.denominator == 1 else float(f"{float(figure):.12g}"))
     band = scope.baseline.band(unit)
     if band is None:
-        note = f"still learning, from {len(scope.baseline.readings)} of {RUNS_TO_LEARN} runs so far"
-        return Finding(True, observed_value=shown, note=note)
+        so_far = f"{len(scope.baseline.readings)} of {RUNS_TO_LEARN} runs so far"
+        return Finding(True, observed_value=shown, note=f"still learning, from {so_far}")
     low = float(Context(4, ROUND_FLOOR).create_decimal(repr(band.low)))
     high = float(Context(4, ROUND_CEILING).create_decimal(repr(band.high)))
     note = "lower than usual" if shown < low else "higher than usual" if shown > high else None

@@ -1,0 +1,24 @@
+from dq.run import publish
+
+SUITE = "checks: [not_null: id]"
+
+
+def changes(db):
+    (result,) = publish(db.settings, db.check(SUITE))
+    return result.schema_changes
+
+
+def test_a_column_added_dropped_or_retyped_is_named_once_and_stays_on_the_page(db):
+    db.table("id INT, old TEXT, same TEXT", [(1, "", "")])
+    assert changes(db) == []
+    db.sql("DROP TABLE t")
+    assert changes(db) == []
+    db.table('id BIGINT, same TEXT, "<new>" TEXT', [(1, "", "")])
+    assert changes(db) == [
+        "column id was changed from int to bigint",
+        "column old was dropped",
+        "column <new> was added",
+    ]
+    assert "Column &lt;new&gt; was added" in (db.settings.site_dir / "index.html").read_text()
+    assert changes(db) == []
+    assert "column old was dropped" in (db.settings.site_dir / "tables/db/t/index.html").read_text()
