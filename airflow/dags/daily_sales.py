@@ -2,6 +2,7 @@
 
 from airflow.providers.mysql.hooks.mysql import MySqlHook
 from airflow.sdk import DAG, get_current_context, task
+from airflow.sdk.exceptions import AirflowSkipException
 
 from dq.airflow.alerts import alert_on
 from dq.airflow.assets import table_asset
@@ -20,6 +21,8 @@ with DAG(
         context = get_current_context()
         # A run by hand was started by no event, and takes the last day that passed.
         events = context["triggering_asset_events"][ORDERS] or context["inlet_events"][ORDERS][-1:]
+        if not events:
+            raise AirflowSkipException("No day's orders have passed yet.")
         for event in events:
             for day, total in MySqlHook("shop").get_records(SALES, [event.extra["date"]]):
                 print(f"Sales on {day}: {total}")

@@ -130,6 +130,7 @@ def test_tls_extras_of_postgres_reach_the_driver(resolve):
         ({"extra": {"ssl_mode": "on"}}, "ssl_mode must be one of"),
         ({"extra": {"ssl": {"crl": "/crl"}}}, "'crl' is not supported"),
         ({"extra": {"ssl": True}}, "`ssl` must look like"),
+        ({"extra": "{ssl_mode: REQUIRED}"}, "the conn_id 'mine' of source shop"),
         ({"conn_type": "slack"}, "its type is slack"),
     ],
 )

@@ -47,16 +47,20 @@ def _find(conn_id: str) -> Any:
 
 
 def _url(connection: Any) -> URL:
-    extra = connection.extra_dejson
+    try:
+        # Not `extra_dejson`, which takes a broken extra for an empty one, and so would drop TLS.
+        extra = dict(json.loads(connection.extra or "{}"))
+    except (TypeError, ValueError):
+        raise DqError("its extra is not a JSON object") from None
     if extra.get("iam"):
         raise DqError("a login by AWS IAM is not supported")
-    match connection.conn_type:
+    match str(connection.conn_type).partition("+")[0]:
         case "sqlite":
             return URL.create("sqlite", database=connection.host or connection.schema)
-        case "mysql":
+        case "mysql" | "mariadb":
             driver, query = "mysql+pymysql", _mysql_tls(extra)
             query |= {key: extra[key] for key in extra.keys() & {"unix_socket"}}
-        case "postgres":
+        case "postgres" | "postgresql":
             driver = "postgresql+psycopg"
             query = {key: str(extra[key]) for key in extra if key.startswith("ssl")}
         case other:

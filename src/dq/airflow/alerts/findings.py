@@ -79,7 +79,7 @@ def of_table(settings: Settings, task: TableOperator, result: TableResult) -> It
     table = str(result.id) if result.table == result.suite else f"{result.id} ({result.table})"
     whole = Finding(
         subject=task.task_id,
-        title=str(result.id) if result.error else table,
+        title=table,
         status=Status.ERROR if result.error else Status.PASS,
         detail=result.error or "",
         owner=result.owner,
