@@ -19,6 +19,7 @@ import sqlalchemy as sa
 from bench import profiler_faults
 from dq.engine.checkpoint import check_suite
 from dq.profile import Failed, profile
+from dq.profile.daily import daily_series, prefix_of
 from dq.project import Project, SuiteFile
 from dq.results import Run, Status, to_json
 from dq.suite import read_suite
@@ -137,7 +138,10 @@ def copied(url):
 def measure(copy, seed, shares, tell):
     figures = Counter()
     suites = {}
+    series = daily_series(copy.tables, Run.by_hand().date)
     for table in copy.tables:
+        if series.get(prefix_of(table), table) != table:
+            continue
         with copy.older([table]):
             suites[table] = copy.profiled(table)
     with copy.older(copy.tables if copy.views else []):

@@ -92,6 +92,13 @@ def test_references_are_found_by_name_and_proved_by_value(db):
     assert "1 orphan in 100 values" in written.text
 
 
+def test_a_table_with_no_key_is_found_one(db):
+    rows = [(shop, year, 7) for shop in range(10) for year in range(2020, 2024)]
+    of_values(db, "shop_id INT, year INT, sold INT", rows)
+    db.insert("t", [(3, 2021, 8)])
+    assert broken(db) == ["shop_id, year: compound columns to be unique"]
+
+
 def test_a_table_that_has_gone_quiet_gets_no_freshness_check(db):
     times = [f"{now() - dt.timedelta(days=n):%Y-%m-%d %H:%M:%S}" for n in range(9, 50)]
     assert "fresh" not in of_values(db, "created_at DATETIME", times).of("created_at")

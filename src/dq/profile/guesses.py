@@ -9,7 +9,7 @@ from dq.engine.databases.column import Kind
 from dq.profile import patterns, privacy
 from dq.profile.draft import Proposal, guess
 from dq.profile.tally import Tally
-from dq.profile.words import is_category, is_identifier, words
+from dq.profile.words import AMOUNTS, is_category, is_identifier, words
 from dq.results import counted
 
 MIN_VALUES = 2
@@ -73,7 +73,8 @@ def _value_set(tally: Tally) -> Proposal | None:
         if tally.kept.keys() <= {"0", "1"} and (boolean or (tally.kept["0"] and tally.kept["1"])):
             return guess("in_set", evidence, value_set=[0, 1]) if tally.all_kept else None
         whole = all(value.isdigit() and len(value) < 4 for value in tally.kept)
-        if whole and is_category(column.name) and _is_closed(tally, _MAX_LISTED):
+        is_code = is_category(column.name) and AMOUNTS.isdisjoint(words(column.name))
+        if whole and is_code and _is_closed(tally, _MAX_LISTED):
             return guess("in_set", evidence, value_set=sorted(map(int, tally.kept)))
     if not tally.is_text or not _is_closed(tally, _MAX_LISTED) or max(tally.lengths) > 40:
         return None
@@ -110,7 +111,7 @@ def _range(tally: Tally, sensitive: bool) -> Iterator[Proposal]:
     seen = f"all within {_one_digit(low, ROUND_FLOOR):,f} to {_one_digit(high, ROUND_CEILING):,f}"
     if tally.values < 20:
         seen = f"with room beyond its {values}"
-    if low >= 0 and high <= 100 and said & {"percent", "percentage", "pct"}:
+    if low >= 0 and 1 < high <= 100 and said & {"percent", "percentage", "pct"}:
         top = Decimal(100)
     elif low >= 0 and high < 1 and len(tally.kept) >= 10:
         top = Decimal(1)

@@ -10,10 +10,11 @@ from dq.profile.draft import Proposal, guess
 from dq.profile.guesses import MIN_VALUES
 from dq.profile.stated import stated
 from dq.profile.tally import Tally
-from dq.profile.words import LABELS, is_identifier, words
+from dq.profile.words import LABELS, PERIODS, is_identifier, words
 from dq.results import counted
 
 _COMPOUND = "expect_compound_columns_to_be_unique"
+_MAX_PARTS = 4
 
 
 def declared_key(db: Snapshot, table: Table, key: list[Tally], required: set[str]) -> Proposal:
@@ -41,10 +42,19 @@ def found_keys(
         if hopeful and not _repeated(db, [tally.column])[0]:
             found = True
             yield guess("unique", f"no repeat in {counted(tally.values, 'value')}").under(name)
-    parts = [t for t in tallies if is_identifier(t.column.name) and t.values == t.rows >= 30][:2]
-    if not found and len(parts) == 2 and not _repeated(db, [t.column for t in parts])[0]:
-        names = [tally.column.name for tally in parts]
-        yield guess(_COMPOUND, f"no repeat in {counted(parts[0].rows, 'row')}", column_list=names)
+    parts = [tally.column for tally in tallies if _may_be_part_of_key(tally)][:_MAX_PARTS]
+    for size in range(2, 0 if found else len(parts) + 1):
+        if not _repeated(db, parts[:size])[0]:
+            evidence = f"no repeat in {counted(tallies[0].rows, 'row')}"
+            yield guess(_COMPOUND, evidence, column_list=[part.name for part in parts[:size]])
+            break
+
+
+def _may_be_part_of_key(tally: Tally) -> bool:
+    """A table of facts has one row for each combination of its ids and its period."""
+    name = tally.column.name
+    is_period = not PERIODS.isdisjoint(words(name)[-1:])
+    return tally.values == tally.rows >= 30 and (is_identifier(name) or is_period)
 
 
 def _may_be_key(tally: Tally, leads: bool, about_people: bool) -> bool:

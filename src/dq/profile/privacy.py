@@ -34,7 +34,7 @@ def has_personal_name(name: str, about_people: bool) -> bool:
     return bool(
         vocabulary.PERSONAL.intersection(said)
         or vocabulary.PERSONAL_RUN_TOGETHER.search("".join(said))
-        or (about_people and said[-1] in vocabulary.PERSONAL_IN_PEOPLE)
+        or (about_people and said[-1] in vocabulary.PERSONAL_IN_PEOPLE and not is_category(name))
         or (said[-1] == "name" and vocabulary.PEOPLE.intersection(said))
     )
 

@@ -33,6 +33,8 @@ def is_category(name: str) -> bool:
 
 IDENTIFIERS = _set("id uuid guid key code no nr num number ref reference sku isbn slug token")
 LABELS = _set("name title email username login")
+PERIODS = _set("year quarter month week day date hour")
+AMOUNTS = _set("level size scale line frequency period unit")
 SELF_REFERENCES = {"parent", "parentid", "managerid", "supervisorid", "reportto"}
 TIMES_OF_WRITING = _set("created inserted loaded ingested updated modified update")
 
