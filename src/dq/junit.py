@@ -31,9 +31,7 @@ def junit(results: Sequence[TableResult], problems: Sequence[DqError]) -> str:
         for total, tag in {"tests": "testcase", "failures": "failure", "errors": "error"}.items():
             element.set(total, str(len(element.findall(f".//{tag}"))))
     xml.indent(root)
-    text = _NOT_IN_XML.sub("\ufffd", xml.tostring(root, "unicode"))
-    # With only ASCII in it, the file is valid whatever the encoding of standard output.
-    return f'<?xml version="1.0"?>\n{text.encode("ascii", "xmlcharrefreplace").decode()}'
+    return _NOT_IN_XML.sub("\ufffd", xml.tostring(root, "utf-8", xml_declaration=True).decode())
 
 
 def _case(suite: xml.Element, name: str, status: Status, finding: str) -> None:

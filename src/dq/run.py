@@ -1,6 +1,5 @@
 """Checks a table, and publishes what was found."""
 
-import logging
 from collections.abc import Mapping
 
 from dq.errors import DqError
@@ -24,8 +23,6 @@ def check_table(
         suite = read_suite(suite_file, run.date)
     except DqError as error:
         return TableResult.unchecked(suite_file.id, run, str(error))
-    # Under Airflow's logging, importing GX would write some 200 lines.
-    logging.getLogger("great_expectations").setLevel(logging.ERROR)
     from dq.engine.checkpoint import check_suite
 
     baselines = _baselines(settings, suite, run)

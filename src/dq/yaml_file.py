@@ -21,6 +21,7 @@ MAX_VALUES = 500_000
 
 # A leading zero marks a code, such as 00501, which must stay as it was typed.
 _NUMBER = re.compile(r"[+-]?((0|[1-9][0-9_]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
+_NO_BREAK_SPACE = re.compile(r"(^[ ]*-?|:)\xa0", re.MULTILINE)
 
 Model = TypeVar("Model", bound=BaseModel)
 Place = tuple[str | int, ...]
@@ -87,6 +88,9 @@ def _syntax_error(path: Path, error: MarkedYAMLError) -> FileError:
     cause = f"not valid YAML: {error.problem}"
     if "'\\t'" in cause:
         cause = "not valid YAML: indent with spaces, not tabs"
+    elif pasted := _NO_BREAK_SPACE.search(text := path.read_text("utf-8", "replace")):
+        line = text.count("\n", 0, pasted.start()) + 1
+        return FileError(path, line, "not valid YAML: type a plain space for its no-break space")
     elif "escape" in cause:
         cause += "; put text that holds a backslash in 'single quotes'"
     elif error.context_mark:

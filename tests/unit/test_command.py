@@ -37,7 +37,7 @@ def test_json_goes_to_standard_output_with_every_digit(db):
 def test_text_ends_with_the_failures_and_a_cell_cannot_steer_the_terminal(db):
     db.table("id INT PRIMARY KEY, c TEXT", [(7, "\x1b[2J[bold]x"), (8, None)])
     db.suite("columns: {c: [length: 1, not_null: {severity: warning}]}")
-    done = db.dq("check", "--no-report")
+    done = db.dq("check", "--no-report", PYTHONIOENCODING="ascii")
 
     assert done.returncode == 1
     assert done.stdout.index("c: not_null") < done.stdout.index("c: length")

@@ -23,6 +23,7 @@ for command in (init.init, profile.profile, lint.lint, check.check, history.hist
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     load_dotenv(Path(".env"))
     try:
         app()
