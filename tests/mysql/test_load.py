@@ -270,3 +270,13 @@ def test_no_way_of_naming_the_table_or_its_suite_skips_the_audit(db):
     assert "other.yml" in load(db, "id\n1\n").result.error
     db.write("expectations/db/t.yml.txt", "")
     assert "t.yml.txt: is not a suite" in load(db, "id\n1\n").result.error
+
+
+@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+def test_a_sensitive_table_shows_no_value_and_a_hopeless_file_is_given_up(db):
+    db.table("id INT", [])
+    db.suite({"sensitive": ["id"], "columns": {"id": ["unique"]}})
+    outcome = load(db, "id\n" + "SECRET\n" * 5000)
+    assert "1,001 bad rows; the search ended there; line 2, column id" in outcome.summary()
+    kept = (path for path in (db.root / "uncommitted").rglob("*") if path.is_file())
+    assert {b"SECRET" in path.read_bytes() for path in kept} == {False}

@@ -1,5 +1,6 @@
 """One try at loading a file, by a connection that holds the table's lock."""
 
+import gc
 import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -43,7 +44,8 @@ class Attempt:
             raise StillWritten(f"{self._path.name} is still being written")
         try:
             file = open_table(self._path, self._job.options, self._db.target.fields)
-            staging = self._write(file)
+            with _collecting_seldom():
+                staging = self._write(file)
             self._progress("Auditing", None)
             if self._verdicts.add_audit(self._job.audit(staging.full_name)):
                 self._progress("Publishing", None)
@@ -111,3 +113,14 @@ def _importing_the_engine(wanted: bool) -> Iterator[None]:
             logging.getLogger("great_expectations").setLevel(logging.ERROR)
             importer.submit(import_module, "dq.engine.checkpoint")
         yield
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Searching each batch and each new module for garbage would take a second."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

@@ -1,9 +1,7 @@
 """Write, first half: the file's rows go to a temporary table, each with its line."""
 
-import gc
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from itertools import compress
 
 from dq.files.errors import Ambiguous, BadFile
@@ -52,7 +50,7 @@ def receive(
         except BadRow:
             find_bad(range(len(lines)), insert, lambda row, fault: rejects.add(lines[row], fault))
 
-    with _collector_paused(), ThreadPoolExecutor(max_workers=1) as sender:
+    with ThreadPoolExecutor(max_workers=1) as sender:
         sending: Future[None] | None = None
         for batch in file.batches():
             rejects.rows_read += len(batch.rows) + len(batch.broken)
@@ -70,18 +68,6 @@ def receive(
             sending.result()
     rejects.all_read = True
     return last_line
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Rows form no cycles, and searching them for some takes a quarter of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _converter(plan: Plan, file: FileTable, name: str, not_null: Collection[str]) -> Converter:

@@ -12,6 +12,7 @@ from dq.load.database import INCOMING
 from dq.load.target import Field, Type
 
 _LOAD_DATA = f"LOAD DATA LOCAL INFILE 'rows' INTO TABLE {INCOMING} CHARACTER SET utf8mb4"
+_NEVER_SPECIAL = {Type.EXACT, Type.FLOAT, Type.DATE, Type.TIME}
 _PACKET = 2**20
 
 
@@ -26,7 +27,7 @@ def for_load_data(
     """None if some value needs SQL to be understood."""
     cells = []
     for field, values in zip(fields, columns, strict=True):
-        text = "".join(filter(None, values))
+        text = "" if field.type in _NEVER_SPECIAL else "".join(filter(None, values))
         is_zoned = field.type is Type.DATETIME and "+" in text
         if (
             is_zoned

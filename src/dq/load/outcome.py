@@ -15,9 +15,13 @@ class Mode(StrEnum):
 class Refused(Exception):
     """The file's data must not reach the table. `detail` may quote a cell; the message does not."""
 
-    def __init__(self, message: str, count: int | None = None, detail: str | None = None) -> None:
+    def __init__(self, message: str, detail: str | None = None) -> None:
         super().__init__(message)
-        self.count, self.detail = count, detail
+        self.detail = detail
+
+
+class TooManyRejects(Refused):
+    pass
 
 
 @dataclass(frozen=True, kw_only=True)

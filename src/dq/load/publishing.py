@@ -94,7 +94,8 @@ class Publishing:
         query = self._of_file(self._staging.orphans(reference, self._staged), self._staged)
         if count := self._count(query):
             columns = ", ".join(reference.child.columns)
-            raise Refused(f"{columns} would refer to no row of {reference.parent.table}", count)
+            rows, parent = counted(count, "row"), reference.parent.table
+            raise Refused(f"in {rows}, {columns} would refer to no row of {parent}")
 
     def _merge(self, key: Key) -> None:
         db, live, staged = self._db, self._live, self._staged

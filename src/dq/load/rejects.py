@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dq.files.table import FileTable
-from dq.load.outcome import Refused
+from dq.load.outcome import TooManyRejects
 from dq.results import MAX_SAMPLES, Samples, counted
 
 MAX_SOUGHT = 1000
@@ -49,13 +49,13 @@ class Rejects:
         # Until all is read, the most rows that the file's bytes have room for.
         rows = self.rows_read if self.all_read else self._file.file.size // 2
         if len(self) > MAX_SOUGHT and len(self) > self._file.options.max_rejects * rows:
-            raise Refused(f"the search ended there; {self.describe()}", len(self))
+            raise TooManyRejects(f"the search ended there; {self.describe()}")
 
     def refuse_if_too_many(self) -> None:
         share = self._file.options.max_rejects
         if len(self) > share * self.rows_read:
             limit = f"more than the {float(share * 100):g}% that `max_rejects` allows; "
-            raise Refused(f"{limit if share else ''}{self.describe()}", len(self))
+            raise TooManyRejects(f"{limit if share else ''}{self.describe()}")
 
     def describe(self) -> str:
         lines = sorted(self.faults)[:_NAMED_IN_A_MESSAGE]

@@ -18,7 +18,7 @@ from dq.load.database import (
     table,
 )
 from dq.load.incoming import find_bad
-from dq.load.outcome import Mode, Refused
+from dq.load.outcome import Mode, Refused, TooManyRejects
 from dq.load.plan import Plan
 from dq.load.rejects import MAX_SOUGHT, Fault, Rejects
 from dq.load.target import ForeignKey, Key
@@ -61,7 +61,7 @@ class Staging:
             rejects.refuse_if_too_many()
             if len(rejects) == settled:
                 return
-        raise Refused(f"too many rows depend on rejected ones; {rejects.describe()}", len(rejects))
+        raise TooManyRejects(f"too many rows depend on rejected ones; {rejects.describe()}")
 
     def orphans(
         self, reference: ForeignKey, children: sa.FromClause, parents: sa.FromClause | None = None

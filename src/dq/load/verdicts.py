@@ -6,7 +6,7 @@ from typing import Any
 
 from dq.files.errors import BadFile
 from dq.load.job import Job
-from dq.load.outcome import Refused
+from dq.load.outcome import Refused, TooManyRejects
 from dq.load.rejects import Rejects
 from dq.results import CheckResult, Status, TableResult, now, to_json
 
@@ -49,22 +49,13 @@ class Verdicts:
         return not self._audit.status.exit_code
 
     def refuse(self, refusal: BadFile | Refused, rejects: Rejects | None) -> None:
-        count, detail = (
-            (refusal.count, refusal.detail) if isinstance(refusal, Refused) else (None, None)
-        )
         if rejects is not None and not self._audit.checks:
             self._audit = replace(self._audit, row_count=rejects.rows_read)
-        if rejects and count == len(rejects):
+        if rejects and isinstance(refusal, TooManyRejects):
             self._add_rejects(Status.FAIL, str(refusal), rejects)
         else:
-            shown = detail if self._shows_values else None
-            self._add(
-                _LOADABLE,
-                Status.FAIL,
-                note=str(refusal),
-                unexpected_count=count,
-                error_detail=shown,
-            )
+            detail = refusal.detail if isinstance(refusal, Refused) and self._shows_values else None
+            self._add(_LOADABLE, Status.FAIL, note=str(refusal), error_detail=detail)
 
     def result(self) -> TableResult:
         checks = [*self._own.values(), *self._audit.checks]
