@@ -1,7 +1,6 @@
 """One try at loading a file, by a connection that holds the table's lock."""
 
 import gc
-import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -110,7 +109,6 @@ def _importing_the_engine(wanted: bool) -> Iterator[None]:
     """GX takes seconds to import, which pass unnoticed while the database is at work."""
     with ThreadPoolExecutor(max_workers=1) as importer:
         if wanted:
-            logging.getLogger("great_expectations").setLevel(logging.ERROR)
             importer.submit(import_module, "dq.engine.checkpoint")
         yield
 
