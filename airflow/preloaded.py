@@ -13,6 +13,7 @@ MODULES = [
     "boto3",
     "dq.airflow.alerts.sending",
     "dq.airflow.dags",
+    "dq.airflow.turns",
     "dq.engine.checkpoint",
 ]
 

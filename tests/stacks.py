@@ -65,7 +65,9 @@ class Checkout:
             self.copy()
 
     def copy(self):
-        shutil.copytree(PROJECT, self.folder, ignore=_NOT_COPIED, dirs_exist_ok=True)
+        shutil.copytree(
+            PROJECT, self.folder, ignore=_NOT_COPIED, copy_function=shutil.copy, dirs_exist_ok=True
+        )
         restore_world(self.folder)
         # A run at midnight would take the alerts that a test waits for.
         hour = (dt.datetime.now(dt.UTC).hour + 12) % 24

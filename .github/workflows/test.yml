@@ -5,6 +5,10 @@ on:
     branches: [main]
   pull_request:
   workflow_dispatch:
+    inputs:
+      faults:
+        description: Run the slow tests too
+        type: boolean
 
 permissions:
   contents: read
@@ -16,7 +20,9 @@ concurrency:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 90
+    env:
+      WORLD_X: sample
     steps:
       - uses: actions/checkout@v5
         with:
@@ -30,5 +36,5 @@ jobs:
       - name: Install MariaDB
         run: sudo apt-get update && sudo apt-get install -y mariadb-server
       - run: make test
-        env:
-          WORLD_X: sample
+      - run: make test-faults
+        if: inputs.faults
