@@ -120,6 +120,8 @@ class Sqlite(Snapshot):
             return self.timed_out()
         if message == "database is locked":
             return ConnectionLost("the database is locked by a writer")
+        if message == "user-defined function raised exception":
+            return QueryError("a value cannot be read; the column may hold text that is not UTF-8")
         if _QUOTING_NO_CELL.match(message):
             return QueryError(message)
         return QueryError("SQLite refused the query", message)
