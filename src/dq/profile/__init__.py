@@ -70,7 +70,9 @@ def _survey(db: Snapshot, wanted: str | None) -> tuple[Catalogue, list[str]]:
     lasting = [name for name in names if prefix_of(name) not in series]
     if wanted is None:
         if not names:
-            raise DqError("the source has no tables, or none that its user may read")
+            raise DqError(
+                "found no table: does the url name the database, and may its user read it?"
+            )
         chosen = sorted([*lasting, *series.values()])
     elif wanted in names:
         chosen = [wanted]

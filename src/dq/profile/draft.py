@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any, Self
 
+from dq.results import counted
+
 _WIDTH = 100
 _YAML_WORDS = {"null", "true", "false", "yes", "no", "on", "off", "y", "n"}
 
@@ -58,9 +60,8 @@ class Draft:
         return [proposal.problem for proposal in self.proposals if proposal.problem]
 
     def as_suite(self, file_name: str) -> str:
-        lines = [
-            f"# Profiled on {self.rows:,} rows. The schema's rules are critical; guesses warn."
-        ]
+        rows = counted(self.rows, "row")
+        lines = [f"# Profiled on {rows}. The schema's rules are critical; guesses warn."]
         if self.series:
             lines.append(f"table: {_flow(undated(self.series) + '{{ yesterday_ds_nodash }}')}")
         elif file_name != self.table:

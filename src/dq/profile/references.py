@@ -38,7 +38,7 @@ def declared_reference(db: Snapshot, table: Table, key: ForeignKey, child: Tally
         ((bad,),) = db.rows(f"SELECT COUNT(*) FROM ({orphans}) dq_orphans")
         return stated(proposal, rule, bad, child.rows)
     except DqError as error:
-        return disabled(proposal, f"{rule} cannot be followed: {error}")
+        return disabled(proposal, f"{rule} cannot be followed: {str(error).partition(';')[0]}")
 
 
 def found_reference(
