@@ -200,12 +200,19 @@ def test_an_alerts_link_leads_through_the_proxy_to_the_bad_row(stack, page):
         run_id = run_id_in(stack.make("run", ok=False))
     finally:
         stack.mysql.execute("UPDATE orders SET total = 1 WHERE id = 1")
-    link = re.search(r"https://[^\s'\\]+/strict/index.html", log(stack, run_id, "alert"))[0]
-    assert link.startswith(f"{stack.url}/")
-
-    page.goto(link)
+    alerted = re.search(r"https://[^\s'\\]+", log(stack, run_id, "alert"))[0]
+    assert alerted == f"{stack.url}/plugin/data-quality"
+    page.goto(alerted)
     log_in(page, stack)
-    page.frame_locator("iframe").get_by_role("cell", name=re.compile("31,?337")).first.wait_for()
+    report = page.frame_locator("iframe")
+    report.get_by_role("link", name=re.compile(r"\bstrict$")).first.click()
+    bad_cell = report.get_by_role("cell", name=re.compile("31,?337")).first
+    bad_cell.wait_for()
+
+    # Slack and mail link to each table too, as its task's log does.
+    checked = log(stack, run_id, "task_mine_strict_checkpoint")
+    page.goto(re.search(r"Report: (https://[^\s'\\]+)", checked)[1])
+    bad_cell.wait_for()
 
 
 def test_workers_keep_their_logs_under_the_prefix(stack):

@@ -1,7 +1,10 @@
 """The steps of `make up` that need no running stack."""
 
 import json
+import os
 import socket
+import subprocess
+import sys
 import tarfile
 import threading
 from functools import partial
@@ -108,7 +111,7 @@ def test_a_service_that_is_replaced_is_left_out(checkout):
     assert servers() == {"mysql", "postgres"}
     assert checkout.settings["DQ_S3_SECRET_KEY"] == ""
 
-    checkout.set(DQ_HISTORY_URL="postgresql://dq@pg.example.com/dq")
+    checkout.set(DQ_HISTORY_URL="postgresql://postgres:pw@pg.example.com/dq")
     assert servers() == {"mysql", "postgres"}
     checkout.set(AIRFLOW__DATABASE__SQL_ALCHEMY_CONN="postgresql://airflow@pg.example.com/airflow")
     assert servers() == {"mysql"}
@@ -217,3 +220,10 @@ def test_a_dump_that_reaches_past_world_x_fails_the_seed_for_good(checkout):
         assert "first start did not finish" in checkout.compose("logs", "mysql")
     finally:
         checkout.compose("down", "--volumes", "--timeout", "1")
+
+
+def test_the_locked_celery_suits_airflows_executor(tmp_path):
+    """Workers start only in the slow tests, and a new lock must not break them unnoticed."""
+    code = "import airflow.providers.celery.executors.celery_executor"
+    environment = os.environ | {"AIRFLOW_HOME": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", code], env=environment, cwd=tmp_path, check=True)
