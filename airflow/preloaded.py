@@ -9,6 +9,7 @@ from importlib import import_module
 from airflow.__main__ import main
 
 MODULES = [
+    "airflow.dag_processing.dagbag",
     "airflow.sdk.execution_time.task_runner",
     "boto3",
     "dq.airflow.alerts.sending",

@@ -13,6 +13,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from cryptography.fernet import Fernet
 
+from dq.settings import Settings
+
 DUMP = b"CREATE TABLE city (ID int);\n"
 
 
@@ -42,6 +44,12 @@ def configured(checkout, *options):
 def test_make_alone_lists_the_targets(checkout):
     listed = {line.split()[1] for line in checkout.make().splitlines()}
     assert listed >= {"up", "run", "break", "heal", "down", "logs", "reset", "demo", "test"}
+
+
+def test_the_docs_name_every_setting_of_dq(checkout):
+    page = (checkout.folder / "docs/settings.md").read_text()
+    names = [field.validation_alias for field in Settings.model_fields.values()]
+    assert [name for name in names if f"`{name}`" not in page] == []
 
 
 def test_each_checkout_gets_its_own_secrets_once(checkout):
