@@ -25,7 +25,6 @@ from dq.results import Run, Status, to_json
 from dq.suite import read_suite
 
 OLDER_SHARE = 0.8
-SMALL_TABLE = 50
 
 
 class Copy:
@@ -162,7 +161,6 @@ def measure(copy, seed, shares, tell):
                 caught = profiler_faults.is_caught(copy, quiet, fault, share)
                 figures[share, caught] += 1
                 figures[(share, fault.kind), caught] += 1
-                figures[(share, "large"), caught] += fault.table_rows >= SMALL_TABLE
                 if not caught and share == shares[0]:
                     tell(f"missed: {table} ({fault.table_rows}): {fault.kind} in {fault.subject}")
     return figures
@@ -180,7 +178,6 @@ def show(name, figures, shares):
         print(
             f"  faults caught, in {f'{share:.0%} of rows' if share else 'one row'}: {rate(share)}"
         )
-        print(f"    in tables of {SMALL_TABLE} rows or more: {rate((share, 'large'))}")
         for kind in profiler_faults.KINDS:
             print(f"    {kind}: {rate((share, kind))}", flush=True)
 

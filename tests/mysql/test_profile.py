@@ -69,6 +69,33 @@ def test_rows_that_break_the_schema_are_allowed_for_and_told_of(db):
     assert broken(db) == ["few: references", "few, n in p"]
 
 
+def test_columns_that_cannot_be_null_are_read_in_full(db):
+    without_key_checks(db)
+    db.table("id INT PRIMARY KEY", range(20), name="shops")
+    db.table("id INT PRIMARY KEY", range(2), name="plans")
+    db.table(
+        "shop_id INT NOT NULL, plan_id INT NOT NULL, PRIMARY KEY (shop_id, plan_id), "
+        "FOREIGN KEY (shop_id) REFERENCES shops (id)",
+        [(n, n) for n in range(23)],
+    )
+    written = Written(db)
+    assert "# 3 rows of 23 break the foreign key" in written.text
+    assert "references" not in written.of("plan_id")
+
+    db.table("id BINARY(2) NOT NULL PRIMARY KEY", [b"%02d" % n for n in range(40)], name="links")
+    assert "row_count" in Written(db, "links").of()
+
+
+def test_text_that_is_cut_at_a_space_is_caught(db):
+    db.table(
+        "a VARCHAR(30), b VARCHAR(30)",
+        [("Mill Lane", f"Mill Lane{end}") for end in ["", " \r\n", " \r", "\nTwo "]],
+    )
+    Written(db)
+    db.insert("t", [("Harbour ", "Mill Lane")])
+    assert broken(db) == ["a: matches"]
+
+
 def test_odd_names_survive(db):
     tables = ["Order Details", "a.b", "../up", "NO", "x/{{ ds }}", "line\nbreak: #1", "no"]
     columns = ["NO", "two words", "a.b", "{{ ds }}", "new\nline", "null", "1", "100% 'é\" #", ":x"]

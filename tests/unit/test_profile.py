@@ -64,6 +64,8 @@ def test_the_last_row_counts_as_much_as_the_first(db):
         (lambda n: str(uuid.uuid5(uuid.NAMESPACE_DNS, str(n))), "0" * 36, "matches"),
         (lambda n: f"user{n}@example.org", "user100.example.org", "matches"),
         (lambda n: f"{n:05}", "123", "matches"),
+        (lambda n: uuid.uuid5(uuid.NAMESPACE_DNS, str(n)).hex, "abcdef0123456789", "matches"),
+        (lambda n: f"Team {'x' * n}y" if n else "IT", "TEAM XY", "matches"),
         (lambda n: f"INV/{n}", "inv/12", "matches"),
         (lambda n: f"2024-01-{n % 28 + 1:02}", "2024-02-30", "between"),
         (lambda n: f"{n % 28 + 1:02}/03/2024", "03/28/2024", STRFTIME),
@@ -90,6 +92,53 @@ def test_references_are_found_by_name_and_proved_by_value(db):
         "parent_id": "t.id",
     }
     assert "1 orphan in 100 values" in written.text
+
+
+def test_text_refers_to_the_names_in_a_table_that_it_is_named_after(db):
+    db.table("id INTEGER PRIMARY KEY, name TEXT", enumerate(["Free", "Team", "New"]), name="plans")
+    db.table("id INTEGER PRIMARY KEY, city TEXT", [(1, "Oslo")], name="cities")
+    rows = [(["Free", "Team"][n % 2], "Oslo" if n else "Bern") for n in range(100)]
+    written = of_values(db, "plan_name TEXT NOT NULL, city TEXT", rows)
+    assert written.of("plan_name").keys() == {"not_null", "references"}
+    assert "references" not in written.of("city")
+    db.insert("t", [("New", "Oslo")])
+    assert broken(db) == []
+    db.insert("t", [("Te", "Oslo")])
+    assert broken(db) == ["plan_name: references"]
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "bounds"),
+    [
+        ("salary", [2100, 5000, 11000], [0, 100_000]),
+        ("lat", [48.1, -33.9], [-90, 90]),
+        ("month", [3, 4], [1, 12]),
+        ("months", [3, 4], [0, 20]),
+        ("year", [-1523, 1994], [-1600, 2200]),
+        ("is_test", [0], [0, 1]),
+        ("orderid", [7, 9], [0]),
+        ("prepaid", [7, 9], [0, 50]),
+    ],
+)
+def test_a_number_is_bounded_as_its_name_suggests(db, column, values, bounds):
+    checks = of_values(db, f"{column} INT", values * 50).of(column)
+    found = (checks.get("between") or checks["in_set"]).arguments
+    limits = [found[key] for key in ("min_value", "max_value") if key in found]
+    assert found.get("value_set", limits) == bounds
+
+
+def test_a_lone_value_counts_only_in_a_lone_row(db):
+    of_values(db, "total INT, label TEXT", [(900, "All shops")])
+    db.sql("UPDATE t SET total = total * 100, label = NULL")
+    assert broken(db) == ["total: between", "label: not_null"]
+    db.sql("DELETE FROM t")
+    (db.root / "expectations/db/t.yml").unlink()
+    assert of_values(db, "id INT, label TEXT", [(1, "Odd"), (2, None)]).of("label") == {}
+
+
+def test_a_category_that_is_spelled_in_two_ways_is_pointed_out(db):
+    written = of_values(db, "status TEXT", ["Open", "open ", "Closed"] * 20)
+    assert "spelled in several ways: open" in written.text
 
 
 def test_a_table_with_no_key_is_found_one(db):
@@ -140,11 +189,19 @@ def test_personal_columns_are_marked_and_their_values_left_out(db, column, value
     assert [value for value in values if str(value)[:3] in written.text] == []
 
 
-def test_values_that_could_be_names_are_counted_and_not_listed(db):
-    written = of_values(db, "bearbeiter TEXT", ["Okonkwo", "vuorinen"] * 60)
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        ("bearbeiter", ["Okonkwo", "vuorinen"]),
+        ("status", ["Waiting on Okonkwo", "Closed"]),
+        ("religion", ["Okonkwoism", "None"]),
+    ],
+)
+def test_values_that_could_be_personal_are_counted_and_not_listed(db, column, values):
+    written = of_values(db, f"{column} TEXT", values * 60)
     assert "konkwo" not in written.text
     db.insert("t", [("Another",)])
-    assert broken(db) == [written.of("bearbeiter")[DISTINCT].title]
+    assert broken(db) == [written.of(column)[DISTINCT].title]
 
 
 def test_personal_values_inside_documents_are_marked_too(db):

@@ -35,12 +35,6 @@ def guess(kind: str, evidence: str, **arguments: Any) -> Proposal:
     return Proposal(kind, arguments, evidence, is_guess=True)
 
 
-def share_good(bad: int, total: int) -> Decimal:
-    """The highest `mostly` that passes with so many bad rows, and fails with one more."""
-    digits = len(str(total))
-    return Decimal((total - bad) * 10**digits // total).scaleb(-digits).normalize()
-
-
 @dataclass(frozen=True)
 class Draft:
     table: str

@@ -7,7 +7,6 @@ import sqlalchemy as sa
 from dq.engine.databases.column import Column
 from dq.engine.databases.snapshot import Snapshot, Table, select
 from dq.profile.draft import Proposal, guess
-from dq.profile.guesses import MIN_VALUES
 from dq.profile.stated import stated
 from dq.profile.tally import Tally
 from dq.profile.words import LABELS, PERIODS, is_identifier, words
@@ -59,7 +58,7 @@ def _may_be_part_of_key(tally: Tally) -> bool:
 
 def _may_be_key(tally: Tally, leads: bool, about_people: bool) -> bool:
     """Amounts, dates and people's names differ only by chance."""
-    if tally.repeats or tally.values < MIN_VALUES or tally.moments or tally.nested:
+    if tally.repeats or tally.moments or tally.nested or tally.values < (1 if leads else 2):
         return False
     said = words(tally.column.name)
     if {"zip", "postal", "post"}.intersection(said):
@@ -68,7 +67,7 @@ def _may_be_key(tally: Tally, leads: bool, about_people: bool) -> bool:
         return leads or said == ["id"] or tally.values >= 30
     if not tally.is_text or tally.numbers:
         return False
-    is_uuid = 0 in (tally.misses.get("UUIDs"), tally.misses.get("UUIDs in capitals"))
+    is_uuid = not (tally.missing("UUIDs") and tally.missing("UUIDs in capitals"))
     is_label = not LABELS.isdisjoint(said[-1:]) and (
         not about_people or said[-1] in {"email", "username", "login"}
     )

@@ -15,18 +15,18 @@ FORMATS = {
     "emails in any case": "^[^@ ]+@[^@ ]+[.][A-Za-z]{2,}$",
     "web addresses": "^https?://[^ ]+$",
     "IP addresses": "^[0-9]{1,3}([.][0-9]{1,3}){3}$",
-    "digits": "^[0-9]+$",
 }
+DIGITS = "^[0-9]+$"
 CASES = {
     "without letters": "^[^A-Za-z]+$",
     "in capitals": "^[^a-z]+$",
     "in lower case": "^[^A-Z]+$",
     "capitalised": "^[^a-z].*[a-z]",
-    "in mixed case": "[A-Z].*[a-z]|^[^A-Za-z]+$",  # Many scripts have no case.
+    "capitalised or abbreviated": "^([^a-z].*[a-z]|[^a-z]{1,4}$)",  # As IT, USA and N/A are.
+    "in mixed case": "^([^A-Z]*[A-Z].*[a-z]|[^A-Za-z]+$)",  # Many scripts have no case.
 }
-PATTERNS = {
-    name: re.compile(regex) for name, regex in (FORMATS | CASES | {"not blank": NOT_BLANK}).items()
-}
+_OTHERS = {"digits": DIGITS, "hex": "^[0-9a-f]{16,}$", "not blank": NOT_BLANK}
+PATTERNS = {name: re.compile(regex) for name, regex in (FORMATS | CASES | _OTHERS).items()}
 
 _DAYS = ["%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d", "%d.%m.%Y", "%d-%m-%Y", "%d-%b-%Y", "%d %b %Y"]
 DATE_FORMATS = [day + clock for day in _DAYS for clock in ("", " %H:%M", " %H:%M:%S")]
@@ -37,6 +37,11 @@ _CLASSES = {"A": "[A-Z]", "a": "[a-z]", "9": "[0-9]"}
 
 def has_email(text: str) -> bool:
     return "@" in text and _EMAIL.search(text) is not None
+
+
+def unpadded(regex: str) -> str:
+    """Refuses a space at the end too, which padding leaves, and often a cut."""
+    return f"^(?!.* $){regex.removeprefix('^')}"
 
 
 def of_shapes(shapes: Iterable[str], examples: Iterable[str] = ()) -> str | None:
@@ -51,8 +56,8 @@ def of_shapes(shapes: Iterable[str], examples: Iterable[str] = ()) -> str | None
         if symbol not in _CLASSES and symbol not in " -_/:.+()#,":
             return None
         part = _CLASSES.get(symbol) or (f"[{symbol}]" if symbol in ".+()" else symbol)
-        # A number that is never padded with zeros may well gain a digit.
-        grows = symbol == "9" and not any(number[0] == "0" for number in next(numbers, "0"))
+        # A short number that is never padded with zeros may well gain a digit.
+        grows = symbol == "9" and not any(re.match("0.|.{8}", n) for n in next(numbers, ["00"]))
         if len(set(alike)) > 1 or (grows and length == 1):
             parts.append(f"{part}+")
         else:

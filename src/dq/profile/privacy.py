@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from dq.profile import words as vocabulary
 from dq.profile.patterns import has_email
 from dq.profile.tally import Tally
-from dq.profile.words import is_category, words
+from dq.profile.words import is_category, is_flag, words
 from dq.scales import as_datetime, as_number
 
 _PERSONAL_VALUE = re.compile(
@@ -16,6 +16,7 @@ _PERSONAL_VALUE = re.compile(
     r"|[0-9]{1,3}(\.[0-9]{1,3}){3}"  # IP addresses
     r"|\$(2[aby]|argon2\w*|[156])\$.+|pbkdf2.+|eyJ[\w-]+\..+|[sp]k[_-]\w{16,}"  # hashes and tokens
 )
+_NAMES_SOMEONE = re.compile(r"\w (by|to|for|from|with|on) [A-Z]")  # Assigned to Okonkwo
 _NOT_A_VALUE = {"id", "count", "at", "verified", "length"}
 
 
@@ -27,9 +28,9 @@ def is_about_people(table: str, columns: Iterable[str]) -> bool:
 
 def has_personal_name(name: str, about_people: bool) -> bool:
     said = words(name)
-    if re.search("(session|tax|national)id$", "".join(said)):
+    if re.search("(session|tax|national|passport|login|email)id$", "".join(said)):
         return True
-    if not said or said[-1] in _NOT_A_VALUE or said[0] in {"is", "has"}:
+    if not said or said[-1] in _NOT_A_VALUE or is_flag(name):
         return False
     return bool(
         vocabulary.PERSONAL.intersection(said)
@@ -79,6 +80,7 @@ def looks_personal(value: str) -> bool:
         has_email(value)
         or _PERSONAL_VALUE.fullmatch(value)
         or _has_given_name(value)
+        or _NAMES_SOMEONE.search(value)
         or as_datetime(value)
         or long_number
     )

@@ -1,14 +1,16 @@
 """References to other tables, whether declared or only suggested by names and values."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import suppress
+from itertools import islice
 
 import sqlalchemy as sa
 
 from dq.engine.databases.column import Column, Kind
 from dq.engine.databases.snapshot import Snapshot, Table, select
 from dq.errors import DqError
-from dq.profile.draft import Proposal, guess, share_good, undated
+from dq.profile.draft import Proposal, guess, undated
+from dq.profile.margins import share_good
 from dq.profile.schema import Catalogue, ForeignKey
 from dq.profile.stated import disabled, stated
 from dq.profile.tally import Tally
@@ -18,6 +20,7 @@ from dq.scales import Scale
 
 _MAX_CANDIDATES = 3
 _MAX_ORPHAN_SHARE = 0.05
+_NAMES = {"name", "title"}
 
 
 def declared_reference(db: Snapshot, table: Table, key: ForeignKey, child: Tally) -> Proposal:
@@ -30,7 +33,7 @@ def declared_reference(db: Snapshot, table: Table, key: ForeignKey, child: Tally
     try:
         if not as_query:
             target = db.table(parent).aliased("dq_parent").column(key.parent_columns[0])
-            return stated(proposal, rule, _orphans(db, child.column, target), child.values)
+            return stated(proposal, rule, _orphans(db, table, child.column, target), child.values)
         query = _orphans_query(db, key)
         name = f"{', '.join(key.columns)} in {parent}"
         proposal = Proposal("sql", {"name": name, "query": undated(query)})
@@ -46,25 +49,17 @@ def found_reference(
 ) -> Proposal | None:
     if not tally.values or tally.moments or tally.nested or tally.column.kind is Kind.GEOMETRY:
         return None
-    for name, column in list(_candidates(table, tally, catalogue))[:_MAX_CANDIDATES]:
-        try:
-            parent = db.table(name).aliased("dq_parent")
-            target = _key_of(parent, column, tally)
-            if target is None:
-                continue
-            orphans = _orphans(db, tally.column, target)
-        except DqError:  # A table that cannot be read is no parent.
-            continue
-        to, values = f"{name}.{target.name}", counted(tally.values, "value")
-        proposal = guess("references", f"undeclared; holds for all {values}", to=to)
-        if not orphans:
-            return proposal
-        if orphans <= tally.values * _MAX_ORPHAN_SHARE:
-            return replace(
-                proposal,
-                arguments={"to": to, "mostly": share_good(orphans, tally.values)},
-                evidence=f"undeclared; {counted(orphans, 'orphan')} in {values}",
-            )
+    values = counted(tally.values, "value")
+    for name, key in islice(_candidates(table, tally, catalogue), _MAX_CANDIDATES):
+        with suppress(DqError):  # A table that cannot be read is no parent.
+            for target, allowed in _targets(db.table(name).aliased("dq_parent"), key, tally):
+                to, orphans = f"{name}.{target.name}", _orphans(db, table, tally.column, target)
+                if not orphans:
+                    return guess("references", f"undeclared; holds for all {values}", to=to)
+                if orphans <= tally.values * allowed:
+                    evidence = f"undeclared; {counted(orphans, 'orphan')} in {values}"
+                    mostly = share_good(orphans, tally.values)
+                    return guess("references", evidence, to=to, mostly=mostly)
     return None
 
 
@@ -97,29 +92,36 @@ def _candidates(
 
 
 def _is_named_after(said: list[str], table: str) -> bool:
-    """As `ship_country_code`, `country` and `countryid` are, but `total_sales` is not."""
-    if IDENTIFIERS.intersection(said[-1:]):
-        return _ends_with(said[:-1], words(table))
-    return bool(said) and "".join(said).removesuffix("id") == "".join(words(table))
+    """As `ship_country_code`, `country` and `country_name` are, but `total_sales` is not."""
+    if (IDENTIFIERS | _NAMES).intersection(said[-1:]) and _ends_with(said[:-1], words(table)):
+        return True
+    return bool(said) and "".join(said) == "".join(words(table))
 
 
 def _ends_with(said: list[str], end: list[str]) -> bool:
     return bool(end) and any("".join(said[n:]) == "".join(end) for n in range(len(said)))
 
 
-def _key_of(parent: Table, declared_key: str | None, child: Tally) -> Column | None:
-    """Where no key is declared, as in a file, a first column that is named like one will do."""
-    name = declared_key or parent.declared[0].name
-    if not declared_key and not (is_identifier(name) and is_identifier(child.column.name)):
-        return None
-    key = parent.column(name)
-    return key if child.column.scale in {key.scale, Scale.TEXT} or key.scale is Scale.TEXT else None
+def _targets(parent: Table, key: str | None, child: Tally) -> Iterator[tuple[Column, float]]:
+    """The parent's key and then its names, each with the share of orphans that leaves no doubt."""
+    first = parent.declared[0].name
+    # Where no key is declared, as in a file, a first column that is named like one will do.
+    if key or (is_identifier(first) and is_identifier(child.column.name)):
+        column = parent.column(key or first)
+        if child.column.scale in {column.scale, Scale.TEXT} or column.scale is Scale.TEXT:
+            yield column, _MAX_ORPHAN_SHARE
+    if key and child.is_text and not child.numbers:
+        for declared in parent.declared:
+            said = words(declared.name)
+            rest = [word for word in said if word not in _NAMES]
+            if said and declared.name != key and rest in ([], words(parent.name)):
+                yield parent.column(declared.name), 0
 
 
-def _orphans(db: Snapshot, child: Column, parent: Column) -> int:
+def _orphans(db: Snapshot, table: Table, child: Column, parent: Column) -> int:
     scale = parent.scale if child.scale is Scale.TEXT else child.scale
     orphan = sa.case((db.is_among(child, parent, scale), sa.null()), (child.present, 1))
-    return int(db.rows(select(sa.func.count(orphan)))[0][0])
+    return int(db.rows(select(sa.func.count(orphan)).select_from(table.sql))[0][0])
 
 
 def _orphans_query(db: Snapshot, key: ForeignKey) -> str:

@@ -18,12 +18,13 @@ def count_rows(db: Snapshot, table: Table) -> int:
 
 
 def scan(
-    db: Snapshot, columns: list[Column], now: dt.datetime, on_rows: Callable[[int], None]
+    db: Snapshot, table: Table, names: list[str], now: dt.datetime, on_rows: Callable[[int], None]
 ) -> list[Tally]:
+    columns = [*map(table.column, names)]
     tallies = [Tally(column, now) for column in columns]
     if not columns:
         return tallies
-    with db.streaming(select(*map(_as_text, columns))) as result:
+    with db.streaming(select(*map(_as_text, columns)).select_from(table.sql)) as result:
         for rows in result.partitions(_BATCH_ROWS):
             for tally, cells in zip(tallies, zip(*rows, strict=True), strict=True):
                 tally.add(cells)

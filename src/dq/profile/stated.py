@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from dq.profile.draft import Proposal, share_good
+from dq.profile.draft import Proposal
+from dq.profile.margins import share_good
 from dq.results import counted
 
 

@@ -42,7 +42,7 @@ def draft_suite(
     about_people = privacy.is_about_people(table.name, names)
 
     def tallied(names: list[str]) -> list[Tally]:
-        return scan(db, [*map(table.column, names)], clock, lambda read: progress(read, rows))
+        return scan(db, table, names, clock, lambda read: progress(read, rows))
 
     columns = tallied([name for name in names if not choices.excludes(name)])
     if not columns:

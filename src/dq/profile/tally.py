@@ -45,6 +45,8 @@ class Tally:
     """Some value is known to repeat. Only the database can tell that none does."""
     readable: bool = True
     holds_email: bool = False
+    padded: bool = False
+    """Some value ends in a space."""
     lengths: Counter[int] = field(default_factory=Counter)
     numbers: list[Decimal] | None = field(default_factory=list)
     """The lowest and the highest."""
@@ -52,7 +54,7 @@ class Tally:
     moments: list[str] | None = field(default_factory=list)
     """The oldest and the newest."""
     recent_hours: set[str] = field(default_factory=set)
-    shapes: Counter[str] | None = field(default_factory=Counter)
+    shapes: set[str] | None = field(default_factory=set)
     """Values with each capital as A, each small letter as a, and each digit as 9."""
     misses: dict[str, int] = field(default_factory=lambda: dict.fromkeys(PATTERNS, 0))
     """For each pattern that may yet fit, how many values do not match it. Empty text aside."""
@@ -74,12 +76,24 @@ class Tally:
         return self.rows - self.values
 
     @property
+    def filled(self) -> int:
+        return self.values - self.lengths[0]
+
+    @property
+    def is_telling(self) -> bool:
+        """A lone value says nothing of the other rows, unless there are none."""
+        return self.filled > 1 or self.filled == self.rows
+
+    @property
     def all_kept(self) -> bool:
         return self.kept.total() == self.values
 
     @property
     def is_text(self) -> bool:
         return self.column.scale is Scale.TEXT and self.readable
+
+    def missing(self, pattern: str) -> int:
+        return self.misses.get(pattern, self.filled)
 
     def add(self, cells: Iterable[str | None]) -> None:
         """Looks at each distinct value of a batch once."""
@@ -129,14 +143,14 @@ class Tally:
         # SQLite takes a NUL for the end of the text.
         self.readable &= "\0" not in joined
         self.holds_email = self.holds_email or has_email(joined)
+        self.padded |= " \n" in f"{joined}\n"
         for value, count in batch.items():
             self.lengths[len(value)] += count
         del batch[""]
         if max(self.lengths) > _MAX_PATTERNED_LENGTH:
             self.shapes, self.misses, self.date_formats = None, {}, []
         if self.shapes is not None:
-            for value, count in batch.items():
-                self.shapes[value.translate(_SHAPE)] += count
+            self.shapes.update(value.translate(_SHAPE) for value in batch)
             if len(self.shapes) > _MAX_SHAPES:
                 self.shapes = None
         for name in list(self.misses):

@@ -2,6 +2,10 @@
 
 import re
 
+_ENDS_IN_ID = re.compile(
+    r"(\w*pa|(in)?val|a?vo|andro|gr|b|a|ac|sol|liqu|flu|hybr|rap|cov|hum|k|m|lip|uu|gu)?id"
+)
+
 
 def _set(written: str) -> frozenset[str]:
     return frozenset(map(singular, written.split()))
@@ -14,13 +18,20 @@ def singular(word: str) -> str:
 
 
 def words(name: str) -> list[str]:
-    """The words of `shipToAddress2` or `SHIP_TO_ADDRESSES`: ship, to, address."""
+    """Of `shipToAddress2` or `SHIP_TO_ADDRESSES`: ship, to, address. Of `orderid`: order, id."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
-    return [singular(word) for word in re.findall(r"[^\W\d_]+", spaced.lower())]
+    said = re.findall(r"[^\W\d_]+", spaced.lower())
+    if said and said[-1].endswith("id") and not _ENDS_IN_ID.fullmatch(said[-1]):
+        said[-1:] = [said[-1].removesuffix("id"), "id"]
+    return [singular(word) for word in said]
 
 
 def is_identifier(name: str) -> bool:
     return not IDENTIFIERS.isdisjoint(words(name)[-1:])
+
+
+def is_flag(name: str) -> bool:
+    return words(name)[:1] in (["is"], ["has"])
 
 
 def is_category(name: str) -> bool:
@@ -28,7 +39,7 @@ def is_category(name: str) -> bool:
     said = words(name)
     if said[1:] and said[-1] in {"name", "code", "cd", "label"}:
         said.pop()
-    return bool(said) and (said[-1] in CATEGORIES or said[0] in {"is", "has"})
+    return not CATEGORIES.isdisjoint(said[-1:]) or is_flag(name)
 
 
 IDENTIFIERS = _set("id uuid guid key code no nr num number ref reference sku isbn slug token")
@@ -57,7 +68,8 @@ PEOPLE = _set("""
     owner manager assignee agent rep driver guest buyer seller sender recipient subscriber account
     profile lead candidate applicant passenger player actor doctor nurse holder cardholder payer
     payee reviewer approver creator editor operator spouse mother father child partner supervisor
-    salesperson visitor donor tenant resident composer handler cashier""")
+    salesperson visitor donor tenant resident composer handler cashier reporter requester
+    submitter""")
 PERSONAL = _set("""
     email mail phone telephone tel mobile fax address addr street zip zipcode postcode postal ssn
     passport iban bic cvv cvc dob birth birthday born salary wage income gender sex religion
