@@ -1,6 +1,7 @@
 """All that the engine uses of GX beyond its public API. GX is pinned for this file's sake."""
 
 import copy
+import logging
 import re
 from collections.abc import Callable
 from typing import Any
@@ -28,6 +29,9 @@ from great_expectations.validator.validator import Validator
 from dq.names import SuiteId
 
 __all__ = ["Stock", "ValidationError", "catalogue", "run_checkpoint", "statement", "verdict"]
+
+# It sets a level of its own, and would log a line for each table.
+logging.getLogger("great_expectations.data_context.types.base").setLevel(logging.ERROR)
 
 Validate = Callable[[], list[ExpectationValidationResult]]
 

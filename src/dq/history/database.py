@@ -1,5 +1,6 @@
 """The connection to the history's database, its one lock, and its migrations."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,8 @@ _LOCK_WAIT_SECONDS = 600
 _ADVISORY_LOCK = int.from_bytes(b"dq-stack") >> 1
 # Alembic keeps the migration that is under way in a global.
 _migrating = Lock()
+
+logging.getLogger("alembic").setLevel(logging.WARNING)
 
 
 @contextmanager

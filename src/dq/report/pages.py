@@ -30,6 +30,9 @@ _templates.filters |= {
     "as_text": as_text,
     "anchor": lambda check: f"check-{hashlib.sha256(check.id.encode()).hexdigest()[:10]}",
 }
+# Compiled now, so that the tasks which fork from a worker need not each do it.
+for _name in _templates.list_templates():
+    _templates.get_template(_name)
 
 
 class _Row(NamedTuple):
