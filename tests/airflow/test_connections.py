@@ -1,11 +1,14 @@
 import json
 import os
 import secrets
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import servers
+import sqlalchemy as sa
 
 from dq.errors import DqError
 from dq.project import Project
@@ -100,22 +103,51 @@ def test_a_loader_may_be_a_connection(resolve):
     assert source.for_loading().connection_url()[1:3] == ("w", "@")
 
 
+@pytest.fixture(scope="module")
+def tls_server(tmp_path_factory):
+    """The folder and port of a server whose certificate is its own, for the name localhost."""
+    folder = tmp_path_factory.mktemp("tls")
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out ca.pem"
+    subprocess.run(["openssl", *request.split()], cwd=folder, check=True, capture_output=True)
+    files = [
+        f"--ssl-ca={folder}/ca.pem",
+        f"--ssl-cert={folder}/ca.pem",
+        f"--ssl-key={folder}/key.pem",
+    ]
+    with servers.mariadb(folder, *files) as port:
+        servers.wait_for(lambda: socket.create_connection(("127.0.0.1", port))).close()
+        yield folder, port
+
+
 @pytest.mark.parametrize(
-    ("extra", "tls"),
+    ("host", "extra", "outcome"),
     [
-        ({"charset": "latin1"}, None),
-        ({"ssl_mode": "DISABLED", "ssl": {"ca": "/ca"}}, None),
-        ({"ssl_mode": "REQUIRED"}, {"check_hostname": False}),
-        ({"ssl": {"ca": "/ca"}}, {"ca": "/ca", "check_hostname": True}),
-        ({"ssl": '{"ca": "/ca"}', "ssl_mode": "verify_ca"}, {"ca": "/ca", "check_hostname": False}),
-        ({"ssl_ca": "/ca", "ssl_verify_identity": True}, {"ca": "/ca", "check_hostname": True}),
-        ({"ssl_cert": "/c", "ssl_key": "/k"}, {"cert": "/c", "key": "/k", "check_hostname": False}),
+        ("localhost", {"charset": "latin1"}, "plain"),
+        ("localhost", {"ssl_mode": "DISABLED", "ssl": {"ca": "ca.pem"}}, "plain"),
+        ("localhost", {"ssl_mode": "REQUIRED"}, "encrypted"),
+        ("localhost", {"ssl_cert": "ca.pem", "ssl_key": "key.pem"}, "encrypted"),
+        ("localhost", {"ssl_mode": "VERIFY_CA"}, "self-signed"),
+        ("localhost", {"ssl_verify_cert": True}, "self-signed"),
+        ("localhost", {"ssl": {"ca": "ca.pem"}}, "encrypted"),
+        ("127.0.0.1", {"ssl": {"ca": "ca.pem"}}, "mismatch"),
+        ("127.0.0.1", {"ssl": '{"ca": "ca.pem"}', "ssl_mode": "verify_ca"}, "encrypted"),
+        ("127.0.0.1", {"ssl_ca": "ca.pem", "ssl_mode": "VERIFY_IDENTITY"}, "mismatch"),
+        ("127.0.0.1", {"ssl_ca": "ca.pem", "ssl_verify_identity": False}, "encrypted"),
     ],
 )
-def test_tls_extras_reach_the_driver(resolve, extra, tls):
-    url = resolve(extra=extra).connection_url()
-    _, arguments = url.get_dialect()().create_connect_args(url)
-    assert arguments.get("ssl") == tls
+def test_tls_extras_carry_over(resolve, tls_server, monkeypatch, host, extra, outcome):
+    from dq.engine.databases.mysql_driver import mysql_engine
+
+    folder, port = tls_server
+    monkeypatch.chdir(folder)
+    url = resolve(host=host, port=port, login="root", extra=extra).connection_url()
+    try:
+        with mysql_engine(url).connect() as connection:
+            _, cipher = connection.exec_driver_sql("SHOW STATUS LIKE 'Ssl_cipher'").one()
+        seen = "encrypted" if cipher else "plain"
+    except sa.exc.OperationalError as error:
+        seen = str(error)
+    assert outcome in seen
 
 
 def test_tls_extras_of_postgres_reach_the_driver(resolve):
@@ -126,7 +158,6 @@ def test_tls_extras_of_postgres_reach_the_driver(resolve):
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"extra": {"ssl_mode": "VERIFY_IDENTITY"}}, "to verify the server, add the extra"),
         ({"extra": {"ssl_mode": "on"}}, "ssl_mode must be one of"),
         ({"extra": {"ssl": {"crl": "/crl"}}}, "'crl' is not supported"),
         ({"extra": {"ssl": True}}, "`ssl` must look like"),

@@ -12,7 +12,7 @@ from dq.sources import Login, Source
 
 AnyLogin = TypeVar("AnyLogin", bound=Login)
 
-_MYSQL_TLS_FILES = ("ca", "capath", "cert", "key", "cipher")
+_MYSQL_TLS_FILES = ("ca", "capath", "cert", "key")
 _MYSQL_TLS_MODES = ("DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY")
 
 
@@ -97,6 +97,7 @@ def _mysql_tls(extra: dict[str, Any]) -> dict[str, str]:
         raise DqError(f"its ssl_mode must be one of {', '.join(_MYSQL_TLS_MODES)}")
     if disabled or mode == "DISABLED" or (mode == "PREFERRED" and not files):
         return {}
-    if (verify or check_hostname) and not has_authority:
-        raise DqError('to verify the server, add the extra {"ssl": {"ca": "/path/to/ca.pem"}}')
-    return files | {"ssl_check_hostname": str(check_hostname).lower()}
+    return files | {
+        "ssl_verify_cert": str(verify or check_hostname or has_authority).lower(),
+        "ssl_check_hostname": str(check_hostname).lower(),
+    }
