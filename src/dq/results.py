@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
+from dq.errors import DqError
 from dq.names import SuiteId
 
 MAX_SAMPLES = 20
@@ -74,6 +75,8 @@ class Run:
     @classmethod
     def by_hand(cls, date: dt.date | None = None) -> Self:
         started = now()
+        if date and date.year < 1000:
+            raise DqError(f"{date} is too early for a run's date")
         return cls(f"dq-{started:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}", date or started.date())
 
 
@@ -183,6 +186,8 @@ class TableResult:
     error_detail: str | None = None
     retryable: bool = False
     """The connection was lost, so another try may succeed."""
+    of_refused_load: bool = False
+    """Its checks are of what the table would have become, and say nothing of the table."""
     checks: list[CheckResult] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)
     """The type of each of the table's columns."""

@@ -14,8 +14,9 @@ from dq.errors import DqError
 
 # Written in the syntax that Python, ICU and PCRE share, so that the servers can use them too.
 NUMBER_PATTERN = r"[+-]?([0-9]+([.][0-9]*)?|[.][0-9]+)([eE][+-]?[0-9]{1,3})?"
-_CLOCK = r":[0-5][0-9](:[0-5][0-9]([.][0-9]{1,6})?)?"
-OFFSET_PATTERN = r"(Z|[+-](0[0-9]|1[0-3]):[0-5][0-9])"
+_CLOCK = r":[0-5][0-9](:[0-5][0-9]([.][0-9]{1,9})?)?"
+OFFSET_PATTERN = r"(Z|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?)"
+HAS_OFFSET = rf":.*{OFFSET_PATTERN}$"
 # It knows the calendar, because MariaDB's CAST lets the 30th of February through.
 _LEAP_YEAR = r"([1-9][0-9](0[48]|[2468][048]|[13579][26])|([2468][048]|[13579][26])00)"
 _DAY = r"((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"

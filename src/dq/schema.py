@@ -52,5 +52,9 @@ def _kind(meaning: str, arguments: dict[str, Any]) -> dict[str, Any]:
     return {"description": meaning, "properties": arguments, "additionalProperties": False}
 
 
+def as_file() -> str:
+    return json.dumps(suite_schema(), separators=(",", ":")) + "\n"
+
+
 if __name__ == "__main__":
-    print(json.dumps(suite_schema(), separators=(",", ":")))
+    print(as_file(), end="")

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 RUNS_TO_LEARN = 7
 _DAYS_FOR_RHYTHM = 14
-_RUNS_TO_SETTLE = 5
+_DAYS_TO_SETTLE = 5
 _RUNS_KEPT = 56
 
 _MAD_TO_DEVIATION = 1.4826
@@ -44,10 +44,27 @@ class Baseline(NamedTuple):
 
     at: dt.datetime
     readings: list[Reading]
+    alike: list[Reading]
+    """Until a rhythm is known, being like these will do too."""
 
     @classmethod
     def of(cls, past: Sequence[Reading], at: dt.datetime) -> Self:
-        return cls(at, _settled(_thinned(past, at)[-_RUNS_KEPT:]))
+        earlier = [day for date, day in _by_day(past).items() if date != at.date()]
+        if len(earlier) < RUNS_TO_LEARN:
+            yesterday = _by_day(past).get((at - _DAY).date())
+            all_day = yesterday and yesterday[-1].at - yesterday[0].at > _DAY / 2
+            return cls(
+                at, _settled(past), [_nearest(yesterday, at)] if yesterday and all_day else []
+            )
+        # Each day now gives one reading, and today none.
+        readings = _settled([_nearest(day, at) for day in earlier[-_RUNS_KEPT:]])
+        week_ago = _by_day(readings).get((at - 7 * _DAY).date(), [])
+        return cls(at, readings, [] if _has_rhythm(readings) else week_ago)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it knows the week's rhythm, and has not been away for longer than it has run."""
+        return _has_rhythm(self.readings) and self.at <= _horizon(self.readings)
 
     def band(self, unit: float = 0) -> Band | None:
         """None while it is still learning. `unit` is what one row adds to the figure."""
@@ -56,19 +73,18 @@ class Baseline(NamedTuple):
         expect = _fit(self.readings)
         reach = _reach(self.readings, expect)
         expected = [expect(self.at)]
-        for like in self._alike():
+        if self.at > _horizon(self.readings):
+            expected.append(_fit(self.readings, grows_until=self.at)(self.at))
+        for like in self.alike:
             expected += [like.value, like.value + expected[0] - expect(like.at)]
         spans = [(each, max(reach(each), _NARROWEST * abs(each), 2 * unit)) for each in expected]
         return Band(min(e - width for e, width in spans), max(e + width for e, width in spans))
 
-    def _alike(self) -> list[Reading]:
-        """Until a rhythm is known, being like a week ago, or this time yesterday, will do too."""
-        if _has_rhythm(self.readings):
-            return []
-        days = _by_day(self.readings)
-        back = 7 if len(days) == len(self.readings) else 1
-        day = days.get((self.at - back * _DAY).date())
-        return [_nearest(day, self.at)] if day else []
+
+def _horizon(readings: list[Reading]) -> dt.datetime:
+    """Until when their growth is trusted. That of an afternoon says little of the day after."""
+    first, last = min(each.at for each in readings), max(each.at for each in readings)
+    return last + (last - first)
 
 
 def _by_day(readings: Sequence[Reading]) -> dict[dt.date, list[Reading]]:
@@ -88,23 +104,17 @@ def _has_rhythm(readings: list[Reading]) -> bool:
     return len(_by_day(readings)) >= _DAYS_FOR_RHYTHM
 
 
-def _thinned(past: Sequence[Reading], at: dt.datetime) -> list[Reading]:
-    """Once there are enough earlier days, each gives one reading, and today none."""
-    days = [day for date, day in _by_day(past).items() if date != at.date()]
-    return [_nearest(day, at) for day in days] if len(days) >= RUNS_TO_LEARN else list(past)
-
-
-def _settled(past: list[Reading]) -> list[Reading]:
-    """Leaves outliers out, until a row of them shows a new level; then moves the rest to it."""
+def _settled(past: Sequence[Reading]) -> list[Reading]:
+    """Leaves outliers out, until days of them show a new level; then moves the rest to it."""
     kept: list[Reading] = []
     row: list[Reading] = []
     for each in past:
-        row = [*row, each] if row and row[-1].side == each.side else [each]
-        if not each.side:
-            kept.append(each)
-        elif len(row) == _RUNS_TO_SETTLE:
-            kept, row = [*_moved(kept, row), *row], []
-    return kept if len(kept) >= RUNS_TO_LEARN else past
+        if row and row[-1].side != each.side:
+            row = []
+        (row if each.side else kept).append(each)
+        if row and len({outlier.at.date() for outlier in row}) == _DAYS_TO_SETTLE:
+            kept, row = [*_moved(kept[-_RUNS_KEPT:], row), *row], []
+    return list(kept if len(kept) >= RUNS_TO_LEARN else past)[-_RUNS_KEPT:]
 
 
 def _moved(old: list[Reading], new: list[Reading]) -> list[Reading]:
@@ -119,10 +129,11 @@ def _moved(old: list[Reading], new: list[Reading]) -> list[Reading]:
     return [Reading(each.at, each.value + shift) for each in old]
 
 
-def _fit(readings: list[Reading]) -> Forecast:
+def _fit(readings: list[Reading], grows_until: dt.datetime | None = None) -> Forecast:
     """A straight line, times a factor for the day of the week."""
     has_rhythm = _has_rhythm(readings)
-    line = _line(readings, by_weekday=has_rhythm)
+    until = grows_until or _horizon(readings)
+    line = _line(readings, until, by_weekday=has_rhythm)
     if not has_rhythm or not all(line(each.at) * line(readings[0].at) > 0 for each in readings):
         return line
     for _ in range(2):
@@ -131,11 +142,11 @@ def _fit(readings: list[Reading]) -> Forecast:
             ratios[each.at.weekday()].append(each.value / (line(each.at) or 1))
         factors = {weekday: median(its) for weekday, its in ratios.items()}
         level = [Reading(r.at, r.value / f) for r in readings if (f := factors[r.at.weekday()])]
-        line = _line(level or readings, by_weekday=False)
+        line = _line(level or readings, until, by_weekday=False)
     return lambda at: line(at) * factors.get(at.weekday(), 1)
 
 
-def _line(readings: list[Reading], by_weekday: bool) -> Forecast:
+def _line(readings: list[Reading], until: dt.datetime, by_weekday: bool) -> Forecast:
     """Theil and Sen's line, whose slope is the median of those between pairs of readings."""
     start = min(each.at for each in readings)
     points = [((r.at - start) / _DAY, r.value, by_weekday and r.at.weekday()) for r in readings]
@@ -146,9 +157,7 @@ def _line(readings: list[Reading], by_weekday: bool) -> Forecast:
     ]
     slope = median(slopes or [0])
     level = median(y - slope * x for x, y, _ in points)
-    # Growth over an afternoon says nothing of the day after.
-    horizon = 2 * max(x for x, _, _ in points)
-    return lambda at: level + slope * min((at - start) / _DAY, horizon)
+    return lambda at: level + slope * ((min(at, until) - start) / _DAY)
 
 
 def _reach(readings: list[Reading], expect: Forecast) -> Callable[[float], float]:

@@ -21,6 +21,7 @@ MAX_VALUES = 500_000
 
 # A leading zero marks a code, such as 00501, which must stay as it was typed.
 _NUMBER = re.compile(r"[+-]?((0|[1-9][0-9_]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
+_NEEDS_QUOTES = "put a value that starts with !, * or & in quotes"
 _NO_BREAK_SPACE = re.compile(r"(^[ ]*-?|:)\xa0", re.MULTILINE)
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -86,7 +87,10 @@ def _too_deep(path: Path) -> FileError:
 
 def _syntax_error(path: Path, error: MarkedYAMLError) -> FileError:
     cause = f"not valid YAML: {error.problem}"
-    if "'\\t'" in cause:
+    # The parser would quote the value, which may be a password.
+    if re.search("alias|anchor|tag", f"{error.problem} {error.context}"):
+        cause = _NEEDS_QUOTES
+    elif "'\\t'" in cause:
         cause = "not valid YAML: indent with spaces, not tabs"
     elif pasted := _NO_BREAK_SPACE.search(text := path.read_text("utf-8", "replace")):
         line = text.count("\n", 0, pasted.start()) + 1
@@ -114,6 +118,9 @@ class _Builder:
         if len(place) > MAX_DEPTH:
             raise _too_deep(self.path)
         self.lines.setdefault(place, node.start_mark.line + 1)
+        is_bare_anchor = node.anchor and node.value == ""
+        if is_bare_anchor or not str(node.tag).startswith("tag:yaml.org,"):
+            raise FileError(self.path, node.start_mark.line + 1, _NEEDS_QUOTES)
         if isinstance(node, ScalarNode):
             return _scalar(node)
         if isinstance(node, MappingNode):

@@ -69,3 +69,18 @@ def test_a_sensitive_column_tells_no_age(any_db):
 def test_a_mistake_is_an_error_that_names_it(any_db, arguments, cause):
     any_db.table("c DATETIME, n INT", [(ago(1), 1)])
     assert cause in any_db.one("fresh", **arguments).error
+
+
+@pytest.mark.parametrize(
+    ("zone", "ending"),
+    [
+        ("Asia/Tokyo", "+0900"),
+        ("Etc/GMT+8", "-08"),
+        ("UTC", ".123456789Z"),
+        ("Etc/GMT-14", "+14:00"),
+    ],
+)
+def test_each_iso_spelling_of_an_offset_is_read(any_db, zone, ending):
+    any_db.table("c VARCHAR(40)", [ago(3, zone) + ending, "2020-01-01", "soon"])
+    assert age(any_db) == 3
+    assert "1 row with no ISO date" in any_db.one("fresh", max_age="1h").note

@@ -150,3 +150,16 @@ def test_checking_nothing_is_no_pass(db):
         check = db.one(kind, where="c = 2")
         assert (check.status, check.note) == ("warn", "its `where` matches no row")
     assert db.one("sql", query="SELECT * FROM {batch}", where="c = 2").status == "warn"
+
+
+def test_a_json_field_that_no_row_has_is_no_pass(any_db):
+    any_db.table("c JSON", ['{"Population": -5}'])
+    checks = any_db.check("columns: {c.population: [unique, between: [1, 9]]}").checks
+    assert [(c.status, "no row has this field" in c.note) for c in checks] == [("warn", True)] * 2
+
+
+def test_a_sensitive_field_is_not_shown_through_the_first_item_of_its_parent(db):
+    db.table("id INT PRIMARY KEY, c JSON", [(1, '{"ssn": "078-05"}')])
+    result = db.check("{sensitive: c.ssn, columns: {'c[0]': [length: 1]}}")
+    assert result.status == "fail"
+    assert "078-05" not in repr(result)

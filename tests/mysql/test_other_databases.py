@@ -1,10 +1,12 @@
 """PostgreSQL, with our own SQL and standing in for a database that we know nothing of."""
 
+import json
 import re
 
 import pytest
 
 from dq.engine.databases.portable import Portable
+from dq.results import to_json
 
 
 @pytest.fixture
@@ -114,3 +116,25 @@ def test_a_missing_driver_and_a_dead_server_are_told_apart(postgres):
     dead = postgres.check("checks: [row_count: 1]")
     assert dead.retryable
     assert "hunter2" not in dead.error
+
+
+@pytest.mark.parametrize("kind", ["FLOAT8", "NUMERIC"])
+def test_nan_is_not_a_number(postgres, kind):
+    postgres.table(f"c {kind}", ["NaN", "1", "Infinity"])
+    kinds = ["between", *(f"expect_column_{of}_to_be_between" for of in ("mean", "median", "max"))]
+    result = postgres.check({"columns": {"c": [{each: {"min_value": 0}} for each in kinds]}})
+    assert [(check.status, check.unexpected_count) for check in result.checks] == [("fail", 2)] * 4
+    assert json.loads(to_json(result))
+
+
+def test_columns_that_differ_only_in_case_are_told_apart(postgres):
+    postgres.table('"A" INT, a INT', [(None, 1)])
+    assert [postgres.one("not_null", column=name).status for name in "Aa"] == ["fail", "pass"]
+
+
+def test_the_hour_that_a_clock_shows_twice_is_two_hours(postgres):
+    moments = ["2026-10-25 00:30Z", "2026-10-25 01:15Z", "2026-10-25 01:30Z"]
+    postgres.table("id INT PRIMARY KEY, c TIMESTAMPTZ", list(enumerate(moments)))
+    postgres.source(url=f"{postgres.url} -ctimezone=Europe/Berlin")
+    result = postgres.check("columns: {c: [unique, expect_column_values_to_be_increasing]}")
+    assert [check.status for check in result.checks] == ["pass", "pass"]

@@ -9,7 +9,9 @@ import servers
 
 def test_json_goes_to_standard_output_with_every_digit(db):
     db.table("c TEXT", ["12345678901234567890.123456789"])
-    db.suite("columns: {c: [not_null, expect_column_max_to_be_between: [0, 1]]}")
+    db.write("plugins/talkative.py", "print('hello')")
+    checks = ["not_null", {"expect_column_max_to_be_between": [0, 1]}]
+    db.suite({"columns": {"c": checks}, "checks": [{"sql": "SELECT 1 WHERE 0"}]})
     done = db.dq("check", "--format", "json")
 
     assert done.returncode == 1
@@ -31,7 +33,7 @@ def test_json_goes_to_standard_output_with_every_digit(db):
             "error": None,
         }.items()
     )
-    assert done.stderr.strip() == f"Report: {db.settings.site_dir}/index.html"
+    assert done.stderr.split() == ["hello", "Report:", f"{db.settings.site_dir}/index.html"]
 
 
 def test_text_ends_with_the_failures_and_a_cell_cannot_steer_the_terminal(db):

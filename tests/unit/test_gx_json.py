@@ -37,12 +37,12 @@ def test_a_suite_that_gx_saved_runs_as_it_is(db, indent):
 
 
 def test_a_suite_of_gx_0_18_runs_with_the_defaults_that_it_wrote_out(db):
-    defaults = {"parse_strings_as_datetimes": False, "row_condition": None, "include_config": True}
+    defaults = {"parse_strings_as_datetimes": False, "row_condition": "", "include_config": True}
     notes = {"format": "markdown", "content": ["Profiled", "once."]}
     saved = {
         "data_asset_type": None,
         "expectation_suite_name": "t.warning",
-        "expectations": [as_in_0_18(min_value=1, max_value=2, mostly=1.0, **defaults)],
+        "expectations": [as_in_0_18(min_value=float("-inf"), max_value=2, mostly=1.0, **defaults)],
         "meta": {"great_expectations_version": "0.18.21", "notes": notes, "owner": "us"},
     }
     result = check(db, saved)

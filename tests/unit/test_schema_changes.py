@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from dq.run import publish
 
 SUITE = "checks: [not_null: id]"
@@ -22,3 +24,13 @@ def test_a_column_added_dropped_or_retyped_is_named_once_and_stays_on_the_page(d
     assert "Column &lt;new&gt; was added" in (db.settings.site_dir / "index.html").read_text()
     assert changes(db) == []
     assert "column old was dropped" in (db.settings.site_dir / "tables/db/t/index.html").read_text()
+
+
+def test_a_refused_load_hides_no_change_and_ends_no_spell_of_failure(db):
+    suite = "checks: [not_null: c]"
+    (first,) = publish(db.settings, db.check(suite))
+    db.sql("ALTER TABLE t ADD new TEXT")
+    publish(db.settings, replace(db.check(SUITE), of_refused_load=True))
+    (last,) = publish(db.settings, db.check(suite))
+    assert last.schema_changes == ["column new was added"]
+    assert last.checks[0].failing_since == first.checked_at

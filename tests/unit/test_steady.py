@@ -42,6 +42,17 @@ def test_running_again_does_not_make_a_bad_day_usual():
     assert sides([*series(SHAPES["flat"], 0.01, 0, 20), *again])[20:] == [-1] * 12
 
 
+def test_running_again_on_the_first_day_does_not_either():
+    runs = [Reading(START + dt.timedelta(minutes=n), 1000 if n < 7 else 500) for n in range(90)]
+    assert sides(runs) == [0] * 7 + [-1] * 83
+
+
+def test_growth_goes_on_through_a_gap_in_the_runs():
+    days = [*range(8), 40, 41, 42]
+    readings = [Reading(START + dt.timedelta(days=day), 1000 + 100 * day) for day in days]
+    assert sides(changed(readings, [10], by=0.5)) == [0] * 10 + [-1]
+
+
 def test_hourly_runs_are_compared_at_the_same_time_of_day():
     moments = [START + dt.timedelta(hours=4 * n) for n in range(6 * 20)]
     readings = [Reading(at, 100 + 50 * at.hour) for at in moments]

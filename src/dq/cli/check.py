@@ -1,10 +1,9 @@
-import datetime as dt
 from typing import Annotated, Literal
 
 import typer
 
 from dq import terminal
-from dq.cli.common import open_project, open_source, say
+from dq.cli.common import Day, open_project, open_source, say, say_report
 from dq.errors import DqError
 from dq.junit import junit
 from dq.results import Run, Status, TableResult, to_json
@@ -15,12 +14,7 @@ def check(
     targets: Annotated[
         list[str] | None, typer.Argument(metavar="[SOURCE[.TABLE]]...", help="Default: all.")
     ] = None,
-    date: Annotated[
-        dt.datetime | None,
-        typer.Option(
-            formats=["%Y-%m-%d"], help="What {{ ds }} stands for. Default: today, in UTC."
-        ),
-    ] = None,
+    date: Day = None,
     output: Annotated[Literal["text", "json", "junit"], typer.Option("--format")] = "text",
     report: Annotated[bool, typer.Option(help="Record the results, and update the report.")] = True,
 ) -> None:
@@ -59,7 +53,7 @@ def check(
     elif results:
         terminal.show_results(results)
     if published:
-        say(f"\nReport: {settings.site_dir.absolute() / 'index.html'}")
+        say_report(settings)
     for problem in problems:
         say(f"error: {problem}")
     raise typer.Exit(status.exit_code)

@@ -1,14 +1,23 @@
 """What the commands share."""
 
+import datetime as dt
 import os
 import sys
 from contextlib import redirect_stdout
 from enum import StrEnum
+from typing import Annotated
+
+import typer
 
 from dq.errors import DqError, did_you_mean
 from dq.project import Project
 from dq.settings import Settings
 from dq.sources import Source
+
+Day = Annotated[
+    dt.datetime | None,
+    typer.Option(formats=["%Y-%m-%d"], help="What {{ ds }} stands for. Default: today, in UTC."),
+]
 
 
 class Format(StrEnum):
@@ -43,6 +52,11 @@ def open_source(project: Project, name: str) -> Source:
         except ImportError:
             raise DqError(f"source {name} is an Airflow connection, so it needs Airflow") from None
         return resolved(source)
+
+
+def say_report(settings: Settings) -> None:
+    if settings.local_site:
+        say(f"\nReport: {settings.site_dir.absolute() / 'index.html'}")
 
 
 def say(message: str) -> None:

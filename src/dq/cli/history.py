@@ -12,7 +12,9 @@ from dq.settings import Settings
 def history(
     target: Annotated[str | None, typer.Argument(metavar="[SOURCE[.TABLE]]")] = None,
     run: Annotated[str | None, typer.Option(help="Show this run's results in full.")] = None,
-    limit: Annotated[int, typer.Option(min=1, help="How many results to list.")] = 20,
+    limit: Annotated[
+        int, typer.Option(min=1, max=1_000_000, help="How many results to list.")
+    ] = 20,
     output: Annotated[Format, typer.Option("--format")] = Format.TEXT,
 ) -> None:
     """Show past results, the newest first."""

@@ -27,10 +27,16 @@ def init(
     ] = None,
 ) -> None:
     """Start a project. It changes no file that exists."""
+    from dq.schema import as_file
+
     usual = Settings.from_env().root
     root = folder or usual
-    files = {root / "sources.yml": _SOURCES, root / ".gitignore": "uncommitted/\n"}
-    missing = {path: text for path, text in files.items() if not path.exists()}
+    files = {
+        "sources.yml": _SOURCES,
+        ".gitignore": "uncommitted/\n",
+        "suite.schema.json": as_file(),
+    }
+    missing = {root / name: text for name, text in files.items() if not (root / name).exists()}
     try:
         for name in ("expectations", "plugins"):
             (root / name).mkdir(parents=True, exist_ok=True)

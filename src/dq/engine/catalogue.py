@@ -1,7 +1,9 @@
 """The expectations that a suite can name: GX's, ours, and those in the project's plugins/."""
 
 import importlib.util
+import io
 import sys
+from contextlib import redirect_stdout
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
@@ -99,7 +101,8 @@ def load_plugins(folder: Path) -> list[FileError]:
         assert spec and spec.loader
         sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
         try:
-            spec.loader.exec_module(module)
+            with redirect_stdout(sys.stderr):
+                spec.loader.exec_module(module)
         except Exception as error:
             frames = [f for f in extract_tb(error.__traceback__) if f.filename == spec.origin]
             line = frames[-1].lineno if frames else getattr(error, "lineno", None)
@@ -119,10 +122,14 @@ def build(check: Check, plugins: Path) -> tuple[Expectation, dict[str, Any]]:
         if isinstance(for_gx.get(key), str) and is_built_in(kind):
             for_gx[key] = 0
     try:
-        expectation = kind(**for_gx, severity=check.severity)  # type: ignore[arg-type]
+        # GX prints advice of its own, such as to use {batch} in every query.
+        with redirect_stdout(io.StringIO()):
+            expectation = kind(**for_gx, severity=check.severity)  # type: ignore[arg-type]
     except gx_internals.ValidationError as invalid:
         fault = invalid.errors()[0]
         raise DqError(f"{fault['loc'][0]}: {fault['msg']}".removeprefix("__root__: ")) from None
+    except Exception as error:
+        raise DqError(f"its arguments cannot be used: {error}") from None
     arguments = {name: getattr(expectation, name) for name in known}
     arguments |= {key: check.arguments[key] for key in _AS_WRITTEN & check.arguments.keys()}
     if is_built_in(kind):

@@ -16,7 +16,7 @@ def plain(value: object) -> Any:
     match value:
         case None | bool() | int():
             return value
-        case Decimal():
+        case Decimal() if value.is_finite():
             return int(value) if value.as_tuple().exponent == 0 else value
         case float() if math.isfinite(value):
             return Decimal(repr(float(value)))

@@ -1,7 +1,9 @@
 """Checks one table against its suite."""
 
+import sys
 import time
 from collections.abc import Mapping
+from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,7 +41,8 @@ def check_suite(
         description=suite.description,
     )
     try:
-        with open_snapshot(source, suite) as db:
+        # Standard output is for results, and a plugin may print.
+        with redirect_stdout(sys.stderr), open_snapshot(source, suite) as db:
             own = db.table(suite.table)
             result = replace(result, columns={each.name: each.type for each in own.declared})
             db.stand_ins = {suite.table: stand_in} if stand_in else {}
@@ -80,19 +83,13 @@ def _run_checks(
         except DqError as error:
             results[check.id] = _unchecked(check, str(suite.error(check, str(error))))
     whole = Scope(batch, *catalogue.build(HAS_ROWS, plugins), None, stream)
-    outcomes: dict[Scope, Finding | DqError] = {}
-
-    def validate() -> list[ExpectationValidationResult]:
-        rules = {scope: _measuring(scope) for scope in [whole, *scopes.values()]}
-        outcomes.update(measure(batch, rules))
-        add_evidence(batch, {s: o for s, o in outcomes.items() if isinstance(o, Finding)})
-        return [_for_gx(scope, outcomes[scope]) for scope in scopes.values()]
-
-    expectations = [scope.expectation for scope in scopes.values()]
-    verdicts = gx_internals.run_checkpoint(suite.id, run_name, expectations, validate)
-    rows = outcomes[whole]
+    outcomes = measure(batch, {scope: _measuring(scope) for scope in [whole, *scopes.values()]})
+    rows = outcomes.pop(whole)
     if isinstance(rows, DqError):
         raise rows
+    add_evidence(batch, {s: o for s, o in outcomes.items() if isinstance(o, Finding)})
+    measured = [(scope.expectation, _for_gx(scope, outcomes[scope])) for scope in scopes.values()]
+    verdicts = gx_internals.run_checkpoint(suite.id, run_name, measured)
     checks = {check.id: check for check in suite.checks}
     for (key, scope), verdict in zip(scopes.items(), verdicts, strict=True):
         result = _result(suite, checks[key], bool(verdict.success), outcomes[scope])
@@ -106,17 +103,18 @@ def _run_checks(
 
 
 def _measuring(scope: Scope) -> Measuring:
-    """The check's rule, which also learns whether the check's own `where` matches any row."""
+    """The check's rule, which also learns whether it had anything to check."""
     rule = rule_for(scope)(scope)
-    if not scope.where:
-        return (yield from rule)
     matched, *answer = yield (scope.count(), *next(rule))
     try:
         while True:
             answer = list((yield rule.send(answer)))
     except StopIteration as done:
         finding: Finding = done.value
-    finding.matched_nothing = not matched
+    if scope.where and not matched:
+        finding.saw_nothing = "its `where` matches no row"
+    elif matched and finding.checked_count == 0 and any(column.path for column in scope.columns):
+        finding.saw_nothing = "no row has this field; check its spelling and letter case"
     return finding
 
 
@@ -157,8 +155,8 @@ def _result(suite: Suite, check: Check, success: bool, outcome: Finding | DqErro
         return replace(_unchecked(check, str(outcome)), error_detail=_detail(suite, outcome))
     broken = Status.FAIL if check.severity == "critical" else Status.WARN
     status, note = (Status.PASS if success else broken), outcome.note
-    if outcome.matched_nothing and not suite.allow_empty:
-        status, note = Status.worst([status, Status.WARN]), "its `where` matches no row"
+    if outcome.saw_nothing and not suite.allow_empty:
+        status, note = Status.worst([status, Status.WARN]), outcome.saw_nothing
     return replace(
         _unchecked(check, ""),
         status=status,

@@ -15,3 +15,8 @@ class QueryTimeout(QueryError):
 
 class ConnectionLost(Exception):
     """Ends the table's snapshot, so it is no `DqError`, which would end only one check."""
+
+
+def crashed(error: Exception) -> QueryError:
+    """Ends only the check that raised it. Its words may quote a cell."""
+    return QueryError(f"the expectation raised {type(error).__name__}", str(error))

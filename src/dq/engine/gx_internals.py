@@ -3,7 +3,6 @@
 import copy
 import logging
 import re
-from collections.abc import Callable
 from typing import Any
 
 import great_expectations as gx
@@ -32,8 +31,6 @@ __all__ = ["Stock", "ValidationError", "catalogue", "run_checkpoint", "statement
 
 # It sets a level of its own, and would log a line for each table.
 logging.getLogger("great_expectations.data_context.types.base").setLevel(logging.ERROR)
-
-Validate = Callable[[], list[ExpectationValidationResult]]
 
 
 def catalogue() -> dict[str, type[Expectation]]:
@@ -70,12 +67,11 @@ def statement(expectation: Expectation, arguments: dict[str, Any]) -> list[str]:
 class _Validation(gx.ValidationDefinition):
     """Gets its results from us, where GX's own would ask its execution engine."""
 
-    _validate: Validate = PrivateAttr()
+    _results: list[ExpectationValidationResult] = PrivateAttr()
 
     def run(self, **context: Any) -> ExpectationSuiteValidationResult:
-        results = self._validate()
-        success = all(result.success for result in results)
-        return ExpectationSuiteValidationResult(success, results, self.suite.name)
+        success = all(result.success for result in self._results)
+        return ExpectationSuiteValidationResult(success, self._results, self.suite.name)
 
 
 class _Checkpoint(gx.Checkpoint):
@@ -85,15 +81,15 @@ class _Checkpoint(gx.Checkpoint):
 
 
 def run_checkpoint(
-    suite: SuiteId, run_name: str, expectations: list[Expectation], validate: Validate
+    suite: SuiteId, run_name: str, measured: list[tuple[Expectation, ExpectationValidationResult]]
 ) -> list[ExpectationValidationResult]:
     gx.get_context(mode="ephemeral")
     validation = _Validation(
         name=suite.checkpoint_name,
         data=BatchDefinition(name=suite.datasource_name),
-        suite=gx.ExpectationSuite(suite.expectation_name, list(map(copy.copy, expectations))),
+        suite=gx.ExpectationSuite(suite.expectation_name, [copy.copy(e) for e, _ in measured]),
     )
-    validation._validate = validate
+    validation._results = [result for _, result in measured]
     checkpoint = _Checkpoint(name=suite.checkpoint_name, validation_definitions=[validation])
     (outcome,) = checkpoint.run(run_id=RunIdentifier(run_name)).run_results.values()
     return outcome.results

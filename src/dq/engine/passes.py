@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 
 from dq.engine.databases.column import Sql
-from dq.engine.errors import QueryError, QueryTimeout
+from dq.engine.errors import ConnectionLost, QueryError, QueryTimeout, crashed
 from dq.engine.scope import Batch, Finding, Measuring, Scope
 from dq.errors import DqError
 
@@ -32,6 +32,10 @@ def measure(batch: Batch, rules: dict[Scope, Measuring]) -> dict[Scope, Finding 
                 outcomes[scope] = done.value
             except DqError as error:
                 outcomes[scope] = error
+            except ConnectionLost:
+                raise
+            except Exception as error:
+                outcomes[scope] = crashed(error)
         answers = dict.fromkeys(asked, ()) | _answer(batch, asked)
     return outcomes
 

@@ -14,6 +14,7 @@ from dq.errors import DqError
 from dq.results import Samples
 from dq.scales import Scale, moment_text, typed_as
 from dq.steady import Baseline
+from dq.suite.model import named_columns
 
 if TYPE_CHECKING:
     from great_expectations.expectations.expectation import Expectation
@@ -59,9 +60,14 @@ class Batch:
 
     def hides(self, column: Column) -> bool:
         """Whether the column is sensitive, holds a sensitive field, or lies within one."""
+
+        def steps(each: Column) -> list[str]:
+            # To MySQL, [0] of anything but a list is that thing itself.
+            return [str(step).lower() for step in each.path if step != 0]
+
         return any(
             secret.declared is column.declared
-            and all(str(a).lower() == str(b).lower() for a, b in zip(secret.path, column.path))  # noqa: B905
+            and all(a == b for a, b in zip(steps(secret), steps(column), strict=False))
             for secret in self.sensitive
         )
 
@@ -94,7 +100,8 @@ class Finding:
     bad_rows: Sql | None = None
     """Picks the bad rows, for the query and for the samples unless the rule has taken them."""
     query_tells_values: bool = False
-    matched_nothing: bool = False
+    saw_nothing: str | None = None
+    """Why it had nothing to check, although the table has rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,9 +121,7 @@ class Scope:
 
     @cached_property
     def columns(self) -> list[Column]:
-        named = [self.arguments.get(key) for key in ("column", "column_A", "column_B")]
-        names = [*named, *self.arguments.get("column_list", [])]
-        return [self.batch.table.column(str(name)) for name in names if name is not None]
+        return [self.batch.table.column(name) for name in named_columns(self.arguments)]
 
     @property
     def column(self) -> Column:

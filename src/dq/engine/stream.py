@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dq.engine.databases.column import Sql
-from dq.engine.errors import QueryError
+from dq.engine.errors import QueryError, crashed
 from dq.engine.scope import ONE, Batch, Scope
 from dq.errors import DqError
 from dq.results import MAX_SAMPLES
@@ -85,5 +85,5 @@ class Stream:
                     try:
                         if row[start] and not tally.error:
                             tally.add(row[start + 1], row[start + 2 : end])
-                    except DqError as error:
-                        tally.error = error
+                    except Exception as error:
+                        tally.error = error if isinstance(error, DqError) else crashed(error)

@@ -17,7 +17,7 @@ def compared(result: TableResult, before: TableResult | None) -> TableResult:
             return None
         return earlier.get(check.id) or (None if check.error else result.checked_at)
 
-    known = before and before.columns and result.columns
+    known = before and before.columns and result.columns and not result.of_refused_load
     return replace(
         result,
         checks=[replace(check, failing_since=since(check)) for check in result.checks],

@@ -48,6 +48,7 @@ results = sa.Table(
     sa.Column("run_date", sa.Date, nullable=False),
     sa.Column("checked_at", UtcTime, nullable=False),
     sa.Column("status", sa.Text, nullable=False),
+    sa.Column("of_refused_load", sa.Boolean, nullable=False),
     sa.Column("tally", sa.Text, nullable=False),
     sa.Column("document", sa.Text, nullable=False),
     sa.Index("results_by_run", "run_id", "dag_id", "source", "suite", unique=True),

@@ -95,9 +95,10 @@ class History:
         """The newest first."""
         return self._summaries(_of(suite), limit=limit)
 
-    def last_checked(self, suite: SuiteId) -> TableResult | None:
-        """The newest result in which the checks ran."""
-        found = self._summaries(_of(suite), results.c.tally != "", limit=1)
+    def last_checked(self, suite: SuiteId, or_refused_load: bool = True) -> TableResult | None:
+        """The newest result in which checks ran."""
+        only = [] if or_refused_load else [~results.c.of_refused_load]
+        found = self._summaries(_of(suite), results.c.tally != "", *only, limit=1)
         return self.whole(found[0]) if found else None
 
     def numbered(self, suite: SuiteId, numbers: range) -> list[Summary]:
@@ -137,6 +138,7 @@ class History:
             sa.select(results.c.run_date, results.c.checked_at, *columns)
             .join_from(results, check_results)
             .where(_of(suite), results.c.run_id != run.id, results.c.run_date <= run.date)
+            .where(~results.c.of_refused_load)
             .where(check_results.c.check_id == check_id, check_results.c.figure.is_not(None))
             .order_by(results.c.run_date.desc(), *_NEWEST_FIRST)
             .limit(_MAX_READINGS)
@@ -164,7 +166,7 @@ class History:
         same_run = (results.c[column] == value for column, value in run.items())
         earlier_try = self._summaries(_of(result.id), *same_run)
         number = self._delete(earlier_try[0]) if earlier_try else self._next_number(result.id)
-        result = compared(result, self.last_checked(result.id))
+        result = compared(result, self.last_checked(result.id, result.of_refused_load))
         bump = state.update().values(revision=state.c.revision + 1).returning(state.c.revision)
         revision = self.connection.scalar(bump)
         self.connection.execute(
@@ -176,6 +178,7 @@ class History:
                 run_date=result.run.date,
                 checked_at=result.checked_at,
                 status=result.status.value,
+                of_refused_load=result.of_refused_load,
                 tally=result.tally(),
                 document=to_json(replace(result, checks=[])),
                 **run,

@@ -110,7 +110,7 @@ def validation(result: TableResult, airflow_url: str | None) -> str:
 
 
 def expectations(history: History, suite: SuiteId) -> str:
-    checked = history.last_checked(suite)
+    checked = history.last_checked(suite, or_refused_load=False) or history.last_checked(suite)
     address, groups = addresses.expectations(suite), _by_column(checked) if checked else {}
     return _render("expectations.html", address, suite=suite, checked=checked, groups=groups)
 

@@ -23,6 +23,13 @@ def check_arguments(expectation: str, arguments: dict[str, Any]) -> None:
         _check_bounds(arguments.get("min_value"), arguments.get("max_value"))
     if arguments.get("mostly") == 0:
         raise DqError("with mostly: 0 the check could never fail")
+    if arguments.get("regex") == "(?s).*":
+        raise DqError("regex is missing")
+    never_fails = expectation.endswith(("not_be_in_set", "contain_set"))
+    if never_fails and all(member is None for member in arguments.get("value_set") or []):
+        raise DqError(
+            "with no value in value_set the check could never fail; for NULL use not_null"
+        )
     for key in ("regex_list", "like_pattern_list", "type_list"):
         if key in arguments and not arguments[key]:
             raise DqError(f"{key} is empty")

@@ -3,14 +3,17 @@
 from collections import Counter
 from typing import Any
 
-from dq.results import to_json
+from dq.suite.model import Check
 from dq.yaml_file import Place, YamlFile
 
 # These say how GX should report or find its batch, and have no bearing on a verdict.
 _WITHOUT_EFFECT = {"result_format", "catch_exceptions", "include_config", "batch_id", "meta"}
+_NO_BOUND = {"min_value": "-Infinity", "max_value": "Infinity"}
+_OLD_NAME = "expect_multicolumn_values_to_be_unique"
+_RENAMED = {_OLD_NAME: "expect_select_column_values_to_be_unique_within_record"}
 # 0.18 wrote these out when they were off. `condition_parser` means nothing without a condition.
-_WHEN_OFF = {"parse_strings_as_datetimes", "allow_cross_type_comparisons", "auto", "windows"}
-_COLUMN_KEYS = ("column", "column_A", "column_B", "column_list")
+_WHEN_OFF = {"row_condition", "allow_cross_type_comparisons", "auto", "windows"}
+_FROM_META = ("table", "owner", "sensitive", "where", "allow_empty")
 
 
 def restated(file: YamlFile) -> YamlFile:
@@ -24,7 +27,7 @@ def restated(file: YamlFile) -> YamlFile:
         place = ("expectations", index)
         kind, arguments = _check(file, expectation, place)
         # GX allows one kind of check twice on a column, and the history must tell them apart.
-        identity = to_json([kind, [arguments.get(key) for key in _COLUMN_KEYS]]).lower()
+        identity = Check(expectation=kind, arguments=arguments).id
         seen[identity] += 1
         if seen[identity] > 1:
             arguments["name"] = f"{kind.removeprefix('expect_').replace('_', ' ')} {seen[identity]}"
@@ -32,7 +35,7 @@ def restated(file: YamlFile) -> YamlFile:
         lines["checks", index] = file.line(place)
         lines |= {("checks", index, kind, k): file.line((*place, "kwargs", k)) for k in arguments}
     meta = saved["meta"] if isinstance(saved.get("meta"), dict) else {}
-    keys = {key: meta[key] for key in ("table", "owner", "sensitive") if key in meta}
+    keys = {key: meta[key] for key in _FROM_META if key in meta}
     return YamlFile(file.path, {**keys, "description": _notes(saved), "checks": checks}, lines)
 
 
@@ -45,15 +48,19 @@ def _check(file: YamlFile, saved: object, place: Place) -> tuple[str, dict[str, 
     arguments = {
         key: value
         for key, value in saved["kwargs"].items()
-        if value is not None
+        if value not in (None, _NO_BOUND.get(key))
         and key not in {*_WITHOUT_EFFECT, "condition_parser"}
         and (value or key not in _WHEN_OFF)
     }
     # Dates in text are always read as dates where a bound is one.
     arguments.pop("parse_strings_as_datetimes", None)
+    if saved["kwargs"].get("exact_match", True) is None:
+        arguments["exact_match"] = False
     if severity := saved.get("severity"):
         arguments["severity"] = severity
-    return kind, {"description": saved.get("description") or _notes(saved)} | arguments
+    return _RENAMED.get(kind, kind), {
+        "description": saved.get("description") or _notes(saved)
+    } | arguments
 
 
 def _notes(saved: dict[str, Any]) -> str | None:

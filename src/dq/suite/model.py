@@ -11,6 +11,13 @@ from dq.suite.short_names import SHORT_NAME_OF, STEADY
 _TITLES = SHORT_NAME_OF | {kind: f"steady {of.replace('_', ' ')}" for of, kind in STEADY.items()}
 
 
+def named_columns(arguments: dict[str, Any]) -> list[str]:
+    named = [arguments.get(key) for key in ("column", "column_A", "column_B")]
+    listed = arguments.get("column_list")
+    named += listed if isinstance(listed, list) else []
+    return [str(column) for column in named if column is not None]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Check:
     expectation: str
@@ -30,10 +37,7 @@ class Check:
         """The columns whose values it reads."""
         if self.expectation.startswith("expect_table_"):
             return []
-        named = [self.arguments.get(key) for key in ("column", "column_A", "column_B")]
-        listed = self.arguments.get("column_list")
-        named += listed if isinstance(listed, list) else []
-        return [str(column) for column in named if column is not None]
+        return named_columns(self.arguments)
 
     @property
     def id(self) -> str:

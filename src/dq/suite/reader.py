@@ -155,6 +155,9 @@ class _Reader:
         if not short and not kind.startswith("expect_"):
             hint = did_you_mean(kind, SHORT_NAMES)
             raise self.file.error(place, f"unknown check {kind!r}{hint}")
-        if written is None or isinstance(written, dict):
-            return kind, written or {}
-        return kind, lone_value(short.expectation if short else kind, written)
+        if written is None or written is True or isinstance(written, dict):
+            return kind, written if isinstance(written, dict) else {}
+        arguments = lone_value(short.expectation if short else kind, written)
+        if isinstance(arguments.get("min_value"), list):
+            raise self.file.error(place, f"{kind} takes two bounds, as [min_value, max_value]")
+        return kind, arguments

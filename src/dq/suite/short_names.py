@@ -3,11 +3,17 @@
 from decimal import Decimal
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 
 def _lower(word: object) -> object:
     return word.lower() if isinstance(word, str) else word
+
+
+def _dotted(written: str) -> str:
+    if "." not in written.strip("."):
+        raise ValueError("write the parent as table.column")
+    return written
 
 
 Severity = Annotated[Literal["critical", "warning", "info"], BeforeValidator(_lower)]
@@ -52,7 +58,7 @@ class _Matches(_Column):
 
 
 class _References(_Column):
-    to: str = Field(pattern=r".\..", description="The parent, as table.column.")
+    to: Annotated[str, AfterValidator(_dotted)] = Field(description="The parent, as table.column.")
 
 
 class _Sql(Options):

@@ -98,6 +98,11 @@ class Column(ABC):
         # Not IS NULL, which MySQL also says of a zero date.
         return self.same(self.value, sa.null())
 
+    @property
+    def instant(self) -> Sql:
+        """A zoned value in time's own order. The server's clock shows an hour twice each year."""
+        return self.on(Scale.MOMENT)
+
     def same(self, a: Sql, b: Sql) -> Sql:
         """Equality under which NULL equals NULL. SQLAlchemy's own cannot be printed as SQL."""
         return a.op(self.same_operator, precedence=5, is_comparison=True)(b)

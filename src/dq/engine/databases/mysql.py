@@ -142,8 +142,7 @@ class MySql(Snapshot):
 
     def in_utc(self, column: Column) -> Sql:
         if column.declared.zoned:
-            # Not by way of the server's clock, which shows one hour twice when summer time ends.
-            seconds = func.nullif(func.unix_timestamp(column.stored), 0)
+            seconds = func.nullif(column.instant, 0)
             epoch = column.literal(Scale.MOMENT, "1970-01-01")
             return func.timestampadd(sa.literal_column("SECOND"), seconds, epoch)
         return func.convert_tz(column.on(Scale.MOMENT), SERVER_ZONE, "+00:00")

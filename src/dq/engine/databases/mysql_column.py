@@ -14,6 +14,7 @@ from dq.engine.databases.column import Column, Kind, Sql
 from dq.engine.databases.mysql_sql import SERVER_ZONE, cast, convert, digest, double, exact_decimal
 from dq.patterns import for_server
 from dq.scales import (
+    HAS_OFFSET,
     MOMENT_PATTERN,
     NUMBER_PATTERN,
     OFFSET_PATTERN,
@@ -68,6 +69,8 @@ class MySqlColumn(Column):
     def key(self) -> Sql:
         if self.kind is Kind.GEOMETRY:
             return digest(self.stored)
+        if self.declared.zoned:
+            return self.instant
         if self.kind is Kind.MOMENT:
             # As a number, because MySQL refuses a zero date as a literal.
             return self.stored + sa.literal_column("0")
@@ -75,6 +78,10 @@ class MySqlColumn(Column):
             (self.declared.max_length or 0) <= _MAX_SORTED_CHARACTERS
         )
         return self.on(self.scale) if short else digest(self.on(Scale.TEXT))
+
+    @property
+    def instant(self) -> Sql:
+        return func.unix_timestamp(self.stored)
 
     @property
     def shown(self) -> Sql:
@@ -138,11 +145,19 @@ class MySqlColumn(Column):
             return sa.case((self._is(NUMBER_PATTERN), exact_decimal(self.text)))
         if scale is Scale.TIME:
             return sa.case((self._is(TIME_PATTERN), cast(self.text, "TIME(6)")))
-        offset = f"{OFFSET_PATTERN}$"
-        clock = cast(func.regexp_replace(self.text, offset, ""), "DATETIME(6)")
-        zone = func.replace(func.regexp_substr(self.text, offset), "Z", "+00:00")
+        offset = func.regexp_substr(self.text, f"{OFFSET_PATTERN}$")
+        clock = cast(func.regexp_replace(self.text, f"{OFFSET_PATTERN}$", ""), "DATETIME(6)")
+        # As [-]HHMMSS, which is a TIME. CONVERT_TZ takes fewer offsets.
+        digits = func.rpad(func.replace(func.substring(offset, 2), ":", ""), 6, "0")
+        ahead = cast(
+            func.concat(sa.case((func.left(offset, 1) == "-", "-"), else_=""), digits), "TIME"
+        )
         local = sa.case(
-            (self.matches(offset), func.convert_tz(clock, zone, SERVER_ZONE)), else_=clock
+            (
+                self.matches(HAS_OFFSET),
+                func.convert_tz(func.subtime(clock, ahead), "+00:00", SERVER_ZONE),
+            ),
+            else_=cast(self.text, "DATETIME(6)"),
         )
         return sa.case((self._is(MOMENT_PATTERN), local))
 

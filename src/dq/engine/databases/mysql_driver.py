@@ -23,9 +23,13 @@ class _Connection(pymysql.Connection):
 
 
 def mysql_engine(url: sa.URL, **connect_args: Any) -> sa.Engine:
-    engine = sa.create_engine(
-        url, connect_args={"charset": "utf8mb4", **connect_args}, poolclass=sa.NullPool
-    )
+    arguments = {"charset": "utf8mb4", **connect_args}
+    try:
+        engine = sa.create_engine(url, connect_args=arguments, poolclass=sa.NullPool)
+    except (ValueError, TypeError):
+        raise DqError(
+            f"one of the url's options has a wrong value: {', '.join(url.query)}"
+        ) from None
     sa.event.listen(engine, "do_connect", _connect)
     return engine
 

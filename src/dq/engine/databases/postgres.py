@@ -56,8 +56,23 @@ class PostgresColumn(PortableColumn):
     def shown(self) -> Sql:
         if self.kind is Kind.JSON:
             return sa.cast(self.json, sa.Text)
-        as_stored = self.kind is Kind.BINARY or self.declared.type == "date"
+        as_stored = self.kind is Kind.BINARY or self.declared.type == "date" or self._may_be_nan
         return self.stored if as_stored else self.on(self.scale)
+
+    @property
+    def key(self) -> Sql:
+        return self.stored if self._may_be_nan or self.declared.zoned else super().key
+
+    @property
+    def instant(self) -> Sql:
+        return self.stored
+
+    @property
+    def _may_be_nan(self) -> bool:
+        return self.kind is Kind.DOUBLE or self.declared.type.startswith("numeric")
+
+    def always_on(self, scale: Scale) -> bool:
+        return super().always_on(scale) and not self._may_be_nan
 
     def matches(self, pattern: str) -> Sql:
         return _collated(self.text, "default").regexp_match(for_postgres(pattern))
@@ -76,9 +91,10 @@ class PostgresColumn(PortableColumn):
             return sa.cast(spelled, sa.DateTime) if scale is Scale.MOMENT else spelled
         if self.declared.type == "boolean":
             return sa.cast(self.stored, sa.Integer)
-        if self.kind is Kind.DOUBLE:
+        if self._may_be_nan:
             # By way of text, so that a REAL 0.1 doesn't widen to 0.10000000149.
-            return sa.cast(self.text, sa.Double)
+            number = sa.cast(self.text, sa.Double) if self.kind is Kind.DOUBLE else self.stored
+            return sa.case((self.text.not_in(["NaN", "Infinity", "-Infinity"]), number))
         return super()._on(scale)
 
 
@@ -115,7 +131,12 @@ class Postgres(Portable):
             return self.timed_out()
         if state.startswith(_QUOTING_NO_CELL):
             return QueryError(message)
-        return QueryError(f"the server refused the query with error {state}", message)
+        return QueryError(
+            f"the server refused the query with error {state}"
+            if state
+            else "a value cannot be read",
+            message,
+        )
 
     def recover(self) -> None:
         self.connection.exec_driver_sql("ROLLBACK TO SAVEPOINT dq").close()

@@ -46,7 +46,8 @@ class Table:
     @cached_property
     def _by_name(self) -> dict[str, Declared]:
         rowid = {name.lower(): Declared(name, "integer", Kind.EXACT) for name in self.primary_key}
-        return rowid | {column.name.lower(): column for column in self.declared}
+        folded = {column.name.lower(): column for column in self.declared}
+        return rowid | folded | {column.name: column for column in self.declared}
 
     @cached_property
     def keys(self) -> list[Column]:
@@ -58,7 +59,7 @@ class Table:
     def column(self, name: str) -> Column:
         """The column of this name, in any letter case, or else the JSON field that it spells."""
         for end in range(len(name), 0, -1):
-            declared = self._by_name.get(name[:end].lower())
+            declared = self._by_name.get(name[:end]) or self._by_name.get(name[:end].lower())
             if declared is None or name[end : end + 1] not in {"", ".", "["}:
                 continue
             path = json_path(name[end:])

@@ -98,7 +98,8 @@ class Sqlite(Snapshot):
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
         path = Path(url.database or "")
         if not path.is_file():
-            raise QueryError(f"there is no SQLite file at {path.absolute()}")
+            advice = "; write sqlite:///file, with three slashes" if url.host else ""
+            raise QueryError(f"there is no SQLite file at {path.absolute()}{advice}")
 
         def connect() -> sqlite3.Connection:
             connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)

@@ -65,11 +65,24 @@ def json_field(document: object, *path: str | int) -> str | None:
             found = items[step] if step < len(items) else None
         else:
             found = found.get(step) if isinstance(found, dict) else None
-    return None if found is None else json.dumps(found, ensure_ascii=False)
+    return None if found is None else _as_json(found)
 
 
 def json_text(field: str | None) -> str | None:
     return json.loads(field) if field and field.startswith('"') else field
+
+
+def _exact(written: str) -> float | Decimal:
+    """A float, as in MySQL, unless that would lose digits."""
+    return float(written) if Decimal(repr(float(written))) == Decimal(written) else Decimal(written)
+
+
+def _as_json(found: object) -> str:
+    return (
+        str(found)
+        if isinstance(found, Decimal)
+        else json.dumps(found, ensure_ascii=False, default=float)
+    )
 
 
 @lru_cache(maxsize=1)
@@ -78,7 +91,7 @@ def _parsed(document: str | None) -> Any:
         return dict(sorted(pairs, key=lambda pair: (len(pair[0].encode()), pair[0])))
 
     try:
-        return json.loads(document or "null", object_pairs_hook=sorted_object)
+        return json.loads(document or "null", object_pairs_hook=sorted_object, parse_float=_exact)
     except (ValueError, RecursionError):
         return None
 

@@ -5,7 +5,7 @@ from itertools import combinations, pairwise
 import sqlalchemy as sa
 
 from dq.engine.databases.column import Column, Sql
-from dq.engine.rules.common import each_row, is_above, is_member, not_ignored, shared_scale
+from dq.engine.rules.common import comparable, each_row, is_above, is_member, not_ignored
 from dq.engine.scope import Measuring, Rule, Scope, is_not_true
 from dq.scales import Scale
 
@@ -49,8 +49,8 @@ def all_differ(scope: Scope) -> Measuring:
 
 
 def _are_equal(a: Column, b: Column) -> Sql:
-    scale = shared_scale(a, b)
-    return a.on(scale) == b.on(scale)
+    ours, theirs = comparable(a, b)
+    return ours == theirs
 
 
 RULES: dict[str, Rule] = {

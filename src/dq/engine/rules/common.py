@@ -64,6 +64,13 @@ def shared_scale(a: Column, b: Column) -> Scale:
     return b.scale if a.scale is Scale.TEXT else a.scale
 
 
+def comparable(a: Column, b: Column) -> tuple[Sql, Sql]:
+    if a.declared.zoned and b.declared.zoned:
+        return a.instant, b.instant
+    scale = shared_scale(a, b)
+    return a.on(scale), b.on(scale)
+
+
 def is_within(value: Sql, low: Sql | None, high: Sql | None, arguments: dict[str, Any]) -> Sql:
     above = operator.gt if arguments.get("strict_min") else operator.ge
     below = operator.lt if arguments.get("strict_max") else operator.le
@@ -107,7 +114,7 @@ def is_above(a: Column, b: Column, or_equal: bool) -> Sql:
     above = operator.ge if or_equal else operator.gt
     scale = shared_scale(a, b)
     if scale is not Scale.TEXT:
-        return above(a.on(scale), b.on(scale))  # type: ignore[no-any-return]
+        return above(*comparable(a, b))  # type: ignore[no-any-return]
     spelled = [
         (sa.or_(a.on(on).is_not(None), b.on(on).is_not(None)), above(a.on(on), b.on(on)))
         for on in (Scale.NUMBER, Scale.MOMENT, Scale.TIME)

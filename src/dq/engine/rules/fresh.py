@@ -11,7 +11,7 @@ from dq.engine.cells import plain
 from dq.engine.databases.column import Sql
 from dq.engine.scope import Finding, Measuring, Rule, Scope
 from dq.results import counted, now
-from dq.scales import OFFSET_PATTERN, Scale, as_datetime, moment_text
+from dq.scales import HAS_OFFSET, Scale, as_datetime, moment_text
 
 # A value further ahead is passed over, or one row dated 9999 would keep a table fresh for ever.
 _CLOCKS_MAY_DIFFER = dt.timedelta(minutes=5)
@@ -25,13 +25,18 @@ class _Clock(NamedTuple):
 
 def fresh(scope: Scope) -> Measuring:
     column, max_age, present = scope.column, duration(scope.arguments["max_age"]), now()
-    newest, ahead = [], 0
+    newest, ahead, dates = [], 0, 0
     for moment, zone in _clocks(scope):
         edge = (present + _CLOCKS_MAY_DIFFER).astimezone(zone).replace(tzinfo=None)
         latest = column.literal(Scale.MOMENT, moment_text(edge))
         past: Sql = sa.Function("MAX", scope.only(sa.case((moment <= latest, moment))))
-        fetched, later = yield past, scope.count(moment > latest)
-        ahead += later
+        counts = (
+            scope.count(moment > latest),
+            scope.count(moment.is_not(None)),
+            scope.count_values(column),
+        )
+        fetched, later, read, values = yield (past, *counts)
+        ahead, dates = ahead + later, dates + read
         if found := as_datetime(column.read(Scale.MOMENT, fetched)):
             newest.append(found.replace(tzinfo=zone))
 
@@ -44,6 +49,8 @@ def fresh(scope: Scope) -> Measuring:
         )
     if not finding.success:
         finding.note = f"no value is from the last {scope.arguments['max_age']}"
+        if dates < values:
+            finding.note += f", and {counted(values - dates, 'row')} with no ISO date"
         if ahead:
             finding.note += f", and {counted(ahead, 'row')} in the future may need `time_zone`"
     return finding
@@ -58,7 +65,7 @@ def _clocks(scope: Scope) -> list[_Clock]:
     as_written = column.on(Scale.MOMENT)
     if column.always_on(Scale.MOMENT):
         return [_Clock(as_written, ZoneInfo(zone))]
-    has_offset = column.matches(f"{OFFSET_PATTERN}$")
+    has_offset = column.matches(HAS_OFFSET)
     return [
         _Clock(sa.case((has_offset, in_utc)), dt.UTC),
         _Clock(sa.case((has_offset, sa.null()), else_=as_written), ZoneInfo(zone)),

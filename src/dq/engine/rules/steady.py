@@ -47,7 +47,11 @@ def _judge(scope: Scope, figure: Fraction, unit: float = 0) -> Finding:
     low = float(Context(4, ROUND_FLOOR).create_decimal(repr(band.low)))
     high = float(Context(4, ROUND_CEILING).create_decimal(repr(band.high)))
     note = "lower than usual" if shown < low else "higher than usual" if shown > high else None
-    return Finding(not note, observed_value=shown, bounds=(low, high), note=note)
+    finding = Finding(not note, observed_value=shown, bounds=(low, high), note=note)
+    is_wide = figure and any(low <= figure * by <= high for by in (0.5, 2))
+    if finding.success and is_wide and not scope.baseline.is_settled:
+        finding.note = "still learning its rhythm, so its band is wide"
+    return finding
 
 
 RULES: dict[str, Rule] = {

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from dq.engine import gx_internals
 from dq.engine.cells import plain
 from dq.engine.databases.column import Sql
-from dq.engine.errors import QueryError
+from dq.engine.errors import crashed
 from dq.engine.rules.common import each_row, not_ignored
 from dq.engine.scope import Finding, Measuring, Scope
 from dq.errors import DqError
@@ -62,7 +62,7 @@ def _guarded(scope: Scope) -> Iterator[None]:
             yield
         except Exception as error:
             scope.db.recover()
-            raise QueryError(f"the expectation raised {type(error).__name__}", str(error)) from None
+            raise crashed(error) from None
 
 
 def _reading(condition: Sql, columns: dict[str, Any]) -> Sql:
