@@ -106,7 +106,7 @@ def _of_load(whole: Finding, result: TableResult) -> Finding:
     broken = [f"{check.title}: {check.finding()}" for check in reversed(result.broken)]
     return replace(
         whole,
-        title=f"{whole.title}, load at {result.checked_at:%Y-%m-%d %H:%M:%S}",
+        title=f"{whole.title}, load at {result.checked_at.isoformat(' ', 'milliseconds')}",
         status=result.status,
         detail="; ".join([fate.get(result.status, "the file was loaded"), *broken]),
     )
