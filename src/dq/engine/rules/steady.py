@@ -1,5 +1,6 @@
 """Rules that hold a figure to its own history."""
 
+import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 
@@ -39,13 +40,18 @@ def _not_sensitive(scope: Scope) -> Scope:
 
 def _judge(scope: Scope, figure: Fraction, unit: float = 0) -> Finding:
     assert scope.baseline
-    shown = plain(figure if figure.denominator == 1 else float(f"{float(figure):.12g}"))
+    shown = plain(figure if figure.denominator == 1 else float(f"{float(figure):.8g}"))
     band = scope.baseline.band(unit)
     if band is None:
         so_far = f"{len(scope.baseline.readings)} of {RUNS_TO_LEARN} runs so far"
         return Finding(True, observed_value=shown, note=f"still learning, from {so_far}")
     low = float(Context(4, ROUND_FLOOR).create_decimal(repr(band.low)))
     high = float(Context(4, ROUND_CEILING).create_decimal(repr(band.high)))
+    if unit:
+        # A count or a share of rows is never negative.
+        low = max(low, 0)
+    if unit == 1:
+        low, high = math.ceil(low), math.floor(high)
     note = "lower than usual" if shown < low else "higher than usual" if shown > high else None
     finding = Finding(not note, observed_value=shown, bounds=(low, high), note=note)
     is_wide = figure and any(low <= figure * by <= high for by in (0.5, 2))
