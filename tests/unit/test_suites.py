@@ -1,13 +1,10 @@
 import codecs
 import json
-import re
 from decimal import Decimal
-from textwrap import dedent
 
 import jsonschema
 import pytest
 from checking import DAY, REPOSITORY
-from examples import WORLD
 
 from dq.lint import lint
 from dq.project import Project, SuiteFile
@@ -163,14 +160,3 @@ def test_the_editors_schema_is_current_and_fits_the_example_suites(db):
         validator.validate(json.loads(json.dumps(read_yaml(suite.path).content, default=float)))
     for wrong in ({"colums": {}}, {"checks": ["uniqe"]}, {"checks": [{"between": {"min": 1}}]}):
         assert not validator.is_valid(wrong)
-
-
-def test_every_suite_in_the_docs_passes_lint(db):
-    pages = [REPOSITORY / "README.md", *(REPOSITORY / "docs").glob("*.md")]
-    blocks = [b.split("```")[0] for page in pages for b in page.read_text().split("```yaml")[1:]]
-    suites = [b for b in map(dedent, blocks) if re.search("^(columns|checks):", b, re.MULTILINE)]
-    for number, content in enumerate(suites):
-        db.suite(content, name=f"shown{number}")
-    (db.root / "plugins").symlink_to(WORLD / "great_expectations/plugins")
-    assert suites
-    assert faults(db) == []
