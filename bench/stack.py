@@ -98,7 +98,7 @@ def measure_run(stack, title, count):
     seconds, median, peak = run_dag(stack, meter)
     cpu = meter.cpu_seconds("airflow-scheduler") - before
     print(
-        f"{title:<28}{seconds:6.0f} s; a task takes {median:.2f} s, "
+        f"{title}, {count} tables: {seconds:.0f} s; a task takes {median:.2f} s, "
         f"and {cpu / count:.2f} s of the scheduler's CPU",
         flush=True,
     )
@@ -106,19 +106,17 @@ def measure_run(stack, title, count):
 
 
 def main(count):
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        running_stack(Path(folder, "project")) as stack,
-        many_tables(stack, count),
-    ):
+    with tempfile.TemporaryDirectory() as folder, running_stack(Path(folder, "project")) as stack:
         rest = Meter(stack).megabytes()
-        print(f"{count} tables of five checks each")
-        started = time.perf_counter()
-        stack.compose("run", "--rm", "dq", "check", "many")
-        print(f"{'dq check':<28}{time.perf_counter() - started:6.0f} s", flush=True)
-        peak = measure_run(stack, "The DAG", count)
-        with without_preloading(stack):
-            measure_run(stack, "The DAG, GX not preloaded", count)
+        with many_tables(stack, count):
+            started = time.perf_counter()
+            stack.compose("run", "--rm", "dq", "check", "many")
+            print(f"dq check, {count} tables: {time.perf_counter() - started:.0f} s", flush=True)
+            peak = measure_run(stack, "The DAG", count)
+        # Slow, and a few tasks show the cost.
+        few = min(count, 20)
+        with many_tables(stack, few), without_preloading(stack):
+            measure_run(stack, "The DAG with GX not preloaded", few)
 
         print(f"\n{'Memory in MiB':<24}{'at rest':>8}{'at peak':>8}")
         rest["all"], peak["all"] = sum(rest.values()), sum(peak.values())

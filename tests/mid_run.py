@@ -25,6 +25,7 @@ def checking_city(stack):
         print("LOCK TABLES city WRITE; SELECT 'locked';", file=session.stdin, flush=True)
         assert session.stdout.readline() == "locked\n"
         run_id = stack.trigger()
+        wait_for(lambda: stack.tasks(run_id)[CITY]["state"] == "running")
         wait_for(lambda: int(stack.call("scripts/mysql", typed=WAITING)))
         yield run_id
         with suppress(BrokenPipeError):

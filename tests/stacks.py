@@ -1,9 +1,9 @@
 """Copies of the project, and stacks that run in them under names and ports of their own."""
 
 import datetime as dt
-import hashlib
 import os
 import re
+import secrets
 import shutil
 import subprocess
 import time
@@ -52,7 +52,7 @@ class Checkout:
 
     def __init__(self, folder):
         self.folder = folder
-        self.name = f"dq-test-{hashlib.sha256(bytes(folder)).hexdigest()[:8]}"
+        self.name = self.settings.get("COMPOSE_PROJECT_NAME") or f"dq-test-{secrets.token_hex(4)}"
         world_x = os.environ.get("WORLD_X") or "sample"
         own = {*dotenv_values(PROJECT / ".env.example"), "GE_ROOT_DIR", "DAG", "SOURCE"}
         prefixes = ("AIRFLOW", "AWS_", "COMPOSE_", "DQ_", "MAKE")
