@@ -25,7 +25,9 @@ def test_replace_and_upsert_are_audited_as_the_table_would_be(db):
     assert rows(db) == [(3, "a", 2.5), (4, "b", None)]
     assert leftovers(db) == []
     with History.open(db.settings) as history:
-        assert [each.status for each in history.results()] == ["pass", "pass", "fail", "fail"]
+        assert [(each.status, each.of_refused_load) for each in history.results()] == [
+            ("pass", False)
+        ] * 2 + [("fail", True)] * 2
 
 
 def test_each_bad_row_is_named_by_line_column_and_cause_and_never_by_value(db):
@@ -184,6 +186,8 @@ def test_odd_names_no_key_and_no_suite(db):
     assert (outcome.result.status, "has no suite" in outcome.summary()) == ("warn", True)
     assert "the table has none" in load(db, ":select\na\n", "upsert", "o'dd %. t").result.error
     assert "there is no table 'nope'" in load(db, "a\n1\n", table="nope").result.error
+    with History.open(db.settings) as history:
+        assert [suite.name for suite in history.suites()] == ["o'dd %. t"]
 
 
 def test_json_lines(db):
@@ -266,7 +270,7 @@ def test_no_way_of_naming_the_table_or_its_suite_skips_the_audit(db):
     db.suite({"table": "t", "columns": {"id": ["unique"]}}, name="other")
     for name in ("other", "T"):
         assert "id: unique" in refusal(db, "id\n1\n1\n", table=name)
-    db.suite("{", name="other")
+    db.suite("{table: t", name="other")
     assert "other.yml" in load(db, "id\n1\n").result.error
     db.write("expectations/db/t.yml.txt", "")
     assert "t.yml.txt: is not a suite" in load(db, "id\n1\n").result.error
@@ -280,3 +284,14 @@ def test_a_sensitive_table_shows_no_value_and_a_hopeless_file_is_given_up(db):
     assert "1,001 bad rows; the search ended there; line 2, column id" in outcome.summary()
     kept = (path for path in (db.root / "uncommitted").rglob("*") if path.is_file())
     assert {b"SECRET" in path.read_bytes() for path in kept} == {False}
+
+
+def test_every_suite_of_the_table_audits_the_load(db):
+    db.table("id INT, amt INT", [])
+    db.suite({"columns": {"id": ["unique"]}})
+    money = {"table": "t", "sensitive": ["amt"], "columns": {"amt": [{"between": [0, 9]}]}}
+    db.suite(money, name="money")
+    db.suite("{", name="unrelated")
+    assert "amt: between (of money): 1 bad row" in refusal(db, "id,amt\n1,-5\n")
+    assert "id: unique (of t)" in refusal(db, "id,amt\n1,5\n1,5\n", table="money")
+    assert "from the file: column 3;" in loaded(db, "id,amt,SECRET\n1,5,\n").summary()

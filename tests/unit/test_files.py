@@ -50,6 +50,7 @@ SAVED = {
     "told": "sep=:\nid:unit_price:name\n1:2.5:Café, €\n2:3:b\n",
     "spaced": 'id, unit_price, name\n1, 2.5, "Café, €"\n2, 3, b\n',
     "title": f"Prices, March\nExported: today\n\n{CLEAN}",
+    "quoted title": f'"Prices; March"\n{CLEAN}',
     "padded title": f"Prices,,\n,,\n{CLEAN}",
     "empty rows": CLEAN.replace("\n2", "\n\n  \n,,\n2") + ",,\n\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
@@ -64,7 +65,7 @@ def test_a_saved_file_reads_like_a_clean_one(table, form, expected):
 
 
 def test_names_are_matched_in_any_case_and_spacing(table):
-    file = table("a,b,c\nName ,Unit Price,ID,Other\n", ROWS[0])
+    file = table("Prices\nName ,Unit Price,ID,Other\n", ROWS[0])
     assert file.names == ["name", "unit_price", "id", "Other"]
     assert table("a b,a_b\n", ["a_b"]).names == ["a b", "a_b"]
 
@@ -98,7 +99,7 @@ UNREADABLE = {
     "not text in UTF-8": b"PK\3\4\x81\x8d",
     "something else after line": "a\né\n".encode() + b"\xe9\n",
     "line 2 has over 4,000,000 characters": "a\n" + "x" * (MAX_LINE_LENGTH + 1),
-    "over 1,000 columns": ",".join(map(str, range(1001))),
+    "over 1,000 columns": ",".join(f"c{n}" for n in range(1001)),
 }
 
 
@@ -106,6 +107,34 @@ UNREADABLE = {
 def test_an_unreadable_file_is_told_why(table, cause):
     with pytest.raises(BadFile, match=cause):
         records(table(UNREADABLE[cause]))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,name\n1,a\n2,b\nid,name,amt\n4,d,5\n",
+        "id,name\n1,a\n\nid,name,amt,x,y,z\n4,d,5,,,\n",
+        "id;name\n1;a\nid,name,amt\n4,d,5\n",
+        "id\n1\nid,name\n4,d\n",
+        "1,a\n2,b\nid,name,amt\n4,d,5\n",
+        "no,title,kind\n1,a,x\n2,b,name\n3,c,x\n",
+        "title\na\nname\nb\n",
+        "1,SECRET,name\n2,b,c\n",
+        "a@b.org,name\nc@d.org,e\n",
+    ],
+)
+def test_no_row_passes_for_a_title_or_for_the_header(table, content):
+    with pytest.raises(BadFile, match=r"rows above it|it has no header"):
+        table(content, ["id", "name", "amt"])
+
+
+def test_an_exports_details_are_a_title_and_years_are_names(table):
+    file = table("Author,Kim\nRows,1\n\nland,2024,2025,2026\nx,1,2,3\n", ["land"])
+    assert records(file) == [{"land": "x", "2024": "1", "2025": "2", "2026": "3"}]
+
+
+def test_a_quoted_nothing_under_one_name_is_a_row(table):
+    assert records(table('a\nx\n\n""\n')) == [{"a": "x"}, {"a": ""}]
 
 
 def test_json_lines_keep_every_digit(table):

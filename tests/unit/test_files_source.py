@@ -66,6 +66,13 @@ def test_an_ambiguous_column_stops_only_the_checks_that_need_its_meaning(files):
     assert files.check({"columns": {"c": [{"references": "t.c"}]}}, "other").status == "pass"
 
 
+def test_patterns_see_numbers_as_typed_and_a_stray_comma_is_no_number(files):
+    files.write("in/t.csv", 'c,d\n3.50,\n1.5e-3,\n(2.50),\n+4.50,\n.50,\n"12,50",\n')
+    assert files.one("matches", regex="^-?[0-9]+[.][0-9]+$").unexpected_count == 5
+    files.write("in/t.csv", 'c,d\n3,\n4,\n"1,2",\n')
+    assert files.one("between", min_value=0).unexpected_count == 1
+
+
 def test_long_numbers_keep_every_digit(files):
     files.write("in/t.csv", "c\n12345678901234567890.1\n12345678901234567890.2\n")
     assert files.one("unique").status == "pass"
@@ -92,7 +99,7 @@ def test_a_file_that_cannot_be_checked_is_no_pass(files):
     assert "there is no table 't'; did you mean 'tt'" in files.check(suite).error
     files.write("in/t.csv", "c,d\n1,2\n3\n")
     assert "t.csv cannot be read: line 3 has too few fields" in files.check(suite).error
-    files.write("in/t.csv", "secret,1\n")
+    files.write("in/t.csv", "secret,x\n")
     assert files.check(suite).error.endswith("no header names a column of the suite, such as c")
     files.write("in/t.csv", "c,d\n")
     assert files.check(suite).status == "fail"

@@ -1,4 +1,3 @@
-import datetime as dt
 import gc
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +6,7 @@ import typer
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
 from dq import terminal
-from dq.cli.common import Format, open_project, open_source, say
+from dq.cli.common import Day, Format, open_project, open_source, say_report
 from dq.errors import DqError
 from dq.load import Mode
 from dq.results import Run, to_json
@@ -20,12 +19,7 @@ def load(
     mode: Annotated[
         Mode, typer.Option(help="Replace all rows, or add and update rows by key.")
     ] = Mode.REPLACE,
-    date: Annotated[
-        dt.datetime | None,
-        typer.Option(
-            formats=["%Y-%m-%d"], help="What {{ ds }} stands for. Default: today, in UTC."
-        ),
-    ] = None,
+    date: Day = None,
     output: Annotated[Format, typer.Option("--format")] = Format.TEXT,
 ) -> None:
     """Load a file into a table, if the table would then pass its suite."""
@@ -66,5 +60,6 @@ def load(
         print(f"\n{load.headline()}")
     if load.unpublished:
         raise DqError(f"the result was not published: {load.unpublished}")
-    say(f"Report: {settings.site_dir.absolute() / 'index.html'}")
+    if not load.result.error:
+        say_report(settings)
     raise typer.Exit(load.result.status.exit_code)

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 from enum import Enum
+from functools import cached_property
 
 from dq.files.dates import Dates
 from dq.files.errors import Ambiguous, BadValue
 from dq.files.names import loosely
-from dq.files.numbers import Numbers, is_number
+from dq.files.numbers import Numbers, is_number, sure_mark
 from dq.files.table import EMPTY_TEXT, FileTable
 from dq.scales import moment_text
 
@@ -32,7 +33,8 @@ class InferredColumn:
 
     def __init__(self, table: FileTable, position: int) -> None:
         self.name = table.names[position]
-        self._numbers, self._dates = Numbers(table, position), Dates(table, position)
+        self._table, self._position, self._dates = table, position, Dates(table, position)
+        self._marks: Counter[str | None] = Counter()
         self._is_text = loosely(self.name) in map(loosely, table.options.text_columns)
         self._votes: Counter[Holds] = Counter()
         self.has_strays = False
@@ -63,15 +65,23 @@ class InferredColumn:
             return
         filled = [cell for cell in cells if cell.strip()]
         self._is_text = any(map(is_number, filter(_CODE.match, filled)))
+        self._marks.update(sure_mark(c) if "," in c or "." in c else None for c in filled)
         self._votes.update(map(self._vote, filled[:: len(filled) // _SAMPLE + 1]))
 
     def read(self, cells: Sequence[str]) -> tuple[Sequence[object], Sequence[str | None]]:
-        """The cells' values, and their texts. A fraction's text is as a clean file spells it."""
+        """The cells' values, and their texts. A decimal comma is a point in both."""
         if (holds := self.holds) is Holds.TEXT:
             texts = [cell or ("" if cell is EMPTY_TEXT else None) for cell in cells]
             return texts, texts
         read = {cell: self._read(holds, cell) for cell in set(cells)}
         return [read[cell][0] for cell in cells], [read[cell][1] for cell in cells]
+
+    @cached_property
+    def _numbers(self) -> Numbers:
+        """A stray 1,2 among other numbers is a fault, not a decimal comma."""
+        rivals = self._marks["."] + self._marks[None] * (self._table.separator in {",", None})
+        mark = None if not self._marks[","] else "," if self._marks[","] > rivals else "."
+        return Numbers(self._table, self._position, mark=mark)
 
     def _vote(self, cell: str) -> Holds:
         if is_number(cell):
@@ -88,7 +98,7 @@ class InferredColumn:
                 return _TRUTHS[cell.strip().lower()], cell
             if holds is Holds.DATES:
                 return self._moment(self._dates.read(cell)), cell
-            return self._number(self._numbers.read(cell), cell)
+            return self._number(self._numbers.read(cell)), self._numbers.with_point(cell)
         except Ambiguous as doubt:
             self.doubt = f"in column {self.name}, {doubt}"
         except (BadValue, KeyError, OverflowError):
@@ -102,10 +112,9 @@ class InferredColumn:
         self._has_times |= moment.time() != dt.time()
         return moment_text(moment)
 
-    def _number(self, number: Decimal, cell: str) -> tuple[object, str]:
-        text = f"{number:f}"
-        if "." not in text and abs(number) < 2**63:
-            return int(number), cell
+    def _number(self, number: Decimal) -> int | float:
+        if "." not in f"{number:f}" and abs(number) < 2**63:
+            return int(number)
         self._has_fractions = True
         self.has_long_numbers |= Decimal(repr(float(number))) != number
-        return float(number), text
+        return float(number)

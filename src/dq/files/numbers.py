@@ -33,6 +33,12 @@ _ONLY_WITH = {
 _DIGITS_ALONE = {mark: str.maketrans(mark, ".", f"{other} \t'()+") for mark, other in (".,", ",.")}
 
 
+def sure_mark(cell: str) -> str | None:
+    """The decimal mark of a number that can be read in only one way."""
+    marks = _marks(cell.translate(_PLAIN_SYMBOLS))
+    return marks[0] if len(marks) == 1 else None
+
+
 def is_number(cell: str) -> bool:
     return bool(_marks(cell.translate(_PLAIN_SYMBOLS)))
 
@@ -43,31 +49,40 @@ def _marks(text: str) -> list[str]:
 
 
 class Numbers:
-    """The numbers of one column. `decimals` is how many its type holds, if that is known."""
+    """The numbers of one column. Its type's `decimals` and its decimal `mark` may be known."""
 
-    def __init__(self, table: FileTable, position: int, decimals: int | None = None) -> None:
+    def __init__(
+        self, table: FileTable, position: int, decimals: int | None = None, mark: str | None = None
+    ) -> None:
         self._table, self._position, self._decimals = table, position, decimals
+        self._told = table.options.decimal_mark or mark
 
     def read(self, cell: str) -> Decimal:
         text = cell.translate(_PLAIN_SYMBOLS).strip()
+        digits = text.translate(_DIGITS_ALONE[self._mark_of(text)])
+        return Decimal(f"-{digits.rstrip('-')}" if text[-1] in ")-" else digits)
+
+    def with_point(self, cell: str) -> str:
+        """The cell as typed, but for a decimal comma and the points that go with it."""
+        if "," in cell and self._mark_of(cell.translate(_PLAIN_SYMBOLS).strip()) == ",":
+            return cell.replace(".", "").replace(",", ".")
+        return cell
+
+    def _mark_of(self, text: str) -> str:
         marks = _marks(text)
         if not marks:
             raise BadValue("is not a number")
-        if told := self._table.options.decimal_mark:
-            if told not in marks:
-                raise BadValue(f"is not a number with the decimal mark {told!r}")
-            marks = [told]
-        mark = marks[0]
-        if len(marks) > 1 and ("." in text or "," in text):
-            typed = "." if "." in text else ","
-            mark = typed if self.is_decimal_mark(typed) else ".,".replace(typed, "")
-        digits = text.translate(_DIGITS_ALONE[mark])
-        return Decimal(f"-{digits.rstrip('-')}" if text[-1] in ")-" else digits)
+        if self._told and self._told not in marks:
+            raise BadValue(f"is not a number with the decimal mark {self._told!r}")
+        if len(marks) == 1 or not ("." in text or "," in text):
+            return marks[0]
+        typed = "." if "." in text else ","
+        return typed if self.is_decimal_mark(typed) else ".,".replace(typed, "")
 
     def is_decimal_mark(self, typed: str) -> bool:
         """Whether 1.234 or 1,234 is a little over one, rather than over a thousand."""
         separator = self._table.separator
-        if told := self._table.options.decimal_mark:
+        if told := self._told:
             return typed == told
         if typed == "." and separator is None:
             return True

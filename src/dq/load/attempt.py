@@ -60,7 +60,7 @@ class Attempt:
 
     def _write(self, file: FileTable) -> Staging:
         job, db = self._job, self._db
-        plan = Plan.of(db.target, file, job.mode)
+        plan = Plan.of(db.target, file, job.mode, job.is_sensitive)
         self._verdicts.add_columns(plan.doubts)
         self._rejects = rejects = Rejects(file)
         reading = partial(self._progress, "Reading")
@@ -97,11 +97,9 @@ class Attempt:
         )
 
     def _audited_columns(self) -> list[str]:
-        if (suite := self._job.suite) is None:
-            return []
-        checked = {name.lower() for name in checked_columns(suite)}
-        names = self._db.target.fields
-        return [name for name in names if name.lower() in checked or is_in_sql(suite, name)]
+        suites, names = self._job.suites, self._db.target.fields
+        checked = {name.lower() for suite in suites for name in checked_columns(suite)}
+        return [n for n in names if n.lower() in checked or any(is_in_sql(s, n) for s in suites)]
 
 
 @contextmanager

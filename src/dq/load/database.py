@@ -1,13 +1,14 @@
 """What a load needs of a database."""
 
 import hashlib
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, ClassVar, TypeAlias
 
 import sqlalchemy as sa
 
+from dq.engine.databases.connected import Connected
 from dq.engine.errors import ConnectionLost
 from dq.errors import DqError
 from dq.load.converter import Values
@@ -50,16 +51,15 @@ def same_key(key: Key, a: sa.FromClause, b: sa.FromClause) -> Sql:
     return sa.and_(*(column == b.c[name] for column, name in zip(ours, key.columns, strict=True)))
 
 
-class Database(ABC):
+class Database(Connected):
     """One connection that may write, and one table. It commits each statement on its own."""
 
     begin_statement: ClassVar[str]
     target: Target
 
     def __init__(self, engine: sa.Engine) -> None:
-        with self._translating_errors():
-            self.connection = engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-        self._as_typed = type(engine.dialect)(paramstyle="named")  # type: ignore[call-arg]
+        super().__init__(engine)
+        self.connection.execution_options(isolation_level="AUTOCOMMIT")
 
     def run(self, statement: sa.Executable | str) -> Result:
         with self._translating_errors():
@@ -68,17 +68,13 @@ class Database(ABC):
                 return self.connection.exec_driver_sql(statement, execution_options=options)
             return self.connection.execute(statement)
 
-    def quoted(self, *names: str | None) -> str:
-        quote = self._as_typed.identifier_preparer.quote_identifier
-        return ".".join(quote(name) for name in names if name)
-
     def name_for(self, purpose: str) -> str:
         """The same for each load of the table, so that one finds what a killed one left."""
         place = f"{self.target.schema}.{self.target.name}"
         return f"dq_{purpose}_{hashlib.sha256(place.encode()).hexdigest()[:16]}"
 
     def drop(self, name: str) -> None:
-        self.run(f"DROP TABLE IF EXISTS {self.quoted(self.target.schema, name)}")
+        self.run(f"DROP TABLE IF EXISTS {self.quoted(name, self.target.schema)}")
 
     def create_incoming(self, fields: Iterable[Field]) -> None:
         """A table of the session's own, with the target's types and none of its rules."""
@@ -96,19 +92,6 @@ class Database(ABC):
             with suppress(DqError, ConnectionLost):
                 self.run("ROLLBACK")
             raise
-
-    @contextmanager
-    def _translating_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sa.exc.DBAPIError as error:
-            raise self.translate(error.orig) from None
-        except sa.exc.PendingRollbackError:
-            raise ConnectionLost("the connection to the database was lost") from None
-
-    @abstractmethod
-    def translate(self, error: Any) -> Exception:
-        """Our error for the driver's."""
 
     @abstractmethod
     def locked(self) -> AbstractContextManager[None]:

@@ -1,8 +1,9 @@
-"""A table to load, and the suite that guards it."""
+"""A table to load, and the suites that guard it."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 from dq.engine.databases import open_snapshot
 from dq.engine.errors import ConnectionLost
@@ -28,8 +29,8 @@ class Job:
     run: Run
 
     @cached_property
-    def suite(self) -> Suite | None:
-        """The suite of that name, or else the one that checks the table of that name."""
+    def suites(self) -> list[Suite]:
+        """All that check the table. The first gives the result its name."""
         project = Project.read(self.settings.root)
         for problem in project.problems:
             # A suite with a wrong suffix, or in a wrong folder, must not mean a load with no audit.
@@ -37,12 +38,37 @@ class Job:
             if any(path.name.lower().startswith(f"{self.name.lower()}.") for path in paths):
                 raise problem
         files = [file for file in project.suites if file.source == self.source.name]
+        files.sort(key=lambda file: file.name != self.name)
+        is_named = bool(files) and files[0].name == self.name
+        table = self._bare(read_suite(files[0], self.run.date).table if is_named else self.name)
+        found = []
         for file in files:
-            if file.name == self.name:
-                return read_suite(file, self.run.date)
-        # Any suite that cannot be read may be this table's, so its error ends the load.
-        suites = (read_suite(file, self.run.date) for file in files)
-        return next((each for each in suites if each.table.lower() == self.name.lower()), None)
+            try:
+                suite = read_suite(file, self.run.date)
+            except DqError:
+                # A broken suite stops the load only if it may be about this table.
+                text = f"{file.name} {file.path.read_text('utf-8', 'replace')}".lower()
+                if re.search(rf"(?<!\w){re.escape(table)}(?!\w)", text):
+                    raise
+            else:
+                found += [suite] * (self._bare(suite.table) == table)
+        return found
+
+    @property
+    def suite(self) -> Suite | None:
+        return self.suites[0] if self.suites else None
+
+    @property
+    def is_known(self) -> bool:
+        """Whether the project has a suite for it, even one that cannot be read."""
+        try:
+            return bool(self.suites)
+        except (DqError, OSError):
+            return True
+
+    @property
+    def is_sensitive(self) -> bool:
+        return any(suite.sensitive for suite in self.suites)
 
     @property
     def table(self) -> str:
@@ -50,14 +76,15 @@ class Job:
 
     @property
     def options(self) -> FileOptions:
-        return self.suite.file if self.suite else FileOptions()
+        return next((s.file for s in self.suites if s.file.model_fields_set), FileOptions())
 
     @property
     def not_null_columns(self) -> set[str]:
-        """In lower case, those in which the suite allows no NULL at all."""
+        """In lower case, those in which a suite allows no NULL at all."""
         return {
             check.columns[0].lower()
-            for check in (self.suite.checks if self.suite else [])
+            for suite in self.suites
+            for check in suite.checks
             if check.expectation == "expect_column_values_to_not_be_null"
             and check.severity == "critical"
             and not check.where
@@ -66,7 +93,7 @@ class Job:
 
     def blank_result(self) -> TableResult:
         result = TableResult.unchecked(SuiteId(self.source.name, self.name), self.run, "")
-        with suppress(DqError):
+        with suppress(DqError, OSError):
             if suite := self.suite:
                 result = replace(
                     result,
@@ -79,10 +106,19 @@ class Job:
 
     def audit(self, stand_in: str | None) -> TableResult | None:
         """Checks the stand-in, or the table itself. None if there is no suite."""
-        if self.suite is None:
+        if not self.suites:
             return None
-        file = SuiteFile(*self.suite.id, self.suite.path)
-        return check_table(self.settings, self._auditor(stand_in), file, self.run, stand_in)
+        source = self._auditor(stand_in)
+        files = (SuiteFile(*suite.id, suite.path) for suite in self.suites)
+        return reduce(
+            _joined,
+            (check_table(self.settings, source, file, self.run, stand_in) for file in files),
+        )
+
+    def _bare(self, table: str) -> str:
+        return table.lower().removeprefix(
+            f"{self.source.for_loading().connection_url().database}.".lower()
+        )
 
     def _auditor(self, stand_in: str | None) -> Source:
         """Checks run under their usual login, unless its rights end at the tables that it knows."""
@@ -90,3 +126,24 @@ class Job:
             db.table(stand_in or self.table)
             return self.source
         return self.source.for_loading()
+
+
+def _joined(result: TableResult, other: TableResult) -> TableResult:
+    """The result, with another suite's checks under that suite's name."""
+    if result.error:
+        return result
+    if other.error:
+        error = f"in the suite {other.suite}, {other.error}"
+        return replace(
+            result,
+            status=Status.ERROR,
+            error=error,
+            error_detail=other.error_detail,
+            retryable=other.retryable,
+        )
+    checks = (
+        replace(c, id=f"{other.suite}:{c.id}", title=f"{c.title} (of {other.suite})")
+        for c in other.checks
+    )
+    status = Status.worst([result.status, other.status])
+    return replace(result, status=status, checks=[*result.checks, *checks])

@@ -11,9 +11,8 @@ import sqlalchemy as sa
 from pymysql.constants import CLIENT
 from sqlalchemy import func
 
-from dq.engine.databases.mysql_driver import mysql_engine
+from dq.engine.databases.mysql_driver import code_of, message_of, mysql_engine, translated
 from dq.engine.databases.mysql_sql import cast
-from dq.engine.errors import ConnectionLost, QueryError
 from dq.load import mysql_rows
 from dq.load.converter import Values
 from dq.load.database import INCOMING, LINE, BadRow, Database, Select, Sql, TryAgain, same_key
@@ -21,10 +20,7 @@ from dq.load.mysql_target import read_target
 from dq.load.rejects import Fault
 from dq.load.target import Field, Key, Type
 
-_LOST = {1040, 1053, 1152, 1203, 1226, 1927, 2002, 2003, 2006, 2013, 2055, 4031}
 _BLOCKED = {1205, 1213}
-# These speak of names, sizes and rights. Any other message may quote a cell.
-_QUOTING_NO_CELL = {1044, 1045, 1049, 1054, 1114, 1118, 1130, 1142, 1143, 1146, 1153, 1290, 2026}
 _REPEATED = {1062, 1586}
 _CHECK_FAILED = {3819, 4025}
 _CAUSES = {
@@ -55,7 +51,7 @@ class MySql(Database):
             if self._is_mariadb
             else "max_execution_time = 0, information_schema_stats_expiry = 0"
         )
-        # The staging table needs no foreign keys. `publish` checks the target's, and with the
+        # The staging table needs no foreign keys. Publishing checks the target's, and with the
         # server's own checks off, nothing that it does can cascade to another table.
         self.run(
             f"SET {own}, sql_mode = '{_SQL_MODE}', foreign_key_checks = 0, unique_checks = 1, "
@@ -82,20 +78,15 @@ class MySql(Database):
             yield
 
     def translate(self, error: Any) -> Exception:
-        code, message = (*error.args, None, None)[:2]
-        if code in _LOST or not code:
-            return ConnectionLost(f"no connection to the database: {message or 'it was closed'}")
+        code, message = code_of(error), message_of(error)
         if code in _BLOCKED:
             return TryAgain(f"another transaction holds the table (error {code})")
-        if code in _QUOTING_NO_CELL:
-            return QueryError(f"{message} (error {code})")
-        if fault := self._fault(code, str(message)):
-            return BadRow(fault, str(message))
-        return QueryError(f"the server refused the load with error {code}", str(message))
+        fault = self._fault(code, message)
+        return BadRow(fault, message) if fault else translated(error)
 
     def create_like_target(self, name: str) -> None:
         schema, model = self.target.schema, self.target.name
-        self.run(f"CREATE TABLE {self.quoted(schema, name)} LIKE {self.quoted(schema, model)}")
+        self.run(f"CREATE TABLE {self.quoted(name, schema)} LIKE {self.quoted(model, schema)}")
 
     def insertion(
         self, fields: Sequence[Field], lines: Sequence[int], columns: list[Values]
@@ -164,7 +155,7 @@ class MySql(Database):
 
     def _check_named_in(self, message: str) -> tuple[tuple[str, ...], str]:
         """The staging table's constraints have names of their own, so this gives the condition."""
-        staging = self.quoted(self.target.schema, self.name_for("staging"))
+        staging = self.quoted(self.name_for("staging"), self.target.schema)
         ddl = self.run(f"SHOW CREATE TABLE {staging}").one()[1]
         name = re.findall(r"['`](?:dq_staging_\w+\.)?(.*?)['`]", message)[0]
         found = re.search(

@@ -53,7 +53,7 @@ def read_target(db: Database, database: str | None, name: str) -> Target:
     def ask(query: str) -> Result:
         return db.run(sa.text(query).bindparams(schema=schema, name=name))
 
-    ddl = db.run(f"SHOW CREATE TABLE {db.quoted(schema, name)}").one()[1]
+    ddl = db.run(f"SHOW CREATE TABLE {db.quoted(name, schema)}").one()[1]
     columns = ({k.lower(): v for k, v in row.items()} for row in ask(_COLUMNS).mappings())
     fields = {column["column_name"]: _field(column, ddl) for column in columns}
     indexes = defaultdict(list)

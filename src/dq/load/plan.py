@@ -22,7 +22,7 @@ class Plan:
     """What the user should know about columns that only the file or only the table has."""
 
     @classmethod
-    def of(cls, target: Target, file: FileTable, mode: Mode) -> Self:
+    def of(cls, target: Target, file: FileTable, mode: Mode, is_sensitive: bool) -> Self:
         ignored = {loosely(name) for name in file.options.ignore_columns}
         names = [name for name in file.names if loosely(name) not in ignored]
         from_file = [name for name in names if name in target.stored]
@@ -31,13 +31,18 @@ class Plan:
         extra = [name for name in names if name not in target.stored]
         lacking = [target.fields[name] for name in target.stored if name not in from_file]
         unexplained = {loosely(f.name): f.name for f in lacking if loosely(f.name) not in ignored}
+        # Had a row passed for the header, its other names would be cells.
+        by_position = is_sensitive or len(extra) > len(from_file)
+        told = {
+            name: f"column {file.names.index(name) + 1}" if by_position else name for name in extra
+        }
         for name in extra:
             for near in get_close_matches(loosely(name), unexplained, n=1, cutoff=0.8):
                 raise Refused(
-                    f"the file has {name!r}, and the table has {unexplained[near]!r}; rename it, "
-                    "or list it in `ignore_columns` under `file` in the suite"
+                    f"the file has {told[name]!r}, and the table has {unexplained[near]!r}; "
+                    "rename it, or list it in `ignore_columns` under `file` in the suite"
                 )
-        doubts = [f"not loaded from the file: {_listed(extra)}"] if extra else []
+        doubts = [f"not loaded from the file: {_listed([*told.values()])}"] if extra else []
         if mode is Mode.REPLACE:
             if required := [each.name for each in lacking if each.is_required]:
                 raise Refused(f"the file lacks a column that the table needs: {_listed(required)}")

@@ -11,6 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from dq.engine.databases.sqlite import translated
 from dq.engine.errors import QueryError
 from dq.load.converter import Values
 from dq.load.database import INCOMING, LINE, BadRow, Database, Select, Sql, TryAgain
@@ -22,7 +23,6 @@ _TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?\*/|\s+|(?P<word>(?:'[^']*')+|(?:"[^"]*")+|(?:`[^`]*`)+|\[[^\]]*\]|[\w$]+|.)""",
     re.DOTALL,
 )
-_QUOTING_NO_CELL = re.compile("no such|attempt to write|unable to open|file is not|database |disk")
 
 
 class Sqlite(Database):
@@ -39,7 +39,7 @@ class Sqlite(Database):
             return connection
 
         super().__init__(sa.create_engine(url, creator=connect, poolclass=sa.NullPool))
-        # `publish` checks the foreign keys itself, so that nothing can cascade to another table.
+        # Publishing checks the foreign keys itself, so that nothing can cascade to another table.
         self.run("PRAGMA foreign_keys = OFF")
         self.target = read_target(self, name)
 
@@ -62,9 +62,7 @@ class Sqlite(Database):
             return TryAgain(f"the database was still locked after {self._patience:g} s")
         if isinstance(error, sqlite3.IntegrityError):
             return BadRow(self._fault(error), message)
-        if _QUOTING_NO_CELL.match(message):
-            return QueryError(message)
-        return QueryError("SQLite refused the load", message)
+        return translated(error)
 
     def create_like_target(self, name: str) -> None:
         query = sa.text("""

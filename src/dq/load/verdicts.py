@@ -70,7 +70,7 @@ class Verdicts:
     @property
     def _shows_values(self) -> bool:
         """In a row that is out of step, a sensitive value may be in any column."""
-        return not (self._job.suite and self._job.suite.sensitive)
+        return not self._job.is_sensitive
 
     def _add_rejects(self, status: Status, note: str, rejects: Rejects) -> None:
         self._add(

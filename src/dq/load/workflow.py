@@ -49,11 +49,15 @@ def load_file(
     """Leaves the file where it is."""
     job = Job(settings, source, table, mode, run)
     rejects = settings.root / "uncommitted" / "rejects" / f"{slug(table)}.{slug(run.id)}.csv"
+    db = None
     try:
         with _locked(job, progress) as db:
             load = Attempt(job, db, path, progress).run(rejects)
     except _FAILURES as error:
         load = _failed(job, path, error)
+        if db is None and not job.is_known:
+            # A mistyped name would stay in the history and the report for good.
+            return load
     progress("Publishing the report", None)
     return _published(settings, load)
 
@@ -128,7 +132,7 @@ def _failed(job: Job, path: Path, error: Exception) -> Load:
     message, detail = str(error), None
     if isinstance(error, BadRow):
         message = f"a row that the table already has {error}"
-    if isinstance(error, QueryError | BadRow) and not (job.suite and job.suite.sensitive):
+    if isinstance(error, QueryError | BadRow) and not job.is_sensitive:
         detail = error.detail
     result = replace(
         job.blank_result(),
@@ -142,7 +146,7 @@ def _failed(job: Job, path: Path, error: Exception) -> Load:
 
 def _published(settings: Settings, load: Load) -> Load:
     try:
-        (recorded,) = publish(settings, load.result)
+        (recorded,) = publish(settings, replace(load.result, of_refused_load=not load.loaded))
     except DqError as error:
         return replace(load, unpublished=str(error))
     return replace(load, result=recorded)

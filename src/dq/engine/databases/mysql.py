@@ -13,10 +13,10 @@ from sqlalchemy import func
 
 from dq.engine.databases.column import Column, Declared, Kind, Sql
 from dq.engine.databases.mysql_column import MariaDbColumn, MySqlColumn
-from dq.engine.databases.mysql_driver import mysql_engine
+from dq.engine.databases.mysql_driver import code_of, mysql_engine, translated
 from dq.engine.databases.mysql_sql import SERVER_ZONE, convert, digest, double, exact_decimal
 from dq.engine.databases.snapshot import Snapshot, Table
-from dq.engine.errors import ConnectionLost, QueryError
+from dq.engine.errors import QueryError
 from dq.scales import Scale, moment_text
 
 _KINDS = {
@@ -32,13 +32,7 @@ _KINDS = {
 }
 _KIND_OF = {name: kind for kind, names in _KINDS.items() for name in names.split()}
 
-_LOST = {1040, 1053, 1152, 1203, 1226, 1412, 1927, 2002, 2003, 2006, 2013, 2055, 4031}
 _TIMED_OUT = {1205, 1969, 3024}
-# These speak of names, syntax and rights. Any other message may quote a cell.
-_QUOTING_NO_CELL = {
-    *(1044, 1045, 1046, 1049, 1052, 1054, 1055, 1064, 1066, 1111, 1130, 1140, 1142, 1143, 1146),
-    *(1222, 1241, 1242, 1248, 1267, 1305, 1317, 1356, 1370, 1582, 1792, 2026, 3159, 3699),
-}
 _REGEX_GAVE_UP = 1139
 # MariaDB's cache gives 'USA' the answer that it kept for 'usa'.
 _NO_SUBQUERY_CACHE = "optimizer_switch = 'subquery_cache=off'"
@@ -91,15 +85,7 @@ class MySql(Snapshot):
                 raise QueryError("the server gave up matching a pattern; make it simpler")
 
     def translate(self, error: Any) -> Exception:
-        given: tuple[Any, ...] = error.args
-        code, message, *_ = *given, None, None
-        if code in _LOST or not code:
-            return ConnectionLost(f"no connection to the database: {message or 'it was closed'}")
-        if code in _TIMED_OUT:
-            return self.timed_out()
-        if code in _QUOTING_NO_CELL:
-            return QueryError(f"{message} (error {code})")
-        return QueryError(f"the server refused the query with error {code}", str(message))
+        return self.timed_out() if code_of(error) in _TIMED_OUT else translated(error)
 
     def describe(self, name: str, schema: str | None) -> Table | None:
         if not (schema or self.database):

@@ -1,4 +1,4 @@
-"""Connections to MySQL that keep to what their URL says."""
+"""Connections to MySQL that keep to what their URL says, and what their errors mean."""
 
 import inspect
 import ssl
@@ -8,7 +8,34 @@ import pymysql
 import sqlalchemy as sa
 from pymysql.constants import CLIENT, CR
 
+from dq.engine.errors import ConnectionLost, QueryError
 from dq.errors import DqError, did_you_mean
+
+_LOST = {1040, 1053, 1152, 1203, 1226, 1412, 1927, 2002, 2003, 2006, 2013, 2055, 4031}
+# These speak of names, syntax, sizes and rights. Any other message may quote a cell.
+_QUOTING_NO_CELL = {
+    *(1044, 1045, 1046, 1049, 1052, 1054, 1055, 1064, 1066, 1111, 1130, 1140, 1142, 1143, 1146),
+    *(1222, 1241, 1242, 1248, 1267, 1305, 1317, 1356, 1370, 1582, 1792, 2026, 3159, 3699),
+    *(1114, 1118, 1153, 1290),
+}
+
+
+def code_of(error: Exception) -> int:
+    return error.args[0] if error.args else 0
+
+
+def message_of(error: Exception) -> str:
+    """It may quote a cell."""
+    return str(error.args[1]) if len(error.args) > 1 else ""
+
+
+def translated(error: Exception) -> Exception:
+    code, message = code_of(error), message_of(error)
+    if code in _LOST or not code:
+        return ConnectionLost(f"no connection to the database: {message or 'it was closed'}")
+    if code in _QUOTING_NO_CELL:
+        return QueryError(f"{message} (error {code})")
+    return QueryError(f"the server refused the query with error {code}", message)
 
 
 class _Connection(pymysql.Connection):

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Self
 import sqlalchemy as sa
 
 from dq.engine.databases.column import Column, Declared, Kind, Sql, json_path
+from dq.engine.databases.connected import Connected
 from dq.engine.errors import QueryTimeout
 from dq.errors import DqError, did_you_mean
 from dq.scales import Scale
@@ -75,7 +76,7 @@ class Table:
         )
 
 
-class Snapshot(ABC):
+class Snapshot(Connected):
     """One connection, in one read-only transaction, whose every query has a time limit."""
 
     grouping_hint: ClassVar[str] = ""
@@ -86,10 +87,7 @@ class Snapshot(ABC):
         self.timeout = timeout
         self.stand_ins: dict[str, str] = {}
         """The tables to read in place of others, by the name of the other."""
-        with self._translating_errors():
-            self.connection = engine.connect()
-        # The same SQL, but with no doubled percent signs.
-        self._as_typed = type(engine.dialect)(paramstyle="named")  # type: ignore[call-arg]
+        super().__init__(engine)
 
     def rows(self, query: sa.Executable | str) -> list[Sequence[Any]]:
         with self.streaming(query) as result:
@@ -116,7 +114,7 @@ class Snapshot(ABC):
         if time.monotonic() > self.deadline:
             raise self.timed_out()
 
-    def recover(self) -> None:  # noqa: B027
+    def recover(self) -> None:
         """Makes the transaction usable again after a query has failed."""
 
     def timed_out(self) -> QueryTimeout:
@@ -128,10 +126,6 @@ class Snapshot(ABC):
     def as_typed(self, query: sa.ClauseElement) -> str:
         """The SQL as a user would type it."""
         return str(query.compile(dialect=self._as_typed, compile_kwargs={"literal_binds": True}))
-
-    def quoted(self, name: str | None, schema: str | None) -> str:
-        quote = self._as_typed.identifier_preparer.quote_identifier
-        return ".".join(quote(part) for part in (schema, name) if part)
 
     def table(self, name: str) -> Table:
         """The table or view `name`, which may be `schema.table`."""
@@ -154,19 +148,8 @@ class Snapshot(ABC):
         counting = f"WITH dq_bad ({columns}) AS ({query}\n) SELECT COUNT(*) FROM dq_bad"
         return int(self.rows(counting)[0][0])
 
-    @contextmanager
-    def _translating_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sa.exc.DBAPIError as error:
-            raise self.translate(error.orig) from None
-
     @abstractmethod
     def begin(self) -> None: ...
-
-    @abstractmethod
-    def translate(self, error: Any) -> Exception:
-        """Our error for the driver's."""
 
     @abstractmethod
     def describe(self, name: str, schema: str | None) -> Table | None: ...

@@ -29,7 +29,8 @@ _KINDS = {
 }
 _QUOTING_NO_CELL = re.compile(
     "no such|near |ambiguous|incomplete input|wrong number|misuse|attempt to write|"
-    "file is not a database|database disk image|unable to open|You can only execute"
+    "file is not a database|database disk image|disk I/O|database or disk|"
+    "unable to open|You can only execute"
 )
 
 
@@ -123,9 +124,7 @@ class Sqlite(Snapshot):
             return ConnectionLost("the database is locked by a writer")
         if message == "user-defined function raised exception":
             return QueryError("a value cannot be read; the column may hold text that is not UTF-8")
-        if _QUOTING_NO_CELL.match(message):
-            return QueryError(message)
-        return QueryError("SQLite refused the query", message)
+        return translated(error)
 
     def describe(self, name: str, schema: str | None) -> Table | None:
         query = sa.text('SELECT name, type, "notnull", pk FROM pragma_table_xinfo(:name)')
@@ -169,6 +168,12 @@ class Sqlite(Snapshot):
     def _names(self, kind: str) -> list[str]:
         query = sa.text("SELECT name FROM sqlite_master WHERE type = :kind").bindparams(kind=kind)
         return [name for (name,) in self.rows(query)]
+
+
+def translated(error: Exception) -> QueryError:
+    if _QUOTING_NO_CELL.match(message := str(error)):
+        return QueryError(message)
+    return QueryError("SQLite refused the query", message)
 
 
 def _kind(declared: str) -> Kind:
