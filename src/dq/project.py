@@ -9,6 +9,8 @@ from dq.errors import DqError, FileError, did_you_mean
 from dq.names import SuiteId
 from dq.sources import Source, read_sources
 
+PLUGINS = "plugins"
+
 
 @dataclass(frozen=True)
 class SuiteFile:
@@ -53,7 +55,7 @@ class Project:
 
     @property
     def plugins(self) -> Path:
-        return self.root / "plugins"
+        return self.root / PLUGINS
 
     def select(self, targets: Sequence[str]) -> list[SuiteFile]:
         """The suites that `SOURCE` and `SOURCE.TABLE` name, or all of them when none is named."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from dq.errors import DqError
-from dq.project import Project, SuiteFile
+from dq.project import PLUGINS, Project, SuiteFile
 from dq.results import Run, TableResult, now, on_day
 from dq.settings import Settings
 from dq.sources import Source
@@ -12,21 +12,23 @@ from dq.suite import Suite, read_suite
 from dq.suite.short_names import STEADY
 
 
-def check_table(
-    settings: Settings, source: Source, suite_file: SuiteFile, run: Run, stand_in: str | None = None
-) -> TableResult:
-    """Bad data, a broken suite and a dead database are all results, not exceptions.
-
-    A `stand_in` is checked as if it were the suite's table.
-    """
+def check_table(settings: Settings, source: Source, suite_file: SuiteFile, run: Run) -> TableResult:
+    """Bad data, a broken suite and a dead database are all results, not exceptions."""
     try:
         suite = read_suite(suite_file, run.date)
     except DqError as error:
         return TableResult.unchecked(suite_file.id, run, str(error))
+    return run_suite(settings, source, suite, run)
+
+
+def run_suite(
+    settings: Settings, source: Source, suite: Suite, run: Run, stand_in: str | None = None
+) -> TableResult:
+    """A `stand_in` is checked as if it were the suite's table."""
     from dq.engine.checkpoint import check_suite
 
     baselines = _baselines(settings, suite, run)
-    return check_suite(source, suite, run, settings.root / "plugins", baselines, stand_in)
+    return check_suite(source, suite, run, settings.root / PLUGINS, baselines, stand_in)
 
 
 def _baselines(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Baseline | DqError]:

@@ -2,7 +2,8 @@ from checking import DAY
 
 from dq.project import Project
 from dq.results import Run
-from dq.run import check_table
+from dq.run import run_suite
+from dq.suite import read_suite
 
 
 def test_every_mention_of_the_table_reads_its_stand_in(db):
@@ -28,8 +29,8 @@ def test_every_mention_of_the_table_reads_its_stand_in(db):
         }
     )
     project = Project.read(db.root)
-    run = Run.by_hand(DAY)
-    result = check_table(db.settings, project.sources["db"], project.suites[0], run, "staged")
+    suite, run = read_suite(project.suites[0], DAY), Run.by_hand(DAY)
+    result = run_suite(db.settings, project.sources["db"], suite, run, "staged")
     assert (result.table, result.row_count) == ("t", 3)
     assert [check.error or check.unexpected_count for check in result.checks] == [1, 1, 0, 3, 3, 1]
     assert result.checks[2].checked_count == 2

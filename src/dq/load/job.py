@@ -10,9 +10,9 @@ from dq.engine.errors import ConnectionLost
 from dq.errors import DqError
 from dq.load.outcome import Mode
 from dq.names import SuiteId
-from dq.project import Project, SuiteFile
+from dq.project import Project
 from dq.results import Run, Status, TableResult
-from dq.run import check_table
+from dq.run import run_suite
 from dq.settings import Settings
 from dq.sources import Source
 from dq.suite import Suite, read_suite
@@ -109,11 +109,8 @@ class Job:
         if not self.suites:
             return None
         source = self._auditor(stand_in)
-        files = (SuiteFile(*suite.id, suite.path) for suite in self.suites)
-        return reduce(
-            _joined,
-            (check_table(self.settings, source, file, self.run, stand_in) for file in files),
-        )
+        audits = (run_suite(self.settings, source, s, self.run, stand_in) for s in self.suites)
+        return reduce(_joined, audits)
 
     def _bare(self, table: str) -> str:
         return table.lower().removeprefix(

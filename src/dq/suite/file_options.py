@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from dq.suite.short_names import Strict
+from dq.suite.short_names import Strict, as_list
 
 DateOrder = Literal["day_first", "month_first"]
 
@@ -19,10 +19,6 @@ def _share(written: object) -> object:
 
 def _separator(written: object) -> object:
     return "\t" if str(written).lower() in {"tab", r"\t"} else written
-
-
-def _names(written: object) -> object:
-    return written if isinstance(written, list) else [written]
 
 
 def _whole_date(pattern: str) -> str:
@@ -51,11 +47,11 @@ class FileOptions(Strict):
     max_rejects: Annotated[Decimal, BeforeValidator(_share)] = Field(
         default=Decimal(0), ge=0, lt=1, description="The share of rows that a load may leave out."
     )
-    ignore_columns: Annotated[list[str], BeforeValidator(_names)] = Field(
+    ignore_columns: Annotated[list[str], BeforeValidator(as_list)] = Field(
         default=[],
         description="Columns that a load leaves out, or that the file lacks, on purpose.",
     )
-    text_columns: Annotated[list[str], BeforeValidator(_names)] = Field(
+    text_columns: Annotated[list[str], BeforeValidator(as_list)] = Field(
         default=[],
         description="In a `path` source, columns that are text though they look like numbers.",
     )

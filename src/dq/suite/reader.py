@@ -13,7 +13,15 @@ from dq.project import SuiteFile
 from dq.suite.file_options import FileOptions
 from dq.suite.gx_json import restated
 from dq.suite.model import Check, Suite
-from dq.suite.short_names import SHORT_NAME_OF, SHORT_NAMES, STEADY, Options, Strict, lone_value
+from dq.suite.short_names import (
+    SHORT_NAME_OF,
+    SHORT_NAMES,
+    STEADY,
+    Options,
+    Strict,
+    as_list,
+    lone_value,
+)
 from dq.yaml_file import Place, YamlFile, read_yaml
 
 # GX takes these, but they would have no effect here.
@@ -27,10 +35,6 @@ REFUSED_ARGUMENTS = {
 }
 
 
-def _as_list(value: object) -> object:
-    return value if isinstance(value, list) else [] if value is None else [value]
-
-
 class SuiteKeys(Strict):
     """What a table's data should look like."""
 
@@ -39,12 +43,12 @@ class SuiteKeys(Strict):
     table: str | None = Field(None, description="The table, when it differs from the file's name.")
     where: str | None = Field(None, description="A SQL condition: check only these rows.")
     allow_empty: bool = Field(False, description="Having no rows to check is fine.")
-    sensitive: Annotated[list[str], BeforeValidator(_as_list)] = Field(
+    sensitive: Annotated[list[str], BeforeValidator(as_list)] = Field(
         [], description="Columns whose values are never shown or stored."
     )
     file: dict[str, Any] = Field({}, description="How to read the table's file.")
-    columns: dict[str, Annotated[list[Any], BeforeValidator(_as_list)]] | None = None
-    checks: Annotated[list[Any], BeforeValidator(_as_list)] = Field([])
+    columns: dict[str, Annotated[list[Any], BeforeValidator(as_list)]] | None = None
+    checks: Annotated[list[Any], BeforeValidator(as_list)] = Field([])
 
 
 def read_suite(suite_file: SuiteFile, date: dt.date) -> Suite:

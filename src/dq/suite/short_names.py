@@ -6,6 +6,10 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 
+def as_list(value: object) -> object:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
 def _lower(word: object) -> object:
     return word.lower() if isinstance(word, str) else word
 
