@@ -53,7 +53,7 @@ class Converter:
             converted = {cell: self._one(cell, causes) for cell in set(cells)}
             values = [converted[cell] for cell in cells]
         faults = {n: causes[c] for n, c in enumerate(cells) if c in causes} if causes else {}
-        if "" in values:
+        if not all(values):
             values = [value or self._for_empty(cells[n]) for n, value in enumerate(values)]
             if self._needs_value:
                 empty = (n for n, value in enumerate(values) if value is None)
