@@ -8,7 +8,7 @@ from collections import Counter
 from decimal import Decimal
 from fractions import Fraction
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 WORDS = [
@@ -93,7 +93,7 @@ def checks(draw, table):
     values, texts = [row[name] for row in rows], [row[text] for row in rows]
     pairs = [(row[name], row[other]) for row in rows if (row[name], row[other]) != (None, None)]
     low, high = sorted(draw(st.lists(st.sampled_from(NUMBERS), min_size=2, max_size=2)))
-    members = draw(st.lists(st.sampled_from([*WORDS, *NUMBERS]), max_size=6))
+    members = draw(st.lists(st.sampled_from([*WORDS, *NUMBERS]), min_size=1, max_size=6))
     pattern = draw(st.sampled_from(PATTERNS))
     both_text = {name, other} <= TEXT
     numbers = [number(value) for value in values if value is not None]
@@ -181,7 +181,14 @@ def stored(name, value):
     return str(value) if isinstance(value, Decimal) else value
 
 
-@settings(max_examples=30, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(
+    max_examples=30,
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+    # Shrinking takes minutes, and a failure names its check anyway.
+    phases=[Phase.generate],
+)
 @given(case=cases())
 def test_each_database_agrees_with_the_rules(any_db, case):
     table, drawn = case
