@@ -71,8 +71,8 @@ class MySqlColumn(Column):
             return digest(self.stored)
         if self.declared.zoned:
             return self.instant
-        if self.kind is Kind.MOMENT:
-            # As a number, because MySQL refuses a zero date as a literal.
+        if self.kind in {Kind.MOMENT, Kind.TIME}:
+            # As a number: MySQL refuses a zero date as a literal, and PyMySQL misspells -01:30.
             return self.stored + sa.literal_column("0")
         short = self.kind is not Kind.JSON and (
             (self.declared.max_length or 0) <= _MAX_SORTED_CHARACTERS
