@@ -1,5 +1,7 @@
 """The `dq` command. Each command imports what it needs, so that `dq --help` is quick."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 
@@ -23,6 +25,9 @@ for command in (init.init, profile.profile, lint.lint, check.check, history.hist
 
 
 def main() -> None:
+    # Searching GX's modules for garbage, as they load and again at exit, would take a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     load_dotenv(Path(".env"))
     try:

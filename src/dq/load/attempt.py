@@ -1,6 +1,5 @@
 """One try at loading a file, by a connection that holds the table's lock."""
 
-import gc
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -43,8 +42,7 @@ class Attempt:
             raise StillWritten(f"{self._path.name} is still being written")
         try:
             file = open_table(self._path, self._job.options, self._db.target.fields)
-            with _collecting_seldom():
-                staging = self._write(file)
+            staging = self._write(file)
             self._progress("Auditing", None)
             if self._verdicts.add_audit(self._job.audit(staging.full_name)):
                 self._progress("Publishing", None)
@@ -109,14 +107,3 @@ def _importing_the_engine(wanted: bool) -> Iterator[None]:
         if wanted:
             importer.submit(import_module, "dq.engine.checkpoint")
         yield
-
-
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """Searching each batch and each new module for garbage would take a second."""
-    usual = gc.get_threshold()
-    gc.set_threshold(100_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
