@@ -68,11 +68,6 @@ class Source(_Entry):
 
     def connection_url(self) -> "URL":
         """The address with its `${VARIABLES}` filled in and its password set."""
-        url = self._written_url()
-        is_mysql = url.drivername in {"mysql", "mariadb"}
-        return url.set(drivername="mysql+pymysql") if is_mysql else url
-
-    def _written_url(self) -> "URL":
         from sqlalchemy import make_url
         from sqlalchemy.exc import ArgumentError
 
@@ -88,6 +83,8 @@ class Source(_Entry):
         # An unescaped @ moves part of a password into these, which drivers quote in their errors.
         if url.password and "@" in f"{url.host}{url.database}{list(url.query)}":
             raise DqError(f"the url of source {self.name} has a second @: {advice}")
+        if url.drivername in {"mysql", "mariadb"}:
+            url = url.set(drivername="mysql+pymysql")
         password = self._expand(self.password or "")
         return url.set(password=password) if password else url
 

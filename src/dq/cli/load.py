@@ -1,4 +1,3 @@
-import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -48,8 +47,6 @@ def load(
             bar.update(bar.tasks[-1].id, completed=done)
 
         load = load_file(settings, source, table, file, run, mode=mode, progress=show)
-    # Spares the exit a search for garbage through all of GX.
-    gc.freeze()
     if output is Format.JSON:
         counts = {key: getattr(load, key) for key in ("rows_read", "rows_loaded", "rows_rejected")}
         outcome = {"status": load.result.status, "loaded": load.loaded, **counts}

@@ -17,17 +17,17 @@ def compared(result: TableResult, before: TableResult | None) -> TableResult:
             return None
         return earlier.get(check.id) or (None if check.error else result.checked_at)
 
-    known = before and before.columns and result.columns and not result.of_refused_load
+    old_columns = before.columns if before and not result.of_refused_load else {}
     return replace(
         result,
         checks=[replace(check, failing_since=since(check)) for check in result.checks],
-        schema_changes=[*_schema_changes(before.columns, result.columns)]
-        if before and known
-        else [],
+        schema_changes=list(_schema_changes(old_columns, result.columns)),
     )
 
 
 def _schema_changes(old: dict[str, str], new: dict[str, str]) -> Iterator[str]:
+    if not (old and new):
+        return
     for name in old | new:
         if name not in old:
             yield f"column {name} was added"
