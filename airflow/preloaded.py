@@ -15,7 +15,7 @@ MODULES = [
     "dq.airflow.alerts.sending",
     "dq.airflow.dags",
     "dq.airflow.turns",
-    "dq.engine.checkpoint",
+    "dq.engine.gx.checkpoint",
 ]
 
 if __name__ == "__main__":

@@ -11,10 +11,10 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from bench.tools import HERE, execute
-from dq.project import Project
-from dq.results import Run
+from dq.model.results import Run
+from dq.project.folder import Project
+from dq.project.settings import Settings
 from dq.run import check_table
-from dq.settings import Settings
 
 TABLES = 200
 PARSE = """

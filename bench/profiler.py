@@ -17,12 +17,13 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from bench import profiler_faults
-from dq.engine.checkpoint import check_suite
+from dq.engine.gx.checkpoint import check_suite
+from dq.model.exact_json import to_json
+from dq.model.results import Run, Status
 from dq.profile import Failed, profile
 from dq.profile.daily import daily_series, prefix_of
-from dq.project import Project, SuiteFile
-from dq.results import Run, Status, to_json
-from dq.suite import read_suite
+from dq.project.folder import Project, SuiteFile
+from dq.project.suites import read_suite
 
 OLDER_SHARE = 0.8
 

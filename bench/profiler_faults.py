@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from dq.results import Status
+from dq.model.results import Status
 
 COLUMNS_PER_KIND = 2
 KINDS = (

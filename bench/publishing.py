@@ -10,9 +10,9 @@ from botocore.client import BaseClient
 from tests import servers
 from tests.made_up import result
 
-from dq.report import S3Site
+from dq.project.settings import Settings
+from dq.report.sites import S3Site
 from dq.run import publish
-from dq.settings import Settings
 
 TABLES = 4
 

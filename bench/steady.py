@@ -4,7 +4,7 @@ import datetime as dt
 import random
 from collections.abc import Callable, Iterable, Iterator
 
-from dq.steady import Baseline, Reading
+from dq.model.baseline import Baseline, Reading
 
 START = dt.datetime(2026, 1, 1, tzinfo=dt.UTC)
 WEEK = [1.0, 1.1, 1.1, 1.05, 0.9, 0.45, 0.35]

@@ -15,9 +15,9 @@ from urllib.parse import quote, urlsplit
 
 import httpx
 
-from dq.errors import did_you_mean
-from dq.project import Project
-from dq.settings import Settings
+from dq.model.errors import did_you_mean
+from dq.project.folder import Project
+from dq.project.settings import Settings
 
 T = TypeVar("T")
 PATIENCE_SECONDS = 90

@@ -14,10 +14,11 @@ import psycopg
 import pymysql
 import sqlalchemy as sa
 
-from dq.project import Project
-from dq.results import Run, to_json
+from dq.model.exact_json import to_json
+from dq.model.results import Run
+from dq.project.folder import Project
+from dq.project.settings import Settings
 from dq.run import check_table
-from dq.settings import Settings
 
 REPOSITORY = Path(__file__).parent.parent
 DAY = dt.date(2026, 3, 1)

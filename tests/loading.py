@@ -5,8 +5,8 @@ from checking import DAY
 
 from dq.load import Mode
 from dq.load.workflow import load_file
-from dq.project import Project
-from dq.results import Run
+from dq.model.results import Run
+from dq.project.folder import Project
 
 RIGHTS = "SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, CREATE TEMPORARY TABLES"
 

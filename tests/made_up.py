@@ -2,7 +2,7 @@
 
 import datetime as dt
 
-from dq.results import CheckResult, Run, Status, TableResult, now
+from dq.model.results import CheckResult, Run, Status, TableResult, now
 
 START = now() - dt.timedelta(days=400)
 

@@ -1,12 +1,12 @@
 """Profiles a test's database, and checks it with the suites that this wrote."""
 
-from dq.lint import lint
+from dq.model.results import Run, Status, now
 from dq.profile import profile
-from dq.project import Project
-from dq.results import Run, Status, now
+from dq.project.folder import Project
+from dq.project.lint import lint
+from dq.project.suites import read_suite
+from dq.project.suites.short_names import SHORT_NAME_OF
 from dq.run import check_table
-from dq.suite import read_suite
-from dq.suite.short_names import SHORT_NAME_OF
 
 
 def run_profile(db, table=None, **options):

@@ -12,8 +12,8 @@ import docker
 import pytest
 import sqlalchemy as sa
 
-from dq.report import S3Site
-from dq.settings import Settings
+from dq.project.settings import Settings
+from dq.report.sites import S3Site
 
 
 def free_port():

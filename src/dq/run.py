@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from dq.errors import DqError
-from dq.project import PLUGINS, Project, SuiteFile
-from dq.results import Run, TableResult, now, on_day
-from dq.settings import Settings
-from dq.sources import Source
-from dq.steady import Baseline
-from dq.suite import Suite, read_suite
-from dq.suite.short_names import STEADY
+from dq.model.baseline import Baseline
+from dq.model.errors import DqError
+from dq.model.results import Run, TableResult, now, on_day
+from dq.project.folder import PLUGINS, Project, SuiteFile
+from dq.project.settings import Settings
+from dq.project.sources import Source
+from dq.project.suites import Suite, read_suite
+from dq.project.suites.short_names import STEADY
 
 
 def check_table(settings: Settings, source: Source, suite_file: SuiteFile, run: Run) -> TableResult:
@@ -25,7 +25,7 @@ def run_suite(
     settings: Settings, source: Source, suite: Suite, run: Run, stand_in: str | None = None
 ) -> TableResult:
     """A `stand_in` is checked as if it were the suite's table."""
-    from dq.engine.checkpoint import check_suite
+    from dq.engine.gx.checkpoint import check_suite
 
     baselines = _baselines(settings, suite, run)
     return check_suite(source, suite, run, settings.root / PLUGINS, baselines, stand_in)
@@ -48,7 +48,7 @@ def _baselines(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Basel
 def publish(settings: Settings, *results: TableResult) -> list[TableResult]:
     """Records the results and brings the sites up to date. Returns the results as recorded."""
     from dq.history import History
-    from dq.report import update_sites
+    from dq.report.publishing import update_sites
 
     with History.open(settings) as history:
         recorded = history.record(results)

@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from dq.engine.catalogue import built_in_arguments
-from dq.suite.file_options import FileOptions
-from dq.suite.reader import SuiteKeys
-from dq.suite.short_names import SHORT_NAMES, Options
+from dq.engine.gx.catalogue import built_in_arguments
+from dq.project.suites.file_options import FileOptions
+from dq.project.suites.reader import SuiteKeys
+from dq.project.suites.short_names import SHORT_NAMES, Options
 
 
 def suite_schema() -> dict[str, Any]:

@@ -83,7 +83,7 @@ class Workspace:
 
     def results(self, run):
         from dq.history import History
-        from dq.settings import Settings
+        from dq.project.settings import Settings
 
         with History.open(Settings.from_env()) as history:
             return {result.suite: result for result in history.results(run_id=run.run_id)}

@@ -6,7 +6,7 @@ import sys
 import pytest
 from alert_servers import SLACK_TOKEN, free_ports, smtp_server
 
-from dq.results import Status, now
+from dq.model.results import Status, now
 
 PEOPLE = "task_shop_people_checkpoint"
 BREAK = "INSERT INTO people VALUES (1, 'a private name')"

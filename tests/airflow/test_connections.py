@@ -10,8 +10,8 @@ import pytest
 import servers
 import sqlalchemy as sa
 
-from dq.errors import DqError
-from dq.project import Project
+from dq.model.errors import DqError
+from dq.project.folder import Project
 
 PEOPLE = "task_shop_people_checkpoint"
 PASSWORD = "a$b@c%/d'#${HOME}"
@@ -136,7 +136,7 @@ def tls_server(tmp_path_factory):
     ],
 )
 def test_tls_extras_carry_over(resolve, tls_server, monkeypatch, host, extra, outcome):
-    from dq.engine.databases.mysql_driver import mysql_engine
+    from dq.db.mysql.driver import mysql_engine
 
     folder, port = tls_server
     monkeypatch.chdir(folder)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from dq.results import Status
+from dq.model.results import Status
 
 PROJECT = Path(__file__).parents[2]
 PEOPLE, PETS = "task_shop_people_checkpoint", "task_shop_pets_checkpoint"

@@ -8,10 +8,10 @@ import shutil
 import pytest
 from examples import PROJECT
 
-from dq.project import Project
-from dq.results import Run, Status, now
+from dq.model.results import Run, Status, now
+from dq.project.folder import Project
+from dq.project.settings import Settings
 from dq.run import check_table
-from dq.settings import Settings
 
 SQL_CHECKS = {"ids_and_names", "enough_customers", "each_has_an_order", "orders_like_last_week"}
 # The shop's clock is stopped at the last second of a day, and most runs are those of midnight.

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from dq.results import Status
+from dq.model.results import Status
 
 DAG_FILE = """
 from datetime import timedelta

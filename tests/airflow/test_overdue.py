@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 
 from dq.history import History
-from dq.names import SuiteId
-from dq.project import Project
-from dq.results import Run, Status, TableResult
-from dq.settings import Settings
+from dq.model.names import SuiteId
+from dq.model.results import Run, Status, TableResult
+from dq.project.folder import Project
+from dq.project.settings import Settings
 
 PEOPLE = SuiteId("shop", "people")
 MONDAY_NOON = dt.datetime(2024, 1, 1, 12, tzinfo=dt.UTC)

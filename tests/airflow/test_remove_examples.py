@@ -6,8 +6,8 @@ from dotenv import dotenv_values
 from examples import PROJECT
 from stacks import Checkout
 
-from dq.lint import lint
-from dq.project import Project
+from dq.project.folder import Project
+from dq.project.lint import lint
 
 MINE = "mine:\n  url: sqlite:///mine.db\n"
 SUITE = "columns: {id: [unique]}"

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 import servers
 
-from dq.project import Project
-from dq.results import now
-from dq.settings import Settings
+from dq.model.results import now
+from dq.project.folder import Project
+from dq.project.settings import Settings
 
 HOLD_A_TURN = """
 from dq.airflow.turns import turn_at

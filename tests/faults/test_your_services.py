@@ -17,8 +17,8 @@ import servers
 import sqlalchemy as sa
 from stacks import Stack, log_in, removed_afterwards, run_id_in
 
-from dq.report import S3Site
-from dq.settings import Settings
+from dq.project.settings import Settings
+from dq.report.sites import S3Site
 
 pytestmark = pytest.mark.docker
 

@@ -6,8 +6,8 @@ from decimal import Decimal
 import pytest
 from examples import WORLD
 
-from dq.engine.catalogue import built_in_arguments
-from dq.suite.short_names import STEADY
+from dq.engine.gx.catalogue import built_in_arguments
+from dq.project.suites.short_names import STEADY
 
 COLUMNS = "id INT PRIMARY KEY, n INT, m INT, s VARCHAR(20), day VARCHAR(20), doc TEXT, empty_ INT"
 ROWS = [

@@ -2,7 +2,8 @@ from decimal import Decimal
 
 import pytest
 
-from dq.results import TableResult, from_json, to_json
+from dq.model.exact_json import from_json, to_json
+from dq.model.results import TableResult
 
 LONG_DECIMAL = "12345678901234567890123456789012345.123456789012345678901234567891"
 # The type, a value in SQL, how it is shown, and how a user would write it in a suite.

@@ -30,7 +30,7 @@ def test_any_password_works_and_a_wrong_one_is_not_printed(server, monkeypatch, 
 
 
 def test_a_url_that_asks_for_tls_never_gets_plain_text(server):
-    from dq.engine.databases.mysql_driver import mysql_engine
+    from dq.db.mysql.driver import mysql_engine
 
     offered = server.sql("SHOW VARIABLES LIKE 'have_ssl'") != [("have_ssl", "DISABLED")]
     url = f"{server.url}?ssl_verify_cert=false"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dq.results import to_json
+from dq.model.exact_json import to_json
 
 
 @pytest.mark.parametrize("key", ["id INT PRIMARY KEY", "id VARCHAR(9) PRIMARY KEY", "id INT"])

@@ -5,7 +5,7 @@ import threading
 import pytest
 import servers
 
-from dq.results import to_json
+from dq.model.exact_json import to_json
 
 
 def statuses(result):

@@ -15,7 +15,7 @@ from loading import leftovers, load, loaded, options, rows, serial, source_of
 
 from dq.load import Inbox, Mode
 from dq.load.workflow import load_file, load_from_inbox
-from dq.results import Run
+from dq.model.results import Run
 
 LINUX = pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells of a file's writers")
 # Dies as it reaches the named method.

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from dq.engine.databases.portable import Portable
-from dq.results import to_json
+from dq.db.portable import Portable
+from dq.model.exact_json import to_json
 
 
 @pytest.fixture

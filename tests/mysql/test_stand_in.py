@@ -1,9 +1,9 @@
 from checking import DAY
 
-from dq.project import Project
-from dq.results import Run
+from dq.model.results import Run
+from dq.project.folder import Project
+from dq.project.suites import read_suite
 from dq.run import run_suite
-from dq.suite import read_suite
 
 
 def test_every_mention_of_the_table_reads_its_stand_in(db):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from dq.results import to_json
+from dq.model.exact_json import to_json
 
 CASES = json.loads(Path(__file__).with_name("verdicts.json").read_text("utf-8"))
 

@@ -13,7 +13,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from cryptography.fernet import Fernet
 
-from dq.settings import Settings
+from dq.project.settings import Settings
 
 DUMP = b"CREATE TABLE city (ID int);\n"
 

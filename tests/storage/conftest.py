@@ -5,8 +5,8 @@ import servers
 import sqlalchemy as sa
 from checking import SqliteDatabase
 
-from dq.report import S3Site
-from dq.settings import Settings
+from dq.project.settings import Settings
+from dq.report.sites import S3Site
 
 
 @pytest.fixture

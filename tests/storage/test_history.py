@@ -5,10 +5,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from made_up import result
 
-from dq.errors import DqError
 from dq.history import History
 from dq.history.alerts import metadata
-from dq.results import TableResult
+from dq.model.errors import DqError
+from dq.model.results import TableResult
 
 
 @pytest.fixture

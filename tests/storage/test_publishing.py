@@ -9,9 +9,11 @@ import servers
 import sqlalchemy as sa
 from made_up import result
 
-from dq.errors import DqError
 from dq.history import History
-from dq.report import LocalSite, S3Site, addresses, configured_sites, front_page
+from dq.model.errors import DqError
+from dq.report import addresses
+from dq.report.pages import front_page
+from dq.report.sites import LocalSite, S3Site, configured_sites
 from dq.run import publish
 
 

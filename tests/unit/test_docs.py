@@ -5,8 +5,8 @@ import pytest
 from checking import REPOSITORY
 from examples import WORLD
 
-from dq.lint import lint
-from dq.project import Project
+from dq.project.folder import Project
+from dq.project.lint import lint
 
 PAGES = [*REPOSITORY.glob("*.md"), *(REPOSITORY / "docs").glob("*.md")]
 

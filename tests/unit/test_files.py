@@ -12,7 +12,7 @@ from dq.files.dates import Dates
 from dq.files.errors import Ambiguous, BadFile, BadValue
 from dq.files.numbers import Numbers
 from dq.files.text import MAX_LINE_LENGTH
-from dq.suite.file_options import FileOptions
+from dq.project.suites.file_options import FileOptions
 
 CLEAN = 'id,unit_price,name\n1,2.5,"Café, €"\n2,3,b\n'
 ROWS = [

@@ -7,8 +7,8 @@ import great_expectations as gx
 import great_expectations.expectations as gxe
 from checking import REPOSITORY
 
-from dq.engine import gx_internals
-from dq.engine.catalogue import built_in_arguments
+from dq.engine.gx import internals
+from dq.engine.gx.catalogue import built_in_arguments
 from dq.engine.rules import RULES
 
 
@@ -23,13 +23,13 @@ def test_every_expectation_has_a_rule_or_is_refused():
 def test_gx_judges_our_metrics_against_exact_bounds():
     expectation = gxe.ExpectColumnMaxToBeBetween(column="c", max_value=2**53)
     bound = {"max_value": Decimal(2**53)}
-    assert gx_internals.verdict(expectation, {"column.max": Decimal(2**53)}, **bound)
-    assert not gx_internals.verdict(expectation, {"column.max": Decimal(2**53 + 1)}, **bound)
+    assert internals.verdict(expectation, {"column.max": Decimal(2**53)}, **bound)
+    assert not internals.verdict(expectation, {"column.max": Decimal(2**53 + 1)}, **bound)
 
 
 def test_gx_words_the_statement_with_the_bounds_as_written():
     expectation = gxe.ExpectColumnValuesToBeBetween(column="c", max_value=0.1)
-    parts = gx_internals.statement(expectation, {"max_value": Decimal("0.10")})
+    parts = internals.statement(expectation, {"max_value": Decimal("0.10")})
     assert "".join(parts) == "c values must be less than or equal to 0.10."
 
 

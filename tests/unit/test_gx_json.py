@@ -4,8 +4,8 @@ import great_expectations as gx
 import great_expectations.expectations as gxe
 import pytest
 
-from dq.project import Project
-from dq.results import Run
+from dq.model.results import Run
+from dq.project.folder import Project
 from dq.run import check_table
 
 

@@ -10,9 +10,9 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from profiling import Written, broken, run_profile
 
-from dq.errors import DqError
+from dq.model.errors import DqError
+from dq.model.results import now
 from dq.profile import Failed
-from dq.results import now
 
 DISTINCT = "expect_column_unique_value_count_to_be_between"
 STRFTIME = "expect_column_values_to_match_strftime_format"

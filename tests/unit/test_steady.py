@@ -3,11 +3,11 @@ import datetime as dt
 import pytest
 from bench.steady import SHAPES, START, judged, rates, series
 
-from dq.project import Project
-from dq.results import Run
+from dq.model.baseline import Reading
+from dq.model.results import Run
+from dq.project.folder import Project
+from dq.project.settings import Settings
 from dq.run import check_table, publish
-from dq.settings import Settings
-from dq.steady import Reading
 
 
 def sides(readings):

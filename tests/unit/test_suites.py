@@ -6,11 +6,11 @@ import jsonschema
 import pytest
 from checking import DAY, REPOSITORY
 
-from dq.lint import lint
-from dq.project import Project, SuiteFile
+from dq.project.folder import Project, SuiteFile
+from dq.project.lint import lint
+from dq.project.suites import read_suite
+from dq.project.yaml_file import read_yaml
 from dq.schema import suite_schema
-from dq.suite import read_suite
-from dq.yaml_file import read_yaml
 
 
 def read(db, content):

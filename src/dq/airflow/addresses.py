@@ -2,8 +2,8 @@
 
 from urllib.parse import urlsplit
 
-from dq.names import SuiteId
-from dq.settings import Settings
+from dq.model.names import SuiteId
+from dq.project.settings import Settings
 
 MOUNT = "data-quality"
 

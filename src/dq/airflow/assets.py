@@ -2,7 +2,7 @@
 
 from airflow.sdk import Asset
 
-from dq.names import slug
+from dq.model.names import slug
 
 
 def table_asset(source: str, suite: str) -> Asset:

@@ -7,8 +7,8 @@ from airflow.sdk import Connection, get_current_context
 from airflow.sdk.exceptions import AirflowNotFoundException
 from sqlalchemy import URL
 
-from dq.errors import DqError
-from dq.sources import Login, Source
+from dq.model.errors import DqError
+from dq.project.sources import Login, Source
 
 AnyLogin = TypeVar("AnyLogin", bound=Login)
 

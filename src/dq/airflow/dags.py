@@ -9,12 +9,12 @@ from airflow.sdk import DAG
 from dq.airflow.alerts import alert_on
 from dq.airflow.operators import CheckTableOperator, ProblemOperator
 from dq.airflow.schedule import FALLBACK_SCHEDULE, next_run
-from dq.errors import DqError, FileError, did_you_mean
-from dq.names import slug
-from dq.project import Project, SuiteFile
-from dq.results import now
-from dq.settings import Settings
-from dq.sources import Source
+from dq.model.errors import DqError, FileError, did_you_mean
+from dq.model.names import slug
+from dq.model.results import now
+from dq.project.folder import Project, SuiteFile
+from dq.project.settings import Settings
+from dq.project.sources import Source
 
 # The DAG that reports a sources.yml too broken to name any.
 FALLBACK_DAG_ID = "great_expectations_dag"

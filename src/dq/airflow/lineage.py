@@ -7,8 +7,8 @@ from openlineage.client.event_v2 import InputDataset
 from openlineage.client.facet_v2 import data_quality_assertions_dataset as assertions
 from openlineage.client.facet_v2 import data_quality_metrics_input_dataset as metrics
 
-from dq.results import CheckResult, Status, TableResult
-from dq.sources import Source
+from dq.model.results import CheckResult, Status, TableResult
+from dq.project.sources import Source
 
 _SCHEMES = {"mariadb": "mysql", "postgresql": "postgres"}
 _DEFAULT_PORTS = {"mysql": 3306, "postgres": 5432}

@@ -11,10 +11,10 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from dq.airflow.operators import TableOperator
 from dq.load import Inbox, Mode
-from dq.project import SuiteFile
-from dq.results import Run, TableResult
-from dq.settings import Settings
-from dq.sources import Source
+from dq.model.results import Run, TableResult
+from dq.project.folder import SuiteFile
+from dq.project.settings import Settings
+from dq.project.sources import Source
 
 
 class WholeFileSensor(FileSensor):

@@ -9,12 +9,12 @@ from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
 from dq.airflow.addresses import table_address
 from dq.airflow.assets import table_asset
-from dq.errors import DqError
-from dq.names import SuiteId
-from dq.project import Project, SuiteFile
-from dq.results import Run, Status, TableResult
-from dq.settings import Settings
-from dq.sources import Source
+from dq.model.errors import DqError
+from dq.model.names import SuiteId
+from dq.model.results import Run, Status, TableResult
+from dq.project.folder import Project, SuiteFile
+from dq.project.settings import Settings
+from dq.project.sources import Source
 
 if TYPE_CHECKING:
     from airflow.providers.openlineage.extractors import OperatorLineage

@@ -3,10 +3,10 @@
 import datetime as dt
 
 from dq.airflow.schedule import FALLBACK_SCHEDULE, next_run
-from dq.errors import DqError
 from dq.history import History
-from dq.names import SuiteId
-from dq.project import Project
+from dq.model.errors import DqError
+from dq.model.names import SuiteId
+from dq.project.folder import Project
 
 # Time for a run to wait its turn, to retry and to finish.
 GRACE = dt.timedelta(hours=1)

@@ -6,7 +6,7 @@ from airflow.settings import TIMEZONE
 from airflow.utils.dates import cron_presets
 from croniter import CroniterError, croniter
 
-from dq.errors import DqError
+from dq.model.errors import DqError
 
 # When sources.yml can't say when to run, its fault must still turn a run red.
 FALLBACK_SCHEDULE = "@daily"

@@ -7,12 +7,14 @@ from fastapi import Depends, FastAPI, HTTPException, Request, status
 from fastapi.responses import HTMLResponse, PlainTextResponse
 
 from dq.airflow.overdue import overdue
-from dq.errors import DqError
 from dq.history import History
-from dq.project import Project
-from dq.report import Site, addresses, configured_sites, front_page
-from dq.results import now
-from dq.settings import Settings
+from dq.model.errors import DqError
+from dq.model.results import now
+from dq.project.folder import Project
+from dq.project.settings import Settings
+from dq.report import addresses
+from dq.report.pages import front_page
+from dq.report.sites import Site, configured_sites
 
 HEADERS = {
     "Content-Security-Policy": (

@@ -12,8 +12,8 @@ from contextlib import contextmanager
 import sqlalchemy as sa
 
 from dq.history import History
-from dq.settings import Settings
-from dq.sources import Source
+from dq.project.settings import Settings
+from dq.project.sources import Source
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from dotenv import load_dotenv
 
 from dq.cli import check, history, init, lint, load, profile
 from dq.cli.common import say
-from dq.errors import DqError
+from dq.model.errors import DqError
 
 app = typer.Typer(
     help="Checks the quality of your data. It reads the project in $GE_ROOT_DIR "

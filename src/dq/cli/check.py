@@ -2,12 +2,13 @@ from typing import Annotated, Literal
 
 import typer
 
-from dq import terminal
 from dq.cli.common import Day, open_project, open_source, say, say_report
-from dq.errors import DqError
-from dq.junit import junit
-from dq.results import Run, Status, TableResult, to_json
-from dq.settings import Settings
+from dq.model.errors import DqError
+from dq.model.exact_json import to_json
+from dq.model.results import Run, Status, TableResult
+from dq.project.settings import Settings
+from dq.report import terminal
+from dq.report.junit import junit
 
 
 def check(

@@ -9,10 +9,10 @@ from typing import Annotated
 
 import typer
 
-from dq.errors import DqError, did_you_mean
-from dq.project import Project
-from dq.settings import Settings
-from dq.sources import Source
+from dq.model.errors import DqError, did_you_mean
+from dq.project.folder import Project
+from dq.project.settings import Settings
+from dq.project.sources import Source
 
 Day = Annotated[
     dt.datetime | None,

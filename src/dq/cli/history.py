@@ -2,11 +2,11 @@ from typing import Annotated
 
 import typer
 
-from dq import terminal
 from dq.cli.common import Format, say
-from dq.errors import DqError, did_you_mean
-from dq.results import to_json
-from dq.settings import Settings
+from dq.model.errors import DqError, did_you_mean
+from dq.model.exact_json import to_json
+from dq.project.settings import Settings
+from dq.report import terminal
 
 
 def history(

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from dq.cli.common import say
-from dq.errors import DqError
-from dq.settings import Settings
+from dq.model.errors import DqError
+from dq.project.settings import Settings
 
 _SOURCES = """\
 # Each source has a folder of suites in expectations/. ${NAME} comes from the environment or .env.

@@ -1,13 +1,13 @@
 import typer
 
 from dq.cli.common import open_project, say
-from dq.results import counted
-from dq.settings import Settings
+from dq.model.wording import counted
+from dq.project.settings import Settings
 
 
 def lint() -> None:
     """Find mistakes in sources.yml and the suites, without opening a database."""
-    from dq.lint import lint
+    from dq.project.lint import lint
 
     project = open_project(Settings.from_env())
     faults = list(lint(project))

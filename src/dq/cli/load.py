@@ -4,12 +4,13 @@ from typing import Annotated
 import typer
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
-from dq import terminal
 from dq.cli.common import Day, Format, open_project, open_source, say_report
-from dq.errors import DqError
 from dq.load import Mode
-from dq.results import Run, to_json
-from dq.settings import Settings
+from dq.model.errors import DqError
+from dq.model.exact_json import to_json
+from dq.model.results import Run
+from dq.project.settings import Settings
+from dq.report import terminal
 
 
 def load(

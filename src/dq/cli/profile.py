@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dq import terminal
 from dq.cli.common import open_project, open_source, say
-from dq.results import counted
-from dq.settings import Settings
+from dq.model.wording import counted
+from dq.project.settings import Settings
+from dq.report import terminal
 
 if TYPE_CHECKING:
     from dq.profile import Profiled

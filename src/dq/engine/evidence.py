@@ -7,11 +7,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.engine.databases.column import Sql
-from dq.engine.errors import QueryError
+from dq.db.column import Sql
+from dq.db.errors import QueryError
 from dq.engine.scope import ONE, Batch, Finding, Scope
 from dq.engine.stream import MAX_LISTED
-from dq.results import MAX_SAMPLES
+from dq.model.results import MAX_SAMPLES
 
 # Keeps the shared query within SQLite's limits on columns and on nesting.
 _CHECKS_PER_QUERY = 100

@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
-from dq.engine.databases.column import Sql
-from dq.engine.errors import ConnectionLost, QueryError, QueryTimeout, crashed
+from dq.db.column import Sql
+from dq.db.errors import ConnectionLost, QueryError, QueryTimeout, crashed
 from dq.engine.scope import Batch, Finding, Measuring, Scope
-from dq.errors import DqError
+from dq.model.errors import DqError
 
 # SQLite returns at most 2,000 columns.
 _MAX_AGGREGATES = 1900

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import sqlalchemy as sa
 
-from dq.engine.databases.column import Column, Kind, Sql
-from dq.engine.databases.snapshot import Snapshot, Table, select
-from dq.errors import DqError
-from dq.results import Samples
-from dq.scales import Scale, moment_text, typed_as
-from dq.steady import Baseline
-from dq.suite.model import named_columns
+from dq.db.column import Column, Sql
+from dq.db.schema import Family
+from dq.db.snapshot import Snapshot, Table, select
+from dq.model.baseline import Baseline
+from dq.model.errors import DqError
+from dq.model.results import Samples
+from dq.model.scales import Scale, moment_text, typed_as
+from dq.project.suites.model import named_columns
 
 if TYPE_CHECKING:
     from great_expectations.expectations.expectation import Expectation
@@ -75,7 +76,7 @@ class Batch:
     def numeric_key(self) -> Sql | None:
         """The primary key, if it is one number: a cheap way to say where in the table a row is."""
         keys = self.table.keys
-        return keys[0].stored if len(keys) == 1 and keys[0].kind is Kind.EXACT else None
+        return keys[0].stored if len(keys) == 1 and keys[0].family is Family.EXACT else None
 
     @cached_property
     def keys(self) -> list[Column]:

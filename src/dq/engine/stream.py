@@ -7,11 +7,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.engine.databases.column import Sql
-from dq.engine.errors import QueryError, crashed
+from dq.db.column import Sql
+from dq.db.errors import QueryError, crashed
 from dq.engine.scope import ONE, Batch, Scope
-from dq.errors import DqError
-from dq.results import MAX_SAMPLES
+from dq.model.errors import DqError
+from dq.model.results import MAX_SAMPLES
 
 MAX_LISTED = 1000
 _MAX_REMEMBERED_LENGTH = 200

@@ -7,7 +7,7 @@ from dq.files.delimited import Delimited
 from dq.files.json_lines import JsonLines
 from dq.files.table import FileTable
 from dq.files.text import TextFile
-from dq.suite.file_options import FileOptions
+from dq.project.suites.file_options import FileOptions
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson")
 SUFFIXES = (".csv", ".tsv", *_JSON_SUFFIXES)

@@ -11,8 +11,8 @@ from dq.files.header import find_header, width_of
 from dq.files.names import spelled_as
 from dq.files.table import Batch, BrokenRow, FileTable
 from dq.files.text import MAX_LINE_LENGTH, TextFile
-from dq.results import counted
-from dq.suite.file_options import FileOptions
+from dq.model.wording import counted
+from dq.project.suites.file_options import FileOptions
 
 _TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
 

@@ -1,6 +1,6 @@
 """No message here holds a cell's value."""
 
-from dq.errors import DqError
+from dq.model.errors import DqError
 
 
 class BadFile(DqError):

@@ -13,7 +13,7 @@ from dq.files.errors import Ambiguous, BadValue
 from dq.files.names import loosely
 from dq.files.numbers import Numbers, is_number, sure_mark
 from dq.files.table import EMPTY_TEXT, FileTable
-from dq.scales import moment_text
+from dq.model.scales import moment_text
 
 _TRUTHS = {"true": 1, "false": 0}
 # A postcode or a phone number, whose first character a number would lose.
@@ -21,7 +21,7 @@ _CODE = re.compile(r"\s*(0[0-9]|\+[0-9 ]{7,}$)")
 _SAMPLE = 1000
 
 
-class Holds(Enum):
+class InferredType(Enum):
     TEXT = "text"
     NUMBERS = "decimal"
     DATES = "datetime"
@@ -36,7 +36,7 @@ class InferredColumn:
         self._table, self._position, self._dates = table, position, Dates(table, position)
         self._marks: Counter[str | None] = Counter()
         self._is_text = loosely(self.name) in map(loosely, table.options.text_columns)
-        self._votes: Counter[Holds] = Counter()
+        self._votes: Counter[InferredType] = Counter()
         self.has_strays = False
         """Some cells are not what the column holds."""
         self.has_long_numbers = False
@@ -46,19 +46,21 @@ class InferredColumn:
         """Why its cells could not be read, if they are ambiguous."""
 
     @property
-    def holds(self) -> Holds:
+    def holds(self) -> InferredType:
         if self._is_text or not self._votes:
-            return Holds.TEXT
-        return max(reversed(Holds), key=lambda holds: self._votes[holds])
+            return InferredType.TEXT
+        return max(reversed(InferredType), key=lambda holds: self._votes[holds])
 
     @property
     def type(self) -> str:
         """The type that a table would give it, once it has been read."""
         if self.has_strays:
-            return Holds.TEXT.value
-        if self.holds is Holds.NUMBERS and not self._has_fractions:
+            return InferredType.TEXT.value
+        if self.holds is InferredType.NUMBERS and not self._has_fractions:
             return "integer"
-        return "date" if self.holds is Holds.DATES and not self._has_times else self.holds.value
+        return (
+            "date" if self.holds is InferredType.DATES and not self._has_times else self.holds.value
+        )
 
     def survey(self, cells: Sequence[str]) -> None:
         if self._is_text:
@@ -70,7 +72,7 @@ class InferredColumn:
 
     def read(self, cells: Sequence[str]) -> tuple[Sequence[object], Sequence[str | None]]:
         """The cells' values, and their texts. A decimal comma is a point in both."""
-        if (holds := self.holds) is Holds.TEXT:
+        if (holds := self.holds) is InferredType.TEXT:
             texts = [cell or ("" if cell is EMPTY_TEXT else None) for cell in cells]
             return texts, texts
         read = {cell: self._read(holds, cell) for cell in set(cells)}
@@ -83,20 +85,20 @@ class InferredColumn:
         mark = None if not self._marks[","] else "," if self._marks[","] > rivals else "."
         return Numbers(self._table, self._position, mark=mark)
 
-    def _vote(self, cell: str) -> Holds:
+    def _vote(self, cell: str) -> InferredType:
         if is_number(cell):
-            return Holds.NUMBERS
+            return InferredType.NUMBERS
         if cell.strip().lower() in _TRUTHS:
-            return Holds.TRUTHS
-        return Holds.DATES if self._dates.is_date(cell) else Holds.TEXT
+            return InferredType.TRUTHS
+        return InferredType.DATES if self._dates.is_date(cell) else InferredType.TEXT
 
-    def _read(self, holds: Holds, cell: str) -> tuple[object, str | None]:
+    def _read(self, holds: InferredType, cell: str) -> tuple[object, str | None]:
         if not cell.strip():
             return None, None
         try:
-            if holds is Holds.TRUTHS:
+            if holds is InferredType.TRUTHS:
                 return _TRUTHS[cell.strip().lower()], cell
-            if holds is Holds.DATES:
+            if holds is InferredType.DATES:
                 return self._moment(self._dates.read(cell)), cell
             return self._number(self._numbers.read(cell)), self._numbers.with_point(cell)
         except Ambiguous as doubt:

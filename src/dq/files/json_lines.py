@@ -8,7 +8,7 @@ from dq.files.errors import BadFile
 from dq.files.names import MAX_COLUMNS, spelled_as
 from dq.files.table import EMPTY_TEXT, Batch, BrokenRow, FileTable
 from dq.files.text import Lines, TextFile
-from dq.suite.file_options import FileOptions
+from dq.project.suites.file_options import FileOptions
 
 _CELLS = 200_000
 # Raw, so that a number keeps its digits as they were written.

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from dq.files.errors import BadFile
-from dq.suite import Suite
+from dq.project.suites import Suite
 
 MAX_COLUMNS = 1000
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dq.files.text import TextFile
-from dq.suite.file_options import FileOptions
+from dq.project.suites.file_options import FileOptions
 
 
 class _EmptyText(str):

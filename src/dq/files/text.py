@@ -9,8 +9,8 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from dq.errors import DqError
 from dq.files.errors import BadFile, StillWritten
+from dq.model.errors import DqError
 
 MAX_LINE_LENGTH = 4_000_000
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from dq.history.schema import UtcTime, metadata
 from dq.history.store import History
-from dq.results import Status
+from dq.model.results import Status
 
 alerts = sa.Table(
     "alerts",

@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dq.results import CheckResult, Status, TableResult
+from dq.model.results import CheckResult, Status, TableResult
 
 
 def compared(result: TableResult, before: TableResult | None) -> TableResult:

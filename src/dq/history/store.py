@@ -10,11 +10,12 @@ import sqlalchemy as sa
 from dq.history import database
 from dq.history.changes import compared
 from dq.history.schema import check_results, results, state, suites
-from dq.names import SuiteId
-from dq.results import CheckResult, Run, Status, TableResult, from_json, on_day, to_json
-from dq.scales import as_number
-from dq.settings import Settings
-from dq.steady import Band, Reading
+from dq.model.baseline import Band, Reading
+from dq.model.exact_json import from_json, to_json
+from dq.model.names import SuiteId
+from dq.model.results import CheckResult, Run, Status, TableResult, on_day
+from dq.model.scales import as_number
+from dq.project.settings import Settings
 
 _NEWEST_FIRST = (results.c.checked_at.desc(), results.c.revision.desc())
 # Eight weeks of a check that runs every five minutes.

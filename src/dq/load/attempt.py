@@ -7,8 +7,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from dq.engine.errors import ConnectionLost
-from dq.errors import DqError
+from dq.db.errors import ConnectionLost
 from dq.files import open_table
 from dq.files.errors import BadFile, StillWritten
 from dq.files.names import checked_columns, is_in_sql
@@ -24,6 +23,7 @@ from dq.load.receipt import Receipt
 from dq.load.rejects import Rejects
 from dq.load.staging import Staging
 from dq.load.verdicts import Verdicts
+from dq.model.errors import DqError
 
 Progress = Callable[[str, float | None], None]
 """Is told the step, and how much of it is done if that is known."""
@@ -105,5 +105,5 @@ def _importing_the_engine(wanted: bool) -> Iterator[None]:
     """GX takes seconds to import, which pass unnoticed while the database is at work."""
     with ThreadPoolExecutor(max_workers=1) as importer:
         if wanted:
-            importer.submit(import_module, "dq.engine.checkpoint")
+            importer.submit(import_module, "dq.engine.gx.checkpoint")
         yield

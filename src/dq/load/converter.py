@@ -14,8 +14,8 @@ from dq.files.errors import Ambiguous, BadValue
 from dq.files.numbers import Numbers
 from dq.files.table import EMPTY_TEXT, FileTable
 from dq.load.target import Field, Type
-from dq.results import counted
-from dq.scales import EVERY_DIGIT, as_number, time_text
+from dq.model.scales import EVERY_DIGIT, as_number, time_text
+from dq.model.wording import counted
 
 Values = Sequence[str | None]
 """Plain spellings: -1234.5, 2026-03-04 05:06:07 (with +00:00 if the file gave a zone), hex."""

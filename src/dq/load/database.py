@@ -8,12 +8,12 @@ from typing import Any, ClassVar, TypeAlias
 
 import sqlalchemy as sa
 
-from dq.engine.databases.connected import Connected
-from dq.engine.errors import ConnectionLost
-from dq.errors import DqError
+from dq.db.errors import ConnectionLost
+from dq.db.session import Connected
 from dq.load.converter import Values
 from dq.load.rejects import Fault
 from dq.load.target import Field, Key, Target
+from dq.model.errors import DqError
 
 Sql: TypeAlias = sa.ColumnElement[Any]
 Result: TypeAlias = "sa.CursorResult[*tuple[Any, ...]]"

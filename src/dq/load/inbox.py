@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from dq.errors import DqError
 from dq.files.text import version_of
+from dq.model.errors import DqError
 
 
 def is_open_for_writing(path: Path) -> bool:

@@ -5,18 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
-from dq.engine.databases import open_snapshot
-from dq.engine.errors import ConnectionLost
-from dq.errors import DqError
+from dq.db import open_snapshot
+from dq.db.errors import ConnectionLost
 from dq.load.outcome import Mode
-from dq.names import SuiteId
-from dq.project import Project
-from dq.results import Run, Status, TableResult
+from dq.model.errors import DqError
+from dq.model.names import SuiteId
+from dq.model.results import Run, Status, TableResult
+from dq.project.folder import Project
+from dq.project.settings import Settings
+from dq.project.sources import Source
+from dq.project.suites import Suite, read_suite
+from dq.project.suites.file_options import FileOptions
 from dq.run import run_suite
-from dq.settings import Settings
-from dq.sources import Source
-from dq.suite import Suite, read_suite
-from dq.suite.file_options import FileOptions
 
 
 @dataclass(frozen=True)

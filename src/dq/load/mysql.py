@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from pymysql.constants import CLIENT
 from sqlalchemy import func
 
-from dq.engine.databases.mysql_driver import code_of, message_of, mysql_engine, translated
-from dq.engine.databases.mysql_sql import cast
+from dq.db.mysql.driver import code_of, message_of, mysql_engine, translated
+from dq.db.mysql.sql import cast
 from dq.load import mysql_rows
 from dq.load.converter import Values
 from dq.load.database import INCOMING, LINE, BadRow, Database, Select, Sql, TryAgain, same_key

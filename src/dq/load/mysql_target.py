@@ -7,9 +7,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.errors import DqError, did_you_mean
 from dq.load.database import Database, Result
 from dq.load.target import Field, ForeignKey, Key, Side, Target, Type
+from dq.model.errors import DqError, did_you_mean
 
 _INTEGER_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
 _TYPES = {

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from dq.results import Status, TableResult, counted
+from dq.model.results import Status, TableResult
+from dq.model.wording import counted
 
 
 class Mode(StrEnum):

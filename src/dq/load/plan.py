@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Self
 
-from dq.errors import DqError
 from dq.files.names import loosely
 from dq.files.table import FileTable
 from dq.load.outcome import Mode, Refused
 from dq.load.target import Key, Target
+from dq.model.errors import DqError
 
 _NAMES_LISTED = 10
 

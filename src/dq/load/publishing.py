@@ -10,12 +10,12 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from dq.errors import DqError
 from dq.load.database import BadRow, Select, same_key, table
 from dq.load.outcome import Mode, Refused
 from dq.load.staging import Staging
 from dq.load.target import ForeignKey, Key, Type
-from dq.results import counted
+from dq.model.errors import DqError
+from dq.model.wording import counted
 
 
 class Publishing:

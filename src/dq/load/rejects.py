@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from dq.files.table import FileTable
 from dq.load.outcome import TooManyRejects
-from dq.results import MAX_SAMPLES, Samples, counted
+from dq.model.results import MAX_SAMPLES, Samples
+from dq.model.wording import counted
 
 MAX_SOUGHT = 1000
 """A load that will be refused looks for no more bad rows than this."""

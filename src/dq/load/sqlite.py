@@ -11,8 +11,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.engine.databases.sqlite import translated
-from dq.engine.errors import QueryError
+from dq.db.errors import QueryError
+from dq.db.sqlite.snapshot import translated
 from dq.load.converter import Values
 from dq.load.database import INCOMING, LINE, BadRow, Database, Select, Sql, TryAgain
 from dq.load.rejects import Fault

@@ -7,9 +7,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.errors import DqError, did_you_mean
 from dq.load.database import Database
 from dq.load.target import Field, ForeignKey, Key, Side, Target, Type
+from dq.model.errors import DqError, did_you_mean
 
 # SQLite takes any words as a type. The first that fits counts.
 _TYPES = {

@@ -8,7 +8,8 @@ from dq.files.errors import BadFile
 from dq.load.job import Job
 from dq.load.outcome import Refused, TooManyRejects
 from dq.load.rejects import Rejects
-from dq.results import CheckResult, Status, TableResult, now, to_json
+from dq.model.exact_json import to_json
+from dq.model.results import CheckResult, Status, TableResult, now
 
 _LOADABLE = "the file can be loaded"
 _COLUMNS = "the file has the table's columns"

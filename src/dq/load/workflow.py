@@ -5,8 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from dq.engine.errors import ConnectionLost, QueryError
-from dq.errors import DqError
+from dq.db.errors import ConnectionLost, QueryError
 from dq.files.errors import StillWritten
 from dq.files.text import version_of
 from dq.load.attempt import Attempt, Progress
@@ -18,11 +17,12 @@ from dq.load.outcome import Load, Mode
 from dq.load.receipt import Receipt
 from dq.load.sqlite import Sqlite
 from dq.load.verdicts import Verdicts
-from dq.names import slug
-from dq.results import Run, Status
+from dq.model.errors import DqError
+from dq.model.names import slug
+from dq.model.results import Run, Status
+from dq.project.settings import Settings
+from dq.project.sources import Source
 from dq.run import publish
-from dq.settings import Settings
-from dq.sources import Source
 
 _DATABASES: dict[str, type[MySql | Sqlite]] = {
     "mysql+pymysql": MySql,

@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from dq.engine.databases import open_snapshot
-from dq.engine.databases.snapshot import Snapshot
-from dq.engine.errors import ConnectionLost
-from dq.errors import DqError
+from dq.db import open_snapshot
+from dq.db.errors import ConnectionLost
+from dq.db.snapshot import Snapshot
+from dq.model.errors import DqError
+from dq.model.results import now
 from dq.profile.choices import Choices, choose
 from dq.profile.daily import daily_series, prefix_of
 from dq.profile.draft import Draft
 from dq.profile.saving import Folder, additions
 from dq.profile.schema import Catalogue, read_schema
 from dq.profile.table import Progress, draft_suite
-from dq.project import Project
-from dq.results import now
-from dq.sources import Source
+from dq.project.folder import Project
+from dq.project.sources import Source
 
 _INTERNAL = ("sqlite_", "dq_staging_", "dq_receipt_")
 
@@ -63,7 +63,7 @@ def profile(
 
 def _survey(db: Snapshot, wanted: str | None) -> tuple[Catalogue, list[str]]:
     """What the source holds, and which of its tables to profile."""
-    if not db.keeps_meaning:
+    if not db.exact:
         raise DqError("profiling works on MySQL, MariaDB, PostgreSQL, SQLite and files only")
     names = sorted(name for name in db.table_names() if not name.startswith(_INTERNAL))
     series = daily_series(names, now().date())

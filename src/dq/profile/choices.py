@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from dq.engine.databases.snapshot import Table
-from dq.errors import DqError, did_you_mean
+from dq.db.snapshot import Table
+from dq.model.errors import DqError, did_you_mean
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any, Self
 
-from dq.results import counted
+from dq.model.wording import counted
 
 _WIDTH = 100
 _YAML_WORDS = {"null", "true", "false", "yes", "no", "on", "off", "y", "n"}

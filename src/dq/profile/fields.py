@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from dq.errors import DqError
+from dq.model.errors import DqError
 from dq.profile import privacy
 from dq.profile.choices import Choices
 from dq.profile.tally import Path, Tally

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from dq.engine.databases.column import Kind
+from dq.db.schema import Family
+from dq.model.wording import counted
 from dq.profile import privacy
 from dq.profile.draft import Proposal, guess
 from dq.profile.margins import RARE, share_expected
@@ -11,7 +12,6 @@ from dq.profile.ranges import date_guesses, number_guesses
 from dq.profile.tally import Tally
 from dq.profile.text import text_guesses
 from dq.profile.words import AMOUNTS, is_category, is_flag, is_identifier, words
-from dq.results import counted
 
 _MAX_LISTED = 20
 _MAX_COUNTED = 50
@@ -27,7 +27,7 @@ def null_guess(tally: Tally) -> Proposal | None:
 
 def value_guesses(tally: Tally, sensitive: bool, is_key: bool) -> Iterator[Proposal]:
     column = tally.column
-    if not tally.values or not tally.readable or (column.kind is Kind.JSON and not column.path):
+    if not tally.values or not tally.readable or (column.family is Family.JSON and not column.path):
         return
     if not (sensitive or is_key) and (listed := _listed_numbers(tally) or _listed_text(tally)):
         yield listed
@@ -57,7 +57,7 @@ def _is_closed(tally: Tally, most: int) -> bool:
 
 def _listed_numbers(tally: Tally) -> Proposal | None:
     column, evidence = tally.column, f"all {counted(tally.values, 'value')}"
-    if column.kind is not Kind.EXACT or not tally.numbers or not tally.all_kept:
+    if column.family is not Family.EXACT or not tally.numbers or not tally.all_kept:
         return None
     boolean = column.declared.type.startswith(("tinyint(1)", "bit(1)", "bool"))
     if tally.kept.keys() <= {"0", "1"} and (boolean or is_flag(column.name) or len(tally.kept) > 1):

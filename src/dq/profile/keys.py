@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from dq.engine.databases.column import Column
-from dq.engine.databases.snapshot import Snapshot, Table, select
+from dq.db.column import Column
+from dq.db.snapshot import Snapshot, Table, select
+from dq.model.wording import counted
 from dq.profile.draft import Proposal, guess
 from dq.profile.stated import stated
 from dq.profile.tally import Tally
 from dq.profile.words import LABELS, PERIODS, is_identifier, words
-from dq.results import counted
 
 _COMPOUND = "expect_compound_columns_to_be_unique"
 _MAX_PARTS = 4

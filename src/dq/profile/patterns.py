@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 
-from dq.patterns import NOT_BLANK
+from dq.model.patterns import NOT_BLANK
 
 _UUID = "^[{0}]{{8}}(-[{0}]{{4}}){{3}}-[{0}]{{12}}$"
 FORMATS = {

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Collection, Iterable
 
+from dq.model.scales import as_datetime, as_number
 from dq.profile import words as vocabulary
 from dq.profile.patterns import has_email
 from dq.profile.tally import Tally
 from dq.profile.words import is_category, is_flag, words
-from dq.scales import as_datetime, as_number
 
 _PERSONAL_VALUE = re.compile(
     r"\+[0-9][0-9 ().-]{7,}|\(?[0-9]{3}\)?[ .-]?[0-9]{3}[ .-][0-9]{4}"  # phones

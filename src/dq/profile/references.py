@@ -6,17 +6,18 @@ from itertools import islice
 
 import sqlalchemy as sa
 
-from dq.engine.databases.column import Column, Kind
-from dq.engine.databases.snapshot import Snapshot, Table, select
-from dq.errors import DqError
+from dq.db.column import Column
+from dq.db.schema import Family
+from dq.db.snapshot import Snapshot, Table, select
+from dq.model.errors import DqError
+from dq.model.scales import Scale
+from dq.model.wording import counted
 from dq.profile.draft import Proposal, guess, undated
 from dq.profile.margins import share_good
 from dq.profile.schema import Catalogue, ForeignKey
 from dq.profile.stated import disabled, stated
 from dq.profile.tally import Tally
 from dq.profile.words import IDENTIFIERS, SELF_REFERENCES, is_identifier, words
-from dq.results import counted
-from dq.scales import Scale
 
 _MAX_CANDIDATES = 3
 _MAX_ORPHAN_SHARE = 0.05
@@ -47,7 +48,7 @@ def declared_reference(db: Snapshot, table: Table, key: ForeignKey, child: Tally
 def found_reference(
     db: Snapshot, table: Table, tally: Tally, catalogue: Catalogue
 ) -> Proposal | None:
-    if not tally.values or tally.moments or tally.nested or tally.column.kind is Kind.GEOMETRY:
+    if not tally.values or tally.moments or tally.nested or tally.column.family is Family.GEOMETRY:
         return None
     values = counted(tally.values, "value")
     for name, key in islice(_candidates(table, tally, catalogue), _MAX_CANDIDATES):

@@ -6,14 +6,14 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dq.errors import DqError, FileError
+from dq.model.errors import DqError, FileError
+from dq.model.results import now
 from dq.profile.daily import prefix_of
 from dq.profile.draft import Draft
-from dq.project import Project, SuiteFile
-from dq.results import now
-from dq.suite import Check, Suite, read_suite
-from dq.suite.arguments import check_arguments
-from dq.suite.short_names import SHORT_NAMES
+from dq.project.folder import Project, SuiteFile
+from dq.project.suites import Check, Suite, read_suite
+from dq.project.suites.arguments import check_arguments
+from dq.project.suites.short_names import SHORT_NAMES
 
 _MAX_NAME_BYTES = 120
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)

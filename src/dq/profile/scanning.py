@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
-from dq.engine.databases.column import Column, Kind, Sql
-from dq.engine.databases.snapshot import Snapshot, Table, select
+from dq.db.column import Column, Sql
+from dq.db.schema import Family
+from dq.db.snapshot import Snapshot, Table, select
+from dq.model.scales import Scale
 from dq.profile.tally import MAX_READ_LENGTH, UNREADABLE, Tally
-from dq.scales import Scale
 
 _BATCH_ROWS = 500
 
@@ -35,9 +36,9 @@ def scan(
 def _as_text(column: Column) -> Sql:
     """The value as a check reads it, or NULL exactly where a check sees NULL."""
     unreadable = sa.case((column.present, UNREADABLE))
-    if column.kind in {Kind.BINARY, Kind.GEOMETRY}:
+    if column.family in {Family.BINARY, Family.GEOMETRY}:
         return unreadable
-    if column.kind is Kind.JSON and not column.path:
+    if column.family is Family.JSON and not column.path:
         column = column.serialized()
     texts: list[Sql] = [sa.func.substr(column.text, 1, MAX_READ_LENGTH)]
     if column.scale in {Scale.NUMBER, Scale.MOMENT}:

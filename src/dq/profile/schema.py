@@ -8,8 +8,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.engine.databases.column import Declared
-from dq.engine.databases.snapshot import Snapshot
+from dq.db.schema import Declared
+from dq.db.snapshot import Snapshot
 
 
 @dataclass(frozen=True)

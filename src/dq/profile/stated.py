@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from dq.model.wording import counted
 from dq.profile.draft import Proposal
 from dq.profile.margins import share_good
-from dq.results import counted
 
 
 def stated(proposal: Proposal, rule: str, bad: int, total: int) -> Proposal:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
-from dq.engine.databases.snapshot import Snapshot, Table
-from dq.errors import DqError
+from dq.db.snapshot import Snapshot, Table
+from dq.model.errors import DqError
+from dq.model.results import now
+from dq.model.wording import counted
 from dq.profile import keys, privacy, references
 from dq.profile.choices import Choices
 from dq.profile.daily import prefix_of
@@ -19,7 +21,6 @@ from dq.profile.scanning import count_rows, scan
 from dq.profile.schema import Catalogue, Stated, enum_members
 from dq.profile.stated import stated
 from dq.profile.tally import Tally
-from dq.results import counted, now
 
 Progress = Callable[[int, int], None]
 """Hears how many rows were read, and of how many."""

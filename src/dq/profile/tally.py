@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from dq.engine.databases.column import Column, Kind
+from dq.db.column import Column
+from dq.db.schema import Family
+from dq.model.scales import MOMENT_PATTERN, NUMBER_PATTERN, Scale
 from dq.profile.patterns import DATE_FORMATS, PATTERNS, has_email
-from dq.scales import MOMENT_PATTERN, NUMBER_PATTERN, Scale
 
 MAX_READ_LENGTH = 65_535
 UNREADABLE = "\ufffd"
@@ -167,7 +168,7 @@ class Tally:
             document = _parsed(text)
             if isinstance(document, dict | list):
                 self._add_fields(self.fields, document, (), count)
-            elif self.column.kind is not Kind.JSON or self.column.path:
+            elif self.column.family is not Family.JSON or self.column.path:
                 self.fields = None
 
     def _add_fields(self, fields: Counter[Path], value: object, path: Path, count: int) -> None:

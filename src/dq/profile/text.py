@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import pairwise
 
+from dq.model.wording import counted
 from dq.profile import patterns
 from dq.profile.draft import Proposal, guess
 from dq.profile.margins import share_expected
 from dq.profile.tally import Tally
 from dq.profile.words import is_identifier
-from dq.results import counted
 
 _MIN_FOR_LENGTH = 3
 

@@ -2,8 +2,8 @@
 
 from urllib.parse import quote
 
-from dq.names import SuiteId, slug
-from dq.results import Run
+from dq.model.names import SuiteId, slug
+from dq.model.results import Run
 
 FRONT = "index.html"
 RUNS_PER_PAGE = 100

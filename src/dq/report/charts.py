@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dq.history import Point, Summary
-from dq.results import Status
+from dq.model.results import Status
 
 WIDTH, HEIGHT = 420, 120
 LEFT, RIGHT, TOP, BOTTOM = 58, 410, 10, 96

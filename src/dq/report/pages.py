@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import jinja2
 
 from dq.history import History, Summary
-from dq.names import SuiteId
+from dq.model.names import SuiteId
+from dq.model.results import CheckResult, Status, TableResult, now
+from dq.model.wording import as_text, counted
 from dq.report import addresses, charts
-from dq.results import CheckResult, Status, TableResult, as_text, counted, now
 
 _STRIP = 20
 _CHARTED = 40

@@ -4,13 +4,13 @@ import datetime as dt
 import json
 from collections.abc import Iterator, Sequence
 
-from dq.errors import DqError
 from dq.history import History, Summary
-from dq.names import SuiteId
+from dq.model.errors import DqError
+from dq.model.names import SuiteId
+from dq.model.results import now
+from dq.project.settings import Settings
 from dq.report import addresses, pages
 from dq.report.sites import Site, configured_sites
-from dq.results import now
-from dq.settings import Settings
 
 # Names the history that a site shows, and how much of it.
 _MARKER = "site.json"

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from dq.errors import DqError
-from dq.settings import Settings
+from dq.model.errors import DqError
+from dq.project.settings import Settings
 
 
 class Site(Protocol):

@@ -6,8 +6,8 @@ from dq.airflow.addresses import report_address
 from dq.airflow.alerts.channels import send
 from dq.airflow.alerts.message import Line, Message
 from dq.airflow.alerts.routes import default_route, owners_routes
-from dq.errors import DqError
-from dq.settings import Settings
+from dq.model.errors import DqError
+from dq.project.settings import Settings
 
 
 def main() -> int:

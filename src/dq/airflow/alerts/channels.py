@@ -11,7 +11,7 @@ from jinja2 import Template
 
 from dq.airflow.alerts.message import Message
 from dq.airflow.alerts.routes import Recipient
-from dq.errors import DqError
+from dq.model.errors import DqError
 
 log = logging.getLogger(__name__)
 

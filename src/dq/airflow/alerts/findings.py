@@ -10,9 +10,9 @@ from airflow.sdk import BaseOperator
 from dq.airflow.addresses import table_address
 from dq.airflow.loading import LoadFileOperator
 from dq.airflow.operators import ProblemOperator, TableOperator
+from dq.model.results import Run, Status, TableResult
+from dq.project.settings import Settings
 from dq.report.addresses import airflow_run
-from dq.results import Run, Status, TableResult
-from dq.settings import Settings
 
 Key = tuple[str, str]
 

@@ -9,8 +9,8 @@ from typing import Self
 from dq.airflow.alerts.findings import Finding, Outcome
 from dq.airflow.operators import ProblemOperator
 from dq.history.alerts import Told
-from dq.results import Status
-from dq.suite import HAS_ROWS
+from dq.model.results import Status
+from dq.project.suites import HAS_ROWS
 
 # A little under a day, or a daily run that ends a minute earlier would skip its reminder.
 REMIND_AFTER = dt.timedelta(hours=23, minutes=30)

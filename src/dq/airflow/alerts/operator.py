@@ -9,7 +9,7 @@ from airflow.sdk.exceptions import AirflowException
 
 from dq.airflow.alerts.sql_checks import bad_data_of, follow_sql_checks
 from dq.airflow.operators import RETRIES, RETRY_DELAY, run_of
-from dq.settings import Settings
+from dq.project.settings import Settings
 
 
 class AlertOperator(BaseOperator):

@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from dq.errors import DqError
-from dq.results import Status
-from dq.yaml_file import read_yaml
+from dq.model.errors import DqError
+from dq.model.results import Status
+from dq.project.yaml_file import read_yaml
 
 
 @dataclass(frozen=True, order=True)

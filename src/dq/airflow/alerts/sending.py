@@ -11,13 +11,13 @@ from dq.airflow.alerts.findings import Ended, Finding, Outcome, missing_error, o
 from dq.airflow.alerts.message import Message, news
 from dq.airflow.alerts.routes import Route, default_route, owners_routes
 from dq.airflow.operators import TableOperator
-from dq.errors import DqError
 from dq.history import History
 from dq.history.alerts import Told, remember, told_by_recipient
-from dq.names import SuiteId
-from dq.results import Run, Status, TableResult, now
+from dq.model.errors import DqError
+from dq.model.names import SuiteId
+from dq.model.results import Run, Status, TableResult, now
+from dq.project.settings import Settings
 from dq.run import publish
-from dq.settings import Settings
 
 log = logging.getLogger(__name__)
 

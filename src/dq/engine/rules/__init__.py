@@ -1,6 +1,6 @@
 """What each expectation means, as a rule that measures it."""
 
-from dq.engine.catalogue import is_built_in
+from dq.engine.gx.catalogue import is_built_in
 from dq.engine.rules import (
     across_columns,
     aggregates,
@@ -31,7 +31,7 @@ def rule_for(scope: Scope) -> Rule:
     """A plugin that only gives a built-in expectation defaults shares its rule."""
     for kind in type(scope.expectation).__mro__:
         if is_built_in(kind) and (rule := RULES.get(getattr(kind, "expectation_type", ""))):
-            return rule if scope.db.keeps_meaning or rule in _PORTABLE else stock.in_place_of_ours
+            return rule if scope.db.exact or rule in _PORTABLE else stock.in_place_of_ours
         if is_built_in(kind) or vars(kind).keys() & {
             "map_metric",
             "metric_dependencies",

@@ -4,10 +4,10 @@ from itertools import combinations, pairwise
 
 import sqlalchemy as sa
 
-from dq.engine.databases.column import Column, Sql
+from dq.db.column import Column, Sql
 from dq.engine.rules.common import comparable, each_row, is_above, is_member, not_ignored
 from dq.engine.scope import Measuring, Rule, Scope, is_not_true
-from dq.scales import Scale
+from dq.model.scales import Scale
 
 
 def equal(scope: Scope) -> Measuring:

@@ -8,13 +8,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.engine import gx_internals
-from dq.engine.cells import plain
-from dq.engine.databases.column import Kind, Sql
+from dq.db.column import Sql
+from dq.db.schema import Family
+from dq.engine.gx import internals
 from dq.engine.rules.common import bounded_scale, each_value, is_within
 from dq.engine.scope import Finding, Measuring, Rule, Scope
-from dq.results import counted
-from dq.scales import Scale, as_number
+from dq.model.cells import plain
+from dq.model.scales import Scale, as_number
+from dq.model.wording import counted
 
 # Arithmetic on doubles is noise past this, which would put 0.1 + 0.2 above a bound of 0.3.
 _DOUBLE = Context(prec=15)
@@ -29,7 +30,7 @@ def judge_figure(scope: Scope, figure: Any, scale: Scale = Scale.NUMBER) -> Find
     keys = scope.arguments.keys() & {"min_value", "max_value", "value"}
     exact = {key: scope.bound(scale, scope.arguments[key]) for key in keys}
     (metric,) = scope.expectation.metric_dependencies  # type: ignore[attr-defined]
-    success = gx_internals.verdict(scope.expectation, {metric: figure}, **exact)
+    success = internals.verdict(scope.expectation, {metric: figure}, **exact)
     note = NO_VALUES if figure is None else "out of bounds"
     return Finding(success, observed_value=plain(figure), note=None if success else note)
 
@@ -180,7 +181,7 @@ def _ranked(scope: Scope, scale: Scale, skip: int, take: int) -> list[Any]:
     column = scope.column
     value = column.on(scale)
     query = scope.select(value).where(value.is_not(None)).offset(skip).limit(take)
-    order = column.stored if column.kind is Kind.FLOAT else value
+    order = column.stored if column.family is Family.FLOAT else value
     return [column.read(scale, fetched) for (fetched,) in scope.db.rows(query.order_by(order))]
 
 

@@ -7,10 +7,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.engine import gx_internals
-from dq.engine.databases.column import Column, Kind, Sql
+from dq.db.column import Column, Sql
+from dq.db.schema import Family
+from dq.engine.gx import internals
 from dq.engine.scope import ONE, Finding, Measuring, Scope, is_not_true
-from dq.scales import Scale, scale_of
+from dq.model.scales import Scale, scale_of
 
 
 def row_verdict(scope: Scope, bad: int, checked: int, **evidence: Any) -> Finding:
@@ -22,7 +23,7 @@ def row_verdict(scope: Scope, bad: int, checked: int, **evidence: Any) -> Findin
         f"{metric}.filtered_row_count": checked,
         f"{metric}.unexpected_count": bad,
     }
-    return Finding(gx_internals.verdict(scope.expectation, metrics), bad, checked, **evidence)
+    return Finding(internals.verdict(scope.expectation, metrics), bad, checked, **evidence)
 
 
 def count_bad(scope: Scope, good: Sql, checked: Sql) -> Sql:
@@ -89,7 +90,9 @@ def readings(scope: Scope, column: Column, member: object) -> dict[Scale, Any]:
         return {} if value is None else {column.scale: value}
     if isinstance(member, bool):
         as_number = (
-            {} if column.kind is Kind.JSON else {Scale.NUMBER: scope.typed(Scale.NUMBER, member)}
+            {}
+            if column.family is Family.JSON
+            else {Scale.NUMBER: scope.typed(Scale.NUMBER, member)}
         )
         return {Scale.TEXT: str(member).lower().encode()} | as_number
     scale = Scale.TEXT if isinstance(member, str) else Scale.NUMBER

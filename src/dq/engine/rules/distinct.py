@@ -5,11 +5,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.engine.cells import plain
 from dq.engine.rules.aggregates import NO_VALUES, judge_figure
 from dq.engine.rules.common import count_bad, is_member, members_by_scale, readings
 from dq.engine.scope import ONE, Finding, Measuring, Rule, Scope, is_not_true
-from dq.results import MAX_SAMPLES, counted
+from dq.model.cells import plain
+from dq.model.results import MAX_SAMPLES
+from dq.model.wording import counted
 
 
 def row_count(scope: Scope) -> Measuring:

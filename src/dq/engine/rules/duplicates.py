@@ -6,12 +6,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.engine.databases.column import Column, Kind, Sql
-from dq.engine.databases.snapshot import select
+from dq.db.column import Column, Sql
+from dq.db.schema import Family
+from dq.db.snapshot import select
 from dq.engine.rules.common import is_above, not_ignored, row_verdict
 from dq.engine.scope import Measuring, Rule, Scope, is_not_true
-from dq.errors import DqError
-from dq.results import MAX_SAMPLES
+from dq.model.errors import DqError
+from dq.model.results import MAX_SAMPLES
 
 
 def unique(scope: Scope) -> Measuring:
@@ -77,7 +78,7 @@ def _hold_the_primary_key(scope: Scope) -> bool:
     """Values that the key's collation tells apart also differ exactly."""
 
     def is_stored_key(column: Column) -> bool:
-        return column.kind is not Kind.JSON and (column.never_null or len(scope.columns) == 1)
+        return column.family is not Family.JSON and (column.never_null or len(scope.columns) == 1)
 
     names = {column.name for column in scope.columns if is_stored_key(column)}
     primary_key = scope.batch.table.primary_key

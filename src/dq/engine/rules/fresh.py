@@ -6,12 +6,13 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from dq.durations import duration
-from dq.engine.cells import plain
-from dq.engine.databases.column import Sql
+from dq.db.column import Sql
 from dq.engine.scope import Finding, Measuring, Rule, Scope
-from dq.results import counted, now
-from dq.scales import HAS_OFFSET, Scale, as_datetime, moment_text
+from dq.model.cells import plain
+from dq.model.durations import duration
+from dq.model.results import now
+from dq.model.scales import HAS_OFFSET, Scale, as_datetime, moment_text
+from dq.model.wording import counted
 
 # A value further ahead is passed over, or one row dated 9999 would keep a table fresh for ever.
 _CLOCKS_MAY_DIFFER = dt.timedelta(minutes=5)

@@ -1,10 +1,10 @@
 """The `sql` check: a query of the user's, whose rows are the bad rows."""
 
-from dq.engine import gx_internals
-from dq.engine.cells import plain
+from dq.engine.gx import internals
 from dq.engine.scope import Finding, Measuring, Rule, Scope
-from dq.results import MAX_SAMPLES, Samples
-from dq.suite.arguments import QUERY_START
+from dq.model.cells import plain
+from dq.model.results import MAX_SAMPLES, Samples
+from dq.project.suites.arguments import QUERY_START
 
 
 def no_rows(scope: Scope) -> Measuring:
@@ -15,7 +15,7 @@ def no_rows(scope: Scope) -> Measuring:
     names, rows = db.first_rows(query, MAX_SAMPLES + 1)
     count = len(rows) if len(rows) <= MAX_SAMPLES else db.count_rows(query, len(names))
     metrics = {"unexpected_rows_query.table": [], "unexpected_rows_query.row_count": count}
-    finding = Finding(gx_internals.verdict(scope.expectation, metrics), count, query=query)
+    finding = Finding(internals.verdict(scope.expectation, metrics), count, query=query)
     if not scope.batch.sensitive:
         finding.samples = Samples(names, [plain(list(row)) for row in rows[:MAX_SAMPLES]])
     return finding

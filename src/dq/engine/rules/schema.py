@@ -2,10 +2,10 @@
 
 import re
 
-from dq.engine import gx_internals
+from dq.engine.gx import internals
 from dq.engine.rules.aggregates import judge_figure
 from dq.engine.scope import Finding, Measuring, Rule, Scope
-from dq.errors import DqError
+from dq.model.errors import DqError
 
 _SYNONYMS = {
     "integer": "int",
@@ -32,7 +32,7 @@ def column_names(scope: Scope) -> Measuring:
     # Column names ignore letter case, so GX is given them as the user spelled them.
     spelled = {name.lower(): name for name in expected}
     actual = [spelled.get(c.name.lower(), c.name) for c in scope.batch.table.declared]
-    if gx_internals.verdict(scope.expectation, {"table.columns": actual}):
+    if internals.verdict(scope.expectation, {"table.columns": actual}):
         return Finding(True, observed_value=None if "column" in arguments else actual)
     exact = "column" not in arguments and arguments.get("exact_match", True)
     differences = {

@@ -4,12 +4,12 @@ import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 
-from dq.engine.cells import plain
 from dq.engine.rules import aggregates
 from dq.engine.scope import Finding, Measuring, Rule, Scope
-from dq.errors import DqError
-from dq.steady import RUNS_TO_LEARN
-from dq.suite.short_names import STEADY
+from dq.model.baseline import RUNS_TO_LEARN
+from dq.model.cells import plain
+from dq.model.errors import DqError
+from dq.project.suites.short_names import STEADY
 
 
 def row_count(scope: Scope) -> Measuring:

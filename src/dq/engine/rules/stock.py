@@ -7,13 +7,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.engine import gx_internals
-from dq.engine.cells import plain
-from dq.engine.databases.column import Sql
-from dq.engine.errors import crashed
+from dq.db.column import Sql
+from dq.db.errors import crashed
+from dq.engine.gx import internals
 from dq.engine.rules.common import each_row, not_ignored
 from dq.engine.scope import Finding, Measuring, Scope
-from dq.errors import DqError
+from dq.model.cells import plain
+from dq.model.errors import DqError
 
 
 def in_place_of_ours(scope: Scope) -> Measuring:
@@ -38,7 +38,7 @@ def by_stock_gx(scope: Scope) -> Measuring:
     columns |= {column.name: column.text for column in scope.columns if column.path}
     rows = scope.select().add_columns(*(sql.label(name) for name, sql in columns.items()))
     with _guarded(scope):
-        stock = gx_internals.Stock(scope.expectation, scope.db.connection, rows)
+        stock = internals.Stock(scope.expectation, scope.db.connection, rows)
         condition = stock.bad_rows()
     if condition is not None:
         bad = _reading(condition, columns)

@@ -11,12 +11,12 @@ import referencing
 from dateutil.parser import parse
 from referencing.exceptions import Unresolvable
 
-from dq.engine.databases.column import Kind
+from dq.db.schema import Family
 from dq.engine.rules.common import row_verdict
 from dq.engine.scope import Measuring, Rule, Scope
 from dq.engine.stream import Tally
-from dq.errors import DqError
-from dq.scales import Scale
+from dq.model.errors import DqError
+from dq.model.scales import Scale
 
 
 def strftime_format(scope: Scope) -> Measuring:
@@ -73,7 +73,7 @@ def _each_parses(scope: Scope, parser: Callable[[str], object], as_json: bool = 
         return True
 
     column = scope.column
-    if as_json and column.kind is Kind.JSON:
+    if as_json and column.family is Family.JSON:
         column = column.serialized()
     tally = Tally(scope, column.text, is_good)
     scope.stream.join(tally)

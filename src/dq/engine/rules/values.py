@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.engine.databases.column import Column, Sql
+from dq.db.column import Column, Sql
 from dq.engine.rules.common import (
     bounded_scale,
     each_row,
@@ -15,9 +15,9 @@ from dq.engine.rules.common import (
     shared_scale,
 )
 from dq.engine.scope import Measuring, Rule, Scope, is_not_true
-from dq.errors import DqError
-from dq.patterns import NOT_BLANK, from_like
-from dq.scales import Scale
+from dq.model.errors import DqError
+from dq.model.patterns import NOT_BLANK, from_like
+from dq.model.scales import Scale
 
 
 def not_null(scope: Scope) -> Measuring:

@@ -1,0 +1,148 @@
+"""A column's comparable value. Every check reads its data through here."""
+
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, ClassVar, Self, TypeAlias
+
+import sqlalchemy as sa
+
+from dq.db.schema import Declared, Family
+from dq.model.cells import MAX_CELL_LENGTH, plain
+from dq.model.errors import DqError
+from dq.model.exact_json import from_json
+from dq.model.scales import EVERY_DIGIT, Scale, as_number, moment_text
+
+Sql: TypeAlias = sa.ColumnElement[Any]
+JsonPath: TypeAlias = tuple[str | int, ...]
+
+
+_SCALES = {
+    Family.EXACT: Scale.NUMBER,
+    Family.FLOAT: Scale.NUMBER,
+    Family.DOUBLE: Scale.NUMBER,
+    Family.MOMENT: Scale.MOMENT,
+    Family.TIME: Scale.TIME,
+}
+
+
+def json_path(written: str) -> JsonPath:
+    """The steps of `.tags[0].name`."""
+    steps = re.findall(r"\[(\d+)\]|\.((?:(?!\[\d+\])[^.])*)", written)
+    return tuple(int(index) if index else key for index, key in steps)
+
+
+@dataclass(frozen=True, eq=False)
+class Column(ABC):
+    """A stored column, or the field at `path` in its JSON."""
+
+    name: str
+    stored: Sql
+    declared: Declared
+    path: JsonPath = ()
+
+    same_operator: ClassVar[str]
+
+    @property
+    def family(self) -> Family:
+        return Family.JSON if self.path else self.declared.family
+
+    @property
+    def scale(self) -> Scale:
+        return _SCALES.get(self.family, Scale.TEXT)
+
+    @property
+    def never_null(self) -> bool:
+        return not self.declared.nullable and self.family is not Family.JSON
+
+    @property
+    def value(self) -> Sql:
+        """NULL exactly where a check sees NULL."""
+        return self.json if self.family is Family.JSON else self.stored
+
+    @property
+    def present(self) -> Sql:
+        return sa.true() if self.never_null else self.value.is_not(None)
+
+    @property
+    def missing(self) -> Sql:
+        # Not IS NULL, which MySQL also says of a zero date.
+        return self.same(self.value, sa.null())
+
+    @property
+    def instant(self) -> Sql:
+        """A zoned value in time's own order. The server's clock shows an hour twice each year."""
+        return self.on(Scale.MOMENT)
+
+    def same(self, a: Sql, b: Sql) -> Sql:
+        """Equality under which NULL equals NULL. SQLAlchemy's own cannot be printed as SQL."""
+        return a.op(self.same_operator, precedence=5, is_comparison=True)(b)
+
+    def on(self, scale: Scale) -> Sql:
+        """The value on `scale`, or NULL where it isn't on it."""
+        if scale is not Scale.TEXT and self.scale not in {scale, Scale.TEXT}:
+            raise DqError(f"the check needs {scale.value}, and {self.name} is {self.declared.type}")
+        return self._on(scale)
+
+    def serialized(self) -> Self:
+        """The JSON text, as a column of text."""
+        declared = Declared(self.name, "text", Family.TEXT, charset="utf8mb4")
+        return type(self)(self.name, sa.cast(self.json, sa.Text), declared)
+
+    def read(self, scale: Scale, fetched: Any) -> Any:
+        """What the database returned for `on(scale)`, as a value on that scale."""
+        if fetched is None or scale in {Scale.TEXT, Scale.TIME}:
+            return fetched
+        if scale is Scale.MOMENT:
+            return moment_text(fetched)
+        number = Decimal(str(fetched))
+        if self.family is Family.EXACT:
+            return number
+        return Decimal(f"{number.normalize(EVERY_DIGIT):f}")
+
+    def show(self, fetched: Any) -> Any:
+        """What the database returned for `shown`, as the user should see it."""
+        if self.family is Family.JSON and fetched is not None:
+            if fetched.startswith('"') and len(fetched) <= MAX_CELL_LENGTH:
+                return from_json(fetched, str)
+            number = as_number(fetched)
+            return plain(fetched if number is None else number)
+        return plain(fetched)
+
+    @abstractmethod
+    def _on(self, scale: Scale) -> Sql: ...
+
+    @abstractmethod
+    def literal(self, scale: Scale, value: Any) -> Sql:
+        """A value on `scale`, fit to compare with `on(scale)`."""
+
+    @abstractmethod
+    def always_on(self, scale: Scale) -> bool:
+        """Whether the schema proves that every value is on `scale`."""
+
+    @abstractmethod
+    def matches(self, pattern: str) -> Sql: ...
+
+    @property
+    @abstractmethod
+    def json(self) -> Sql:
+        """The JSON text of the document or field, or NULL for JSON's null."""
+
+    @property
+    @abstractmethod
+    def text(self) -> Sql:
+        """The value's characters, or NULL where its bytes spell none."""
+
+    @property
+    @abstractmethod
+    def length(self) -> Sql: ...
+
+    @property
+    @abstractmethod
+    def key(self) -> Sql:
+        """Equal for exactly equal values, and safe to group by."""
+
+    @property
+    @abstractmethod
+    def shown(self) -> Sql: ...

@@ -1,0 +1,22 @@
+from dq.model.errors import DqError
+
+
+class QueryError(DqError):
+    """The database refused a query. `detail` is its own words, where they may quote a cell."""
+
+    def __init__(self, message: str, detail: str | None = None) -> None:
+        super().__init__(message)
+        self.detail = detail
+
+
+class QueryTimeout(QueryError):
+    """The query ran into the source's time limit."""
+
+
+class ConnectionLost(Exception):
+    """Ends the table's snapshot, so it is no `DqError`, which would end only one check."""
+
+
+def crashed(error: Exception) -> QueryError:
+    """Ends only the check that raised it. Its words may quote a cell."""
+    return QueryError(f"the expectation raised {type(error).__name__}", str(error))

@@ -1,0 +1,232 @@
+"""A folder of files, each copied to a temporary SQLite table when a check first needs it.
+
+The table holds values, so that the user's SQL compares numbers as numbers. A second table beside
+it holds their text, which is what patterns, lengths and formats are about.
+"""
+
+import datetime as dt
+import re
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from dq.db.column import Column, Sql
+from dq.db.errors import QueryError
+from dq.db.schema import Declared, Family
+from dq.db.snapshot import Snapshot, Table
+from dq.db.sqlite import functions
+from dq.db.sqlite.snapshot import Sqlite, SqliteColumn
+from dq.files import SUFFIXES, open_table
+from dq.files.errors import BadFile
+from dq.files.inference import InferredColumn, InferredType
+from dq.files.names import checked_columns, is_in_sql
+from dq.files.table import FileTable
+from dq.model.errors import DqError
+from dq.model.scales import Scale
+from dq.project.folder import Project
+from dq.project.sources import Source
+from dq.project.suites import Suite, read_suite
+from dq.project.suites.file_options import FileOptions
+
+_LINE = "_rowid_"
+_SCALES = {
+    InferredType.NUMBERS: Scale.NUMBER,
+    InferredType.TRUTHS: Scale.NUMBER,
+    InferredType.DATES: Scale.MOMENT,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Interpreted(Declared):
+    """A column whose stored values are not the file's text."""
+
+    texts: sa.ColumnClause[Any]
+    scale: Scale
+    is_exact: bool
+    doubt: str | None
+
+
+class FileColumn(SqliteColumn):
+    @property
+    def text(self) -> Sql:
+        if self.path or not isinstance(self.declared, _Interpreted):
+            return super().text
+        texts: Any = self.declared.texts
+        of_row = sa.select(texts).where(texts.table.c[_LINE] == self.stored.table.c[_LINE])
+        return sa.case((self.present, of_row.correlate_except(texts.table).scalar_subquery()))
+
+    @property
+    def shown(self) -> Sql:
+        return self._unquoted if self.family is Family.TEXT else self.value
+
+    @property
+    def _unquoted(self) -> Sql:
+        return self.text if isinstance(self.declared, _Interpreted) else super()._unquoted
+
+    def _on(self, scale: Scale) -> Sql:
+        declared = self.declared
+        if isinstance(declared, _Interpreted) and scale is declared.scale and not self.path:
+            if declared.doubt:
+                raise DqError(declared.doubt)
+            if declared.is_exact:
+                return SqliteColumn(self.name, self.stored, declared)._on(scale)
+        return super()._on(scale)
+
+
+class _Table(Table):
+    @cached_property
+    def keys(self) -> list[Column]:
+        taken = any(column.name.lower() == "line" for column in self.declared)
+        return [replace(self.column(_LINE), name="line of the file" if taken else "line")]
+
+
+class Files(Sqlite):
+    def __init__(self, source: Source, suite: Suite | None) -> None:
+        assert source.path
+        if not source.path.is_dir():
+            raise QueryError(f"there is no folder at {source.path}")
+        self._folder, self._suite = source.path, suite
+        self._tables: dict[Path, Table] = {}
+        # With no name, SQLite keeps the database in a file that is gone when the process is.
+        self._store = sqlite3.connect("")
+        self._store.set_progress_handler(lambda: time.monotonic() > self.deadline, 10_000)
+        functions.install(self._store)
+        engine = sa.create_engine(
+            "sqlite://", creator=lambda: self._store, poolclass=sa.NullPool, paramstyle="named"
+        )
+        self.deadline = float("inf")
+        Snapshot.__init__(self, engine, source.timeout)
+
+    def begin(self) -> None:
+        """The copies are the snapshot."""
+
+    @contextmanager
+    def streaming(self, query: sa.Executable | str) -> Iterator[sa.CursorResult[Any]]:
+        """Copies the files that the user's SQL names, as SQLite finds them missing."""
+        with ExitStack() as stack:
+            while True:
+                try:
+                    result = stack.enter_context(super().streaming(query))
+                    break
+                except QueryError as error:
+                    missing, copied = re.match("no such table: (.*)", str(error)), len(self._tables)
+                    if not missing or not self.table(missing[1]) or copied == len(self._tables):
+                        raise
+            yield result
+
+    def describe(self, name: str, schema: str | None) -> Table | None:
+        wanted = name.casefold()
+        paths = [p for p in self._paths() if wanted in {p.stem.casefold(), p.name.casefold()}]
+        if schema or not paths:
+            return None
+        path, *others = paths
+        if others:
+            raise DqError(f"both {path.name} and {others[0].name} are the table {name}; keep one")
+        if path not in self._tables:
+            try:
+                self._tables[path] = self._copy(path, name)
+            except BadFile as error:
+                raise DqError(f"{path.name} cannot be read: {error}") from None
+            except sqlite3.Error as error:
+                raise DqError(f"{path.name} could not be copied to be checked: {error}") from None
+        return self._tables[path]
+
+    def table_names(self) -> Iterable[str]:
+        return [path.stem for path in self._paths()]
+
+    def for_pasting(self, query: str) -> None:
+        """A file has no client to paste a query into."""
+
+    def _paths(self) -> list[Path]:
+        visible = (path for path in self._folder.glob("*") if not path.name.startswith("."))
+        return sorted(path for path in visible if path.suffix.lower() in SUFFIXES)
+
+    def _suite_of(self, name: str) -> Suite | None:
+        """A file is read as its own suite says, whichever suite refers to it."""
+        suite = self._suite
+        if suite is None or name == suite.table:
+            return suite
+        for file in Project.read(suite.path.parents[2]).suites:
+            if file.source == suite.id.source and file.name.casefold() == name.casefold():
+                return read_suite(file, dt.date.today())
+        return None
+
+    def _copy(self, path: Path, name: str) -> Table:
+        self.deadline = float("inf")
+        suite = self._suite_of(name)
+        options, expected = (suite.file, checked_columns(suite)) if suite else (FileOptions(), [])
+        file = open_table(path, options, expected)
+        # Or else the first row would pass for names, and its values would reach the alerts.
+        if expected and file.separator and not set(expected) & set(file.names):
+            raise BadFile(f"no header names a column of the suite, such as {expected[0]}")
+        columns = _survey(file)
+        texts = f"dq_texts_{len(self._tables)}"
+        self._fill(name, texts, file, columns)
+        file.file.assert_unchanged()
+        for column in columns:
+            if column.doubt and self._suite and is_in_sql(self._suite, column.name):
+                raise BadFile(column.doubt)
+        side = sa.table(texts, sa.column(_LINE), *(sa.column(f"c{n}") for n in range(len(columns))))
+        declared = [_declared(column, side.c[f"c{n}"]) for n, column in enumerate(columns)]
+        return _Table(name, None, declared, [_LINE], FileColumn)
+
+    def _fill(self, name: str, texts: str, file: FileTable, columns: list[InferredColumn]) -> None:
+        interpreted = [
+            n for n, column in enumerate(columns) if column.holds is not InferredType.TEXT
+        ]
+        values = {
+            self.quoted(c.name, None): "numeric" if _SCALES.get(c.holds) is Scale.NUMBER else "text"
+            for c in columns
+        }
+        insert_values = self._create(self.quoted(name, None), values)
+        insert_texts = self._create(texts, {f"c{n}": "text" for n in interpreted or [0]})
+        for batch in file.batches():
+            if batch.rows:
+                read = [column.read(batch.column(n)) for n, column in enumerate(columns)]
+                for insert, cells in (
+                    (insert_values, [values for values, _ in read]),
+                    (insert_texts, [read[n][1] for n in interpreted]),
+                ):
+                    if cells:
+                        self._store.executemany(insert, zip(batch.lines, *cells, strict=True))
+        self._store.commit()
+
+    def _create(self, table: str, types: dict[str, str]) -> str:
+        """Returns the statement that inserts a row, its line first."""
+        self._store.execute(f"DROP TABLE IF EXISTS {table}")
+        self._store.execute(f"CREATE TABLE {table} ({', '.join(map(' '.join, types.items()))})")
+        return f"INSERT INTO {table} ({_LINE}, {', '.join(types)}) VALUES (?{', ?' * len(types)})"
+
+
+def _survey(file: FileTable) -> list[InferredColumn]:
+    columns = [InferredColumn(file, position) for position in range(len(file.names))]
+    for batch in file.batches():
+        if batch.broken:
+            raise BadFile(f"line {batch.broken[0].line} {batch.broken[0].cause}")
+        for position, column in enumerate(columns):
+            column.survey(batch.column(position))
+    return columns
+
+
+def _declared(column: InferredColumn, texts: sa.ColumnClause[Any]) -> Declared:
+    if column.holds is InferredType.TEXT:
+        return Declared(column.name, "text", Family.TEXT)
+    kind = {InferredType.NUMBERS: Family.EXACT, InferredType.DATES: Family.MOMENT}.get(
+        column.holds, Family.TEXT
+    )
+    return _Interpreted(
+        column.name,
+        column.type,
+        Family.TEXT if column.has_strays or column.has_long_numbers else kind,
+        texts=texts,
+        scale=_SCALES[column.holds],
+        is_exact=not column.has_long_numbers,
+        doubt=column.doubt,
+    )

@@ -1,0 +1,99 @@
+"""Connections to MySQL that keep to what their URL says, and what their errors mean."""
+
+import inspect
+import ssl
+from typing import Any
+
+import pymysql
+import sqlalchemy as sa
+from pymysql.constants import CLIENT, CR
+
+from dq.db.errors import ConnectionLost, QueryError
+from dq.model.errors import DqError, did_you_mean
+
+_LOST = {1040, 1053, 1152, 1203, 1226, 1412, 1927, 2002, 2003, 2006, 2013, 2055, 4031}
+# These speak of names, syntax, sizes and rights. Any other message may quote a cell.
+_QUOTING_NO_CELL = {
+    *(1044, 1045, 1046, 1049, 1052, 1054, 1055, 1064, 1066, 1111, 1130, 1140, 1142, 1143, 1146),
+    *(1222, 1241, 1242, 1248, 1267, 1305, 1317, 1356, 1370, 1582, 1792, 2026, 3159, 3699),
+    *(1114, 1118, 1153, 1290),
+}
+
+
+def code_of(error: Exception) -> int:
+    return error.args[0] if error.args else 0
+
+
+def message_of(error: Exception) -> str:
+    """It may quote a cell."""
+    return str(error.args[1]) if len(error.args) > 1 else ""
+
+
+def translated(error: Exception) -> Exception:
+    code, message = code_of(error), message_of(error)
+    if code in _LOST or not code:
+        return ConnectionLost(f"no connection to the database: {message or 'it was closed'}")
+    if code in _QUOTING_NO_CELL:
+        return QueryError(f"{message} (error {code})")
+    return QueryError(f"the server refused the query with error {code}", message)
+
+
+class _Connection(pymysql.Connection):
+    server_capabilities: int
+
+    def _request_authentication(self) -> None:
+        # PyMySQL would go on in plain text.
+        if self.ssl and not self.server_capabilities & CLIENT.SSL:
+            cause = "the url asks for TLS, and the server offers none"
+            raise pymysql.OperationalError(CR.CR_SSL_CONNECTION_ERROR, cause)
+        super()._request_authentication()  # type: ignore[misc]
+
+
+def mysql_engine(url: sa.URL, **connect_args: Any) -> sa.Engine:
+    arguments = {"charset": "utf8mb4", **connect_args}
+    try:
+        engine = sa.create_engine(url, connect_args=arguments, poolclass=sa.NullPool)
+    except (ValueError, TypeError):
+        raise DqError(
+            f"one of the url's options has a wrong value: {', '.join(url.query)}"
+        ) from None
+    sa.event.listen(engine, "do_connect", _connect)
+    return engine
+
+
+def _connect(_dialect: object, _record: object, _positional: object, given: dict[str, Any]) -> Any:
+    # SQLAlchemy gathers some TLS options under `ssl`, which PyMySQL drops if it sees any other.
+    options = dict(given)
+    tls = options.pop("ssl", {})
+    if not isinstance(tls, dict):
+        raise DqError("in the url, ask for TLS with ssl_ca=FILE or ssl_verify_identity=true")
+    known = inspect.signature(pymysql.Connection).parameters
+    for key in options.keys() - known:
+        raise DqError(f"unknown option {key!r} in the url{did_you_mean(key, known)}")
+    tls = tls | {key[4:]: options.pop(key) for key in given if key.startswith("ssl_")}
+    if tls and not sa.util.asbool(tls.get("disabled", False)):
+        options["ssl"] = _tls_context(tls)
+    # PyMySQL would encode it as Latin-1.
+    options["password"] = options.get("password", "").encode()
+    return _Connection(**options)
+
+
+def _tls_context(tls: dict[str, Any]) -> ssl.SSLContext:
+    """Verifies the server's certificate and name, unless told not to."""
+
+    def wanted(*keys: str) -> bool:
+        return all(sa.util.asbool(tls.get(key, True)) for key in keys)
+
+    try:
+        context = ssl.create_default_context(cafile=tls.get("ca"), capath=tls.get("capath"))
+        if "cert" in tls:
+            context.load_cert_chain(tls["cert"], tls.get("key"), tls.get("key_password"))
+    except OSError as error:
+        files = ", ".join(tls[key] for key in ("ca", "cert", "key") if key in tls)
+        raise DqError(f"the url's TLS files cannot be used ({files}): {error.strerror}") from None
+    # The certificates that MySQL makes for itself lack extensions that strict checking asks for.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context.check_hostname = wanted("check_hostname", "verify_identity", "verify_cert")
+    if not wanted("verify_cert"):
+        context.verify_mode = ssl.CERT_NONE
+    return context

@@ -1,0 +1,55 @@
+"""MySQL's conversions, as SQLAlchemy expressions."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import func
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.visitors import InternalTraversal
+
+from dq.db.column import Sql
+
+SERVER_ZONE: Sql = sa.literal_column("@@time_zone")
+
+
+class _Conversion(sa.ColumnElement[Any]):
+    """SQLAlchemy's own CAST leaves out some types, and converts what the driver has read."""
+
+    inherit_cache = True
+    _traverse_internals = [  # noqa: RUF012
+        ("template", InternalTraversal.dp_string),
+        ("value", InternalTraversal.dp_clauseelement),
+    ]
+
+    def __init__(self, template: str, value: Sql) -> None:
+        self.template, self.value = template, value
+
+    @property
+    def _from_objects(self) -> list[sa.FromClause]:
+        return self.value._from_objects
+
+
+@compiles(_Conversion)
+def _compile(conversion: _Conversion, compiler: SQLCompiler, **options: Any) -> str:
+    return conversion.template.format(compiler.process(conversion.value, **options))
+
+
+def cast(value: Sql, to: str) -> Sql:
+    return _Conversion(f"CAST({{}} AS {to})", value)
+
+
+def convert(value: Sql, charset: str) -> Sql:
+    return _Conversion(f"CONVERT({{}} USING {charset})", value)
+
+
+def exact_decimal(value: Sql) -> Sql:
+    return cast(value, "DECIMAL(65, 30)")
+
+
+def double(value: Sql) -> Sql:
+    return cast(value, "DOUBLE")
+
+
+def digest(value: Sql) -> Sql:
+    return func.unhex(func.sha2(value, sa.literal_column("256")))

@@ -1,0 +1,156 @@
+"""A snapshot of any other database that SQLAlchemy knows. GX writes the SQL of most checks."""
+
+import datetime as dt
+from collections.abc import Iterable
+from functools import reduce
+from operator import add
+from typing import Any, ClassVar
+
+import sqlalchemy as sa
+from sqlalchemy import func
+
+from dq.db.column import Column, Sql
+from dq.db.errors import ConnectionLost, QueryError
+from dq.db.schema import Declared, Family
+from dq.db.snapshot import Snapshot, Table
+from dq.model.errors import DqError
+from dq.model.scales import Scale, moment_text
+
+# The first that fits counts.
+_KINDS: dict[Any, Family] = {
+    sa.Float: Family.DOUBLE,
+    (sa.Integer, sa.Numeric, sa.Boolean): Family.EXACT,
+    (sa.Date, sa.DateTime): Family.MOMENT,
+    sa.LargeBinary: Family.BINARY,
+    sa.JSON: Family.JSON,
+}
+
+
+class PortableColumn(Column):
+    same_operator = "IS NOT DISTINCT FROM"
+
+    @property
+    def missing(self) -> Sql:
+        return self.value.is_(None)
+
+    @property
+    def json(self) -> Sql:
+        raise DqError(f"JSON cannot be read on this database; check {self.name} through a view")
+
+    @property
+    def text(self) -> Sql:
+        return sa.cast(self.value, sa.Text)
+
+    @property
+    def length(self) -> Sql:
+        return func.char_length(self.text)
+
+    @property
+    def key(self) -> Sql:
+        return self.on(self.scale)
+
+    @property
+    def shown(self) -> Sql:
+        return self.value
+
+    def matches(self, pattern: str) -> Sql:
+        return self.text.regexp_match(pattern)
+
+    def always_on(self, scale: Scale) -> bool:
+        return scale is self.scale
+
+    def literal(self, scale: Scale, value: Any) -> Sql:
+        if scale is Scale.NUMBER:
+            return sa.literal_column(f"{value:f}")
+        if scale is Scale.MOMENT:
+            return sa.cast(sa.literal(value), sa.DateTime)
+        return sa.literal(value.decode())
+
+    def read(self, scale: Scale, fetched: Any) -> Any:
+        is_text = scale is Scale.TEXT and isinstance(fetched, str)
+        return fetched.encode() if is_text else super().read(scale, fetched)
+
+    def _on(self, scale: Scale) -> Sql:
+        if scale is Scale.TEXT:
+            return self.text
+        if scale is not self.scale:
+            raise DqError(
+                f"text cannot be read as {scale.value} on this database; cast it in a view"
+            )
+        return sa.cast(self.stored, sa.DateTime) if scale is Scale.MOMENT else self.stored
+
+
+class Portable(Snapshot):
+    exact = False
+    column_class: ClassVar[type[Column]] = PortableColumn
+
+    def __init__(self, url: sa.URL, timeout: dt.timedelta, **connect_args: Any) -> None:
+        try:
+            engine = sa.create_engine(url, connect_args=connect_args, poolclass=sa.NullPool)
+        except (ImportError, sa.exc.NoSuchModuleError):
+            raise DqError(
+                f"no driver for {url.drivername}:// is installed; "
+                "the extras postgres and bigquery of dq-stack bring two"
+            ) from None
+        super().__init__(engine, timeout)
+
+    def begin(self) -> None:
+        """There is no portable way to ask for a snapshot, a time limit or no writes."""
+
+    def translate(self, error: Any) -> Exception:
+        if not hasattr(self, "connection") or self.connection.invalidated:
+            return ConnectionLost(f"no connection to the database: {str(error).splitlines()[0]}")
+        self.recover()
+        return QueryError("the database refused the query", str(error))
+
+    def recover(self) -> None:
+        self.connection.rollback()
+
+    def describe(self, name: str, schema: str | None) -> Table | None:
+        inspector = sa.inspect(self.connection)
+        with self.timed():
+            if not inspector.has_table(name, schema):
+                return None
+            columns = inspector.get_columns(name, schema)
+        declared = [self.declared(column["name"], column["type"]) for column in columns]
+        return Table(name, schema, declared, self.primary_key(name, schema), self.column_class)
+
+    def declared(self, name: str, sql_type: sa.types.TypeEngine[Any]) -> Declared:
+        kind = next((k for kinds, k in _KINDS.items() if isinstance(sql_type, kinds)), Family.TEXT)
+        known = not isinstance(sql_type, sa.types.NullType)
+        written = sql_type.compile(self.connection.dialect).lower() if known else "unknown"
+        return Declared(name, written, kind, zoned=getattr(sql_type, "timezone", False))
+
+    def primary_key(self, name: str, schema: str | None) -> list[str]:
+        """None, because warehouses declare keys that they do not enforce."""
+        return []
+
+    def table_names(self) -> Iterable[str]:
+        inspector = sa.inspect(self.connection)
+        with self.timed():
+            return inspector.get_table_names() + inspector.get_view_names()
+
+    def count_rows(self, query: str, width: int) -> int:
+        return int(self.rows(f"SELECT COUNT(*) FROM ({query}\n) dq_bad")[0][0])
+
+    def local(self, moment: dt.datetime) -> str:
+        return moment_text(moment.astimezone(dt.UTC).replace(tzinfo=None))
+
+    def in_utc(self, column: Column) -> Sql:
+        return column.on(Scale.MOMENT)
+
+    def sum(self, number: Sql) -> Sql:
+        return sa.Function("SUM", number)
+
+    def stdev(self, number: Sql) -> Sql:
+        return func.stddev_samp(number)
+
+    def add_up_to(self, columns: list[Column], total: Any) -> Sql:
+        terms = (sa.cast(column.on(Scale.NUMBER), sa.Numeric) for column in columns)
+        return reduce(add, terms) == sa.literal_column(f"{total:f}")
+
+    def is_among(self, child: Column, parent: Column, scale: Scale) -> Sql:
+        return child.on(scale).in_(sa.select(parent.on(scale)))
+
+    def for_pasting(self, query: str) -> str:
+        return query

@@ -1,0 +1,180 @@
+"""A snapshot of PostgreSQL, and comparable values in it."""
+
+import datetime as dt
+import math
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import func
+from sqlalchemy.dialects.postgresql import JSONB
+
+from dq.db.column import Column, Sql
+from dq.db.errors import ConnectionLost, QueryError
+from dq.db.portable import Portable, PortableColumn
+from dq.db.schema import Family
+from dq.model.errors import DqError
+from dq.model.patterns import for_postgres
+from dq.model.scales import (
+    MOMENT_PATTERN,
+    NUMBER_PATTERN,
+    TIME_PATTERN,
+    Scale,
+    moment_text,
+    time_text,
+)
+
+_LOST = ("08", "53300", "57P")
+_TIMED_OUT = "57014"
+# Names, syntax, rights and writes. Any other message may quote a cell.
+_QUOTING_NO_CELL = ("42", "25006", "2201B", "3F000")
+
+_SPELLED: dict[Scale, tuple[str, Any]] = {
+    Scale.NUMBER: (NUMBER_PATTERN, sa.Numeric()),
+    Scale.MOMENT: (MOMENT_PATTERN, sa.DateTime(timezone=True)),
+    Scale.TIME: (TIME_PATTERN, sa.Interval()),
+}
+
+
+class PostgresColumn(PortableColumn):
+    @property
+    def json(self) -> Sql:
+        if self.declared.family is not Family.JSON:
+            raise DqError(
+                f"on PostgreSQL, {self.declared.name} must be json or jsonb to have fields"
+            )
+        document: Sql = sa.cast(self.stored, JSONB)
+        if self.path:
+            steps = (sa.cast(sa.literal(str(step)), sa.Text) for step in self.path)
+            document = func.jsonb_extract_path(document, *steps)
+        return func.nullif(document, sa.literal_column("'null'::jsonb"))
+
+    @property
+    def text(self) -> Sql:
+        if self.family is Family.JSON:
+            return self.json.op("#>>", return_type=sa.Text)(sa.literal_column("'{}'"))
+        if self.family is Family.BINARY:
+            return func.encode(self.stored, sa.literal_column("'escape'"), type_=sa.Text)
+        return sa.cast(self.stored, sa.Text)
+
+    @property
+    def length(self) -> Sql:
+        return func.length(self.stored if self.family is Family.BINARY else self.text)
+
+    @property
+    def shown(self) -> Sql:
+        if self.family is Family.JSON:
+            return sa.cast(self.json, sa.Text)
+        as_stored = self.family is Family.BINARY or self.declared.type == "date" or self._may_be_nan
+        return self.stored if as_stored else self.on(self.scale)
+
+    @property
+    def key(self) -> Sql:
+        return self.stored if self._may_be_nan or self.declared.zoned else super().key
+
+    @property
+    def instant(self) -> Sql:
+        return self.stored
+
+    @property
+    def _may_be_nan(self) -> bool:
+        return self.family is Family.DOUBLE or self.declared.type.startswith("numeric")
+
+    def always_on(self, scale: Scale) -> bool:
+        return super().always_on(scale) and not self._may_be_nan
+
+    def matches(self, pattern: str) -> Sql:
+        return _collated(self.text, "default").regexp_match(for_postgres(pattern))
+
+    def literal(self, scale: Scale, value: Any) -> Sql:
+        if scale is Scale.TIME:
+            return sa.cast(sa.literal(time_text(value)), sa.Interval)
+        return super().literal(scale, value)
+
+    def _on(self, scale: Scale) -> Sql:
+        if scale is Scale.TEXT:
+            return _collated(self.text, "C")
+        if scale is not self.scale:
+            pattern, sql_type = _SPELLED[scale]
+            spelled = sa.case((self.matches(rf"^{pattern}\Z"), sa.cast(self.text, sql_type)))
+            return sa.cast(spelled, sa.DateTime) if scale is Scale.MOMENT else spelled
+        if self.declared.type == "boolean":
+            return sa.cast(self.stored, sa.Integer)
+        if self._may_be_nan:
+            # By way of text, so that a REAL 0.1 doesn't widen to 0.10000000149.
+            number = sa.cast(self.text, sa.Double) if self.family is Family.DOUBLE else self.stored
+            return sa.case((self.text.not_in(["NaN", "Infinity", "-Infinity"]), number))
+        return super()._on(scale)
+
+
+class Postgres(Portable):
+    exact = True
+    column_class = PostgresColumn
+
+    def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
+        super().__init__(url.set(drivername="postgresql+psycopg"), timeout, connect_timeout=10)
+
+    def begin(self) -> None:
+        milliseconds = math.ceil(self.timeout.total_seconds() * 1000)
+        for statement in (
+            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+            f"SET LOCAL statement_timeout = {milliseconds}",
+            # A cursor is otherwise planned for its first rows.
+            "SET LOCAL cursor_tuple_fraction = 1",
+            "SELECT 'this takes the snapshot'",
+            "SAVEPOINT dq",
+        ):
+            with self.timed():
+                self.connection.exec_driver_sql(statement).close()
+
+    def translate(self, error: Any) -> Exception:
+        state, message = error.sqlstate or "", str(error).partition("\n")[0]
+        if (
+            state.startswith(_LOST)
+            or not hasattr(self, "connection")
+            or self.connection.invalidated
+        ):
+            return ConnectionLost(f"no connection to the database: {message}")
+        self.recover()
+        if state == _TIMED_OUT:
+            return self.timed_out()
+        if state.startswith(_QUOTING_NO_CELL):
+            return QueryError(message)
+        return QueryError(
+            f"the server refused the query with error {state}"
+            if state
+            else "a value cannot be read",
+            message,
+        )
+
+    def recover(self) -> None:
+        self.connection.exec_driver_sql("ROLLBACK TO SAVEPOINT dq").close()
+
+    def primary_key(self, name: str, schema: str | None) -> list[str]:
+        with self.timed():
+            return sa.inspect(self.connection).get_pk_constraint(name, schema)[
+                "constrained_columns"
+            ]
+
+    def local(self, moment: dt.datetime) -> str:
+        zoned = sa.cast(sa.literal(moment.isoformat()), sa.DateTime(timezone=True))
+        return moment_text(self.rows(sa.select(sa.cast(zoned, sa.DateTime)))[0][0])
+
+    def in_utc(self, column: Column) -> Sql:
+        moment = column.stored if column.declared.zoned else column.on(Scale.MOMENT)
+        return func.timezone("UTC", sa.cast(moment, sa.DateTime(timezone=True)))
+
+    def is_among(self, child: Column, parent: Column, scale: Scale) -> Sql:
+        # The first comparison can use the parent's index, and the second is exact.
+        alike = (
+            child.family is parent.family is Family.TEXT
+            and child.declared.type == parent.declared.type
+        )
+        indexed = [parent.stored == child.stored] if alike else []
+        found = sa.exists().where(*indexed, parent.on(scale) == child.on(scale))
+        return found.correlate_except(parent.stored.table)
+
+
+def _collated(text: Sql, collation: str) -> Sql:
+    return sa.Grouping(
+        sa.Grouping(text).op("COLLATE", return_type=sa.Text)(sa.literal_column(f'"{collation}"'))
+    )

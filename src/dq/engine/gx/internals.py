@@ -1,0 +1,160 @@
+"""All that the engine uses of GX beyond its public API. GX is pinned for this file's sake."""
+
+import copy
+import logging
+import re
+from typing import Any
+
+import great_expectations as gx
+import sqlalchemy as sa
+from great_expectations.compatibility.pydantic import PrivateAttr, ValidationError
+from great_expectations.core import (
+    ExpectationSuiteValidationResult,
+    ExpectationValidationResult,
+    RunIdentifier,
+)
+from great_expectations.core.batch import Batch
+from great_expectations.core.batch_definition import BatchDefinition
+from great_expectations.core.freshness_diagnostics import CheckpointFreshnessDiagnostics
+from great_expectations.execution_engine.sqlalchemy_batch_data import SqlAlchemyBatchData
+from great_expectations.execution_engine.sqlalchemy_execution_engine import (
+    SqlAlchemyExecutionEngine,
+)
+from great_expectations.expectations import registry
+from great_expectations.expectations.expectation import Expectation
+from great_expectations.validator.metric_configuration import MetricConfiguration
+from great_expectations.validator.validator import Validator
+
+from dq.model.names import SuiteId
+
+__all__ = ["Stock", "ValidationError", "catalogue", "run_checkpoint", "statement", "verdict"]
+
+# It sets a level of its own, and would log a line for each table.
+logging.getLogger("great_expectations.data_context.types.base").setLevel(logging.ERROR)
+
+
+def catalogue() -> dict[str, type[Expectation]]:
+    names = registry.list_registered_expectation_implementations()
+    return {name: registry.get_expectation_impl(name) for name in names}
+
+
+def verdict(expectation: Expectation, metrics: dict[str, Any], **exact: Any) -> bool:
+    """GX's judgement of our metrics. `exact` replaces arguments that GX rounded to floats."""
+    configuration = {"result_format": {"result_format": "BOOLEAN_ONLY"}}
+    outcome = expectation.copy(update=exact)._validate(metrics, configuration)
+    return bool(outcome["success"])
+
+
+def statement(expectation: Expectation, arguments: dict[str, Any]) -> list[str]:
+    """GX's sentence for Data Docs, as plain text that alternates with the arguments in it."""
+    own_words = [(type(expectation).__doc__ or "").strip().partition("\n")[0]]
+    renderer = registry.get_renderer_impl(expectation.expectation_type, "renderer.prescriptive")
+    if not renderer or renderer.renderer.__qualname__.startswith("Expectation."):
+        return own_words
+    configuration = expectation.configuration
+    configuration.kwargs.update(arguments)
+    try:
+        blocks: Any = renderer.renderer(configuration=configuration)
+        block = blocks[0].string_template
+    except Exception:
+        # Its renderers take fewer kinds of argument than its expectations do.
+        return own_words
+    parts = re.split(r"\$(\w+)", block["template"].replace("$$", "$"))
+    parts[1::2] = [str(block["params"].get(name, f"${name}")) for name in parts[1::2]]
+    return parts
+
+
+class _Validation(gx.ValidationDefinition):
+    """Gets its results from us, where GX's own would ask its execution engine."""
+
+    _results: list[ExpectationValidationResult] = PrivateAttr()
+
+    def run(self, **context: Any) -> ExpectationSuiteValidationResult:
+        success = all(result.success for result in self._results)
+        return ExpectationSuiteValidationResult(success, self._results, self.suite.name)
+
+
+class _Checkpoint(gx.Checkpoint):
+    def is_fresh(self) -> CheckpointFreshnessDiagnostics:
+        """It was just built from the YAML, so there is no stored copy for it to differ from."""
+        return CheckpointFreshnessDiagnostics(errors=[])
+
+
+def run_checkpoint(
+    suite: SuiteId, run_name: str, measured: list[tuple[Expectation, ExpectationValidationResult]]
+) -> list[ExpectationValidationResult]:
+    gx.get_context(mode="ephemeral")
+    validation = _Validation(
+        name=suite.checkpoint_name,
+        data=BatchDefinition(name=suite.datasource_name),
+        suite=gx.ExpectationSuite(suite.expectation_name, [copy.copy(e) for e, _ in measured]),
+    )
+    validation._results = [result for _, result in measured]
+    checkpoint = _Checkpoint(name=suite.checkpoint_name, validation_definitions=[validation])
+    (outcome,) = checkpoint.run(run_id=RunIdentifier(run_name)).run_results.values()
+    return outcome.results
+
+
+class _Borrowed:
+    """A driver's connection whose transaction the borrower cannot end."""
+
+    def __init__(self, connection: Any) -> None:
+        self._connection = connection
+
+    def __getattr__(self, name: str) -> Any:
+        if name in {"commit", "rollback", "close"}:
+            return lambda: None
+        return getattr(self._connection, name)
+
+
+class _Execution(SqlAlchemyExecutionEngine):
+    """Is told the columns, JSON fields among them, where GX's own would reflect a table."""
+
+    columns: list[dict[str, Any]]
+
+    def resolve_metrics(self, metrics_to_resolve: Any, *rest: Any, **named: Any) -> Any:
+        asked = list(metrics_to_resolve)
+        told = {m.id: self.columns for m in asked if m.metric_name == "table.column_types"}
+        others = [metric for metric in asked if metric.id not in told]
+        return told | super().resolve_metrics(others, *rest, **named)
+
+
+class Stock:
+    """A custom expectation on GX's own engine, inside the transaction of `connection`."""
+
+    def __init__(
+        self, expectation: Expectation, connection: sa.Connection, rows: sa.Select[Any]
+    ) -> None:
+        pool = sa.StaticPool(lambda: _Borrowed(connection.connection.dbapi_connection))
+        url, options = connection.engine.url.set(password=None), connection.get_execution_options()
+        engine = sa.Engine(pool, connection.dialect, url, execution_options=options)
+        execution = _Execution(engine=engine, create_temp_table=False)
+        execution.columns = [{"name": c.name, "type": c.type} for c in rows.selected_columns]
+        data = SqlAlchemyBatchData(execution, selectable=rows, create_temp_table=False)
+        self._expectation = expectation
+        self._validator = Validator(execution, batches=[Batch(data=data)])  # type: ignore[arg-type]
+        self._validator.metrics_calculator.show_progress_bars = False
+
+    def bad_rows(self) -> sa.ColumnElement[bool] | None:
+        """Its condition on each row, unless it judges in some other way."""
+        kind = type(self._expectation)
+        metric = getattr(kind, "map_metric", None)
+        if not metric or not kind._validate.__module__.startswith("great_expectations."):
+            return None
+        needs = self._expectation.get_validation_dependencies(self._validator.execution_engine)
+        count = needs.metric_configurations[f"{metric}.unexpected_count"]
+        wanted = MetricConfiguration(
+            f"{metric}.condition", count.metric_domain_kwargs, count.metric_value_kwargs
+        )
+        metrics: Any = self._validator.compute_metrics([wanted], {"catch_exceptions": False})[0]
+        condition: sa.ColumnElement[bool] = metrics[wanted.id][0]
+        # One that looks past its own row would change what the checks that share its query count.
+        parts = [*sa.sql.visitors.iterate(condition), *condition._from_objects]
+        looks_further = any(
+            isinstance(p, sa.Over | sa.Select | sa.Subquery | sa.CTE) for p in parts
+        )
+        return None if looks_further else condition
+
+    def outcome(self) -> ExpectationValidationResult:
+        configuration = {"result_format": "BASIC", "catch_exceptions": False}
+        return self._validator.graph_validate([self._expectation.configuration], configuration)[0]

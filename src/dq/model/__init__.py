@@ -1,0 +1,1 @@
+"""Results, names, errors and values. It imports nothing else of dq."""

@@ -1,0 +1,37 @@
+"""Values as they are shown and stored."""
+
+import datetime as dt
+import math
+from decimal import Context, Decimal
+from fractions import Fraction
+from typing import Any
+
+from dq.model.scales import time_text
+
+MAX_CELL_LENGTH = 1000
+
+
+def plain(value: object) -> Any:
+    """`value` as JSON can hold it, with every digit. Long text is cut."""
+    match value:
+        case None | bool() | int():
+            return value
+        case Decimal() if value.is_finite():
+            return int(value) if value.as_tuple().exponent == 0 else value
+        case float() if math.isfinite(value):
+            return Decimal(repr(float(value)))
+        case Fraction():
+            digits = len(str(abs(value.numerator))) + 16
+            return plain(Context(prec=digits).divide(value.numerator, value.denominator))
+        case dt.timedelta():
+            return time_text(value)
+        case bytes():
+            text = value.decode(errors="replace")
+            readable = text.isprintable() and "\ufffd" not in text
+            return plain(text if readable else f"0x{value.hex().upper()}")
+        case list() | tuple():
+            return [plain(item) for item in value]
+        case dict():
+            return {str(key): plain(item) for key, item in value.items()}
+    text = str(value)
+    return text if len(text) <= MAX_CELL_LENGTH else f"{text[:MAX_CELL_LENGTH]}…"

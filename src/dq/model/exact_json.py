@@ -1,0 +1,16 @@
+"""JSON in which numbers keep every digit."""
+
+from decimal import Decimal
+from typing import TypeVar
+
+import msgspec
+
+Stored = TypeVar("Stored")
+
+
+def to_json(value: object) -> str:
+    return msgspec.json.Encoder(decimal_format="number").encode(value).decode()
+
+
+def from_json(text: str, model: type[Stored]) -> Stored:
+    return msgspec.json.Decoder(model, float_hook=Decimal).decode(text)

@@ -1,0 +1,215 @@
+"""What a run found."""
+
+import datetime as dt
+import secrets
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Self
+
+from dq.model.errors import DqError
+from dq.model.names import SuiteId
+from dq.model.wording import as_text, counted
+
+MAX_SAMPLES = 20
+
+
+class Status(StrEnum):
+    """From best to worst."""
+
+    PASS = "pass"
+    WARN = "warn"
+    FAIL = "fail"
+    ERROR = "error"
+
+    @property
+    def rank(self) -> int:
+        return list(Status).index(self)
+
+    @property
+    def exit_code(self) -> int:
+        return {Status.FAIL: 1, Status.ERROR: 2}.get(self, 0)
+
+    @staticmethod
+    def worst(statuses: Iterable["Status"]) -> "Status":
+        return max(statuses, key=lambda status: status.rank, default=Status.PASS)
+
+
+def now() -> dt.datetime:
+    return dt.datetime.now(dt.UTC)
+
+
+def on_day(run_date: dt.date, checked_at: dt.datetime) -> dt.datetime:
+    """Where a figure stands in time: on its run's day, even if that was checked later."""
+    return dt.datetime.combine(run_date, checked_at.timetz())
+
+
+@dataclass(frozen=True)
+class Run:
+    """One round of checks. `date` fills in a suite's `{{ ds }}`; `dag_id` is set under Airflow."""
+
+    id: str
+    date: dt.date
+    dag_id: str | None = None
+
+    @classmethod
+    def by_hand(cls, date: dt.date | None = None) -> Self:
+        started = now()
+        if date and date.year < 1000:
+            raise DqError(f"{date} is too early for a run's date")
+        return cls(f"dq-{started:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}", date or started.date())
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Some bad rows. The first `keys` columns are the table's primary key."""
+
+    columns: list[str]
+    rows: list[list[Any]]
+    keys: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckResult:
+    id: str
+    """The check's identity within its suite."""
+    title: str
+    name: str | None = None
+    expectation: str
+    column: str | None = None
+    status: Status
+    unexpected_count: int | None = None
+    checked_count: int | None = None
+    observed_value: Any = None
+    unit: str = ""
+    bounds: tuple[float | None, float | None] | None = None
+    """Of the observed value, where the check works them out itself."""
+    error: str | None = None
+    error_detail: str | None = None
+    """The driver's own words, where they may quote a cell."""
+    note: str | None = None
+    """Why the check broke, where no count or value says it. InferredType no cell value."""
+    caveat: str | None = None
+    """How its meaning may differ on this database."""
+    description: str | None = None
+    statement: list[str] = field(default_factory=list)
+    """What is expected, in GX's words. Every second part is one of the check's arguments."""
+    severity: str = "critical"
+    arguments: dict[str, Any] = field(default_factory=dict)
+    where: str | None = None
+    samples: Samples | None = None
+    query: str | None = None
+    failing_since: dt.datetime | None = None
+    """When it last stopped passing. The history fills this in."""
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether its figure is a count of bad rows, rather than an observed value."""
+        return self.unexpected_count is not None and self.observed_value is None
+
+    def finding(self) -> str:
+        """What was found, with no cell value: fit for logs and alerts."""
+        if self.error:
+            return f"could not be checked: {self.error}"
+        parts = [counted(self.unexpected_count, "bad row")] if self.unexpected_count else []
+        parts += [self.note] if self.note else []
+        return "; ".join(parts) or ("passed" if self.status is Status.PASS else "not as expected")
+
+    def finding_with_values(self) -> str:
+        """What was found, and what was expected: for the terminal and the report only."""
+        parts = [self.finding()]
+        if self.observed_value is not None and not isinstance(self.observed_value, list):
+            parts.append(f"observed {as_text(self.observed_value)} {self.unit}".rstrip())
+        if self.expected and not self.error:
+            parts.append(f"expected {self.expected}")
+        return "; ".join(parts)
+
+    @property
+    def expected(self) -> str:
+        """The check's arguments, in a few words."""
+        given = {key: value for key, value in self.arguments.items() if value is not None}
+        words = []
+        if self.bounds and None not in self.bounds:
+            words.append(" to ".join(f"{bound:,.15g}" for bound in self.bounds))
+        for key, inclusive, strict in (("min", "at least", "above"), ("max", "at most", "below")):
+            if f"{key}_value" in given:
+                side = strict if given.get(f"strict_{key}") else inclusive
+                words.append(f"{side} {as_text(given[f'{key}_value'])}")
+        negated = "_not_" in self.expectation
+        phrases = {
+            "value": "exactly",
+            "regex": "not to match" if negated else "to match",
+            "value_set": "none of"
+            if negated
+            else "among"
+            if "in_set" in self.expectation
+            else "all of",
+            "to": "a row in",
+        }
+        for key in phrases.keys() & given:
+            shown = as_text(given[key]).replace('","', '", "')
+            words.append(f"{phrases[key]} {shown[:200]}{'…' * (len(shown) > 200)}")
+        if words and given.get("mostly", 1) != 1:
+            words.append(f"in {float(given['mostly']) * 100:g}% of rows")
+        return ", ".join(words)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableResult:
+    source: str
+    table: str
+    suite: str
+    """The suite's file name, which stays the same when `table` holds a date."""
+    status: Status
+    row_count: int | None = None
+    error: str | None = None
+    error_detail: str | None = None
+    retryable: bool = False
+    """The connection was lost, so another try may succeed."""
+    of_refused_load: bool = False
+    """Its checks are of what the table would have become, and say nothing of the table."""
+    checks: list[CheckResult] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)
+    """The type of each of the table's columns."""
+    schema_changes: list[str] = field(default_factory=list)
+    """How `columns` differs from the last run's. The history fills this in."""
+    run: Run
+    checked_at: dt.datetime = field(default_factory=now)
+    seconds: float = 0
+    owner: str | None = None
+    description: str | None = None
+
+    @classmethod
+    def unchecked(cls, suite: SuiteId, run: Run, error: str) -> Self:
+        """The result of a table that could not be checked at all."""
+        source, name = suite
+        return cls(source=source, table=name, suite=name, status=Status.ERROR, error=error, run=run)
+
+    @property
+    def id(self) -> SuiteId:
+        return SuiteId(self.source, self.suite)
+
+    @property
+    def run_name(self) -> str:
+        return f"{self.checked_at:%Y%m%d-%H%M%S}-{self.id.checkpoint_name}"
+
+    @property
+    def broken(self) -> list[CheckResult]:
+        """The checks that did not pass, the worst last."""
+        broken = (check for check in self.checks if check.status is not Status.PASS)
+        return sorted(broken, key=lambda check: check.status.rank)
+
+    def tally(self) -> str:
+        counts = Counter(check.status for check in self.checks)
+        words = ("passed", "warned", "failed", "not checked")
+        pairs = zip(Status, words, strict=True)
+        return ", ".join(f"{counts[status]:,} {word}" for status, word in pairs if counts[status])
+
+    def summary(self) -> str:
+        """Which checks broke and on how many rows, with no cell value: fit for logs and alerts."""
+        if self.error:
+            return f"{self.id} could not be checked: {self.error}"
+        head = f"{self.id}: {self.status} on {counted(self.row_count or 0, 'row')} ({self.tally()})"
+        lines = (f"  {check.status}: {check.title}: {check.finding()}" for check in self.broken)
+        return "\n".join([head, *lines, *(f"  {change}" for change in self.schema_changes)])

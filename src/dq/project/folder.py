@@ -1,0 +1,105 @@
+"""The user's quality project: its sources and the files of their suites."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from dq.model.errors import DqError, FileError, did_you_mean
+from dq.model.names import SuiteId
+from dq.project.sources import Source, read_sources
+
+PLUGINS = "plugins"
+
+
+@dataclass(frozen=True)
+class SuiteFile:
+    source: str
+    name: str
+    path: Path
+
+    @property
+    def id(self) -> SuiteId:
+        return SuiteId(self.source, self.name)
+
+    @property
+    def task_id(self) -> str:
+        return self.id.task_id
+
+
+@dataclass(frozen=True)
+class Project:
+    """What is in the project's folder. Reading it opens no suite and no connection."""
+
+    root: Path
+    sources: dict[str, Source]
+    suites: list[SuiteFile]
+    problems: list[FileError]
+
+    @classmethod
+    def read(cls, root: Path) -> Self:
+        try:
+            project = cls(root, read_sources(root / "sources.yml"), [], [])
+        except FileError as error:
+            return cls(root, {}, [], [error])
+        folders = root / "expectations"
+        for path in _entries(folders):
+            if not path.is_dir():
+                project._refuse(path, "a suite belongs in the folder of its source")
+            elif path.name not in project.sources:
+                hint = did_you_mean(path.name, project.sources)
+                project._refuse(path, f"no source in sources.yml has this folder's name{hint}")
+        for source in project.sources:
+            project._add_suites(source, folders / source)
+        return project
+
+    @property
+    def plugins(self) -> Path:
+        return self.root / PLUGINS
+
+    def select(self, targets: Sequence[str]) -> list[SuiteFile]:
+        """The suites that `SOURCE` and `SOURCE.TABLE` name, or all of them when none is named."""
+        known = [*self.sources, *(str(suite.id) for suite in self.suites)]
+        for target in targets:
+            if target not in known:
+                raise DqError(
+                    f"no source or suite is named {target!r}{did_you_mean(target, known)}"
+                )
+        return [
+            suite
+            for suite in self.suites
+            if not targets or suite.source in targets or str(suite.id) in targets
+        ]
+
+    def problems_of(self, targets: Sequence[str]) -> list[FileError]:
+        """The problems that may hide a suite which `targets` would otherwise select."""
+        folders = [self.root / "expectations" / target for target in targets]
+        return [
+            problem
+            for problem in self.problems
+            if not targets or any(problem.path.with_suffix("").is_relative_to(f) for f in folders)
+        ]
+
+    def _add_suites(self, source: str, folder: Path) -> None:
+        found: dict[str, SuiteFile] = {}
+        for path in _entries(folder):
+            if path.is_dir() or path.suffix.lower() not in {".yml", ".yaml", ".json"}:
+                self._refuse(path, "is not a suite: a suite is a file named <table>.yml")
+            elif path.stem in found:
+                self._refuse(path, f"{found[path.stem].path.name} has the same name; keep one")
+            else:
+                found[path.stem] = SuiteFile(source, path.stem, path)
+        if not found:
+            self._refuse(folder, f"source {source} has no suites; add a <table>.yml here")
+        self.suites.extend(found.values())
+
+    def _refuse(self, path: Path, cause: str) -> None:
+        self.problems.append(FileError(path, None, cause))
+
+
+def _entries(folder: Path) -> Iterator[Path]:
+    """What a folder holds, less notes and the files that editors and desktops leave."""
+    for path in sorted(folder.glob("*")):
+        name = path.name.lower()
+        if not name.startswith((".", "#")) and not name.endswith(("~", ".md", ".ini", "thumbs.db")):
+            yield path

@@ -1,0 +1,37 @@
+"""Finds what is wrong with a project without opening a database."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from dq.model.errors import DqError, FileError
+from dq.model.results import now
+from dq.project.folder import Project
+from dq.project.suites import Check, Suite, read_suite
+from dq.project.suites.arguments import check_arguments
+
+
+def lint(project: Project) -> Iterator[FileError]:
+    yield from project.problems
+    for suite_file in project.suites:
+        try:
+            yield from _faults(read_suite(suite_file, now().date()), project.plugins)
+        except FileError as error:
+            yield error
+
+
+def _faults(suite: Suite, plugins: Path) -> Iterator[FileError]:
+    for check in suite.checks:
+        try:
+            _check(check, plugins)
+        except DqError as error:
+            yield suite.error(check, str(error))
+
+
+def _check(check: Check, plugins: Path) -> None:
+    if check.short:
+        check_arguments(check.expectation, check.arguments)
+    else:
+        # Importing GX takes seconds, and only its own names need it.
+        from dq.engine.gx.catalogue import build
+
+        build(check, plugins)

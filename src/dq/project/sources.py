@@ -1,0 +1,116 @@
+"""sources.yml: the databases and folders to check."""
+
+import os
+import re
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from dq.model.durations import duration
+from dq.model.errors import DqError
+from dq.project.yaml_file import read_yaml
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL
+
+
+def _seconds_or_duration(written: object) -> timedelta:
+    return duration(f"{written}s" if str(written)[-1:].isdigit() else written)
+
+
+def _none_as_empty(written: object) -> object:
+    return {} if written is None else written
+
+
+class Login(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    url: str | None = Field(None, repr=False)
+    password: str | None = Field(None, repr=False)
+    conn_id: str | None = None
+
+    @model_validator(mode="after")
+    def _names_one_place(self) -> Self:
+        keys = [key for key in ("url", "conn_id", "path") if key in type(self).model_fields]
+        if sum(getattr(self, key) is not None for key in keys) != 1:
+            raise ValueError(f"give exactly one of {', '.join(keys)}")
+        if self.password is not None and self.url is None:
+            raise ValueError("`password` goes with `url`")
+        return self
+
+
+class _Entry(Login):
+    path: Path | None = None
+    loader: Login | None = None
+    dag_id: str = Field(pattern=r"^[\w.-]{1,200}$")
+    schedule: str | None = None
+    checked_elsewhere: Annotated[dict[str, str | None], BeforeValidator(_none_as_empty)] = {}
+    """Suites that a DAG file runs in place of the source's DAG, each with that DAG's schedule."""
+    max_parallel_checks: int = Field(4, ge=1, le=100)
+    timeout: Annotated[
+        timedelta, BeforeValidator(_seconds_or_duration), Field(le=timedelta(days=1))
+    ] = timedelta(minutes=10)
+
+
+class Source(_Entry):
+    name: str
+
+    def for_loading(self) -> Self:
+        """The source with the login that may write."""
+        if self.loader is None:
+            return self
+        return self.model_copy(update={**dict(self.loader), "loader": None})
+
+    def schedule_of(self, suite: str) -> str | None:
+        return self.checked_elsewhere.get(suite, self.schedule)
+
+    def connection_url(self) -> "URL":
+        """The address with its `${VARIABLES}` filled in and its password set."""
+        from sqlalchemy import make_url
+        from sqlalchemy.exc import ArgumentError
+
+        if self.path:
+            raise DqError(f"source {self.name} is a folder of files, not a database")
+        if self.url is None:
+            raise DqError(f"source {self.name} is an Airflow connection, so it needs Airflow")
+        advice = "write dialect://user@host:port/database, and put the password under `password`"
+        try:
+            url = make_url(self._expand(self.url))
+        except (ArgumentError, ValueError):
+            raise DqError(f"the url of source {self.name} cannot be read: {advice}") from None
+        # An unescaped @ moves part of a password into these, which drivers quote in their errors.
+        if url.password and "@" in f"{url.host}{url.database}{list(url.query)}":
+            raise DqError(f"the url of source {self.name} has a second @: {advice}")
+        if url.drivername in {"mysql", "mariadb"}:
+            url = url.set(drivername="mysql+pymysql")
+        password = self._expand(self.password or "")
+        return url.set(password=password) if password else url
+
+    def _expand(self, text: str) -> str:
+        def value(reference: re.Match[str]) -> str:
+            name, default = reference.groups()
+            found: str | None = os.getenv(name) or default
+            if found is None:
+                raise DqError(f"source {self.name} needs the variable {name}: set it in .env")
+            return found
+
+        return re.sub(r"\$\{(\w+)(?::-([^}]*))?\}", value, text)
+
+
+def read_sources(path: Path) -> dict[str, Source]:
+    file = read_yaml(path)
+    if not isinstance(file.content, dict | None):
+        raise file.error((), "names no source; write a source's name, and its `url` below it")
+    sources = {}
+    for name, written in (file.content or {}).items():
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,100}", name):
+            raise file.error((name,), "a source's name may hold only letters, digits, _ and -")
+        if isinstance(written, dict):
+            written = {"dag_id": f"{name}_quality"} | written
+        keys = dict(file.validate(_Entry, written, (name,)))
+        if keys["path"]:
+            keys["path"] = path.parent.absolute() / keys["path"]
+        sources[name] = Source.model_construct(name=name, **keys)
+    return sources

@@ -1,0 +1,74 @@
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from dq.model.errors import FileError
+from dq.model.exact_json import to_json
+from dq.model.names import SuiteId
+from dq.project.suites.file_options import FileOptions
+from dq.project.suites.short_names import SHORT_NAME_OF, STEADY
+
+_TITLES = SHORT_NAME_OF | {kind: f"steady {of.replace('_', ' ')}" for of, kind in STEADY.items()}
+
+
+def named_columns(arguments: dict[str, Any]) -> list[str]:
+    named = [arguments.get(key) for key in ("column", "column_A", "column_B")]
+    listed = arguments.get("column_list")
+    named += listed if isinstance(listed, list) else []
+    return [str(column) for column in named if column is not None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    expectation: str
+    """GX's name for the kind of check."""
+    arguments: dict[str, Any]
+    """GX's arguments, as the user wrote them."""
+    name: str | None = None
+    description: str | None = None
+    severity: str = "critical"
+    where: str | None = None
+    line: int | None = None
+    short: bool = False
+    """Written with a short name, so its arguments were checked as it was read."""
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns whose values it reads."""
+        if self.expectation.startswith("expect_table_"):
+            return []
+        return named_columns(self.arguments)
+
+    @property
+    def id(self) -> str:
+        """Leaves the bounds out, so that a check's history survives a change to them."""
+        return to_json([self.expectation, [name.lower() for name in self.columns], self.name])
+
+    @property
+    def title(self) -> str:
+        words = self.expectation.removeprefix("expect_").removeprefix("column_").replace("_", " ")
+        what = self.name or _TITLES.get(self.expectation, words)
+        return f"{', '.join(self.columns)}: {what}" if self.columns else what
+
+
+# The engine adds it to the results of an empty table.
+HAS_ROWS = Check(
+    expectation="expect_table_row_count_to_be_between", arguments={"min_value": 1}, name="has rows"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suite:
+    id: SuiteId
+    path: Path
+    table: str
+    checks: list[Check]
+    description: str | None = None
+    owner: str | None = None
+    where: str | None = None
+    allow_empty: bool = False
+    sensitive: tuple[str, ...] = ()
+    file: FileOptions = field(default_factory=FileOptions)
+
+    def error(self, check: Check, cause: str) -> FileError:
+        return FileError(self.path, check.line, cause)

@@ -1,0 +1,167 @@
+"""Turns a suite's file into a `Suite`, or says on which line it is wrong."""
+
+import datetime as dt
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from dq.model.errors import FileError, did_you_mean
+from dq.project.folder import SuiteFile
+from dq.project.suites.file_options import FileOptions
+from dq.project.suites.gx_json import restated
+from dq.project.suites.model import Check, Suite
+from dq.project.suites.short_names import (
+    SHORT_NAME_OF,
+    SHORT_NAMES,
+    STEADY,
+    Options,
+    Strict,
+    as_list,
+    lone_value,
+)
+from dq.project.yaml_file import Place, YamlFile, read_yaml
+
+# GX takes these, but they would have no effect here.
+REFUSED_ARGUMENTS = {
+    "row_condition": "write the condition in SQL, under `where`",
+    "condition_parser": "write the condition in SQL, under `where`",
+    "result_format": "every result carries its count and sample rows",
+    "catch_exceptions": "a check that cannot run always ends as an error",
+    "batch_id": "a suite checks one table",
+    "windows": "it belongs to GX Cloud",
+}
+
+
+class SuiteKeys(Strict):
+    """What a table's data should look like."""
+
+    description: str | None = Field(None, description="Shown in the report.")
+    owner: str | None = Field(None, description="Who answers for the table; it routes the alerts.")
+    table: str | None = Field(None, description="The table, when it differs from the file's name.")
+    where: str | None = Field(None, description="A SQL condition: check only these rows.")
+    allow_empty: bool = Field(False, description="Having no rows to check is fine.")
+    sensitive: Annotated[list[str], BeforeValidator(as_list)] = Field(
+        [], description="Columns whose values are never shown or stored."
+    )
+    file: dict[str, Any] = Field({}, description="How to read the table's file.")
+    columns: dict[str, Annotated[list[Any], BeforeValidator(as_list)]] | None = None
+    checks: Annotated[list[Any], BeforeValidator(as_list)] = Field([])
+
+
+def read_suite(suite_file: SuiteFile, date: dt.date) -> Suite:
+    """The suite, with `{{ ds }}` and its like filled in for `date`."""
+    file = read_yaml(suite_file.path)
+    if suite_file.path.suffix.lower() == ".json":
+        file = restated(file)
+    reader = _Reader(file, date)
+    keys = file.validate(SuiteKeys, {} if file.content is None else file.content)
+    checks: dict[str, Check] = {}
+    for check in reader.checks(keys):
+        if (first := checks.setdefault(check.id, check)) is not check:
+            cause = f"{check.title} is repeated from line {first.line}; give one its own `name`"
+            raise FileError(file.path, check.line, cause)
+    if not checks:
+        raise file.error((), "the suite has no checks; add some under `columns` or `checks`")
+    return Suite(
+        id=suite_file.id,
+        path=suite_file.path,
+        table=reader.dated(keys.table, ("table",)) or suite_file.name,
+        checks=list(checks.values()),
+        description=keys.description,
+        owner=keys.owner,
+        where=reader.dated(keys.where, ("where",)),
+        allow_empty=keys.allow_empty,
+        sensitive=tuple(keys.sensitive),
+        file=file.validate(FileOptions, keys.file, ("file",)),
+    )
+
+
+@dataclass(frozen=True)
+class _Reader:
+    file: YamlFile
+    date: dt.date
+
+    def checks(self, keys: SuiteKeys) -> Iterator[Check]:
+        for column, items in (keys.columns or {}).items():
+            if not items:
+                raise self.file.error(("columns", column), f"column {column} has no checks")
+            for index, item in enumerate(items):
+                yield self._check(item, ("columns", column, index), column)
+        for index, item in enumerate(keys.checks):
+            yield self._check(item, ("checks", index), None)
+
+    def dated(self, text: str | None, place: Place) -> str | None:
+        dates: dict[str, str] = {}
+        for name, day in {"ds": self.date, "yesterday_ds": self.date - dt.timedelta(1)}.items():
+            dates |= {name: f"{day:%Y-%m-%d}", f"{name}_nodash": f"{day:%Y%m%d}"}
+
+        def fill(match: re.Match[str]) -> str:
+            if match[1] == "'{{'":
+                return "{{"
+            if match[1] not in dates:
+                hint = did_you_mean(match[1], dates)
+                raise self.file.error(place, f"{match[0]} cannot be filled in{hint}")
+            return dates[match[1]]
+
+        return text and re.sub(r"\{\{\s*('\{\{'|[A-Za-z_][^{}]*?)\s*\}\}", fill, text)
+
+    def _check(self, item: object, place: Place, column: str | None) -> Check:
+        kind, written = self._kind_and_arguments(item, place)
+        inside = (*place, kind)
+        for key in written.keys() & REFUSED_ARGUMENTS:
+            raise self.file.error((*inside, key), f"{key} is not used: {REFUSED_ARGUMENTS[key]}")
+        short = SHORT_NAMES.get(kind)
+        if column is not None:
+            if "column" in written or (short and "column" not in short.arguments.model_fields):
+                raise self.file.error(place, f"this {kind} belongs under `checks`, not a column")
+            written = {"column": column} | written
+        if short:
+            options = self.file.validate(short.arguments, written, inside)
+            written = {key: getattr(options, key) for key in written}
+        else:
+            common = {key: written[key] for key in Options.model_fields if key in written}
+            options = self.file.validate(Options, common, inside)
+        arguments = {key: written[key] for key in written if key not in Options.model_fields}
+        expectation = short.expectation if short else kind
+        if kind == "steady":
+            expectation = STEADY[arguments.pop("of", "row_count")]
+        if kind == "sql":
+            arguments = {"unexpected_rows_query": arguments["query"]}
+        if isinstance(query := arguments.get("unexpected_rows_query"), str):
+            arguments["unexpected_rows_query"] = self.dated(query, (*inside, "query"))
+        return Check(
+            expectation=expectation,
+            arguments=arguments,
+            name=options.name,
+            description=options.description,
+            severity=options.severity,
+            where=self.dated(options.where, (*inside, "where")),
+            line=self.file.line(place),
+            short=bool(short),
+        )
+
+    def _kind_and_arguments(self, item: object, place: Place) -> tuple[str, dict[str, Any]]:
+        if isinstance(item, str):
+            item = {item: None}
+        if not isinstance(item, dict) or not item:
+            raise self.file.error(place, "expected a check, such as not_null or `length: 3`")
+        (typed, written), *others = item.items()
+        kind = str(typed).lower()
+        if others:
+            cause = (
+                f"indent {others[0][0]!r} under {kind}, or start it with a dash if it is a check"
+            )
+            raise self.file.error((*place, others[0][0]), cause)
+        short = SHORT_NAMES.get(SHORT_NAME_OF.get(kind, kind))
+        if not short and not kind.startswith("expect_"):
+            hint = did_you_mean(kind, SHORT_NAMES)
+            raise self.file.error(place, f"unknown check {kind!r}{hint}")
+        if written is None or written is True or isinstance(written, dict):
+            return kind, written if isinstance(written, dict) else {}
+        arguments = lone_value(short.expectation if short else kind, written)
+        if isinstance(arguments.get("min_value"), list):
+            raise self.file.error(place, f"{kind} takes two bounds, as [min_value, max_value]")
+        return kind, arguments

@@ -1,0 +1,160 @@
+"""Reads the user's YAML: numbers keep every digit, and every value knows its line."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.reader import ReaderError
+
+from dq.model.errors import FileError, did_you_mean
+
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 50
+MAX_VALUES = 500_000
+
+# A leading zero marks a code, such as 00501, which must stay as it was typed.
+_NUMBER = re.compile(r"[+-]?((0|[1-9][0-9_]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
+_NEEDS_QUOTES = "put a value that starts with !, * or & in quotes"
+_NO_BREAK_SPACE = re.compile(r"(^[ ]*-?|:)\xa0", re.MULTILINE)
+
+Model = TypeVar("Model", bound=BaseModel)
+Place = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class YamlFile:
+    path: Path
+    content: Any
+    lines: dict[Place, int]
+
+    def line(self, place: Place) -> int:
+        """The line of the value at `place`, or of the nearest value that holds it."""
+        while place and place not in self.lines:
+            place = place[:-1]
+        return self.lines.get(place, 1)
+
+    def error(self, place: Place, cause: str) -> FileError:
+        return FileError(self.path, self.line(place), cause)
+
+    def validate(self, model: type[Model], value: object, place: Place = ()) -> Model:
+        if not isinstance(value, dict):
+            keys = ", ".join(model.model_fields)
+            raise self.error(place, f"expected lines of the form `key: value`, with keys of {keys}")
+        try:
+            return model.model_validate(value)
+        except ValidationError as invalid:
+            # A mistyped key also leaves the right one missing, and is the more useful to hear of.
+            fault = min(invalid.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+            key = str(fault["loc"][0]) if fault["loc"] else ""
+            if fault["type"] == "extra_forbidden":
+                cause = f"unknown key {key!r}{did_you_mean(key, model.model_fields)}"
+            elif fault["type"] == "missing":
+                cause = f"{key} is missing"
+            else:
+                cause = f"{key}: {fault['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+            raise self.error((*place, *fault["loc"]), cause) from None
+
+
+def read_yaml(path: Path) -> YamlFile:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = MAX_DEPTH
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise FileError(path, None, f"the file is larger than the limit of {MAX_BYTES:,} bytes")
+        root = yaml.compose(path.read_bytes())
+    except OSError as error:
+        raise FileError(path, None, f"cannot be read: {error.strerror}") from None
+    except ReaderError:
+        raise FileError(path, None, "is not UTF-8 text; save it as UTF-8") from None
+    except MaxDepthExceededError:
+        raise _too_deep(path) from None
+    except MarkedYAMLError as error:
+        raise _syntax_error(path, error) from None
+    builder = _Builder(path)
+    return YamlFile(path, builder.build(root, ()) if root else None, builder.lines)
+
+
+def _too_deep(path: Path) -> FileError:
+    return FileError(path, None, f"is nested deeper than the limit of {MAX_DEPTH} levels")
+
+
+def _syntax_error(path: Path, error: MarkedYAMLError) -> FileError:
+    cause = f"not valid YAML: {error.problem}"
+    # The parser would quote the value, which may be a password.
+    if re.search("alias|anchor|tag", f"{error.problem} {error.context}"):
+        cause = _NEEDS_QUOTES
+    elif "'\\t'" in cause:
+        cause = "not valid YAML: indent with spaces, not tabs"
+    elif pasted := _NO_BREAK_SPACE.search(text := path.read_text("utf-8", "replace")):
+        line = text.count("\n", 0, pasted.start()) + 1
+        return FileError(path, line, "not valid YAML: type a plain space for its no-break space")
+    elif "escape" in cause:
+        cause += "; put text that holds a backslash in 'single quotes'"
+    elif error.context_mark:
+        cause += f" ({error.context}, from line {error.context_mark.line + 1})"
+    return FileError(path, error.problem_mark.line + 1, cause)
+
+
+class _Builder:
+    """Turns YAML's nodes into plain values, within the limits even where aliases repeat them."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.lines: dict[Place, int] = {}
+        self.values = 0
+
+    def build(self, node: Node, place: Place) -> Any:
+        self.values += 1
+        if self.values > MAX_VALUES:
+            cause = f"its aliases expand to more than the limit of {MAX_VALUES:,} values"
+            raise FileError(self.path, None, cause)
+        if len(place) > MAX_DEPTH:
+            raise _too_deep(self.path)
+        self.lines.setdefault(place, node.start_mark.line + 1)
+        is_bare_anchor = node.anchor and node.value == ""
+        if is_bare_anchor or not str(node.tag).startswith("tag:yaml.org,"):
+            raise FileError(self.path, node.start_mark.line + 1, _NEEDS_QUOTES)
+        if isinstance(node, ScalarNode):
+            return _scalar(node)
+        if isinstance(node, MappingNode):
+            return self._mapping(node, place)
+        return [self.build(item, (*place, index)) for index, item in enumerate(node.value)]
+
+    def _mapping(self, node: MappingNode, place: Place) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key, ScalarNode):
+                raise FileError(self.path, line, 'put a value that starts with { in "quotes"')
+            if key.value in mapping:
+                first = self.lines[*place, key.value]
+                raise FileError(self.path, line, f"{key.value!r} is repeated from line {first}")
+            self.lines[*place, key.value] = line
+            mapping[key.value] = self.build(value, (*place, key.value))
+        merged = mapping.pop("<<", [])
+        for defaults in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(defaults, dict):
+                raise FileError(self.path, self.lines[*place, "<<"], "<< takes a mapping")
+            mapping = defaults | mapping
+        return mapping
+
+
+def _scalar(node: ScalarNode) -> str | bool | int | Decimal | None:
+    text: str = node.value
+    match str(node.tag).rpartition(":")[2]:
+        case "null":
+            return None
+        case "bool":
+            return text.lower() == "true"
+        case "int" | "float" if _NUMBER.fullmatch(text) and len(text) < 100:
+            number = Decimal(text.replace("_", ""))
+            return int(number) if number.as_tuple().exponent == 0 else number
+    # JSON, which is YAML too, writes an emoji as a pair of surrogates.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,0 +1,42 @@
+"""Results as JUnit XML. CI keeps and shares such files, so they hold no cell value."""
+
+import re
+from collections.abc import Sequence
+from xml.etree import ElementTree as xml
+
+from dq.model.errors import DqError
+from dq.model.results import Status, TableResult
+
+_TAGS = {Status.FAIL: "failure", Status.ERROR: "error"}
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def junit(results: Sequence[TableResult], problems: Sequence[DqError]) -> str:
+    """A test suite for each table and a test case for each check. A warning passes."""
+    root = xml.Element("testsuites", name="dq")
+    for result in results:
+        suite = xml.SubElement(root, "testsuite", name=str(result.id), time=str(result.seconds))
+        suite.set("timestamp", f"{result.checked_at:%Y-%m-%dT%H:%M:%S}")
+        if result.error:
+            _case(suite, "the table can be checked", Status.ERROR, result.error)
+        for check in result.checks:
+            _case(suite, check.title, check.status, check.finding())
+        if result.schema_changes:
+            xml.SubElement(suite, "system-out").text = "\n".join(result.schema_changes)
+    if problems:
+        suite = xml.SubElement(root, "testsuite", name="project")
+        for number, problem in enumerate(problems, 1):
+            _case(suite, f"problem {number}", Status.ERROR, str(problem))
+    for element in [root, *root]:
+        for total, tag in {"tests": "testcase", "failures": "failure", "errors": "error"}.items():
+            element.set(total, str(len(element.findall(f".//{tag}"))))
+    xml.indent(root)
+    return _NOT_IN_XML.sub("\ufffd", xml.tostring(root, "utf-8", xml_declaration=True).decode())
+
+
+def _case(suite: xml.Element, name: str, status: Status, finding: str) -> None:
+    case = xml.SubElement(suite, "testcase", classname=suite.attrib["name"], name=name)
+    if status in _TAGS:
+        xml.SubElement(case, _TAGS[status], message=finding).text = finding
+    elif finding != "passed":
+        xml.SubElement(case, "system-out").text = f"{status}: {finding}"

@@ -1,0 +1,130 @@
+"""Results as a person reads them in a terminal."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from dq.model.results import CheckResult, Samples, Status, TableResult
+from dq.model.wording import as_text, counted
+
+_SAMPLES_SHOWN = 5
+_COLUMNS_SHOWN = 6
+_STYLES = {
+    Status.PASS: "green",
+    Status.WARN: "yellow",
+    Status.FAIL: "bold red",
+    Status.ERROR: "bold magenta",
+}
+
+
+def console(stderr: bool = False) -> Console:
+    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not made.is_terminal:
+        made.width = 120
+    return made
+
+
+def show_results(results: Sequence[TableResult]) -> None:
+    """A line per table, then each broken check with its samples. The worst come last."""
+    out = console()
+    results = sorted(results, key=lambda result: result.status.rank)
+    overview = _table("Status", "Table", "Rows", "Checks")
+    overview.columns[2].justify = "right"
+    for result in results:
+        rows = "" if result.row_count is None else f"{result.row_count:,}"
+        overview.add_row(
+            _status(result.status), safe(result.id), rows, result.tally() or "none ran"
+        )
+    out.print(overview)
+    if notes := [f"{result.id} › {note}" for result in results for note in _notes(result)]:  # noqa: RUF001
+        out.print()
+        for note in notes:
+            out.print(Text("NOTE", "cyan"), safe(note), soft_wrap=True)
+    broken = [(result, check) for result in results for check in result.broken]
+    for result, check in sorted(broken, key=lambda pair: pair[1].status.rank):
+        _show_check(out, result, check)
+    for result in results:
+        if result.error:
+            out.print()
+            out.print(_status(result.status), safe(result.summary()), soft_wrap=True)
+        if result.error_detail:
+            out.print(f"     {safe(result.error_detail)}", soft_wrap=True)
+
+
+def show_history(results: Sequence[TableResult]) -> None:
+    table = _table("Checked (UTC)", "Status", "Table", "Rows", "Checks", "Run")
+    table.columns[3].justify = "right"
+    for result in results:
+        table.add_row(
+            f"{result.checked_at:%Y-%m-%d %H:%M}",
+            _status(result.status),
+            safe(result.id),
+            "" if result.row_count is None else f"{result.row_count:,}",
+            safe(result.error or result.tally()),
+            safe(result.run.id),
+        )
+    console().print(table)
+
+
+def _notes(result: TableResult) -> list[str]:
+    """What is worth knowing, although it broke no check."""
+    noted = (check for check in result.checks if check.status is Status.PASS and check.note)
+    caveats = Counter(check.caveat for check in result.checks if check.caveat)
+    return [
+        *result.schema_changes,
+        *(f"{check.title}: {check.note}" for check in noted),
+        *(f"{counted(count, 'check')}: {caveat}" for caveat, count in caveats.items()),
+    ]
+
+
+def _show_check(out: Console, result: TableResult, check: CheckResult) -> None:
+    out.print()
+    title = Text(safe(f"{result.id} › {check.title}"), "bold")  # noqa: RUF001
+    out.print(_status(check.status), title, soft_wrap=True)
+    lines = [check.finding_with_values(), check.error_detail]
+    if check.failing_since and check.failing_since < result.checked_at:
+        lines.append(f"since {check.failing_since:%Y-%m-%d %H:%M} UTC")
+    for line in filter(None, lines):
+        out.print(f"     {safe(line)}", soft_wrap=True)
+    if check.samples and check.samples.rows:
+        out.print(Padding(_samples(check.samples), (0, 0, 0, 5), expand=False))
+        if (more := (check.unexpected_count or 0) - len(check.samples.rows[:_SAMPLES_SHOWN])) > 0:
+            out.print(f"     and {counted(more, 'more row')}", style="dim")
+
+
+def _samples(samples: Samples) -> Table:
+    table = _table(*map(safe, samples.columns[:_COLUMNS_SHOWN]))
+    for row in samples.rows[:_SAMPLES_SHOWN]:
+        table.add_row(*map(_cell, row[:_COLUMNS_SHOWN]))
+    return table
+
+
+def _cell(value: Any) -> Text:
+    text = Text(safe(as_text(value)), "dim" if value is None else "")
+    text.truncate(80, overflow="ellipsis")
+    return text
+
+
+def _table(*headers: str) -> Table:
+    table = Table(
+        *headers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
+    )
+    for column in table.columns:
+        column.overflow = "fold"
+    return table
+
+
+def _status(status: Status) -> Text:
+    return Text(status.upper(), _STYLES[status])
+
+
+def safe(value: object) -> str:
+    """Spells out control characters, so that a cell cannot steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(value))
