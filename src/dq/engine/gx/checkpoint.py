@@ -1,13 +1,24 @@
 """Checks one table against its suite."""
 
+import copy
 import sys
 import time
 from collections.abc import Mapping
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from great_expectations.core import ExpectationValidationResult
+import great_expectations as gx
+from great_expectations.compatibility.pydantic import PrivateAttr
+from great_expectations.core import (
+    ExpectationSuiteValidationResult,
+    ExpectationValidationResult,
+    RunIdentifier,
+)
+from great_expectations.core.batch_definition import BatchDefinition
+from great_expectations.core.freshness_diagnostics import CheckpointFreshnessDiagnostics
+from great_expectations.expectations.expectation import Expectation
 
 from dq.db import open_snapshot
 from dq.db.errors import ConnectionLost, QueryError
@@ -19,6 +30,7 @@ from dq.engine.scope import Batch, Finding, Measuring, Scope
 from dq.engine.stream import Stream
 from dq.model.baseline import Baseline
 from dq.model.errors import DqError
+from dq.model.names import SuiteId
 from dq.model.results import CheckResult, Run, Status, TableResult
 from dq.project.sources import Source
 from dq.project.suites import HAS_ROWS, Check, Suite
@@ -89,7 +101,7 @@ def _run_checks(
         raise rows
     add_evidence(batch, {s: o for s, o in outcomes.items() if isinstance(o, Finding)})
     measured = [(scope.expectation, _for_gx(scope, outcomes[scope])) for scope in scopes.values()]
-    verdicts = internals.run_checkpoint(suite.id, run_name, measured)
+    verdicts = run_checkpoint(suite.id, run_name, measured)
     checks = {check.id: check for check in suite.checks}
     for (key, scope), verdict in zip(scopes.items(), verdicts, strict=True):
         result = _result(suite, checks[key], bool(verdict.success), outcomes[scope])
@@ -171,3 +183,34 @@ def _result(suite: Suite, check: Check, success: bool, outcome: Finding | DqErro
         samples=None if success else outcome.samples,
         query=None if success else outcome.query,
     )
+
+
+class _Validation(gx.ValidationDefinition):
+    """Gets its results from us, where GX's own would ask its execution engine."""
+
+    _results: list[ExpectationValidationResult] = PrivateAttr()
+
+    def run(self, **context: Any) -> ExpectationSuiteValidationResult:
+        success = all(result.success for result in self._results)
+        return ExpectationSuiteValidationResult(success, self._results, self.suite.name)
+
+
+class _Checkpoint(gx.Checkpoint):
+    def is_fresh(self) -> CheckpointFreshnessDiagnostics:
+        """It was just built from the YAML, so there is no stored copy for it to differ from."""
+        return CheckpointFreshnessDiagnostics(errors=[])
+
+
+def run_checkpoint(
+    suite: SuiteId, run_name: str, measured: list[tuple[Expectation, ExpectationValidationResult]]
+) -> list[ExpectationValidationResult]:
+    gx.get_context(mode="ephemeral")
+    validation = _Validation(
+        name=suite.checkpoint_name,
+        data=BatchDefinition(name=suite.datasource_name),
+        suite=gx.ExpectationSuite(suite.expectation_name, [copy.copy(e) for e, _ in measured]),
+    )
+    validation._results = [result for _, result in measured]
+    checkpoint = _Checkpoint(name=suite.checkpoint_name, validation_definitions=[validation])
+    (outcome,) = checkpoint.run(run_id=RunIdentifier(run_name)).run_results.values()
+    return outcome.results

@@ -1,21 +1,15 @@
 """All that the engine uses of GX beyond its public API. GX is pinned for this file's sake."""
 
-import copy
 import logging
 import re
 from typing import Any
 
-import great_expectations as gx
 import sqlalchemy as sa
-from great_expectations.compatibility.pydantic import PrivateAttr, ValidationError
+from great_expectations.compatibility.pydantic import ValidationError
 from great_expectations.core import (
-    ExpectationSuiteValidationResult,
     ExpectationValidationResult,
-    RunIdentifier,
 )
 from great_expectations.core.batch import Batch
-from great_expectations.core.batch_definition import BatchDefinition
-from great_expectations.core.freshness_diagnostics import CheckpointFreshnessDiagnostics
 from great_expectations.execution_engine.sqlalchemy_batch_data import SqlAlchemyBatchData
 from great_expectations.execution_engine.sqlalchemy_execution_engine import (
     SqlAlchemyExecutionEngine,
@@ -25,9 +19,7 @@ from great_expectations.expectations.expectation import Expectation
 from great_expectations.validator.metric_configuration import MetricConfiguration
 from great_expectations.validator.validator import Validator
 
-from dq.model.names import SuiteId
-
-__all__ = ["Stock", "ValidationError", "catalogue", "run_checkpoint", "statement", "verdict"]
+__all__ = ["Stock", "ValidationError", "catalogue", "statement", "verdict"]
 
 # It sets a level of its own, and would log a line for each table.
 logging.getLogger("great_expectations.data_context.types.base").setLevel(logging.ERROR)
@@ -62,37 +54,6 @@ def statement(expectation: Expectation, arguments: dict[str, Any]) -> list[str]:
     parts = re.split(r"\$(\w+)", block["template"].replace("$$", "$"))
     parts[1::2] = [str(block["params"].get(name, f"${name}")) for name in parts[1::2]]
     return parts
-
-
-class _Validation(gx.ValidationDefinition):
-    """Gets its results from us, where GX's own would ask its execution engine."""
-
-    _results: list[ExpectationValidationResult] = PrivateAttr()
-
-    def run(self, **context: Any) -> ExpectationSuiteValidationResult:
-        success = all(result.success for result in self._results)
-        return ExpectationSuiteValidationResult(success, self._results, self.suite.name)
-
-
-class _Checkpoint(gx.Checkpoint):
-    def is_fresh(self) -> CheckpointFreshnessDiagnostics:
-        """It was just built from the YAML, so there is no stored copy for it to differ from."""
-        return CheckpointFreshnessDiagnostics(errors=[])
-
-
-def run_checkpoint(
-    suite: SuiteId, run_name: str, measured: list[tuple[Expectation, ExpectationValidationResult]]
-) -> list[ExpectationValidationResult]:
-    gx.get_context(mode="ephemeral")
-    validation = _Validation(
-        name=suite.checkpoint_name,
-        data=BatchDefinition(name=suite.datasource_name),
-        suite=gx.ExpectationSuite(suite.expectation_name, [copy.copy(e) for e, _ in measured]),
-    )
-    validation._results = [result for _, result in measured]
-    checkpoint = _Checkpoint(name=suite.checkpoint_name, validation_definitions=[validation])
-    (outcome,) = checkpoint.run(run_id=RunIdentifier(run_name)).run_results.values()
-    return outcome.results
 
 
 class _Borrowed:
