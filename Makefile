@@ -51,7 +51,7 @@ test-quick: lint ## The same, without the tests that start a container
 	$(BIN)/pytest -m "not docker"
 
 test-faults: $(DEV) ## The slow tests: killed services, workers, outside services, backups
-	$(BIN)/pytest tests/faults
+	$(BIN)/pytest -m faults
 
 lint: $(DEV) ## Lint and check types
 	@scripts/lint
@@ -60,7 +60,7 @@ bench: $(DEV) ## Time dq beside stock GX and hand-written SQL
 	$(BIN)/python -m bench
 
 bench-stack: $(DEV) ## Measure a run of 200 tables in the stack, and the stack's memory
-	PYTHONPATH=tests $(BIN)/python -m bench.stack
+	$(BIN)/python -m bench.stack
 
 lock: ## Pin the Python packages anew (needs uv); UPGRADE=1 takes the newest
 	scripts/lock $(if $(UPGRADE),--upgrade)

@@ -6,9 +6,8 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests import servers
-
 from bench import airflow_side, checks, load, publishing, steady
+from tests.support import servers
 
 BENCHMARKS = {
     "checks": checks.beside_gx_and_sql,

@@ -7,12 +7,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 from botocore.client import BaseClient
-from tests import servers
-from tests.made_up import result
 
 from dq.project.settings import Settings
 from dq.report.sites import S3Site
 from dq.run import publish
+from tests.support import servers
+from tests.support.made_up import result
 
 TABLES = 4
 

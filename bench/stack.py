@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-from stacks import run_id_in, running_stack
+from tests.support.stacks import run_id_in, running_stack
 
 SUITE = {
     "table": "city",

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import pymysql
 import sqlalchemy as sa
 from pymysql.constants import CLIENT
-from tests import servers
+
+from tests.support import servers
 
 HERE = Path(__file__).parent
 DQ = str(Path(sys.executable).with_name("dq"))

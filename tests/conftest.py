@@ -1,9 +1,48 @@
+"""The fixtures that the tests share, and the markers that follow from using them.
+
+DQ_TEST_MYSQL_URL, DQ_TEST_MARIADB_URL and DQ_TEST_POSTGRES_URL name running servers to use.
+"""
+
 import os
+import secrets
 import shutil
 import subprocess
 from functools import cache
 
 import pytest
+import sqlalchemy as sa
+
+from dq.project.settings import Settings
+from dq.report.sites import S3Site
+from tests.support import servers
+from tests.support.checking import PostgresDatabase, ServerDatabase, SqliteDatabase, connect
+
+MARKER_OF_FIXTURE = {
+    "mariadb_url": "mariadb",
+    "mysql_url": "docker",
+    "postgres_url": "docker",
+    "minio": "docker",
+    "stack": "docker",
+    "page": "browser",
+}
+# A fixture that chooses its server by a parameter asks for it too late to be seen.
+MARKER_OF_PARAMETER = {
+    "mariadb": "mariadb",
+    "mysql": "docker",
+    "postgres": "docker",
+    "postgres and s3": "docker",
+}
+
+
+def pytest_itemcollected(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    chosen = [parameters.get(name) for name in ("db", "any_db", "server", "postgres", "settings")]
+    markers = {
+        *map(MARKER_OF_FIXTURE.get, item.fixturenames),
+        *map(MARKER_OF_PARAMETER.get, chosen),
+    }
+    for marker in markers - {None}:
+        item.add_marker(marker)
 
 
 @cache
@@ -14,9 +53,107 @@ def docker_answers():
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("docker") and not docker_answers():
-        if os.environ.get("CI"):
-            pytest.fail("CI is set, and no Docker engine answers", pytrace=False)
-        pytest.skip("needs a Docker engine, and none answers")
+        servers.missing("a Docker engine, and none answers")
+
+
+def _with_reader(url):
+    with servers.wait_for(lambda: connect(sa.make_url(url))) as root, root.cursor() as cursor:
+        for host in ("%", "localhost"):
+            cursor.execute(f"CREATE USER IF NOT EXISTS reader@'{host}' IDENTIFIED BY 'reader'")
+            cursor.execute(f"GRANT SELECT ON `test\\_%`.* TO reader@'{host}'")
+    return url
+
+
+@pytest.fixture(scope="session")
+def mysql_url():
+    if url := os.environ.get("DQ_TEST_MYSQL_URL"):
+        yield _with_reader(url)
+        return
+    options = "--performance-schema=OFF --skip-log-bin --innodb-flush-log-at-trx-commit=0"
+    with servers.container("mysql:8.4", 3306, options, MYSQL_ROOT_PASSWORD="root") as port:
+        yield _with_reader(f"mysql://root:root@127.0.0.1:{port}")
+
+
+@pytest.fixture(scope="session")
+def mariadb_url(tmp_path_factory):
+    if url := os.environ.get("DQ_TEST_MARIADB_URL"):
+        yield _with_reader(url)
+        return
+    with servers.mariadb(tmp_path_factory.mktemp("mariadb")) as port:
+        yield _with_reader(f"mysql://root@127.0.0.1:{port}")
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    if url := os.environ.get("DQ_TEST_POSTGRES_URL"):
+        yield url
+        return
+    with servers.postgres() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def minio():
+    with servers.minio() as keys:
+        yield keys
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    """A project on SQLite alone, whose table `t` has three rows."""
+    made = SqliteDatabase(tmp_path)
+    made.table("id INT PRIMARY KEY, c TEXT", [(1, "NO"), (2, "00501"), (3, None)])
+    return made
+
+
+def _database(request, tmp_path):
+    if request.param == "sqlite":
+        return SqliteDatabase(tmp_path)
+    url = request.getfixturevalue(f"{request.param}_url")
+    if request.param == "postgres":
+        made = PostgresDatabase(tmp_path, url)
+    else:
+        made = ServerDatabase(tmp_path, request.param, url)
+    request.addfinalizer(made.drop)
+    return made
+
+
+@pytest.fixture(params=["sqlite", "mariadb", "mysql"])
+def db(request, tmp_path):
+    return _database(request, tmp_path)
+
+
+@pytest.fixture(params=["sqlite", "mariadb", "mysql", "postgres"])
+def any_db(request, tmp_path):
+    return _database(request, tmp_path)
+
+
+@pytest.fixture(params=["postgres"])
+def postgres(request, tmp_path):
+    return _database(request, tmp_path)
+
+
+@pytest.fixture(params=["mariadb", "mysql"])
+def server(request, tmp_path):
+    return _database(request, tmp_path)
+
+
+@pytest.fixture(params=["sqlite and disk", "postgres and s3"])
+def settings(request, sqlite):
+    """Where the history and the report of the project `sqlite` are kept."""
+    sqlite.suite("checks: [not_null: c]")
+    where = {"root": sqlite.root, "airflow_url": "http://airflow.test"}
+    if request.param == "sqlite and disk":
+        return Settings(**where)
+    name = f"t{secrets.token_hex(6)}"
+    url = request.getfixturevalue("postgres_url")
+    engine = sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+    s3 = request.getfixturevalue("minio") | {"s3_bucket": name, "s3_prefix": "/our reports/dq/"}
+    made = Settings(**where, **s3, history_url=f"{url}/{name}")
+    S3Site(made).client.create_bucket(Bucket=name)
+    return made
 
 
 @pytest.fixture
@@ -25,9 +162,10 @@ def page():
 
     chromium = shutil.which("google-chrome") or shutil.which("chromium")
     if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on PATH")
+        servers.missing("Chromium on PATH")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
         page = browser.new_page(ignore_https_errors=True)
         page.set_default_timeout(120_000)
         expect.set_options(timeout=120_000)

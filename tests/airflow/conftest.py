@@ -12,10 +12,10 @@ from pathlib import Path
 from textwrap import dedent
 
 import pytest
-import servers
 import sqlalchemy as sa
-from alert_servers import slack_server
-from checking import connect
+
+from tests.support.alert_servers import slack_server
+from tests.support.checking import connect
 
 # Airflow reads these as it is imported. A developer's own Airflow must be left alone.
 home = Path(tempfile.mkdtemp(prefix="dq-airflow-"))
@@ -120,7 +120,7 @@ class MariaDb:
     def __init__(self, server):
         self.name = f"test_{secrets.token_hex(4)}"
         self.url = server.set(database=self.name)
-        self.client = servers.wait_for(lambda: connect(server))
+        self.client = connect(server)
         self.sql(f"CREATE DATABASE {self.name}", f"USE {self.name}")
 
     def sql(self, *statements):
@@ -138,18 +138,9 @@ class MariaDb:
         )
 
 
-@pytest.fixture(scope="package")
-def mariadb_server(tmp_path_factory):
-    if url := os.environ.get("DQ_TEST_MARIADB_URL"):
-        yield sa.make_url(url)
-        return
-    with servers.mariadb(tmp_path_factory.mktemp("mariadb")) as port:
-        yield sa.make_url(f"mysql://root@127.0.0.1:{port}")
-
-
 @pytest.fixture
-def mariadb(mariadb_server):
-    database = MariaDb(mariadb_server)
+def mariadb(mariadb_url):
+    database = MariaDb(sa.make_url(mariadb_url))
     with database.client:
         yield database
         database.sql(f"DROP DATABASE {database.name}")

@@ -4,9 +4,10 @@ import subprocess
 import sys
 
 import pytest
-from alert_servers import SLACK_TOKEN, free_ports, smtp_server
 
 from dq.model.results import Status, now
+from tests.support.alert_servers import SLACK_TOKEN, smtp_server
+from tests.support.servers import free_port
 
 PEOPLE = "task_shop_people_checkpoint"
 BREAK = "INSERT INTO people VALUES (1, 'a private name')"
@@ -234,7 +235,7 @@ def test_a_sql_check_operator_tells_bad_data_from_a_lost_connection(
     assert "Failing: task small: n.max: not as expected" in text
     assert "987654321" not in text
 
-    monkeypatch.setenv("AIRFLOW_CONN_DB", mariadb.connection(port=free_ports(1)[0]))
+    monkeypatch.setenv("AIRFLOW_CONN_DB", mariadb.connection(port=free_port()))
     assert workspace.run("sql").state == "failed"
     assert "Could not check: task small" in slack.only_post()
 

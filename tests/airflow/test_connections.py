@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 
 import pytest
-import servers
 import sqlalchemy as sa
 
 from dq.model.errors import DqError
 from dq.project.folder import Project
+from tests.support import servers
 
 PEOPLE = "task_shop_people_checkpoint"
 PASSWORD = "a$b@c%/d'#${HOME}"

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from dq.model.results import Status
+from tests.support.servers import free_port
 
 PROJECT = Path(__file__).parents[2]
 PEOPLE, PETS = "task_shop_people_checkpoint", "task_shop_pets_checkpoint"
@@ -75,9 +76,7 @@ def test_a_broken_suite_is_a_red_task_that_names_its_line(workspace):
 
 
 def test_a_lost_connection_is_retried_and_leaves_one_error(workspace):
-    from alert_servers import free_ports
-
-    workspace.write("sources.yml", f"shop: {{url: 'mysql://dq@127.0.0.1:{free_ports(1)[0]}/shop'}}")
+    workspace.write("sources.yml", f"shop: {{url: 'mysql://dq@127.0.0.1:{free_port()}/shop'}}")
     run = workspace.run()
     assert (run.state, run.tries[PEOPLE]) == ("failed", 3)
     assert [result.status for result in workspace.results(run).values()] == [Status.ERROR] * 2

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from examples import PROJECT, restore_world
+from tests.support.examples import PROJECT, restore_world
 
 
 def test_the_demo_checks_the_sample_world_apart_from_the_stack(tmp_path):

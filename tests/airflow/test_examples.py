@@ -6,12 +6,12 @@ import re
 import shutil
 
 import pytest
-from examples import PROJECT
 
 from dq.model.results import Run, Status, now
 from dq.project.folder import Project
 from dq.project.settings import Settings
 from dq.run import check_table
+from tests.support.examples import PROJECT
 
 SQL_CHECKS = {"ids_and_names", "enough_customers", "each_has_an_order", "orders_like_last_week"}
 # The shop's clock is stopped at the last second of a day, and most runs are those of midnight.

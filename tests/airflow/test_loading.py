@@ -3,6 +3,7 @@ import os
 import pytest
 
 from dq.model.results import Status
+from tests.support.servers import free_port
 
 DAG_FILE = """
 from datetime import timedelta
@@ -74,10 +75,8 @@ def test_a_try_that_dies_after_moving_the_file_still_counts(
 
 
 def test_a_database_that_is_down_leaves_the_file_for_the_next_run(workspace, drop, slack):
-    from alert_servers import free_ports
-
     drop(GOOD)
-    workspace.write("sources.yml", f"shop: {{url: 'mysql://dq@127.0.0.1:{free_ports(1)[0]}/shop'}}")
+    workspace.write("sources.yml", f"shop: {{url: 'mysql://dq@127.0.0.1:{free_port()}/shop'}}")
     run = workspace.run("load")
     assert (run.state, run.tries["load"]) == ("failed", 3)
     assert workspace.results(run)["people"].status is Status.ERROR

@@ -3,11 +3,11 @@ import sys
 
 import pytest
 from dotenv import dotenv_values
-from examples import PROJECT
-from stacks import Checkout
 
 from dq.project.folder import Project
 from dq.project.lint import lint
+from tests.support.examples import PROJECT
+from tests.support.stacks import Checkout
 
 MINE = "mine:\n  url: sqlite:///mine.db\n"
 SUITE = "columns: {id: [unique]}"
@@ -51,7 +51,12 @@ def test_no_example_is_left_and_the_tests_still_find_what_they_need(checkout):
     assert not [v for v in dotenv_values(checkout.folder / ".env.example").values() if "mysql" in v]
     assert "make demo" not in checkout.make("help")
     # The quick ones among the tests that read the examples.
-    quick = ["tests/unit/test_suites.py", "tests/stack/test_scripts.py", "-k", "example or sample"]
+    quick = [
+        "tests/project/test_suites.py",
+        "tests/stack/test_scripts.py",
+        "-k",
+        "example or sample",
+    ]
     checkout.call(sys.executable, "-m", "pytest", "-q", "-m", "not docker", *quick)
 
 

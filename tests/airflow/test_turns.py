@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from types import SimpleNamespace
 
 import pytest
-import servers
 
 from dq.model.results import now
 from dq.project.folder import Project
 from dq.project.settings import Settings
+from tests.support import servers
 
 HOLD_A_TURN = """
 from dq.airflow.turns import turn_at

@@ -1,5 +1,6 @@
 import pytest
-from stacks import Checkout, running_stack
+
+from tests.support.stacks import Checkout, running_stack
 
 
 @pytest.fixture

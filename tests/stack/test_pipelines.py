@@ -7,7 +7,9 @@ from types import SimpleNamespace
 
 import pymysql
 import pytest
-from stacks import run_id_in, wait_for
+
+from tests.support.servers import wait_for
+from tests.support.stacks import run_id_in
 
 pytestmark = pytest.mark.docker
 

@@ -12,7 +12,8 @@ import pymysql
 import pytest
 from botocore.exceptions import ClientError
 from playwright.sync_api import expect
-from stacks import CHECKS, CITY, DAG, OTHERS, TABLES, log_in, run_id_in
+
+from tests.support.stacks import CHECKS, CITY, DAG, OTHERS, TABLES, log_in, run_id_in
 
 pytestmark = pytest.mark.docker
 

@@ -1,0 +1,102 @@
+import datetime as dt
+
+import pytest
+
+from bench.steady import SHAPES, START, judged, rates, series
+from dq.model.baseline import Reading
+from dq.model.results import Run
+from dq.project.folder import Project
+from dq.project.settings import Settings
+from dq.run import check_table, publish
+
+
+def sides(readings):
+    return [each.side for each in judged(readings)]
+
+
+def changed(readings, days, by):
+    return [r._replace(value=r.value * by) if n in days else r for n, r in enumerate(readings)]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_few_false_alarms_and_a_halved_or_doubled_day_is_caught(shape):
+    false_alarms, _, caught = rates(SHAPES[shape], noise=0.04, seeds=range(4))
+    assert false_alarms <= 0.01
+    assert caught >= 0.99
+
+
+def test_outliers_stay_out_of_the_baseline():
+    days = range(30, 60, 2)
+    found = sides(changed(series(SHAPES["flat"], 0.01, 1, 60), days, by=3))
+    assert [day for day, side in enumerate(found) if side] == list(days)
+
+
+@pytest.mark.parametrize("by", [0, 0.4, 3])
+def test_it_settles_on_a_lasting_new_level_and_keeps_the_rhythm(by):
+    found = sides(changed(series(SHAPES["weekly"], 0.01, 1, 70), range(35, 70), by))
+    assert [day for day, side in enumerate(found) if side] == [35, 36, 37, 38, 39]
+
+
+def test_running_again_does_not_make_a_bad_day_usual():
+    again = [Reading(START + dt.timedelta(days=20, minutes=n), 500) for n in range(12)]
+    assert sides([*series(SHAPES["flat"], 0.01, 0, 20), *again])[20:] == [-1] * 12
+
+
+def test_running_again_on_the_first_day_does_not_either():
+    runs = [Reading(START + dt.timedelta(minutes=n), 1000 if n < 7 else 500) for n in range(90)]
+    assert sides(runs) == [0] * 7 + [-1] * 83
+
+
+def test_growth_goes_on_through_a_gap_in_the_runs():
+    days = [*range(8), 40, 41, 42]
+    readings = [Reading(START + dt.timedelta(days=day), 1000 + 100 * day) for day in days]
+    assert sides(changed(readings, [10], by=0.5)) == [0] * 10 + [-1]
+
+
+def test_hourly_runs_are_compared_at_the_same_time_of_day():
+    moments = [START + dt.timedelta(hours=4 * n) for n in range(6 * 20)]
+    readings = [Reading(at, 100 + 50 * at.hour) for at in moments]
+    found = sides(changed(readings, [len(readings) - 1], by=0.5))
+    assert found[6 * 2 :] == [0] * (6 * 18 - 1) + [-1]
+
+
+def run_on(sqlite, day, values):
+    sqlite.table("c INT", values)
+    project = Project.read(sqlite.root)
+    run = Run.by_hand(dt.date(2026, 3, day))
+    (result,) = publish(
+        sqlite.settings, check_table(sqlite.settings, project.sources["db"], project.suites[0], run)
+    )
+    return result.checks
+
+
+def test_each_figure_learns_from_the_history_and_the_report_draws_its_band(sqlite):
+    sqlite.suite(
+        "{checks: [steady], columns: {c: [steady: null_share, steady: mean, steady: sum]}}"
+    )
+    usual = [10] * 90 + [None] * 10
+    for day in range(1, 8):
+        notes = {(check.status, check.note) for check in run_on(sqlite, day, usual)}
+        assert notes == {("pass", f"still learning, from {day - 1} of 7 runs so far")}
+    assert {(check.status, check.note) for check in run_on(sqlite, 8, usual)} == {("pass", None)}
+
+    found = {check.title: check for check in run_on(sqlite, 9, [30] * 10 + [None] * 40)}
+    assert {title: check.note for title, check in found.items()} == {
+        "c: steady null share": "higher than usual",
+        "c: steady mean": "higher than usual",
+        "c: steady sum": "lower than usual",
+        "steady row count": "lower than usual",
+    }
+    assert found["steady row count"].finding_with_values().endswith("50; expected 95 to 105")
+    assert 'class="band"' in (sqlite.settings.site_dir / "tables/db/t/index.html").read_text()
+
+
+def test_a_history_that_is_down_spares_the_other_checks(sqlite):
+    sqlite.settings = Settings(root=sqlite.root, history_url=f"sqlite:///{sqlite.root}")
+    steady, rows = sqlite.check("checks: [steady, row_count: 3]").checks
+    assert (steady.status, rows.status) == ("error", "pass")
+
+
+def test_a_sensitive_mean_is_refused(sqlite):
+    (check,) = sqlite.check("{sensitive: id, columns: {id: [steady: mean]}}").checks
+    assert "not stored" in check.error

@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from dq.history import History
+from dq.history.alerts import metadata
+from dq.model.errors import DqError
+from dq.model.results import TableResult
+from tests.support.made_up import result
+
+
+@pytest.fixture
+def history(settings):
+    with History.open(settings) as opened:
+        yield opened
+
+
+def test_the_migrations_build_the_schema_that_the_code_uses(history):
+    differences = compare_metadata(MigrationContext.configure(history.connection), metadata)
+    assert differences == []
+
+
+def test_a_result_comes_back_whole(sqlite, history):
+    sqlite.table("id INT PRIMARY KEY, c TEXT", [(1, "0.12345678901234567890123"), (2, "\x00'é😀")])
+    checked = sqlite.check("columns: {c: [expect_column_max_to_be_between: [0.5, 1], length: 1]}")
+    assert history.record([checked]) == history.results()
+
+
+def test_a_retry_replaces_its_result_and_another_run_does_not(history):
+    history.record([result(0, "error", run_id="a"), result(1, "fail", run_id="b")])
+    history.record([result(2, "pass", run_id="a")])
+    same_id_in_another_dag = result(3, "warn", run_id="a")
+    history.record(
+        [replace(same_id_in_another_dag, run=replace(same_id_in_another_dag.run, dag_id="x"))]
+    )
+    assert [(r.run.id, r.status) for r in history.results()] == [
+        ("a", "warn"),
+        ("a", "pass"),
+        ("b", "fail"),
+    ]
+
+
+def test_failing_since_outlasts_errors_and_ends_with_a_pass(history):
+    def since(new):
+        (recorded,) = history.record([new])
+        return recorded.checks[0].failing_since
+
+    assert since(result(0, "error")) is None
+    began = since(result(1, "fail"))
+    assert began == result(1).checked_at
+    assert since(result(2, "error")) == began
+    down = TableResult.unchecked(result(3).id, result(3).run, "no connection")
+    history.record([replace(down, checked_at=result(3).checked_at)])
+    assert since(result(4, "fail")) == began
+    assert since(result(5, "pass")) is None
+    assert since(result(6, "fail")) == result(6).checked_at
+
+
+def test_a_history_from_a_newer_release_is_refused(settings, history):
+    history.connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(DqError, match="from a newer dq-stack"), History.open(settings):
+        pass

@@ -1,0 +1,146 @@
+import multiprocessing
+import posixpath
+import re
+import shutil
+from concurrent.futures import ProcessPoolExecutor
+
+import pytest
+import sqlalchemy as sa
+
+from dq.history import History
+from dq.model.errors import DqError
+from dq.report import addresses
+from dq.report.pages import front_page
+from dq.report.sites import LocalSite, S3Site, configured_sites
+from dq.run import publish
+from tests.support import servers
+from tests.support.made_up import result
+
+
+def reachable(site):
+    """Every page that links lead to from the front page. Fails on a link that leads nowhere."""
+    pages, waiting = {}, [addresses.FRONT]
+    while waiting:
+        if (address := waiting.pop()) in pages:
+            continue
+        content = site.read(address)
+        assert content, f"nothing at {address}"
+        pages[address] = content.decode()
+        for link in re.findall(r'href="(?!data:|http://airflow\.test/)([^"]*)"', pages[address]):
+            waiting.append(posixpath.normpath(posixpath.join(posixpath.dirname(address), link)))
+    return pages
+
+
+def shown_runs(site):
+    return {address for address in reachable(site) if address.startswith("validations/")}
+
+
+def pages_of(results):
+    return {addresses.validation(each.id, each.run) for each in results}
+
+
+def stored(settings):
+    if not settings.s3_bucket:
+        files = settings.site_dir.rglob("*.html")
+        return {path.relative_to(settings.site_dir).as_posix() for path in files}
+    listed = S3Site(settings).client.list_objects_v2(Bucket=settings.s3_bucket)["Contents"]
+    return {item["Key"].removeprefix("our reports/dq/") for item in listed} - {"site.json"}
+
+
+def test_every_link_resolves_for_awkward_names_and_both_sites_are_the_same(settings):
+    names = ["order items", "order/items", "order-items", "..", "订单", "50%?#"]
+    results = [result(0, "fail", suite=name, run_id="manual__12:00+00:00/../x") for name in names]
+    publish(settings, *results)
+    pages = [reachable(site) for site in configured_sites(settings)]
+
+    assert shown_runs(configured_sites(settings)[-1]) == pages_of(results)
+    assert len(pages_of(results)) == len(names)
+    assert stored(settings) == pages[0].keys() == pages[-1].keys()
+    assert pages[0] == pages[-1]
+    link = "http://airflow.test/dags/a_dag/runs/manual__12%3A00%2B00%3A00%2F..%2Fx"
+    assert link in pages[0][addresses.table(results[0].id)]
+
+
+def test_eight_tasks_that_publish_at_once_lose_nothing(settings):
+    results = [result(n, suite=f"t{n % 3}") for n in range(8)]
+    with ProcessPoolExecutor(8, multiprocessing.get_context("spawn")) as pool:
+        list(pool.map(publish, [settings] * 8, results))
+    for site in configured_sites(settings):
+        assert shown_runs(site) == pages_of(results)
+
+
+def test_old_pages_stay_reachable_and_cost_nothing_to_publish(settings, monkeypatch):
+    def cost(new):
+        calls = []
+
+        def counting(kind, method):
+            real = getattr(kind, method)
+            patch.setattr(kind, method, lambda *a, **k: calls.append(method) or real(*a, **k))
+
+        with monkeypatch.context() as patch:
+            counting(sa.Connection, "execute")
+            for kind in (LocalSite, S3Site):
+                counting(kind, "read")
+                counting(kind, "write")
+            publish(settings, new)
+        return sorted(calls)
+
+    results = [result(day) for day in range(205)]
+    publish(settings, *results[:10])
+    after_few = cost(results[10])
+    publish(settings, *results[11:-2])
+    shutil.rmtree(settings.site_dir)
+    publish(settings, results[-2])
+
+    assert cost(results[-1]) == after_few
+    for site in configured_sites(settings):
+        assert shown_runs(site) == pages_of(results)
+
+
+def test_retention_prunes_results_and_pages_together_but_keeps_a_tables_last(settings, monkeypatch):
+    monkeypatch.setattr(addresses, "RUNS_PER_PAGE", 4)
+    old = [result(day) for day in range(9)]
+    kept = [result(0, suite="idle"), *(result(day) for day in range(395, 400))]
+    publish(settings, *old, *kept[:-1])
+    publish(settings.model_copy(update={"retention_days": 30}), kept[-1])
+
+    with History.open(settings) as history:
+        assert pages_of(history.results()) == pages_of(kept)
+    site = configured_sites(settings)[-1]
+    assert shown_runs(site) == pages_of(kept)
+    assert stored(settings) == reachable(site).keys()
+
+
+def test_a_site_that_was_out_of_reach_catches_up(settings, sqlite):
+    (sqlite.root / "a file").touch()
+    closed = f"http://127.0.0.1:{servers.free_port()}"
+    broken = {"s3_endpoint": closed} if settings.s3_bucket else {"site_dir": sqlite.root / "a file"}
+    with pytest.raises(DqError, match="cannot be used"):
+        publish(settings.model_copy(update=broken), result(0))
+    publish(settings, result(1))
+    assert shown_runs(configured_sites(settings)[-1]) == pages_of([result(0), result(1)])
+
+
+def test_two_histories_never_write_one_site(settings, sqlite):
+    other = type(settings)(**dict(settings) | {"history_url": f"sqlite:///{sqlite.root}/other.db"})
+    publish(settings, result(0))
+    if settings.s3_bucket:
+        with pytest.raises(DqError, match="holds the report of another history"):
+            publish(other, result(1))
+    else:
+        publish(other, result(1))
+    assert shown_runs(LocalSite(settings.site_dir)) == pages_of([result(1)])
+    publish(settings, result(2))
+    for site in configured_sites(settings):
+        assert shown_runs(site) == pages_of([result(0), result(2)])
+
+
+def test_the_front_page_puts_the_worst_first(settings):
+    statuses = ["pass", "warn", "error", "fail"]
+    results = [*(result(0, s, suite=s) for s in statuses), result(0, suite="late")]
+    publish(settings, *results)
+    suites = [each.id for each in [*results, result(0, suite="new")]]
+    with History.open(settings) as history:
+        page = front_page(history, suites, overdue={results[-1].id})
+    assert re.findall(r">db\.(\w+)<", page) == ["fail", "error", "late", "warn", "new", "pass"]
+    assert "Bad data in 1 of 6 tables" in page

@@ -1,0 +1,111 @@
+"""An SMTP server, and an HTTP server that holds to the limits of Slack's chat.postMessage."""
+
+import email
+import email.policy
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from aiosmtpd.controller import Controller
+
+from tests.support.servers import free_port
+
+SLACK_TOKEN = "xoxb-for-the-tests"
+
+
+def slack_refusal(post):
+    blocks = post.get("blocks", [])
+    limits = {"header": 150, "section": 3000, "context": 3000}
+    if not post.get("channel"):
+        return "channel_not_found"
+    if len(post.get("text", "")) > 4000:
+        return "msg_too_long"
+    if len(blocks) > 50:
+        return "invalid_blocks"
+    for block in blocks:
+        texts = block["elements"] if block["type"] == "context" else [block["text"]]
+        if len(texts) > 10 or not all(0 < len(t["text"]) <= limits[block["type"]] for t in texts):
+            return "invalid_blocks"
+        if block["type"] == "header" and block["text"]["type"] != "plain_text":
+            return "invalid_blocks"
+    return "msg_blocks_too_long" if len(json.dumps(blocks, ensure_ascii=False)) > 13000 else None
+
+
+class Slack(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), SlackHandler)
+        self.posts = []
+        self.refusals_left = 0
+
+    @property
+    def connection(self):
+        extra = {"base_url": f"http://127.0.0.1:{self.server_port}/api/"}
+        return json.dumps({"conn_type": "slack", "password": SLACK_TOKEN, "extra": extra})
+
+    def take(self):
+        """The channel and the whole text of each post since the last call."""
+        posts, self.posts = self.posts, []
+        return [(post["channel"], json.dumps(post, ensure_ascii=False)) for post in posts]
+
+    def only_post(self):
+        ((_, text),) = self.take()
+        return text
+
+
+class SlackHandler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        post = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        status, error = 200, slack_refusal(post)
+        if self.path != "/api/chat.postMessage":
+            error = "unknown_method"
+        elif self.headers["Authorization"] != f"Bearer {SLACK_TOKEN}":
+            error = "invalid_auth"
+        elif self.server.refusals_left:
+            self.server.refusals_left -= 1
+            status, error = 429, "ratelimited"
+        if not error:
+            self.server.posts.append(post)
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps({"ok": not error, "error": error}).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def slack_server():
+    with Slack() as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+class Mailbox:
+    def __init__(self, port):
+        extra = {"from_email": "dq@example.com", "disable_ssl": True, "disable_tls": True}
+        self.connection = json.dumps(
+            {"conn_type": "smtp", "host": "127.0.0.1", "port": port, "extra": extra}
+        )
+        self.mails = []
+
+    async def handle_DATA(self, server, session, envelope):
+        mail = email.message_from_bytes(envelope.content, policy=email.policy.default)
+        self.mails.append((envelope.rcpt_tos, mail))
+        return "250 OK"
+
+    def take(self):
+        mails, self.mails = self.mails, []
+        return mails
+
+
+@contextmanager
+def smtp_server():
+    port = free_port()
+    mailbox = Mailbox(port)
+    controller = Controller(mailbox, hostname="127.0.0.1", port=port, ready_timeout=60)
+    controller.start()
+    yield mailbox
+    controller.stop()

@@ -1,0 +1,161 @@
+"""A throwaway project, and a throwaway database that it checks."""
+
+import datetime as dt
+import os
+import secrets
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+from textwrap import dedent
+
+import psycopg
+import pymysql
+import sqlalchemy as sa
+
+from dq.model.exact_json import to_json
+from dq.model.results import Run
+from dq.project.folder import Project
+from dq.project.settings import Settings
+from dq.run import check_table
+
+REPOSITORY = Path(__file__).parents[2]
+DAY = dt.date(2026, 3, 1)
+
+
+class Workspace:
+    """The source is `db`, and its suite is `t` unless another is named."""
+
+    def __init__(self, root, url):
+        self.root, self.url = root, url
+        self.settings = Settings(root=root)
+        self.source()
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(dedent(content) if isinstance(content, str) else to_json(content), "utf-8")
+        return path
+
+    def source(self, **keys):
+        self.write("sources.yml", {"db": {"url": self.url, **keys}})
+
+    def suite(self, content, name="t"):
+        return self.write(f"expectations/db/{name}.yml", content)
+
+    def check(self, content, name="t"):
+        self.suite(content, name)
+        project = Project.read(self.root)
+        (suite,) = project.select([f"db.{name}"])
+        return check_table(self.settings, project.sources["db"], suite, Run.by_hand(DAY))
+
+    def one(self, kind, **arguments):
+        """The result of one check on the column c, unless other columns are named."""
+        if not any(key.startswith("column") or key == "query" for key in arguments):
+            arguments["column"] = "c"
+        result = self.check({"checks": [{kind: arguments}]})
+        assert result.error is None
+        return result.checks[-1]
+
+    def dq(self, *arguments, **environment):
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith("DQ_")}
+        return subprocess.run(
+            [Path(sys.executable).with_name("dq"), *arguments],
+            cwd=self.root,
+            env={**inherited, "GE_ROOT_DIR": str(self.root), **environment},
+            capture_output=True,
+            text=True,
+        )
+
+
+class Database(Workspace):
+    def table(self, columns, rows, name="t"):
+        self.sql(f"DROP TABLE IF EXISTS {name}")
+        self.sql(f"CREATE TABLE {name} ({columns})")
+        rows = [row if isinstance(row, tuple) else (row,) for row in rows]
+        if rows:
+            self.insert(name, rows)
+
+
+class SqliteDatabase(Database):
+    kind = "sqlite"
+
+    def __init__(self, root):
+        self.path = root / "data.db"
+        super().__init__(root, f"sqlite:///{self.path}")
+
+    def sql(self, statement):
+        with closing(sqlite3.connect(self.path)) as connection, connection:
+            return connection.execute(statement).fetchall()
+
+    def insert(self, name, rows):
+        with closing(sqlite3.connect(self.path)) as connection, connection:
+            connection.executemany(
+                f"INSERT INTO {name} VALUES ({','.join('?' * len(rows[0]))})", rows
+            )
+
+
+class ServerDatabase(Database):
+    """The tests write as root, and the project reads as a user who may only SELECT."""
+
+    def __init__(self, root, kind, server_url):
+        self.kind, self.name = kind, f"test_{secrets.token_hex(6)}"
+        server = sa.make_url(server_url)
+        self.cursor = connect(server).cursor()
+        self.sql(f"CREATE DATABASE {self.name} CHARACTER SET utf8mb4")
+        self.sql(f"USE {self.name}")
+        self.root_url = server.set(database=self.name).render_as_string(hide_password=False)
+        super().__init__(root, f"mysql://reader:reader@{server.host}:{server.port}/{self.name}")
+
+    def sql(self, statement):
+        self.cursor.execute(statement)
+        return list(self.cursor.fetchall())
+
+    def insert(self, name, rows):
+        self.cursor.executemany(
+            f"INSERT INTO {name} VALUES ({','.join(['%s'] * len(rows[0]))})", rows
+        )
+
+    def drop(self):
+        self.sql(f"DROP DATABASE {self.name}")
+        self.cursor.connection.close()
+
+
+class PostgresDatabase(Database):
+    """Each test has a schema of its own."""
+
+    kind = "postgres"
+
+    def __init__(self, root, server_url):
+        self.name = f"test_{secrets.token_hex(6)}"
+        self.connection = psycopg.connect(server_url.replace("+psycopg", ""), autocommit=True)
+        self.sql(f"CREATE SCHEMA {self.name}; SET search_path = {self.name}")
+        super().__init__(root, f"{server_url}?options=-csearch_path={self.name}")
+
+    def table(self, columns, rows, name="t"):
+        for theirs, ours in {"DATETIME": "TIMESTAMP", "DOUBLE": "FLOAT8"}.items():
+            columns = columns.replace(theirs, ours)
+        super().table(columns, rows, name)
+
+    def sql(self, statement):
+        cursor = self.connection.execute(statement)
+        return cursor.fetchall() if cursor.description else []
+
+    def insert(self, name, rows):
+        places = ",".join(["%s"] * len(rows[0]))
+        self.connection.cursor().executemany(f"INSERT INTO {name} VALUES ({places})", rows)
+
+    def drop(self):
+        self.sql(f"DROP SCHEMA {self.name} CASCADE")
+        self.connection.close()
+
+
+def connect(url):
+    return pymysql.connect(
+        host=url.host,
+        port=url.port,
+        user=url.username,
+        password=url.password or "",
+        autocommit=True,
+    )
