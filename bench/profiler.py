@@ -20,6 +20,7 @@ from bench import profiler_faults
 from dq.engine.gx.checkpoint import check_suite
 from dq.model.exact_json import to_json
 from dq.model.results import Run, Status
+from dq.model.wording import summary
 from dq.profile import Failed, profile
 from dq.profile.daily import daily_series, prefix_of
 from dq.project.folder import Project, SuiteFile
@@ -99,7 +100,7 @@ class Copy:
     def broken(self, suite, statuses=(Status.WARN, Status.FAIL, Status.ERROR)):
         result = check_suite(self.source, suite, Run.by_hand(), self.folder, {})
         if result.error:
-            raise SystemExit(result.summary())
+            raise SystemExit(summary(result))
         ids = {check.id for check in result.checks if check.status in statuses}
         return [check for check in suite.checks if check.id in ids]
 

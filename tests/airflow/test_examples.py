@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 from dq.model.results import Run, Status, now
+from dq.model.wording import summary
 from dq.project.folder import Project
 from dq.project.settings import Settings
 from dq.run import check_table
@@ -60,7 +61,7 @@ def test_every_suite_and_sql_check_passes_on_any_day(workspace, shop, run, days_
     project, by_hand = Project.read(workspace.root), Run.by_hand(midnight.date())
     for suite in project.select(["shop", "files"]):
         result = check_table(Settings.from_env(), project.sources[suite.source], suite, by_hand)
-        assert result.status is Status.PASS, result.summary()
+        assert result.status is Status.PASS, summary(result)
     assert run("customers_sql_checks", logical_date=midnight).state == "success"
 
 

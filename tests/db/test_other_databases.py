@@ -7,6 +7,7 @@ import pytest
 
 from dq.db.portable import Portable
 from dq.model.exact_json import to_json
+from dq.model.wording import summary
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def test_a_broken_check_a_slow_one_and_a_write_spare_the_others(postgres):
     assert [check.status for check in result.checks] == ["error"] * 3 + ["fail", "pass"]
     assert "time limit" in result.checks[1].error
     assert "read-only" in result.checks[2].error
-    assert "secret" not in result.summary()
+    assert "secret" not in summary(result)
 
 
 def test_types_of_its_own_compare_exactly_and_show_their_values(postgres):

@@ -3,6 +3,7 @@
 import pytest
 
 from dq.model.exact_json import to_json
+from dq.model.wording import summary, tally
 
 
 @pytest.mark.parametrize("key", ["id INT PRIMARY KEY", "id VARCHAR(9) PRIMARY KEY", "id INT"])
@@ -154,7 +155,7 @@ def test_a_thousand_checks_on_three_hundred_columns(db):
         {"expect_column_max_to_be_between": [0, 9]},
     ]
     result = db.check({"columns": {f"c{n}": checks for n in range(300)}})
-    assert result.tally() == "111 passed, 1,089 failed"
+    assert tally(result) == "111 passed, 1,089 failed"
 
 
 def test_a_drivers_error_that_quotes_a_cell_reaches_no_log_and_no_sensitive_suite(server):
@@ -165,5 +166,5 @@ def test_a_drivers_error_that_quotes_a_cell_reaches_no_log_and_no_sensitive_suit
     suite = {"checks": [{"sql": "SELECT refuse(c) FROM t"}]}
     result = server.check(suite)
     assert "secret" in result.checks[0].error_detail
-    assert "secret" not in result.summary()
+    assert "secret" not in summary(result)
     assert "secret" not in to_json(server.check(suite | {"sensitive": ["c"]}))

@@ -5,6 +5,7 @@ import pytest
 from bench.steady import SHAPES, START, judged, rates, series
 from dq.model.baseline import Reading
 from dq.model.results import Run
+from dq.model.wording import finding_with_values
 from dq.project.folder import Project
 from dq.project.settings import Settings
 from dq.run import check_table, publish
@@ -87,7 +88,7 @@ def test_each_figure_learns_from_the_history_and_the_report_draws_its_band(sqlit
         "c: steady sum": "lower than usual",
         "steady row count": "lower than usual",
     }
-    assert found["steady row count"].finding_with_values().endswith("50; expected 95 to 105")
+    assert finding_with_values(found["steady row count"]).endswith("50; expected 95 to 105")
     assert 'class="band"' in (sqlite.settings.site_dir / "tables/db/t/index.html").read_text()
 
 

@@ -15,7 +15,7 @@ import httpx
 from dotenv import dotenv_values, set_key
 
 from tests.support.examples import PROJECT, restore_world
-from tests.support.servers import wait_for
+from tests.support.servers import free_port, wait_for
 
 PORTS = ["AIRFLOW_PORT", "MYSQL_PORT", "POSTGRES_PORT", "MINIO_PORT", "MINIO_CONSOLE_PORT"]
 DAG = "/api/v2/dags/great_expectations_dag"

@@ -8,6 +8,7 @@ from openlineage.client.facet_v2 import data_quality_assertions_dataset as asser
 from openlineage.client.facet_v2 import data_quality_metrics_input_dataset as metrics
 
 from dq.model.results import CheckResult, Status, TableResult
+from dq.model.wording import finding
 from dq.project.sources import Source
 
 _SCHEMES = {"mariadb": "mysql", "postgresql": "postgres"}
@@ -49,5 +50,5 @@ def _assertion(check: CheckResult) -> assertions.Assertion:
         success=check.status is Status.PASS,
         status=_STATUSES[check.status],
         severity="error" if check.severity == "critical" else "warn",
-        actual=check.finding(),
+        actual=finding(check),
     )

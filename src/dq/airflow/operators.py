@@ -12,6 +12,7 @@ from dq.airflow.assets import table_asset
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
 from dq.model.results import Run, Status, TableResult
+from dq.model.wording import summary
 from dq.project.folder import Project, SuiteFile
 from dq.project.settings import Settings
 from dq.project.sources import Source
@@ -94,9 +95,9 @@ class TableOperator(BaseOperator):
 
         self.log.info("Report: %s", table_address(settings, self.suite_id))
         if result.retryable:
-            raise AirflowException(result.summary())
+            raise AirflowException(summary(result))
         if result.status.exit_code:
-            raise AirflowFailException(result.summary())
+            raise AirflowFailException(summary(result))
         context["outlet_events"][table_asset(self.source, self.suite)].extra = {
             "table": result.table,
             "date": run.date.isoformat(),
@@ -118,7 +119,7 @@ class TableOperator(BaseOperator):
         except DqError as error:
             # Another try would check again, and bad data is never given a second chance.
             failure = AirflowFailException if result.status is Status.FAIL else AirflowException
-            raise failure(f"The result was not published: {error}\n{result.summary()}") from None
+            raise failure(f"The result was not published: {error}\n{summary(result)}") from None
 
 
 class CheckTableOperator(TableOperator):
@@ -134,7 +135,7 @@ class CheckTableOperator(TableOperator):
         result = check_table(settings, source, suite, run)
         self._checked = source, result
         result = self._publish(settings, result)
-        self.log.info("%s", result.summary())
+        self.log.info("%s", summary(result))
         return result
 
 

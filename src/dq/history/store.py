@@ -15,6 +15,7 @@ from dq.model.exact_json import from_json, to_json
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult, Run, Status, TableResult, on_day
 from dq.model.scales import as_number
+from dq.model.wording import tally
 from dq.project.settings import Settings
 
 _NEWEST_FIRST = (results.c.checked_at.desc(), results.c.revision.desc())
@@ -180,7 +181,7 @@ class History:
                 checked_at=result.checked_at,
                 status=result.status.value,
                 of_refused_load=result.of_refused_load,
-                tally=result.tally(),
+                tally=tally(result),
                 document=to_json(replace(result, checks=[])),
                 **run,
             )

@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from dq.model.results import Status, TableResult
-from dq.model.wording import counted
+from dq.model.wording import counted, summary
 
 
 class Mode(StrEnum):
@@ -60,4 +60,4 @@ class Load:
 
     def summary(self) -> str:
         """With no cell value: fit for logs and alerts."""
-        return f"{self.headline()}\n{self.result.summary()}"
+        return f"{self.headline()}\n{summary(self.result)}"

@@ -2,7 +2,6 @@
 
 import datetime as dt
 import secrets
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -10,7 +9,6 @@ from typing import Any, Self
 
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
-from dq.model.wording import as_text, counted
 
 MAX_SAMPLES = 20
 
@@ -89,7 +87,7 @@ class CheckResult:
     error_detail: str | None = None
     """The driver's own words, where they may quote a cell."""
     note: str | None = None
-    """Why the check broke, where no count or value says it. InferredType no cell value."""
+    """Why the check broke, where no count or value says it. Holds no cell value."""
     caveat: str | None = None
     """How its meaning may differ on this database."""
     description: str | None = None
@@ -107,52 +105,6 @@ class CheckResult:
     def counts_rows(self) -> bool:
         """Whether its figure is a count of bad rows, rather than an observed value."""
         return self.unexpected_count is not None and self.observed_value is None
-
-    def finding(self) -> str:
-        """What was found, with no cell value: fit for logs and alerts."""
-        if self.error:
-            return f"could not be checked: {self.error}"
-        parts = [counted(self.unexpected_count, "bad row")] if self.unexpected_count else []
-        parts += [self.note] if self.note else []
-        return "; ".join(parts) or ("passed" if self.status is Status.PASS else "not as expected")
-
-    def finding_with_values(self) -> str:
-        """What was found, and what was expected: for the terminal and the report only."""
-        parts = [self.finding()]
-        if self.observed_value is not None and not isinstance(self.observed_value, list):
-            parts.append(f"observed {as_text(self.observed_value)} {self.unit}".rstrip())
-        if self.expected and not self.error:
-            parts.append(f"expected {self.expected}")
-        return "; ".join(parts)
-
-    @property
-    def expected(self) -> str:
-        """The check's arguments, in a few words."""
-        given = {key: value for key, value in self.arguments.items() if value is not None}
-        words = []
-        if self.bounds and None not in self.bounds:
-            words.append(" to ".join(f"{bound:,.15g}" for bound in self.bounds))
-        for key, inclusive, strict in (("min", "at least", "above"), ("max", "at most", "below")):
-            if f"{key}_value" in given:
-                side = strict if given.get(f"strict_{key}") else inclusive
-                words.append(f"{side} {as_text(given[f'{key}_value'])}")
-        negated = "_not_" in self.expectation
-        phrases = {
-            "value": "exactly",
-            "regex": "not to match" if negated else "to match",
-            "value_set": "none of"
-            if negated
-            else "among"
-            if "in_set" in self.expectation
-            else "all of",
-            "to": "a row in",
-        }
-        for key in phrases.keys() & given:
-            shown = as_text(given[key]).replace('","', '", "')
-            words.append(f"{phrases[key]} {shown[:200]}{'…' * (len(shown) > 200)}")
-        if words and given.get("mostly", 1) != 1:
-            words.append(f"in {float(given['mostly']) * 100:g}% of rows")
-        return ", ".join(words)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,17 +151,3 @@ class TableResult:
         """The checks that did not pass, the worst last."""
         broken = (check for check in self.checks if check.status is not Status.PASS)
         return sorted(broken, key=lambda check: check.status.rank)
-
-    def tally(self) -> str:
-        counts = Counter(check.status for check in self.checks)
-        words = ("passed", "warned", "failed", "not checked")
-        pairs = zip(Status, words, strict=True)
-        return ", ".join(f"{counts[status]:,} {word}" for status, word in pairs if counts[status])
-
-    def summary(self) -> str:
-        """Which checks broke and on how many rows, with no cell value: fit for logs and alerts."""
-        if self.error:
-            return f"{self.id} could not be checked: {self.error}"
-        head = f"{self.id}: {self.status} on {counted(self.row_count or 0, 'row')} ({self.tally()})"
-        lines = (f"  {check.status}: {check.title}: {check.finding()}" for check in self.broken)
-        return "\n".join([head, *lines, *(f"  {change}" for change in self.schema_changes)])

@@ -6,6 +6,7 @@ from xml.etree import ElementTree as xml
 
 from dq.model.errors import DqError
 from dq.model.results import Status, TableResult
+from dq.model.wording import finding
 
 _TAGS = {Status.FAIL: "failure", Status.ERROR: "error"}
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -20,7 +21,7 @@ def junit(results: Sequence[TableResult], problems: Sequence[DqError]) -> str:
         if result.error:
             _case(suite, "the table can be checked", Status.ERROR, result.error)
         for check in result.checks:
-            _case(suite, check.title, check.status, check.finding())
+            _case(suite, check.title, check.status, finding(check))
         if result.schema_changes:
             xml.SubElement(suite, "system-out").text = "\n".join(result.schema_changes)
     if problems:

@@ -10,7 +10,7 @@ import jinja2
 from dq.history import History, Summary
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult, Status, TableResult, now
-from dq.model.wording import as_text, counted
+from dq.model.wording import as_text, counted, expected, tally
 from dq.report import addresses, charts
 
 _STRIP = 20
@@ -29,6 +29,8 @@ _templates = jinja2.Environment(
 _templates.globals |= {"addresses": addresses, "charts": charts, "counted": counted}
 _templates.filters |= {
     "as_text": as_text,
+    "expected": expected,
+    "tally": tally,
     "anchor": lambda check: f"check-{hashlib.sha256(check.id.encode()).hexdigest()[:10]}",
 }
 # Compiled now, so that the tasks which fork from a worker need not each do it.

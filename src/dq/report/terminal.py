@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from dq.model.results import CheckResult, Samples, Status, TableResult
-from dq.model.wording import as_text, counted
+from dq.model.wording import as_text, counted, finding_with_values, summary, tally
 
 _SAMPLES_SHOWN = 5
 _COLUMNS_SHOWN = 6
@@ -39,9 +39,7 @@ def show_results(results: Sequence[TableResult]) -> None:
     overview.columns[2].justify = "right"
     for result in results:
         rows = "" if result.row_count is None else f"{result.row_count:,}"
-        overview.add_row(
-            _status(result.status), safe(result.id), rows, result.tally() or "none ran"
-        )
+        overview.add_row(_status(result.status), safe(result.id), rows, tally(result) or "none ran")
     out.print(overview)
     if notes := [f"{result.id} › {note}" for result in results for note in _notes(result)]:  # noqa: RUF001
         out.print()
@@ -53,7 +51,7 @@ def show_results(results: Sequence[TableResult]) -> None:
     for result in results:
         if result.error:
             out.print()
-            out.print(_status(result.status), safe(result.summary()), soft_wrap=True)
+            out.print(_status(result.status), safe(summary(result)), soft_wrap=True)
         if result.error_detail:
             out.print(f"     {safe(result.error_detail)}", soft_wrap=True)
 
@@ -67,7 +65,7 @@ def show_history(results: Sequence[TableResult]) -> None:
             _status(result.status),
             safe(result.id),
             "" if result.row_count is None else f"{result.row_count:,}",
-            safe(result.error or result.tally()),
+            safe(result.error or tally(result)),
             safe(result.run.id),
         )
     console().print(table)
@@ -88,7 +86,7 @@ def _show_check(out: Console, result: TableResult, check: CheckResult) -> None:
     out.print()
     title = Text(safe(f"{result.id} › {check.title}"), "bold")  # noqa: RUF001
     out.print(_status(check.status), title, soft_wrap=True)
-    lines = [check.finding_with_values(), check.error_detail]
+    lines = [finding_with_values(check), check.error_detail]
     if check.failing_since and check.failing_since < result.checked_at:
         lines.append(f"since {check.failing_since:%Y-%m-%d %H:%M} UTC")
     for line in filter(None, lines):

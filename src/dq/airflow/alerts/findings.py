@@ -11,6 +11,7 @@ from dq.airflow.addresses import table_address
 from dq.airflow.loading import LoadFileOperator
 from dq.airflow.operators import ProblemOperator, TableOperator
 from dq.model.results import Run, Status, TableResult
+from dq.model.wording import finding
 from dq.project.settings import Settings
 from dq.report.addresses import airflow_run
 
@@ -95,7 +96,7 @@ def of_table(settings: Settings, task: TableOperator, result: TableResult) -> It
             check_id=check.id,
             title=f"{table}, {check.title}",
             status=check.status,
-            detail=check.error or check.finding(),
+            detail=check.error or finding(check),
             since=check.failing_since,
         )
 
@@ -103,7 +104,7 @@ def of_table(settings: Settings, task: TableOperator, result: TableResult) -> It
 def _of_load(whole: Finding, result: TableResult) -> Finding:
     """Each file is news, even if the one before it had the same fault."""
     fate = {Status.FAIL: "the file was refused", Status.ERROR: "the file was not loaded"}
-    broken = [f"{check.title}: {check.finding()}" for check in reversed(result.broken)]
+    broken = [f"{check.title}: {finding(check)}" for check in reversed(result.broken)]
     return replace(
         whole,
         title=f"{whole.title}, load at {result.checked_at.isoformat(' ', 'milliseconds')}",
