@@ -16,6 +16,7 @@ MODULES = [
     "dq.airflow.dags",
     "dq.airflow.turns",
     "dq.engine.gx.checkpoint",
+    "dq.engine.table",
 ]
 
 if __name__ == "__main__":

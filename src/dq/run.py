@@ -14,18 +14,19 @@ from dq.project.suites.short_names import STEADY
 
 def check_table(settings: Settings, source: Source, suite_file: SuiteFile, run: Run) -> TableResult:
     """Bad data, a broken suite and a dead database are all results, not exceptions."""
-    try:
-        suite = read_suite(suite_file, run.date)
-    except DqError as error:
-        return TableResult.unchecked(suite_file.id, run, str(error))
-    return run_suite(settings, source, suite, run)
+    from dq.engine.gx.checkpoint import run_checkpoint
+
+    def check() -> TableResult:
+        return run_suite(settings, source, read_suite(suite_file, run.date), run)
+
+    return run_checkpoint(source, suite_file.id, run, check, settings.root / PLUGINS)
 
 
 def run_suite(
     settings: Settings, source: Source, suite: Suite, run: Run, stand_in: str | None = None
 ) -> TableResult:
-    """A `stand_in` is checked as if it were the suite's table."""
-    from dq.engine.gx.checkpoint import check_suite
+    """Runs no action. A `stand_in` is checked as if it were the suite's table."""
+    from dq.engine.table import check_suite
 
     baselines = _baselines(settings, suite, run)
     return check_suite(source, suite, run, settings.root / PLUGINS, baselines, stand_in)

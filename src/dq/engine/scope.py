@@ -101,6 +101,7 @@ class Finding:
     bad_rows: Sql | None = None
     """Picks the bad rows, for the query and for the samples unless the rule has taken them."""
     query_tells_values: bool = False
+    row_count: int | None = None
     saw_nothing: str | None = None
     """Why it had nothing to check, although the table has rows."""
 

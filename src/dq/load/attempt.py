@@ -105,5 +105,5 @@ def _importing_the_engine(wanted: bool) -> Iterator[None]:
     """GX takes seconds to import, which pass unnoticed while the database is at work."""
     with ThreadPoolExecutor(max_workers=1) as importer:
         if wanted:
-            importer.submit(import_module, "dq.engine.gx.checkpoint")
+            importer.submit(import_module, "dq.engine.table")
         yield

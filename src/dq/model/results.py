@@ -77,6 +77,8 @@ class CheckResult:
     expectation: str
     column: str | None = None
     status: Status
+    row_count: int | None = None
+    """The rows within its `where`, of which `checked_count` had something to judge."""
     unexpected_count: int | None = None
     checked_count: int | None = None
     observed_value: Any = None

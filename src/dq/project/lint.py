@@ -12,6 +12,11 @@ from dq.project.suites.arguments import check_arguments
 
 def lint(project: Project) -> Iterator[FileError]:
     yield from project.problems
+    for source in project.sources.values():
+        if source.actions:
+            from dq.engine.gx.actions import faults_of_actions
+
+            yield from faults_of_actions(source, project)
     for suite_file in project.suites:
         try:
             yield from _faults(read_suite(suite_file, now().date()), project.plugins)

@@ -4,7 +4,7 @@ import os
 import re
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -48,6 +48,8 @@ class _Entry(Login):
     schedule: str | None = None
     checked_elsewhere: Annotated[dict[str, str | None], BeforeValidator(_none_as_empty)] = {}
     """Suites that a DAG file runs in place of the source's DAG, each with that DAG's schedule."""
+    actions: list[dict[str, Any]] = Field([], repr=False)
+    """GX's `ValidationAction`s, each as its `type` and its arguments."""
     max_parallel_checks: int = Field(4, ge=1, le=100)
     timeout: Annotated[
         timedelta, BeforeValidator(_seconds_or_duration), Field(le=timedelta(days=1))
@@ -77,7 +79,7 @@ class Source(_Entry):
             raise DqError(f"source {self.name} is an Airflow connection, so it needs Airflow")
         advice = "write dialect://user@host:port/database, and put the password under `password`"
         try:
-            url = make_url(self._expand(self.url))
+            url = make_url(self.expand(self.url))
         except (ArgumentError, ValueError):
             raise DqError(f"the url of source {self.name} cannot be read: {advice}") from None
         # An unescaped @ moves part of a password into these, which drivers quote in their errors.
@@ -85,10 +87,12 @@ class Source(_Entry):
             raise DqError(f"the url of source {self.name} has a second @: {advice}")
         if url.drivername in {"mysql", "mariadb"}:
             url = url.set(drivername="mysql+pymysql")
-        password = self._expand(self.password or "")
+        password = self.expand(self.password or "")
         return url.set(password=password) if password else url
 
-    def _expand(self, text: str) -> str:
+    def expand(self, text: str) -> str:
+        """`text` with its `${VARIABLES}` filled in."""
+
         def value(reference: re.Match[str]) -> str:
             name, default = reference.groups()
             found: str | None = os.getenv(name) or default

@@ -1,216 +1,102 @@
-"""Checks one table against its suite."""
+"""GX's checkpoint, whose validation reads the table through our SQL."""
 
-import copy
-import sys
-import time
-from collections.abc import Mapping
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import great_expectations as gx
+from great_expectations.checkpoint.actions import ActionContext
+from great_expectations.checkpoint.checkpoint import CheckpointResult
 from great_expectations.compatibility.pydantic import PrivateAttr
-from great_expectations.core import (
-    ExpectationSuiteValidationResult,
-    ExpectationValidationResult,
-    RunIdentifier,
-)
+from great_expectations.core import RunIdentifier
 from great_expectations.core.batch_definition import BatchDefinition
 from great_expectations.core.freshness_diagnostics import CheckpointFreshnessDiagnostics
-from great_expectations.expectations.expectation import Expectation
+from great_expectations.data_context.data_context.context_factory import project_manager
+from great_expectations.data_context.data_context.ephemeral_data_context import EphemeralDataContext
+from great_expectations.data_context.types.base import (
+    DataContextConfig,
+    InMemoryStoreBackendDefaults,
+)
+from great_expectations.exceptions.exceptions import DataContextRequiredError
 
-from dq.db import open_snapshot
-from dq.db.errors import ConnectionLost, QueryError
-from dq.engine.evidence import add_evidence
-from dq.engine.gx import catalogue, internals
-from dq.engine.passes import measure
-from dq.engine.rules import rule_for
-from dq.engine.scope import Batch, Finding, Measuring, Scope
-from dq.engine.stream import Stream
-from dq.model.baseline import Baseline
+from dq.engine.gx.actions import run_action, with_failures
+from dq.engine.gx.results import SuiteResult
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
-from dq.model.results import CheckResult, Run, Status, TableResult
+from dq.model.results import Run, TableResult
 from dq.project.sources import Source
-from dq.project.suites import HAS_ROWS, Check, Suite
 
 
-def check_suite(
-    source: Source,
-    suite: Suite,
-    run: Run,
-    plugins: Path,
-    baselines: Mapping[str, Baseline | DqError],
-    stand_in: str | None = None,
+def run_checkpoint(
+    source: Source, suite: SuiteId, run: Run, check: Callable[[], TableResult], plugins: Path
 ) -> TableResult:
-    """`baselines` are by their check's id. `stand_in` is read in place of the suite's table."""
-    started = time.monotonic()
-    result = replace(
-        TableResult.unchecked(suite.id, run, ""),
-        table=suite.table,
-        owner=suite.owner,
-        description=suite.description,
-    )
-    try:
-        # Standard output is for results, and a plugin may print.
-        with redirect_stdout(sys.stderr), open_snapshot(source, suite) as db:
-            own = db.table(suite.table)
-            result = replace(result, columns={each.name: each.type for each in own.declared})
-            db.stand_ins = {suite.table: stand_in} if stand_in else {}
-            table = db.table(suite.table) if stand_in else own
-            try:
-                sensitive = [table.column(name) for name in suite.sensitive]
-            except DqError as error:
-                raise DqError(f"{suite.path}: under `sensitive`, {error}") from None
-            batch = Batch(db, table, suite.where, sensitive)
-            row_count, checks = _run_checks(batch, suite, result.run_name, plugins, baselines)
-    except (DqError, ConnectionLost) as error:
-        lost = isinstance(error, ConnectionLost)
-        result = replace(
-            result, error=str(error), error_detail=_detail(suite, error), retryable=lost
-        )
-    else:
-        status = Status.worst(check.status for check in checks)
-        result = replace(result, status=status, error=None, row_count=row_count, checks=checks)
-    return replace(result, seconds=round(time.monotonic() - started, 3))
+    """The checkpoint calls `check`, and then the source's actions with what it found."""
+    started = TableResult.unchecked(suite, run, "")
 
-
-def _run_checks(
-    batch: Batch,
-    suite: Suite,
-    run_name: str,
-    plugins: Path,
-    baselines: Mapping[str, Baseline | DqError],
-) -> tuple[int, list[CheckResult]]:
-    stream = Stream(batch)
-    scopes: dict[str, Scope] = {}
-    results: dict[str, CheckResult] = {}
-    for check in suite.checks:
+    def result() -> TableResult:
         try:
-            if isinstance(baseline := baselines.get(check.id), DqError):
-                raise baseline
-            built = catalogue.build(check, plugins)
-            scopes[check.id] = Scope(batch, *built, check.where, stream, baseline)
+            return replace(check(), checked_at=started.checked_at)
         except DqError as error:
-            results[check.id] = _unchecked(check, str(suite.error(check, str(error))))
-    whole = Scope(batch, *catalogue.build(HAS_ROWS, plugins), None, stream)
-    outcomes = measure(batch, {scope: _measuring(scope) for scope in [whole, *scopes.values()]})
-    rows = outcomes.pop(whole)
-    if isinstance(rows, DqError):
-        raise rows
-    add_evidence(batch, {s: o for s, o in outcomes.items() if isinstance(o, Finding)})
-    measured = [(scope.expectation, _for_gx(scope, outcomes[scope])) for scope in scopes.values()]
-    verdicts = run_checkpoint(suite.id, run_name, measured)
-    checks = {check.id: check for check in suite.checks}
-    for (key, scope), verdict in zip(scopes.items(), verdicts, strict=True):
-        result = _result(suite, checks[key], bool(verdict.success), outcomes[scope])
-        statement = internals.statement(scope.expectation, checks[key].arguments)
-        results[key] = replace(result, statement=statement)
-    ordered = [results[key] for key in checks]
-    if not rows.success and not suite.allow_empty:
-        rows.note = "there are no rows to check; set `allow_empty` if that is fine"
-        ordered.insert(0, _result(suite, HAS_ROWS, False, rows))
-    return rows.observed_value, ordered
+            return replace(started, error=str(error))
 
-
-def _measuring(scope: Scope) -> Measuring:
-    """The check's rule, which also learns whether it had anything to check."""
-    rule = rule_for(scope)(scope)
-    matched, *answer = yield (scope.count(), *next(rule))
-    try:
-        while True:
-            answer = list((yield rule.send(answer)))
-    except StopIteration as done:
-        finding: Finding = done.value
-    if scope.where and not matched:
-        finding.saw_nothing = "its `where` matches no row"
-    elif matched and finding.checked_count == 0 and any(column.path for column in scope.columns):
-        finding.saw_nothing = "no row has this field; check its spelling and letter case"
-    return finding
-
-
-def _for_gx(scope: Scope, outcome: Finding | DqError) -> ExpectationValidationResult:
-    configuration = scope.expectation.configuration
-    if isinstance(outcome, DqError):
-        raised = {"raised_exception": True, "exception_message": str(outcome)}
-        return ExpectationValidationResult(False, configuration, exception_info=raised)
-    result = {
-        "unexpected_count": outcome.unexpected_count,
-        "observed_value": outcome.observed_value,
-    }
-    return ExpectationValidationResult(outcome.success, configuration, result)
-
-
-def _detail(suite: Suite, error: Exception) -> str | None:
-    return error.detail if isinstance(error, QueryError) and not suite.sensitive else None
-
-
-def _unchecked(check: Check, error: str) -> CheckResult:
-    return CheckResult(
-        id=check.id,
-        title=check.title,
-        name=check.name,
-        expectation=check.expectation,
-        column=check.arguments.get("column"),
-        status=Status.ERROR,
-        error=error,
-        description=check.description,
-        severity=check.severity,
-        arguments=check.arguments,
-        where=check.where,
-    )
-
-
-def _result(suite: Suite, check: Check, success: bool, outcome: Finding | DqError) -> CheckResult:
-    if isinstance(outcome, DqError):
-        return replace(_unchecked(check, str(outcome)), error_detail=_detail(suite, outcome))
-    broken = Status.FAIL if check.severity == "critical" else Status.WARN
-    status, note = (Status.PASS if success else broken), outcome.note
-    if outcome.saw_nothing and not suite.allow_empty:
-        status, note = Status.worst([status, Status.WARN]), outcome.saw_nothing
-    return replace(
-        _unchecked(check, ""),
-        status=status,
-        error=None,
-        note=note,
-        unexpected_count=outcome.unexpected_count,
-        checked_count=outcome.checked_count,
-        observed_value=outcome.observed_value,
-        unit=outcome.unit,
-        caveat=outcome.caveat,
-        bounds=outcome.bounds,
-        samples=None if success else outcome.samples,
-        query=None if success else outcome.query,
-    )
+    with _own_context():
+        validation = _Validation(
+            name=suite.checkpoint_name,
+            data=BatchDefinition(name=suite.datasource_name),
+            suite=gx.ExpectationSuite(suite.expectation_name),
+        )
+        validation._check = result
+        checkpoint = _Checkpoint(name=suite.checkpoint_name, validation_definitions=[validation])
+        checkpoint._source, checkpoint._plugins = source, plugins
+        outcome = checkpoint.run(run_id=RunIdentifier(started.run_name, started.checked_at))
+    (validated,) = outcome.run_results.values()
+    assert isinstance(validated, SuiteResult)
+    return validated.table_result
 
 
 class _Validation(gx.ValidationDefinition):
-    """Gets its results from us, where GX's own would ask its execution engine."""
+    """Reads the table with our engine, where GX's own would use its execution engine."""
 
-    _results: list[ExpectationValidationResult] = PrivateAttr()
+    _check: Callable[[], TableResult] = PrivateAttr()
 
-    def run(self, **context: Any) -> ExpectationSuiteValidationResult:
-        success = all(result.success for result in self._results)
-        return ExpectationSuiteValidationResult(success, self._results, self.suite.name)
+    def run(self, **context: Any) -> SuiteResult:
+        return SuiteResult(self._check(), context["run_id"])
 
 
 class _Checkpoint(gx.Checkpoint):
+    _source: Source = PrivateAttr()
+    _plugins: Path = PrivateAttr()
+
     def is_fresh(self) -> CheckpointFreshnessDiagnostics:
         """It was just built from the YAML, so there is no stored copy for it to differ from."""
         return CheckpointFreshnessDiagnostics(errors=[])
 
+    def _run_actions(self, checkpoint_result: CheckpointResult) -> None:
+        """GX's own would stop at the first that fails, and lose the results."""
+        context = ActionContext()
+        failures = [
+            run_action(self._source, index, self._plugins, checkpoint_result, context)
+            for index in range(len(self._source.actions))
+        ]
+        (validated,) = checkpoint_result.run_results.values()
+        assert isinstance(validated, SuiteResult)
+        validated.table_result = with_failures(validated.table_result, [*filter(None, failures)])
 
-def run_checkpoint(
-    suite: SuiteId, run_name: str, measured: list[tuple[Expectation, ExpectationValidationResult]]
-) -> list[ExpectationValidationResult]:
-    gx.get_context(mode="ephemeral")
-    validation = _Validation(
-        name=suite.checkpoint_name,
-        data=BatchDefinition(name=suite.datasource_name),
-        suite=gx.ExpectationSuite(suite.expectation_name, [copy.copy(e) for e, _ in measured]),
+
+@contextmanager
+def _own_context() -> Iterator[None]:
+    """One that stores and sends nothing. A caller who uses GX too gets theirs back."""
+    theirs = None
+    with suppress(DataContextRequiredError):
+        theirs = project_manager.get_current_project()
+    stores = InMemoryStoreBackendDefaults(init_temp_docs_sites=False)
+    ours = EphemeralDataContext(
+        DataContextConfig(store_backend_defaults=stores, analytics_enabled=False)
     )
-    validation._results = [result for _, result in measured]
-    checkpoint = _Checkpoint(name=suite.checkpoint_name, validation_definitions=[validation])
-    (outcome,) = checkpoint.run(run_id=RunIdentifier(run_name)).run_results.values()
-    return outcome.results
+    project_manager.set_project(ours)
+    try:
+        yield
+    finally:
+        project_manager.set_project(theirs or ours)

@@ -1,0 +1,164 @@
+"""Checks one table against its suite."""
+
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+
+from dq.db import open_snapshot
+from dq.db.errors import ConnectionLost, QueryError
+from dq.engine.evidence import add_evidence
+from dq.engine.gx import catalogue, internals
+from dq.engine.passes import measure
+from dq.engine.rules import rule_for
+from dq.engine.scope import Batch, Finding, Measuring, Scope
+from dq.engine.stream import Stream
+from dq.model.baseline import Baseline
+from dq.model.errors import DqError
+from dq.model.results import CheckResult, Run, Status, TableResult
+from dq.project.sources import Source
+from dq.project.suites import HAS_ROWS, Check, Suite
+
+
+def check_suite(
+    source: Source,
+    suite: Suite,
+    run: Run,
+    plugins: Path,
+    baselines: Mapping[str, Baseline | DqError],
+    stand_in: str | None = None,
+) -> TableResult:
+    """`baselines` are by their check's id. `stand_in` is read in place of the suite's table."""
+    started = time.monotonic()
+    result = replace(
+        TableResult.unchecked(suite.id, run, ""),
+        table=suite.table,
+        owner=suite.owner,
+        description=suite.description,
+    )
+    try:
+        # Standard output is for results, and a plugin may print.
+        with redirect_stdout(sys.stderr), open_snapshot(source, suite) as db:
+            own = db.table(suite.table)
+            result = replace(result, columns={each.name: each.type for each in own.declared})
+            db.stand_ins = {suite.table: stand_in} if stand_in else {}
+            table = db.table(suite.table) if stand_in else own
+            try:
+                sensitive = [table.column(name) for name in suite.sensitive]
+            except DqError as error:
+                raise DqError(f"{suite.path}: under `sensitive`, {error}") from None
+            batch = Batch(db, table, suite.where, sensitive)
+            row_count, checks = _run_checks(batch, suite, plugins, baselines)
+    except (DqError, ConnectionLost) as error:
+        lost = isinstance(error, ConnectionLost)
+        result = replace(result, error=str(error), error_detail=_detail(error), retryable=lost)
+    else:
+        status = Status.worst(check.status for check in checks)
+        result = replace(result, status=status, error=None, row_count=row_count, checks=checks)
+    return _without_secrets(suite, replace(result, seconds=round(time.monotonic() - started, 3)))
+
+
+def _run_checks(
+    batch: Batch,
+    suite: Suite,
+    plugins: Path,
+    baselines: Mapping[str, Baseline | DqError],
+) -> tuple[int, list[CheckResult]]:
+    stream = Stream(batch)
+    scopes: dict[str, Scope] = {}
+    results: dict[str, CheckResult] = {}
+    for check in suite.checks:
+        try:
+            if isinstance(baseline := baselines.get(check.id), DqError):
+                raise baseline
+            built = catalogue.build(check, plugins)
+            scopes[check.id] = Scope(batch, *built, check.where, stream, baseline)
+        except DqError as error:
+            results[check.id] = _unchecked(check, str(suite.error(check, str(error))))
+    whole = Scope(batch, *catalogue.build(HAS_ROWS, plugins), None, stream)
+    outcomes = measure(batch, {scope: _measuring(scope) for scope in [whole, *scopes.values()]})
+    rows = outcomes.pop(whole)
+    if isinstance(rows, DqError):
+        raise rows
+    add_evidence(batch, {s: o for s, o in outcomes.items() if isinstance(o, Finding)})
+    checks = {check.id: check for check in suite.checks}
+    for key, scope in scopes.items():
+        result = _result(suite, checks[key], outcomes[scope])
+        statement = internals.statement(scope.expectation, checks[key].arguments)
+        results[key] = replace(result, statement=statement)
+    ordered = [results[key] for key in checks]
+    if not rows.success and not suite.allow_empty:
+        rows.note = "there are no rows to check; set `allow_empty` if that is fine"
+        ordered.insert(0, _result(suite, HAS_ROWS, rows))
+    return rows.observed_value, ordered
+
+
+def _measuring(scope: Scope) -> Measuring:
+    """The check's rule, which also learns whether it had anything to check."""
+    rule = rule_for(scope)(scope)
+    matched, *answer = yield (scope.count(), *next(rule))
+    try:
+        while True:
+            answer = list((yield rule.send(answer)))
+    except StopIteration as done:
+        finding: Finding = done.value
+    finding.row_count = matched
+    if scope.where and not matched:
+        finding.saw_nothing = "its `where` matches no row"
+    elif matched and finding.checked_count == 0 and any(column.path for column in scope.columns):
+        finding.saw_nothing = "no row has this field; check its spelling and letter case"
+    return finding
+
+
+def _without_secrets(suite: Suite, result: TableResult) -> TableResult:
+    """Every result passes through here on its way to GX, its actions and the history."""
+    if not suite.sensitive:
+        return result
+    checks = [replace(check, error_detail=None) for check in result.checks]
+    return replace(result, checks=checks, error_detail=None)
+
+
+def _detail(error: Exception) -> str | None:
+    return error.detail if isinstance(error, QueryError) else None
+
+
+def _unchecked(check: Check, error: str) -> CheckResult:
+    return CheckResult(
+        id=check.id,
+        title=check.title,
+        name=check.name,
+        expectation=check.expectation,
+        column=check.arguments.get("column"),
+        status=Status.ERROR,
+        error=error,
+        description=check.description,
+        severity=check.severity,
+        arguments=check.arguments,
+        where=check.where,
+    )
+
+
+def _result(suite: Suite, check: Check, outcome: Finding | DqError) -> CheckResult:
+    if isinstance(outcome, DqError):
+        return replace(_unchecked(check, str(outcome)), error_detail=_detail(outcome))
+    broken = Status.FAIL if check.severity == "critical" else Status.WARN
+    status, note = (Status.PASS if outcome.success else broken), outcome.note
+    if outcome.saw_nothing and not suite.allow_empty:
+        status, note = Status.worst([status, Status.WARN]), outcome.saw_nothing
+    return replace(
+        _unchecked(check, ""),
+        status=status,
+        error=None,
+        note=note,
+        row_count=outcome.row_count,
+        unexpected_count=outcome.unexpected_count,
+        checked_count=outcome.checked_count,
+        observed_value=outcome.observed_value,
+        unit=outcome.unit,
+        caveat=outcome.caveat,
+        bounds=outcome.bounds,
+        samples=None if outcome.success else outcome.samples,
+        query=None if outcome.success else outcome.query,
+    )
