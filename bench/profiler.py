@@ -17,6 +17,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from bench import profiler_faults
+from dq.engine.kinds import KINDS
 from dq.engine.table import check_suite
 from dq.model.exact_json import to_json
 from dq.model.results import Run, Status
@@ -92,7 +93,7 @@ class Copy:
         if isinstance(outcome, Failed):
             raise SystemExit(f"{table}: {outcome.error}")
         file = SuiteFile("db", outcome.path.stem, outcome.path)
-        suite = read_suite(file, Run.by_hand().date)
+        suite = read_suite(file, Run.by_hand().date, KINDS)
         kinds = [proposal.kind for proposal in outcome.draft.checks]
         pairs = zip(suite.checks, kinds, strict=True)
         return replace(suite, checks=[c for c, kind in pairs if kind not in {"steady", "fresh"}])
@@ -139,7 +140,7 @@ def copied(url):
 def measure(copy, seed, shares, tell):
     figures = Counter()
     suites = {}
-    series = daily_series(copy.tables, Run.by_hand().date)
+    series = daily_series(copy.tables, Run.by_hand().date, KINDS)
     for table in copy.tables:
         if series.get(prefix_of(table), table) != table:
             continue

@@ -9,15 +9,15 @@ from dq.project.folder import PLUGINS, Project, SuiteFile
 from dq.project.settings import Settings
 from dq.project.sources import Source
 from dq.project.suites import Suite, read_suite
-from dq.project.suites.short_names import STEADY
 
 
 def check_table(settings: Settings, source: Source, suite_file: SuiteFile, run: Run) -> TableResult:
     """Bad data, a broken suite and a dead database are all results, not exceptions."""
     from dq.engine.gx.checkpoint import run_checkpoint
+    from dq.engine.kinds import KINDS
 
     def check() -> TableResult:
-        return run_suite(settings, source, read_suite(suite_file, run.date), run)
+        return run_suite(settings, source, read_suite(suite_file, run.date, KINDS), run)
 
     return run_checkpoint(source, suite_file.id, run, check, settings.root / PLUGINS)
 
@@ -33,7 +33,7 @@ def run_suite(
 
 
 def _baselines(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Baseline | DqError]:
-    steady = [check.id for check in suite.checks if check.expectation in STEADY.values()]
+    steady = [check.id for check in suite.checks if check.learns]
     if not steady:
         return {}
     from dq.history import History

@@ -4,16 +4,18 @@ import json
 from typing import Any
 
 from dq.engine.gx.catalogue import built_in_arguments
+from dq.engine.kinds import KINDS
 from dq.project.suites.file_options import FileOptions
 from dq.project.suites.reader import SuiteKeys
-from dq.project.suites.short_names import SHORT_NAMES, Options
+from dq.project.suites.syntax import Options
 
 
 def suite_schema() -> dict[str, Any]:
     options = Options.model_json_schema()["properties"]
     kinds = {
-        name: _kind(short.meaning, short.arguments.model_json_schema()["properties"])
-        for name, short in SHORT_NAMES.items()
+        short.name: _kind(short.meaning, short.arguments.model_json_schema()["properties"])
+        for kind in KINDS.values()
+        if (short := kind.short)
     }
     shared = {key: {"$ref": f"#/definitions/options/properties/{key}"} for key in options}
     for name, arguments in built_in_arguments().items():

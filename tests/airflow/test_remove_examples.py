@@ -4,8 +4,8 @@ import sys
 import pytest
 from dotenv import dotenv_values
 
+from dq.engine.lint import lint
 from dq.project.folder import Project
-from dq.project.lint import lint
 from tests.support.examples import PROJECT
 from tests.support.stacks import Checkout
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from dq.engine.gx.catalogue import built_in_arguments
-from dq.project.suites.short_names import STEADY
+from dq.engine.kinds import KINDS
 from tests.support.examples import WORLD
 
 COLUMNS = "id INT PRIMARY KEY, n INT, m INT, s VARCHAR(20), day VARCHAR(20), doc TEXT, empty_ INT"
@@ -136,7 +136,7 @@ CASES = {f"expect_{name}": case for name, case in CASES.items()} | {
 
 
 def test_these_cases_cover_the_catalogue():
-    elsewhere = {"expect_column_to_be_fresh", *STEADY.values()}
+    elsewhere = {"expect_column_to_be_fresh", *(name for name in KINDS if KINDS[name].learns)}
     assert CASES.keys() == built_in_arguments().keys() - elsewhere
 
 

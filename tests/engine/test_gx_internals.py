@@ -7,7 +7,7 @@ import great_expectations.expectations as gxe
 
 from dq.engine.gx import internals
 from dq.engine.gx.catalogue import built_in_arguments
-from dq.engine.rules import RULES
+from dq.engine.kinds import KINDS
 
 
 def test_gx_is_the_version_whose_internals_we_use():
@@ -15,7 +15,7 @@ def test_gx_is_the_version_whose_internals_we_use():
 
 
 def test_every_expectation_has_a_rule_or_is_refused():
-    assert RULES.keys() == built_in_arguments().keys()
+    assert KINDS.keys() == built_in_arguments().keys()
 
 
 def test_gx_judges_our_metrics_against_exact_bounds():
@@ -23,12 +23,6 @@ def test_gx_judges_our_metrics_against_exact_bounds():
     bound = {"max_value": Decimal(2**53)}
     assert internals.verdict(expectation, {"column.max": Decimal(2**53)}, **bound)
     assert not internals.verdict(expectation, {"column.max": Decimal(2**53 + 1)}, **bound)
-
-
-def test_gx_words_the_statement_with_the_bounds_as_written():
-    expectation = gxe.ExpectColumnValuesToBeBetween(column="c", max_value=0.1)
-    parts = internals.statement(expectation, {"max_value": Decimal("0.10")})
-    assert "".join(parts) == "c values must be less than or equal to 0.10."
 
 
 def test_the_checks_run_inside_a_gx_checkpoint_of_the_public_name(sqlite, monkeypatch):

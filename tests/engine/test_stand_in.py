@@ -1,3 +1,4 @@
+from dq.engine.kinds import KINDS
 from dq.model.results import Run
 from dq.project.folder import Project
 from dq.project.suites import read_suite
@@ -28,7 +29,7 @@ def test_every_mention_of_the_table_reads_its_stand_in(db):
         }
     )
     project = Project.read(db.root)
-    suite, run = read_suite(project.suites[0], DAY), Run.by_hand(DAY)
+    suite, run = read_suite(project.suites[0], DAY, KINDS), Run.by_hand(DAY)
     result = run_suite(db.settings, project.sources["db"], suite, run, "staged")
     assert (result.table, result.row_count) == ("t", 3)
     assert [check.error or check.unexpected_count for check in result.checks] == [1, 1, 0, 3, 3, 1]

@@ -3,8 +3,8 @@ from textwrap import dedent
 
 import pytest
 
+from dq.engine.lint import lint
 from dq.project.folder import Project
-from dq.project.lint import lint
 from tests.support.checking import REPOSITORY
 from tests.support.examples import WORLD
 

@@ -5,8 +5,9 @@ from decimal import Decimal
 import jsonschema
 import pytest
 
+from dq.engine.kinds import KINDS
+from dq.engine.lint import lint
 from dq.project.folder import Project, SuiteFile
-from dq.project.lint import lint
 from dq.project.suites import read_suite
 from dq.project.yaml_file import read_yaml
 from dq.schema import suite_schema
@@ -14,7 +15,7 @@ from tests.support.checking import DAY, REPOSITORY
 
 
 def read(sqlite, content):
-    return read_suite(SuiteFile("db", "t", sqlite.suite(content)), DAY)
+    return read_suite(SuiteFile("db", "t", sqlite.suite(content)), DAY, KINDS)
 
 
 def faults(sqlite):
@@ -72,7 +73,9 @@ def test_a_checks_identity_survives_a_new_bound_and_the_long_name(sqlite):
 def test_a_file_saved_on_windows_reads_the_same(sqlite, encoding):
     path = sqlite.suite("")
     path.write_bytes(codecs.encode("columns:\r\n  c:\r\n    - in_set: [é]\r\n", encoding))
-    assert read_suite(SuiteFile("db", "t", path), DAY).checks[0].arguments["value_set"] == ["é"]
+    assert read_suite(SuiteFile("db", "t", path), DAY, KINDS).checks[0].arguments["value_set"] == [
+        "é"
+    ]
 
 
 MISTAKES = {

@@ -1,11 +1,11 @@
 """Profiles a test's database, and checks it with the suites that this wrote."""
 
+from dq.engine.kinds import KINDS
+from dq.engine.lint import lint
 from dq.model.results import Run, Status, now
 from dq.profile import profile
 from dq.project.folder import Project
-from dq.project.lint import lint
 from dq.project.suites import read_suite
-from dq.project.suites.short_names import SHORT_NAME_OF
 from dq.run import check_table
 
 
@@ -35,13 +35,13 @@ class Written:
         assert not hasattr(self.outcome, "error"), self.outcome
         self.text = self.outcome.path.read_text("utf-8")
         (file,) = [f for f in Project.read(db.root).suites if f.path == self.outcome.path]
-        self.suite = read_suite(file, now().date())
+        self.suite = read_suite(file, now().date(), KINDS)
         assert broken(db) == []
 
     def of(self, *columns):
         """The checks on just these columns, by their short names."""
         return {
-            SHORT_NAME_OF.get(check.expectation, check.expectation): check
+            check.kind_title or check.expectation: check
             for check in self.suite.checks
             if check.columns == list(columns)
         }

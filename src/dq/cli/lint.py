@@ -7,7 +7,7 @@ from dq.project.settings import Settings
 
 def lint() -> None:
     """Find mistakes in sources.yml and the suites, without opening a database."""
-    from dq.project.lint import lint
+    from dq.engine.lint import lint
 
     project = open_project(Settings.from_env())
     faults = list(lint(project))

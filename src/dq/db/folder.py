@@ -155,7 +155,7 @@ class Files(Sqlite):
             return suite
         for file in Project.read(suite.path.parents[2]).suites:
             if file.source == suite.id.source and file.name.casefold() == name.casefold():
-                return read_suite(file, dt.date.today())
+                return read_suite(file, dt.date.today(), suite.kinds)
         return None
 
     def _copy(self, path: Path, name: str) -> Table:

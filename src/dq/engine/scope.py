@@ -18,8 +18,7 @@ from dq.model.scales import Scale, moment_text, typed_as
 from dq.project.suites.model import named_columns
 
 if TYPE_CHECKING:
-    from great_expectations.expectations.expectation import Expectation
-
+    from dq.engine.gx.catalogue import GxCheck
     from dq.engine.stream import Stream
 
 ONE: Sql = sa.literal_column("1")
@@ -111,11 +110,14 @@ class Scope:
     """One check, and the rows that it checks."""
 
     batch: Batch
-    expectation: "Expectation"
-    arguments: dict[str, Any]
+    gx: "GxCheck"
     where: str | None
     stream: "Stream" = field(repr=False)
     baseline: Baseline | None = None
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return self.gx.arguments
 
     @property
     def db(self) -> Snapshot:

@@ -18,7 +18,9 @@ _MAX_REMEMBERED_LENGTH = 200
 
 
 @dataclass(eq=False)
-class Tally:
+class Inspector:
+    """Judges the values of one check as they go by."""
+
     scope: Scope
     text: Sql
     is_good: Callable[[str], bool]
@@ -49,41 +51,41 @@ class Tally:
 class Stream:
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
-        self._waiting: list[Tally] = []
+        self._waiting: list[Inspector] = []
 
-    def join(self, tally: Tally) -> None:
-        self._waiting.append(tally)
+    def join(self, inspector: Inspector) -> None:
+        self._waiting.append(inspector)
 
     def finish(self) -> None:
         """Reads the table for all who have joined, unless that is done."""
-        tallies, self._waiting = self._waiting, []
+        inspectors, self._waiting = self._waiting, []
         try:
-            self._read(tallies)
+            self._read(inspectors)
         except QueryError:
-            for tally in tallies:
-                tally.checked = tally.bad = 0
-                tally.sample_rows.clear()
+            for inspector in inspectors:
+                inspector.checked = inspector.bad = 0
+                inspector.sample_rows.clear()
                 try:
-                    self._read([tally])
+                    self._read([inspector])
                 except QueryError as error:
-                    tally.error = error
+                    inspector.error = error
 
-    def _read(self, tallies: list[Tally]) -> None:
+    def _read(self, inspectors: list[Inspector]) -> None:
         wanted: list[Sql] = []
         places = []
-        for tally in tallies:
-            scope = tally.scope
+        for inspector in inspectors:
+            scope = inspector.scope
             checked = sa.case((scope.within(scope.column.present), ONE))
-            parts = [checked, scope.only(tally.text), *(column.shown for column in scope.shown)]
-            places.append((tally, len(wanted), len(wanted) + len(parts)))
+            parts = [checked, scope.only(inspector.text), *(column.shown for column in scope.shown)]
+            places.append((inspector, len(wanted), len(wanted) + len(parts)))
             wanted += parts
         if not wanted:
             return
         with self._batch.db.streaming(self._batch.select(*wanted)) as rows:
             for row in rows:
-                for tally, start, end in places:
+                for inspector, start, end in places:
                     try:
-                        if row[start] and not tally.error:
-                            tally.add(row[start + 1], row[start + 2 : end])
+                        if row[start] and not inspector.error:
+                            inspector.add(row[start + 1], row[start + 2 : end])
                     except Exception as error:
-                        tally.error = error if isinstance(error, DqError) else crashed(error)
+                        inspector.error = error if isinstance(error, DqError) else crashed(error)

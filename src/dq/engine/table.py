@@ -10,9 +10,9 @@ from pathlib import Path
 from dq.db import open_snapshot
 from dq.db.errors import ConnectionLost, QueryError
 from dq.engine.evidence import add_evidence
-from dq.engine.gx import catalogue, internals
+from dq.engine.gx import catalogue
+from dq.engine.kinds import rule_for
 from dq.engine.passes import measure
-from dq.engine.rules import rule_for
 from dq.engine.scope import Batch, Finding, Measuring, Scope
 from dq.engine.stream import Stream
 from dq.model.baseline import Baseline
@@ -74,10 +74,10 @@ def _run_checks(
             if isinstance(baseline := baselines.get(check.id), DqError):
                 raise baseline
             built = catalogue.build(check, plugins)
-            scopes[check.id] = Scope(batch, *built, check.where, stream, baseline)
+            scopes[check.id] = Scope(batch, built, check.where, stream, baseline)
         except DqError as error:
             results[check.id] = _unchecked(check, str(suite.error(check, str(error))))
-    whole = Scope(batch, *catalogue.build(HAS_ROWS, plugins), None, stream)
+    whole = Scope(batch, catalogue.build(HAS_ROWS, plugins), None, stream)
     outcomes = measure(batch, {scope: _measuring(scope) for scope in [whole, *scopes.values()]})
     rows = outcomes.pop(whole)
     if isinstance(rows, DqError):
@@ -86,7 +86,7 @@ def _run_checks(
     checks = {check.id: check for check in suite.checks}
     for key, scope in scopes.items():
         result = _result(suite, checks[key], outcomes[scope])
-        statement = internals.statement(scope.expectation, checks[key].arguments)
+        statement = scope.gx.statement
         results[key] = replace(result, statement=statement)
     ordered = [results[key] for key in checks]
     if not rows.success and not suite.allow_empty:

@@ -7,6 +7,7 @@ from functools import cached_property, reduce
 
 from dq.db import open_snapshot
 from dq.db.errors import ConnectionLost
+from dq.engine.kinds import KINDS
 from dq.load.outcome import Mode
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
@@ -40,11 +41,13 @@ class Job:
         files = [file for file in project.suites if file.source == self.source.name]
         files.sort(key=lambda file: file.name != self.name)
         is_named = bool(files) and files[0].name == self.name
-        table = self._bare(read_suite(files[0], self.run.date).table if is_named else self.name)
+        table = self._bare(
+            read_suite(files[0], self.run.date, KINDS).table if is_named else self.name
+        )
         found = []
         for file in files:
             try:
-                suite = read_suite(file, self.run.date)
+                suite = read_suite(file, self.run.date, KINDS)
             except DqError:
                 # A broken suite stops the load only if it may be about this table.
                 text = f"{file.name} {file.path.read_text('utf-8', 'replace')}".lower()

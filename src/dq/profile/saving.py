@@ -6,18 +6,17 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dq.engine.kinds import KINDS
 from dq.model.errors import DqError, FileError
 from dq.model.results import now
 from dq.profile.daily import prefix_of
 from dq.profile.draft import Draft
 from dq.project.folder import Project, SuiteFile
 from dq.project.suites import Check, Suite, read_suite
-from dq.project.suites.arguments import check_arguments
-from dq.project.suites.short_names import SHORT_NAMES
 
 _MAX_NAME_BYTES = 120
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
-_IMPLIES = {SHORT_NAMES["not_blank"].expectation: SHORT_NAMES["not_null"].expectation}
+_IMPLIES = {"expect_column_values_to_not_be_blank": "expect_column_values_to_not_be_null"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Folder:
         for file in project.suites:
             if file.source == source:
                 try:
-                    folder.suites.append(read_suite(file, now().date()))
+                    folder.suites.append(read_suite(file, now().date(), KINDS))
                 except FileError as error:
                     folder.unreadable[file.name] = error
         return folder
@@ -86,7 +85,7 @@ def additions(draft: Draft, suites: list[Suite]) -> Draft:
 
 def _subject(check: Check) -> tuple[str, frozenset[str], str | None]:
     columns = frozenset(name.lower() for name in check.columns)
-    is_query = check.expectation == SHORT_NAMES["sql"].expectation
+    is_query = check.kind_title == "sql"
     return check.expectation, columns, check.name if is_query else None
 
 
@@ -96,12 +95,12 @@ def _read_back(draft: Draft, name: str) -> Suite:
         path = Path(folder, "draft.yml")
         path.write_text(draft.as_suite(name), encoding="utf-8")
         try:
-            suite = read_suite(SuiteFile("", name, path), now().date())
+            suite = read_suite(SuiteFile("", name, path), now().date(), KINDS)
         except FileError as error:
             cause = str(error).removeprefix(f"{path}:")
             raise DqError(f"its suite would be refused, at line {cause}") from None
     for check in suite.checks:
-        check_arguments(check.expectation, check.arguments)
+        KINDS[check.expectation].check_arguments(check.arguments)
     return suite
 
 

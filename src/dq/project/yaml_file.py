@@ -44,8 +44,9 @@ class YamlFile:
         return FileError(self.path, self.line(place), cause)
 
     def validate(self, model: type[Model], value: object, place: Place = ()) -> Model:
+        known = [field.alias or key for key, field in model.model_fields.items()]
         if not isinstance(value, dict):
-            keys = ", ".join(model.model_fields)
+            keys = ", ".join(known)
             raise self.error(place, f"expected lines of the form `key: value`, with keys of {keys}")
         try:
             return model.model_validate(value)
@@ -54,7 +55,7 @@ class YamlFile:
             fault = min(invalid.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
             key = str(fault["loc"][0]) if fault["loc"] else ""
             if fault["type"] == "extra_forbidden":
-                cause = f"unknown key {key!r}{did_you_mean(key, model.model_fields)}"
+                cause = f"unknown key {key!r}{did_you_mean(key, known)}"
             elif fault["type"] == "missing":
                 cause = f"{key} is missing"
             else:

@@ -4,12 +4,14 @@ import importlib.util
 import io
 import sys
 from contextlib import redirect_stdout
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
 from traceback import extract_tb
 from typing import Any
 
+import sqlalchemy as sa
 from great_expectations.expectations.expectation import (
     BatchExpectation,
     ColumnAggregateExpectation,
@@ -18,10 +20,13 @@ from great_expectations.expectations.expectation import (
 )
 
 from dq.engine.gx import internals
+from dq.engine.kinds import KINDS, Kind
+from dq.engine.kinds.arguments import EachValue
+from dq.engine.kinds.sentences import statement
 from dq.model.errors import DqError, FileError, did_you_mean
 from dq.project.suites import Check
-from dq.project.suites.arguments import check_arguments
 from dq.project.suites.reader import REFUSED_ARGUMENTS
+from dq.project.suites.syntax import Options
 
 REFUSED = {
     "expect_column_kl_divergence_to_be_less_than": "its partition object came from GX's profiler, "
@@ -37,47 +42,79 @@ _AS_WRITTEN = {
 _NOT_ARGUMENTS = {"id", "rendered_content", "library_metadata", *REFUSED_ARGUMENTS}
 
 
-class ExpectColumnValuesToNotBeBlank(ColumnMapExpectation):
-    """No value is NULL, empty or only white space."""
+@dataclass(frozen=True)
+class GxCheck:
+    """A check as GX knows it. Rules reach GX only through this."""
 
-    map_metric = "column_values.not_blank"
-    success_keys = ("mostly",)
+    expectation: Expectation
+    arguments: dict[str, Any]
+    """With the defaults filled in."""
+
+    @property
+    def kind(self) -> Kind | None:
+        """A plugin has none, unless it only gives a built-in expectation defaults."""
+        for base in type(self.expectation).__mro__:
+            if is_built_in(base):
+                return KINDS.get(getattr(base, "expectation_type", ""))
+            if vars(base).keys() & {"map_metric", "metric_dependencies", "_validate"}:
+                break
+        return None
+
+    @property
+    def statement(self) -> list[str]:
+        """What it asks. A plugin says so in its docstring's first line."""
+        own = type(self.expectation)
+        if not is_built_in(own) and own.__doc__:
+            return [own.__doc__.strip().partition("\n")[0]]
+        return statement(self.kind.sentence, self.arguments) if self.kind else []
+
+    def passes(self, metrics: dict[str, Any], **exact: Any) -> bool:
+        return internals.verdict(self.expectation, metrics, **exact)
+
+    def passes_figure(self, figure: Any, **exact: Any) -> bool:
+        (metric,) = self.expectation.metric_dependencies  # type: ignore[attr-defined]
+        return self.passes({metric: figure}, **exact)
+
+    def passes_rows(self, bad: int, checked: int) -> bool:
+        metric = self.expectation.map_metric  # type: ignore[attr-defined]
+        metrics = {
+            "table.row_count": checked,
+            "column_values.nonnull.unexpected_count": 0,
+            f"{metric}.filtered_row_count": checked,
+            f"{metric}.unexpected_count": bad,
+        }
+        return self.passes(metrics)
+
+    def stock(self, connection: sa.Connection, rows: sa.Select[Any]) -> internals.Stock:
+        return internals.Stock(self.expectation, connection, rows)
 
 
-class ExpectColumnValuesToHaveAParent(ColumnMapExpectation):
-    """Each value must be present in"""
+def _teach_gx(name: str, arguments: type[Options]) -> None:
+    """Defines the class for a kind of our own, which registers it."""
 
-    to: str
-    map_metric = "column_values.have_a_parent"
-    success_keys = ("mostly", "to")
-
-
-class _JudgedByUs:
-    def _validate(self, *_: Any, **__: Any) -> Any:
+    def refuse(*_: Any, **__: Any) -> None:
         raise DqError("only dq's engine can judge this expectation")
 
-
-class ExpectColumnToBeFresh(_JudgedByUs, ColumnAggregateExpectation):
-    """The newest value must be no older than"""
-
-    max_age: str
-    time_zone: str | None = None
-
-
-class ExpectTableRowCountToBeSteady(_JudgedByUs, BatchExpectation):
-    """The row count must be in line with its history."""
-
-
-class ExpectColumnNullShareToBeSteady(_JudgedByUs, ColumnAggregateExpectation):
-    """The share of NULLs must be in line with its history."""
-
-
-class ExpectColumnMeanToBeSteady(_JudgedByUs, ColumnAggregateExpectation):
-    """The mean must be in line with its history."""
+    fields = {
+        key: field
+        for key, field in arguments.model_fields.items()
+        if key not in EachValue.model_fields and not field.exclude
+    }
+    body: dict[str, Any] = {key: f.default for key, f in fields.items() if not f.is_required()}
+    body["__annotations__"] = {key: field.annotation for key, field in fields.items()}
+    if issubclass(arguments, EachValue):
+        base: Any = ColumnMapExpectation
+        body |= {"map_metric": f"column_values.{name}", "success_keys": ("mostly", *fields)}
+    else:
+        base = BatchExpectation if name.startswith("expect_table_") else ColumnAggregateExpectation
+        body["_validate"] = refuse
+    type(base)(name.title().replace("_", ""), (base,), body | {"__module__": __name__})
 
 
-class ExpectColumnSumToBeSteady(_JudgedByUs, ColumnAggregateExpectation):
-    """The sum must be in line with its history."""
+for _name in sorted(KINDS.keys() - internals.catalogue().keys()):
+    _short = KINDS[_name].short
+    assert _short, f"{_name} is not GX's, so it needs a short name with its arguments"
+    _teach_gx(_name, _short.arguments)
 
 
 def argument_names(kind: type[Expectation]) -> list[str]:
@@ -110,12 +147,11 @@ def load_plugins(folder: Path) -> list[FileError]:
     return faults
 
 
-def build(check: Check, plugins: Path) -> tuple[Expectation, dict[str, Any]]:
-    """GX's expectation for a check, and its arguments with the defaults filled in."""
+def build(check: Check, plugins: Path) -> GxCheck:
     kind = _find(check.expectation, plugins)
     known = argument_names(kind)
-    for key in check.arguments.keys() - known:
-        raise DqError(f"unknown argument {key!r}{did_you_mean(key, known)}")
+    if unknown := [key for key in check.arguments if key not in known]:
+        raise DqError(f"unknown argument {unknown[0]!r}{did_you_mean(unknown[0], known)}")
     for_gx = {key: _without_decimals(value) for key, value in check.arguments.items()}
     for key in ("min_value", "max_value"):
         # GX takes fewer kinds of bound than we do, so `check_arguments` judges those in text.
@@ -133,8 +169,8 @@ def build(check: Check, plugins: Path) -> tuple[Expectation, dict[str, Any]]:
     arguments = {name: getattr(expectation, name) for name in known}
     arguments |= {key: check.arguments[key] for key in _AS_WRITTEN & check.arguments.keys()}
     if is_built_in(kind):
-        check_arguments(check.expectation, arguments)
-    return expectation, arguments
+        KINDS[check.expectation].check_arguments(arguments)
+    return GxCheck(expectation, arguments)
 
 
 def is_built_in(kind: type) -> bool:

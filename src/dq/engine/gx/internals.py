@@ -1,7 +1,6 @@
 """All that the engine uses of GX beyond its public API. GX is pinned for this file's sake."""
 
 import logging
-import re
 from typing import Any
 
 import sqlalchemy as sa
@@ -19,7 +18,7 @@ from great_expectations.expectations.expectation import Expectation
 from great_expectations.validator.metric_configuration import MetricConfiguration
 from great_expectations.validator.validator import Validator
 
-__all__ = ["Stock", "ValidationError", "catalogue", "statement", "verdict"]
+__all__ = ["Stock", "ValidationError", "catalogue", "verdict"]
 
 # It sets a level of its own, and would log a line for each table.
 logging.getLogger("great_expectations.data_context.types.base").setLevel(logging.ERROR)
@@ -35,25 +34,6 @@ def verdict(expectation: Expectation, metrics: dict[str, Any], **exact: Any) -> 
     configuration = {"result_format": {"result_format": "BOOLEAN_ONLY"}}
     outcome = expectation.copy(update=exact)._validate(metrics, configuration)
     return bool(outcome["success"])
-
-
-def statement(expectation: Expectation, arguments: dict[str, Any]) -> list[str]:
-    """GX's sentence for Data Docs, as plain text that alternates with the arguments in it."""
-    own_words = [(type(expectation).__doc__ or "").strip().partition("\n")[0]]
-    renderer = registry.get_renderer_impl(expectation.expectation_type, "renderer.prescriptive")
-    if not renderer or renderer.renderer.__qualname__.startswith("Expectation."):
-        return own_words
-    configuration = expectation.configuration
-    configuration.kwargs.update(arguments)
-    try:
-        blocks: Any = renderer.renderer(configuration=configuration)
-        block = blocks[0].string_template
-    except Exception:
-        # Its renderers take fewer kinds of argument than its expectations do.
-        return own_words
-    parts = re.split(r"\$(\w+)", block["template"].replace("$$", "$"))
-    parts[1::2] = [str(block["params"].get(name, f"${name}")) for name in parts[1::2]]
-    return parts
 
 
 class _Borrowed:

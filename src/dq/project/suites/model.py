@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -6,9 +7,7 @@ from dq.model.errors import FileError
 from dq.model.exact_json import to_json
 from dq.model.names import SuiteId
 from dq.project.suites.file_options import FileOptions
-from dq.project.suites.short_names import SHORT_NAME_OF, STEADY
-
-_TITLES = SHORT_NAME_OF | {kind: f"steady {of.replace('_', ' ')}" for of, kind in STEADY.items()}
+from dq.project.suites.syntax import Syntax
 
 
 def named_columns(arguments: dict[str, Any]) -> list[str]:
@@ -29,6 +28,9 @@ class Check:
     severity: str = "critical"
     where: str | None = None
     line: int | None = None
+    kind_title: str | None = None
+    """What a title calls its kind, in place of GX's name."""
+    learns: bool = False
     short: bool = False
     """Written with a short name, so its arguments were checked as it was read."""
 
@@ -47,7 +49,7 @@ class Check:
     @property
     def title(self) -> str:
         words = self.expectation.removeprefix("expect_").removeprefix("column_").replace("_", " ")
-        what = self.name or _TITLES.get(self.expectation, words)
+        what = self.name or self.kind_title or words
         return f"{', '.join(self.columns)}: {what}" if self.columns else what
 
 
@@ -69,6 +71,8 @@ class Suite:
     allow_empty: bool = False
     sensitive: tuple[str, ...] = ()
     file: FileOptions = field(default_factory=FileOptions)
+    kinds: Mapping[str, Syntax] = field(default_factory=dict, repr=False)
+    """What it was read with, and so what its neighbours can be read with."""
 
     def error(self, check: Check, cause: str) -> FileError:
         return FileError(self.path, check.line, cause)

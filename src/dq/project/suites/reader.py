@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -13,15 +13,7 @@ from dq.project.folder import SuiteFile
 from dq.project.suites.file_options import FileOptions
 from dq.project.suites.gx_json import restated
 from dq.project.suites.model import Check, Suite
-from dq.project.suites.short_names import (
-    SHORT_NAME_OF,
-    SHORT_NAMES,
-    STEADY,
-    Options,
-    Strict,
-    as_list,
-    lone_value,
-)
+from dq.project.suites.syntax import Options, Strict, Syntax, as_list
 from dq.project.yaml_file import Place, YamlFile, read_yaml
 
 # GX takes these, but they would have no effect here.
@@ -51,12 +43,12 @@ class SuiteKeys(Strict):
     checks: Annotated[list[Any], BeforeValidator(as_list)] = Field([])
 
 
-def read_suite(suite_file: SuiteFile, date: dt.date) -> Suite:
+def read_suite(suite_file: SuiteFile, date: dt.date, kinds: Mapping[str, Syntax]) -> Suite:
     """The suite, with `{{ ds }}` and its like filled in for `date`."""
     file = read_yaml(suite_file.path)
     if suite_file.path.suffix.lower() == ".json":
         file = restated(file)
-    reader = _Reader(file, date)
+    reader = _Reader(file, date, kinds)
     keys = file.validate(SuiteKeys, {} if file.content is None else file.content)
     checks: dict[str, Check] = {}
     for check in reader.checks(keys):
@@ -76,6 +68,7 @@ def read_suite(suite_file: SuiteFile, date: dt.date) -> Suite:
         allow_empty=keys.allow_empty,
         sensitive=tuple(keys.sensitive),
         file=file.validate(FileOptions, keys.file, ("file",)),
+        kinds=kinds,
     )
 
 
@@ -83,6 +76,7 @@ def read_suite(suite_file: SuiteFile, date: dt.date) -> Suite:
 class _Reader:
     file: YamlFile
     date: dt.date
+    kinds: Mapping[str, Syntax]
 
     def checks(self, keys: SuiteKeys) -> Iterator[Check]:
         for column, items in (keys.columns or {}).items():
@@ -109,59 +103,67 @@ class _Reader:
         return text and re.sub(r"\{\{\s*('\{\{'|[A-Za-z_][^{}]*?)\s*\}\}", fill, text)
 
     def _check(self, item: object, place: Place, column: str | None) -> Check:
-        kind, written = self._kind_and_arguments(item, place)
-        inside = (*place, kind)
-        for key in written.keys() & REFUSED_ARGUMENTS:
+        name, written = self._name_and_value(item, place)
+        kind, inside = self._kind(name, place), (*place, name)
+        if written is None or written is True:
+            written = {}
+        elif not isinstance(written, dict):
+            written = kind.lone_value(written)
+            if isinstance(written.get("min_value"), list):
+                raise self.file.error(place, f"{name} takes two bounds, as [min_value, max_value]")
+        if key := next((key for key in written if key in REFUSED_ARGUMENTS), None):
             raise self.file.error((*inside, key), f"{key} is not used: {REFUSED_ARGUMENTS[key]}")
-        short = SHORT_NAMES.get(kind)
+        short = kind.short if name != kind.expectation else None
         if column is not None:
             if "column" in written or (short and "column" not in short.arguments.model_fields):
-                raise self.file.error(place, f"this {kind} belongs under `checks`, not a column")
+                raise self.file.error(place, f"this {name} belongs under `checks`, not a column")
             written = {"column": column} | written
         if short:
             options = self.file.validate(short.arguments, written, inside)
-            written = {key: getattr(options, key) for key in written}
+            written = options.model_dump(exclude_unset=True)
+            kind = self.kinds[options.chosen_kind() or kind.expectation]
         else:
             common = {key: written[key] for key in Options.model_fields if key in written}
             options = self.file.validate(Options, common, inside)
         arguments = {key: written[key] for key in written if key not in Options.model_fields}
-        expectation = short.expectation if short else kind
-        if kind == "steady":
-            expectation = STEADY[arguments.pop("of", "row_count")]
-        if kind == "sql":
-            arguments = {"unexpected_rows_query": arguments["query"]}
-        if isinstance(query := arguments.get("unexpected_rows_query"), str):
-            arguments["unexpected_rows_query"] = self.dated(query, (*inside, "query"))
+        for key in kind.sql:
+            if isinstance(arguments.get(key), str):
+                typed = short.arguments.model_fields[key].alias if short else None
+                arguments[key] = self.dated(arguments[key], (*inside, typed or key))
         return Check(
-            expectation=expectation,
+            expectation=kind.expectation,
             arguments=arguments,
             name=options.name,
             description=options.description,
             severity=options.severity,
             where=self.dated(options.where, (*inside, "where")),
             line=self.file.line(place),
+            kind_title=kind.title or (kind.short.name if kind.short else None),
+            learns=kind.learns,
             short=bool(short),
         )
 
-    def _kind_and_arguments(self, item: object, place: Place) -> tuple[str, dict[str, Any]]:
+    def _name_and_value(self, item: object, place: Place) -> tuple[str, Any]:
         if isinstance(item, str):
             item = {item: None}
         if not isinstance(item, dict) or not item:
             raise self.file.error(place, "expected a check, such as not_null or `length: 3`")
         (typed, written), *others = item.items()
-        kind = str(typed).lower()
+        name = str(typed).lower()
         if others:
-            cause = (
-                f"indent {others[0][0]!r} under {kind}, or start it with a dash if it is a check"
-            )
-            raise self.file.error((*place, others[0][0]), cause)
-        short = SHORT_NAMES.get(SHORT_NAME_OF.get(kind, kind))
-        if not short and not kind.startswith("expect_"):
-            hint = did_you_mean(kind, SHORT_NAMES)
-            raise self.file.error(place, f"unknown check {kind!r}{hint}")
-        if written is None or written is True or isinstance(written, dict):
-            return kind, written if isinstance(written, dict) else {}
-        arguments = lone_value(short.expectation if short else kind, written)
-        if isinstance(arguments.get("min_value"), list):
-            raise self.file.error(place, f"{kind} takes two bounds, as [min_value, max_value]")
-        return kind, arguments
+            stray = others[0][0]
+            cause = f"indent {stray!r} under {name}, or start it with a dash if it is a check"
+            raise self.file.error((*place, stray), cause)
+        return name, written
+
+    def _kind(self, name: str, place: Place) -> Syntax:
+        by_short_name = {kind.short.name: kind for kind in self.kinds.values() if kind.short}
+        if kind := by_short_name.get(name) or self.kinds.get(name):
+            return kind
+        if not name.startswith("expect_"):
+            hint = did_you_mean(name, by_short_name)
+            raise self.file.error(place, f"unknown check {name!r}{hint}")
+        # A plugin's takes a lone value as the plainest kind with the same verb does.
+        verb = name.rpartition("_to_")[2]
+        alike = sorted((known for known in self.kinds if known.endswith(f"_to_{verb}")), key=len)
+        return Syntax(name, self.kinds[alike[0]].lone) if alike else Syntax(name)

@@ -9,8 +9,7 @@ import sqlalchemy as sa
 
 from dq.db.column import Sql
 from dq.db.errors import crashed
-from dq.engine.gx import internals
-from dq.engine.rules.common import each_row, not_ignored
+from dq.engine.kinds.common import each_row, not_ignored
 from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.cells import plain
 from dq.model.errors import DqError
@@ -38,7 +37,7 @@ def by_stock_gx(scope: Scope) -> Measuring:
     columns |= {column.name: column.text for column in scope.columns if column.path}
     rows = scope.select().add_columns(*(sql.label(name) for name, sql in columns.items()))
     with _guarded(scope):
-        stock = internals.Stock(scope.expectation, scope.db.connection, rows)
+        stock = scope.gx.stock(scope.db.connection, rows)
         condition = stock.bad_rows()
     if condition is not None:
         bad = _reading(condition, columns)

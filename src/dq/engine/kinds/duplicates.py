@@ -9,12 +9,25 @@ import sqlalchemy as sa
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
 from dq.db.snapshot import select
-from dq.engine.rules.common import is_above, not_ignored, row_verdict
-from dq.engine.scope import Measuring, Rule, Scope, is_not_true
+from dq.engine.kinds.arguments import (
+    EachValue,
+)
+from dq.engine.kinds.common import is_above, not_ignored, row_verdict
+from dq.engine.kinds.registry import kind
+from dq.engine.scope import Measuring, Scope, is_not_true
 from dq.model.errors import DqError
 from dq.model.results import MAX_SAMPLES
+from dq.project.suites.syntax import ShortName
 
 
+@kind(
+    "expect_column_values_to_be_unique",
+    "{column} must be unique",
+    short=ShortName("unique", EachValue, "No value is repeated."),
+)
+@kind(
+    "expect_compound_columns_to_be_unique", "{column_list} must be unique together", "column_list"
+)
 def unique(scope: Scope) -> Measuring:
     single = "column" in scope.arguments
     checked = scope.column.present if single else not_ignored(scope)
@@ -52,7 +65,25 @@ def unique(scope: Scope) -> Measuring:
     return finding
 
 
-def in_order(scope: Scope) -> Measuring:
+@kind(
+    "expect_column_values_to_be_increasing",
+    "{column} must [strictly?rise|never fall] from one row to the next",
+    portable=True,
+)
+def increasing(scope: Scope) -> Measuring:
+    return _in_order(scope, falling=False)
+
+
+@kind(
+    "expect_column_values_to_be_decreasing",
+    "{column} must [strictly?fall|never rise] from one row to the next",
+    portable=True,
+)
+def decreasing(scope: Scope) -> Measuring:
+    return _in_order(scope, falling=True)
+
+
+def _in_order(scope: Scope, falling: bool) -> Measuring:
     column, keys = scope.column, [key.stored for key in scope.batch.table.keys]
     if not keys:
         raise DqError("rows are taken in the order of the primary key, and this table has none")
@@ -63,7 +94,7 @@ def in_order(scope: Scope) -> Measuring:
     pairs = scope.select(first, column.stored, previous, *keys, *shown).where(column.present)
     is_first, this, before, *rest = pairs.subquery("dq_pairs").c
     later, earlier = replace(column, stored=this), replace(column, stored=before)
-    if scope.expectation.map_metric.endswith("decreasing"):  # type: ignore[attr-defined]
+    if falling:
         later, earlier = earlier, later
     bad = is_not_true(is_first | is_above(later, earlier, not scope.arguments["strictly"]))
     counted = select(sa.func.count().over(), *rest[len(keys) :]).where(bad)
@@ -97,11 +128,3 @@ def _repeated(scope: Scope, checked: Sql, keys: list[Sql], figures: list[Any]) -
 def _bound(fetched: object) -> Sql:
     """A value handed back to the driver as it came."""
     return sa.bindparam(None, fetched, type_=sa.types.NullType())
-
-
-RULES: dict[str, Rule] = {
-    "expect_column_values_to_be_unique": unique,
-    "expect_compound_columns_to_be_unique": unique,
-    "expect_column_values_to_be_increasing": in_order,
-    "expect_column_values_to_be_decreasing": in_order,
-}

@@ -5,22 +5,34 @@ from itertools import combinations, pairwise
 import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
-from dq.engine.rules.common import comparable, each_row, is_above, is_member, not_ignored
-from dq.engine.scope import Measuring, Rule, Scope, is_not_true
+from dq.engine.kinds.common import comparable, each_row, is_above, is_member, not_ignored
+from dq.engine.kinds.registry import kind
+from dq.engine.scope import Measuring, Scope, is_not_true
 from dq.model.scales import Scale
 
 
+@kind("expect_column_pair_values_to_be_equal", "{column_A} must equal {column_B}")
+@kind("expect_multicolumn_values_to_be_equal", "{column_list} must be equal", "column_list")
 def equal(scope: Scope) -> Measuring:
     good = sa.and_(*(_are_equal(a, b) for a, b in pairwise(scope.columns)))
     return (yield from each_row(scope, good, not_ignored(scope)))
 
 
+@kind(
+    "expect_column_pair_values_a_to_be_greater_than_b",
+    "{column_A} must be greater than [or_equal?or equal to ]{column_B}",
+)
 def greater(scope: Scope) -> Measuring:
     a, b = scope.columns
     good = is_above(a, b, bool(scope.arguments["or_equal"]))
     return (yield from each_row(scope, good, not_ignored(scope)))
 
 
+@kind(
+    "expect_column_pair_values_to_be_in_set",
+    "{column_A} and {column_B} must be one of the pairs {value_pairs_set}",
+    "value_pairs_set",
+)
 def pair_in_set(scope: Scope) -> Measuring:
     def is_one_of(column: Column, members: list[object]) -> Sql:
         member = is_member(scope, column, members)
@@ -35,6 +47,7 @@ def pair_in_set(scope: Scope) -> Measuring:
     return (yield from each_row(scope, good, not_ignored(scope)))
 
 
+@kind("expect_multicolumn_sum_to_equal", "{column_list} must add up to {sum_total}", "sum_total")
 def add_up(scope: Scope) -> Measuring:
     total = scope.bound(Scale.NUMBER, scope.arguments["sum_total"])
     return (
@@ -42,6 +55,11 @@ def add_up(scope: Scope) -> Measuring:
     )
 
 
+@kind(
+    "expect_select_column_values_to_be_unique_within_record",
+    "{column_list} must all differ within a row",
+    "column_list",
+)
 def all_differ(scope: Scope) -> Measuring:
     pairs = combinations(scope.columns, 2)
     repeats = [(sa.or_(_are_equal(a, b), a.missing & b.missing), sa.true()) for a, b in pairs]
@@ -51,13 +69,3 @@ def all_differ(scope: Scope) -> Measuring:
 def _are_equal(a: Column, b: Column) -> Sql:
     ours, theirs = comparable(a, b)
     return ours == theirs
-
-
-RULES: dict[str, Rule] = {
-    "expect_column_pair_values_to_be_equal": equal,
-    "expect_multicolumn_values_to_be_equal": equal,
-    "expect_column_pair_values_a_to_be_greater_than_b": greater,
-    "expect_column_pair_values_to_be_in_set": pair_in_set,
-    "expect_multicolumn_sum_to_equal": add_up,
-    "expect_select_column_values_to_be_unique_within_record": all_differ,
-}

@@ -4,6 +4,7 @@ import datetime as dt
 import json
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jsonschema
@@ -12,18 +13,27 @@ from dateutil.parser import parse
 from referencing.exceptions import Unresolvable
 
 from dq.db.schema import Family
-from dq.engine.rules.common import row_verdict
-from dq.engine.scope import Measuring, Rule, Scope
-from dq.engine.stream import Tally
+from dq.engine.kinds.common import row_verdict
+from dq.engine.kinds.registry import kind
+from dq.engine.scope import Measuring, Scope
+from dq.engine.stream import Inspector
 from dq.model.errors import DqError
 from dq.model.scales import Scale
 
+_kind = partial(kind, portable=True)
 
+
+@_kind(
+    "expect_column_values_to_match_strftime_format",
+    "{column} must be in the format {strftime_format}",
+    "strftime_format",
+)
 def strftime_format(scope: Scope) -> Measuring:
     pattern = scope.arguments["strftime_format"]
     return _each_parses(scope, lambda text: dt.datetime.strptime(text, pattern))
 
 
+@_kind("expect_column_values_to_be_dateutil_parseable", "{column} must be readable as a date")
 def parseable_date(scope: Scope) -> Measuring:
     def parse_quietly(text: str) -> None:
         # dateutil's warning about an unknown time zone quotes the value.
@@ -33,10 +43,12 @@ def parseable_date(scope: Scope) -> Measuring:
     return _each_parses(scope, parse_quietly)
 
 
+@_kind("expect_column_values_to_be_json_parseable", "{column} must be valid JSON")
 def parseable_json(scope: Scope) -> Measuring:
     return _each_parses(scope, _strict_json, as_json=True)
 
 
+@_kind("expect_column_values_to_match_json_schema", "{column} must fit the schema {json_schema}")
 def json_schema(scope: Scope) -> Measuring:
     schema = scope.arguments["json_schema"]
     validator_class = jsonschema.validators.validator_for(schema)
@@ -75,24 +87,19 @@ def _each_parses(scope: Scope, parser: Callable[[str], object], as_json: bool = 
     column = scope.column
     if as_json and column.family is Family.JSON:
         column = column.serialized()
-    tally = Tally(scope, column.text, is_good)
-    scope.stream.join(tally)
+    inspector = Inspector(scope, column.text, is_good)
+    scope.stream.join(inspector)
     yield ()
     scope.stream.finish()
-    if tally.error:
-        raise tally.error
-    finding = row_verdict(scope, tally.bad, tally.checked, samples=scope.samples(tally.sample_rows))
-    if tally.bad_values:
-        listed = [column.literal(Scale.TEXT, text.encode()) for text in sorted(tally.bad_values)]
+    if inspector.error:
+        raise inspector.error
+    finding = row_verdict(
+        scope, inspector.bad, inspector.checked, samples=scope.samples(inspector.sample_rows)
+    )
+    if inspector.bad_values:
+        listed = [
+            column.literal(Scale.TEXT, text.encode()) for text in sorted(inspector.bad_values)
+        ]
         finding.bad_rows = column.on(Scale.TEXT).in_(listed)
         finding.query_tells_values = True
     return finding
-
-
-_VALUES = "expect_column_values_to_"
-RULES: dict[str, Rule] = {
-    f"{_VALUES}match_strftime_format": strftime_format,
-    f"{_VALUES}be_dateutil_parseable": parseable_date,
-    f"{_VALUES}be_json_parseable": parseable_json,
-    f"{_VALUES}match_json_schema": json_schema,
-}

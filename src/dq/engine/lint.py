@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from dq.engine.kinds import KINDS
 from dq.model.errors import DqError, FileError
 from dq.model.results import now
 from dq.project.folder import Project
-from dq.project.suites import Check, Suite, read_suite
-from dq.project.suites.arguments import check_arguments
+from dq.project.suites import Check, read_suite
 
 
 def lint(project: Project) -> Iterator[FileError]:
@@ -19,22 +19,20 @@ def lint(project: Project) -> Iterator[FileError]:
             yield from faults_of_actions(source, project)
     for suite_file in project.suites:
         try:
-            yield from _faults(read_suite(suite_file, now().date()), project.plugins)
+            suite = read_suite(suite_file, now().date(), KINDS)
         except FileError as error:
             yield error
-
-
-def _faults(suite: Suite, plugins: Path) -> Iterator[FileError]:
-    for check in suite.checks:
-        try:
-            _check(check, plugins)
-        except DqError as error:
-            yield suite.error(check, str(error))
+            continue
+        for check in suite.checks:
+            try:
+                _check(check, project.plugins)
+            except DqError as error:
+                yield suite.error(check, str(error))
 
 
 def _check(check: Check, plugins: Path) -> None:
     if check.short:
-        check_arguments(check.expectation, check.arguments)
+        KINDS[check.expectation].check_arguments(check.arguments)
     else:
         # Importing GX takes seconds, and only its own names need it.
         from dq.engine.gx.catalogue import build

@@ -1,12 +1,42 @@
 """The `sql` check: a query of the user's, whose rows are the bad rows."""
 
-from dq.engine.gx import internals
-from dq.engine.scope import Finding, Measuring, Rule, Scope
+import re
+
+from pydantic import Field
+
+from dq.engine.kinds.arguments import Arguments
+from dq.engine.kinds.registry import kind
+from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.cells import plain
+from dq.model.errors import DqError
 from dq.model.results import MAX_SAMPLES, Samples
-from dq.project.suites.arguments import QUERY_START
+from dq.project.suites.syntax import Options, ShortName
+
+_QUERY = "unexpected_rows_query"
+_COMMENTS = r"(?:\s|--[^\n]*\n|#[^\n]*\n|/\*(?!!).*?\*/)*+"
+_START = re.compile(rf"{_COMMENTS}(?:(WITH\b(?:\s+RECURSIVE\b)?)|SELECT\b|\()", re.I | re.S)
 
 
+class _Sql(Options, validate_by_name=True):
+    unexpected_rows_query: str = Field(
+        alias="query", description="A SELECT of the bad rows. {batch} stands for the table."
+    )
+
+
+def _check_query(arguments: Arguments) -> None:
+    if not _START.match(arguments[_QUERY]):
+        raise DqError("the query must be a SELECT of the bad rows")
+
+
+@kind(
+    "unexpected_rows_expectation",
+    "No row may be found by {unexpected_rows_query}",
+    _QUERY,
+    short=ShortName("sql", _Sql, "A query finds no bad rows."),
+    sql=(_QUERY,),
+    check=_check_query,
+    portable=True,
+)
 def no_rows(scope: Scope) -> Measuring:
     yield ()
     db, query = scope.db, _with_batch(scope)
@@ -15,7 +45,7 @@ def no_rows(scope: Scope) -> Measuring:
     names, rows = db.first_rows(query, MAX_SAMPLES + 1)
     count = len(rows) if len(rows) <= MAX_SAMPLES else db.count_rows(query, len(names))
     metrics = {"unexpected_rows_query.table": [], "unexpected_rows_query.row_count": count}
-    finding = Finding(internals.verdict(scope.expectation, metrics), count, query=query)
+    finding = Finding(scope.gx.passes(metrics), count, query=query)
     if not scope.batch.sensitive:
         finding.samples = Samples(names, [plain(list(row)) for row in rows[:MAX_SAMPLES]])
     return finding
@@ -23,7 +53,7 @@ def no_rows(scope: Scope) -> Measuring:
 
 def _with_batch(scope: Scope) -> str:
     """`{batch}` becomes a name, so that the query may or may not give it an alias."""
-    query: str = scope.arguments["unexpected_rows_query"].strip().rstrip("; \n")
+    query: str = scope.arguments[_QUERY].strip().rstrip("; \n")
     table, quoted = scope.batch.table, scope.db.quoted
     stored = quoted(table.name, table.schema)
     named = (
@@ -38,10 +68,7 @@ def _with_batch(scope: Scope) -> str:
         query = query.replace("{batch}", quoted(table.stands_for, None) or stored)
     if not named:
         return query
-    start = QUERY_START.match(query)
+    start = _START.match(query)
     if start and start[1]:
         return f"{start[0]} {', '.join(named)},{query[start.end() :]}"
     return f"WITH {', '.join(named)}\n{query}"
-
-
-RULES: dict[str, Rule] = {"unexpected_rows_expectation": no_rows}

@@ -10,10 +10,15 @@ import sqlalchemy as sa
 
 from dq.db.column import Sql
 from dq.db.schema import Family
-from dq.engine.gx import internals
-from dq.engine.rules.common import bounded_scale, each_value, is_within
-from dq.engine.scope import Finding, Measuring, Rule, Scope
+from dq.engine.kinds.arguments import (
+    Arguments,
+    check_bounds,
+)
+from dq.engine.kinds.common import bounded_scale, each_value, is_within
+from dq.engine.kinds.registry import bounded, kind
+from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.cells import plain
+from dq.model.errors import DqError
 from dq.model.scales import Scale, as_number
 from dq.model.wording import counted
 
@@ -29,8 +34,7 @@ def judge_figure(scope: Scope, figure: Any, scale: Scale = Scale.NUMBER) -> Find
     """GX's verdict on a figure, against the bounds as the user wrote them."""
     keys = scope.arguments.keys() & {"min_value", "max_value", "value"}
     exact = {key: scope.bound(scale, scope.arguments[key]) for key in keys}
-    (metric,) = scope.expectation.metric_dependencies  # type: ignore[attr-defined]
-    success = internals.verdict(scope.expectation, {metric: figure}, **exact)
+    success = scope.gx.passes_figure(figure, **exact)
     note = NO_VALUES if figure is None else "out of bounds"
     return Finding(success, observed_value=plain(figure), note=None if success else note)
 
@@ -53,19 +57,27 @@ def _summary(
     return finding
 
 
-def _extreme(function: str) -> Rule:
-    def rule(scope: Scope) -> Measuring:
-        column = scope.column
-        scale = bounded_scale(column, (scope.arguments["min_value"], scope.arguments["max_value"]))
-
-        def judge(_: int, fetched: Any) -> Finding:
-            return judge_figure(scope, column.read(scale, fetched), scale)
-
-        return _summary(scope, scale, [sa.Function(function, scope.only(column.on(scale)))], judge)
-
-    return rule
+@bounded("expect_column_min_to_be_between", "The minimum of {column} must be {bounds}")
+def minimum(scope: Scope) -> Measuring:
+    return _extreme(scope, "MIN")
 
 
+@bounded("expect_column_max_to_be_between", "The maximum of {column} must be {bounds}")
+def maximum(scope: Scope) -> Measuring:
+    return _extreme(scope, "MAX")
+
+
+def _extreme(scope: Scope, function: str) -> Measuring:
+    column = scope.column
+    scale = bounded_scale(column, (scope.arguments["min_value"], scope.arguments["max_value"]))
+
+    def judge(_: int, fetched: Any) -> Finding:
+        return judge_figure(scope, column.read(scale, fetched), scale)
+
+    return _summary(scope, scale, [sa.Function(function, scope.only(column.on(scale)))], judge)
+
+
+@bounded("expect_column_sum_to_be_between", "The sum of {column} must be {bounds}")
 def total(scope: Scope, verdict: Verdict = judge_figure) -> Measuring:
     def judge(_: int, fetched: Any) -> Finding:
         return verdict(scope, _computed(fetched))
@@ -73,6 +85,7 @@ def total(scope: Scope, verdict: Verdict = judge_figure) -> Measuring:
     return _summary(scope, Scale.NUMBER, [scope.db.sum(_numbers(scope))], judge)
 
 
+@bounded("expect_column_mean_to_be_between", "The mean of {column} must be {bounds}")
 def mean(scope: Scope, verdict: Verdict = judge_figure) -> Measuring:
     # Not AVG, which MySQL rounds to four more places than the column has.
     def judge(count: int, fetched: Any) -> Finding:
@@ -81,6 +94,7 @@ def mean(scope: Scope, verdict: Verdict = judge_figure) -> Measuring:
     return _summary(scope, Scale.NUMBER, [scope.db.sum(_numbers(scope))], judge)
 
 
+@bounded("expect_column_stdev_to_be_between", "The standard deviation of {column} must be {bounds}")
 def stdev(scope: Scope) -> Measuring:
     def judge(count: int, fetched: Any) -> Finding:
         if count == 1:
@@ -90,6 +104,7 @@ def stdev(scope: Scope) -> Measuring:
     return _summary(scope, Scale.NUMBER, [scope.db.stdev(_numbers(scope))], judge)
 
 
+@bounded("expect_column_median_to_be_between", "The median of {column} must be {bounds}")
 def median(scope: Scope) -> Measuring:
     def judge(count: int) -> Finding:
         return judge_figure(scope, _interpolated(scope, count, Fraction(1, 2)))
@@ -97,6 +112,22 @@ def median(scope: Scope) -> Measuring:
     return _summary(scope, Scale.NUMBER, [], judge)
 
 
+def _check_quantiles(arguments: Arguments) -> None:
+    written = arguments["quantile_ranges"]
+    shares, ranges = written["quantiles"], written["value_ranges"]
+    if not shares or len(shares) != len(ranges) or any(len(pair) != 2 for pair in ranges):
+        raise DqError("give one [min, max] in value_ranges for each of quantiles")
+    if any((share := as_number(q)) is None or not 0 <= share <= 1 for q in shares):
+        raise DqError("each quantile must be between 0 and 1")
+    for low, high in ranges:
+        check_bounds({"min_value": low, "max_value": high})
+
+
+@kind(
+    "expect_column_quantile_values_to_be_between",
+    "The quantiles of {column} must be within their ranges: {quantile_ranges}",
+    check=_check_quantiles,
+)
 def quantiles(scope: Scope) -> Measuring:
     written = scope.arguments["quantile_ranges"]
     shares, ranges = written["quantiles"], written["value_ranges"]
@@ -118,12 +149,20 @@ def quantiles(scope: Scope) -> Measuring:
     return _summary(scope, scale, [], judge)
 
 
+@kind(
+    "expect_column_value_z_scores_to_be_less_than",
+    "{column} must be less than {threshold} standard deviations [double_sided?from|above] its mean",
+)
 def z_scores(scope: Scope) -> Measuring:
     threshold = Fraction(str(scope.arguments["threshold"]))
     both_sides = scope.arguments["double_sided"]
     return _near_the_mean(scope, abs(threshold) if both_sides else threshold, both_sides)
 
 
+@kind(
+    "expect_column_values_to_not_be_outliers",
+    "{column} must not be an outlier, by {multiplier} times its {method}",
+)
 def not_outliers(scope: Scope) -> Measuring:
     multiplier = Fraction(str(scope.arguments["multiplier"]))
     if scope.arguments["method"] == "std":
@@ -189,16 +228,3 @@ def _interpolated(scope: Scope, count: int, share: Fraction) -> Fraction:
     skip, weight = divmod(share * (count - 1), 1)
     values = [Fraction(value) for value in _ranked(scope, Scale.NUMBER, skip, 2 if weight else 1)]
     return values[0] + weight * (values[-1] - values[0])
-
-
-RULES: dict[str, Rule] = {
-    "expect_column_min_to_be_between": _extreme("MIN"),
-    "expect_column_max_to_be_between": _extreme("MAX"),
-    "expect_column_sum_to_be_between": total,
-    "expect_column_mean_to_be_between": mean,
-    "expect_column_stdev_to_be_between": stdev,
-    "expect_column_median_to_be_between": median,
-    "expect_column_quantile_values_to_be_between": quantiles,
-    "expect_column_value_z_scores_to_be_less_than": z_scores,
-    "expect_column_values_to_not_be_outliers": not_outliers,
-}

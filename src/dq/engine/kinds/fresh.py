@@ -2,17 +2,24 @@
 
 import datetime as dt
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 import sqlalchemy as sa
+from pydantic import Field
 
 from dq.db.column import Sql
-from dq.engine.scope import Finding, Measuring, Rule, Scope
+from dq.engine.kinds.arguments import (
+    Arguments,
+)
+from dq.engine.kinds.registry import kind
+from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.cells import plain
 from dq.model.durations import duration
+from dq.model.errors import DqError, did_you_mean
 from dq.model.results import now
 from dq.model.scales import HAS_OFFSET, Scale, as_datetime, moment_text
 from dq.model.wording import counted
+from dq.project.suites.syntax import Options, ShortName
 
 # A value further ahead is passed over, or one row dated 9999 would keep a table fresh for ever.
 _CLOCKS_MAY_DIFFER = dt.timedelta(minutes=5)
@@ -24,6 +31,32 @@ class _Clock(NamedTuple):
     zone: dt.tzinfo
 
 
+class _Fresh(Options):
+    column: str
+    max_age: str = Field(description="Such as 90m, 26h or 2d.")
+    time_zone: str | None = Field(
+        None, description="Of values that name none, such as Europe/Berlin. Default: the server's."
+    )
+
+
+def _check_age(arguments: Arguments) -> None:
+    try:
+        duration(arguments["max_age"])
+    except ValueError as error:
+        raise DqError(f"max_age: {error}") from None
+    zone = arguments.get("time_zone")
+    if zone is not None and zone not in (zones := available_timezones()):
+        raise DqError(f"unknown time_zone {zone!r}{did_you_mean(zone, zones)}")
+
+
+@kind(
+    "expect_column_to_be_fresh",
+    "The newest {column}[time_zone?, read in {time_zone},] must be no older than {max_age}",
+    "max_age",
+    short=ShortName("fresh", _Fresh, "The newest value is recent."),
+    check=_check_age,
+    portable=True,
+)
 def fresh(scope: Scope) -> Measuring:
     column, max_age, present = scope.column, duration(scope.arguments["max_age"]), now()
     newest, ahead, dates = [], 0, 0
@@ -71,6 +104,3 @@ def _clocks(scope: Scope) -> list[_Clock]:
         _Clock(sa.case((has_offset, in_utc)), dt.UTC),
         _Clock(sa.case((has_offset, sa.null()), else_=as_written), ZoneInfo(zone)),
     ]
-
-
-RULES: dict[str, Rule] = {"expect_column_to_be_fresh": fresh}

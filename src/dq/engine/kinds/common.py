@@ -9,21 +9,13 @@ import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
-from dq.engine.gx import internals
 from dq.engine.scope import ONE, Finding, Measuring, Scope, is_not_true
 from dq.model.scales import Scale, scale_of
 
 
 def row_verdict(scope: Scope, bad: int, checked: int, **evidence: Any) -> Finding:
     """GX's verdict on so many bad rows, which allows for `mostly`."""
-    metric = scope.expectation.map_metric  # type: ignore[attr-defined]
-    metrics = {
-        "table.row_count": checked,
-        "column_values.nonnull.unexpected_count": 0,
-        f"{metric}.filtered_row_count": checked,
-        f"{metric}.unexpected_count": bad,
-    }
-    return Finding(internals.verdict(scope.expectation, metrics), bad, checked, **evidence)
+    return Finding(scope.gx.passes_rows(bad, checked), bad, checked, **evidence)
 
 
 def count_bad(scope: Scope, good: Sql, checked: Sql) -> Sql:

@@ -1,10 +1,14 @@
 """Rules that the schema answers."""
 
 import re
+from functools import partial
 
-from dq.engine.gx import internals
-from dq.engine.rules.aggregates import judge_figure
-from dq.engine.scope import Finding, Measuring, Rule, Scope
+from dq.engine.kinds.aggregates import judge_figure
+from dq.engine.kinds.arguments import (
+    Arguments,
+)
+from dq.engine.kinds.registry import bounded, kind
+from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.errors import DqError
 
 _SYNONYMS = {
@@ -19,11 +23,31 @@ _SYNONYMS = {
 }
 
 
+_kind = partial(kind, portable=True)
+
+
+@bounded(
+    "expect_table_column_count_to_be_between",
+    "The number of columns must be {bounds}",
+    portable=True,
+)
+@_kind("expect_table_column_count_to_equal", "The number of columns must be {value}", "value")
 def column_count(scope: Scope) -> Measuring:
     yield ()
     return judge_figure(scope, len(scope.batch.table.declared))
 
 
+@_kind("expect_column_to_exist", "{column} must exist[column_index?, at index {column_index}]")
+@_kind(
+    "expect_table_columns_to_match_ordered_list",
+    "The columns must be {column_list}, in this order",
+    "column_list",
+)
+@_kind(
+    "expect_table_columns_to_match_set",
+    "The columns must [exact_match?be|include] {column_set}",
+    "column_set",
+)
 def column_names(scope: Scope) -> Measuring:
     yield ()
     arguments = scope.arguments
@@ -32,7 +56,7 @@ def column_names(scope: Scope) -> Measuring:
     # Column names ignore letter case, so GX is given them as the user spelled them.
     spelled = {name.lower(): name for name in expected}
     actual = [spelled.get(c.name.lower(), c.name) for c in scope.batch.table.declared]
-    if internals.verdict(scope.expectation, {"table.columns": actual}):
+    if scope.gx.passes({"table.columns": actual}):
         return Finding(True, observed_value=None if "column" in arguments else actual)
     exact = "column" not in arguments and arguments.get("exact_match", True)
     differences = {
@@ -43,6 +67,19 @@ def column_names(scope: Scope) -> Measuring:
     return Finding(False, observed_value=actual, note=note or "the columns are in another order")
 
 
+def _check_types(arguments: Arguments) -> None:
+    if not arguments["type_list"]:
+        raise DqError("type_list is empty")
+
+
+@_kind("expect_column_type_to_be", "{column} must be of type {type_}", "type_")
+@_kind("expect_column_values_to_be_of_type", "{column} must be of type {type_}", "type_")
+@_kind(
+    "expect_column_values_to_be_in_type_list",
+    "{column} must be of one of the types {type_list}",
+    "type_list",
+    check=_check_types,
+)
 def column_type(scope: Scope) -> Measuring:
     yield ()
     if scope.column.path:
@@ -68,15 +105,3 @@ def _parts(written: str) -> tuple[str, str, set[str]]:
     assert match
     name, bracket, size = _SYNONYMS.get(match[1], match[1]).partition("(")
     return name, (match[2] or bracket + size).replace(" ", ""), set(match[3].split())
-
-
-RULES: dict[str, Rule] = {
-    "expect_table_column_count_to_be_between": column_count,
-    "expect_table_column_count_to_equal": column_count,
-    "expect_table_columns_to_match_ordered_list": column_names,
-    "expect_table_columns_to_match_set": column_names,
-    "expect_column_to_exist": column_names,
-    "expect_column_type_to_be": column_type,
-    "expect_column_values_to_be_of_type": column_type,
-    "expect_column_values_to_be_in_type_list": column_type,
-}

@@ -1,0 +1,51 @@
+"""Arguments that several kinds of check take."""
+
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+from pydantic import Field
+
+from dq.model.errors import DqError
+from dq.model.scales import Scale, scale_of, typed_as
+from dq.project.suites.syntax import Options
+
+Arguments: TypeAlias = dict[str, Any]
+Scalar = bool | int | Decimal | str | None
+
+
+class EachValue(Options):
+    column: str
+    mostly: Decimal = Field(Decimal(1), gt=0, le=1, description="The share that must be good.")
+
+
+class Bounds(Options):
+    min_value: Scalar = None
+    max_value: Scalar = None
+    strict_min: bool = Field(False, description="Leave out min_value itself.")
+    strict_max: bool = Field(False, description="Leave out max_value itself.")
+
+
+def check_bounds(arguments: Arguments) -> None:
+    low, high = arguments.get("min_value"), arguments.get("max_value")
+    bounds = [bound for bound in (low, high) if bound is not None]
+    if not bounds:
+        raise DqError("give min_value, max_value or both")
+    scale = scale_of(bounds)
+    first, last = typed_as(scale, bounds[0]), typed_as(scale, bounds[-1])
+    if scale is Scale.MOMENT and (first.tzinfo is None) != (last.tzinfo is None):
+        raise DqError("give both bounds a time zone, or neither")
+    if first > last:
+        raise DqError(f"min_value {low} is above max_value {high}")
+
+
+def check_set(arguments: Arguments) -> None:
+    if any(isinstance(member, list | dict) for member in arguments["value_set"]):
+        raise DqError("value_set takes single values, not lists or mappings")
+
+
+def check_filled_set(arguments: Arguments) -> None:
+    if all(member is None for member in arguments["value_set"] or []):
+        raise DqError(
+            "with no value in value_set the check could never fail; for NULL use not_null"
+        )
+    check_set(arguments)

@@ -1,0 +1,56 @@
+"""What a kind of check takes, does and says."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from dq.engine.kinds import stock
+from dq.engine.kinds.arguments import Arguments, check_bounds
+from dq.engine.scope import Rule, Scope
+from dq.model.errors import DqError
+from dq.project.suites.syntax import BOUNDS, Syntax
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind(Syntax):
+    rule: Rule
+    sentence: str
+    """A template for `sentences.statement`."""
+    check: Callable[[Arguments], None] | None = None
+    """Refuses arguments that GX lets through, and that would make the check meaningless."""
+    portable: bool = False
+    """The rule runs on any database: it needs little of one, or GX has no SQL for it."""
+
+    def check_arguments(self, arguments: Arguments) -> None:
+        for key, value in arguments.items():
+            if isinstance(value, dict) and "$PARAMETER" in value:
+                raise DqError(f"{key}: suite parameters are not supported; write the value itself")
+        if arguments.get("mostly") == 0:
+            raise DqError("with mostly: 0 the check could never fail")
+        if self.check:
+            self.check(arguments)
+
+
+KINDS: dict[str, Kind] = {}
+R = TypeVar("R", bound=Rule)
+
+
+def kind(name: str, sentence: str, lone: str = "column", **more: Any) -> Callable[[R], R]:
+    """Declares the kind of check that a rule measures. `more` are the other fields of `Kind`."""
+
+    def register(rule: R) -> R:
+        KINDS[name] = Kind(name, lone, rule=rule, sentence=sentence, **more)
+        return rule
+
+    return register
+
+
+bounded = partial(kind, lone=BOUNDS, check=check_bounds)
+
+
+def rule_for(scope: Scope) -> Rule:
+    kind = scope.gx.kind
+    if kind is None:
+        return stock.by_stock_gx
+    return kind.rule if scope.db.exact or kind.portable else stock.in_place_of_ours

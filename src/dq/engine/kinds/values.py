@@ -1,0 +1,210 @@
+"""Rules on each value of one column."""
+
+from collections.abc import Callable
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from dq.db.column import Column, Sql
+from dq.engine.kinds.arguments import (
+    Arguments,
+    Bounds,
+    EachValue,
+    Scalar,
+    check_filled_set,
+    check_set,
+)
+from dq.engine.kinds.common import (
+    bounded_scale,
+    each_row,
+    each_value,
+    is_member,
+    is_within,
+    row_verdict,
+    shared_scale,
+)
+from dq.engine.kinds.registry import bounded, kind
+from dq.engine.scope import Measuring, Rule, Scope, is_not_true
+from dq.model.errors import DqError
+from dq.model.patterns import NOT_BLANK, check_pattern, from_like
+from dq.model.scales import Scale
+from dq.project.suites.syntax import ShortName
+
+
+class _Between(EachValue, Bounds):
+    pass
+
+
+class _InSet(EachValue):
+    value_set: list[Scalar]
+
+
+@kind(
+    "expect_column_values_to_not_be_null",
+    "{column} must not be NULL",
+    short=ShortName("not_null", EachValue, "No value is NULL."),
+    portable=True,
+)
+def not_null(scope: Scope) -> Measuring:
+    rows, values = yield scope.count(), scope.count_values(scope.column)
+    return row_verdict(scope, rows - values, rows, bad_rows=scope.column.missing)
+
+
+@kind("expect_column_values_to_be_null", "{column} must be NULL", portable=True)
+def null(scope: Scope) -> Measuring:
+    rows, values = yield scope.count(), scope.count_values(scope.column)
+    return row_verdict(scope, values, rows, bad_rows=scope.column.present)
+
+
+@kind(
+    "expect_column_values_to_not_be_blank",
+    "{column} must not be NULL, empty or only white space",
+    short=ShortName("not_blank", EachValue, "No value is NULL, empty or only white space."),
+    portable=True,
+)
+def not_blank(scope: Scope) -> Measuring:
+    column = scope.column
+    # Bytes that spell no text are not blank either.
+    good = sa.func.coalesce(column.matches(NOT_BLANK), column.value.is_not(None), type_=sa.Integer)
+    return (yield from each_row(scope, good, sa.true()))
+
+
+@bounded(
+    "expect_column_values_to_be_between",
+    "{column} must be {bounds}",
+    short=ShortName("between", _Between, "Each value is within bounds."),
+)
+def between(scope: Scope) -> Measuring:
+    column = scope.column
+    written = scope.arguments["min_value"], scope.arguments["max_value"]
+    scale = bounded_scale(column, written)
+    low, high = (
+        None if bound is None else column.literal(scale, scope.bound(scale, bound))
+        for bound in written
+    )
+    return (yield from each_value(scope, is_within(column.on(scale), low, high, scope.arguments)))
+
+
+@bounded(
+    "expect_column_value_lengths_to_be_between",
+    "The length of {column} must be {bounds}",
+    short=ShortName("length", _Between, "Each length is within bounds."),
+)
+@kind("expect_column_value_lengths_to_equal", "The length of {column} must be {value}", "value")
+def length(scope: Scope) -> Measuring:
+    def limit(key: str) -> Sql | None:
+        bound = scope.bound(Scale.NUMBER, scope.arguments.get(key, scope.arguments.get("value")))
+        return None if bound is None else sa.literal_column(f"{bound:f}")
+
+    good = is_within(scope.column.length, limit("min_value"), limit("max_value"), scope.arguments)
+    return (yield from each_value(scope, good))
+
+
+@kind(
+    "expect_column_values_to_be_in_set",
+    "{column} must be one of {value_set}",
+    "value_set",
+    short=ShortName("in_set", _InSet, "Each value is in a list."),
+    check=check_set,
+)
+def in_set(scope: Scope) -> Measuring:
+    return (
+        yield from each_value(scope, is_member(scope, scope.column, scope.arguments["value_set"]))
+    )
+
+
+@kind(
+    "expect_column_values_to_not_be_in_set",
+    "{column} must be none of {value_set}",
+    "value_set",
+    check=check_filled_set,
+)
+def not_in_set(scope: Scope) -> Measuring:
+    member = is_member(scope, scope.column, scope.arguments["value_set"])
+    return (yield from each_value(scope, is_not_true(member)))
+
+
+class _Matches(EachValue):
+    regex: str
+
+
+def _check_patterns(arguments: Arguments) -> None:
+    # That is GX's default, which any value matches.
+    if arguments.get("regex") == "(?s).*":
+        raise DqError("regex is missing")
+    for key in ("regex_list", "like_pattern_list"):
+        if key in arguments and not arguments[key]:
+            raise DqError(f"{key} is empty")
+    for pattern in _listed(arguments, "regex"):
+        check_pattern(pattern)
+
+
+def _pattern(verb: str, key: str, words: str, **more: Any) -> Callable[[Rule], Rule]:
+    name = f"expect_column_values_to_{verb}_{key}"
+    sentence = "{column} must " + words + "[escape?, with the escape {escape}]"
+    return kind(name, sentence, key, check=_check_patterns, **more)
+
+
+@_pattern(
+    "match",
+    "regex",
+    "match {regex}",
+    short=ShortName("matches", _Matches, "Each value fits a pattern."),
+)
+@_pattern("match", "regex_list", "match {match_on} of {regex_list}")
+@_pattern("match", "like_pattern", "be like {like_pattern}")
+@_pattern("match", "like_pattern_list", "be like {match_on} of {like_pattern_list}")
+def matches(scope: Scope) -> Measuring:
+    combine = sa.and_ if scope.arguments.get("match_on") == "all" else sa.or_
+    return (yield from each_value(scope, combine(*_matching(scope.column, scope.arguments))))
+
+
+@_pattern("not_match", "regex", "not match {regex}")
+@_pattern("not_match", "regex_list", "match none of {regex_list}")
+@_pattern("not_match", "like_pattern", "not be like {like_pattern}")
+@_pattern("not_match", "like_pattern_list", "be like none of {like_pattern_list}")
+def matches_none(scope: Scope) -> Measuring:
+    any_matches = sa.or_(*_matching(scope.column, scope.arguments))
+    return (yield from each_value(scope, sa.not_(any_matches)))
+
+
+class _References(EachValue):
+    to: str = Field(description="The parent, as table.column.")
+
+
+def _check_parent(arguments: Arguments) -> None:
+    if "." not in arguments["to"].strip("."):
+        raise DqError("to: write the parent as table.column")
+
+
+@kind(
+    "expect_column_values_to_have_a_parent",
+    "{column} must be present in {to}",
+    "to",
+    short=ShortName("references", _References, "Each value is in another table's column."),
+    check=_check_parent,
+    portable=True,
+)
+def references(scope: Scope) -> Measuring:
+    parent = _parent(scope)
+    scale = shared_scale(scope.column, parent)
+    return (yield from each_value(scope, scope.db.is_among(scope.column, parent, scale)))
+
+
+def _listed(arguments: Arguments, key: str) -> list[str]:
+    return [arguments[key]] if key in arguments else arguments.get(f"{key}_list", [])
+
+
+def _matching(column: Column, arguments: Arguments) -> list[Sql]:
+    escape = arguments.get("escape")
+    likes = [from_like(like, escape) for like in _listed(arguments, "like_pattern")]
+    return [column.matches(pattern) for pattern in _listed(arguments, "regex") + likes]
+
+
+def _parent(scope: Scope) -> Column:
+    """`to` is table.column or schema.table.column, and either may go on into a JSON field."""
+    parts = scope.arguments["to"].split(".")
+    in_schema = len(parts) > 2 and not scope.db.describe(parts[0], None)
+    end = 2 if in_schema else 1
+    return scope.db.table(".".join(parts[:end])).aliased("dq_parent").column(".".join(parts[end:]))

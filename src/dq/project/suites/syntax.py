@@ -1,0 +1,62 @@
+"""How a kind of check is written in a suite. The kinds themselves are in `dq.engine.kinds`."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+BOUNDS = "[min_value, max_value]"
+
+
+def as_list(value: object) -> object:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+IN_ANY_CASE = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class Options(Strict):
+    """What any check takes."""
+
+    name: str | None = Field(None, description="Tells apart two checks of one kind on one column.")
+    description: str | None = Field(None, description="Shown in the report.")
+    severity: Annotated[Literal["critical", "warning", "info"], IN_ANY_CASE] = Field(
+        "critical", description="Below critical, a broken check only warns."
+    )
+    where: str | None = Field(None, description="A SQL condition: check only these rows.")
+
+    def chosen_kind(self) -> str | None:
+        """Where kinds share a short name, GX's name for the one that the arguments ask for."""
+        return None
+
+
+class ShortName(NamedTuple):
+    name: str
+    arguments: type[Options]
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Syntax:
+    expectation: str
+    """GX's name for the kind."""
+    lone: str = "column"
+    """The argument that a lone value stands for, or `BOUNDS`."""
+    short: ShortName | None = None
+    title: str | None = None
+    """Where it is not the short name."""
+    sql: tuple[str, ...] = ()
+    """The arguments that hold SQL, in which dates are filled in."""
+    learns: bool = False
+    """It is judged against its own history."""
+
+    def lone_value(self, value: Any) -> dict[str, Any]:
+        """The arguments that `in_set: [a, b]`, `between: [1, 9]` or `not_null: ID` stands for."""
+        if self.lone != BOUNDS:
+            return {self.lone: value}
+        low, high = value if isinstance(value, list) and len(value) == 2 else (value, value)
+        return {"min_value": low, "max_value": high}
