@@ -3,6 +3,7 @@
 DQ_TEST_MYSQL_URL, DQ_TEST_MARIADB_URL and DQ_TEST_POSTGRES_URL name running servers to use.
 """
 
+import datetime as dt
 import os
 import secrets
 import shutil
@@ -12,6 +13,7 @@ from functools import cache
 import pytest
 import sqlalchemy as sa
 
+from dq.model.results import now
 from dq.project.settings import Settings
 from dq.report.sites import S3Site
 from tests.support import servers
@@ -154,6 +156,12 @@ def settings(request, sqlite):
     made = Settings(**where, **s3, history_url=f"{url}/{name}")
     S3Site(made).client.create_bucket(Bucket=name)
     return made
+
+
+@pytest.fixture
+def one_day():
+    """For a test that takes today's date more than once: waits out the last minute of a day."""
+    servers.wait_for(lambda: now().date() == (now() + dt.timedelta(minutes=1)).date())
 
 
 @pytest.fixture

@@ -157,7 +157,7 @@ def test_a_table_that_has_gone_quiet_gets_no_freshness_check(sqlite):
     assert "fresh" not in of_values(sqlite, "created_at DATETIME", times).of("created_at")
 
 
-def test_a_table_for_each_day_gets_one_suite(sqlite):
+def test_a_table_for_each_day_gets_one_suite(sqlite, one_day):
     sqlite.sql("DROP TABLE t")
     for age in range(4):
         sqlite.table("id INT", range(30), name=f"events_{now() - dt.timedelta(age):%Y%m%d}")

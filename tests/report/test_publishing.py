@@ -1,3 +1,5 @@
+import datetime as dt
+import itertools
 import multiprocessing
 import posixpath
 import re
@@ -14,7 +16,7 @@ from dq.report.pages import front_page
 from dq.report.sites import LocalSite, S3Site, configured_sites
 from dq.run import publish
 from tests.support import servers
-from tests.support.made_up import result
+from tests.support.made_up import START, result
 
 
 def reachable(site):
@@ -59,6 +61,24 @@ def test_every_link_resolves_for_awkward_names_and_both_sites_are_the_same(setti
     assert pages[0] == pages[-1]
     link = "http://airflow.test/dags/a_dag/runs/manual__12%3A00%2B00%3A00%2F..%2Fx"
     assert link in pages[0][addresses.table(results[0].id)]
+
+
+def test_sites_get_the_same_pages_and_only_those_that_they_lack(sqlite, monkeypatch):
+    ticks = (START + dt.timedelta(days=n) for n in itertools.count())
+    monkeypatch.setattr("dq.report.pages.now", lambda: next(ticks))
+    ahead, behind = sites = [LocalSite(sqlite.root / name) for name in ("ahead", "behind")]
+    old, new = result(0, suite="old"), result(1, suite="new")
+    monkeypatch.setattr("dq.report.publishing.configured_sites", lambda _: [ahead])
+    publish(sqlite.settings, old)
+    before = reachable(ahead)
+    monkeypatch.setattr("dq.report.publishing.configured_sites", lambda _: sites)
+    publish(sqlite.settings, new)
+
+    after = reachable(ahead)
+    assert after.keys() == reachable(behind).keys()
+    for address, content in reachable(behind).items():
+        is_old = address in before and address != addresses.FRONT
+        assert after[address] == (before[address] if is_old else content)
 
 
 def test_eight_tasks_that_publish_at_once_lose_nothing(settings):

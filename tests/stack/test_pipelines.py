@@ -149,7 +149,8 @@ def test_the_gated_dag_starts_after_a_pass_and_not_after_a_failure(stack, good, 
 
 def test_the_shop_makes_up_a_missing_day_by_itself(stack, bad):
     wait_for(lambda: in_shop(stack, "SELECT COUNT(*) FROM orders WHERE total < 0") == "0", 60)
-    assert int(in_shop(stack, "SELECT COUNT(*) FROM orders WHERE order_date = UTC_DATE()")) > 0
+    today = "SELECT COUNT(*) FROM orders WHERE order_date = UTC_DATE()"
+    wait_for(lambda: int(in_shop(stack, today)), 120)
 
 
 @pytest.mark.parametrize(

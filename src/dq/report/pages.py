@@ -53,7 +53,8 @@ def front_page(
     for suite in suites or recorded:
         recent = history.recent(suite, _STRIP)
         standings = [recent[0].result.status.value if recent else "new"]
-        standings += ["overdue"] * (suite in overdue)
+        if suite in overdue:
+            standings.append("overdue")
         rows.append(_Row(suite, min(standings, key=_STANDINGS.index), recent))
     rows.sort(key=lambda row: (_STANDINGS.index(row.standing), row.suite))
     return _render(

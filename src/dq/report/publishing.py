@@ -1,8 +1,11 @@
-"""Brings each site up to date with the history, writing only the pages that have changed."""
+"""Brings the sites up to date: a changed page is rendered once, for every site that lacks it."""
 
 import datetime as dt
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from math import inf
 
 from dq.history import History, Summary
 from dq.model.errors import DqError
@@ -15,44 +18,54 @@ from dq.report.sites import Site, configured_sites
 # Names the history that a site shows, and how much of it.
 _MARKER = "site.json"
 
-Page = tuple[str, str | None]
-"""An address and its content, or None for a page that is to go."""
+Page = tuple[str, str | None, float]
+"""An address, its content or None if it is to go, and the revision that last changed it."""
 
 
 def update_sites(settings: Settings, history: History, suites: Sequence[SuiteId]) -> None:
     """Call it while the history is locked. A site that fails catches up the next time."""
-    sites = configured_sites(settings)
+    identity, revision = history.state()
     pruned = []
     if settings.retention_days:
         pruned = history.prune(now() - dt.timedelta(days=settings.retention_days))
-    front = pages.front_page(history, suites)
+    shown: dict[Site, int] = {}
     failures = []
-    for site in sites:
+
+    @contextmanager
+    def dropped_on_failure(site: Site) -> Iterator[None]:
         try:
-            _update(site, history, pruned, front, settings.airflow_url)
+            yield
         except DqError as error:
             failures.append(str(error))
+            shown.pop(site, None)
+
+    def sites_behind(changed: float) -> list[Site]:
+        return [site for site in shown if shown[site] < changed]
+
+    for site in configured_sites(settings):
+        with dropped_on_failure(site):
+            shown[site] = _shown_revision(site, identity)
+            # A site can be ahead of a history that was restored from a backup.
+            if not 0 < shown[site] <= revision:
+                shown[site] = 0
+                site.write(_MARKER, _marker(identity, 0))
+    unshown = history.since(min(shown.values(), default=revision))
+    new = (summary for summary in unshown if sites_behind(summary.revision))
+    last = [
+        (addresses.FRONT, pages.front_page(history, suites), inf),
+        (_MARKER, _marker(identity, revision), inf),
+    ]
+    changed_pages = _changed_pages(history, new, pruned, settings.airflow_url)
+    for address, content, changed in chain(changed_pages, last):
+        for site in sites_behind(changed):
+            with dropped_on_failure(site):
+                if content is None:
+                    site.delete(address)
+                else:
+                    site.write(address, content)
     if failures:
         # This also rolls the pruning back, so that no page outlives its result unnoticed.
         raise DqError("; ".join(failures))
-
-
-def _update(
-    site: Site, history: History, pruned: list[Summary], front: str, airflow_url: str | None
-) -> None:
-    identity, revision = history.state()
-    shown = _shown_revision(site, identity)
-    # A site can be ahead of a history that was restored from a backup.
-    new = history.since(shown if shown <= revision else 0)
-    if not shown:
-        _mark(site, identity, 0)
-    for address, content in _changed_pages(history, new, pruned, airflow_url):
-        if content is None:
-            site.delete(address)
-        else:
-            site.write(address, content)
-    site.write(addresses.FRONT, front)
-    _mark(site, identity, revision)
 
 
 def _shown_revision(site: Site, identity: str) -> int:
@@ -65,35 +78,39 @@ def _shown_revision(site: Site, identity: str) -> int:
     return _shown_revision(site, identity)
 
 
-def _mark(site: Site, identity: str, revision: int) -> None:
-    site.write(_MARKER, json.dumps({"history": identity, "revision": revision}))
+def _marker(identity: str, revision: int) -> str:
+    return json.dumps({"history": identity, "revision": revision})
 
 
 def _changed_pages(
-    history: History, new: list[Summary], pruned: list[Summary], airflow_url: str | None
+    history: History, new: Iterable[Summary], pruned: list[Summary], airflow_url: str | None
 ) -> Iterator[Page]:
     """In an order that never leaves a link to a page that isn't there."""
-    lists: dict[str, tuple[SuiteId, int]] = {}
+    lists: dict[tuple[SuiteId, int], float] = {}
+    tables: dict[SuiteId, float] = {}
 
-    def relist(suite: SuiteId, number: int | None) -> None:
+    def relist(suite: SuiteId, number: int | None, changed: float) -> None:
         if number is not None:
-            lists[addresses.runs(suite, number)] = suite, number
+            first = number - number % addresses.RUNS_PER_PAGE
+            lists[suite, first] = max(changed, lists.get((suite, first), 0))
+            tables[suite] = max(changed, tables.get(suite, 0))
 
     for summary in new:
         result = history.whole(summary)
-        yield addresses.validation(result.id, result.run), pages.validation(result, airflow_url)
-        relist(result.id, summary.number)
+        page = pages.validation(result, airflow_url)
+        yield addresses.validation(result.id, result.run), page, summary.revision
+        relist(result.id, summary.number, summary.revision)
     for summary in pruned:
-        relist(summary.result.id, summary.number)
-        relist(summary.result.id, history.number_after(summary.result.id, summary.number))
+        relist(summary.result.id, summary.number, inf)
+        relist(summary.result.id, history.number_after(summary.result.id, summary.number), inf)
     emptied = []
-    for address, (suite, number) in sorted(lists.items(), key=lambda item: item[1]):
-        if content := pages.runs(history, suite, number, airflow_url):
-            yield address, content
+    for (suite, first), changed in sorted(lists.items()):
+        if content := pages.runs(history, suite, first, airflow_url):
+            yield addresses.runs(suite, first), content, changed
         else:
-            emptied.append(address)
-    for suite in sorted({suite for suite, _ in lists.values()}):
-        yield addresses.expectations(suite), pages.expectations(history, suite)
-        yield addresses.table(suite), pages.table(history, suite, airflow_url)
+            emptied.append(addresses.runs(suite, first))
+    for suite, changed in sorted(tables.items()):
+        yield addresses.expectations(suite), pages.expectations(history, suite), changed
+        yield addresses.table(suite), pages.table(history, suite, airflow_url), changed
     gone = (addresses.validation(summary.result.id, summary.result.run) for summary in pruned)
-    yield from ((address, None) for address in (*emptied, *gone))
+    yield from ((address, None, inf) for address in (*emptied, *gone))
