@@ -58,6 +58,14 @@ def pytest_runtest_setup(item):
         servers.missing("a Docker engine, and none answers")
 
 
+@pytest.fixture(autouse=True)
+def no_settings(monkeypatch):
+    """A developer's own history and bucket must be left alone."""
+    for name in list(os.environ):
+        if name.startswith(("DQ_", "GE_ROOT_DIR")) and not name.startswith("DQ_TEST_"):
+            monkeypatch.delenv(name)
+
+
 def _with_reader(url):
     with servers.wait_for(lambda: connect(sa.make_url(url))) as root, root.cursor() as cursor:
         for host in ("%", "localhost"):

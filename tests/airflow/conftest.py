@@ -98,8 +98,6 @@ def airflow_database():
 
 @pytest.fixture
 def workspace(airflow_database, tmp_path, monkeypatch):
-    for name in [name for name in os.environ if name.startswith("DQ_")]:
-        monkeypatch.delenv(name)
     monkeypatch.setenv("GE_ROOT_DIR", str(tmp_path))
     monkeypatch.setenv("DQ_AIRFLOW_URL", "http://airflow.test")
     monkeypatch.setattr("sys.dont_write_bytecode", True)

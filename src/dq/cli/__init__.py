@@ -3,14 +3,13 @@
 import atexit
 import gc
 import sys
-from pathlib import Path
 
 import typer
-from dotenv import load_dotenv
 
 from dq.cli import check, history, init, lint, load, profile
 from dq.cli.common import say
 from dq.model.errors import DqError
+from dq.project.env_file import load_env
 
 app = typer.Typer(
     help="Checks the quality of your data. It reads the project in $GE_ROOT_DIR "
@@ -29,8 +28,8 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    load_dotenv(Path(".env"))
     try:
+        load_env()
         app()
     except DqError as error:
         say(f"error: {error}")

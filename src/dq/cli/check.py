@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from dq.cli.common import Day, open_project, open_source, say, say_report
+from dq.cli.common import Day, Format, open_project, open_source, say, say_report
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
 from dq.model.results import Run, Status, TableResult
@@ -16,7 +16,7 @@ def check(
         list[str] | None, typer.Argument(metavar="[SOURCE[.TABLE]]...", help="Default: all.")
     ] = None,
     date: Day = None,
-    output: Annotated[Literal["text", "json", "junit"], typer.Option("--format")] = "text",
+    output: Annotated[Literal[Format, "junit"], typer.Option("--format")] = "text",
     report: Annotated[bool, typer.Option(help="Record the results, and update the report.")] = True,
 ) -> None:
     """Check tables against their suites."""

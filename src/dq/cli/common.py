@@ -4,8 +4,7 @@ import datetime as dt
 import os
 import sys
 from contextlib import redirect_stdout
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -18,11 +17,7 @@ Day = Annotated[
     dt.datetime | None,
     typer.Option(formats=["%Y-%m-%d"], help="What {{ ds }} stands for. Default: today, in UTC."),
 ]
-
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
+Format = Literal["text", "json"]
 
 
 def open_project(settings: Settings) -> Project:

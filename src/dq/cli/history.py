@@ -15,7 +15,7 @@ def history(
     limit: Annotated[
         int, typer.Option(min=1, max=1_000_000, help="How many results to list.")
     ] = 20,
-    output: Annotated[Format, typer.Option("--format")] = Format.TEXT,
+    output: Annotated[Format, typer.Option("--format")] = "text",
 ) -> None:
     """Show past results, the newest first."""
     from dq.history import History
@@ -28,7 +28,7 @@ def history(
         results = stored.results(chosen or None, run_id=run, limit=None if run else limit)
     if run and not results:
         raise DqError(f"the history holds no result of the run {run!r}")
-    if output is Format.JSON:
+    if output == "json":
         print(to_json({"tables": results}))
     elif run:
         terminal.show_results(sorted(results, key=lambda result: result.id))

@@ -20,7 +20,7 @@ def load(
         Mode, typer.Option(help="Replace all rows, or add and update rows by key.")
     ] = Mode.REPLACE,
     date: Day = None,
-    output: Annotated[Format, typer.Option("--format")] = Format.TEXT,
+    output: Annotated[Format, typer.Option("--format")] = "text",
 ) -> None:
     """Load a file into a table, if the table would then pass its suite."""
     from dq.load.workflow import load_file
@@ -48,7 +48,7 @@ def load(
             bar.update(bar.tasks[-1].id, completed=done)
 
         load = load_file(settings, source, table, file, run, mode=mode, progress=show)
-    if output is Format.JSON:
+    if output == "json":
         counts = {key: getattr(load, key) for key in ("rows_read", "rows_loaded", "rows_rejected")}
         outcome = {"status": load.result.status, "loaded": load.loaded, **counts}
         rejects = load.rejects and str(load.rejects)
