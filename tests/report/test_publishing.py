@@ -5,6 +5,7 @@ import posixpath
 import re
 import shutil
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 
 import pytest
 import sqlalchemy as sa
@@ -164,3 +165,17 @@ def test_the_front_page_puts_the_worst_first(settings):
         page = front_page(history, suites, overdue={results[-1].id})
     assert re.findall(r">db\.(\w+)<", page) == ["fail", "error", "late", "warn", "new", "pass"]
     assert "Bad data in 1 of 6 tables" in page
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [["Each value must be present in"], ["Each value must be present in ", "t.id", ""]],
+    ids=["as first released", "whole"],
+)
+def test_a_stored_sentence_names_its_argument_once(settings, statement):
+    found = result(0)
+    check = replace(found.checks[0], statement=statement, arguments={"to": "t.id"})
+    publish(settings, replace(found, checks=[check]))
+    page = configured_sites(settings)[0].read(addresses.validation(found.id, found.run)).decode()
+    assert re.search(r"present in\s+<code>t.id</code>", page)
+    assert page.count("t.id") == 1

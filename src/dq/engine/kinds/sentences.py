@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 
 from dq.engine.kinds.arguments import Arguments
+from dq.model.cells import plain
 from dq.model.wording import as_text
 
 _SKIPPED = {
@@ -36,10 +37,10 @@ def statement(sentence: str, arguments: Arguments) -> list[str]:
     for key, after in zip(rest[::2], rest[1::2], strict=True):
         value = arguments[key]
         if isinstance(value, list | tuple | set) and value:
-            parts += [part for item in value for part in (as_text(item), ", ")]
+            parts += [part for item in value for part in (as_text(plain(item)), ", ")]
         else:
             # A pattern or a query is shown as typed, with no escapes added.
-            parts += [value if isinstance(value, str) and value else as_text(value), ""]
+            parts += [value if isinstance(value, str) and value else as_text(plain(value)), ""]
         parts[-1] = after
     return parts
 
