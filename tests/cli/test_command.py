@@ -156,4 +156,6 @@ def test_a_command_that_needs_no_gx_imports_none(sqlite, command, monkeypatch):
     done = subprocess.run(program, capture_output=True, text=True, check=True, cwd=sqlite.root)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
-    assert imported.isdisjoint({"great_expectations", "sqlalchemy", "boto3"})
+    assert imported.isdisjoint({"great_expectations", "boto3"})
+    # Lint reads the kinds of check, whose rules are written with SQLAlchemy.
+    assert command == "lint" or "sqlalchemy" not in imported
