@@ -12,9 +12,9 @@ MODULES = [
     "airflow.dag_processing.dagbag",
     "airflow.sdk.execution_time.task_runner",
     "boto3",
-    "dq.airflow.alerts.sending",
+    "dq.airflow.alerts.tasks",
+    "dq.airflow.concurrency",
     "dq.airflow.dags",
-    "dq.airflow.turns",
     "dq.engine.gx.checkpoint",
     "dq.engine.table",
 ]

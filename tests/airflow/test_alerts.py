@@ -40,7 +40,7 @@ def test_a_failure_is_told_once_then_daily_then_when_it_recovers(workspace, slac
     assert slack.take() == []
 
     tomorrow = now() + dt.timedelta(hours=23, minutes=58)
-    monkeypatch.setattr("dq.airflow.alerts.sending.now", lambda: tomorrow)
+    monkeypatch.setattr("dq.alerts.sending.now", lambda: tomorrow)
     workspace.run()
     assert line in slack.only_post()
 

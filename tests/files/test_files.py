@@ -33,11 +33,11 @@ def table(tmp_path):
 
 
 def records(file):
-    return [dict(zip(file.names, row, strict=True)) for b in file.batches() for row in b.rows]
+    return [dict(zip(file.names, row, strict=True)) for b in file.chunks() for row in b.rows]
 
 
 def broken(file):
-    return [(row.line, row.cause) for batch in file.batches() for row in batch.broken]
+    return [(row.line, row.cause) for batch in file.chunks() for row in batch.broken]
 
 
 SAVED = {
@@ -88,7 +88,7 @@ def test_rows_that_do_not_fit_are_told_by_their_line(table):
         (6, "repeats the head"),
         (8, "is a row of tota"),
     ]
-    assert [line for batch in file.batches() for line in batch.lines] == [2, 7]
+    assert [line for batch in file.chunks() for line in batch.lines] == [2, 7]
 
 
 UNREADABLE = {

@@ -9,6 +9,7 @@ from airflow.sdk import DAG
 from dq.airflow.alerts import alert_on
 from dq.airflow.operators import CheckTableOperator, ProblemOperator
 from dq.airflow.schedule import FALLBACK_SCHEDULE, next_run
+from dq.alerts.observations import PROBLEM
 from dq.model.errors import DqError, FileError, did_you_mean
 from dq.model.names import slug
 from dq.model.results import now
@@ -61,7 +62,7 @@ def _dag(
 
     faults: dict[str, list[str]] = defaultdict(list)
     for problem in problems:
-        faults[ProblemOperator.PREFIX + slug(problem.path.name)].append(str(problem))
+        faults[PROBLEM + slug(problem.path.name)].append(str(problem))
 
     defaults: dict[str, Any] = {
         "description": f"Data quality checks of {', '.join(names) or 'the project'}",

@@ -72,8 +72,8 @@ class TableOperator(BaseOperator):
 
     def execute(self, context: Context) -> None:
         # Imported here because they bring SQLAlchemy, which parsing a DAG must not pay for.
+        from dq.airflow.concurrency import slot_at
         from dq.airflow.connections import resolved
-        from dq.airflow.turns import turn_at
 
         try:
             settings = Settings.from_env()
@@ -87,7 +87,7 @@ class TableOperator(BaseOperator):
         run = run_of(context)
         try:
             source = resolved(project.sources[self.source])
-            with turn_at(settings, source):
+            with slot_at(settings, source):
                 result = self.check(settings, source, suite_file, run)
         except DqError as error:
             result = replace(TableResult.unchecked(self.suite_id, run, str(error)), retryable=True)
@@ -141,8 +141,6 @@ class CheckTableOperator(TableOperator):
 
 class ProblemOperator(BaseOperator):
     """Fails with a fault that keeps part of the project from being checked."""
-
-    PREFIX = "problem_"
 
     def __init__(self, *, problem: str, **options: Any) -> None:
         super().__init__(**options)

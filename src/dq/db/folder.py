@@ -187,7 +187,7 @@ class Files(Sqlite):
         }
         insert_values = self._create(self.quoted(name, None), values)
         insert_texts = self._create(texts, {f"c{n}": "text" for n in interpreted or [0]})
-        for batch in file.batches():
+        for batch in file.chunks():
             if batch.rows:
                 read = [column.read(batch.column(n)) for n, column in enumerate(columns)]
                 for insert, cells in (
@@ -207,7 +207,7 @@ class Files(Sqlite):
 
 def _survey(file: FileTable) -> list[InferredColumn]:
     columns = [InferredColumn(file, position) for position in range(len(file.names))]
-    for batch in file.batches():
+    for batch in file.chunks():
         if batch.broken:
             raise BadFile(f"line {batch.broken[0].line} {batch.broken[0].cause}")
         for position, column in enumerate(columns):

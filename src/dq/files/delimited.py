@@ -9,7 +9,7 @@ from typing import Any
 from dq.files.errors import BadFile
 from dq.files.header import find_header, width_of
 from dq.files.names import spelled_as
-from dq.files.table import Batch, BrokenRow, FileTable
+from dq.files.table import BrokenRow, Chunk, FileTable
 from dq.files.text import MAX_LINE_LENGTH, TextFile
 from dq.model.wording import counted
 from dq.project.suites.file_options import FileOptions
@@ -38,35 +38,35 @@ class Delimited(FileTable):
     def read_as_json(self, position: int) -> None:
         """A cell is the document's text already."""
 
-    def batches(self) -> Iterator[Batch]:
+    def chunks(self) -> Iterator[Chunk]:
         lines = self.file.lines()
         above = self._header.last_line
         reader = csv.reader(islice(lines, above, None), strict=True, **self._dialect)
         width, header = self._width, self._typed
-        batch, line = Batch(), above + 1
+        chunk, line = Chunk(), above + 1
         try:
             for row in reader:
                 # Under one name, "" is how programs write a missing value.
                 if row and (row[0].strip() or "".join(row).strip() or (width, row) == (1, [""])):
-                    if lines.bytes_read != batch.bytes_read:
-                        if batch.bytes_read:
-                            yield batch
-                        batch = Batch(bytes_read=lines.bytes_read)
+                    if lines.bytes_read != chunk.bytes_read:
+                        if chunk.bytes_read:
+                            yield chunk
+                        chunk = Chunk(bytes_read=lines.bytes_read)
                     if (len(row) != width or row == header) and (cause := self._misfit(row)):
-                        batch.broken.append(BrokenRow(line, cause, row))
+                        chunk.broken.append(BrokenRow(line, cause, row))
                     else:
                         del row[width:]
-                        batch.lines.append(line)
-                        batch.rows.append(row)
+                        chunk.lines.append(line)
+                        chunk.rows.append(row)
                 line = above + reader.line_num + 1
         except csv.Error:
             raise BadFile(
                 f"line {line} has a quote that is not closed, or text after a closing quote"
             ) from None
-        if batch.rows and width > 1 and _is_total(batch.rows[-1]):
+        if chunk.rows and width > 1 and _is_total(chunk.rows[-1]):
             cause = "is a row of totals, not of data"
-            batch.broken.append(BrokenRow(batch.lines.pop(), cause, batch.rows.pop()))
-        yield batch
+            chunk.broken.append(BrokenRow(chunk.lines.pop(), cause, chunk.rows.pop()))
+        yield chunk
 
     def _misfit(self, row: list[str]) -> str | None:
         if row == self._typed:

@@ -6,7 +6,7 @@ import msgspec
 
 from dq.files.errors import BadFile
 from dq.files.names import MAX_COLUMNS, spelled_as
-from dq.files.table import EMPTY_TEXT, Batch, BrokenRow, FileTable
+from dq.files.table import EMPTY_TEXT, BrokenRow, Chunk, FileTable
 from dq.files.text import Lines, TextFile
 from dq.project.suites.file_options import FileOptions
 
@@ -35,20 +35,20 @@ class JsonLines(FileTable):
     def read_as_json(self, position: int) -> None:
         self._documents.add(self._keys[position])
 
-    def batches(self) -> Iterator[Batch]:
+    def chunks(self) -> Iterator[Chunk]:
         lines = self.file.lines()
-        batch = Batch()
+        chunk = Chunk()
         for number, line, record in _records(lines):
             if record is None:
-                batch.broken.append(BrokenRow(number, "is not a JSON object", [line.strip()]))
+                chunk.broken.append(BrokenRow(number, "is not a JSON object", [line.strip()]))
             else:
-                batch.lines.append(number)
-                batch.rows.append([self._cell(key, record.get(key)) for key in self._keys])
+                chunk.lines.append(number)
+                chunk.rows.append([self._cell(key, record.get(key)) for key in self._keys])
             # Absent keys take up no bytes, so the cells are counted too.
-            if lines.bytes_read != batch.bytes_read or len(batch.rows) * len(self._keys) > _CELLS:
-                yield batch
-                batch = Batch(bytes_read=lines.bytes_read)
-        yield batch
+            if lines.bytes_read != chunk.bytes_read or len(chunk.rows) * len(self._keys) > _CELLS:
+                yield chunk
+                chunk = Chunk(bytes_read=lines.bytes_read)
+        yield chunk
 
     def _cell(self, key: str, value: msgspec.Raw | None) -> str:
         written = "null" if value is None else str(value, "utf-8")

@@ -109,13 +109,13 @@ class Numbers:
 
     @cached_property
     def _marks_in_file(self) -> set[str]:
-        return _sure_marks(chain.from_iterable(batch.rows) for batch in self._table.batches())
+        return _sure_marks(chain.from_iterable(chunk.rows) for chunk in self._table.chunks())
 
 
-def _sure_marks(batches: Iterable[Iterable[str]]) -> set[str]:
+def _sure_marks(chunks: Iterable[Iterable[str]]) -> set[str]:
     """The decimal marks of the numbers that can be read in only one way."""
     marks = set()
-    for cells in batches:
+    for cells in chunks:
         text = "\n".join(cells).translate(_PLAIN_SYMBOLS)
         marks |= {mark for mark, only in _ONLY_WITH.items() if mark in text and only.search(text)}
     return marks

@@ -27,7 +27,7 @@ class BrokenRow(NamedTuple):
 
 
 @dataclass
-class Batch:
+class Chunk:
     """Some rows, each with the line on which it starts."""
 
     lines: list[int] = field(default_factory=list)
@@ -44,7 +44,7 @@ class Batch:
 
 
 class FileTable(ABC):
-    """It can be read any number of times, and only a batch is in memory."""
+    """It can be read any number of times, and only a chunk is in memory."""
 
     names: list[str]
     separator: str | None = None
@@ -53,12 +53,12 @@ class FileTable(ABC):
         self.file, self.options = file, options
 
     @abstractmethod
-    def batches(self) -> Iterator[Batch]: ...
+    def chunks(self) -> Iterator[Chunk]: ...
 
     @abstractmethod
     def read_as_json(self, position: int) -> None:
         """From now on, this column's cells are JSON documents."""
 
     def distinct(self, position: int) -> Iterator[set[str]]:
-        """A column's values, a batch at a time."""
-        return (set(batch.column(position)) for batch in self.batches())
+        """A column's values, a chunk at a time."""
+        return (set(chunk.column(position)) for chunk in self.chunks())

@@ -25,7 +25,7 @@ alerts = sa.Table(
 )
 
 
-class Told(NamedTuple):
+class SentAlert(NamedTuple):
     subject: str
     check_id: str
     title: str
@@ -38,18 +38,18 @@ class Told(NamedTuple):
         return self.subject, self.check_id
 
 
-def told_by_recipient(history: History, dag_id: str) -> dict[str, list[Told]]:
-    query = sa.select(alerts.c.recipient, *(alerts.c[name] for name in Told._fields))
-    told = defaultdict(list)
+def sent_by_recipient(history: History, dag_id: str) -> dict[str, list[SentAlert]]:
+    query = sa.select(alerts.c.recipient, *(alerts.c[name] for name in SentAlert._fields))
+    sent = defaultdict(list)
     for row in history.connection.execute(query.filter_by(dag_id=dag_id)):
-        told[row.recipient].append(Told(*row[1:])._replace(status=Status(row.status)))
-    return dict(told)
+        sent[row.recipient].append(SentAlert(*row[1:])._replace(status=Status(row.status)))
+    return dict(sent)
 
 
-def remember(history: History, dag_id: str, recipient: str, told: Sequence[Told]) -> None:
+def remember(history: History, dag_id: str, recipient: str, sent: Sequence[SentAlert]) -> None:
     """Replaces all that this recipient was told of this DAG."""
     whose = {"dag_id": dag_id, "recipient": recipient}
     with history.locked():
         history.connection.execute(alerts.delete().filter_by(**whose))
-        if told:
-            history.connection.execute(alerts.insert(), [whose | each._asdict() for each in told])
+        if sent:
+            history.connection.execute(alerts.insert(), [whose | each._asdict() for each in sent])

@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import compress
 
 from dq.files.errors import Ambiguous, BadFile
-from dq.files.table import Batch, FileTable
+from dq.files.table import Chunk, FileTable
 from dq.load.converter import Converter, Values
 from dq.load.database import BadRow, Database
 from dq.load.outcome import Mode
@@ -52,7 +52,7 @@ def receive(
 
     with ThreadPoolExecutor(max_workers=1) as sender:
         sending: Future[None] | None = None
-        for batch in file.batches():
+        for batch in file.chunks():
             rejects.rows_read += len(batch.rows) + len(batch.broken)
             faults, lines, columns = _convert(batch, converters)
             columns += [[None] * len(lines)] * (len(fields) - len(columns))
@@ -82,7 +82,7 @@ def _converter(plan: Plan, file: FileTable, name: str, not_null: Collection[str]
 
 
 def _convert(
-    batch: Batch, converters: list[Converter]
+    batch: Chunk, converters: list[Converter]
 ) -> tuple[dict[int, Fault], list[int], list[Values]]:
     """The faults by line, and the lines and columns of the other rows."""
     faults = {row.line: Fault((), row.cause) for row in batch.broken}

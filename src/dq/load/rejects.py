@@ -83,7 +83,7 @@ class Rejects:
                 writer.writerow(map(_as_text, [str(line), ", ".join(columns), cause, *fields]))
 
     def _rows(self) -> Iterator[tuple[int, Fault, Sequence[str]]]:
-        for batch in self._file.batches():
+        for batch in self._file.chunks():
             rows: dict[int, Sequence[str]] = dict(zip(batch.lines, batch.rows, strict=True))
             rows |= {row.line: row.fields for row in batch.broken}
             for line in sorted(rows.keys() & self.faults.keys()):

@@ -56,7 +56,7 @@ def expected(check: CheckResult) -> str:
     phrases = {"value": "exactly", "regex": "to match", "value_set": "all of", "to": "a row in"}
     if "_not_" in check.expectation:
         phrases |= {"regex": "not to match", "value_set": "none of"}
-    elif "in_set" in check.expectation:
+    elif "_in_set" in check.expectation:
         phrases["value_set"] = "among"
     for key in phrases.keys() & given:
         shown = as_text(given[key]).replace('","', '", "')

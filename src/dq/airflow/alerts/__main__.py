@@ -3,22 +3,23 @@
 import sys
 
 from dq.airflow.addresses import report_address
-from dq.airflow.alerts.channels import send
-from dq.airflow.alerts.message import Line, Message
-from dq.airflow.alerts.routes import default_route, owners_routes
+from dq.airflow.alerts.hooks import deliver
+from dq.alerts.message import Line, Message
+from dq.alerts.routes import DefaultRoute, owners_routes, recipients_of
+from dq.alerts.sending import send
 from dq.model.errors import DqError
 from dq.project.settings import Settings
 
 
 def main() -> int:
     settings = Settings.from_env()
-    routes = [default_route(), *owners_routes(settings.root).values()]
+    routes = [DefaultRoute.from_env(), *owners_routes(settings.root).values()]
     line = Line("Trial", "alerts reach you here. Nothing is wrong.")
     message = Message("Data quality: a trial alert", [line], report_address(settings))
     failed = False
-    for recipient in sorted({recipient for route in routes for recipient in route.recipients}):
+    for recipient in recipients_of(*routes):
         try:
-            send(recipient, message)
+            send(recipient, message, deliver)
         except DqError as error:
             failed = True
             print(f"Error: {error}", file=sys.stderr)

@@ -20,8 +20,7 @@ class AlertOperator(BaseOperator):
 
     def execute(self, context: Context) -> None:
         # Imported here, to keep parsing a DAG quick.
-        from dq.airflow.alerts.findings import Ended
-        from dq.airflow.alerts.sending import send_alerts
+        from dq.airflow.alerts.tasks import Ended, alert
 
         run = run_of(context)
         states = context["ti"].get_task_states(context["dag"].dag_id, run_ids=[run.id])[run.id]
@@ -32,8 +31,8 @@ class AlertOperator(BaseOperator):
             ended.append(
                 Ended(task, state, bad_data_of(context, task) if state == "failed" else None)
             )
-        if faults := send_alerts(Settings.from_env(), run, ended):
-            raise AirflowException("\n".join(faults))
+        if faults := alert(Settings.from_env(), run, ended):
+            raise AirflowException("\n".join(dict.fromkeys(faults)))
 
 
 def alert_on(*tasks: BaseOperator) -> None:

@@ -11,13 +11,13 @@ from dq.project.folder import Project
 from dq.project.settings import Settings
 from tests.support import servers
 
-HOLD_A_TURN = """
-from dq.airflow.turns import turn_at
+HOLD_A_SLOT = """
+from dq.airflow.concurrency import slot_at
 from dq.project import Project
 from dq.settings import Settings
 
 settings = Settings.from_env()
-with turn_at(settings, Project.read(settings.root).sources["shop"]):
+with slot_at(settings, Project.read(settings.root).sources["shop"]):
     print(flush=True)
     input()
 """
@@ -30,9 +30,9 @@ def test_a_dag_starts_no_more_tasks_than_its_source_allows(workspace):
 
 
 @pytest.mark.docker
-def test_a_task_waits_for_its_sources_turn_which_a_killed_process_gives_up(workspace, monkeypatch):
+def test_a_task_waits_for_a_slot_which_a_killed_process_gives_up(workspace, monkeypatch):
+    from dq.airflow.concurrency import slot_at
     from dq.airflow.operators import CheckTableOperator
-    from dq.airflow.turns import turn_at
 
     shop = f"{{url: 'sqlite:///{workspace.root}/shop.db', max_parallel_checks: 2}}"
     workspace.write("sources.yml", f"shop: {shop}\nother: {{url: x, max_parallel_checks: 1}}")
@@ -45,9 +45,9 @@ def test_a_task_waits_for_its_sources_turn_which_a_killed_process_gives_up(works
         settings = Settings.from_env()
         task.execute(context)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with subprocess.Popen([sys.executable, "-c", HOLD_A_TURN], **pipes) as holder:
+        with subprocess.Popen([sys.executable, "-c", HOLD_A_SLOT], **pipes) as holder:
             assert holder.stdout.readline()
-            with turn_at(settings, sources["shop"]), turn_at(settings, sources["other"]):
+            with slot_at(settings, sources["shop"]), slot_at(settings, sources["other"]):
                 checking = pool.submit(task.execute, context)
                 assert wait([checking], timeout=2).not_done
                 holder.kill()

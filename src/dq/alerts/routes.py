@@ -1,15 +1,15 @@
 """Who is told: a default route from the environment, and a route for each owner in alerts.yml."""
 
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+from pydantic_settings import SettingsConfigDict
 
-from dq.model.errors import DqError
 from dq.model.results import Status
+from dq.project.settings import FromEnvironment
 from dq.project.yaml_file import read_yaml
 
 
@@ -63,15 +63,12 @@ class Route(BaseModel):
         return wanted and recipient in self.recipients
 
 
-def default_route() -> Route:
-    given = {key: os.getenv(f"DQ_ALERT_{key.upper()}") for key in Route.model_fields}
-    try:
-        return Route.model_validate({key: value for key, value in given.items() if value})
-    except ValidationError as invalid:
-        fault = invalid.errors()[0]
-        name = f"DQ_ALERT_{str(fault['loc'][0]).upper()}"
-        cause = fault["msg"].removeprefix("Value error, ")
-        raise DqError(f"the setting {name} is wrong: {cause}") from None
+class DefaultRoute(Route, FromEnvironment):
+    model_config = SettingsConfigDict(env_prefix="DQ_ALERT_")
+
+
+def recipients_of(*routes: Route) -> list[Recipient]:
+    return sorted({recipient for route in routes for recipient in route.recipients})
 
 
 def owners_routes(root: Path) -> dict[str, Route]:

@@ -1,19 +1,13 @@
-"""Delivers a message by Slack, by email or to the log. Names in it stay plain text."""
+"""An alert, and its forms for Slack, for email and for the log. Names in it stay plain text."""
 
-import logging
 import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from html import escape
-from typing import Any
+from typing import Any, Self
 
-from airflow.providers.slack.hooks.slack import SlackHook
-from airflow.providers.smtp.hooks.smtp import SmtpHook
 from jinja2 import Template
-
-from dq.airflow.alerts.message import Message
-from dq.airflow.alerts.routes import Recipient
-from dq.model.errors import DqError
-
-log = logging.getLogger(__name__)
 
 # Slack takes 50 blocks, 150 characters in a header and 3,000 in a section. It is also seen to
 # refuse blocks that add up to some 13,000 characters.
@@ -22,7 +16,7 @@ SLACK_LINE_LENGTH = 400
 SLACK_HEADER_LENGTH = 150
 EMAIL_LINES = 200
 
-_EMAIL = Template(
+_EMAIL: Template = Template(
     """<h3>{{ message.headline }}</h3>
 <ul>
 {%- for line in message.lines[:limit] %}
@@ -35,33 +29,40 @@ _EMAIL = Template(
 )
 
 
-def send(recipient: Recipient, message: Message) -> None:
-    try:
-        _send(recipient, message)
-    # The hooks, their clients and the network share no narrower class.
-    except Exception as error:
-        raise DqError(f"the alert to {recipient} was not delivered: {error}") from None
+@dataclass(frozen=True)
+class Line:
+    label: str
+    text: str
+    link: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.text}"
 
 
-def _send(recipient: Recipient, message: Message) -> None:
-    match recipient.channel:
-        case "slack":
-            SlackHook().client.chat_postMessage(
-                channel=recipient.address,
-                text=escape(message.headline, quote=False),
-                blocks=_slack_blocks(message),
-                unfurl_links=False,
-            )
-        case "email":
-            body = _EMAIL.render(
-                message=message, limit=EMAIL_LINES, rest=_rest(message, EMAIL_LINES)
-            )
-            with SmtpHook() as smtp:
-                smtp.send_email_smtp(
-                    to=recipient.address, subject=message.headline, html_content=body
-                )
-        case "log":
-            log.warning("%s", "\n".join([message.headline, *map(str, message.lines), message.link]))
+@dataclass(frozen=True)
+class Message:
+    headline: str
+    lines: Sequence[Line]
+    link: str
+
+    @classmethod
+    def about(cls, scope: str, lines: Sequence[Line], link: str) -> Self:
+        counts = Counter(line.label.lower() for line in lines)
+        tally = ", ".join(f"{count:,} {label}" for label, count in counts.items())
+        return cls(f"Data quality: {tally} in {scope}", lines, link)
+
+    def __str__(self) -> str:
+        return "\n".join([self.headline, *map(str, self.lines), self.link])
+
+
+def email_body(message: Message) -> str:
+    return _EMAIL.render(message=message, limit=EMAIL_LINES, rest=_rest(message, EMAIL_LINES))
+
+
+def slack_post(message: Message) -> dict[str, Any]:
+    """The arguments of chat.postMessage, but for the channel."""
+    text = escape(message.headline, quote=False)
+    return {"text": text, "blocks": _slack_blocks(message), "unfurl_links": False}
 
 
 def _rest(message: Message, shown: int) -> str:

@@ -18,21 +18,21 @@ from dq.project.sources import Source
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5
-_TAKE = sa.text("SELECT pg_try_advisory_lock(hashtext(:source), :place)")
+_TAKE = sa.text("SELECT pg_try_advisory_lock(hashtext(:source), :slot)")
 
 
 @contextmanager
-def turn_at(settings: Settings, source: Source) -> Iterator[None]:
+def slot_at(settings: Settings, source: Source) -> Iterator[None]:
     with History.open(settings) as history:
 
-        def take_a_place() -> bool:
+        def take_a_slot() -> bool:
             return any(
-                history.connection.scalar(_TAKE, {"source": source.name, "place": place})
-                for place in range(source.max_parallel_checks)
+                history.connection.scalar(_TAKE, {"source": source.name, "slot": slot})
+                for slot in range(source.max_parallel_checks)
             )
 
-        if history.connection.dialect.name == "postgresql" and not take_a_place():
+        if history.connection.dialect.name == "postgresql" and not take_a_slot():
             log.info("Waiting for a turn: %s is at its max_parallel_checks.", source.name)
-            while not take_a_place():
+            while not take_a_slot():
                 time.sleep(POLL_SECONDS)
         yield

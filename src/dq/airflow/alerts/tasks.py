@@ -1,0 +1,91 @@
+"""Alerts on how a run's tasks ended, and records the errors that they could not."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from airflow.sdk import BaseOperator
+
+from dq.airflow.addresses import report_address, table_address
+from dq.airflow.alerts.hooks import deliver
+from dq.airflow.loading import LoadFileOperator
+from dq.airflow.operators import ProblemOperator, TableOperator
+from dq.alerts.observations import Observation, Outcome, of_load, of_table
+from dq.alerts.sending import Faults, send_alerts, with_owner
+from dq.history import History
+from dq.model.names import SuiteId
+from dq.model.results import Run, Status, TableResult
+from dq.project.settings import Settings
+from dq.report.addresses import airflow_run
+from dq.run import publish
+
+_FAILURES = {
+    "failed": "its task was killed, timed out or could not publish; see the task's log",
+    "upstream_failed": "a task before it failed",
+}
+
+
+class Ended(NamedTuple):
+    task: BaseOperator
+    state: str | None
+    bad_data: str | None
+    """What a task that leaves no result found wrong with the data."""
+
+
+def alert(settings: Settings, run: Run, ended: Sequence[Ended]) -> Faults:
+    """Does all that it can, whatever fails on the way."""
+    faults = Faults()
+    recorded: dict[SuiteId, TableResult] = {}
+    errors = _missing_errors(run, ended, {})
+    with faults.noted(), History.open(settings) as history:
+        for result in history.results(run_id=run.id, dag_id=run.dag_id):
+            recorded[result.id] = with_owner(history, result)
+        errors = [with_owner(history, each) for each in _missing_errors(run, ended, recorded)]
+    results = recorded | {error.id: error for error in errors}
+
+    outcome = Outcome()
+    for each in ended:
+        task = each.task
+        if isinstance(task, TableOperator) and (found := results.get(task.suite_id)):
+            observe = of_load if isinstance(task, LoadFileOperator) else of_table
+            outcome.add(*observe(found, task.task_id, table_address(settings, found.id)))
+        elif not isinstance(task, TableOperator) and each.state in {"success", *_FAILURES}:
+            outcome.add(_of_task(settings, each, run))
+        else:
+            outcome.skipped.add(task.task_id)
+    faults += send_alerts(settings, run.dag_id or "", outcome, report_address(settings), deliver)
+
+    # Last, so that a site that hangs can't hold the alerts up.
+    if errors:
+        with faults.noted():
+            publish(settings, *errors)
+    return faults
+
+
+def _missing_errors(
+    run: Run, ended: Sequence[Ended], recorded: Mapping[SuiteId, TableResult]
+) -> list[TableResult]:
+    """The results that failed tasks should have left, where the history doesn't show a failure."""
+    errors = []
+    for task, state, _ in ended:
+        if isinstance(task, TableOperator) and state in _FAILURES:
+            if not (result := recorded.get(task.suite_id)):
+                errors.append(TableResult.unchecked(task.suite_id, run, _FAILURES[state]))
+            elif not result.status.exit_code:
+                errors.append(replace(result, status=Status.ERROR, error=_FAILURES[state]))
+    return errors
+
+
+def _of_task(settings: Settings, ended: Ended, run: Run) -> Observation:
+    """For a task that leaves no result."""
+    task, state, bad_data = ended
+    detail = "it failed; see its log" if state == "failed" else _FAILURES["upstream_failed"]
+    failure = Status.FAIL if bad_data else Status.ERROR
+    return Observation(
+        subject=task.task_id,
+        title=f"task {task.task_id}",
+        status=Status.PASS if state == "success" else failure,
+        detail=task.problem if isinstance(task, ProblemOperator) else bad_data or detail,
+        owner=task.owner,
+        link=airflow_run(settings.airflow_url, run) or "",
+    )

@@ -1,0 +1,1 @@
+"""Decides who is told what about a run, and tells them once."""

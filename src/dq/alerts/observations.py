@@ -1,0 +1,83 @@
+"""How a run's checks ended, in the one shape that alerts need."""
+
+import datetime as dt
+from dataclasses import dataclass, field, replace
+
+from dq.model.results import Status, TableResult
+from dq.model.wording import finding
+
+PROBLEM = "problem_"
+"""Starts the subject of a fault in the project."""
+
+Key = tuple[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observation:
+    """How a check ended. With no `check_id`, it is about the table or the task as a whole."""
+
+    subject: str
+    """What did the checking, such as a task's id."""
+    check_id: str = ""
+    title: str
+    status: Status
+    detail: str = ""
+    since: dt.datetime | None = None
+    owner: str | None = None
+    link: str = ""
+
+    @property
+    def key(self) -> Key:
+        return self.subject, self.check_id
+
+
+@dataclass(frozen=True)
+class Outcome:
+    observations: dict[Key, Observation] = field(default_factory=dict)
+    skipped: set[str] = field(default_factory=set)
+
+    def add(self, *observations: Observation) -> None:
+        self.observations.update({each.key: each for each in observations})
+
+    def settles(self, key: Key) -> bool:
+        """Whether the run says how a check stands. It doesn't if its table was not checked."""
+        subject, _ = key
+        whole = self.observations.get((subject, ""))
+        unchecked = subject in self.skipped or (whole and whole.status is Status.ERROR)
+        return key in self.observations or not unchecked
+
+
+def of_table(result: TableResult, subject: str, link: str) -> list[Observation]:
+    """Of the table as a whole, and then of each check."""
+    table = str(result.id) if result.table == result.suite else f"{result.id} ({result.table})"
+    whole = Observation(
+        subject=subject,
+        title=table,
+        status=Status.ERROR if result.error else Status.PASS,
+        detail=result.error or "",
+        owner=result.owner,
+        link=link,
+    )
+    return [whole] + [
+        replace(
+            whole,
+            check_id=check.id,
+            title=f"{table}, {check.title}",
+            status=check.status,
+            detail=check.error or finding(check),
+            since=check.failing_since,
+        )
+        for check in result.checks
+    ]
+
+
+def of_load(result: TableResult, subject: str, link: str) -> list[Observation]:
+    """Each file is news, even if the one before it had the same fault."""
+    whole, *checks = of_table(result, subject, link)
+    if result.error:
+        return [whole, *checks]
+    fate = {Status.FAIL: "the file was refused", Status.ERROR: "the file was not loaded"}
+    broken = [f"{check.title}: {finding(check)}" for check in reversed(result.broken)]
+    title = f"{whole.title}, load at {result.checked_at.isoformat(' ', 'milliseconds')}"
+    detail = "; ".join([fate.get(result.status, "the file was loaded"), *broken])
+    return [replace(whole, title=title, status=result.status, detail=detail)]

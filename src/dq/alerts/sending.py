@@ -1,0 +1,81 @@
+"""Sends each recipient what is news to them, and remembers what arrived."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from dq.alerts.message import Message
+from dq.alerts.news import news
+from dq.alerts.observations import Observation, Outcome
+from dq.alerts.routes import DefaultRoute, Recipient, Route, owners_routes, recipients_of
+from dq.history import History
+from dq.history.alerts import remember, sent_by_recipient
+from dq.model.errors import DqError
+from dq.model.results import Status, TableResult, now
+from dq.project.settings import Settings
+
+log = logging.getLogger(__name__)
+
+Deliver = Callable[[Recipient, Message], None]
+"""Takes a message to Slack or to a mailbox, and raises if it did not arrive."""
+
+
+class Faults(list[str]):
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        try:
+            yield
+        except DqError as error:
+            self.append(str(error))
+
+
+def with_owner(history: History, result: TableResult) -> TableResult:
+    """A table that could not be checked belongs to whoever owned it when it last was."""
+    if result.error and not result.owner and (earlier := history.last_checked(result.id)):
+        return replace(result, owner=earlier.owner)
+    return result
+
+
+def send_alerts(
+    settings: Settings, scope: str, outcome: Outcome, link: str, deliver: Deliver
+) -> Faults:
+    """Does all that it can, whatever fails. Runs of one `scope`, such as a DAG, share a memory."""
+    faults, default, routes, before = Faults(), Route(), {}, {}
+    with faults.noted():
+        default = DefaultRoute.from_env()
+    with faults.noted():
+        routes = owners_routes(settings.root)
+    status = Status.ERROR if faults else Status.PASS
+    outcome.add(
+        Observation(subject="", title="alert routes", status=status, detail="; ".join(faults))
+    )
+    with faults.noted(), History.open(settings) as history:
+        before = sent_by_recipient(history, scope)
+
+    for recipient in recipients_of(default, *routes.values()):
+        alarms = [
+            each
+            for each in outcome.observations.values()
+            if routes.get(each.owner or "", default).tells(recipient, each.status)
+        ]
+        lines, sent = news(outcome, alarms, before.get(str(recipient), []), now())
+        with faults.noted():
+            if lines:
+                message = Message.about(scope, lines, link)
+                send(recipient, message, deliver)
+                log.info("Sent to %s: %s", recipient, message.headline)
+            with History.open(settings) as history:
+                remember(history, scope, str(recipient), sent)
+    return faults
+
+
+def send(recipient: Recipient, message: Message, deliver: Deliver) -> None:
+    if recipient.channel == "log":
+        log.warning("%s", message)
+        return
+    try:
+        deliver(recipient, message)
+    # The clients and the network share no narrower class.
+    except Exception as error:
+        raise DqError(f"the alert to {recipient} was not delivered: {error}") from None
