@@ -6,10 +6,11 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import airflow_side, checks, load, publishing, steady
+from bench import airflow_side, checks, load, publishing, steady, verdicts
 from tests.support import servers
 
 BENCHMARKS = {
+    "verdicts": verdicts.beside_gx,
     "checks": checks.beside_gx_and_sql,
     "hard": checks.hard_tables,
     "scale": checks.ten_million_rows,
