@@ -29,7 +29,8 @@ def beside_gx(url):
     names = [f"{prefix}_{number}" for number in range(len(cases))]
     try:
         for case, name in zip(cases, names, strict=True):
-            execute(url, ";\n".join([f"CREATE DATABASE {name}", f"USE {name}", *case["setup"]]))
+            prelude = [f"CREATE DATABASE {name} CHARACTER SET utf8mb4", f"USE {name}"]
+            execute(url, ";\n".join([*prelude, *case["setup"]]))
             case["url"] = server.set(database=name).render_as_string(hide_password=False)
         answers = {"dq": _of_dq(cases), "Stock GX": _of_gx(cases)}
     finally:

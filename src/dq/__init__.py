@@ -1,1 +1,48 @@
-"""Data quality checks for MySQL."""
+"""Data quality checks for MySQL. Importing this is instant: `check` imports what it needs."""
+
+import datetime as dt
+from functools import partial
+from typing import TYPE_CHECKING
+
+from dq.model.errors import DqError
+from dq.model.results import CheckResult, Run, RunResult, Status, TableResult
+
+if TYPE_CHECKING:
+    from dq.engine.gx.in_code import ExpectationSuite
+
+__all__ = ["CheckResult", "DqError", "RunResult", "Status", "TableResult", "check"]
+
+
+def check(
+    *targets: str,
+    suite: "ExpectationSuite | None" = None,
+    date: dt.date | None = None,
+    record: bool = False,
+) -> RunResult:
+    """Checks each `SOURCE` or `SOURCE.TABLE`, or else the whole project, as `dq check` does.
+
+    `suite` is checked in place of one table's suite file. `date` is what `{{ ds }}` stands for.
+    `record` keeps the results in the history, and updates the report.
+
+    Bad data and a dead database are results. A wrong argument raises `DqError`.
+    """
+    from dq.cli.common import open_project, open_source
+    from dq.engine.gx.in_code import suite_in_code
+    from dq.project.env_file import load_env
+    from dq.project.settings import Settings
+    from dq.run import check_tables
+
+    load_env()
+    settings = Settings.from_env()
+    project = open_project(settings)
+    run = Run.by_hand(date.date() if isinstance(date, dt.datetime) else date)
+    return check_tables(
+        settings,
+        project.select(targets)
+        if suite is None
+        else [suite_in_code(project, targets, suite, run.date)],
+        partial(open_source, project),
+        run,
+        problems=project.problems_of(targets),
+        record=record,
+    )

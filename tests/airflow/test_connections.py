@@ -168,3 +168,13 @@ def test_tls_extras_of_postgres_reach_the_driver(resolve):
 def test_what_cannot_be_carried_over_is_refused(resolve, fields, cause):
     with pytest.raises(DqError, match=cause):
         resolve(**fields)
+
+
+def test_a_refused_login_is_tried_by_one_task_of_a_run(workspace, login, monkeypatch):
+    wrong = json.loads(login) | {"password": "wrong"}
+    monkeypatch.setenv("AIRFLOW_CONN_MINE", json.dumps(wrong))
+    run = workspace.run()
+    results = workspace.results(run)
+    assert run.state == "failed"
+    assert [result.login_refused for result in results.values()] == [True, True]
+    assert sorted(bool(result.seconds) for result in results.values()) == [False, True]

@@ -4,7 +4,7 @@ import datetime as dt
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import BaseOperator, BaseOperatorLink, Context
+from airflow.sdk import BaseOperator, BaseOperatorLink, Context, get_current_context
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
 from dq.airflow.addresses import table_address
@@ -130,9 +130,15 @@ class CheckTableOperator(TableOperator):
     """
 
     def check(self, settings: Settings, source: Source, suite: SuiteFile, run: Run) -> TableResult:
+        from dq.history import History
         from dq.run import check_table
 
-        result = check_table(settings, source, suite, run)
+        refused = None
+        # Someone who clears a task may have mended the password.
+        if get_current_context()["ti"].try_number <= 1:
+            with History.open(settings) as history:
+                refused = history.refused_login(source.name, run)
+        result = check_table(settings, source, suite, run, refused)
         self._checked = source, result
         result = self._publish(settings, result)
         self.log.info("%s", summary(result))

@@ -1,11 +1,13 @@
+from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Literal
 
 import typer
 
 from dq.cli.common import Day, Format, open_project, open_source, say, say_report
-from dq.model.errors import DqError
 from dq.model.exact_json import to_json
-from dq.model.results import Run, Status, TableResult
+from dq.model.results import Run
+from dq.project.folder import SuiteFile
 from dq.project.settings import Settings
 from dq.report import terminal
 from dq.report.junit import junit
@@ -20,41 +22,35 @@ def check(
     report: Annotated[bool, typer.Option(help="Record the results, and update the report.")] = True,
 ) -> None:
     """Check tables against their suites."""
-    from dq.run import check_table, publish
+    from dq.run import check_tables
 
     settings = Settings.from_env()
     project = open_project(settings)
-    if not project.sources:
-        raise DqError("sources.yml names no source; write a source's name, and its `url` below it")
     suites = project.select(targets or [])
-    problems: list[DqError] = [*project.problems_of(targets or [])]
-    run = Run.by_hand(date.date() if date else None)
-    results: list[TableResult] = []
     with terminal.console(stderr=True).status("") as spinner:
-        for suite in suites:
-            spinner.update(f"Checking {suite.id}")
-            try:
-                source = open_source(project, suite.source)
-            except DqError as error:
-                results.append(TableResult.unchecked(suite.id, run, str(error)))
-            else:
-                results.append(check_table(settings, source, suite, run))
-        published = False
-        if report and results:
+
+        def announced() -> Iterator[SuiteFile]:
+            for suite in suites:
+                spinner.update(f"Checking {suite.id}")
+                yield suite
             spinner.update("Publishing the report")
-            try:
-                results, published = publish(settings, *results), True
-            except DqError as error:
-                problems.append(error)
-    status = Status.ERROR if problems else Status.worst(result.status for result in results)
+
+        result = check_tables(
+            settings,
+            announced(),
+            partial(open_source, project),
+            Run.by_hand(date.date() if date else None),
+            problems=project.problems_of(targets or []),
+            record=report,
+        )
     if output == "json":
-        print(to_json({"status": status, "tables": results, "errors": list(map(str, problems))}))
+        print(to_json({"status": result.status, "tables": result.tables, "errors": result.errors}))
     elif output == "junit":
-        print(junit(results, problems))
-    elif results:
-        terminal.show_results(results)
-    if published:
+        print(junit(result.tables, result.errors))
+    elif result.tables:
+        terminal.show_results(result.tables)
+    if result.recorded:
         say_report(settings)
-    for problem in problems:
-        say(f"error: {problem}")
-    raise typer.Exit(status.exit_code)
+    for error in result.errors:
+        say(f"error: {error}")
+    raise typer.Exit(result.status.exit_code)

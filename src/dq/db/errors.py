@@ -13,6 +13,10 @@ class QueryTimeout(QueryError):
     """The query ran into the source's time limit."""
 
 
+class LoginRefused(DqError):
+    """Another try would fail too, and might lock the account."""
+
+
 class ConnectionLost(Exception):
     """Ends the table's snapshot, so it is no `DqError`, which would end only one check."""
 

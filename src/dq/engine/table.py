@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dq.db import open_snapshot
-from dq.db.errors import ConnectionLost, QueryError
+from dq.db.errors import ConnectionLost, LoginRefused, QueryError
 from dq.engine.evidence import add_evidence
 from dq.engine.gx import catalogue
 from dq.engine.kinds import rule_for
@@ -32,12 +32,7 @@ def check_suite(
 ) -> TableResult:
     """`baselines` are by their check's id. `stand_in` is read in place of the suite's table."""
     started = time.monotonic()
-    result = replace(
-        TableResult.unchecked(suite.id, run, ""),
-        table=suite.table,
-        owner=suite.owner,
-        description=suite.description,
-    )
+    result = blank_result(suite, run)
     try:
         # Standard output is for results, and a plugin may print.
         with redirect_stdout(sys.stderr), open_snapshot(source, suite) as db:
@@ -52,12 +47,22 @@ def check_suite(
             batch = Batch(db, table, suite.where, sensitive)
             row_count, checks = _run_checks(batch, suite, plugins, baselines)
     except (DqError, ConnectionLost) as error:
-        lost = isinstance(error, ConnectionLost)
-        result = replace(result, error=str(error), error_detail=_detail(error), retryable=lost)
+        result = replace(
+            result,
+            error=str(error),
+            error_detail=_detail(error),
+            retryable=isinstance(error, ConnectionLost),
+            login_refused=isinstance(error, LoginRefused),
+        )
     else:
         status = Status.worst(check.status for check in checks)
         result = replace(result, status=status, error=None, row_count=row_count, checks=checks)
     return _without_secrets(suite, replace(result, seconds=round(time.monotonic() - started, 3)))
+
+
+def blank_result(suite: Suite, run: Run) -> TableResult:
+    unchecked = TableResult.unchecked(suite.id, run, "")
+    return replace(unchecked, table=suite.table, owner=suite.owner, description=suite.description)
 
 
 def _run_checks(

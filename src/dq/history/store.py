@@ -103,6 +103,12 @@ class History:
         found = self._summaries(_of(suite), results.c.tally != "", *only, limit=1)
         return self.whole(found[0]) if found else None
 
+    def refused_login(self, source: str, run: Run) -> TableResult | None:
+        """A result of this run in which the source refused the login."""
+        of_run = results.c.run_id == run.id, results.c.dag_id == (run.dag_id or "")
+        unchecked = self._summaries(*of_run, results.c.source == source, results.c.tally == "")
+        return next((each.result for each in unchecked if each.result.login_refused), None)
+
     def numbered(self, suite: SuiteId, numbers: range) -> list[Summary]:
         return self._summaries(_of(suite), results.c.number.between(numbers[0], numbers[-1]))
 

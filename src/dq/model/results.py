@@ -104,6 +104,11 @@ class CheckResult:
     """When it last stopped passing. The history fills this in."""
 
     @property
+    def is_action(self) -> bool:
+        """A source's action that failed stands among the checks, as one with no expectation."""
+        return not self.expectation
+
+    @property
     def counts_rows(self) -> bool:
         """Whether its figure is a count of bad rows, rather than an observed value."""
         return self.unexpected_count is not None and self.observed_value is None
@@ -121,6 +126,8 @@ class TableResult:
     error_detail: str | None = None
     retryable: bool = False
     """The connection was lost, so another try may succeed."""
+    login_refused: bool = False
+    """The source refused the login, so its other tables in this run share this `error`."""
     of_refused_load: bool = False
     """Its checks are of what the table would have become, and say nothing of the table."""
     checks: list[CheckResult] = field(default_factory=list)
@@ -153,3 +160,20 @@ class TableResult:
         """The checks that did not pass, the worst last."""
         broken = (check for check in self.checks if check.status is not Status.PASS)
         return sorted(broken, key=lambda check: check.status.rank)
+
+
+@dataclass(frozen=True)
+class RunResult:
+    tables: list[TableResult]
+    errors: list[str]
+    """What went wrong outside any one table."""
+    recorded: bool = False
+
+    @property
+    def status(self) -> Status:
+        return Status.ERROR if self.errors else Status.worst(table.status for table in self.tables)
+
+    @property
+    def success(self) -> bool:
+        """Everything was checked, and passed or only warned."""
+        return self.status.exit_code == 0

@@ -27,7 +27,7 @@ def as_text(value: object) -> str:
 def finding(check: CheckResult) -> str:
     """What was found, with no cell value: fit for logs and alerts."""
     if check.error:
-        return f"could not be checked: {check.error}"
+        return f"could not be {'run' if check.is_action else 'checked'}: {check.error}"
     parts = [counted(check.unexpected_count, "bad row")] if check.unexpected_count else []
     parts += [check.note] if check.note else []
     return "; ".join(parts) or ("passed" if check.status is Status.PASS else "not as expected")

@@ -8,6 +8,7 @@ from typing import Self
 from dq.model.errors import DqError, FileError, did_you_mean
 from dq.model.names import SuiteId
 from dq.project.sources import Source, read_sources
+from dq.project.yaml_file import YamlFile
 
 PLUGINS = "plugins"
 
@@ -17,6 +18,8 @@ class SuiteFile:
     source: str
     name: str
     path: Path
+    built: YamlFile | None = None
+    """What GX would save of a suite that was built in code, and so is in no file."""
 
     @property
     def id(self) -> SuiteId:
@@ -59,6 +62,10 @@ class Project:
 
     def select(self, targets: Sequence[str]) -> list[SuiteFile]:
         """The suites that `SOURCE` and `SOURCE.TABLE` name, or all of them when none is named."""
+        if not self.sources:
+            raise DqError(
+                "sources.yml names no source; write a source's name, and its `url` below it"
+            )
         known = [*self.sources, *(str(suite.id) for suite in self.suites)]
         for target in targets:
             if target not in known:

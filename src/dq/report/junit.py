@@ -4,22 +4,28 @@ import re
 from collections.abc import Sequence
 from xml.etree import ElementTree as xml
 
-from dq.model.errors import DqError
 from dq.model.results import Status, TableResult
 from dq.model.wording import finding
 
 _TAGS = {Status.FAIL: "failure", Status.ERROR: "error"}
+_CHECKABLE = "the table can be checked"
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def junit(results: Sequence[TableResult], problems: Sequence[DqError]) -> str:
+def junit(results: Sequence[TableResult], problems: Sequence[str]) -> str:
     """A test suite for each table and a test case for each check. A warning passes."""
     root = xml.Element("testsuites", name="dq")
+    refused = set()
     for result in results:
         suite = xml.SubElement(root, "testsuite", name=str(result.id), time=str(result.seconds))
         suite.set("timestamp", f"{result.checked_at:%Y-%m-%dT%H:%M:%S}")
-        if result.error:
-            _case(suite, "the table can be checked", Status.ERROR, result.error)
+        if result.login_refused and result.source in refused:
+            case = xml.SubElement(suite, "testcase", classname=str(result.id), name=_CHECKABLE)
+            xml.SubElement(case, "skipped", message="see the error of this source's first table")
+        elif result.error:
+            _case(suite, _CHECKABLE, Status.ERROR, result.error)
+        if result.login_refused:
+            refused.add(result.source)
         for check in result.checks:
             _case(suite, check.title, check.status, finding(check))
         if result.schema_changes:
@@ -27,7 +33,7 @@ def junit(results: Sequence[TableResult], problems: Sequence[DqError]) -> str:
     if problems:
         suite = xml.SubElement(root, "testsuite", name="project")
         for number, problem in enumerate(problems, 1):
-            _case(suite, f"problem {number}", Status.ERROR, str(problem))
+            _case(suite, f"problem {number}", Status.ERROR, problem)
     for element in [root, *root]:
         for total, tag in {"tests": "testcase", "failures": "failure", "errors": "error"}.items():
             element.set(total, str(len(element.findall(f".//{tag}"))))

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jinja2
@@ -115,6 +116,8 @@ def validation(result: TableResult, airflow_url: str | None) -> str:
 
 def expectations(history: History, suite: SuiteId) -> str:
     checked = history.last_checked(suite, or_refused_load=False) or history.last_checked(suite)
+    if checked:
+        checked = replace(checked, checks=[c for c in checked.checks if not c.is_action])
     address, groups = addresses.expectations(suite), _by_column(checked) if checked else {}
     return _render("expectations.html", address, suite=suite, checked=checked, groups=groups)
 

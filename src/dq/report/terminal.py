@@ -48,8 +48,13 @@ def show_results(results: Sequence[TableResult]) -> None:
     broken = [(result, check) for result in results for check in result.broken]
     for result, check in sorted(broken, key=lambda pair: pair[1].status.rank):
         _show_check(out, result, check)
+    refused = Counter((result.source, result.error) for result in results if result.login_refused)
+    for (source, error), count in refused.items():
+        out.print()
+        message = f"{counted(count, 'table')} of {source} could not be checked: {error}"
+        out.print(_status(Status.ERROR), safe(message), soft_wrap=True)
     for result in results:
-        if result.error:
+        if result.error and not result.login_refused:
             out.print()
             out.print(_status(result.status), safe(summary(result)), soft_wrap=True)
         if result.error_detail:

@@ -45,8 +45,8 @@ class SuiteKeys(Strict):
 
 def read_suite(suite_file: SuiteFile, date: dt.date, kinds: Mapping[str, Syntax]) -> Suite:
     """The suite, with `{{ ds }}` and its like filled in for `date`."""
-    file = read_yaml(suite_file.path)
-    if suite_file.path.suffix.lower() == ".json":
+    file = suite_file.built or read_yaml(suite_file.path)
+    if suite_file.built or suite_file.path.suffix.lower() == ".json":
         file = restated(file)
     reader = _Reader(file, date, kinds)
     keys = file.validate(SuiteKeys, {} if file.content is None else file.content)

@@ -1,0 +1,54 @@
+"""A GX suite that was built in code, in place of a table's suite file."""
+
+import datetime as dt
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+from pathlib import Path
+
+from great_expectations import ExpectationSuite
+
+from dq.engine.kinds import KINDS
+from dq.model.errors import DqError, did_you_mean
+from dq.project.folder import Project, SuiteFile
+from dq.project.suites import Suite, read_suite
+from dq.project.yaml_file import Place, YamlFile
+
+__all__ = ["ExpectationSuite", "suite_in_code"]
+
+
+def suite_in_code(
+    project: Project, targets: Sequence[str], given: ExpectationSuite, date: dt.date
+) -> Suite:
+    """It is read as one saved as JSON. What the project knows about the table still holds."""
+    source, _, name = (targets[0] if len(targets) == 1 else "").partition(".")
+    if not name:
+        raise DqError("a `suite` checks one table; name it as SOURCE.TABLE")
+    if source not in project.sources:
+        raise DqError(f"no source is named {source!r}{did_you_mean(source, project.sources)}")
+    saved = given.to_json_dict()
+    # An error gives the expectation's number where it would give a line.
+    lines: dict[Place, int] = {
+        ("expectations", index): index + 1 for index in range(len(given.expectations))
+    }
+    content = json.loads(json.dumps(saved), parse_float=Decimal, parse_constant=str)
+    built = YamlFile(Path(f"suite {given.name}"), content, lines)
+    suite = read_suite(SuiteFile(source, name, built.path, built), date, KINDS)
+
+    sensitive = list(suite.sensitive)
+    files = [file for file in project.suites if file.source == source]
+    for file in sorted(files, key=lambda file: file.id != suite.id):
+        if file.id == suite.id:
+            own = read_suite(file, date, KINDS)
+            table = suite.table if "table" in content["meta"] else own.table
+            suite = replace(suite, table=table, file=own.file, owner=suite.owner or own.owner)
+            sensitive += own.sensitive
+        elif b"sensitive" in file.path.read_bytes():
+            other = read_suite(file, date, KINDS)
+            sensitive += other.sensitive if _bare(other) == _bare(suite) else ()
+    return replace(suite, sensitive=tuple(sensitive))
+
+
+def _bare(suite: Suite) -> str:
+    return suite.table.rpartition(".")[2].lower()

@@ -1,0 +1,106 @@
+"""`dq.check`, and the run that it shares with the command."""
+
+import datetime as dt
+import os
+import subprocess
+import sys
+from unittest import mock
+
+import great_expectations as gx
+import great_expectations.expectations as gxe
+import pytest
+import sqlalchemy as sa
+from great_expectations.data_context import project_manager
+
+import dq
+from dq.history import History
+
+
+@pytest.fixture(autouse=True)
+def in_project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with mock.patch.dict(os.environ, GE_ROOT_DIR=str(tmp_path)):
+        yield
+
+
+def built(*expectations):
+    gx.get_context(mode="ephemeral")
+    return gx.ExpectationSuite("mine", list(expectations))
+
+
+def test_importing_dq_imports_no_library():
+    code = "import dq, sys; assert not {'sqlalchemy', 'pydantic'} & {*sys.modules}"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_it_reads_env_and_records_only_when_asked(sqlite):
+    sqlite.write(".env", f"API_TEST_URL={sqlite.url}")
+    sqlite.source(url="${API_TEST_URL}")
+    sqlite.suite("""{where: "'{{ ds }}' = '2026-03-01'", checks: [not_null: c]}""")
+
+    result = dq.check("db.t", date=dt.date(2026, 3, 1))
+    assert (result.status, result.success, result.errors) == (dq.Status.FAIL, False, [])
+    assert result.tables[0].checks[0].unexpected_count == 1
+
+    recorded = dq.check(record=True)
+    with History.open(sqlite.settings) as history:
+        assert [each.run for each in history.results()] == [recorded.tables[0].run]
+
+
+def test_a_suite_built_in_code_gets_our_verdicts_and_needs_no_file(db):
+    db.table("c VARCHAR(9), n DECIMAL(3, 1)", [("USA", "0.1"), ("usa", "0.1")])
+    suite = built(
+        gxe.ExpectColumnValuesToMatchRegex(column="c", regex="^[A-Z]+$"),
+        gxe.ExpectColumnValuesToBeBetween(column="n", min_value=0.1, max_value=0.1),
+        gxe.ExpectColumnValuesToMatchRegex(column="c", regex="x", severity="warning"),
+    )
+    theirs = project_manager.get_current_project()
+    result = dq.check("db.t", suite=suite)
+    found = [(check.status, check.unexpected_count) for check in result.tables[0].checks]
+    assert (found, result.errors) == ([("fail", 1), ("pass", 0), ("warn", 2)], [])
+    assert project_manager.get_current_project() is theirs
+
+
+@pytest.mark.parametrize("name", ["t", "daily"])
+def test_what_a_suite_file_calls_sensitive_stays_hidden(sqlite, name):
+    sqlite.suite("{table: t, sensitive: c, checks: [not_null: id]}", name)
+    suite = built(gxe.ExpectColumnValuesToBeInSet(column="c", value_set=["NO"]))
+    for target in {"db.t", f"db.{name}"}:
+        (check,) = dq.check(target, suite=suite).tables[0].checks
+        assert (check.unexpected_count, check.samples.rows) == (1, [[2]])
+
+
+def test_wrong_arguments_raise(sqlite):
+    plain = gxe.ExpectColumnValuesToNotBeNull(column="id")
+    narrowed = gxe.ExpectColumnValuesToNotBeNull(
+        column="c", row_condition='col("id") > 1', condition_parser="great_expectations"
+    )
+    with pytest.raises(dq.DqError, match="suite mine:2: row_condition is not used"):
+        dq.check("db.t", suite=built(plain, narrowed))
+    with pytest.raises(dq.DqError, match=r"SOURCE\.TABLE"):
+        dq.check("db", suite=built(plain))
+    with pytest.raises(dq.DqError, match="no source or suite is named"):
+        dq.check("db.nothing")
+
+
+def test_a_refused_login_is_tried_once_and_reported_once(server):
+    server.source(password="wrong")
+    for name in "abc":
+        server.suite("{owner: ann, checks: [not_null: c]}", name)
+    logins = []
+
+    def count(*_):
+        logins.append(1)
+
+    sa.event.listen(sa.Engine, "do_connect", count)
+    try:
+        result = dq.check()
+    finally:
+        sa.event.remove(sa.Engine, "do_connect", count)
+
+    assert len(logins) == 1
+    assert [(table.status, table.owner) for table in result.tables] == [("error", "ann")] * 3
+    for output in ("text", "junit"):
+        done = server.dq("check", "--format", output, "--no-report")
+        shown = done.stdout.count("<error" if output == "junit" else "1045")
+        assert (done.returncode, shown) == (2, 1)
