@@ -24,7 +24,7 @@ def in_gx_words(kind, arguments):
         case "references":
             table, key = arguments["to"].split(".")
             query = (
-                f"SELECT * FROM {{batch}} WHERE {column} IS NOT NULL AND NOT EXISTS "
+                f"SELECT * FROM t WHERE {column} IS NOT NULL AND NOT EXISTS "
                 f"(SELECT 1 FROM {table} AS parent WHERE parent.{key} = t.{column})"
             )
         case _:
@@ -47,6 +47,8 @@ def answer(source, case):
     figures = result.to_json_dict()["result"]
     if kind == QUERY:
         figures["unexpected_count"] = figures["observed_value"]
+    if figures.get("element_count") == 0:
+        figures["unexpected_count"] = 0
     return figures | {"status": "pass" if result.success else "fail"}
 
 
