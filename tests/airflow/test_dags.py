@@ -185,3 +185,13 @@ def test_the_operator_gates_a_dag_of_your_own(workspace):
     workspace.sql("INSERT INTO orders VALUES (1)")
     run = workspace.run("orders")
     assert (run.state, run.tasks["publish"]) == ("failed", "upstream_failed")
+
+
+def test_a_failing_action_turns_its_task_red_at_once_and_is_alerted(workspace, slack):
+    sources = workspace.root / "sources.yml"
+    sources.write_text(sources.read_text().replace("url:", "actions: [{type: gone}], url:"))
+    run = workspace.run()
+    task = "task_shop_people_checkpoint"
+    assert (run.tasks[task], run.tries[task]) == ("failed", 1)
+    assert workspace.results(run)["people"].checks[0].status == "pass"
+    assert "action gone" in slack.only_post()

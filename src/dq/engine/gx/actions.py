@@ -64,6 +64,7 @@ def run_action(
     except (Exception, SystemExit) as failure:
         error, detail = f"it raised {type(failure).__name__}", str(failure)
     finally:
+        actions.logger.setLevel(logging.NOTSET)
         actions.logger.removeFilter(_raise_failure)
         sys.stderr.write(_masked(printed.getvalue(), arguments))
     name = str(written.get("name") or written.get("type"))
