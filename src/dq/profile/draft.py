@@ -1,17 +1,16 @@
 """A suite that is being written, and its YAML."""
 
-import json
-import re
-import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
 from typing import Any, Self
 
 from dq.model.wording import counted
+from dq.profile.yaml_text import inline, visible, yaml_lines
 
 _WIDTH = 100
-_YAML_WORDS = {"null", "true", "false", "yes", "no", "on", "off", "y", "n"}
+# A list is broken at the first comma beyond this.
+_WRAP = 76
+_BARE_ARGUMENTS = {"to", "value_set", "column_list", "column_set"}
 
 
 @dataclass(frozen=True)
@@ -57,15 +56,15 @@ class Draft:
         rows = counted(self.rows, "row")
         lines = [f"# Profiled on {rows}. The schema's rules are critical; guesses warn."]
         if self.series:
-            lines.append(f"table: {_flow(undated(self.series) + '{{ yesterday_ds_nodash }}')}")
+            lines += yaml_lines({"table": undated(self.series) + "{{ yesterday_ds_nodash }}"})
         elif file_name != self.table:
-            lines.append(f"table: {_flow(undated(self.table))}")
+            lines += yaml_lines({"table": undated(self.table)})
         if not self.rows:
             lines.append("allow_empty: true  # it had no rows; take this out once it has some")
         return "\n".join(lines) + "\n" + self.as_yaml()
 
     def as_yaml(self) -> str:
-        parts = [list(_entry("sensitive", self.sensitive, ""))] if self.sensitive else [[]]
+        parts = [yaml_lines({"sensitive": inline(self.sensitive)}, _WRAP) if self.sensitive else []]
         by_column: dict[str | None, list[Proposal]] = {}
         for proposal in self.proposals:
             by_column.setdefault(proposal.column, []).append(proposal)
@@ -85,63 +84,28 @@ def undated(text: str) -> str:
 
 def _column(name: str, proposals: list[Proposal]) -> Iterator[str]:
     if not any(each.arguments or each.evidence or each.is_guess for each in proposals):
-        yield f"  {_flow(name)}: [{', '.join(each.kind for each in proposals)}]"
+        kinds = inline([each.kind for each in proposals])
+        yield from (f"  {line}" for line in yaml_lines({name: kinds}))
         return
-    yield f"  {'# ' * all(each.disabled for each in proposals)}{_flow(name)}:"
+    start = "  # " if all(each.disabled for each in proposals) else "  "
+    yield from (start + line for line in yaml_lines({name: None}))
     for proposal in proposals:
         yield from _check(proposal, "    ")
 
 
-def _check(proposal: Proposal, indent: str) -> Iterator[str]:
+def _check(proposal: Proposal, indent: str) -> list[str]:
+    """On one line if it fits, with its evidence beside it or else above it."""
     arguments = proposal.arguments | ({"severity": "warning"} if proposal.is_guess else {})
     written: Any = arguments
-    if len(arguments) == 1 and arguments.keys() <= {"to", "value_set", "column_list", "column_set"}:
+    if len(arguments) == 1 and arguments.keys() <= _BARE_ARGUMENTS:
         (written,) = arguments.values()
-    start = f"{indent}{'# ' * proposal.disabled}"
-    comment = f"  # {_printable(proposal.evidence)}" if proposal.evidence else ""
-    line = f"{start}- {proposal.kind}" + (f": {_flow(written)}" if arguments else "")
-    if len(line + comment) <= _WIDTH or not arguments:
-        yield line + comment
-        return
-    if len(line) <= _WIDTH:
-        yield from (indent + comment.lstrip(), line)
-        return
-    yield f"{start}- {proposal.kind}:{comment}"
-    for key, value in arguments.items():
-        yield from _entry(key, value, f"{start}    ")
-
-
-def _entry(key: str, value: object, start: str) -> Iterator[str]:
-    line = f"{start}{key}: {_flow(value)}"
-    if len(line) <= _WIDTH or not isinstance(value, list):
-        yield line
-        return
-    # A NUL is never written as it is, so it can stand for the spaces that must not end a line.
-    items = ", ".join(_flow(item).replace(" ", "\0") for item in value)
-    yield f"{start}{key}:"
-    rows = textwrap.wrap(
-        f"[{items}]",
-        _WIDTH,
-        initial_indent=f"{start}  ",
-        subsequent_indent=f"{start}   ",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-    yield from (row.replace("\0", " ") for row in rows)
-
-
-def _flow(value: object) -> str:
-    match value:
-        case dict():
-            return "{" + ", ".join(f"{key}: {_flow(item)}" for key, item in value.items()) + "}"
-        case list():
-            return "[" + ", ".join(map(_flow, value)) + "]"
-        case Decimal():
-            return f"{value:f}"
-        case str() if re.fullmatch(r"([^\W\d_]|_+[a-z])[\w.-]*( [\w.-]+)*|[0-9]+d", value):
-            return f'"{value}"' if value.lower() in _YAML_WORDS else value
-    return _printable(json.dumps(value, ensure_ascii=False))
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    start = f"{indent}# " if proposal.disabled else indent
+    comment = f"  # {visible(proposal.evidence)}" if proposal.evidence else ""
+    (line,) = yaml_lines([{proposal.kind: inline(written)} if arguments else proposal.kind])
+    if len(start + line + comment) <= _WIDTH or not arguments:
+        return [start + line + comment]
+    if len(start + line) <= _WIDTH:
+        return [indent + comment.lstrip(), start + line]
+    spread = {key: inline(value) for key, value in arguments.items()}
+    first, *rest = yaml_lines([{proposal.kind: spread}], _WRAP)
+    return [start + first + comment, *(start + line for line in rest)]
