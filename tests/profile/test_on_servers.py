@@ -96,6 +96,11 @@ def test_text_that_is_cut_at_a_space_is_caught(db):
     assert broken(db) == ["a: matches"]
 
 
+def test_text_is_read_past_a_nul(db):
+    db.table("status VARCHAR(9)", ["on\0ce", "off"] * 70)
+    assert "in_set" not in Written(db).of("status")
+
+
 def test_odd_names_survive(db):
     tables = ["Order Details", "a.b", "../up", "NO", "x/{{ ds }}", "line\nbreak: #1", "no"]
     columns = ["NO", "two words", "a.b", "{{ ds }}", "new\nline", "null", "1", "100% 'é\" #", ":x"]
