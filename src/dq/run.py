@@ -75,10 +75,17 @@ def run_suite(
     settings: Settings, source: Source, suite: Suite, run: Run, stand_in: str | None = None
 ) -> TableResult:
     """Runs no action. A `stand_in` is checked as if it were the suite's table."""
+    from dq.engine.kinds import KINDS
     from dq.engine.table import check_suite
 
+    def neighbour(name: str) -> Suite | None:
+        for file in Project.read(settings.root).suites:
+            if file.source == source.name and file.name.casefold() == name.casefold():
+                return read_suite(file, run.date, KINDS)
+        return None
+
     baselines = _baselines(settings, suite, run)
-    return check_suite(source, suite, run, settings.root / PLUGINS, baselines, stand_in)
+    return check_suite(source, suite, run, settings.root / PLUGINS, baselines, stand_in, neighbour)
 
 
 def _baselines(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Baseline | DqError]:

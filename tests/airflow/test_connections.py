@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
+from dq.db.connecting import url_of
 from dq.model.errors import DqError
 from dq.project.folder import Project
 from tests.support import servers
@@ -99,8 +100,8 @@ def resolve(workspace, monkeypatch):
 
 def test_a_loader_may_be_a_connection(resolve):
     source = resolve("{url: 'mysql://reader@db', loader: {conn_id: mine}}", login="w", password="@")
-    assert source.connection_url().username == "reader"
-    assert source.for_loading().connection_url()[1:3] == ("w", "@")
+    assert url_of(source).username == "reader"
+    assert url_of(source.for_loading())[1:3] == ("w", "@")
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +123,7 @@ def tls_server(tmp_path_factory):
 @pytest.mark.parametrize(
     ("host", "extra", "outcome"),
     [
-        ("localhost", {"charset": "latin1"}, "plain"),
+        ("localhost", {"charset": "latin1"}, "encrypted"),
         ("localhost", {"ssl_mode": "DISABLED", "ssl": {"ca": "ca.pem"}}, "plain"),
         ("localhost", {"ssl_mode": "REQUIRED"}, "encrypted"),
         ("localhost", {"ssl_cert": "ca.pem", "ssl_key": "key.pem"}, "encrypted"),
@@ -140,7 +141,7 @@ def test_tls_extras_carry_over(resolve, tls_server, monkeypatch, host, extra, ou
 
     folder, port = tls_server
     monkeypatch.chdir(folder)
-    url = resolve(host=host, port=port, login="root", extra=extra).connection_url()
+    url = url_of(resolve(host=host, port=port, login="root", extra=extra))
     try:
         with mysql_engine(url).connect() as connection:
             _, cipher = connection.exec_driver_sql("SHOW STATUS LIKE 'Ssl_cipher'").one()
@@ -152,7 +153,7 @@ def test_tls_extras_carry_over(resolve, tls_server, monkeypatch, host, extra, ou
 
 def test_tls_extras_of_postgres_reach_the_driver(resolve):
     extra = {"sslmode": "verify-full", "sslrootcert": "/ca"}
-    assert resolve(conn_type="postgres", extra=extra).connection_url().query == extra
+    assert url_of(resolve(conn_type="postgres", extra=extra)).query == extra
 
 
 @pytest.mark.parametrize(

@@ -24,9 +24,9 @@ import os, pkgutil, signal, sys
 from pathlib import Path
 from dq.load import Inbox
 from dq.load.workflow import load_from_inbox
-from dq.project import Project
-from dq.results import Run
-from dq.settings import Settings
+from dq.project.folder import Project
+from dq.model.results import Run
+from dq.project.settings import Settings
 
 root, (owner, method) = Path(sys.argv[1]), sys.argv[2].rsplit(".", 1)
 setattr(pkgutil.resolve_name(owner), method, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
@@ -126,7 +126,7 @@ def test_an_upsert_keeps_what_others_wrote_during_its_audit(db):
         db.sql("UPDATE t SET note = 7")
         db.sql("INSERT INTO t VALUES (3, 'theirs', 0, 0)")
 
-    outcome = load_with(db, "sku,n\na,1\nours,1\n", "Publishing", write, "upsert")
+    outcome = load_with(db, "sku,n\na,1\nours,1\n", "Writing to the table", write, "upsert")
     assert outcome.loaded, outcome.summary()
     assert [row[1:] for row in rows(db)] == [
         ("a", 1, 7),
@@ -140,7 +140,7 @@ def test_keys_are_checked_again_as_the_rows_are_published(db):
     db.table("id INT PRIMARY KEY", [1, 2], "parent")
     db.table("id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES parent (id)", [(1, 1)])
     outcome = load_with(
-        db, "id,p\n1,2\n", "Publishing", lambda: db.sql("DELETE FROM parent WHERE id = 2")
+        db, "id,p\n1,2\n", "Writing to the table", lambda: db.sql("DELETE FROM parent WHERE id = 2")
     )
     assert ("would refer to no row of parent" in outcome.summary(), rows(db)) == (True, [(1, 1)])
 

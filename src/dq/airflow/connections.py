@@ -58,10 +58,10 @@ def _url(connection: Any) -> URL:
         case "sqlite":
             return URL.create("sqlite", database=connection.host or connection.schema)
         case "mysql" | "mariadb":
-            driver, query = "mysql+pymysql", _mysql_tls(extra)
+            driver, query = "mysql", _mysql_tls(extra)
             query |= {key: extra[key] for key in extra.keys() & {"unix_socket"}}
         case "postgres" | "postgresql":
-            driver = "postgresql+psycopg"
+            driver = "postgresql"
             query = {key: str(extra[key]) for key in extra if key.startswith("ssl")}
         case other:
             raise DqError(f"its type is {other}, not mysql, postgres or sqlite; use `url` instead")
@@ -95,7 +95,9 @@ def _mysql_tls(extra: dict[str, Any]) -> dict[str, str]:
         raise DqError(f"its TLS setting {next(iter(tls))!r} is not supported")
     if mode and mode not in _MYSQL_TLS_MODES:
         raise DqError(f"its ssl_mode must be one of {', '.join(_MYSQL_TLS_MODES)}")
-    if disabled or mode == "DISABLED" or (mode == "PREFERRED" and not files):
+    if disabled or mode == "DISABLED":
+        return {"ssl_disabled": "true"}
+    if mode == "PREFERRED" and not files:
         return {}
     return files | {
         "ssl_verify_cert": str(verify or check_hostname or has_authority).lower(),

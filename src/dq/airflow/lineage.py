@@ -7,11 +7,12 @@ from openlineage.client.event_v2 import InputDataset
 from openlineage.client.facet_v2 import data_quality_assertions_dataset as assertions
 from openlineage.client.facet_v2 import data_quality_metrics_input_dataset as metrics
 
+from dq.db.connecting import url_of
 from dq.model.results import CheckResult, Status, TableResult
 from dq.model.wording import finding
 from dq.project.sources import Source
 
-_SCHEMES = {"mariadb": "mysql", "postgresql": "postgres"}
+_SCHEMES = {"postgresql": "postgres"}
 _DEFAULT_PORTS = {"mysql": 3306, "postgres": 5432}
 _STATUSES = {Status.PASS: "pass", Status.WARN: "fail", Status.FAIL: "fail", Status.ERROR: "error"}
 
@@ -32,7 +33,7 @@ def _dataset(source: Source, table: str) -> tuple[str, str]:
     """Its namespace and name, as OpenLineage's other producers spell them."""
     if source.path:
         return "file", str(source.path / table)
-    url = source.connection_url()
+    url = url_of(source)
     scheme = _SCHEMES.get(url.get_backend_name(), url.get_backend_name())
     if scheme not in _DEFAULT_PORTS:
         return scheme, ".".join(filter(None, [url.host, url.database, table]))

@@ -15,6 +15,7 @@ from google.auth.credentials import AnonymousCredentials
 from google.auth.exceptions import GoogleAuthError
 from google.cloud import bigquery
 from sqlalchemy import func
+from sqlalchemy.engine.interfaces import ReflectedColumn
 
 from dq.db.column import Sql
 from dq.db.errors import ConnectionLost
@@ -80,6 +81,6 @@ class BigQuery(Portable):
         except (GoogleAPIError, GoogleAuthError, OSError) as error:
             raise ConnectionLost(f"no answer from BigQuery: {error}") from None
 
-    def declared(self, name: str, sql_type: sa.types.TypeEngine[Any]) -> Declared:
-        found = super().declared(name, sql_type)
+    def declared(self, column: ReflectedColumn) -> Declared:
+        found = super().declared(column)
         return replace(found, zoned=found.type == "timestamp")

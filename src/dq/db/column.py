@@ -22,7 +22,8 @@ _SCALES = {
     Family.EXACT: Scale.NUMBER,
     Family.FLOAT: Scale.NUMBER,
     Family.DOUBLE: Scale.NUMBER,
-    Family.MOMENT: Scale.MOMENT,
+    Family.DATE: Scale.MOMENT,
+    Family.DATETIME: Scale.MOMENT,
     Family.TIME: Scale.TIME,
 }
 
@@ -41,6 +42,7 @@ class Column(ABC):
     stored: Sql
     declared: Declared
     path: JsonPath = ()
+    is_indexed: bool = False
 
     same_operator: ClassVar[str]
 
@@ -84,6 +86,9 @@ class Column(ABC):
         if scale is not Scale.TEXT and self.scale not in {scale, Scale.TEXT}:
             raise DqError(f"the check needs {scale.value}, and {self.name} is {self.declared.type}")
         return self._on(scale)
+
+    def text_up_to(self, characters: int) -> Sql:
+        return sa.func.substr(self.text, 1, characters)
 
     def serialized(self) -> Self:
         """The JSON text, as a column of text."""

@@ -17,8 +17,20 @@ class LoginRefused(DqError):
     """Another try would fail too, and might lock the account."""
 
 
+class TryAgain(DqError):
+    """Someone else was in the way."""
+
+
 class ConnectionLost(Exception):
     """Ends the table's snapshot, so it is no `DqError`, which would end only one check."""
+
+
+class BadRow(Exception):
+    """The database refused a statement for a row's sake. `detail` may quote a cell."""
+
+    def __init__(self, columns: tuple[str, ...], cause: str, detail: str) -> None:
+        super().__init__(cause)
+        self.columns, self.cause, self.detail = columns, cause, detail
 
 
 def crashed(error: Exception) -> QueryError:

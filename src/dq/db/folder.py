@@ -4,10 +4,8 @@ The table holds values, so that the user's SQL compares numbers as numbers. A se
 it holds their text, which is what patterns, lengths and formats are about.
 """
 
-import datetime as dt
 import re
 import sqlite3
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -20,9 +18,10 @@ import sqlalchemy as sa
 from dq.db.column import Column, Sql
 from dq.db.errors import QueryError
 from dq.db.schema import Declared, Family
-from dq.db.snapshot import Snapshot, Table
-from dq.db.sqlite import functions
-from dq.db.sqlite.snapshot import Sqlite, SqliteColumn
+from dq.db.sqlite.column import SqliteColumn
+from dq.db.sqlite.session import ROW_ID
+from dq.db.sqlite.snapshot import SqliteSnapshot
+from dq.db.table import Table
 from dq.files import SUFFIXES, open_table
 from dq.files.errors import BadFile
 from dq.files.inference import InferredColumn, InferredType
@@ -30,12 +29,10 @@ from dq.files.names import checked_columns, is_in_sql
 from dq.files.table import FileTable
 from dq.model.errors import DqError
 from dq.model.scales import Scale
-from dq.project.folder import Project
 from dq.project.sources import Source
-from dq.project.suites import Suite, read_suite
+from dq.project.suites import Neighbour, Suite
 from dq.project.suites.file_options import FileOptions
 
-_LINE = "_rowid_"
 _SCALES = {
     InferredType.NUMBERS: Scale.NUMBER,
     InferredType.TRUTHS: Scale.NUMBER,
@@ -59,7 +56,7 @@ class FileColumn(SqliteColumn):
         if self.path or not isinstance(self.declared, _Interpreted):
             return super().text
         texts: Any = self.declared.texts
-        of_row = sa.select(texts).where(texts.table.c[_LINE] == self.stored.table.c[_LINE])
+        of_row = sa.select(texts).where(texts.table.c[ROW_ID] == self.stored.table.c[ROW_ID])
         return sa.case((self.present, of_row.correlate_except(texts.table).scalar_subquery()))
 
     @property
@@ -84,25 +81,19 @@ class _Table(Table):
     @cached_property
     def keys(self) -> list[Column]:
         taken = any(column.name.lower() == "line" for column in self.declared)
-        return [replace(self.column(_LINE), name="line of the file" if taken else "line")]
+        return [replace(self.column(ROW_ID), name="line of the file" if taken else "line")]
 
 
-class Files(Sqlite):
-    def __init__(self, source: Source, suite: Suite | None) -> None:
+class Files(SqliteSnapshot):
+    def __init__(self, source: Source, suite: Suite | None, neighbour: Neighbour) -> None:
         assert source.path
         if not source.path.is_dir():
             raise QueryError(f"there is no folder at {source.path}")
-        self._folder, self._suite = source.path, suite
+        self._folder, self._suite, self._neighbour = source.path, suite, neighbour
         self._tables: dict[Path, Table] = {}
         # With no name, SQLite keeps the database in a file that is gone when the process is.
         self._store = sqlite3.connect("")
-        self._store.set_progress_handler(lambda: time.monotonic() > self.deadline, 10_000)
-        functions.install(self._store)
-        engine = sa.create_engine(
-            "sqlite://", creator=lambda: self._store, poolclass=sa.NullPool, paramstyle="named"
-        )
-        self.deadline = float("inf")
-        Snapshot.__init__(self, engine, source.timeout)
+        self._open(self._store, source.timeout)
 
     def begin(self) -> None:
         """The copies are the snapshot."""
@@ -148,19 +139,10 @@ class Files(Sqlite):
         visible = (path for path in self._folder.glob("*") if not path.name.startswith("."))
         return sorted(path for path in visible if path.suffix.lower() in SUFFIXES)
 
-    def _suite_of(self, name: str) -> Suite | None:
-        """A file is read as its own suite says, whichever suite refers to it."""
-        suite = self._suite
-        if suite is None or name == suite.table:
-            return suite
-        for file in Project.read(suite.path.parents[2]).suites:
-            if file.source == suite.id.source and file.name.casefold() == name.casefold():
-                return read_suite(file, dt.date.today(), suite.kinds)
-        return None
-
     def _copy(self, path: Path, name: str) -> Table:
         self.deadline = float("inf")
-        suite = self._suite_of(name)
+        # A file is read as its own suite says, whichever suite refers to it.
+        suite = self._suite if self._suite and name == self._suite.table else self._neighbour(name)
         options, expected = (suite.file, checked_columns(suite)) if suite else (FileOptions(), [])
         file = open_table(path, options, expected)
         # Or else the first row would pass for names, and its values would reach the alerts.
@@ -173,9 +155,11 @@ class Files(Sqlite):
         for column in columns:
             if column.doubt and self._suite and is_in_sql(self._suite, column.name):
                 raise BadFile(column.doubt)
-        side = sa.table(texts, sa.column(_LINE), *(sa.column(f"c{n}") for n in range(len(columns))))
+        side = sa.table(
+            texts, sa.column(ROW_ID), *(sa.column(f"c{n}") for n in range(len(columns)))
+        )
         declared = [_declared(column, side.c[f"c{n}"]) for n, column in enumerate(columns)]
-        return _Table(name, None, declared, [_LINE], FileColumn)
+        return _Table(name, None, declared, [], FileColumn, row_id=ROW_ID)
 
     def _fill(self, name: str, texts: str, file: FileTable, columns: list[InferredColumn]) -> None:
         interpreted = [
@@ -202,7 +186,7 @@ class Files(Sqlite):
         """Returns the statement that inserts a row, its line first."""
         self._store.execute(f"DROP TABLE IF EXISTS {table}")
         self._store.execute(f"CREATE TABLE {table} ({', '.join(map(' '.join, types.items()))})")
-        return f"INSERT INTO {table} ({_LINE}, {', '.join(types)}) VALUES (?{', ?' * len(types)})"
+        return f"INSERT INTO {table} ({ROW_ID}, {', '.join(types)}) VALUES (?{', ?' * len(types)})"
 
 
 def _survey(file: FileTable) -> list[InferredColumn]:
@@ -218,7 +202,7 @@ def _survey(file: FileTable) -> list[InferredColumn]:
 def _declared(column: InferredColumn, texts: sa.ColumnClause[Any]) -> Declared:
     if column.holds is InferredType.TEXT:
         return Declared(column.name, "text", Family.TEXT)
-    kind = {InferredType.NUMBERS: Family.EXACT, InferredType.DATES: Family.MOMENT}.get(
+    kind = {InferredType.NUMBERS: Family.EXACT, InferredType.DATES: Family.DATETIME}.get(
         column.holds, Family.TEXT
     )
     return _Interpreted(

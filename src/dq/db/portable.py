@@ -8,19 +8,23 @@ from typing import Any, ClassVar
 
 import sqlalchemy as sa
 from sqlalchemy import func
+from sqlalchemy.engine.interfaces import ReflectedColumn
 
 from dq.db.column import Column, Sql
+from dq.db.connecting import engine_for
 from dq.db.errors import ConnectionLost, QueryError
 from dq.db.schema import Declared, Family
-from dq.db.snapshot import Snapshot, Table
+from dq.db.snapshot import Snapshot
+from dq.db.table import Table
 from dq.model.errors import DqError
 from dq.model.scales import Scale, moment_text
 
 # The first that fits counts.
-_KINDS: dict[Any, Family] = {
+_FAMILIES: dict[Any, Family] = {
     sa.Float: Family.DOUBLE,
     (sa.Integer, sa.Numeric, sa.Boolean): Family.EXACT,
-    (sa.Date, sa.DateTime): Family.MOMENT,
+    sa.Date: Family.DATE,
+    sa.DateTime: Family.DATETIME,
     sa.LargeBinary: Family.BINARY,
     sa.JSON: Family.JSON,
 }
@@ -85,14 +89,7 @@ class Portable(Snapshot):
     column_class: ClassVar[type[Column]] = PortableColumn
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta, **connect_args: Any) -> None:
-        try:
-            engine = sa.create_engine(url, connect_args=connect_args, poolclass=sa.NullPool)
-        except (ImportError, sa.exc.NoSuchModuleError):
-            raise DqError(
-                f"no driver for {url.drivername}:// is installed; "
-                "the extras postgres and bigquery of dq-stack bring two"
-            ) from None
-        super().__init__(engine, timeout)
+        super().__init__(engine_for(url, connect_args=connect_args), timeout)
 
     def begin(self) -> None:
         """There is no portable way to ask for a snapshot, a time limit or no writes."""
@@ -111,19 +108,20 @@ class Portable(Snapshot):
         with self.timed():
             if not inspector.has_table(name, schema):
                 return None
-            columns = inspector.get_columns(name, schema)
-        declared = [self.declared(column["name"], column["type"]) for column in columns]
-        return Table(name, schema, declared, self.primary_key(name, schema), self.column_class)
+            declared = [*map(self.declared, inspector.get_columns(name, schema))]
+        indexes = self.indexes(name, schema).get(name, [])
+        return Table(name, schema, declared, indexes, self.column_class)
 
-    def declared(self, name: str, sql_type: sa.types.TypeEngine[Any]) -> Declared:
-        kind = next((k for kinds, k in _KINDS.items() if isinstance(sql_type, kinds)), Family.TEXT)
+    def declared(self, column: ReflectedColumn) -> Declared:
+        """Nullable, because a warehouse need not enforce what it declares."""
+        sql_type = column["type"]
+        family = next(
+            (f for types, f in _FAMILIES.items() if isinstance(sql_type, types)), Family.TEXT
+        )
         known = not isinstance(sql_type, sa.types.NullType)
         written = sql_type.compile(self.connection.dialect).lower() if known else "unknown"
-        return Declared(name, written, kind, zoned=getattr(sql_type, "timezone", False))
-
-    def primary_key(self, name: str, schema: str | None) -> list[str]:
-        """None, because warehouses declare keys that they do not enforce."""
-        return []
+        zoned, members = getattr(sql_type, "timezone", False), getattr(sql_type, "enums", ())
+        return Declared(column["name"], written, family, zoned=zoned, members=tuple(members))
 
     def table_names(self) -> Iterable[str]:
         inspector = sa.inspect(self.connection)
@@ -138,9 +136,6 @@ class Portable(Snapshot):
 
     def in_utc(self, column: Column) -> Sql:
         return column.on(Scale.MOMENT)
-
-    def sum(self, number: Sql) -> Sql:
-        return sa.Function("SUM", number)
 
     def stdev(self, number: Sql) -> Sql:
         return func.stddev_samp(number)

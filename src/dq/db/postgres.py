@@ -2,16 +2,20 @@
 
 import datetime as dt
 import math
+from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import func
 from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.engine.interfaces import ReflectedColumn
 
 from dq.db.column import Column, Sql
-from dq.db.errors import ConnectionLost, QueryError
+from dq.db.errors import ConnectionLost, LoginRefused, QueryError
 from dq.db.portable import Portable, PortableColumn
-from dq.db.schema import Family
+from dq.db.schema import Declared, Family, ForeignKey, Index, Side
+from dq.db.table import Table
 from dq.model.errors import DqError
 from dq.model.patterns import for_postgres
 from dq.model.scales import (
@@ -110,9 +114,6 @@ class Postgres(Portable):
     exact = True
     column_class = PostgresColumn
 
-    def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
-        super().__init__(url.set(drivername="postgresql+psycopg"), timeout, connect_timeout=10)
-
     def begin(self) -> None:
         milliseconds = math.ceil(self.timeout.total_seconds() * 1000)
         for statement in (
@@ -128,6 +129,9 @@ class Postgres(Portable):
 
     def translate(self, error: Any) -> Exception:
         state, message = error.sqlstate or "", str(error).partition("\n")[0]
+        # libpq gives no code for an error in connecting.
+        if not hasattr(self, "connection") and "authentication failed" in message:
+            return LoginRefused(message)
         if (
             state.startswith(_LOST)
             or not hasattr(self, "connection")
@@ -149,11 +153,34 @@ class Postgres(Portable):
     def recover(self) -> None:
         self.connection.exec_driver_sql("ROLLBACK TO SAVEPOINT dq").close()
 
-    def primary_key(self, name: str, schema: str | None) -> list[str]:
+    def declared(self, column: ReflectedColumn) -> Declared:
+        return replace(super().declared(column), nullable=column["nullable"])
+
+    def indexes(self, name: str | None = None, schema: str | None = None) -> dict[str, list[Index]]:
+        found, only = defaultdict(list), [name] if name else None
+        inspector = sa.inspect(self.connection)
         with self.timed():
-            return sa.inspect(self.connection).get_pk_constraint(name, schema)[
-                "constrained_columns"
-            ]
+            for (_, table), key in inspector.get_multi_pk_constraint(schema, only).items():
+                if columns := key["constrained_columns"]:
+                    found[table].append(Index(str(key["name"]), tuple(columns), is_primary=True))
+            for (_, table), indexes in inspector.get_multi_indexes(schema, only).items():
+                for index in indexes:
+                    is_partial = "postgresql_where" in index.get("dialect_options", {})
+                    if all(index["column_names"]) and not is_partial:
+                        names = tuple(map(str, index["column_names"]))
+                        found[table].append(Index(str(index["name"]), names, index["unique"]))
+        return found
+
+    def foreign_keys(self, table: Table) -> list[ForeignKey]:
+        with self.timed():
+            keys = sa.inspect(self.connection).get_foreign_keys(table.name, table.schema)
+        return [
+            ForeignKey(
+                Side(table.schema, table.name, tuple(key["constrained_columns"])),
+                Side(key["referred_schema"], key["referred_table"], tuple(key["referred_columns"])),
+            )
+            for key in keys
+        ]
 
     def local(self, moment: dt.datetime) -> str:
         zoned = sa.cast(sa.literal(moment.isoformat()), sa.DateTime(timezone=True))

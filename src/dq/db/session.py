@@ -1,27 +1,57 @@
-"""What reading a database and loading one have in common."""
+"""One connection: what reading a database and writing to it have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
 
 from dq.db.errors import ConnectionLost
+from dq.db.schema import ForeignKey, Index
+from dq.db.table import Table
+from dq.model.errors import DqError, did_you_mean
 
 
-class Connected(ABC):
-    """One connection, whose driver's errors become ours."""
+class Session(ABC):
+    """Its driver's errors become ours."""
 
-    def __init__(self, engine: sa.Engine) -> None:
+    def connect(self, engine: sa.Engine) -> None:
         with self._translating_errors():
             self.connection = engine.connect()
         # The same SQL, but with no doubled percent signs.
-        self._as_typed = type(engine.dialect)(paramstyle="named")  # type: ignore[call-arg]
+        self._as_typed: Any = type(engine.dialect)(paramstyle="named")  # type: ignore[call-arg]
+
+    def run(
+        self, statement: sa.Executable | str, **options: Any
+    ) -> "sa.CursorResult[*tuple[Any, ...]]":
+        with self._translating_errors():
+            if isinstance(statement, str):
+                options["no_parameters"] = True
+                return self.connection.exec_driver_sql(statement, execution_options=options)
+            return self.connection.execute(statement, execution_options=options)
+
+    def rows(self, query: sa.Executable | str) -> list[Sequence[Any]]:
+        return list(self.run(query))
+
+    def ask(self, query: str, **values: object) -> list[Any]:
+        """The rows of a query that names its values, as in `WHERE name = :name`."""
+        return self.rows(sa.text(query).params(**values))
 
     def quoted(self, name: str | None, schema: str | None = None) -> str:
         quote = self._as_typed.identifier_preparer.quote_identifier
         return ".".join(quote(part) for part in (schema, name) if part)
+
+    def as_typed(self, query: sa.ClauseElement) -> str:
+        """The SQL as a user would type it."""
+        return str(query.compile(dialect=self._as_typed, compile_kwargs={"literal_binds": True}))
+
+    def table(self, name: str) -> Table:
+        """The table or view `name`, which may be `schema.table`."""
+        schema, _, inner = name.partition(".")
+        if found := self.describe(name, None) or (inner and self.describe(inner, schema)):
+            return found
+        raise DqError(f"there is no table {name!r}{did_you_mean(name, self.table_names())}")
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:
@@ -35,3 +65,16 @@ class Connected(ABC):
     @abstractmethod
     def translate(self, error: Any) -> Exception:
         """Our error for the driver's."""
+
+    @abstractmethod
+    def table_names(self) -> Iterable[str]: ...
+
+    @abstractmethod
+    def describe(self, name: str, schema: str | None) -> Table | None: ...
+
+    def indexes(self, name: str | None = None, schema: str | None = None) -> dict[str, list[Index]]:
+        """By table, of one or of all. By default none: warehouses do not enforce their keys."""
+        return {}
+
+    def foreign_keys(self, table: Table) -> list[ForeignKey]:
+        return []

@@ -10,7 +10,8 @@ import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
-from dq.db.snapshot import Snapshot, Table, select
+from dq.db.snapshot import Snapshot
+from dq.db.table import Table, select
 from dq.model.baseline import Baseline
 from dq.model.errors import DqError
 from dq.model.results import Samples
@@ -153,7 +154,7 @@ class Scope:
         return self.batch.select(*expressions).where(*users_condition(self.where))
 
     def all_columns(self, *conditions: Sql) -> sa.Select[Any]:
-        return self.select().add_columns(sa.literal_column("*")).where(*conditions)
+        return self.select().add_columns(*self.batch.table.star).where(*conditions)
 
     def within(self, condition: Sql) -> Sql:
         return sa.and_(*users_condition(self.where), condition)

@@ -19,7 +19,7 @@ from dq.model.baseline import Baseline
 from dq.model.errors import DqError
 from dq.model.results import CheckResult, Run, Status, TableResult
 from dq.project.sources import Source
-from dq.project.suites import HAS_ROWS, Check, Suite
+from dq.project.suites import HAS_ROWS, Check, Neighbour, Suite
 
 
 def check_suite(
@@ -29,13 +29,14 @@ def check_suite(
     plugins: Path,
     baselines: Mapping[str, Baseline | DqError],
     stand_in: str | None = None,
+    neighbour: Neighbour = lambda name: None,
 ) -> TableResult:
     """`baselines` are by their check's id. `stand_in` is read in place of the suite's table."""
     started = time.monotonic()
     result = blank_result(suite, run)
     try:
         # Standard output is for results, and a plugin may print.
-        with redirect_stdout(sys.stderr), open_snapshot(source, suite) as db:
+        with redirect_stdout(sys.stderr), open_snapshot(source, suite, neighbour) as db:
             own = db.table(suite.table)
             result = replace(result, columns={each.name: each.type for each in own.declared})
             db.stand_ins = {suite.table: stand_in} if stand_in else {}

@@ -12,6 +12,7 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from dq.db.connecting import engine_for, parsed_url
 from dq.model.errors import DqError
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
@@ -54,27 +55,16 @@ def locked(connection: sa.Connection) -> Iterator[None]:
 
 
 def _engine(written: str) -> sa.Engine:
-    try:
-        url = sa.make_url(written)
-    except (sa.exc.ArgumentError, ValueError):
-        raise DqError("DQ_HISTORY_URL is not a database URL") from None
-    match url.get_backend_name():
-        case "sqlite":
-            try:
-                Path(url.database or "").parent.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise DqError(f"the history cannot be stored: {error}") from None
-            arguments = {"timeout": _LOCK_WAIT_SECONDS}
-        case "postgresql":
-            url, arguments = url.set(drivername="postgresql+psycopg"), {"connect_timeout": 10}
-        case _:
-            raise DqError("DQ_HISTORY_URL must start with postgresql:// or sqlite://")
-    try:
-        return sa.create_engine(
-            url, connect_args=arguments, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool
-        )
-    except ImportError:
-        raise DqError("a history in Postgres needs the extra dq-stack[postgres]") from None
+    url, arguments = parsed_url(written, "DQ_HISTORY_URL"), {}
+    if url.get_backend_name() == "sqlite":
+        try:
+            Path(url.database or "").parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise DqError(f"the history cannot be stored: {error}") from None
+        arguments = {"timeout": _LOCK_WAIT_SECONDS}
+    elif url.get_backend_name() != "postgresql":
+        raise DqError("DQ_HISTORY_URL must start with postgresql:// or sqlite://")
+    return engine_for(url, connect_args=arguments, isolation_level="AUTOCOMMIT")
 
 
 def _migrate(connection: sa.Connection) -> None:

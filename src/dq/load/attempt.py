@@ -8,17 +8,17 @@ from importlib import import_module
 from pathlib import Path
 
 from dq.db.errors import ConnectionLost
+from dq.db.writer import Writer
 from dq.files import open_table
 from dq.files.errors import BadFile, StillWritten
 from dq.files.names import checked_columns, is_in_sql
 from dq.files.table import FileTable
-from dq.load.database import Database
 from dq.load.inbox import is_open_for_writing
 from dq.load.incoming import receive
 from dq.load.job import Job
+from dq.load.merge import Merge
 from dq.load.outcome import Load, Refused
 from dq.load.plan import Plan
-from dq.load.publishing import Publishing
 from dq.load.receipt import Receipt
 from dq.load.rejects import Rejects
 from dq.load.staging import Staging
@@ -32,7 +32,7 @@ _ROWS_WORTH_A_THREAD = 50_000
 
 
 class Attempt:
-    def __init__(self, job: Job, db: Database, path: Path, progress: Progress) -> None:
+    def __init__(self, job: Job, db: Writer, path: Path, progress: Progress) -> None:
         self._job, self._db, self._path, self._progress = job, db, path, progress
         self._verdicts = Verdicts(job)
         self._rejects: Rejects | None = None
@@ -45,8 +45,8 @@ class Attempt:
             staging = self._write(file)
             self._progress("Auditing", None)
             if self._verdicts.add_audit(self._job.audit(staging.full_name)):
-                self._progress("Publishing", None)
-                return self._publish(staging, file, rejects_path, receipt)
+                self._progress("Writing to the table", None)
+                return self._merge(staging, file, rejects_path, receipt)
         except (BadFile, Refused) as refusal:
             self._verdicts.refuse(refusal, self._rejects)
         finally:
@@ -72,14 +72,14 @@ class Attempt:
         self._verdicts.add_rows(rejects)
         return staging
 
-    def _publish(
+    def _merge(
         self, staging: Staging, file: FileTable, rejects_path: Path, receipt: Receipt | None
     ) -> Load:
         rejects = self._rejects
         assert rejects is not None
         counts = rejects.rows_read - len(rejects), len(rejects)
         with self._db.transaction():
-            Publishing(staging).run(self._audited_columns())
+            Merge(staging).run(self._audited_columns())
             if rejects:
                 rejects.write(rejects_path)
                 file.file.assert_unchanged()

@@ -9,16 +9,14 @@ from functools import cached_property
 
 import msgspec
 
+from dq.db.schema import FLOATS, NUMBERS, Declared, Family
+from dq.db.writer import Values
 from dq.files.dates import Dates, read_time
 from dq.files.errors import Ambiguous, BadValue
 from dq.files.numbers import Numbers
 from dq.files.table import EMPTY_TEXT, FileTable
-from dq.load.target import Field, Type
 from dq.model.scales import EVERY_DIGIT, as_number, time_text
 from dq.model.wording import counted
-
-Values = Sequence[str | None]
-"""Plain spellings: -1234.5, 2026-03-04 05:06:07 (with +00:00 if the file gave a zone), hex."""
 
 _TRUTHS = {"true": "1", "yes": "1", "t": "1", "y": "1", "false": "0", "no": "0", "f": "0", "n": "0"}
 _DAY = (
@@ -37,12 +35,12 @@ def _all_are(pattern: str) -> Callable[[str], object]:
 class Converter:
     """Most batches are plain already, which one pattern over the whole column shows."""
 
-    def __init__(self, field: Field, file: FileTable, position: int, needs_value: bool) -> None:
+    def __init__(self, field: Declared, file: FileTable, position: int, needs_value: bool) -> None:
         self.field, self.position = field, position
         self._file, self._needs_value = file, needs_value
         self._numbers = Numbers(file, position, field.decimals)
         self._dates = Dates(file, position)
-        if field.type is Type.JSON:
+        if field.family is Family.JSON:
             file.read_as_json(position)
 
     def convert(self, cells: Sequence[str]) -> tuple[Values, dict[int, str]]:
@@ -77,13 +75,13 @@ class Converter:
 
     def _as_plain(self, cells: Sequence[str]) -> Values | None:
         field = self.field
-        if field.type is Type.TEXT and not field.becomes_number:
-            fits = field.length is None or max(map(len, cells), default=0) <= field.length
+        if field.family is Family.TEXT and not (field.becomes_number or field.members):
+            fits = field.max_length is None or max(map(len, cells), default=0) <= field.max_length
             return cells if fits else None
         text = "\n".join(cells) + "\n"
         if self._is_plain is None or text.count("\n") != len(cells):
             return None
-        if field.type not in {Type.EXACT, Type.FLOAT}:
+        if field.family not in NUMBERS:
             return cells if not self._file.options.date_format and self._is_plain(text) else None
         mark = "," if "," in text else "."
         if mark in text and self._file.options.decimal_mark not in {None, mark}:
@@ -103,17 +101,17 @@ class Converter:
     def _is_plain(self) -> Callable[[str], object] | None:
         """Tells lines that surely fit the field. Others may, too."""
         field = self.field
-        if field.type is Type.DATE:
+        if field.family is Family.DATE:
             return _all_are(_DAY)
-        if field.type is Type.DATETIME:
+        if field.family is Family.DATETIME:
             fraction = r"(?:[.][0-9]{6})?" if field.decimals == 6 else ""
             return _all_are(f"{_DAY} {_CLOCK}{fraction}")
-        if field.type not in {Type.EXACT, Type.FLOAT}:
+        if field.family not in NUMBERS:
             return None
         low, high = field.limits or (-1, None)
         digits = len(str(high)) - 1 if high else 9 if field.digits is None else field.digits
         decimals = 6 if field.decimals is None else field.decimals
-        if field.type is Type.FLOAT and field.decimals is None:
+        if field.family in FLOATS and field.decimals is None:
             decimals = 20
         elif field.becomes_number and decimals:
             decimals = min(decimals, 6)
@@ -124,7 +122,8 @@ class Converter:
         return _all_are(f"{'-?' if low else ''}[0-9]{{1,{digits}}}{fraction}")
 
     def _one(self, cell: str, causes: dict[str, str]) -> str | None:
-        if not cell or (cell.isspace() and self.field.type not in {Type.TEXT, Type.BINARY}):
+        keeps_spaces = self.field.family in {Family.TEXT, Family.BINARY} and not self.field.members
+        if not cell or (cell.isspace() and not keeps_spaces):
             return ""
         try:
             return self._read(cell)
@@ -135,32 +134,34 @@ class Converter:
         return None
 
     def _read(self, cell: str) -> str:
-        match self.field.type:
-            case Type.EXACT | Type.FLOAT:
+        match self.field.family:
+            case Family.EXACT | Family.FLOAT | Family.DOUBLE:
                 return self._number(cell)
-            case Type.DATE | Type.DATETIME:
+            case Family.DATE | Family.DATETIME:
                 return self._moment(cell)
-            case Type.TIME:
+            case Family.TIME:
                 return self._time(cell)
-            case Type.ENUM:
+            case Family.TEXT if self.field.is_enum:
                 return self._member(cell)
-            case Type.SET:
+            case Family.TEXT if self.field.is_set:
                 return ",".join(map(self._member, cell.split(",")))
-            case Type.BINARY:
+            case Family.BINARY:
                 return self._hex(cell)
-            case Type.JSON:
+            case Family.JSON:
                 return _json(cell)
         return self._text(cell)
 
     def _text(self, cell: str) -> str:
         field = self.field
-        if field.length is not None and len(cell) > field.length:
-            raise BadValue(f"is too long: the column holds {counted(field.length, 'character')}")
+        if field.max_length is not None and len(cell) > field.max_length:
+            raise BadValue(
+                f"is too long: the column holds {counted(field.max_length, 'character')}"
+            )
         number = as_number(cell.strip()) if field.becomes_number else None
         if number is not None and cell != str(
             int(number) if number == int(number) else float(number)
         ):
-            raise BadValue(f"would become a number in a column of type {field.definition}")
+            raise BadValue(f"would become a number in a column of type {field.type}")
         return cell
 
     def _number(self, cell: str) -> str:
@@ -178,7 +179,7 @@ class Converter:
             raise BadValue("is out of range: the column holds {:,} to {:,}".format(*field.limits))
         if len(whole) > (308 if field.digits is None else field.digits):
             raise BadValue("is out of range: it has too many digits for the column")
-        if field.type is Type.FLOAT:
+        if field.family in FLOATS:
             return repr(float(number))
         is_integer = not fraction and abs(number) < 2**63
         if field.becomes_number and not is_integer and Decimal(repr(float(number))) != number:
@@ -187,7 +188,7 @@ class Converter:
 
     def _moment(self, cell: str) -> str:
         moment = self._dates.read(cell)
-        if self.field.type is Type.DATE:
+        if self.field.family is Family.DATE:
             if moment.time() != dt.time():
                 raise BadValue("has a time of day, and the column holds only dates")
             return str(moment.date())
@@ -216,10 +217,10 @@ class Converter:
 
     def _hex(self, cell: str) -> str:
         is_hex = re.fullmatch("0x(?:[0-9a-fA-F]{2})+", cell)
-        digits, length = cell[2:] if is_hex else cell.encode().hex(), self.field.length
+        digits, length = cell[2:] if is_hex else cell.encode().hex(), self.field.max_length
         if length and len(digits) > 2 * length:
             raise BadValue(f"is too long: the column holds {counted(length, 'byte')}")
-        if length and len(digits) < 2 * length and self.field.definition.startswith("binary"):
+        if length and len(digits) < 2 * length and self.field.type.startswith("binary"):
             raise BadValue(f"is too short: the column holds exactly {counted(length, 'byte')}")
         return digits
 

@@ -4,10 +4,11 @@ from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import compress
 
+from dq.db.errors import BadRow
+from dq.db.writer import Values, Writer
 from dq.files.errors import Ambiguous, BadFile
 from dq.files.table import Chunk, FileTable
-from dq.load.converter import Converter, Values
-from dq.load.database import BadRow, Database
+from dq.load.converter import Converter
 from dq.load.outcome import Mode
 from dq.load.plan import Plan
 from dq.load.rejects import Fault, Rejects
@@ -21,13 +22,13 @@ def find_bad(
         return insert(rows)
     except BadRow as error:
         if len(rows) == 1:
-            return reject(rows[0], error.fault)
+            return reject(rows[0], Fault(error.columns, error.cause))
     find_bad(rows[: len(rows) // 2], insert, reject)
     return find_bad(rows[len(rows) // 2 :], insert, reject)
 
 
 def receive(
-    db: Database,
+    db: Writer,
     plan: Plan,
     file: FileTable,
     rejects: Rejects,

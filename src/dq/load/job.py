@@ -5,8 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
-from dq.db import open_snapshot
-from dq.db.errors import ConnectionLost
+from dq.db.connecting import url_of
 from dq.engine.kinds import KINDS
 from dq.load.outcome import Mode
 from dq.model.errors import DqError
@@ -111,21 +110,17 @@ class Job:
         """Checks the stand-in, or the table itself. None if there is no suite."""
         if not self.suites:
             return None
-        source = self._auditor(stand_in)
-        audits = (run_suite(self.settings, source, s, self.run, stand_in) for s in self.suites)
-        return reduce(_joined, audits)
+
+        def under(login: Source) -> TableResult:
+            audits = (run_suite(self.settings, login, s, self.run, stand_in) for s in self.suites)
+            return reduce(_joined, audits)
+
+        # The usual login's rights may end at the tables that it knows.
+        result = under(self.source)
+        return under(self.source.for_loading()) if result.error and self.source.loader else result
 
     def _bare(self, table: str) -> str:
-        return table.lower().removeprefix(
-            f"{self.source.for_loading().connection_url().database}.".lower()
-        )
-
-    def _auditor(self, stand_in: str | None) -> Source:
-        """Checks run under their usual login, unless its rights end at the tables that it knows."""
-        with suppress(DqError, ConnectionLost), open_snapshot(self.source) as db:
-            db.table(stand_in or self.table)
-            return self.source
-        return self.source.for_loading()
+        return table.lower().removeprefix(f"{url_of(self.source.for_loading()).database}.".lower())
 
 
 def _joined(result: TableResult, other: TableResult) -> TableResult:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Self
 
+from dq.db.schema import Index
+from dq.db.table import Table
 from dq.files.names import loosely
 from dq.files.table import FileTable
 from dq.load.outcome import Mode, Refused
-from dq.load.target import Key, Target
 from dq.model.errors import DqError
 
 _NAMES_LISTED = 10
@@ -15,21 +16,21 @@ _NAMES_LISTED = 10
 
 @dataclass(frozen=True)
 class Plan:
-    target: Target
+    target: Table
     mode: Mode
     from_file: list[str]
     doubts: list[str]
     """What the user should know about columns that only the file or only the table has."""
 
     @classmethod
-    def of(cls, target: Target, file: FileTable, mode: Mode, is_sensitive: bool) -> Self:
+    def of(cls, target: Table, file: FileTable, mode: Mode, is_sensitive: bool) -> Self:
         ignored = {loosely(name) for name in file.options.ignore_columns}
         names = [name for name in file.names if loosely(name) not in ignored]
-        from_file = [name for name in names if name in target.stored]
+        from_file = [name for name in names if name in target.writable]
         if not from_file:
-            raise Refused(f"no header names any of the table's columns: {_listed(target.stored)}")
-        extra = [name for name in names if name not in target.stored]
-        lacking = [target.fields[name] for name in target.stored if name not in from_file]
+            raise Refused(f"no header names any of the table's columns: {_listed(target.writable)}")
+        extra = [name for name in names if name not in target.writable]
+        lacking = [target.fields[name] for name in target.writable if name not in from_file]
         unexplained = {loosely(f.name): f.name for f in lacking if loosely(f.name) not in ignored}
         # Had a row passed for the header, its other names would be cells.
         by_position = is_sensitive or len(extra) > len(from_file)
@@ -50,10 +51,10 @@ class Plan:
             if emptied := [name for name in unfilled if name in unexplained.values()]:
                 doubts.append(f"not in the file, so empty in new rows: {_listed(emptied)}")
         plan = cls(target, mode, from_file, doubts)
-        if mode is Mode.UPSERT and not target.keys:
+        if mode is Mode.UPSERT and not target.unique_keys:
             raise DqError("upsert matches rows by a primary or unique key, and the table has none")
         if mode is Mode.UPSERT and not plan.keys_in_file:
-            key = _listed(list(target.keys[0].columns))
+            key = _listed(list(target.unique_keys[0].columns))
             raise Refused(f"upsert matches rows by their key, and the file lacks it: {key}")
         return plan
 
@@ -64,26 +65,26 @@ class Plan:
         return self.from_file + ([serial] if serial and serial not in self.from_file else [])
 
     @property
-    def keys_in_file(self) -> list[Key]:
-        return [key for key in self.target.keys if set(key.columns) <= set(self.from_file)]
+    def keys_in_file(self) -> list[Index]:
+        return [key for key in self.target.unique_keys if set(key.columns) <= set(self.from_file)]
 
     @property
-    def key(self) -> Key | None:
+    def key(self) -> Index | None:
         """Tells which of the table's rows a row of the file is."""
         known = set(self.incoming)
-        return next((key for key in self.target.keys if set(key.columns) <= known), None)
+        return next((key for key in self.target.unique_keys if set(key.columns) <= known), None)
 
     @property
     def kept(self) -> list[str]:
         """The columns that the file lacks, and that a row keeps from the one that it replaces."""
-        return [name for name in self.target.stored if self.key and name not in self.incoming]
+        return [name for name in self.target.writable if self.key and name not in self.incoming]
 
     @property
     def written(self) -> list[str]:
         """The columns that may change in a row that the table already has."""
         fields = self.target.fields
         return [
-            name for name in self.target.stored if name not in self.kept or fields[name].on_update
+            name for name in self.target.writable if name not in self.kept or fields[name].on_update
         ]
 
 

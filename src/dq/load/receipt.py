@@ -2,11 +2,11 @@
 
 import sqlalchemy as sa
 
-from dq.load.database import Database
+from dq.db.writer import Writer
 
 
 class Receipt:
-    def __init__(self, db: Database, delivery: str) -> None:
+    def __init__(self, db: Writer, delivery: str) -> None:
         self._db, self._delivery = db, delivery
         self._table = sa.Table(
             db.name_for("receipt"),

@@ -6,36 +6,29 @@ from itertools import islice
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from dq.load.database import (
-    INCOMING,
-    LINE,
-    BadRow,
-    Database,
-    Select,
-    Sql,
-    TryAgain,
-    same_key,
-    table,
-)
+from dq.db.column import Sql
+from dq.db.errors import BadRow, TryAgain
+from dq.db.schema import ForeignKey, Index
+from dq.db.table import table_clause
+from dq.db.writer import INCOMING, LINE, Select, Writer, same_key
 from dq.load.incoming import find_bad
 from dq.load.outcome import Mode, Refused, TooManyRejects
 from dq.load.plan import Plan
 from dq.load.rejects import MAX_SOUGHT, Fault, Rejects
-from dq.load.target import ForeignKey, Key
 
 _LINES_AT_A_TIME = 50_000
 _MAX_ROUNDS = 10
 
 
 class Staging:
-    def __init__(self, db: Database, plan: Plan) -> None:
+    def __init__(self, db: Writer, plan: Plan) -> None:
         target = plan.target
         self.db, self.plan = db, plan
         self.name = db.name_for("staging")
         self.full_name = ".".join(filter(None, [target.schema, self.name]))
-        self.live = table(target.name, target.fields, target.schema)
-        self.staged = table(self.name, target.fields, target.schema)
-        self.incoming = table(INCOMING, [LINE, *plan.incoming])
+        self.live = table_clause(target.name, target.fields, target.schema)
+        self.staged = table_clause(self.name, target.fields, target.schema)
+        self.incoming = table_clause(INCOMING, [LINE, *plan.incoming])
         self.first_new_serial: int | None = None
         """Rows that had no number have this one and those after it."""
 
@@ -43,7 +36,7 @@ class Staging:
         self._identify()
         known = [
             each
-            for each in self.plan.target.to_parents
+            for each in self.db.foreign_keys(self.plan.target)
             if set(each.child.columns) <= set(self.plan.incoming)
         ]
         for reference in known:
@@ -69,7 +62,7 @@ class Staging:
         """Counts the rows that would refer to no row after the load."""
         side = reference.parent
         if parents is None:
-            other = table(side.table, side.columns, side.schema)
+            other = table_clause(side.table, side.columns, side.schema)
             parents = self.staged if reference.is_to_itself else other
         parents = parents.alias("dq_parent")
         pairs = [
@@ -102,7 +95,7 @@ class Staging:
         except BadRow:
             raise Refused(f"column {serial} has run out of numbers for new rows") from None
 
-    def _natural_keys(self) -> list[Key]:
+    def _natural_keys(self) -> list[Index]:
         return [key for key in self.plan.keys_in_file if self.plan.target.serial not in key.columns]
 
     def _reject_orphans(self, reference: ForeignKey, rejects: Rejects) -> None:
@@ -149,7 +142,7 @@ class Staging:
         return fault
 
     def _copy_other_rows(self) -> None:
-        key, stored = self.plan.key, self.plan.target.stored
+        key, stored = self.plan.key, self.plan.target.writable
         assert key
         rows = sa.select(*(self.live.c[name] for name in stored))
         self.db.run(self.staged.insert().from_select(stored, rows))

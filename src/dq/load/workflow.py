@@ -1,21 +1,19 @@
 """Loads a file, and publishes what came of it. A refusal and an error are results too."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from dq.db.errors import ConnectionLost, QueryError
+from dq.db import open_writer
+from dq.db.errors import BadRow, ConnectionLost, QueryError, TryAgain
+from dq.db.writer import Writer
 from dq.files.errors import StillWritten
 from dq.files.text import version_of
 from dq.load.attempt import Attempt, Progress
-from dq.load.database import BadRow, Database, TryAgain
 from dq.load.inbox import Delivery, Inbox
 from dq.load.job import Job
-from dq.load.mysql import MySql
 from dq.load.outcome import Load, Mode
 from dq.load.receipt import Receipt
-from dq.load.sqlite import Sqlite
 from dq.load.verdicts import Verdicts
 from dq.model.errors import DqError
 from dq.model.names import slug
@@ -24,11 +22,6 @@ from dq.project.settings import Settings
 from dq.project.sources import Source
 from dq.run import publish
 
-_DATABASES: dict[str, type[MySql | Sqlite]] = {
-    "mysql+pymysql": MySql,
-    "mariadb+pymysql": MySql,
-    "sqlite": Sqlite,
-}
 _FAILURES = (DqError, ConnectionLost, BadRow, OSError)
 
 
@@ -51,7 +44,8 @@ def load_file(
     rejects = settings.root / "uncommitted" / "rejects" / f"{slug(table)}.{slug(run.id)}.csv"
     db = None
     try:
-        with _locked(job, progress) as db:
+        progress("Waiting for any other load", None)
+        with open_writer(source, job.table) as db:
             load = Attempt(job, db, path, progress).run(rejects)
     except _FAILURES as error:
         load = _failed(job, path, error)
@@ -78,14 +72,14 @@ def load_from_inbox(
     try:
         if not inbox.is_ready(name):
             return None
-        with _locked(job, _no_progress) as db:
+        with open_writer(source, job.table) as db:
             # The load that held the lock may have taken the file.
             return _take(job, db, Delivery.of(path)) if inbox.is_ready(name) else None
     except _FAILURES as error:
         return _published(settings, _failed(job, path, error))
 
 
-def _take(job: Job, db: Database, delivery: Delivery) -> Load:
+def _take(job: Job, db: Writer, delivery: Delivery) -> Load:
     """After a crash between any two steps, the next try finds the file and goes on from there."""
     receipt = Receipt(db, delivery.id)
     if counts := receipt.find():
@@ -113,19 +107,6 @@ def _loaded_earlier(job: Job, delivery: Delivery, rows_loaded: int, rows_rejecte
         rows_rejected=rows_rejected,
         rejects=delivery.rejects if rows_rejected else None,
     )
-
-
-@contextmanager
-def _locked(job: Job, progress: Progress) -> Iterator[Database]:
-    url = job.source.for_loading().connection_url()
-    if url.drivername not in _DATABASES:
-        raise DqError(
-            f"only MySQL, MariaDB and SQLite can be loaded, and {job.source.name} is none"
-        )
-    db = _DATABASES[url.drivername](url, job.source.timeout, job.table)
-    progress("Waiting for any other load", None)
-    with db.connection, db.locked():
-        yield db
 
 
 def _failed(job: Job, path: Path, error: Exception) -> Load:

@@ -9,18 +9,17 @@ from pathlib import Path
 from dq.db import open_snapshot
 from dq.db.errors import ConnectionLost
 from dq.db.snapshot import Snapshot
+from dq.db.writer import is_ours
 from dq.model.errors import DqError
 from dq.model.results import now
+from dq.profile.catalogue import Catalogue
 from dq.profile.choices import Choices, choose
 from dq.profile.daily import daily_series, prefix_of
 from dq.profile.draft import Draft
 from dq.profile.saving import Folder, additions
-from dq.profile.schema import Catalogue, read_schema
 from dq.profile.table import Progress, draft_suite
 from dq.project.folder import Project
 from dq.project.sources import Source
-
-_INTERNAL = ("sqlite_", "dq_staging_", "dq_receipt_")
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ def _survey(db: Snapshot, wanted: str | None) -> tuple[Catalogue, list[str]]:
     """What the source holds, and which of its tables to profile."""
     if not db.exact:
         raise DqError("profiling works on MySQL, MariaDB, PostgreSQL, SQLite and files only")
-    names = sorted(name for name in db.table_names() if not name.startswith(_INTERNAL))
+    names = sorted(name for name in db.table_names() if not is_ours(name))
     series = daily_series(names, now().date())
     lasting = [name for name in names if prefix_of(name) not in series]
     if wanted is None:
@@ -78,11 +77,11 @@ def _survey(db: Snapshot, wanted: str | None) -> tuple[Catalogue, list[str]]:
         chosen = [wanted]
     elif daily := [name for prefix, name in series.items() if prefix.rstrip("_") == wanted]:
         chosen = daily
-    elif schema := db.table(wanted).schema:
-        return Catalogue([], read_schema(db, schema), []), [wanted]
+    elif (table := db.table(wanted)).schema:
+        return Catalogue([], {}, []), [wanted]
     else:  # SQLite takes a name in any letter case.
-        chosen = [next((name for name in names if name.lower() == wanted.lower()), wanted)]
-    return Catalogue(lasting, read_schema(db, None), [*series.values()]), chosen
+        chosen = [next((name for name in names if name.lower() == table.name.lower()), wanted)]
+    return Catalogue(lasting, db.indexes(), [*series.values()]), chosen
 
 
 def _choices(
@@ -108,7 +107,7 @@ def _profile(
     suites = folder.suites_of(name, series)
     sensitive = [column for suite in suites for column in suite.sensitive]
     progress(0, 0)
-    with open_snapshot(source, next(iter(suites), None)) as db:
+    with open_snapshot(source, next(iter(suites), None), folder.suite_named) as db:
         draft = replace(
             draft_suite(db, name, catalogue, choices, sensitive, progress), series=series
         )

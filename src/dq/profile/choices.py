@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from dq.db.snapshot import Table
+from dq.db.table import Table
 from dq.model.errors import DqError, did_you_mean
 
 

@@ -59,7 +59,7 @@ def _listed_numbers(tally: Tally) -> Proposal | None:
     column, evidence = tally.column, f"all {counted(tally.values, 'value')}"
     if column.family is not Family.EXACT or not tally.numbers or not tally.all_kept:
         return None
-    boolean = column.declared.type.startswith(("tinyint(1)", "bit(1)", "bool"))
+    boolean = column.declared.is_boolean
     if tally.kept.keys() <= {"0", "1"} and (boolean or is_flag(column.name) or len(tally.kept) > 1):
         return guess("in_set", evidence, value_set=[0, 1])
     whole = all(value.isdigit() and len(value) < 4 for value in tally.kept)

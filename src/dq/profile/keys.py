@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 
 from dq.db.column import Column
-from dq.db.snapshot import Snapshot, Table, select
+from dq.db.snapshot import Snapshot
+from dq.db.table import Table, select
 from dq.model.wording import counted
 from dq.profile.draft import Proposal, guess
 from dq.profile.stated import stated

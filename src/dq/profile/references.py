@@ -7,14 +7,15 @@ from itertools import islice
 import sqlalchemy as sa
 
 from dq.db.column import Column
-from dq.db.schema import Family
-from dq.db.snapshot import Snapshot, Table, select
+from dq.db.schema import Family, ForeignKey
+from dq.db.snapshot import Snapshot
+from dq.db.table import Table, select
 from dq.model.errors import DqError
 from dq.model.scales import Scale
 from dq.model.wording import counted
+from dq.profile.catalogue import Catalogue, keys_among
 from dq.profile.draft import Proposal, guess, undated
 from dq.profile.margins import share_good
-from dq.profile.schema import Catalogue, ForeignKey
 from dq.profile.stated import disabled, stated
 from dq.profile.tally import Tally
 from dq.profile.words import IDENTIFIERS, SELF_REFERENCES, is_identifier, words
@@ -25,18 +26,18 @@ _NAMES = {"name", "title"}
 
 
 def declared_reference(db: Snapshot, table: Table, key: ForeignKey, child: Tally) -> Proposal:
-    parent = ".".join(filter(None, [key.parent_schema, key.parent]))
-    rule = f"the foreign key ({', '.join(key.columns)}) to {parent}"
+    parent = ".".join(filter(None, [key.parent.schema, key.parent.table]))
+    rule = f"the foreign key ({', '.join(key.child.columns)}) to {parent}"
     # `references` takes one column, and reads a dot as the end of the table's name.
-    as_query = len(key.columns) > 1 or "." in f"{key.parent_schema}{key.parent}"
-    to = f"{parent}.{key.parent_columns[0]}"
+    as_query = len(key.child.columns) > 1 or "." in f"{key.parent.schema}{key.parent.table}"
+    to = f"{parent}.{key.parent.columns[0]}"
     proposal = Proposal("references", {"to": to}, column=child.column.name)
     try:
         if not as_query:
-            target = db.table(parent).aliased("dq_parent").column(key.parent_columns[0])
+            target = db.table(parent).aliased("dq_parent").column(key.parent.columns[0])
             return stated(proposal, rule, _orphans(db, table, child.column, target), child.values)
         query = _orphans_query(db, key)
-        name = f"{', '.join(key.columns)} in {parent}"
+        name = f"{', '.join(key.child.columns)} in {parent}"
         proposal = Proposal("sql", {"name": name, "query": undated(query)})
         orphans = query.replace("{batch}", db.quoted(table.name, table.schema))
         ((bad,),) = db.rows(f"SELECT COUNT(*) FROM ({orphans}) dq_orphans")
@@ -68,12 +69,12 @@ def _candidates(
     table: Table, tally: Tally, catalogue: Catalogue
 ) -> Iterator[tuple[str, str | None]]:
     """Tables that the column is named after, or after whose key it is named, and that key."""
-    column, schema = tally.column, catalogue.schema
+    column = tally.column
     said = words(".".join(map(str, column.path)) or column.name)
-    is_own_key = [column.name] in schema[table.name].keys[:1]
+    is_own_key = [column.name] in keys_among(table.indexes)[:1]
     by_key = []
     for name in sorted(catalogue.tables, key=len, reverse=True):
-        keys = [key[0] for key in schema[name].keys if len(key) == 1]
+        keys = [key[0] for key in keys_among(catalogue.indexes.get(name, [])) if len(key) == 1]
         if "." in name:
             continue
         if name == table.name:
@@ -126,11 +127,12 @@ def _orphans(db: Snapshot, table: Table, child: Column, parent: Column) -> int:
 
 
 def _orphans_query(db: Snapshot, key: ForeignKey) -> str:
-    ours = [f"c.{db.quoted(name, None)}" for name in key.columns]
-    theirs = [f"p.{db.quoted(name, None)}" for name in key.parent_columns]
+    ours = [f"c.{db.quoted(name, None)}" for name in key.child.columns]
+    theirs = [f"p.{db.quoted(name, None)}" for name in key.parent.columns]
+    parent = db.quoted(key.parent.table, key.parent.schema)
     same = " AND ".join(f"{a} = {b}" for a, b in zip(theirs, ours, strict=True))
     return (
         f"SELECT {', '.join(ours)} FROM {{batch}} c "
         f"WHERE {' AND '.join(f'{name} IS NOT NULL' for name in ours)} "
-        f"AND NOT EXISTS (SELECT 1 FROM {db.quoted(key.parent, key.parent_schema)} p WHERE {same})"
+        f"AND NOT EXISTS (SELECT 1 FROM {parent} p WHERE {same})"
     )

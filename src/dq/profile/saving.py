@@ -49,6 +49,9 @@ class Folder:
             if suite.table == table or (series and prefix_of(suite.table) == series)
         ]
 
+    def suite_named(self, name: str) -> Suite | None:
+        return next((s for s in self.suites if s.id.name.casefold() == name.casefold()), None)
+
     def create(self, draft: Draft) -> Path:
         folder = self.project.root / "expectations" / self.source
         # Some file systems ignore letter case.

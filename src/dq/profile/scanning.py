@@ -7,7 +7,8 @@ import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
-from dq.db.snapshot import Snapshot, Table, select
+from dq.db.snapshot import Snapshot
+from dq.db.table import Table, select
 from dq.model.scales import Scale
 from dq.profile.tally import MAX_READ_LENGTH, UNREADABLE, Tally
 
@@ -41,7 +42,7 @@ def _as_text(column: Column) -> Sql:
     if column.family is Family.JSON and not column.path:
         column = column.serialized()
     # Only a long text is cut, because SQLite's substr also ends at a NUL.
-    start = sa.func.substr(column.text, 1, MAX_READ_LENGTH)
+    start = column.text_up_to(MAX_READ_LENGTH)
     texts: list[Sql] = [sa.case((column.length > MAX_READ_LENGTH, start), else_=column.text)]
     if column.scale in {Scale.NUMBER, Scale.MOMENT}:
         # A file spells its dates and numbers in its own way, and PostgreSQL its booleans.

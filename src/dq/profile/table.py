@@ -1,16 +1,18 @@
 """Drafts one table's suite, from its schema and its rows."""
 
 import datetime as dt
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
-from dq.db.snapshot import Snapshot, Table
+from dq.db.snapshot import Snapshot
+from dq.db.table import Table
 from dq.model.errors import DqError
 from dq.model.results import now
 from dq.model.wording import counted
 from dq.profile import keys, privacy, references
+from dq.profile.catalogue import Catalogue, keys_among
 from dq.profile.choices import Choices
 from dq.profile.daily import prefix_of
 from dq.profile.draft import Draft, Proposal, guess
@@ -18,7 +20,6 @@ from dq.profile.fields import choose_fields, hidden_within
 from dq.profile.freshness import freshness_guess
 from dq.profile.guesses import null_guess, value_guesses
 from dq.profile.scanning import count_rows, scan
-from dq.profile.schema import Catalogue, Stated, enum_members
 from dq.profile.stated import stated
 from dq.profile.tally import Tally
 
@@ -56,7 +57,8 @@ def draft_suite(
         sensitive += hidden_within(tally, sensitive, choices, about_people)
     # Bad rows are shown by their primary key, even where that is not checked.
     for key in filter(choices.excludes, table.primary_key):
-        sensitive += [key] * privacy.has_personal_name(key, about_people)
+        if privacy.has_personal_name(key, about_people):
+            sensitive.append(key)
     hidden = [name.lower() for name in sensitive + known_sensitive]
     drafter = _Drafter(db, table, catalogue, choices, tallies, hidden, about_people)
     return Draft(name, rows, sensitive, drafter.proposals())
@@ -73,8 +75,14 @@ class _Drafter:
     about_people: bool
 
     @cached_property
-    def stated(self) -> Stated:
-        return self.catalogue.schema[self.table.name]
+    def declared_keys(self) -> list[list[str]]:
+        return keys_among(self.table.indexes)
+
+    @cached_property
+    def required(self) -> set[str]:
+        """SQLite lets a NULL into a primary key, which is a fault all the same."""
+        primary_key = self.table.primary_key
+        return {c.name for c in self.table.declared if not c.nullable or c.name in primary_key}
 
     def proposals(self) -> list[Proposal]:
         relations = [*self._keys(), *self._references()]
@@ -93,7 +101,7 @@ class _Drafter:
         if members := self._enum(tally):
             proposals.append(members)
         elif not any(each.kind == "references" and not each.disabled for each in related):
-            is_key = [name] in self.stated.keys
+            is_key = [name] in self.declared_keys
             proposals += value_guesses(tally, self._hides(tally), is_key)
         return [proposal.under(name) for proposal in proposals]
 
@@ -102,12 +110,12 @@ class _Drafter:
         if name in self.choices.not_null:
             problem = f"{name} has {counted(tally.nulls, 'NULL')}, so --not-null will fail"
             return Proposal("not_null", problem=problem if tally.nulls else None)
-        if name in self.stated.not_null:
+        if name in self.required:
             return stated(Proposal("not_null"), f"NOT NULL on {name}", tally.nulls, tally.rows)
         return null_guess(tally)
 
     def _enum(self, tally: Tally) -> Proposal | None:
-        members = self.stated.enums.get(tally.column.name) or enum_members(tally.column.declared)
+        members = list(tally.column.declared.members) if tally.column.declared.is_enum else []
         others = sum(count for value, count in tally.kept.items() if value not in members)
         # MySQL's catalogue spells an emoji as a question mark.
         misspelled = others and "?" in "".join(members)
@@ -119,16 +127,16 @@ class _Drafter:
         return stated(proposal, f"the ENUM of {tally.column.name}", others, tally.values)
 
     def _keys(self) -> Iterator[Proposal]:
-        for names in self.stated.keys:
+        for names in self.declared_keys:
             if key := self._tallies_of(names):
-                yield keys.declared_key(self.db, self.table, key, self.stated.not_null)
-        yield from keys.found_keys(self.db, self.tallies, self.stated.keys, self.about_people)
+                yield keys.declared_key(self.db, self.table, key, self.required)
+        yield from keys.found_keys(self.db, self.tallies, self.declared_keys, self.about_people)
 
     def _references(self) -> Iterator[Proposal]:
         declared: list[Tally] = []
         checked: set[str | None] = set()
-        for key in self.stated.foreign_keys:
-            if children := self._tallies_of(key.columns):
+        for key in self.db.foreign_keys(self.table):
+            if children := self._tallies_of(key.child.columns):
                 proposal = references.declared_reference(self.db, self.table, key, children[0])
                 if proposal.column and proposal.column in checked:
                     named = {"name": f"in {proposal.arguments['to']}"}
@@ -155,7 +163,7 @@ class _Drafter:
         if rows >= 100:
             yield guess("steady", "the row count, against its own history")
 
-    def _tallies_of(self, names: list[str]) -> list[Tally]:
+    def _tallies_of(self, names: Sequence[str]) -> list[Tally]:
         """Those of all the names, or none if one is excluded."""
         by_name = {tally.column.name.lower(): tally for tally in self.tallies}
         found = [by_name[name.lower()] for name in names if name.lower() in by_name]

@@ -4,16 +4,13 @@ import os
 import re
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from dq.model.durations import duration
 from dq.model.errors import DqError
 from dq.project.yaml_file import read_yaml
-
-if TYPE_CHECKING:
-    from sqlalchemy import URL
 
 
 def _seconds_or_duration(written: object) -> timedelta:
@@ -68,30 +65,8 @@ class Source(_Entry):
     def schedule_of(self, suite: str) -> str | None:
         return self.checked_elsewhere.get(suite, self.schedule)
 
-    def connection_url(self) -> "URL":
-        """The address with its `${VARIABLES}` filled in and its password set."""
-        from sqlalchemy import make_url
-        from sqlalchemy.exc import ArgumentError
-
-        if self.path:
-            raise DqError(f"source {self.name} is a folder of files, not a database")
-        if self.url is None:
-            raise DqError(f"source {self.name} is an Airflow connection, so it needs Airflow")
-        advice = "write dialect://user@host:port/database, and put the password under `password`"
-        try:
-            url = make_url(self.expand(self.url))
-        except (ArgumentError, ValueError):
-            raise DqError(f"the url of source {self.name} cannot be read: {advice}") from None
-        # An unescaped @ moves part of a password into these, which drivers quote in their errors.
-        if url.password and "@" in f"{url.host}{url.database}{list(url.query)}":
-            raise DqError(f"the url of source {self.name} has a second @: {advice}")
-        if url.drivername in {"mysql", "mariadb"}:
-            url = url.set(drivername="mysql+pymysql")
-        password = self.expand(self.password or "")
-        return url.set(password=password) if password else url
-
     def expand(self, text: str) -> str:
-        """`text` with its `${VARIABLES}` filled in."""
+        """Fills in `${NAME}` and `${NAME:-default}`."""
 
         def value(reference: re.Match[str]) -> str:
             name, default = reference.groups()

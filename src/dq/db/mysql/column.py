@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy import func
 
 from dq.db.column import Column, Sql
-from dq.db.mysql.sql import SERVER_ZONE, cast, convert, digest, double, exact_decimal
+from dq.db.mysql.sql import EMPTY, SERVER_ZONE, cast, convert, digest, double, exact_decimal
 from dq.db.schema import Family
 from dq.model.cells import MAX_CELL_LENGTH, plain
 from dq.model.patterns import for_server
@@ -51,9 +51,9 @@ class MySqlColumn(Column):
             case Family.JSON:
                 return func.json_unquote(self.json)
             case Family.TEXT if self.declared.charset == "utf8mb4":
-                return self.stored
+                return self._unpadded
             case Family.TEXT:
-                return convert(self.stored, "utf8mb4")
+                return convert(self._unpadded, "utf8mb4")
             case Family.BINARY:
                 text = convert(self.stored, "utf8mb4")
                 return sa.case((cast(text, "BINARY") == self.stored, text))
@@ -64,7 +64,7 @@ class MySqlColumn(Column):
     @property
     def length(self) -> Sql:
         stored_as_string = self.family in {Family.TEXT, Family.BINARY}
-        return func.char_length(self.stored if stored_as_string else self.text)
+        return func.char_length(self._unpadded if stored_as_string else self.text)
 
     @property
     def key(self) -> Sql:
@@ -72,7 +72,7 @@ class MySqlColumn(Column):
             return digest(self.stored)
         if self.declared.zoned:
             return self.instant
-        if self.family in {Family.MOMENT, Family.TIME}:
+        if self.family in {Family.DATE, Family.DATETIME, Family.TIME}:
             # As a number: MySQL refuses a zero date as a literal, and PyMySQL misspells -01:30.
             return self.stored + sa.literal_column("0")
         short = self.family is not Family.JSON and (
@@ -89,7 +89,7 @@ class MySqlColumn(Column):
         if self.scale is not Scale.TEXT:
             return self.on(self.scale)
         whole = {Family.JSON: cast(self.json, "CHAR"), Family.GEOMETRY: self.text}
-        return func.left(whole.get(self.family, self.stored), MAX_CELL_LENGTH + 2)
+        return func.left(whole.get(self.family, self._unpadded), MAX_CELL_LENGTH + 2)
 
     def matches(self, pattern: str) -> Sql:
         # c: letter case counts, whatever the collation. u: only \n ends a line, as in Python.
@@ -110,7 +110,7 @@ class MySqlColumn(Column):
             case Scale.TIME:
                 return cast(sa.literal(time_text(value)), "TIME(6)")
             case Scale.TEXT:
-                return sa.literal(value.decode())
+                return sa.literal(value.decode()) if value else EMPTY
 
     def read(self, scale: Scale, fetched: Any) -> Any:
         if self.family is Family.FLOAT and scale is Scale.NUMBER and fetched is not None:
@@ -141,6 +141,13 @@ class MySqlColumn(Column):
         return self.stored
 
     @property
+    def _unpadded(self) -> Sql:
+        if not self.declared.is_padded:
+            return self.stored
+        # In MariaDB's Oracle mode, RTRIM makes NULL of what it empties.
+        return func.coalesce(func.rtrim(self.stored), func.left(self.stored, 0))
+
+    @property
     def _canonical_text(self) -> Sql:
         return self.text
 
@@ -151,11 +158,11 @@ class MySqlColumn(Column):
         if scale is Scale.TIME:
             return sa.case((self._is(TIME_PATTERN), cast(self.text, "TIME(6)")))
         offset = func.regexp_substr(self.text, f"{OFFSET_PATTERN}$")
-        clock = cast(func.regexp_replace(self.text, f"{OFFSET_PATTERN}$", ""), "DATETIME(6)")
+        clock = cast(func.regexp_replace(self.text, f"{OFFSET_PATTERN}$", EMPTY), "DATETIME(6)")
         # As [-]HHMMSS, which is a TIME. CONVERT_TZ takes fewer offsets.
-        digits = func.rpad(func.replace(func.substring(offset, 2), ":", ""), 6, "0")
+        digits = func.substring(func.replace(func.concat(offset, "000000"), ":", EMPTY), 2, 6)
         ahead = cast(
-            func.concat(sa.case((func.left(offset, 1) == "-", "-"), else_=""), digits), "TIME"
+            func.concat(sa.case((func.left(offset, 1) == "-", "-"), else_=EMPTY), digits), "TIME"
         )
         local = sa.case(
             (

@@ -8,13 +8,15 @@ import pymysql
 import sqlalchemy as sa
 from pymysql.constants import CLIENT, CR
 
-from dq.db.errors import ConnectionLost, QueryError
+from dq.db.connecting import engine_for
+from dq.db.errors import ConnectionLost, LoginRefused, QueryError
 from dq.model.errors import DqError, did_you_mean
 
 _LOST = {1040, 1053, 1152, 1203, 1226, 1412, 1927, 2002, 2003, 2006, 2013, 2055, 4031}
+_LOGIN_REFUSED = {1044, 1045, 1129, 1130, 1698, 1820, 1862, 3118, 3955, 4150, 4151}
 # These speak of names, syntax, sizes and rights. Any other message may quote a cell.
 _QUOTING_NO_CELL = {
-    *(1044, 1045, 1046, 1049, 1052, 1054, 1055, 1064, 1066, 1111, 1130, 1140, 1142, 1143, 1146),
+    *(1046, 1049, 1052, 1054, 1055, 1064, 1066, 1111, 1140, 1142, 1143, 1146),
     *(1222, 1241, 1242, 1248, 1267, 1305, 1317, 1356, 1370, 1582, 1792, 2026, 3159, 3699),
     *(1114, 1118, 1153, 1290),
 }
@@ -29,34 +31,37 @@ def message_of(error: Exception) -> str:
     return str(error.args[1]) if len(error.args) > 1 else ""
 
 
-def translated(error: Exception) -> Exception:
+def translated(error: Exception, is_connecting: bool) -> Exception:
     code, message = code_of(error), message_of(error)
     if code in _LOST or not code:
         return ConnectionLost(f"no connection to the database: {message or 'it was closed'}")
-    if code in _QUOTING_NO_CELL:
+    if code in _LOGIN_REFUSED and is_connecting:
+        return LoginRefused(f"{message} (error {code})")
+    if code in _QUOTING_NO_CELL | _LOGIN_REFUSED:
         return QueryError(f"{message} (error {code})")
     return QueryError(f"the server refused the query with error {code}", message)
 
 
 class _Connection(pymysql.Connection):
+    """Uses TLS whenever the server offers it. PyMySQL 1.1 and 1.2 differ on what else to do."""
+
     server_capabilities: int
+    needs_tls = False
 
     def _request_authentication(self) -> None:
-        # PyMySQL would go on in plain text.
         if self.ssl and not self.server_capabilities & CLIENT.SSL:
-            cause = "the url asks for TLS, and the server offers none"
-            raise pymysql.OperationalError(CR.CR_SSL_CONNECTION_ERROR, cause)
+            if self.needs_tls:
+                cause = "the url asks for TLS, and the server offers none"
+                raise pymysql.OperationalError(CR.CR_SSL_CONNECTION_ERROR, cause)
+            self.ssl = False
+            self.client_flag &= ~CLIENT.SSL
         super()._request_authentication()  # type: ignore[misc]
 
 
 def mysql_engine(url: sa.URL, **connect_args: Any) -> sa.Engine:
-    arguments = {"charset": "utf8mb4", **connect_args}
-    try:
-        engine = sa.create_engine(url, connect_args=arguments, poolclass=sa.NullPool)
-    except (ValueError, TypeError):
-        raise DqError(
-            f"one of the url's options has a wrong value: {', '.join(url.query)}"
-        ) from None
+    engine = engine_for(
+        url, connect_args={"charset": "utf8mb4", "program_name": "dq", **connect_args}
+    )
     sa.event.listen(engine, "do_connect", _connect)
     return engine
 
@@ -68,14 +73,27 @@ def _connect(_dialect: object, _record: object, _positional: object, given: dict
     if not isinstance(tls, dict):
         raise DqError("in the url, ask for TLS with ssl_ca=FILE or ssl_verify_identity=true")
     known = inspect.signature(pymysql.Connection).parameters
-    for key in options.keys() - known:
-        raise DqError(f"unknown option {key!r} in the url{did_you_mean(key, known)}")
+    if unknown := min(options.keys() - known, default=None):
+        raise DqError(f"unknown option {unknown!r} in the url{did_you_mean(unknown, known)}")
     tls = tls | {key[4:]: options.pop(key) for key in given if key.startswith("ssl_")}
-    if tls and not sa.util.asbool(tls.get("disabled", False)):
-        options["ssl"] = _tls_context(tls)
+    if sa.util.asbool(tls.pop("disabled", False)):
+        options["ssl_disabled"] = True
+    else:
+        options["ssl"] = _tls_context(tls) if tls else _unverified()
     # PyMySQL would encode it as Latin-1.
     options["password"] = options.get("password", "").encode()
-    return _Connection(**options)
+    options["defer_connect"] = True
+    connection = _Connection(**options)
+    connection.needs_tls = bool(tls)
+    connection.connect()
+    return connection
+
+
+def _unverified() -> ssl.SSLContext:
+    """As the mysql client's default: most servers' certificates are signed by themselves."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
 
 
 def _tls_context(tls: dict[str, Any]) -> ssl.SSLContext:

@@ -11,6 +11,8 @@ from sqlalchemy.sql.visitors import InternalTraversal
 from dq.db.column import Sql
 
 SERVER_ZONE: Sql = sa.literal_column("@@time_zone")
+# In one of MariaDB's modes, '' is NULL.
+EMPTY: Sql = sa.literal_column("SPACE(0)")
 
 
 class _Conversion(sa.ColumnElement[Any]):

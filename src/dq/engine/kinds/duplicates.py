@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
-from dq.db.snapshot import select
+from dq.db.table import select
 from dq.engine.kinds.arguments import (
     EachValue,
 )

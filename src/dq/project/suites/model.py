@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -7,7 +7,6 @@ from dq.model.errors import FileError
 from dq.model.exact_json import to_json
 from dq.model.names import SuiteId
 from dq.project.suites.file_options import FileOptions
-from dq.project.suites.syntax import Syntax
 
 
 def named_columns(arguments: dict[str, Any]) -> list[str]:
@@ -71,8 +70,10 @@ class Suite:
     allow_empty: bool = False
     sensitive: tuple[str, ...] = ()
     file: FileOptions = field(default_factory=FileOptions)
-    kinds: Mapping[str, Syntax] = field(default_factory=dict, repr=False)
-    """What it was read with, and so what its neighbours can be read with."""
 
     def error(self, check: Check, cause: str) -> FileError:
         return FileError(self.path, check.line, cause)
+
+
+Neighbour = Callable[[str], Suite | None]
+"""Gives the suite of this name in the same source."""

@@ -68,7 +68,6 @@ def read_suite(suite_file: SuiteFile, date: dt.date, kinds: Mapping[str, Syntax]
         allow_empty=keys.allow_empty,
         sensitive=tuple(keys.sensitive),
         file=file.validate(FileOptions, keys.file, ("file",)),
-        kinds=kinds,
     )
 
 

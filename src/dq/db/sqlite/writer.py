@@ -1,4 +1,4 @@
-"""Loading into SQLite."""
+"""Writing to SQLite."""
 
 import datetime as dt
 import re
@@ -6,18 +6,15 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from dq.db.errors import QueryError
-from dq.db.sqlite.snapshot import translated
-from dq.load.converter import Values
-from dq.load.database import INCOMING, LINE, BadRow, Database, Select, Sql, TryAgain
-from dq.load.rejects import Fault
-from dq.load.sqlite_target import read_target
-from dq.load.target import Field, Key, Type
+from dq.db.column import Sql
+from dq.db.errors import BadRow, TryAgain
+from dq.db.schema import Declared, Family, Index
+from dq.db.sqlite.session import SqliteSession, file_of, sqlite_engine
+from dq.db.writer import INCOMING, LINE, Select, Values, Writer
 
 _TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?\*/|\s+|(?P<word>(?:'[^']*')+|(?:"[^"]*")+|(?:`[^`]*`)+|\[[^\]]*\]|[\w$]+|.)""",
@@ -25,23 +22,20 @@ _TOKEN = re.compile(
 )
 
 
-class Sqlite(Database):
+class SqliteWriter(SqliteSession, Writer):
     begin_statement = "BEGIN IMMEDIATE"
 
-    def __init__(self, url: sa.URL, timeout: dt.timedelta, name: str) -> None:
-        self._path, self._patience = Path(url.database or ""), timeout.total_seconds()
-        if not self._path.is_file():
-            raise QueryError(f"there is no SQLite file at {self._path.absolute()}")
+    def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
+        self._path, self._patience = file_of(url), timeout.total_seconds()
 
         def connect() -> sqlite3.Connection:
             connection = sqlite3.connect(self._path, self._patience, check_same_thread=False)
             connection.create_function("crc32", 1, lambda value: zlib.crc32(repr(value).encode()))
             return connection
 
-        super().__init__(sa.create_engine(url, creator=connect, poolclass=sa.NullPool))
-        # Publishing checks the foreign keys itself, so that nothing can cascade to another table.
+        super().__init__(sqlite_engine(connect))
+        # The load checks the foreign keys itself, so that nothing can cascade to another table.
         self.run("PRAGMA foreign_keys = OFF")
-        self.target = read_target(self, name)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -61,8 +55,8 @@ class Sqlite(Database):
         if message == "database is locked":
             return TryAgain(f"the database was still locked after {self._patience:g} s")
         if isinstance(error, sqlite3.IntegrityError):
-            return BadRow(self._fault(error), message)
-        return translated(error)
+            return BadRow(*self._fault(error), message)
+        return super().translate(error)
 
     def create_like_target(self, name: str) -> None:
         query = sa.text("""
@@ -73,7 +67,7 @@ class Sqlite(Database):
             self.run(_for_copy(statement, name, f"{name}_{number}"))
 
     def insertion(
-        self, fields: Sequence[Field], lines: Sequence[int], columns: list[Values]
+        self, fields: Sequence[Declared], lines: Sequence[int], columns: list[Values]
     ) -> Callable[[], None]:
         statement = f"INSERT INTO {INCOMING} VALUES (?{', ?' * len(fields)})"
         rows = list(zip(lines, *map(_parameters, fields, columns), strict=True))
@@ -101,12 +95,12 @@ class Sqlite(Database):
                 FROM {INCOMING} WHERE {name} IS NULL
             ) dq_new WHERE dq_new.{LINE} = {INCOMING}.{LINE}""")
 
-    def delete_matching(self, rows: sa.TableClause, key: Key, among: Select) -> sa.Delete:
+    def delete_matching(self, rows: sa.TableClause, key: Index, among: Select) -> sa.Delete:
         collations = key.collations or ("BINARY",)
         columns = (rows.c[n].collate(c) for n, c in zip(key.columns, collations, strict=True))
         return rows.delete().where(sa.tuple_(*columns).in_(among.correlate(None)))
 
-    def differ(self, field: Field, a: Sql, b: Sql) -> Sql:
+    def differ(self, field: Declared, a: Sql, b: Sql) -> Sql:
         return a.collate("BINARY").is_distinct_from(b)
 
     def may_have_triggers(self) -> bool:
@@ -115,7 +109,7 @@ class Sqlite(Database):
             AND tbl_name = :name COLLATE NOCASE""")
         return bool(self.run(query.bindparams(name=self.target.name)).first())
 
-    def _fault(self, error: sqlite3.IntegrityError) -> Fault:
+    def _fault(self, error: sqlite3.IntegrityError) -> tuple[tuple[str, ...], str]:
         names = str(error).partition("failed: ")[2]
         columns = tuple(
             name
@@ -124,14 +118,14 @@ class Sqlite(Database):
         )
         match error.sqlite_errorname.removeprefix("SQLITE_CONSTRAINT_"):
             case "UNIQUE" | "PRIMARYKEY":
-                return Fault(columns, "repeats the key of another row")
+                return (columns, "repeats the key of another row")
             case "NOTNULL":
-                return Fault(columns, "is empty, and the column needs a value")
+                return (columns, "is empty, and the column needs a value")
             case "CHECK":
-                return Fault(columns, f"breaks the table's CHECK ({names})")
+                return (columns, f"breaks the table's CHECK ({names})")
             case "TRIGGER":
-                return Fault((), "is refused by a trigger")
-        return Fault((), "is not a value that its column's type holds")
+                return ((), "is refused by a trigger")
+        return ((), "is not a value that its column's type holds")
 
 
 def _for_copy(statement: str, table: str, index: str) -> str:
@@ -161,15 +155,15 @@ def _number(text: str) -> int | float:
     return float(text) if "." in text or abs(int(text)) >= 2**63 else int(text)
 
 
-_PARAMETER: dict[Type, Callable[[str], object]] = {
-    Type.EXACT: _number,
-    Type.FLOAT: float,
-    Type.BINARY: bytes.fromhex,
-    Type.DATETIME: lambda moment: moment.removesuffix("+00:00"),
+_PARAMETER: dict[Family, Callable[[str], object]] = {
+    Family.EXACT: _number,
+    Family.DOUBLE: float,
+    Family.BINARY: bytes.fromhex,
+    Family.DATETIME: lambda moment: moment.removesuffix("+00:00"),
 }
 
 
-def _parameters(field: Field, values: Values) -> Sequence[object]:
-    if convert := _PARAMETER.get(field.type):
+def _parameters(field: Declared, values: Values) -> Sequence[object]:
+    if convert := _PARAMETER.get(field.family):
         return [None if value is None else convert(value) for value in values]
     return values

@@ -1,6 +1,7 @@
 """What a load needs of a database."""
 
 import hashlib
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -8,42 +9,27 @@ from typing import Any, ClassVar, TypeAlias
 
 import sqlalchemy as sa
 
+from dq.db.column import Sql
 from dq.db.errors import ConnectionLost
-from dq.db.session import Connected
-from dq.load.converter import Values
-from dq.load.rejects import Fault
-from dq.load.target import Field, Key, Target
+from dq.db.schema import Declared, ForeignKey, Index
+from dq.db.session import Session
+from dq.db.table import Table
 from dq.model.errors import DqError
 
-Sql: TypeAlias = sa.ColumnElement[Any]
-Result: TypeAlias = "sa.CursorResult[*tuple[Any, ...]]"
+Values = Sequence[str | None]
+"""Plain spellings: -1234.5, 2026-03-04 05:06:07 (with +00:00 if the file gave a zone), hex."""
 Select: TypeAlias = "sa.Select[*tuple[Any, ...]]"
 
 INCOMING = "dq_incoming"
 LINE = "dq_line"
 
 
-class BadRow(Exception):
-    """The database refused a statement for a row's sake. `detail` may quote a cell."""
-
-    def __init__(self, fault: Fault, detail: str) -> None:
-        super().__init__(fault.cause)
-        self.fault, self.detail = fault, detail
+def is_ours(table: str) -> bool:
+    """Whether a load made the table for its own use."""
+    return re.fullmatch("dq_[a-z]+_[0-9a-f]{16}", table) is not None
 
 
-class TryAgain(DqError):
-    """Someone else was in the way."""
-
-
-def table(name: str, columns: Iterable[str], schema: str | None = None) -> sa.TableClause:
-    return sa.table(
-        sa.quoted_name(name, True),
-        *(sa.column(sa.quoted_name(column, True)) for column in columns),
-        schema=schema and sa.quoted_name(schema, True),
-    )
-
-
-def same_key(key: Key, a: sa.FromClause, b: sa.FromClause) -> Sql:
+def same_key(key: Index, a: sa.FromClause, b: sa.FromClause) -> Sql:
     """As the key's index compares."""
     ours: list[Sql] = [a.c[name] for name in key.columns]
     if key.collations:
@@ -51,34 +37,35 @@ def same_key(key: Key, a: sa.FromClause, b: sa.FromClause) -> Sql:
     return sa.and_(*(column == b.c[name] for column, name in zip(ours, key.columns, strict=True)))
 
 
-class Database(Connected):
+class Writer(Session):
     """One connection that may write, and one table. It commits each statement on its own."""
 
     begin_statement: ClassVar[str]
-    target: Target
+    database: str | None = None
 
     def __init__(self, engine: sa.Engine) -> None:
-        super().__init__(engine)
+        self.connect(engine)
         self.connection.execution_options(isolation_level="AUTOCOMMIT")
 
-    def run(self, statement: sa.Executable | str) -> Result:
-        with self._translating_errors():
-            if isinstance(statement, str):
-                options = {"no_parameters": True}
-                return self.connection.exec_driver_sql(statement, execution_options=options)
-            return self.connection.execute(statement)
+    def aim_at(self, name: str) -> None:
+        self.target = self.table(name)
+        if self.target.is_view:
+            raise DqError(f"{name} is a view; load the table behind it")
 
     def name_for(self, purpose: str) -> str:
         """The same for each load of the table, so that one finds what a killed one left."""
-        place = f"{self.target.schema}.{self.target.name}"
+        place = f"{self.target.schema or self.database}.{self.target.name}"
         return f"dq_{purpose}_{hashlib.sha256(place.encode()).hexdigest()[:16]}"
 
     def drop(self, name: str) -> None:
         self.run(f"DROP TABLE IF EXISTS {self.quoted(name, self.target.schema)}")
 
-    def create_incoming(self, fields: Iterable[Field]) -> None:
+    def create_incoming(self, fields: Iterable[Declared]) -> None:
         """A table of the session's own, with the target's types and none of its rules."""
-        columns = "".join(f", {self.quoted(each.name)} {each.definition} NULL" for each in fields)
+        columns = ""
+        for each in fields:
+            collation = f"COLLATE {each.collation}" if each.collation else ""
+            columns += f", {self.quoted(each.name)} {each.type} {collation} NULL"
         self.run(f"CREATE TEMPORARY TABLE {INCOMING} ({LINE} INTEGER PRIMARY KEY{columns})")
 
     @contextmanager
@@ -94,6 +81,9 @@ class Database(Connected):
             raise
 
     @abstractmethod
+    def foreign_keys(self, table: Table, *, as_parent: bool = False) -> list[ForeignKey]: ...
+
+    @abstractmethod
     def locked(self) -> AbstractContextManager[None]:
         """Waits for any other load of the table. The lock ends with the process."""
 
@@ -103,7 +93,7 @@ class Database(Connected):
 
     @abstractmethod
     def insertion(
-        self, fields: Sequence[Field], lines: Sequence[int], columns: list[Values]
+        self, fields: Sequence[Declared], lines: Sequence[int], columns: list[Values]
     ) -> Callable[[], None]:
         """Prepares a call that adds all of the rows to the incoming table, or none."""
 
@@ -116,11 +106,11 @@ class Database(Connected):
         """Numbers the rows in which the column is NULL, in the order of their lines."""
 
     @abstractmethod
-    def delete_matching(self, rows: sa.TableClause, key: Key, among: Select) -> sa.Delete:
+    def delete_matching(self, rows: sa.TableClause, key: Index, among: Select) -> sa.Delete:
         """Deletes the rows whose key is among the selected ones."""
 
     @abstractmethod
-    def differ(self, field: Field, a: Sql, b: Sql) -> Sql:
+    def differ(self, field: Declared, a: Sql, b: Sql) -> Sql:
         """Exactly, whatever the collation. NULL equals NULL."""
 
     @abstractmethod

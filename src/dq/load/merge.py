@@ -1,4 +1,4 @@
-"""Publish: one transaction makes the target equal to the staging table.
+"""The last step: one transaction makes the target equal to the staging table.
 
 The table itself stays, and with it its keys, triggers and grants. Deleting and inserting every row
 is quickest. Where a trigger or another writer would notice that, only what differs is written.
@@ -10,15 +10,17 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from dq.load.database import BadRow, Select, same_key, table
+from dq.db.errors import BadRow
+from dq.db.schema import Family, ForeignKey, Index
+from dq.db.table import table_clause
+from dq.db.writer import Select, same_key
 from dq.load.outcome import Mode, Refused
 from dq.load.staging import Staging
-from dq.load.target import ForeignKey, Key, Type
 from dq.model.errors import DqError
 from dq.model.wording import counted
 
 
-class Publishing:
+class Merge:
     """Its steps belong in one transaction."""
 
     def __init__(self, staging: Staging) -> None:
@@ -30,21 +32,21 @@ class Publishing:
         target = self._plan.target
         if self._is_upsert:
             self._step_past_new_serials()
-        for reference in target.from_children:
+        for reference in self._db.foreign_keys(target, as_parent=True):
             self._keep_children(reference)
-        for reference in target.to_parents:
+        for reference in self._db.foreign_keys(target):
             self._need_parents(reference)
         may_have_triggers = self._db.may_have_triggers()
         try:
             if (key := self._plan.key) and (
                 self._is_upsert or self._plan.kept or may_have_triggers
             ):
-                self._merge(key)
+                self._by_key(key)
             else:
                 self._db.run(self._live.delete())
                 self._insert(sa.select(*self._staged_columns()))
         except BadRow as error:
-            cause = f"a row {error.fault.cause}, as it is written to the table"
+            cause = f"a row {error.cause}, as it is written to the table"
             raise Refused(cause, detail=error.detail) from None
         if may_have_triggers:
             self._compare(audited_columns)
@@ -77,7 +79,7 @@ class Publishing:
         key, (schema, name, columns) = self._plan.key, reference.child
         if self._is_upsert and key and set(reference.parent.columns) <= set(key.columns):
             return
-        own = self._staged if reference.is_to_itself else table(name, columns, schema)
+        own = self._staged if reference.is_to_itself else table_clause(name, columns, schema)
         children = own.alias("dq_child")
         # A row that refers to nothing already is no fault of this load.
         pairs = zip(reference.parent.columns, columns, strict=True)
@@ -97,17 +99,17 @@ class Publishing:
             rows, parent = counted(count, "row"), reference.parent.table
             raise Refused(f"in {rows}, {columns} would refer to no row of {parent}")
 
-    def _merge(self, key: Key) -> None:
+    def _by_key(self, key: Index) -> None:
         db, live, staged = self._db, self._live, self._staged
         matches = same_key(key, live, staged)
         if not self._is_upsert:
             db.run(live.delete().where(~sa.exists().where(matches)))
-        for other in self._plan.target.keys:
+        for other in self._plan.target.unique_keys:
             if other != key:
                 self._free(other, key)
         fields = self._plan.target.fields
         # Equal text may be in another letter case. Setting any other key would only cost time.
-        settled = {name for name in key.columns if fields[name].type is not Type.TEXT}
+        settled = {name for name in key.columns if fields[name].family is not Family.TEXT}
         changes = {name: staged.c[name] for name in self._plan.written if name not in settled}
         differs = sa.or_(
             sa.false(), *(db.differ(fields[n], live.c[n], new) for n, new in changes.items())
@@ -120,7 +122,7 @@ class Publishing:
         new = sa.select(*self._staged_columns()).select_from(staged.outerjoin(live, matches))
         self._insert(self._of_file(new.where(live.c[key.columns[0]].is_(None)), staged))
 
-    def _free(self, unique: Key, key: Key) -> None:
+    def _free(self, unique: Index, key: Index) -> None:
         """A row that hands a unique value to another leaves, and is inserted again."""
         givers, staged = self._live.alias("dq_giver"), self._staged
         handed_on = same_key(unique, givers, staged) & ~same_key(key, givers, staged)
@@ -131,10 +133,10 @@ class Publishing:
         )
 
     def _staged_columns(self) -> list[sa.ColumnClause[Any]]:
-        return [self._staged.c[name] for name in self._plan.target.stored]
+        return [self._staged.c[name] for name in self._plan.target.writable]
 
     def _insert(self, rows: Select) -> None:
-        self._db.run(self._live.insert().from_select(self._plan.target.stored, rows))
+        self._db.run(self._live.insert().from_select(self._plan.target.writable, rows))
 
     def _compare(self, columns: Collection[str]) -> None:
         """The staging table has no triggers, so the audit has not seen what they did."""

@@ -1,4 +1,4 @@
-"""Loading into MySQL and MariaDB."""
+"""Writing to MySQL and MariaDB."""
 
 import datetime as dt
 import math
@@ -11,14 +11,15 @@ import sqlalchemy as sa
 from pymysql.constants import CLIENT
 from sqlalchemy import func
 
-from dq.db.mysql.driver import code_of, message_of, mysql_engine, translated
+from dq.db.column import Sql
+from dq.db.errors import BadRow, TryAgain
+from dq.db.mysql import rows as sending
+from dq.db.mysql.driver import code_of, message_of, mysql_engine
+from dq.db.mysql.session import MySqlSession
 from dq.db.mysql.sql import cast
-from dq.load import mysql_rows
-from dq.load.converter import Values
-from dq.load.database import INCOMING, LINE, BadRow, Database, Select, Sql, TryAgain, same_key
-from dq.load.mysql_target import read_target
-from dq.load.rejects import Fault
-from dq.load.target import Field, Key, Type
+from dq.db.schema import Declared, Family, Index
+from dq.db.writer import INCOMING, LINE, Select, Values, Writer, same_key
+from dq.model.errors import DqError
 
 _BLOCKED = {1205, 1213}
 _REPEATED = {1062, 1586}
@@ -39,22 +40,23 @@ _CAUSE_OF = {code: cause for cause, codes in _CAUSES.items() for code in codes}
 _SQL_MODE = "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION"
 
 
-class MySql(Database):
+class MySqlWriter(MySqlSession, Writer):
     begin_statement = "START TRANSACTION"
 
-    def __init__(self, url: sa.URL, timeout: dt.timedelta, name: str) -> None:
-        super().__init__(mysql_engine(url, client_flag=CLIENT.FOUND_ROWS | CLIENT.LOCAL_FILES))
+    def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
+        flags = CLIENT.FOUND_ROWS | CLIENT.LOCAL_FILES
+        # The mode is set as it connects, because SQLAlchemy then reads it to choose its quotes.
+        super().__init__(mysql_engine(url, client_flag=flags, sql_mode=_SQL_MODE))
         self._patience = math.ceil(timeout.total_seconds())
-        self._is_mariadb: bool = self.connection.dialect.is_mariadb  # type: ignore[attr-defined]
         own = (
             "max_statement_time = 0, optimizer_switch = 'subquery_cache=off'"
-            if self._is_mariadb
+            if self.is_mariadb
             else "max_execution_time = 0, information_schema_stats_expiry = 0"
         )
-        # The staging table needs no foreign keys. Publishing checks the target's, and with the
+        # The staging table needs no foreign keys. The load checks the target's, and with the
         # server's own checks off, nothing that it does can cascade to another table.
         self.run(
-            f"SET {own}, sql_mode = '{_SQL_MODE}', foreign_key_checks = 0, unique_checks = 1, "
+            f"SET {own}, foreign_key_checks = 0, unique_checks = 1, sql_quote_show_create = 1, "
             f"lock_wait_timeout = {self._patience}, innodb_lock_wait_timeout = {self._patience}, "
             "wait_timeout = 86400, sql_safe_updates = 0, sql_auto_is_null = 0, "
             "sql_select_limit = 18446744073709551615"
@@ -62,7 +64,23 @@ class MySql(Database):
         # Copying the target to the staging table then locks none of its rows.
         self.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
         self._takes_local_data = bool(self.run("SELECT @@local_infile").scalar())
-        self.target = read_target(self, url.database, name)
+
+    def aim_at(self, name: str) -> None:
+        super().aim_at(name)
+        query = """
+            SELECT engine
+            FROM information_schema.tables JOIN information_schema.engines USING (engine)
+            WHERE table_schema = :schema AND table_name = :name AND transactions <> 'YES'"""
+        if found := self.ask(query, **self._place):
+            raise DqError(
+                f"{name} is a {found[0][0]} table, which has no transactions, so a load could "
+                "leave it half written; "
+                f"run ALTER TABLE {self.quoted(self.target.name)} ENGINE = InnoDB"
+            )
+
+    @property
+    def _place(self) -> dict[str, str | None]:
+        return {"schema": self.target.schema or self.database, "name": self.target.name}
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -82,34 +100,33 @@ class MySql(Database):
         if code in _BLOCKED:
             return TryAgain(f"another transaction holds the table (error {code})")
         fault = self._fault(code, message)
-        return BadRow(fault, message) if fault else translated(error)
+        return BadRow(*fault, message) if fault else super().translate(error)
 
     def create_like_target(self, name: str) -> None:
         schema, model = self.target.schema, self.target.name
         self.run(f"CREATE TABLE {self.quoted(name, schema)} LIKE {self.quoted(model, schema)}")
 
     def insertion(
-        self, fields: Sequence[Field], lines: Sequence[int], columns: list[Values]
+        self, fields: Sequence[Declared], lines: Sequence[int], columns: list[Values]
     ) -> Callable[[], None]:
         """LOAD DATA is thrice as fast, but only INSERT refuses a bad value rather than cut it."""
-        data = mysql_rows.for_load_data(fields, lines, columns) if self._takes_local_data else None
+        data = sending.for_load_data(fields, lines, columns) if self._takes_local_data else None
 
         def insert() -> None:
             if data:
                 driver = self.connection.connection.driver_connection
-                if mysql_rows.load_data(driver, data) == (len(lines), 0):
+                if sending.load_data(driver, data) == (len(lines), 0):
                     return
                 self.run(f"DELETE FROM {INCOMING} WHERE {LINE} >= {lines[0]}")
-            self.run(mysql_rows.insert(fields, lines, columns))
+            self.run(sending.insert(fields, lines, columns))
 
         return insert
 
     def next_serial(self) -> int:
-        query = sa.text("""
+        query = """
             SELECT auto_increment FROM information_schema.tables
-            WHERE table_schema = :schema AND table_name = :name""")
-        place = {"schema": self.target.schema, "name": self.target.name}
-        return self.run(query.bindparams(**place)).scalar() or 1
+            WHERE table_schema = :schema AND table_name = :name"""
+        return self.ask(query, **self._place)[0][0] or 1
 
     def number_incoming(self, column: str, first: int) -> None:
         name = self.quoted(column)
@@ -119,39 +136,38 @@ class MySql(Database):
             f"WHERE {name} IS NULL ORDER BY {LINE}"
         )
 
-    def delete_matching(self, rows: sa.TableClause, key: Key, among: Select) -> sa.Delete:
+    def delete_matching(self, rows: sa.TableClause, key: Index, among: Select) -> sa.Delete:
         return rows.delete().where(same_key(key, rows, among.subquery("dq_among")))
 
-    def differ(self, field: Field, a: Sql, b: Sql) -> Sql:
-        if field.type in {Type.TEXT, Type.JSON, Type.GEOMETRY}:
+    def differ(self, field: Declared, a: Sql, b: Sql) -> Sql:
+        if field.family in {Family.TEXT, Family.JSON, Family.GEOMETRY}:
             a, b = cast(a, "BINARY"), cast(b, "BINARY")
         return a.is_distinct_from(b)
 
     def may_have_triggers(self) -> bool:
         # Other servers list a table's triggers only to those who may change them.
-        if not self._is_mariadb or (self.connection.dialect.server_version_info or ()) < (10, 11):
+        if not self.is_mariadb or (self.connection.dialect.server_version_info or ()) < (10, 11):
             return True
-        query = sa.text("""
+        query = """
             SELECT 1 FROM information_schema.triggers
-            WHERE event_object_schema = :schema AND event_object_table = :name""")
-        place = {"schema": self.target.schema, "name": self.target.name}
-        return bool(self.run(query.bindparams(**place)).first())
+            WHERE event_object_schema = :schema AND event_object_table = :name"""
+        return bool(self.ask(query, **self._place))
 
-    def _fault(self, code: int, message: str) -> Fault | None:
+    def _fault(self, code: int, message: str) -> tuple[tuple[str, ...], str] | None:
         """Takes from the message only the names that the schema has."""
         if code in _REPEATED:
-            ends = ((key, (f" '{key.name}'", f".{key.name}'")) for key in self.target.keys)
+            ends = ((key, (f" '{key.name}'", f".{key.name}'")) for key in self.target.unique_keys)
             columns = next((key.columns for key, end in ends if message.endswith(end)), ())
-            return Fault(columns, "repeats the key of another row")
+            return columns, "repeats the key of another row"
         if code in _CHECK_FAILED:
-            return Fault(*self._check_named_in(message))
+            return self._check_named_in(message)
         if code not in _CAUSE_OF:
             return None
         named = re.search(
             r"(?i:.*(?:column|field) )(?:`[^`]*`\.)*['`](.*?)['`](?: |\.?$)", message, re.DOTALL
         )
         column = named[1].removeprefix(f"{INCOMING}.") if named else ""
-        return Fault((column,) if column in self.target.fields else (), _CAUSE_OF[code])
+        return (column,) if column in self.target.fields else (), _CAUSE_OF[code]
 
     def _check_named_in(self, message: str) -> tuple[tuple[str, ...], str]:
         """The staging table's constraints have names of their own, so this gives the condition."""

@@ -1,0 +1,194 @@
+"""A connection to MySQL or MariaDB, and what its catalogue says.
+
+SQLAlchemy would read the schema by parsing DDL, which trips over odd names and types.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import sqlalchemy as sa
+
+from dq.db.errors import QueryError
+from dq.db.mysql.column import MariaDbColumn, MySqlColumn
+from dq.db.mysql.driver import translated
+from dq.db.schema import Declared, Family, ForeignKey, Index, Side
+from dq.db.session import Session
+from dq.db.table import Table
+from dq.model.errors import DqError
+
+# The first that have CAST(... AS DOUBLE), and JSON_NORMALIZE.
+OLDEST = {"MySQL": (8, 0, 17), "MariaDB": (10, 7)}
+
+_INTEGER_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
+_TYPES = {
+    Family.EXACT: "tinyint smallint mediumint int bigint decimal bit year",
+    Family.FLOAT: "float",
+    Family.DOUBLE: "double",
+    Family.DATE: "date",
+    Family.DATETIME: "datetime timestamp",
+    Family.TIME: "time",
+    Family.BINARY: "binary varbinary tinyblob blob mediumblob longblob vector",
+    Family.JSON: "json",
+    Family.GEOMETRY: "geometry point linestring polygon multipoint multilinestring multipolygon "
+    "geomcollection geometrycollection",
+}
+_FAMILY_OF = {name: family for family, names in _TYPES.items() for name in names.split()}
+_ESCAPES = {"''": "'", "\\\\": "\\", "\\n": "\n", "\\r": "\r", "\\0": "\0"}
+
+_IN_SCHEMA = "table_schema = :schema"
+_HERE = f"{_IN_SCHEMA} AND table_name = :name"
+
+
+class MySqlSession(Session):
+    def connect(self, engine: sa.Engine) -> None:
+        super().connect(engine)
+        dialect: Any = engine.dialect
+        self.database, self.is_mariadb = engine.url.database, bool(dialect.is_mariadb)
+        self._as_typed._backslash_escapes = dialect._backslash_escapes
+        self._pads = "PAD_CHAR_TO_FULL_LENGTH" in (dialect._sql_mode or "")
+        product = "MariaDB" if self.is_mariadb else "MySQL"
+        if dialect.server_version_info < OLDEST[product]:
+            self.connection.close()
+            found, oldest = (
+                ".".join(map(str, v)) for v in (dialect.server_version_info, OLDEST[product])
+            )
+            raise DqError(f"the server is {product} {found}, and dq needs {oldest} or later")
+
+    def translate(self, error: Any) -> Exception:
+        return translated(error, is_connecting=not hasattr(self, "connection"))
+
+    def table_names(self) -> Iterable[str]:
+        query = f"SELECT table_name FROM information_schema.tables WHERE {_IN_SCHEMA}"
+        return [name for (name,) in self.ask(query, schema=self.database)]
+
+    def describe(self, name: str, schema: str | None) -> Table | None:
+        if not (schema or self.database):
+            raise QueryError("the source's url names no database; end it with /<database>")
+        place = {"schema": schema or self.database, "name": name}
+        query = f"SELECT table_name, table_type FROM information_schema.tables WHERE {_HERE}"
+        if not (found := self.ask(query, **place)):
+            return None
+        name, is_view = found[0][0], found[0][1].endswith("VIEW")
+        query = f"SELECT * FROM information_schema.columns WHERE {_HERE} ORDER BY ordinal_position"
+        columns = [
+            {k.lower(): v for k, v in row._mapping.items()} for row in self.ask(query, **place)
+        ]
+        readable = [column for column in columns if "select" in column["privileges"]] or columns
+        # Only a login that may read the whole table sees its DDL.
+        ddl = "" if is_view else self._ddl(name, schema)
+        declared = [_declared(column, ddl or "", is_view, self._pads) for column in readable]
+        names = {column.name for column in declared}
+        indexes = self.indexes(name, schema).get(name, [])
+        return Table(
+            name,
+            schema,
+            declared,
+            [index for index in indexes if names.issuperset(index.columns)],
+            MariaDbColumn if self.is_mariadb else MySqlColumn,
+            is_view=is_view,
+            is_partly_granted=ddl is None or readable != columns,
+        )
+
+    def indexes(self, name: str | None = None, schema: str | None = None) -> dict[str, list[Index]]:
+        query = f"""
+            SELECT table_name, index_name, non_unique, index_type, column_name
+            FROM information_schema.statistics WHERE {_HERE if name else _IN_SCHEMA}
+            ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index"""
+        parts = defaultdict(list)
+        for *index, column in self.ask(query, schema=schema or self.database, name=name):
+            parts[tuple(index)].append(column)
+        found = defaultdict(list)
+        for (table, index, repeats, method), columns in parts.items():
+            # An index on an expression names no column.
+            if all(columns):
+                traits = {"is_primary": index == "PRIMARY", "is_ordered": method == "BTREE"}
+                found[table].append(Index(index, tuple(columns), not int(repeats), **traits))
+        return found
+
+    def foreign_keys(self, table: Table, *, as_parent: bool = False) -> list[ForeignKey]:
+        side = "referenced_" if as_parent else ""
+        query = f"""
+            SELECT constraint_name, NULLIF(table_schema, DATABASE()), table_name,
+                   NULLIF(referenced_table_schema, DATABASE()), referenced_table_name,
+                   column_name, referenced_column_name
+            FROM information_schema.key_column_usage
+            WHERE {side}table_schema = :schema AND {side}table_name = :name
+              AND referenced_table_name IS NOT NULL
+            ORDER BY constraint_name, ordinal_position"""
+        pairs = defaultdict(list)
+        for *tables, ours, theirs in self.ask(
+            query, schema=table.schema or self.database, name=table.name
+        ):
+            # A foreign key keeps the letter case in which it was typed.
+            is_own = tables[4] == table.name and (tables[3] or self.database) == (
+                table.schema or self.database
+            )
+            pairs[tuple(tables)].append((ours, table.column(theirs).name if is_own else theirs))
+        keys = []
+        for (_, child_schema, child, parent_schema, parent), names in pairs.items():
+            ours, theirs = zip(*names, strict=True)
+            keys.append(
+                ForeignKey(Side(child_schema, child, ours), Side(parent_schema, parent, theirs))
+            )
+        return list(dict.fromkeys(keys))
+
+    def _ddl(self, name: str, schema: str | None) -> str | None:
+        try:
+            return str(self.rows(f"SHOW CREATE TABLE {self.quoted(name, schema)}")[0][1])
+        except QueryError as error:
+            if "(error 1142)" not in str(error):
+                raise
+            return None
+
+
+def _declared(column: dict[str, Any], ddl: str, is_view: bool, pads: bool) -> Declared:
+    name, base, full = column["column_name"], column["data_type"], column["column_type"]
+    # MariaDB's JSON is LONGTEXT with a constraint, in whichever quotes the server's mode has.
+    if base == "longtext" and re.search(rf'json_valid\([`"]?{re.escape(name)}[`"]?\)', ddl):
+        base = full = "json"
+    precision, scale, extra = (
+        column["numeric_precision"],
+        column["numeric_scale"],
+        column["extra"] or "",
+    )
+    if base in {"bit", "year"}:
+        scale = 0
+    on_update = re.search(r"on update (\S+)", extra, re.IGNORECASE)
+    return Declared(
+        name,
+        full,
+        _FAMILY_OF.get(base, Family.TEXT),
+        # A view's NOT NULL is only the server's guess.
+        nullable=is_view or column["is_nullable"] == "YES",
+        charset=column["character_set_name"],
+        collation=column["collation_name"],
+        max_length=column["character_maximum_length"],
+        members=tuple(
+            re.sub(r"''|\\.", lambda found: _ESCAPES.get(found[0], found[0]), member)
+            for member in re.findall(r"'((?:[^']|'')*)'", full)
+        ),
+        digits=precision - scale
+        if scale is not None and base in {"decimal", "float", "double"}
+        else None,
+        decimals=column["datetime_precision"] if scale is None else scale,
+        limits=_limits(base, full, precision),
+        zoned=base == "timestamp",
+        is_padded=pads and base == "char",
+        srid=column.get("srs_id"),
+        has_default=column["column_default"] not in {None, "NULL"},
+        is_generated=bool(column["generation_expression"]),
+        is_serial="auto_increment" in extra,
+        on_update=on_update[1] if on_update else None,
+    )
+
+
+def _limits(base: str, full: str, precision: int) -> tuple[int, int] | None:
+    if base == "year":
+        return 1901, 2155
+    if base == "bit":
+        return 0, 2**precision - 1
+    if bits := _INTEGER_BITS.get(base):
+        return (0, 2**bits - 1) if "unsigned" in full else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+    return None

@@ -1,0 +1,83 @@
+"""Comparable values in SQLite."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import func
+
+from dq.db.column import Column, Sql
+from dq.db.schema import Family
+from dq.db.sqlite import functions
+from dq.model.scales import Scale
+
+
+class SqliteColumn(Column):
+    """A declared type proves nothing here: any column can hold any value."""
+
+    same_operator = "IS"
+
+    @property
+    def json(self) -> Sql:
+        return func.dq_json_field(self.stored, *self.path)
+
+    @property
+    def text(self) -> Sql:
+        return (
+            func.dq_json_text(self.json)
+            if self.family is Family.JSON
+            else func.dq_text(self.stored)
+        )
+
+    @property
+    def length(self) -> Sql:
+        return func.length(self._unquoted)
+
+    @property
+    def key(self) -> Sql:
+        if self.scale is Scale.NUMBER:
+            return self.stored
+        return func.coalesce(self.on(self.scale), self.stored if not self.path else None)
+
+    @property
+    def shown(self) -> Sql:
+        return self.value
+
+    def text_up_to(self, characters: int) -> Sql:
+        # SUBSTR would also cut short text at a NUL.
+        is_long = func.length(self.text) > characters
+        return sa.case((is_long, super().text_up_to(characters)), else_=self.text)
+
+    def matches(self, pattern: str) -> Sql:
+        return func.dq_matches(self._unquoted, pattern)
+
+    def always_on(self, scale: Scale) -> bool:
+        return scale is Scale.TEXT
+
+    def literal(self, scale: Scale, value: Any) -> Sql:
+        if scale is Scale.TEXT:
+            return sa.cast(sa.literal(value.decode()), sa.BLOB)
+        return sa.literal(value // functions.MICROSECOND if scale is Scale.TIME else str(value))
+
+    def read(self, scale: Scale, fetched: Any) -> Any:
+        if scale is Scale.TIME and fetched is not None:
+            return fetched * functions.MICROSECOND
+        return super().read(scale, fetched)
+
+    @property
+    def _unquoted(self) -> Sql:
+        return self.text if self.family is Family.JSON else self.stored
+
+    def _on(self, scale: Scale) -> Sql:
+        match scale:
+            case Scale.NUMBER:
+                return decimal(func.dq_number(self._unquoted))
+            case Scale.MOMENT:
+                return func.dq_moment(self._unquoted)
+            case Scale.TIME:
+                return func.dq_time(self._unquoted)
+            case Scale.TEXT:
+                return sa.cast(self._unquoted, sa.BLOB)
+
+
+def decimal(number: Sql) -> Sql:
+    return number.op("COLLATE", precedence=100)(sa.literal_column("dq_decimal"))

@@ -1,0 +1,106 @@
+"""A table or a view, as every part of dq sees it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import sqlalchemy as sa
+
+from dq.db.column import Column, Sql, json_path
+from dq.db.schema import Declared, Family, Index
+from dq.model.errors import DqError, did_you_mean
+
+
+def select(*expressions: Sql) -> sa.Select[Any]:
+    """A SELECT whose result columns are c0, c1 and so on, whatever they hold."""
+    return sa.select(*(part.label(f"c{n}") for n, part in enumerate(expressions)))
+
+
+def table_clause(name: str, columns: Iterable[str], schema: str | None = None) -> sa.TableClause:
+    return sa.table(
+        sa.quoted_name(name, True),
+        *(sa.column(sa.quoted_name(column, True)) for column in columns),
+        schema=schema and sa.quoted_name(schema, True),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    schema: str | None
+    declared: list[Declared]
+    indexes: list[Index]
+    """The primary key first."""
+    column_class: type[Column]
+    is_view: bool = False
+    row_id: str | None = None
+    """A hidden column that tells rows apart where there is no primary key."""
+    is_partly_granted: bool = False
+    """It has more columns, which this login may not read."""
+    alias: str | None = None
+    stands_for: str | None = None
+
+    @cached_property
+    def fields(self) -> dict[str, Declared]:
+        return {column.name: column for column in self.declared}
+
+    @property
+    def primary_key(self) -> list[str]:
+        declared = (list(index.columns) for index in self.indexes if index.is_primary)
+        return next(declared, [self.row_id] if self.row_id else [])
+
+    @property
+    def unique_keys(self) -> list[Index]:
+        return [index for index in self.indexes if index.is_unique]
+
+    @property
+    def writable(self) -> list[str]:
+        return [column.name for column in self.declared if not column.is_generated]
+
+    @property
+    def serial(self) -> str | None:
+        return next((column.name for column in self.declared if column.is_serial), None)
+
+    @cached_property
+    def sql(self) -> sa.FromClause:
+        table = table_clause(
+            self.name, dict.fromkeys([*self.fields, *self.primary_key]), self.schema
+        )
+        return table.alias(self.alias) if self.alias else table
+
+    @property
+    def star(self) -> list[Sql]:
+        """All of the columns that this login may read."""
+        return [*self.sql.c] if self.is_partly_granted else [sa.literal_column("*")]
+
+    @cached_property
+    def keys(self) -> list[Column]:
+        return [self.column(name) for name in self.primary_key]
+
+    def aliased(self, alias: str) -> Self:
+        return replace(self, alias=alias)
+
+    def column(self, name: str) -> Column:
+        """The column of this name, in any letter case, or else the JSON field that it spells."""
+        for end in range(len(name), 0, -1):
+            declared = self._by_name.get(name[:end]) or self._by_name.get(name[:end].lower())
+            if declared is None or name[end : end + 1] not in {"", ".", "["}:
+                continue
+            path = json_path(name[end:])
+            if name[end:] and not path:
+                continue
+            if path and declared.family not in {Family.JSON, Family.TEXT}:
+                raise DqError(f"{declared.name} is {declared.type}, so it has no JSON fields")
+            stored = self.sql.c[declared.name]
+            is_indexed = any(i.is_ordered and i.columns[0] == declared.name for i in self.indexes)
+            return self.column_class(declared.name + name[end:], stored, declared, path, is_indexed)
+        hint = did_you_mean(name, self.fields)
+        raise DqError(f"{self.stands_for or self.name} has no column {name!r}{hint}")
+
+    @cached_property
+    def _by_name(self) -> dict[str, Declared]:
+        hidden = (
+            {self.row_id: Declared(self.row_id, "integer", Family.EXACT)} if self.row_id else {}
+        )
+        return hidden | {column.name.lower(): column for column in self.declared} | self.fields
