@@ -21,6 +21,7 @@ from tests.support.checking import PostgresDatabase, ServerDatabase, SqliteDatab
 
 MARKER_OF_FIXTURE = {
     "mariadb_url": "mariadb",
+    "tls_server": "mariadb",
     "mysql_url": "docker",
     "postgres_url": "docker",
     "minio": "docker",
@@ -148,6 +149,17 @@ def server(request, tmp_path):
     return _database(request, tmp_path)
 
 
+@pytest.fixture
+def postgres_history(postgres_url):
+    """The URL of an empty database."""
+    name = f"t{secrets.token_hex(6)}"
+    engine = sa.create_engine(postgres_url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        yield f"{postgres_url}/{name}"
+        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
 @pytest.fixture(params=["sqlite and disk", "postgres and s3"])
 def settings(request, sqlite):
     """Where the history and the report of the project `sqlite` are kept."""
@@ -156,12 +168,8 @@ def settings(request, sqlite):
     if request.param == "sqlite and disk":
         return Settings(**where)
     name = f"t{secrets.token_hex(6)}"
-    url = request.getfixturevalue("postgres_url")
-    engine = sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
-    with engine.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
     s3 = request.getfixturevalue("minio") | {"s3_bucket": name, "s3_prefix": "/our reports/dq/"}
-    made = Settings(**where, **s3, history_url=f"{url}/{name}")
+    made = Settings(**where, **s3, history_url=request.getfixturevalue("postgres_history"))
     S3Site(made).client.create_bucket(Bucket=name)
     return made
 

@@ -4,12 +4,9 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor, wait
 from types import SimpleNamespace
 
-import pytest
-
 from dq.model.results import now
 from dq.project.folder import Project
 from dq.project.settings import Settings
-from tests.support import servers
 
 HOLD_A_SLOT = """
 from dq.airflow.concurrency import slot_at
@@ -29,8 +26,9 @@ def test_a_dag_starts_no_more_tasks_than_its_source_allows(workspace):
     assert workspace.dags()["shop_quality"].max_active_tasks == 1
 
 
-@pytest.mark.docker
-def test_a_task_waits_for_a_slot_which_a_killed_process_gives_up(workspace, monkeypatch):
+def test_a_task_waits_for_a_slot_which_a_killed_process_gives_up(
+    workspace, postgres_history, monkeypatch
+):
     from dq.airflow.concurrency import slot_at
     from dq.airflow.operators import CheckTableOperator
 
@@ -40,8 +38,8 @@ def test_a_task_waits_for_a_slot_which_a_killed_process_gives_up(workspace, monk
     dag_run = SimpleNamespace(logical_date=now(), run_id="run", dag_id="dag")
     context = {"dag_run": dag_run, "outlet_events": defaultdict(SimpleNamespace)}
     task = CheckTableOperator(task_id="check", source="shop", suite="people")
-    with servers.postgres() as url, ThreadPoolExecutor() as pool:
-        monkeypatch.setenv("DQ_HISTORY_URL", url)
+    with ThreadPoolExecutor() as pool:
+        monkeypatch.setenv("DQ_HISTORY_URL", postgres_history)
         settings = Settings.from_env()
         task.execute(context)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

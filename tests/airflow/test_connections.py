@@ -1,7 +1,6 @@
 import json
 import os
 import secrets
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -116,7 +115,6 @@ def tls_server(tmp_path_factory):
         f"--ssl-key={folder}/key.pem",
     ]
     with servers.mariadb(folder, *files) as port:
-        servers.wait_for(lambda: socket.create_connection(("127.0.0.1", port))).close()
         yield folder, port
 
 

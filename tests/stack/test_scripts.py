@@ -13,6 +13,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from cryptography.fernet import Fernet
 
+from dq.alerts.routes import DefaultRoute
 from dq.project.settings import Settings
 
 DUMP = b"CREATE TABLE city (ID int);\n"
@@ -48,7 +49,11 @@ def test_make_alone_lists_the_targets(checkout):
 
 def test_the_docs_name_every_setting_of_dq(checkout):
     page = (checkout.folder / "docs/settings.md").read_text()
-    names = [field.validation_alias for field in Settings.model_fields.values()]
+    names = [
+        field.validation_alias or f"{model.model_config['env_prefix']}{name.upper()}"
+        for model in (Settings, DefaultRoute)
+        for name, field in model.model_fields.items()
+    ]
     assert [name for name in names if f"`{name}`" not in page] == []
 
 

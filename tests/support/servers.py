@@ -74,6 +74,7 @@ def mariadb(folder, *more_options):
         [program("mariadbd"), *options, *serve, *more_options], stderr=subprocess.DEVNULL
     ) as server:
         try:
+            wait_for((folder / "socket").exists, 60)
             yield port
         finally:
             server.terminate()
