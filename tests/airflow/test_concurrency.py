@@ -10,8 +10,8 @@ from dq.project.settings import Settings
 
 HOLD_A_SLOT = """
 from dq.airflow.concurrency import slot_at
-from dq.project import Project
-from dq.settings import Settings
+from dq.project.folder import Project
+from dq.project.settings import Settings
 
 settings = Settings.from_env()
 with slot_at(settings, Project.read(settings.root).sources["shop"]):
@@ -37,6 +37,8 @@ def test_a_task_waits_for_a_slot_which_a_killed_process_gives_up(
     sources = Project.read(workspace.root).sources
     dag_run = SimpleNamespace(logical_date=now(), run_id="run", dag_id="dag")
     context = {"dag_run": dag_run, "outlet_events": defaultdict(SimpleNamespace)}
+    first_try = {"ti": SimpleNamespace(try_number=1)}
+    monkeypatch.setattr("dq.airflow.operators.get_current_context", lambda: first_try)
     task = CheckTableOperator(task_id="check", source="shop", suite="people")
     with ThreadPoolExecutor() as pool:
         monkeypatch.setenv("DQ_HISTORY_URL", postgres_history)
