@@ -41,9 +41,7 @@ def _as_text(column: Column) -> Sql:
         return unreadable
     if column.family is Family.JSON and not column.path:
         column = column.serialized()
-    # Only a long text is cut, because SQLite's substr also ends at a NUL.
-    start = column.text_up_to(MAX_READ_LENGTH)
-    texts: list[Sql] = [sa.case((column.length > MAX_READ_LENGTH, start), else_=column.text)]
+    texts: list[Sql] = [column.text_up_to(MAX_READ_LENGTH)]
     if column.scale in {Scale.NUMBER, Scale.MOMENT}:
         # A file spells its dates and numbers in its own way, and PostgreSQL its booleans.
         spelled = sa.cast(column.on(column.scale), sa.Text)
