@@ -101,3 +101,18 @@ def test_a_history_that_is_down_spares_the_other_checks(sqlite):
 def test_a_sensitive_mean_is_refused(sqlite):
     (check,) = sqlite.check("{sensitive: id, columns: {id: [steady: mean]}}").checks
     assert "not stored" in check.error
+
+
+@pytest.mark.parametrize(("rows", "note"), [(10, "lower"), (1000, "higher")])
+def test_a_tenfold_change_is_caught_from_the_third_result_however_often_it_runs(sqlite, rows, note):
+    sqlite.suite("checks: [steady]")
+    for day in (1, 2):
+        run_on(sqlite, day, range(100))
+    assert {run_on(sqlite, 3, range(rows))[0].note for _ in range(8)} == {f"{note} than usual"}
+    assert run_on(sqlite, 4, range(130))[0].status == "pass"
+
+
+def test_a_sum_may_change_its_sign_while_it_learns(sqlite):
+    sqlite.suite("columns: {c: [steady: sum]}")
+    found = [run_on(sqlite, day, [total])[0] for day, total in enumerate([50, 40, -30, -900], 1)]
+    assert [check.status for check in found] == ["pass", "pass", "pass", "fail"]

@@ -27,6 +27,7 @@ from dq.files.errors import BadFile
 from dq.files.inference import InferredColumn, InferredType
 from dq.files.names import checked_columns, is_in_sql
 from dq.files.table import FileTable
+from dq.model.cells import SHOWN_LENGTH
 from dq.model.errors import DqError
 from dq.model.scales import Scale
 from dq.project.sources import Source
@@ -61,7 +62,7 @@ class FileColumn(SqliteColumn):
 
     @property
     def shown(self) -> Sql:
-        return self._unquoted if self.family is Family.TEXT else self.value
+        return self.text_up_to(SHOWN_LENGTH) if self.family is Family.TEXT else super().shown
 
     @property
     def _unquoted(self) -> Sql:
@@ -99,12 +100,14 @@ class Files(SqliteSnapshot):
         """The copies are the snapshot."""
 
     @contextmanager
-    def streaming(self, query: sa.Executable | str) -> Iterator[sa.CursorResult[Any]]:
+    def streaming(
+        self, query: sa.Executable | str, at_a_time: int = 1000
+    ) -> Iterator[sa.CursorResult[Any]]:
         """Copies the files that the user's SQL names, as SQLite finds them missing."""
         with ExitStack() as stack:
             while True:
                 try:
-                    result = stack.enter_context(super().streaming(query))
+                    result = stack.enter_context(super().streaming(query, at_a_time))
                     break
                 except QueryError as error:
                     missing, copied = re.match("no such table: (.*)", str(error)), len(self._tables)

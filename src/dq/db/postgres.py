@@ -16,6 +16,7 @@ from dq.db.errors import ConnectionLost, LoginRefused, QueryError
 from dq.db.portable import Portable, PortableColumn
 from dq.db.schema import Declared, Family, ForeignKey, Index, Side
 from dq.db.table import Table
+from dq.model.cells import SHOWN_LENGTH
 from dq.model.errors import DqError
 from dq.model.patterns import for_postgres
 from dq.model.scales import (
@@ -29,6 +30,7 @@ from dq.model.scales import (
 
 _LOST = ("08", "53300", "57P")
 _TIMED_OUT = "57014"
+_BYTES_AT_A_TIME = 2**24
 # Names, syntax, rights and writes. Any other message may quote a cell.
 _QUOTING_NO_CELL = ("42", "25006", "2201B", "3F000")
 
@@ -67,8 +69,11 @@ class PostgresColumn(PortableColumn):
     @property
     def shown(self) -> Sql:
         if self.family is Family.JSON:
-            return sa.cast(self.json, sa.Text)
-        as_stored = self.family is Family.BINARY or self.declared.type == "date" or self._may_be_nan
+            return func.left(sa.cast(self.json, sa.Text), SHOWN_LENGTH)
+        if self.scale is Scale.TEXT:
+            whole = self.stored if self.family is Family.BINARY else self.on(Scale.TEXT)
+            return func.substr(whole, 1, SHOWN_LENGTH)
+        as_stored = self.declared.type == "date" or self._may_be_nan
         return self.stored if as_stored else self.on(self.scale)
 
     @property
@@ -156,6 +161,18 @@ class Postgres(Portable):
     def declared(self, column: ReflectedColumn) -> Declared:
         return replace(super().declared(column), nullable=column["nullable"])
 
+    def describe(self, name: str, schema: str | None) -> Table | None:
+        if (table := super().describe(name, schema)) is None:
+            return None
+        query = (
+            """SELECT relkind::text, relhassubclass FROM pg_class WHERE oid = to_regclass(:name)"""
+        )
+        ((kind, has_children),) = self.ask(query, name=self.quoted(name, schema))
+        if kind == "f":  # A foreign table enforces nothing.
+            return replace(table, declared=[replace(c, nullable=True) for c in table.declared])
+        # A key does not reach the tables that inherit from this one.
+        return replace(table, is_view=kind == "v", enforces_keys=kind == "p" or not has_children)
+
     def indexes(self, name: str | None = None, schema: str | None = None) -> dict[str, list[Index]]:
         found, only = defaultdict(list), [name] if name else None
         inspector = sa.inspect(self.connection)
@@ -181,6 +198,12 @@ class Postgres(Portable):
             )
             for key in keys
         ]
+
+    def rows_that_fit(self, query: sa.Select[Any]) -> int:
+        """Each fetch is a round trip, so it pays to ask how wide the rows are."""
+        width = func.octet_length(sa.cast(sa.literal_column("dq_row"), sa.Text))
+        ((widest,),) = self.rows(sa.select(func.max(width)).select_from(query.subquery("dq_row")))
+        return min(max(_BYTES_AT_A_TIME // int(widest or 1), 1), 1000)
 
     def local(self, moment: dt.datetime) -> str:
         zoned = sa.cast(sa.literal(moment.isoformat()), sa.DateTime(timezone=True))

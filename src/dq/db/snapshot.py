@@ -15,6 +15,8 @@ from dq.db.column import Column, Sql
 from dq.db.errors import QueryTimeout
 from dq.db.session import Session
 from dq.db.table import Table
+from dq.model import matching
+from dq.model.cells import plain
 from dq.model.scales import Scale
 
 
@@ -36,19 +38,28 @@ class Snapshot(Session):
             return list(result)
 
     @contextmanager
-    def streaming(self, query: sa.Executable | str) -> Iterator[sa.CursorResult[Any]]:
-        """The query's rows, of which only a few are in memory at a time."""
-        with self.timed(), self.run(query, stream_results=True) as result:
+    def streaming(
+        self, query: sa.Executable | str, at_a_time: int = 1000
+    ) -> Iterator[sa.CursorResult[Any]]:
+        """The query's rows, of which only so many are in memory."""
+        with self.timed(), self.run(query, stream_results=True, max_row_buffer=at_a_time) as result:
             yield result
 
     @contextmanager
     def timed(self) -> Iterator[None]:
         self.deadline = time.monotonic() + self.timeout.total_seconds()
-        with self._translating_errors():
-            yield
+        before = matching.deadline.set(self.deadline)
+        try:
+            with self._translating_errors():
+                yield
+        finally:
+            matching.deadline.reset(before)
         # MySQL answers some queries that it cut short, such as a lone SLEEP, as if they had ended.
         if time.monotonic() > self.deadline:
             raise self.timed_out()
+
+    def assert_patterns_ran(self) -> None:
+        """Raises if the last query may have taken a pattern that it gave up on for a mismatch."""
 
     def recover(self) -> None:
         """Makes the transaction usable again after a query has failed."""
@@ -66,9 +77,13 @@ class Snapshot(Session):
         return super().table(name)
 
     def first_rows(self, query: str, limit: int) -> tuple[list[str], list[Sequence[Any]]]:
-        """The column names and first rows of a SELECT that the user wrote."""
-        with self.streaming(query) as result:
-            return list(result.keys()), list(islice(result, limit))
+        """The column names and first rows of a SELECT that the user wrote, with long cells cut."""
+        with self.streaming(query, at_a_time=1) as result:
+            return list(result.keys()), [plain(list(row)) for row in islice(result, limit)]
+
+    def rows_that_fit(self, query: sa.Select[Any]) -> int:
+        """How many to fetch at a time, where cells may be huge. Most drivers stream by the row."""
+        return 1
 
     def count_rows(self, query: str, width: int) -> int:
         """Of a SELECT that the user wrote. Naming its columns anew allows a repeated name."""

@@ -38,6 +38,8 @@ class Table:
     """A hidden column that tells rows apart where there is no primary key."""
     is_partly_granted: bool = False
     """It has more columns, which this login may not read."""
+    enforces_keys: bool = True
+    """Its primary key cannot repeat, as dq compares values."""
     alias: str | None = None
     stands_for: str | None = None
 

@@ -62,7 +62,7 @@ class Stream:
         try:
             self._read(inspectors)
         except QueryError:
-            for inspector in inspectors:
+            for inspector in (each for each in inspectors if not each.error):
                 inspector.checked = inspector.bad = 0
                 inspector.sample_rows.clear()
                 try:
@@ -81,11 +81,14 @@ class Stream:
             wanted += parts
         if not wanted:
             return
-        with self._batch.db.streaming(self._batch.select(*wanted)) as rows:
+        db, query = self._batch.db, self._batch.select(*wanted)
+        with db.streaming(query, db.rows_that_fit(query)) as rows:
             for row in rows:
                 for inspector, start, end in places:
                     try:
                         if row[start] and not inspector.error:
                             inspector.add(row[start + 1], row[start + 2 : end])
+                    except TimeoutError:
+                        inspector.error = db.timed_out()
                     except Exception as error:
                         inspector.error = error if isinstance(error, DqError) else crashed(error)

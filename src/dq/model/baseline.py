@@ -8,6 +8,9 @@ from statistics import median
 from typing import NamedTuple, Self
 
 RUNS_TO_LEARN = 7
+_RUNS_TO_COMPARE = 2
+# Short of ten, so that a tenfold change is caught through some noise.
+_FOLD_WHILE_LEARNING = 8
 _DAYS_FOR_RHYTHM = 14
 _DAYS_TO_SETTLE = 5
 _RUNS_KEPT = 56
@@ -80,6 +83,16 @@ class Baseline(NamedTuple):
         spans = [(each, max(reach(each), _NARROWEST * abs(each), 2 * unit)) for each in expected]
         return Band(min(e - width for e, width in spans), max(e + width for e, width in spans))
 
+    def rough_band(self, figure: float, unit: float = 0) -> Band | None:
+        """While it learns, a figure of either sign must be about as large as the others."""
+        sizes = [abs(each.value) for each in self.readings]
+        if len(sizes) < _RUNS_TO_COMPARE or not (largest := max(*sizes, unit)):
+            return None
+        # A few rows may well become none.
+        low = min(sizes) / _FOLD_WHILE_LEARNING if min(sizes) > _FOLD_WHILE_LEARNING * unit else 0
+        high = largest * _FOLD_WHILE_LEARNING
+        return Band(low, high) if figure >= 0 else Band(-high, -low)
+
 
 def _horizon(readings: list[Reading]) -> dt.datetime:
     """Until when their growth is trusted. That of an afternoon says little of the day after."""
@@ -114,7 +127,7 @@ def _settled(past: Sequence[Reading]) -> list[Reading]:
         (row if each.side else kept).append(each)
         if row and len({outlier.at.date() for outlier in row}) == _DAYS_TO_SETTLE:
             kept, row = [*_moved(kept[-_RUNS_KEPT:], row), *row], []
-    return list(kept if len(kept) >= RUNS_TO_LEARN else past)[-_RUNS_KEPT:]
+    return kept[-_RUNS_KEPT:]
 
 
 def _moved(old: list[Reading], new: list[Reading]) -> list[Reading]:

@@ -9,6 +9,8 @@ from typing import Any
 from dq.model.scales import time_text
 
 MAX_CELL_LENGTH = 1000
+SHOWN_LENGTH = MAX_CELL_LENGTH + 2
+"""As much of a cell as is fetched to show it: enough to tell that it was cut."""
 
 
 def plain(value: object) -> Any:

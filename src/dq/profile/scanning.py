@@ -26,12 +26,17 @@ def scan(
     tallies = [Tally(column, now) for column in columns]
     if not columns:
         return tallies
-    with db.streaming(select(*map(_as_text, columns)).select_from(table.sql)) as result:
-        for rows in result.partitions(_BATCH_ROWS):
+    at_a_time = max(_BATCH_ROWS // max(sum(map(_may_be_long, columns)), 1), 10)
+    with db.streaming(select(*map(_as_text, columns)).select_from(table.sql), at_a_time) as result:
+        for rows in result.partitions(at_a_time):
             for tally, cells in zip(tallies, zip(*rows, strict=True), strict=True):
                 tally.add(cells)
             on_rows(tallies[0].rows)
     return tallies
+
+
+def _may_be_long(column: Column) -> bool:
+    return column.scale is Scale.TEXT and (column.declared.max_length or MAX_READ_LENGTH) > 1000
 
 
 def _as_text(column: Column) -> Sql:

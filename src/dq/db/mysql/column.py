@@ -12,7 +12,7 @@ from sqlalchemy import func
 from dq.db.column import Column, Sql
 from dq.db.mysql.sql import EMPTY, SERVER_ZONE, cast, convert, digest, double, exact_decimal
 from dq.db.schema import Family
-from dq.model.cells import MAX_CELL_LENGTH, plain
+from dq.model.cells import SHOWN_LENGTH, plain
 from dq.model.patterns import for_server
 from dq.model.scales import (
     HAS_OFFSET,
@@ -89,7 +89,7 @@ class MySqlColumn(Column):
         if self.scale is not Scale.TEXT:
             return self.on(self.scale)
         whole = {Family.JSON: cast(self.json, "CHAR"), Family.GEOMETRY: self.text}
-        return func.left(whole.get(self.family, self._unpadded), MAX_CELL_LENGTH + 2)
+        return func.left(whole.get(self.family, self._unpadded), SHOWN_LENGTH)
 
     def matches(self, pattern: str) -> Sql:
         # c: letter case counts, whatever the collation. u: only \n ends a line, as in Python.

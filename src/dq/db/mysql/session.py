@@ -35,6 +35,8 @@ _TYPES = {
     "geomcollection geometrycollection",
 }
 _FAMILY_OF = {name: family for family, names in _TYPES.items() for name in names.split()}
+# The others, such as MERGE and FEDERATED, only gather rows that are kept elsewhere.
+_ENFORCING_KEYS = {"innodb", "myisam", "aria", "memory", "rocksdb", "ndbcluster"}
 _ESCAPES = {"''": "'", "\\\\": "\\", "\\n": "\n", "\\r": "\r", "\\0": "\0"}
 
 _IN_SCHEMA = "table_schema = :schema"
@@ -67,7 +69,9 @@ class MySqlSession(Session):
         if not (schema or self.database):
             raise QueryError("the source's url names no database; end it with /<database>")
         place = {"schema": schema or self.database, "name": name}
-        query = f"SELECT table_name, table_type FROM information_schema.tables WHERE {_HERE}"
+        query = (
+            f"SELECT table_name, table_type, engine FROM information_schema.tables WHERE {_HERE}"
+        )
         if not (found := self.ask(query, **place)):
             return None
         name, is_view = found[0][0], found[0][1].endswith("VIEW")
@@ -88,6 +92,7 @@ class MySqlSession(Session):
             [index for index in indexes if names.issuperset(index.columns)],
             MariaDbColumn if self.is_mariadb else MySqlColumn,
             is_view=is_view,
+            enforces_keys=str(found[0][2]).lower() in _ENFORCING_KEYS,
             is_partly_granted=ddl is None or readable != columns,
         )
 

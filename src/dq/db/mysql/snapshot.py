@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
@@ -22,6 +23,7 @@ from dq.model.scales import Scale, moment_text
 
 _TIMED_OUT = {1205, 1969, 3024}
 _REGEX_GAVE_UP = 1139
+MAX_WARNINGS = 65_535
 # MariaDB's cache gives 'USA' the answer that it kept for 'usa'.
 _NO_SUBQUERY_CACHE = "optimizer_switch = 'subquery_cache=off'"
 
@@ -37,7 +39,8 @@ class MySqlSnapshot(MySqlSession, Snapshot):
     def begin(self) -> None:
         seconds = self.timeout.total_seconds()
         limit = (
-            f"max_statement_time = {seconds:f}, {_NO_SUBQUERY_CACHE}"
+            f"max_statement_time = {seconds:f}, {_NO_SUBQUERY_CACHE}, "
+            f"max_error_count = {MAX_WARNINGS}, sql_notes = 0"
             if self.is_mariadb
             else f"max_execution_time = {math.ceil(seconds * 1000)}"
         )
@@ -50,13 +53,27 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         self.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
 
     @contextmanager
-    def timed(self) -> Iterator[None]:
-        with super().timed():
-            yield
-            # Where MySQL raises an error, MariaDB only warns and answers "no match".
-            if self.is_mariadb and _REGEX_GAVE_UP in self._warnings():
-                self.run("SELECT 1 FROM information_schema.engines LIMIT 0").close()  # clears them
-                raise QueryError("the server gave up matching a pattern; make it simpler")
+    def streaming(
+        self, query: sa.Executable | str, at_a_time: int = 1000
+    ) -> Iterator[sa.CursorResult[Any]]:
+        with super().streaming(query, at_a_time) as result:
+            yield result
+        self.assert_patterns_ran(bool(re.search("REGEXP|RLIKE", result.context.statement, re.I)))
+
+    def assert_patterns_ran(self, may_have_any: bool = True) -> None:
+        """Where MySQL raises an error, MariaDB only warns and answers "no match"."""
+        warnings = self.run("SHOW WARNINGS").all() if self.is_mariadb else []
+        if not warnings:
+            return
+        self.run("SELECT 1 FROM information_schema.engines LIMIT 0").close()  # clears them
+        if any(warning.Code == _REGEX_GAVE_UP for warning in warnings):
+            raise QueryError("the server gave up matching a pattern; make it simpler")
+        if len(warnings) == MAX_WARNINGS and may_have_any:
+            raise QueryError(
+                f"the SQL gives so many warnings (number {warnings[0].Code}) that a pattern on "
+                "which the server gave up would go unseen; mend their cause",
+                warnings[0].Message,
+            )
 
     def translate(self, error: Any) -> Exception:
         return self.timed_out() if code_of(error) in _TIMED_OUT else super().translate(error)
@@ -104,9 +121,6 @@ class MySqlSnapshot(MySqlSession, Snapshot):
     def for_pasting(self, query: str) -> str:
         correlated = self.is_mariadb and "EXISTS (" in query
         return f"SET STATEMENT {_NO_SUBQUERY_CACHE} FOR\n{query}" if correlated else query
-
-    def _warnings(self) -> set[int]:
-        return {warning.Code for warning in self.connection.exec_driver_sql("SHOW WARNINGS")}
 
 
 def _index_probe(child: Column, parent: Column, scale: Scale) -> Sql | None:

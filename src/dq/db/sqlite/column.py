@@ -8,6 +8,7 @@ from sqlalchemy import func
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
 from dq.db.sqlite import functions
+from dq.model.cells import SHOWN_LENGTH
 from dq.model.scales import Scale
 
 
@@ -30,7 +31,7 @@ class SqliteColumn(Column):
 
     @property
     def length(self) -> Sql:
-        return func.length(self._unquoted)
+        return func.dq_length(self._unquoted)
 
     @property
     def key(self) -> Sql:
@@ -40,12 +41,10 @@ class SqliteColumn(Column):
 
     @property
     def shown(self) -> Sql:
-        return self.value
+        return func.dq_cut(self.value, SHOWN_LENGTH)
 
     def text_up_to(self, characters: int) -> Sql:
-        # SUBSTR would also cut short text at a NUL.
-        is_long = func.length(self.text) > characters
-        return sa.case((is_long, super().text_up_to(characters)), else_=self.text)
+        return func.dq_cut(self.text, characters)
 
     def matches(self, pattern: str) -> Sql:
         return func.dq_matches(self._unquoted, pattern)

@@ -2,19 +2,19 @@
 
 import datetime as dt
 import json
-import re
 import sqlite3
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+from dq.model import matching
 from dq.model.scales import EVERY_DIGIT, as_datetime, as_number, as_time, moment_text
 
 MICROSECOND = dt.timedelta(microseconds=1)
 
 
 def install(connection: sqlite3.Connection) -> None:
-    for function in (text, number, moment, time, add, matches, json_field, json_text):
+    for function in (text, length, cut, number, moment, time, add, matches, json_field, json_text):
         connection.create_function(f"dq_{function.__name__}", -1, function, deterministic=True)
     connection.create_aggregate("dq_sum", 1, _Sum)  # type: ignore[arg-type]
     connection.create_aggregate("dq_stdev", 1, _Stdev)  # type: ignore[arg-type]
@@ -28,6 +28,15 @@ def text(value: object) -> str | None:
         return value.decode()
     except UnicodeDecodeError:
         return None
+
+
+def length(value: object) -> int | None:
+    """SQLite's own LENGTH and SUBSTR take a NUL for the end of the text."""
+    return None if value is None else len(value if isinstance(value, bytes) else str(value))
+
+
+def cut(value: object, size: int) -> Any:
+    return value[:size] if isinstance(value, str | bytes) else value
 
 
 def number(value: object) -> str | None:
@@ -53,7 +62,7 @@ def add(left: str | None, right: str | None) -> str | None:
 
 def matches(value: object, pattern: str) -> bool | None:
     characters = text(value)
-    return None if characters is None else re.search(pattern, characters) is not None
+    return None if characters is None else matching.search(pattern, characters)
 
 
 def json_field(document: object, *path: str | int) -> str | None:

@@ -73,8 +73,10 @@ class SqliteSession(Session):
         serial = [index.columns[0] for index in indexes if not index.name]
         query = 'SELECT name, type, "notnull", dflt_value, hidden FROM pragma_table_xinfo(:name)'
         declared = [_declared(row, row[0] in serial) for row in self.ask(query, name=name)]
+        row_id = None if is_view else ROW_ID
+        # To any other key, 1 and '1' may differ.
         return Table(
-            name, None, declared, indexes, SqliteColumn, is_view, None if is_view else ROW_ID
+            name, None, declared, indexes, SqliteColumn, is_view, row_id, enforces_keys=bool(serial)
         )
 
     def indexes(self, name: str | None = None, schema: str | None = None) -> dict[str, list[Index]]:

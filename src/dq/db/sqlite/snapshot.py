@@ -34,7 +34,7 @@ class SqliteSnapshot(SqliteSession, Snapshot):
 
     def translate(self, error: Any) -> Exception:
         message = str(error)
-        if message == "interrupted":
+        if message == "interrupted" or time.monotonic() > self.deadline:
             return self.timed_out()
         if message == "database is locked":
             return ConnectionLost("the database is locked by a writer")

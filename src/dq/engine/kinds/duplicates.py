@@ -112,8 +112,8 @@ def _hold_the_primary_key(scope: Scope) -> bool:
         return column.family is not Family.JSON and (column.never_null or len(scope.columns) == 1)
 
     names = {column.name for column in scope.columns if is_stored_key(column)}
-    primary_key = scope.batch.table.primary_key
-    return bool(primary_key) and names.issuperset(primary_key)
+    table = scope.batch.table
+    return table.enforces_keys and bool(table.primary_key) and names.issuperset(table.primary_key)
 
 
 def _repeated(scope: Scope, checked: Sql, keys: list[Sql], figures: list[Any]) -> sa.Subquery:

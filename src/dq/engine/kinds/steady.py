@@ -74,10 +74,11 @@ def _not_sensitive(scope: Scope) -> Scope:
 def _judge(scope: Scope, figure: Fraction, unit: float = 0) -> Finding:
     assert scope.baseline
     shown = plain(figure if figure.denominator == 1 else float(f"{float(figure):.8g}"))
-    band = scope.baseline.band(unit)
+    learned = scope.baseline.band(unit)
+    learning = f"still learning, from {len(scope.baseline.readings)} of {RUNS_TO_LEARN} runs so far"
+    band = learned or scope.baseline.rough_band(float(figure), unit)
     if band is None:
-        so_far = f"{len(scope.baseline.readings)} of {RUNS_TO_LEARN} runs so far"
-        return Finding(True, observed_value=shown, note=f"still learning, from {so_far}")
+        return Finding(True, observed_value=shown, note=learning)
     low = float(Context(4, ROUND_FLOOR).create_decimal(repr(band.low)))
     high = float(Context(4, ROUND_CEILING).create_decimal(repr(band.high)))
     if unit:
@@ -88,6 +89,8 @@ def _judge(scope: Scope, figure: Fraction, unit: float = 0) -> Finding:
     note = "lower than usual" if shown < low else "higher than usual" if shown > high else None
     finding = Finding(not note, observed_value=shown, bounds=(low, high), note=note)
     is_wide = figure and any(low <= figure * by <= high for by in (0.5, 2))
-    if finding.success and is_wide and not scope.baseline.is_settled:
+    if finding.success and not learned:
+        finding.note = learning
+    elif finding.success and is_wide and not scope.baseline.is_settled:
         finding.note = "still learning its rhythm, so its band is wide"
     return finding

@@ -62,6 +62,7 @@ def _guarded(scope: Scope) -> Iterator[None]:
         except Exception as error:
             scope.db.recover()
             raise crashed(error) from None
+    scope.db.assert_patterns_ran()
 
 
 def _reading(condition: Sql, columns: dict[str, Any]) -> Sql:

@@ -5,6 +5,7 @@ import json
 import warnings
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import jsonschema
@@ -17,10 +18,15 @@ from dq.engine.kinds.common import row_verdict
 from dq.engine.kinds.registry import kind
 from dq.engine.scope import Measuring, Scope
 from dq.engine.stream import Inspector
+from dq.model import matching
 from dq.model.errors import DqError
 from dq.model.scales import Scale
 
 _kind = partial(kind, portable=True)
+
+# jsonschema has no hook for its patterns, which must keep the time limit too.
+for _module in ("_keywords", "_legacy_keywords", "_utils"):
+    vars(import_module(f"jsonschema.{_module}"))["re"] = matching
 
 
 @_kind(

@@ -1,0 +1,75 @@
+"""Patterns keep the time limit, and memory does not follow the size of cells."""
+
+import json
+import tracemalloc
+
+import pytest
+
+from dq.db.mysql import snapshot
+
+# Neither a memo nor a required letter saves a matcher from this.
+ENDLESS, HARD = r"^(a|aa|\w)+\1$", "a" * 200 + "!"
+SCHEMAS = [
+    {"properties": {"name": {"pattern": ENDLESS}}},
+    {"patternProperties": {ENDLESS: {}}},
+    {"additionalProperties": False, "patternProperties": {ENDLESS: {}}},
+    {"unevaluatedProperties": False, "patternProperties": {ENDLESS: {}}},
+]
+
+
+def test_a_pattern_that_never_ends_is_stopped(sqlite):
+    sqlite.write("files/t.csv", f"c\n{HARD}\n")
+    sqlite.write("sources.yml", {"db": {"path": "files", "timeout": "0.3s"}})
+    assert "time limit of 0.3 s" in sqlite.check({"columns": {"c": [{"matches": ENDLESS}]}}).error
+
+
+@pytest.mark.parametrize("schema", SCHEMAS)
+def test_so_is_one_in_a_json_schema(sqlite, schema):
+    sqlite.table("c TEXT", [json.dumps({"name": HARD, HARD: 1})])
+    sqlite.source(timeout="0.3s")
+    fits = {"expect_column_values_to_match_json_schema": {"json_schema": schema}}
+    checks = [fits, "expect_column_values_to_be_json_parseable"]
+    stopped, other = sqlite.check({"columns": {"c": checks}}).checks
+    assert "time limit of 0.3 s" in stopped.error
+    assert other.status == "pass"
+
+
+def test_braces_that_count_nothing_are_text(sqlite):
+    sqlite.table("c TEXT", ["a{e}", "b"])
+    assert sqlite.one("matches", regex="^a{e}$").unexpected_count == 1
+
+
+def test_sqlite_counts_the_characters_after_a_nul(sqlite):
+    sqlite.table("c TEXT", ["ab\0cd"])
+    assert sqlite.one("length", max_value=2).samples.rows == [[1, "ab\0cd"]]
+
+
+@pytest.mark.parametrize("any_db", ["sqlite", "mariadb", "postgres"], indirect=True)
+def test_large_cells_are_not_held_together(any_db):
+    size, rows = 2_000_000, 60
+    text = "LONGTEXT" if any_db.kind == "mariadb" else "TEXT"
+    any_db.table(f"id INT PRIMARY KEY, c {text}", [(n, "x" * size) for n in range(rows)])
+    suite = {
+        "columns": {"c": ["expect_column_values_to_be_json_parseable", {"length": 1}]},
+        "checks": [{"sql": "SELECT * FROM {batch}"}],
+    }
+    any_db.check({**suite, "where": "id = 0"})
+    tracemalloc.start()
+    try:
+        result = any_db.check(suite)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert [check.unexpected_count for check in result.checks] == [rows] * 3
+    assert peak < (20 if any_db.kind == "postgres" else 10) * size
+
+
+@pytest.mark.parametrize("server", ["mariadb"], indirect=True)
+@pytest.mark.parametrize("listed", [snapshot.MAX_WARNINGS, 10])
+def test_a_pattern_given_up_is_not_lost_among_other_warnings(server, monkeypatch, listed):
+    monkeypatch.setattr(snapshot, "MAX_WARNINGS", listed)
+    server.table("d VARCHAR(9), c TEXT", [*[("n/a", "ok")] * 100, ("5", "a" * 40 + "b")])
+    given_up = {"expect_column_values_to_not_match_regex": "^(a+)+$"}
+    checks = [given_up, {"not_null": {"where": "d > 0"}}, {"matches": "[a-z]"}]
+    found = server.check({"columns": {"c": checks}}).checks
+    assert [check.status for check in found] == ["error", "pass", "pass"]
