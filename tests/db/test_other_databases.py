@@ -12,7 +12,7 @@ from dq.model.wording import summary
 
 @pytest.fixture
 def unfamiliar(postgres, monkeypatch):
-    monkeypatch.setattr("dq.engine.databases.Postgres", Portable)
+    monkeypatch.setattr("dq.db.Postgres", Portable)
     return postgres
 
 
