@@ -104,3 +104,35 @@ def test_a_refused_login_is_tried_once_and_reported_once(server):
         done = server.dq("check", "--format", output, "--no-report")
         shown = done.stdout.count("<error" if output == "junit" else "1045")
         assert (done.returncode, shown) == (2, 1)
+
+
+def test_an_edit_of_env_counts_at_the_next_call(sqlite):
+    sqlite.source(url="${API_TEST_URL}")
+    sqlite.suite("checks: [not_null: id]")
+    for url, status in [("sqlite:///absent.db", "error"), (sqlite.url, "pass")]:
+        sqlite.write(".env", f"API_TEST_URL={url}")
+        assert dq.check("db.t").status == status
+
+
+def test_a_suite_in_code_is_not_recorded_over_the_tables_own(sqlite):
+    sqlite.suite("checks: [not_null: c]")
+    suite = built(gxe.ExpectColumnValuesToNotBeNull(column="id"))
+    with pytest.raises(dq.DqError, match="is that of its suite file"):
+        dq.check("db.t", suite=suite, record=True)
+    suite.meta["table"] = "t"
+    assert dq.check("db.t_in_code", suite=suite, record=True).success
+
+
+def test_a_subclass_that_only_sets_defaults_is_judged_exactly(sqlite):
+    class IsLowerCaseNo(gxe.ExpectColumnValuesToBeInSet):
+        column: str = "c"
+        value_set: list = ["no", "00501"]  # noqa: RUF012
+
+    (check,) = dq.check("db.t", suite=built(IsLowerCaseNo())).tables[0].checks
+    assert check.samples.rows == [[1, "NO"]]
+
+
+@pytest.mark.parametrize("arguments", [{"date": "2026-03-01"}, {"suite": {}}])
+def test_an_argument_of_the_wrong_type_is_named(sqlite, arguments):
+    with pytest.raises(dq.DqError, match=f"`{next(iter(arguments))}` takes"):
+        dq.check("db.t", **arguments)

@@ -32,6 +32,10 @@ def check(
     from dq.project.settings import Settings
     from dq.run import check_tables
 
+    if not all(isinstance(target, str) for target in targets):
+        raise DqError('give each target as text, as in dq.check("shop.orders", "billing")')
+    if not isinstance(date, dt.date | None):
+        raise DqError("`date` takes a datetime.date")
     load_env()
     settings = Settings.from_env()
     project = open_project(settings)
@@ -40,7 +44,7 @@ def check(
         settings,
         project.select(targets)
         if suite is None
-        else [suite_in_code(project, targets, suite, run.date)],
+        else [suite_in_code(project, targets, suite, run.date, record)],
         partial(open_source, project),
         run,
         problems=project.problems_of(targets),

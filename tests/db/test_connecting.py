@@ -5,7 +5,7 @@ import pytest
 from dq.db import open_snapshot
 from dq.db.mysql import session
 from dq.project.folder import Project
-from tests.support.loading import loaded, rows
+from tests.support.loading import load, loaded, rows
 
 SUITE = {"columns": {"c": ["not_null"]}}
 CIPHER = "SHOW SESSION STATUS LIKE 'Ssl_cipher'"
@@ -42,7 +42,12 @@ def test_a_url_that_asks_for_tls_never_gets_plain_text(server):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [("ssl_mode=REQUIRED", "unknown option 'ssl_mode'"), ("ssl_ca=/no/ca.pem", "/no/ca.pem")],
+    [
+        ("ssl_mode=REQUIRED", "unknown option 'ssl_mode'"),
+        ("ssl_ca=/no/ca.pem", "/no/ca.pem"),
+        ("ssl_verify_cert=required", "takes true or false"),
+        ("ssl_ca=ca.pem&ssl_disabled=true", "keep one"),
+    ],
 )
 def test_a_wrong_option_in_the_url_is_named(server, options, cause):
     server.source(url=f"{server.url}?{options}")
@@ -82,8 +87,10 @@ def test_grants_on_some_columns_prove_no_key_and_give_a_query_that_runs(server):
         server.source(url=server.url.replace("reader:reader", user))
         repeated = server.one("unique", column="account")
         own = server.one("sql", query="SELECT * FROM {batch}", where="body = 'x'")
+        names = server.one("expect_table_columns_to_match_set", column_set=["account", "body"])
     finally:
         server.sql(f"DROP USER {user}")
+    assert "sees only some of the columns" in names.error
     assert (repeated.unexpected_count, own.unexpected_count) == (2, 1)
     assert sorted(server.sql(repeated.query)) == [(1, "x"), (1, "y")]
 
@@ -102,3 +109,10 @@ def test_mariadbs_own_types_find_their_parents(server, kind, known, other):
     for child in (kind, "VARCHAR(40)"):
         server.table(f"c {child}", [known, other, None])
         assert server.one("references", to="parent.id").samples.rows == [[other]]
+
+
+def test_a_load_reports_a_wrong_password_of_the_login_that_audits(server):
+    server.source(password="wrong", loader={"url": server.root_url})
+    server.suite(SUITE)
+    assert "Access denied" in load(server, "c\n2\n").result.error
+    assert rows(server) == [(1,)]

@@ -98,7 +98,8 @@ class Table:
             is_indexed = any(i.is_ordered and i.columns[0] == declared.name for i in self.indexes)
             return self.column_class(declared.name + name[end:], stored, declared, path, is_indexed)
         hint = did_you_mean(name, self.fields)
-        raise DqError(f"{self.stands_for or self.name} has no column {name!r}{hint}")
+        granted = " that this login may read" if self.is_partly_granted else ""
+        raise DqError(f"{self.stands_for or self.name} has no column {name!r}{granted}{hint}")
 
     @cached_property
     def _by_name(self) -> dict[str, Declared]:

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 
 from dq.db.connecting import url_of
 from dq.engine.kinds import KINDS
@@ -112,12 +112,21 @@ class Job:
             return None
 
         def under(login: Source) -> TableResult:
-            audits = (run_suite(self.settings, login, s, self.run, stand_in) for s in self.suites)
-            return reduce(_joined, audits)
+            first, *others = self.suites
+            result = run_suite(self.settings, login, first, self.run, stand_in)
+            for suite in others:
+                if not result.error:
+                    result = _joined(
+                        result, run_suite(self.settings, login, suite, self.run, stand_in)
+                    )
+            return result
 
-        # The usual login's rights may end at the tables that it knows.
         result = under(self.source)
-        return under(self.source.for_loading()) if result.error and self.source.loader else result
+        # The usual login's rights may end at the tables that it knows.
+        may_lack_rights = result.error and not (result.login_refused or result.retryable)
+        return (
+            under(self.source.for_loading()) if may_lack_rights and self.source.loader else result
+        )
 
     def _bare(self, table: str) -> str:
         return table.lower().removeprefix(f"{url_of(self.source.for_loading()).database}.".lower())
@@ -125,8 +134,6 @@ class Job:
 
 def _joined(result: TableResult, other: TableResult) -> TableResult:
     """The result, with another suite's checks under that suite's name."""
-    if result.error:
-        return result
     if other.error:
         error = f"in the suite {other.suite}, {other.error}"
         return replace(

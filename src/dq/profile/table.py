@@ -153,7 +153,9 @@ class _Drafter:
     def _of_table(self) -> Iterator[Proposal]:
         declared = [column.name for column in self.table.declared]
         names = [name for name in declared if not self.choices.excludes(name)]
-        inexact = {} if names == declared else {"exact_match": False}
+        inexact = (
+            {} if names == declared and not self.table.is_partly_granted else {"exact_match": False}
+        )
         yield Proposal("expect_table_columns_to_match_set", {"column_set": names, **inexact})
         rows = self.tallies[0].rows
         if rows >= 20 and self.table.name not in self.catalogue.daily:

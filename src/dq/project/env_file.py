@@ -21,6 +21,8 @@ _VARIABLE = re.compile(
     r"\$(?:\$|([A-Za-z_]\w*)|\{(\w+)(?:(:?)([-+?])((?:[^{}]|\{[^{}]*\})*))?\})", re.ASCII
 )
 _ESCAPES = dict(zip('abfnrtv"\\$', [*'\a\b\f\n\r\t\v"\\', "$$"], strict=True))
+# What the last reading set, so that a long-lived process sees the file's later edits.
+_loaded: dict[str, str] = {}
 
 
 def load_env(path: Path = Path(".env")) -> None:
@@ -29,13 +31,17 @@ def load_env(path: Path = Path(".env")) -> None:
         text = path.read_text("utf-8-sig") if path.is_file() else ""
     except (OSError, UnicodeError) as error:
         raise FileError(path, None, f"cannot be read: {error}") from None
+    for name, earlier in _loaded.items():
+        if os.getenv(name) == earlier:
+            del os.environ[name]
+    _loaded.clear()
     inherited, position = set(os.environ), 0
     while position < len(text):
         try:
             if not (line := _LINE.match(text, position)):
                 raise ValueError("expected NAME=value, with any quote closed")
             if (value := _value(line)) is not None and line["name"] not in inherited:
-                os.environ[line["name"]] = value
+                os.environ[line["name"]] = _loaded[line["name"]] = value
         except ValueError as error:
             raise FileError(path, text.count("\n", 0, position) + 1, str(error)) from None
         position = line.end()

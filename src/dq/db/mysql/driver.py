@@ -74,9 +74,19 @@ def _connect(_dialect: object, _record: object, _positional: object, given: dict
         raise DqError("in the url, ask for TLS with ssl_ca=FILE or ssl_verify_identity=true")
     known = inspect.signature(pymysql.Connection).parameters
     if unknown := min(options.keys() - known, default=None):
-        raise DqError(f"unknown option {unknown!r} in the url{did_you_mean(unknown, known)}")
+        alike = [name for name in known if name.startswith("ssl_") == unknown.startswith("ssl")]
+        hint = (
+            f"; the TLS options are {', '.join(alike)}"
+            if unknown.startswith("ssl")
+            else did_you_mean(unknown, alike)
+        )
+        raise DqError(f"unknown option {unknown!r} in the url{hint}")
     tls = tls | {key[4:]: options.pop(key) for key in given if key.startswith("ssl_")}
-    if sa.util.asbool(tls.pop("disabled", False)):
+    is_disabled = _is_on(tls, "disabled", default=False)
+    tls.pop("disabled", None)
+    if is_disabled and tls:
+        raise DqError("the url both asks for TLS and has ssl_disabled; keep one")
+    if is_disabled:
         options["ssl_disabled"] = True
     else:
         options["ssl"] = _tls_context(tls) if tls else _unverified()
@@ -89,6 +99,13 @@ def _connect(_dialect: object, _record: object, _positional: object, given: dict
     return connection
 
 
+def _is_on(tls: dict[str, Any], key: str, default: bool = True) -> bool:
+    try:
+        return sa.util.asbool(tls.get(key, default))
+    except ValueError:
+        raise DqError(f"in the url, ssl_{key} takes true or false") from None
+
+
 def _unverified() -> ssl.SSLContext:
     """As the mysql client's default: most servers' certificates are signed by themselves."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -98,10 +115,6 @@ def _unverified() -> ssl.SSLContext:
 
 def _tls_context(tls: dict[str, Any]) -> ssl.SSLContext:
     """Verifies the server's certificate and name, unless told not to."""
-
-    def wanted(*keys: str) -> bool:
-        return all(sa.util.asbool(tls.get(key, True)) for key in keys)
-
     try:
         context = ssl.create_default_context(cafile=tls.get("ca"), capath=tls.get("capath"))
         if "cert" in tls:
@@ -111,7 +124,9 @@ def _tls_context(tls: dict[str, Any]) -> ssl.SSLContext:
         raise DqError(f"the url's TLS files cannot be used ({files}): {error.strerror}") from None
     # The certificates that MySQL makes for itself lack extensions that strict checking asks for.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    context.check_hostname = wanted("check_hostname", "verify_identity", "verify_cert")
-    if not wanted("verify_cert"):
+    context.check_hostname = all(
+        _is_on(tls, key) for key in ("check_hostname", "verify_identity", "verify_cert")
+    )
+    if not _is_on(tls, "verify_cert"):
         context.verify_mode = ssl.CERT_NONE
     return context

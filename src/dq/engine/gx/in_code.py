@@ -19,7 +19,7 @@ __all__ = ["ExpectationSuite", "suite_in_code"]
 
 
 def suite_in_code(
-    project: Project, targets: Sequence[str], given: ExpectationSuite, date: dt.date
+    project: Project, targets: Sequence[str], given: ExpectationSuite, date: dt.date, record: bool
 ) -> Suite:
     """It is read as one saved as JSON. What the project knows about the table still holds."""
     source, _, name = (targets[0] if len(targets) == 1 else "").partition(".")
@@ -27,6 +27,13 @@ def suite_in_code(
         raise DqError("a `suite` checks one table; name it as SOURCE.TABLE")
     if source not in project.sources:
         raise DqError(f"no source is named {source!r}{did_you_mean(source, project.sources)}")
+    if not isinstance(given, ExpectationSuite):
+        raise DqError("`suite` takes a great_expectations.ExpectationSuite")
+    if record and any(file.id == (source, name) for file in project.suites):
+        raise DqError(
+            f"the history of {source}.{name} is that of its suite file; to record this suite too, "
+            'give the target another name, and the suite meta={"table": ...}'
+        )
     saved = given.to_json_dict()
     # An error gives the expectation's number where it would give a line.
     lines: dict[Place, int] = {

@@ -1,4 +1,4 @@
-"""All that the engine uses of GX beyond its public API. GX is pinned for this file's sake."""
+"""GX's catalogue, verdicts and own SQL, reached through parts that are not public."""
 
 import logging
 from typing import Any

@@ -34,6 +34,7 @@ _kind = partial(kind, portable=True)
 @_kind("expect_table_column_count_to_equal", "The number of columns must be {value}", "value")
 def column_count(scope: Scope) -> Measuring:
     yield ()
+    _need_every_column(scope)
     return judge_figure(scope, len(scope.batch.table.declared))
 
 
@@ -56,15 +57,22 @@ def column_names(scope: Scope) -> Measuring:
     # Column names ignore letter case, so GX is given them as the user spelled them.
     spelled = {name.lower(): name for name in expected}
     actual = [spelled.get(c.name.lower(), c.name) for c in scope.batch.table.declared]
+    exact = "column" not in arguments and arguments.get("exact_match", True)
+    if exact or arguments.get("column_index") is not None or not set(expected) <= set(actual):
+        _need_every_column(scope)
     if scope.gx.passes({"table.columns": actual}):
         return Finding(True, observed_value=None if "column" in arguments else actual)
-    exact = "column" not in arguments and arguments.get("exact_match", True)
     differences = {
         "missing": [name for name in expected if name not in actual],
         "not listed": [name for name in actual if exact and name not in expected],
     }
     note = "; ".join(f"{what}: {', '.join(names)}" for what, names in differences.items() if names)
     return Finding(False, observed_value=actual, note=note or "the columns are in another order")
+
+
+def _need_every_column(scope: Scope) -> None:
+    if scope.batch.table.is_partly_granted:
+        raise DqError("this login sees only some of the columns; grant it SELECT on the table")
 
 
 def _check_types(arguments: Arguments) -> None:

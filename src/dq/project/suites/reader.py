@@ -48,7 +48,7 @@ def read_suite(suite_file: SuiteFile, date: dt.date, kinds: Mapping[str, Syntax]
     file = suite_file.built or read_yaml(suite_file.path)
     if suite_file.built or suite_file.path.suffix.lower() == ".json":
         file = restated(file)
-    reader = _Reader(file, date, kinds)
+    reader = _Reader(file, date, kinds, is_built=suite_file.built is not None)
     keys = file.validate(SuiteKeys, {} if file.content is None else file.content)
     checks: dict[str, Check] = {}
     for check in reader.checks(keys):
@@ -76,6 +76,8 @@ class _Reader:
     file: YamlFile
     date: dt.date
     kinds: Mapping[str, Syntax]
+    is_built: bool
+    """In code, where an expectation's class may have any name."""
 
     def checks(self, keys: SuiteKeys) -> Iterator[Check]:
         for column, items in (keys.columns or {}).items():
@@ -159,7 +161,7 @@ class _Reader:
         by_short_name = {kind.short.name: kind for kind in self.kinds.values() if kind.short}
         if kind := by_short_name.get(name) or self.kinds.get(name):
             return kind
-        if not name.startswith("expect_"):
+        if not (name.startswith("expect_") or self.is_built):
             hint = did_you_mean(name, by_short_name)
             raise self.file.error(place, f"unknown check {name!r}{hint}")
         # A plugin's takes a lone value as the plainest kind with the same verb does.
