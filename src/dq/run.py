@@ -8,6 +8,7 @@ from dq.model.baseline import Baseline
 from dq.model.errors import DqError
 from dq.model.results import Run, RunResult, TableResult, now, on_day
 from dq.project.folder import PLUGINS, Project, SuiteFile
+from dq.project.sensitive import sensitive_in
 from dq.project.settings import Settings
 from dq.project.sources import Source
 from dq.project.suites import Suite, read_suite
@@ -85,7 +86,9 @@ def run_suite(
         return None
 
     baselines = _baselines(settings, suite, run)
-    return check_suite(source, suite, run, settings.root / PLUGINS, baselines, stand_in, neighbour)
+    sensitive = sensitive_in(settings.root, source.name).adding(suite.table, suite.sensitive)
+    suite, plugins = replace(suite, sensitive_in_source=sensitive), settings.root / PLUGINS
+    return sensitive.hide(check_suite(source, suite, run, plugins, baselines, stand_in, neighbour))
 
 
 def _baselines(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Baseline | DqError]:
@@ -105,11 +108,22 @@ def _baselines(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Basel
 def publish(settings: Settings, *results: TableResult) -> list[TableResult]:
     """Records the results and brings the sites up to date. Returns the results as recorded."""
     from dq.history import History
+    from dq.history.erasing import erase
     from dq.report.publishing import update_sites
+    from dq.report.sites import LocalSite
 
     with History.open(settings) as history:
-        recorded = history.record(results)
-        suites = [suite.id for suite in Project.read(settings.root).suites]
+        project = Project.read(settings.root)
+        sources = {*project.sources, *(result.source for result in results)}
+        sensitive = {source: sensitive_in(settings.root, source) for source in sources}
+        # A column may have been marked while its table was being checked.
+        recorded = history.record([sensitive[each.source].hide(each) for each in results])
+        certain = {source: marked.certain for source, marked in sensitive.items()}
+        for source, marked in certain.items():
+            erase(history, source, marked)
         with history.locked():
-            update_sites(settings, history, suites)
+            try:
+                update_sites(settings, history, [suite.id for suite in project.suites])
+            finally:
+                LocalSite(settings.site_dir).clear_copies(certain, in_use=settings.uses_local_site)
     return recorded

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import reduce
 from operator import add
 from typing import Any, ClassVar
@@ -109,8 +110,12 @@ class Portable(Snapshot):
             if not inspector.has_table(name, schema):
                 return None
             declared = [*map(self.declared, inspector.get_columns(name, schema))]
+            views = []
+            with suppress(NotImplementedError):
+                views += inspector.get_view_names(schema)
+                views += inspector.get_materialized_view_names(schema)
         indexes = self.indexes(name, schema).get(name, [])
-        return Table(name, schema, declared, indexes, self.column_class)
+        return Table(name, schema, declared, indexes, self.column_class, is_view=name in views)
 
     def declared(self, column: ReflectedColumn) -> Declared:
         """Nullable, because a warehouse need not enforce what it declares."""

@@ -49,6 +49,8 @@ class Declared:
     srid: int | None = None
     has_default: bool = False
     is_generated: bool = False
+    formula: str | None = None
+    """Of a generated column, where the catalogue gives it."""
     is_serial: bool = False
     on_update: str | None = None
     """What the server sets it to when its row changes, in SQL."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -71,6 +71,12 @@ class Session(ABC):
 
     @abstractmethod
     def describe(self, name: str, schema: str | None) -> Table | None: ...
+
+    def view_query(self, view: Table) -> str | None:
+        """The view's definition, if this login may read it."""
+        with self._translating_errors(), suppress(NotImplementedError, sa.exc.NoSuchTableError):
+            return sa.inspect(self.connection).get_view_definition(view.name, view.schema)
+        return None
 
     def indexes(self, name: str | None = None, schema: str | None = None) -> dict[str, list[Index]]:
         """By table, of one or of all. By default none: warehouses do not enforce their keys."""

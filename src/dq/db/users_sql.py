@@ -2,6 +2,7 @@
 
 import logging
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -57,6 +58,21 @@ class UsersSql:
             return None
         trees = [tree for tree in parsed if tree and not isinstance(tree, exp.Semicolon)]
         return trees[0] if len(trees) == 1 and not trees[0].find(exp.Command) else None
+
+    @property
+    def statement(self) -> str:
+        """The text without its closing semicolon, and the comments after that."""
+        if ";" not in self.text:
+            return self.text.strip()
+        from sqlglot import TokenType
+        from sqlglot.errors import SqlglotError
+
+        end = len(self.text)
+        with suppress(SqlglotError, ValueError):
+            tokens = self._parser().tokenize(self.text)
+            while tokens and tokens[-1].token_type is TokenType.SEMICOLON:
+                end = tokens.pop().start
+        return self.text[:end].strip().rstrip("; \n")
 
     @property
     def tables(self) -> set[TableName] | None:

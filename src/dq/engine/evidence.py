@@ -27,11 +27,12 @@ def add_evidence(batch: Batch, findings: dict[Scope, Finding]) -> None:
             finding.query = None
         return
     for scope, finding in failed.items():
-        secret = finding.query_tells_values and scope.is_sensitive
-        if finding.bad_rows is not None and finding.unexpected_count and not secret:
+        if finding.bad_rows is not None and finding.unexpected_count:
+            if finding.query_tells_values:
+                finding.query_lists += [column.name for column in scope.columns]
             query = scope.all_columns(finding.bad_rows)
             with suppress(QueryError):
-                finding.query = _pasteable(scope, query, finding.unexpected_count)
+                finding.query = _pasteable(scope, query, finding)
 
 
 def _add_samples(batch: Batch, failed: dict[Scope, Finding]) -> None:
@@ -47,16 +48,17 @@ def _add_samples(batch: Batch, failed: dict[Scope, Finding]) -> None:
                 failed[scope].samples = scope.samples(rows) if rows else None
 
 
-def _pasteable(scope: Scope, query: sa.Select[Any], count: int) -> str | None:
+def _pasteable(scope: Scope, query: sa.Select[Any], finding: Finding) -> str | None:
     """The query as the user can run it. If it needs our functions, it lists the rows' keys."""
     if text := scope.db.for_pasting(scope.db.as_typed(query)):
         return text
-    keys = [key.stored for key in scope.batch.keys]
-    if not keys or count > MAX_LISTED:
+    keys = [key.stored for key in scope.batch.table.keys]
+    if not keys or (finding.unexpected_count or 0) > MAX_LISTED:
         return None
     rows = [tuple(row) for row in scope.db.rows(query.with_only_columns(*keys))]
     if any(not isinstance(cell, int | str) for row in rows for cell in row):
         return None
+    finding.query_lists += scope.batch.table.primary_key
     listed = keys[0].in_([key for (key,) in rows]) if len(keys) == 1 else sa.tuple_(*keys).in_(rows)
     return scope.db.for_pasting(scope.db.as_typed(scope.all_columns(listed)))
 

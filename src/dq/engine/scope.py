@@ -14,9 +14,10 @@ from dq.db.snapshot import Snapshot
 from dq.db.table import Table, select
 from dq.model.baseline import Baseline
 from dq.model.errors import DqError
+from dq.model.names import named_columns
 from dq.model.results import Samples
 from dq.model.scales import Scale, moment_text, typed_as
-from dq.project.suites.model import named_columns
+from dq.model.sensitive import SensitiveInTable
 
 if TYPE_CHECKING:
     from dq.engine.gx.catalogue import GxCheck
@@ -44,7 +45,7 @@ class Batch:
     db: Snapshot
     table: Table
     where: str | None
-    sensitive: list[Column]
+    sensitive: SensitiveInTable
 
     def select(self, *expressions: Sql) -> sa.Select[Any]:
         query = select(*expressions).select_from(self.table.sql)
@@ -59,31 +60,11 @@ class Batch:
         rows: sa.Select[Any] = sa.select(sa.literal_column("*")).select_from(stand_in)
         return [rows.cte(sa.quoted_name(self.table.stands_for, True))]
 
-    def hides(self, column: Column) -> bool:
-        """Whether the column is sensitive, holds a sensitive field, or lies within one."""
-
-        def steps(each: Column) -> list[str]:
-            # To MySQL, [0] of anything but a list is that thing itself.
-            return [str(step).lower() for step in each.path if step != 0]
-
-        return any(
-            secret.declared is column.declared
-            and all(a == b for a, b in zip(steps(secret), steps(column), strict=False))
-            for secret in self.sensitive
-        )
-
     @cached_property
     def numeric_key(self) -> Sql | None:
         """The primary key, if it is one number: a cheap way to say where in the table a row is."""
         keys = self.table.keys
         return keys[0].stored if len(keys) == 1 and keys[0].family is Family.EXACT else None
-
-    @cached_property
-    def keys(self) -> list[Column]:
-        """The columns of the primary key that may be shown."""
-        if any(map(self.hides, self.table.keys)):
-            return []
-        return self.table.keys
 
 
 @dataclass
@@ -101,6 +82,7 @@ class Finding:
     bad_rows: Sql | None = None
     """Picks the bad rows, for the query and for the samples unless the rule has taken them."""
     query_tells_values: bool = False
+    query_lists: list[str] = field(default_factory=list)
     row_count: int | None = None
     saw_nothing: str | None = None
     """Why it had nothing to check, although the table has rows."""
@@ -134,21 +116,21 @@ class Scope:
 
     @property
     def is_sensitive(self) -> bool:
-        return any(map(self.batch.hides, self.columns))
+        return any(self.batch.sensitive.why(column.name) for column in self.columns)
 
     @cached_property
     def shown(self) -> list[Column]:
         """The columns of a sample row."""
-        keys = self.batch.keys
+        keys = self.batch.table.keys
         names = {key.name for key in keys}
-        return keys + [c for c in self.columns if c.name not in names and not self.batch.hides(c)]
+        return keys + [c for c in self.columns if c.name not in names]
 
     def samples(self, rows: Sequence[Sequence[Any]]) -> Samples | None:
         """Samples from rows that hold each `shown` column."""
         if not self.shown:
             return None
         cells = [[c.show(cell) for c, cell in zip(self.shown, row, strict=False)] for row in rows]
-        return Samples([column.name for column in self.shown], cells, len(self.batch.keys))
+        return Samples([column.name for column in self.shown], cells, len(self.batch.table.keys))
 
     def select(self, *expressions: Sql) -> sa.Select[Any]:
         return self.batch.select(*expressions).where(*users_condition(self.where))

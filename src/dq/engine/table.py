@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dq.db import open_snapshot
 from dq.db.errors import ConnectionLost, LoginRefused, QueryError
+from dq.db.lineage import derived_columns
 from dq.engine.evidence import add_evidence
 from dq.engine.gx import catalogue
 from dq.engine.kinds import rule_for
@@ -42,9 +43,12 @@ def check_suite(
             db.stand_ins = {suite.table: stand_in} if stand_in else {}
             table = db.table(suite.table) if stand_in else own
             try:
-                sensitive = [table.column(name) for name in suite.sensitive]
+                for name in suite.sensitive:
+                    table.column(name)
             except DqError as error:
                 raise DqError(f"{suite.path}: under `sensitive`, {error}") from None
+            result = replace(result, origins=derived_columns(db, own))
+            sensitive = suite.sensitive_in_source.of(suite.table, result.origins)
             batch = Batch(db, table, suite.where, sensitive)
             row_count, checks = _run_checks(batch, suite, plugins, baselines)
     except (DqError, ConnectionLost) as error:
@@ -58,7 +62,7 @@ def check_suite(
     else:
         status = Status.worst(check.status for check in checks)
         result = replace(result, status=status, error=None, row_count=row_count, checks=checks)
-    return _without_secrets(suite, replace(result, seconds=round(time.monotonic() - started, 3)))
+    return replace(result, seconds=round(time.monotonic() - started, 3))
 
 
 def blank_result(suite: Suite, run: Run) -> TableResult:
@@ -118,14 +122,6 @@ def _measuring(scope: Scope) -> Measuring:
     return finding
 
 
-def _without_secrets(suite: Suite, result: TableResult) -> TableResult:
-    """Every result passes through here on its way to GX, its actions and the history."""
-    if not suite.sensitive:
-        return result
-    checks = [replace(check, error_detail=None) for check in result.checks]
-    return replace(result, checks=checks, error_detail=None)
-
-
 def _detail(error: Exception) -> str | None:
     return error.detail if isinstance(error, QueryError) else None
 
@@ -167,4 +163,5 @@ def _result(suite: Suite, check: Check, outcome: Finding | DqError) -> CheckResu
         bounds=outcome.bounds,
         samples=None if outcome.success else outcome.samples,
         query=None if outcome.success else outcome.query,
+        query_lists=outcome.query_lists,
     )

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from dq.files.errors import BadFile
-from dq.files.names import loosely
 from dq.files.text import MAX_LINE_LENGTH, TextFile
+from dq.model.names import loosely
 
 MAX_LINES_TO_HEADER = 100
 

@@ -10,9 +10,9 @@ from functools import cached_property
 
 from dq.files.dates import Dates
 from dq.files.errors import Ambiguous, BadValue
-from dq.files.names import loosely
 from dq.files.numbers import Numbers, is_number, sure_mark
 from dq.files.table import EMPTY_TEXT, FileTable
+from dq.model.names import loosely
 from dq.model.scales import moment_text
 
 _TRUTHS = {"true": 1, "false": 0}

@@ -6,14 +6,10 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from dq.files.errors import BadFile
+from dq.model.names import loosely
 from dq.project.suites import Suite
 
 MAX_COLUMNS = 1000
-
-
-def loosely(name: str) -> str:
-    """The same for `Unit Price` and `unit_price`."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def spelled_as(expected: Collection[str], typed: Sequence[str]) -> list[str]:

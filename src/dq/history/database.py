@@ -14,6 +14,7 @@ from alembic.script import ScriptDirectory
 
 from dq.db.connecting import engine_for, parsed_url
 from dq.model.errors import DqError
+from dq.model.private import private_file
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _LOCK_WAIT_SECONDS = 600
@@ -54,11 +55,19 @@ def locked(connection: sa.Connection) -> Iterator[None]:
     connection.exec_driver_sql("COMMIT")
 
 
+def compact(connection: sa.Connection) -> None:
+    """Writes the results anew, so that nothing which was deleted stays in the files."""
+    is_sqlite = connection.dialect.name == "sqlite"
+    connection.exec_driver_sql("VACUUM" if is_sqlite else "VACUUM FULL results, check_results")
+
+
 def _engine(written: str) -> sa.Engine:
     url, arguments = parsed_url(written, "DQ_HISTORY_URL"), {}
     if url.get_backend_name() == "sqlite":
         try:
-            Path(url.database or "").parent.mkdir(parents=True, exist_ok=True)
+            if url.database and url.database != ":memory:":
+                # SQLite gives its journal the same rights.
+                private_file(Path(url.database))
         except OSError as error:
             raise DqError(f"the history cannot be stored: {error}") from None
         arguments = {"timeout": _LOCK_WAIT_SECONDS}

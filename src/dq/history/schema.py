@@ -69,3 +69,12 @@ check_results = sa.Table(
     sa.Column("high", sa.Double),
     sa.Column("document", sa.Text, nullable=False),
 )
+
+# The sensitive columns whose values have left the results.
+marks = sa.Table(
+    "marks",
+    metadata,
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("table_name", sa.Text, nullable=False),
+    sa.Column("column_name", sa.Text, nullable=False),
+)

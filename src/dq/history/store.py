@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from dq.history import database
 from dq.history.changes import compared
-from dq.history.schema import check_results, results, state, suites
+from dq.history.schema import check_results, marks, results, state, suites
 from dq.model.baseline import Band, Reading
 from dq.model.exact_json import from_json, to_json
 from dq.model.names import SuiteId
@@ -63,6 +63,10 @@ class History:
         with self.locked():
             return [self._record(result) for result in new]
 
+    def rewrite(self, summary: Summary, result: TableResult) -> None:
+        """Its new revision makes the sites write its pages again. Call it while `locked`."""
+        self._insert(result, self._delete(summary))
+
     def state(self) -> tuple[str, int]:
         """The history's own id, and its newest revision."""
         identity, revision = self.connection.execute(state.select()).one()
@@ -93,7 +97,7 @@ class History:
         documents = self.connection.scalars(query.order_by(check_results.c.position))
         return replace(summary.result, checks=[from_json(d, CheckResult) for d in documents])
 
-    def recent(self, suite: SuiteId, limit: int) -> list[Summary]:
+    def recent(self, suite: SuiteId, limit: int | None) -> list[Summary]:
         """The newest first."""
         return self._summaries(_of(suite), limit=limit)
 
@@ -174,7 +178,15 @@ class History:
         same_run = (results.c[column] == value for column, value in run.items())
         earlier_try = self._summaries(_of(result.id), *same_run)
         number = self._delete(earlier_try[0]) if earlier_try else self._next_number(result.id)
-        result = compared(result, self.last_checked(result.id, result.of_refused_load))
+        before = self.last_checked(result.id, result.of_refused_load)
+        if before and result.checks and result.origins != before.origins:
+            # What is now known of a view may show that its earlier results hold too much.
+            self.connection.execute(marks.delete().filter_by(source=result.source))
+        result = compared(result, before)
+        self._insert(result, number)
+        return result
+
+    def _insert(self, result: TableResult, number: int) -> None:
         bump = state.update().values(revision=state.c.revision + 1).returning(state.c.revision)
         revision = self.connection.scalar(bump)
         self.connection.execute(
@@ -189,7 +201,8 @@ class History:
                 of_refused_load=result.of_refused_load,
                 tally=tally(result),
                 document=to_json(replace(result, checks=[])),
-                **run,
+                run_id=result.run.id,
+                dag_id=result.run.dag_id or "",
             )
         )
         rows = [
@@ -198,7 +211,6 @@ class History:
         ]
         if rows:
             self.connection.execute(check_results.insert(), rows)
-        return result
 
     def _next_number(self, suite: SuiteId) -> int:
         key = {"source": suite.source, "suite": suite.name}

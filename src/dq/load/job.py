@@ -11,7 +11,9 @@ from dq.load.outcome import Mode
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
 from dq.model.results import Run, Status, TableResult
+from dq.model.sensitive import Sensitive
 from dq.project.folder import Project
+from dq.project.sensitive import sensitive_in
 from dq.project.settings import Settings
 from dq.project.sources import Source
 from dq.project.suites import Suite, read_suite
@@ -68,9 +70,13 @@ class Job:
         except (DqError, OSError):
             return True
 
+    @cached_property
+    def sensitive(self) -> Sensitive:
+        return sensitive_in(self.settings.root, self.source.name)
+
     @property
     def is_sensitive(self) -> bool:
-        return any(suite.sensitive for suite in self.suites)
+        return bool(self.sensitive.of(self.table, {}).why())
 
     @property
     def table(self) -> str:

@@ -6,10 +6,10 @@ from typing import Self
 
 from dq.db.schema import Index
 from dq.db.table import Table
-from dq.files.names import loosely
 from dq.files.table import FileTable
 from dq.load.outcome import Mode, Refused
 from dq.model.errors import DqError
+from dq.model.names import loosely
 
 _NAMES_LISTED = 10
 

@@ -63,13 +63,13 @@ class Rejects:
         more = [f"and {counted(len(self) - len(lines), 'more row')}"] * (len(self) > len(lines))
         return "; ".join([*(self.faults[line].at(line) for line in lines), *more])
 
-    def samples(self, with_values: bool) -> Samples:
+    def samples(self) -> Samples:
         rows = []
         for line, fault, fields in islice(self._rows(), min(MAX_SAMPLES, len(self))):
             cells = dict(zip(self._file.names, fields, strict=False))
             value = ", ".join(cells.get(name, "") for name in fault.columns)[:_SHOWN_LENGTH]
-            rows.append([line, ", ".join(fault.columns), fault.cause, value][: 3 + with_values])
-        return Samples(["line", "column", "cause", "value"][: 3 + with_values], rows, keys=1)
+            rows.append([line, ", ".join(fault.columns), fault.cause, value])
+        return Samples(["line", "column", "cause", "value"], rows, keys=1)
 
     def write(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -55,7 +55,7 @@ class Verdicts:
         if rejects and isinstance(refusal, TooManyRejects):
             self._add_rejects(Status.FAIL, str(refusal), rejects)
         else:
-            detail = refusal.detail if isinstance(refusal, Refused) and self._shows_values else None
+            detail = refusal.detail if isinstance(refusal, Refused) else None
             self._add(_LOADABLE, Status.FAIL, note=str(refusal), error_detail=detail)
 
     def result(self) -> TableResult:
@@ -68,11 +68,6 @@ class Verdicts:
             seconds=round(time.monotonic() - self._started, 3),
         )
 
-    @property
-    def _shows_values(self) -> bool:
-        """In a row that is out of step, a sensitive value may be in any column."""
-        return not self._job.is_sensitive
-
     def _add_rejects(self, status: Status, note: str, rejects: Rejects) -> None:
         self._add(
             _LOADABLE,
@@ -80,7 +75,7 @@ class Verdicts:
             note=note,
             unexpected_count=len(rejects),
             checked_count=rejects.rows_read,
-            samples=rejects.samples(self._shows_values),
+            samples=rejects.samples(),
         )
 
     def _add(self, title: str, status: Status, **found: Any) -> None:

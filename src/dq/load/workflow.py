@@ -51,9 +51,9 @@ def load_file(
         load = _failed(job, path, error)
         if db is None and not job.is_known:
             # A mistyped name would stay in the history and the report for good.
-            return load
+            return _hidden(job, load)
     progress("Publishing the report", None)
-    return _published(settings, load)
+    return _published(job, load)
 
 
 def load_from_inbox(
@@ -76,7 +76,7 @@ def load_from_inbox(
             # The load that held the lock may have taken the file.
             return _take(job, db, Delivery.of(path)) if inbox.is_ready(name) else None
     except _FAILURES as error:
-        return _published(settings, _failed(job, path, error))
+        return _published(job, _failed(job, path, error))
 
 
 def _take(job: Job, db: Writer, delivery: Delivery) -> Load:
@@ -88,7 +88,7 @@ def _take(job: Job, db: Writer, delivery: Delivery) -> Load:
         load = Attempt(job, db, delivery.path, _no_progress).run(delivery.rejects, receipt)
     if not load.loaded and version_of(delivery.path) != delivery.version:
         raise StillWritten(f"{delivery.path.name} changed while it was being read")
-    load = _published(job.settings, load)
+    load = _published(job, load)
     if load.loaded or load.result.status is not Status.ERROR:
         load = replace(load, moved_to=delivery.put_away(load.loaded))
     with suppress(DqError, ConnectionLost):
@@ -113,7 +113,7 @@ def _failed(job: Job, path: Path, error: Exception) -> Load:
     message, detail = str(error), None
     if isinstance(error, BadRow):
         message = f"a row that the table already has {error}"
-    if isinstance(error, QueryError | BadRow) and not job.is_sensitive:
+    if isinstance(error, QueryError | BadRow):
         detail = error.detail
     result = replace(
         job.blank_result(),
@@ -125,9 +125,14 @@ def _failed(job: Job, path: Path, error: Exception) -> Load:
     return Load(file=path, result=result)
 
 
-def _published(settings: Settings, load: Load) -> Load:
+def _hidden(job: Job, load: Load) -> Load:
+    return replace(load, result=job.sensitive.hide(load.result))
+
+
+def _published(job: Job, load: Load) -> Load:
+    load = _hidden(job, load)
     try:
-        (recorded,) = publish(settings, replace(load.result, of_refused_load=not load.loaded))
+        (recorded,) = publish(job.settings, replace(load.result, of_refused_load=not load.loaded))
     except DqError as error:
         return replace(load, unpublished=str(error))
     return replace(load, result=recorded)

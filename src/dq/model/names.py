@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from typing import NamedTuple
+import unicodedata
+from typing import Any, NamedTuple
 
 _MAX_SLUG = 100
 
@@ -13,6 +14,18 @@ def slug(name: str) -> str:
     if safe == name:
         return name
     return f"{safe}.{hashlib.sha256(name.encode()).hexdigest()[:10]}".lstrip("-.")
+
+
+def loosely(name: str) -> str:
+    """The same for `Unit Price` and `unit_price`."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def named_columns(arguments: dict[str, Any]) -> list[str]:
+    named = [arguments.get(key) for key in ("column", "column_A", "column_B")]
+    listed = arguments.get("column_list")
+    named += listed if isinstance(listed, list) else []
+    return [str(column) for column in named if column is not None]
 
 
 class SuiteId(NamedTuple):

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Any, Self
 
 from dq.model.errors import DqError
-from dq.model.names import SuiteId
+from dq.model.names import SuiteId, named_columns
 
 MAX_SAMPLES = 20
 
@@ -60,12 +60,28 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """A stored column, or a JSON field, that a value is made of."""
+
+    table: str
+    column: str
+    traced: bool = True
+    """If not, the value came through `table` from nobody knows where."""
+
+
+ANY_COLUMN = "*"
+UNTRACED = Origin("", ANY_COLUMN, traced=False)
+
+
+@dataclass(frozen=True)
 class Samples:
     """Some bad rows. The first `keys` columns are the table's primary key."""
 
     columns: list[str]
     rows: list[list[Any]]
     keys: int = 0
+    origins: list[list[Origin]] | None = None
+    """Of each column, where the rows are those of a user's query."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,9 +115,17 @@ class CheckResult:
     arguments: dict[str, Any] = field(default_factory=dict)
     where: str | None = None
     samples: Samples | None = None
+    hidden: dict[str, str] = field(default_factory=dict)
+    """The columns that were taken out of `samples`, each with the reason."""
     query: str | None = None
+    query_lists: list[str] | None = None
+    """The columns whose values are written in `query`, if that is known."""
     failing_since: dt.datetime | None = None
     """When it last stopped passing. The history fills this in."""
+
+    @property
+    def columns(self) -> list[str]:
+        return named_columns(self.arguments)
 
     @property
     def is_action(self) -> bool:
@@ -133,6 +157,8 @@ class TableResult:
     checks: list[CheckResult] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)
     """The type of each of the table's columns."""
+    origins: dict[str, list[Origin]] = field(default_factory=dict)
+    """Of a view's columns, and of generated ones."""
     schema_changes: list[str] = field(default_factory=list)
     """How `columns` differs from the last run's. The history fills this in."""
     run: Run

@@ -83,3 +83,11 @@ def summary(result: TableResult) -> str:
     lines += (f"  {check.status}: {check.title}: {finding(check)}" for check in result.broken)
     lines += (f"  {change}" for change in result.schema_changes)
     return "\n".join(lines)
+
+
+def hidden_columns(check: CheckResult) -> list[str]:
+    """A line for each reason why sample rows lack columns."""
+    names: dict[str, list[str]] = {}
+    for name, reason in check.hidden.items():
+        names.setdefault(reason, []).append(name)
+    return [f"not shown: {', '.join(each)} ({reason})" for reason, each in names.items()]

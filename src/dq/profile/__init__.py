@@ -19,6 +19,7 @@ from dq.profile.draft import Draft
 from dq.profile.saving import Folder, additions
 from dq.profile.table import Progress, draft_suite
 from dq.project.folder import Project
+from dq.project.sensitive import sensitive_in
 from dq.project.sources import Source
 
 
@@ -105,7 +106,7 @@ def _profile(
 ) -> Profiled:
     series = prefix_of(name) if name in catalogue.daily else None
     suites = folder.suites_of(name, series)
-    sensitive = [column for suite in suites for column in suite.sensitive]
+    sensitive = sensitive_in(folder.project.root, source.name)
     progress(0, 0)
     with open_snapshot(source, next(iter(suites), None), folder.suite_named) as db:
         draft = replace(

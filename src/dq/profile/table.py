@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
+from dq.db.lineage import derived_columns
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.model.errors import DqError
 from dq.model.results import now
+from dq.model.sensitive import Sensitive
 from dq.model.wording import counted
 from dq.profile import keys, privacy, references
 from dq.profile.catalogue import Catalogue, keys_among
@@ -34,7 +36,7 @@ def draft_suite(
     name: str,
     catalogue: Catalogue,
     choices: Choices,
-    known_sensitive: list[str],
+    known: Sensitive,
     progress: Progress,
 ) -> Draft:
     table = db.table(name)
@@ -59,6 +61,8 @@ def draft_suite(
     for key in filter(choices.excludes, table.primary_key):
         if privacy.has_personal_name(key, about_people):
             sensitive.append(key)
+    marked = known.of(name, derived_columns(db, table))
+    known_sensitive = [t.column.name for t in tallies if not t.fields and marked.why(t.column.name)]
     hidden = [name.lower() for name in sensitive + known_sensitive]
     drafter = _Drafter(db, table, catalogue, choices, tallies, hidden, about_people)
     return Draft(name, rows, sensitive, drafter.proposals())

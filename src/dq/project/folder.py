@@ -46,7 +46,7 @@ class Project:
         except FileError as error:
             return cls(root, {}, [], [error])
         folders = root / "expectations"
-        for path in _entries(folders):
+        for path in entries(folders):
             if not path.is_dir():
                 project._refuse(path, "a suite belongs in the folder of its source")
             elif path.name not in project.sources:
@@ -89,7 +89,7 @@ class Project:
 
     def _add_suites(self, source: str, folder: Path) -> None:
         found: dict[str, SuiteFile] = {}
-        for path in _entries(folder):
+        for path in entries(folder):
             if path.is_dir() or path.suffix.lower() not in {".yml", ".yaml", ".json"}:
                 self._refuse(path, "is not a suite: a suite is a file named <table>.yml")
             elif path.stem in found:
@@ -104,7 +104,7 @@ class Project:
         self.problems.append(FileError(path, None, cause))
 
 
-def _entries(folder: Path) -> Iterator[Path]:
+def entries(folder: Path) -> Iterator[Path]:
     """What a folder holds, less notes and the files that editors and desktops leave."""
     for path in sorted(folder.glob("*")):
         name = path.name.lower()

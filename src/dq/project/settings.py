@@ -42,3 +42,7 @@ class Settings(FromEnvironment):
     s3_secret_key: SecretStr | None = None
     airflow_url: str | None = Field(None, pattern="^https?://")
     retention_days: PositiveInt | None = None
+
+    @property
+    def uses_local_site(self) -> bool:
+        return self.local_site or not self.s3_bucket

@@ -6,6 +6,8 @@ from dq.model.names import SuiteId, slug
 from dq.model.results import Run
 
 FRONT = "index.html"
+MARKER = "site.json"
+"""Names the history that a site shows, and how much of it."""
 RUNS_PER_PAGE = 100
 
 

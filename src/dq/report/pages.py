@@ -11,7 +11,7 @@ import jinja2
 from dq.history import History, Summary
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult, Status, TableResult, now
-from dq.model.wording import as_text, counted, expected, tally
+from dq.model.wording import as_text, counted, expected, hidden_columns, tally
 from dq.report import addresses, charts
 
 _STRIP = 20
@@ -31,6 +31,7 @@ _templates.globals |= {"addresses": addresses, "charts": charts, "counted": coun
 _templates.filters |= {
     "as_text": as_text,
     "expected": expected,
+    "hidden_columns": hidden_columns,
     "tally": tally,
     "anchor": lambda check: f"check-{hashlib.sha256(check.id.encode()).hexdigest()[:10]}",
 }

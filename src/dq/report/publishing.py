@@ -15,9 +15,6 @@ from dq.project.settings import Settings
 from dq.report import addresses, pages
 from dq.report.sites import Site, configured_sites
 
-# Names the history that a site shows, and how much of it.
-_MARKER = "site.json"
-
 Page = tuple[str, str | None, float]
 """An address, its content or None if it is to go, and the revision that last changed it."""
 
@@ -48,12 +45,12 @@ def update_sites(settings: Settings, history: History, suites: Sequence[SuiteId]
             # A site can be ahead of a history that was restored from a backup.
             if not 0 < shown[site] <= revision:
                 shown[site] = 0
-                site.write(_MARKER, _marker(identity, 0))
+                site.write(addresses.MARKER, _marker(identity, 0))
     unshown = history.since(min(shown.values(), default=revision))
     new = (summary for summary in unshown if sites_behind(summary.revision))
     last = [
         (addresses.FRONT, pages.front_page(history, suites), inf),
-        (_MARKER, _marker(identity, revision), inf),
+        (addresses.MARKER, _marker(identity, revision), inf),
     ]
     changed_pages = _changed_pages(history, new, pruned, settings.airflow_url)
     for address, content, changed in chain(changed_pages, last):
@@ -69,7 +66,7 @@ def update_sites(settings: Settings, history: History, suites: Sequence[SuiteId]
 
 
 def _shown_revision(site: Site, identity: str) -> int:
-    if not (content := site.read(_MARKER)):
+    if not (content := site.read(addresses.MARKER)):
         return 0
     marker = json.loads(content)
     if marker["history"] == identity:

@@ -1,15 +1,25 @@
 """The places where the report is kept."""
 
+import json
 import mimetypes
+import re
 import secrets
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from dq.model.errors import DqError
+from dq.model.names import slug
+from dq.model.private import private_file, private_folder
+from dq.model.sensitive import Sensitive
 from dq.project.settings import Settings
+from dq.report import addresses
+
+# In a copy that was set aside: the marks for which it has been cleared.
+_CLEARED = "cleared.json"
 
 
 class Site(Protocol):
@@ -28,10 +38,8 @@ class Site(Protocol):
 
 def configured_sites(settings: Settings) -> list[Site]:
     """`local_site`, and then `s3_site` if there is a bucket."""
-    local = LocalSite(settings.site_dir)
-    if not settings.s3_bucket:
-        return [local]
-    return [local, S3Site(settings)] if settings.local_site else [S3Site(settings)]
+    sites: list[Site] = [LocalSite(settings.site_dir)] if settings.uses_local_site else []
+    return [*sites, S3Site(settings)] if settings.s3_bucket else sites
 
 
 @dataclass(frozen=True)
@@ -48,8 +56,9 @@ class LocalSite:
         path = self.folder / address
         draft = path.with_name(f".{secrets.token_hex(8)}")
         with self._explaining():
-            path.parent.mkdir(parents=True, exist_ok=True)
+            private_folder(self.folder)
             try:
+                private_file(draft)
                 draft.write_text(content, encoding="utf-8")
                 draft.replace(path)
             finally:
@@ -69,6 +78,30 @@ class LocalSite:
             self.folder.rename(theirs)
             if ours.exists():
                 ours.rename(self.folder)
+
+    def clear_copies(self, sensitive: Mapping[str, Sensitive], *, in_use: bool) -> None:
+        """Copies that no run updates lose a source's pages when it marks another column.
+
+        Their own history writes the pages anew if it is used again.
+        """
+        named = re.compile(rf"{re.escape(self.folder.name)}\.[0-9a-f-]{{8,}}")
+        marks = {(source, *mark) for source, each in sensitive.items() for mark in each.marks}
+        with self._explaining():
+            for folder in self.folder.parent.glob("*"):
+                is_copy = not in_use if folder == self.folder else named.fullmatch(folder.name)
+                if is_copy and (folder / addresses.MARKER).is_file():
+                    LocalSite(folder)._clear(marks)
+
+    def _clear(self, marks: set[tuple[str, str, str]]) -> None:
+        private_folder(self.folder)
+        cleared = {tuple(mark) for mark in json.loads(self.read(_CLEARED) or "[]")}
+        if sources := {source for source, *_ in marks - cleared}:
+            marker = json.loads(self.read(addresses.MARKER) or "{}")
+            self.write(addresses.MARKER, json.dumps(marker | {"revision": 0}))
+            for source in sources:
+                for pages in self.folder.glob(f"*/{slug(source)}/"):
+                    shutil.rmtree(pages)
+            self.write(_CLEARED, json.dumps(sorted(marks)))
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from dq.model.results import CheckResult, Samples, Status, TableResult
-from dq.model.wording import as_text, counted, finding_with_values, summary, tally
+from dq.model.wording import as_text, counted, finding_with_values, hidden_columns, summary, tally
 
 _SAMPLES_SHOWN = 5
 _COLUMNS_SHOWN = 6
@@ -91,7 +91,7 @@ def _show_check(out: Console, result: TableResult, check: CheckResult) -> None:
     out.print()
     title = Text(safe(f"{result.id} › {check.title}"), "bold")  # noqa: RUF001
     out.print(_status(check.status), title, soft_wrap=True)
-    lines = [finding_with_values(check), check.error_detail]
+    lines = [finding_with_values(check), check.error_detail, *hidden_columns(check)]
     if check.failing_since and check.failing_since < result.checked_at:
         lines.append(f"since {check.failing_since:%Y-%m-%d %H:%M} UTC")
     for line in filter(None, lines):

@@ -96,6 +96,11 @@ class MySqlSession(Session):
             is_partly_granted=ddl is None or readable != columns,
         )
 
+    def view_query(self, view: Table) -> str | None:
+        query = f"SELECT view_definition FROM information_schema.views WHERE {_HERE}"
+        found = self.ask(query, schema=view.schema or self.database, name=view.name)
+        return found[0][0] if found else None
+
     def indexes(self, name: str | None = None, schema: str | None = None) -> dict[str, list[Index]]:
         query = f"""
             SELECT table_name, index_name, non_unique, index_type, column_name
@@ -184,6 +189,8 @@ def _declared(column: dict[str, Any], ddl: str, is_view: bool, pads: bool) -> De
         srid=column.get("srs_id"),
         has_default=column["column_default"] not in {None, "NULL"},
         is_generated=bool(column["generation_expression"]),
+        # MySQL's catalogue puts a backslash before each quote.
+        formula=(column["generation_expression"] or "").replace("\\'", "'") or None,
         is_serial="auto_increment" in extra,
         on_update=on_update[1] if on_update else None,
     )

@@ -43,19 +43,9 @@ def suite_in_code(
     built = YamlFile(Path(f"suite {given.name}"), content, lines)
     suite = read_suite(SuiteFile(source, name, built.path, built), date, KINDS)
 
-    sensitive = list(suite.sensitive)
-    files = [file for file in project.suites if file.source == source]
-    for file in sorted(files, key=lambda file: file.id != suite.id):
+    for file in project.suites:
         if file.id == suite.id:
             own = read_suite(file, date, KINDS)
             table = suite.table if "table" in content["meta"] else own.table
-            suite = replace(suite, table=table, file=own.file, owner=suite.owner or own.owner)
-            sensitive += own.sensitive
-        elif b"sensitive" in file.path.read_bytes():
-            other = read_suite(file, date, KINDS)
-            sensitive += other.sensitive if _bare(other) == _bare(suite) else ()
-    return replace(suite, sensitive=tuple(sensitive))
-
-
-def _bare(suite: Suite) -> str:
-    return suite.table.rpartition(".")[2].lower()
+            return replace(suite, table=table, file=own.file, owner=suite.owner or own.owner)
+    return suite

@@ -13,9 +13,9 @@ from great_expectations.expectations.metadata_types import FailureSeverity
 from great_expectations.util import convert_to_json_serializable
 from great_expectations.validator.validation_statistics import calc_validation_statistics
 
+from dq.model.names import named_columns
 from dq.model.results import CheckResult, Status, TableResult
 from dq.project.suites import HAS_ROWS
-from dq.project.suites.model import named_columns
 
 
 class SuiteResult(ExpectationSuiteValidationResult):

@@ -52,8 +52,6 @@ def _summary(
         finding.success, finding.note = False, f"each value must be {scale.value}"
         finding.unexpected_count, finding.checked_count = total - count, total
         finding.bad_rows = column.present & column.same(column.on(scale), sa.null())
-    if scope.is_sensitive:
-        finding.observed_value = None
     return finding
 
 

@@ -111,8 +111,7 @@ def _distinct_values(scope: Scope, *, no_others: bool, all_there: bool) -> Measu
         finding.bad_rows = column.present & is_not_true(good)
     if all_there and (absent := _absent_members(scope)):
         finding.success, finding.note = False, f"{counted(len(absent), 'listed value')} absent"
-        if not scope.is_sensitive:
-            finding.observed_value = {"absent": plain(absent[:MAX_SAMPLES])}
+        finding.observed_value = {"absent": plain(absent[:MAX_SAMPLES])}
     return finding
 
 
@@ -134,7 +133,7 @@ def most_common(scope: Scope) -> Measuring:
     note = None if top[0][1] else "another value is the most common"
     if len(top) > 1 and not scope.arguments["ties_okay"]:
         note = "several values are the most common"
-    observed = None if scope.is_sensitive else [column.show(row[2]) for row in top]
+    observed = [column.show(row[2]) for row in top]
     return Finding(note is None, observed_value=observed, note=note)
 
 

@@ -76,7 +76,7 @@ def fresh(scope: Scope) -> Measuring:
 
     age = max(present - max(newest), dt.timedelta(0)) if newest else None
     finding = Finding(age is not None and age <= max_age, unit="hours old")
-    if age is not None and not scope.is_sensitive:
+    if age is not None:
         finding.observed_value, finding.bounds = (
             plain(round(age / _HOUR, 2)),
             (None, max_age / _HOUR),

@@ -1,9 +1,13 @@
 """The `sql` check: a query of the user's, whose rows are the bad rows."""
 
 import re
+from functools import partial
 
 from pydantic import Field
 
+from dq.db.lineage import origins
+from dq.db.table import Table
+from dq.db.users_sql import UsersSql
 from dq.engine.kinds.arguments import Arguments
 from dq.engine.kinds.registry import kind
 from dq.engine.scope import Finding, Measuring, Scope
@@ -46,14 +50,23 @@ def no_rows(scope: Scope) -> Measuring:
     count = len(rows) if len(rows) <= MAX_SAMPLES else db.count_rows(query, len(names))
     metrics = {"unexpected_rows_query.table": [], "unexpected_rows_query.row_count": count}
     finding = Finding(scope.gx.passes(metrics), count, query=query)
-    if not scope.batch.sensitive:
-        finding.samples = Samples(names, [plain(list(row)) for row in rows[:MAX_SAMPLES]])
+    if rows:
+        cells = [plain(list(row)) for row in rows[:MAX_SAMPLES]]
+        traced = origins(db, query, names, partial(_table, scope))
+        finding.samples = Samples(names, cells, origins=traced)
     return finding
+
+
+def _table(scope: Scope, name: str) -> Table:
+    """A load's stand-in goes by the name of its table, whose marks hold for it."""
+    own = scope.batch.table
+    is_own = name == ".".join(filter(None, (own.schema, own.name)))
+    return own if is_own else scope.db.table(name)
 
 
 def _with_batch(scope: Scope) -> str:
     """`{batch}` becomes a name, so that the query may or may not give it an alias."""
-    query: str = scope.arguments[_QUERY].strip().rstrip("; \n")
+    query = UsersSql.on(scope.db.connection, scope.arguments[_QUERY]).statement
     table, quoted = scope.batch.table, scope.db.quoted
     stored = quoted(table.name, table.schema)
     named = (

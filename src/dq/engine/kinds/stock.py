@@ -47,8 +47,7 @@ def by_stock_gx(scope: Scope) -> Measuring:
     yield ()
     with _guarded(scope):
         outcome = stock.outcome()
-    hidden = scope.is_sensitive if scope.columns else bool(scope.batch.sensitive)
-    observed = None if hidden else plain(outcome.result.get("observed_value"))
+    observed = plain(outcome.result.get("observed_value"))
     count = outcome.result.get("unexpected_count")
     return Finding(bool(outcome.success), count and int(count), observed_value=observed)
 

@@ -5,15 +5,9 @@ from typing import Any
 
 from dq.model.errors import FileError
 from dq.model.exact_json import to_json
-from dq.model.names import SuiteId
+from dq.model.names import SuiteId, named_columns
+from dq.model.sensitive import Sensitive
 from dq.project.suites.file_options import FileOptions
-
-
-def named_columns(arguments: dict[str, Any]) -> list[str]:
-    named = [arguments.get(key) for key in ("column", "column_A", "column_B")]
-    listed = arguments.get("column_list")
-    named += listed if isinstance(listed, list) else []
-    return [str(column) for column in named if column is not None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +63,8 @@ class Suite:
     where: str | None = None
     allow_empty: bool = False
     sensitive: tuple[str, ...] = ()
+    sensitive_in_source: Sensitive = field(default_factory=Sensitive)
+    """What all of the source's suites mark. It is filled in when the suite is run."""
     file: FileOptions = field(default_factory=FileOptions)
 
     def error(self, check: Check, cause: str) -> FileError:

@@ -1,0 +1,128 @@
+"""The stored columns behind those of a view, of a user's query, and behind generated ones."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from dq.db.snapshot import Snapshot
+from dq.db.table import Table
+from dq.db.users_sql import UsersSql, stored_tables
+from dq.model.errors import DqError
+from dq.model.results import ANY_COLUMN, UNTRACED, Origin
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+
+def derived_columns(db: Snapshot, table: Table) -> dict[str, list[Origin]]:
+    """The origins of those of the table's columns that are made of others."""
+    name = table.stands_for or table.name
+    if table.is_view:
+        traced = origins(db, db.view_query(table), list(table.fields), db.table)
+        opaque = Origin(name, ANY_COLUMN, traced=False)
+        return {
+            column: [opaque if origin == UNTRACED else origin for origin in behind]
+            for column, behind in zip(table.fields, traced, strict=True)
+        }
+    derived: dict[str, list[Origin]] = {}
+    for column in table.declared:
+        if column.is_generated:
+            named = UsersSql(column.formula).columns if column.formula else None
+            behind = [Origin(name, each) for each in sorted(named or [ANY_COLUMN])]
+            earlier = (found for other, found in derived.items() if other.lower() in (named or ()))
+            derived[column.name] = behind + [origin for found in earlier for origin in found]
+    return derived
+
+
+def origins(
+    db: Snapshot, query: str | None, names: list[str], describe: Callable[[str], Table]
+) -> list[list[Origin]]:
+    """For each of the columns that the query gave, whose names are `names`."""
+    from sqlglot import exp
+    from sqlglot.errors import SqlglotError
+
+    tree = UsersSql.on(db.connection, query).tree if query else None
+    if isinstance(tree, exp.Create):
+        tree = tree.expression
+    untraced = [[UNTRACED] for _ in names]
+    if not isinstance(tree, exp.Query) or any(w.recursive for w in tree.find_all(exp.With)):
+        return untraced
+    try:
+        return _traced(db, tree, names, describe) or untraced
+    except (SqlglotError, DqError, ValueError, IndexError, RecursionError):
+        db.recover()
+        return untraced
+
+
+def _traced(
+    db: Snapshot, tree: "exp.Query", names: list[str], describe: Callable[[str], Table]
+) -> list[list[Origin]] | None:
+    from sqlglot import exp
+    from sqlglot.lineage import lineage
+    from sqlglot.optimizer.qualify import qualify
+
+    # Servers differ on where `*` puts the columns that a join shares.
+    shares = any(join.args.get("using") or join.method for join in tree.find_all(exp.Join))
+    by_name = shares and any(select.is_star for select in tree.find_all(exp.Select))
+    renames = any(alias.columns for alias in tree.find_all(exp.TableAlias))
+    if by_name and (renames or tree.find(exp.SetOperation)):
+        return None
+
+    tables = _simplified(tree, describe)
+    schema: dict[str, Any] = {
+        key: {column.lower(): "unknown" for column in table.fields} for key, table in tables.items()
+    }
+    tree = qualify(tree, schema=schema, validate_qualify_columns=False)
+    found = [select.alias_or_name for select in tree.selects]
+    if len(found) != len(names) or tree.is_star:
+        return None
+    for n, select in enumerate(tree.selects):
+        select.replace(exp.alias_(select.unalias().copy(), f"dq_column_{n}"))
+    derived = {key: derived_columns(db, table) for key, table in tables.items()}
+    # A stored function or a variable can hold anything.
+    opaque = exp.Anonymous, exp.AnonymousAggFunc, exp.Parameter, exp.Placeholder, exp.TableColumn
+
+    def behind(place: int) -> list[Origin]:
+        leaves = []
+        for node in lineage(f"dq_column_{place}", tree, schema, trim_selects=False).walk():
+            source, column = node.expression, exp.to_column(node.name).name
+            if isinstance(source, exp.Table) and column in schema.get(source.name, {}):
+                table = tables[source.name]
+                name = table.column(column).name
+                leaves.append(Origin(table.stands_for or table.name, name))
+                leaves += derived[source.name].get(name, [])
+            elif (
+                isinstance(source, exp.Table | exp.UDTF)
+                or source.find(*opaque)
+                or any(not isinstance(star.parent, exp.Count) for star in source.find_all(exp.Star))
+            ):
+                leaves.append(UNTRACED)
+        return list(dict.fromkeys(leaves))
+
+    traced = [behind(place) for place in range(len(names))]
+    if not by_name:
+        return traced
+    pairs = list(zip(found, traced, strict=True))
+    return [
+        [origin for theirs, each in pairs if theirs == name.lower() for origin in each]
+        if name.lower() in found
+        else [UNTRACED]
+        for name in names
+    ]
+
+
+def _simplified(tree: "exp.Query", describe: Callable[[str], Table]) -> dict[str, Table]:
+    """Leaves the tree with names in lower case and no schemas. Returns its tables, by new name."""
+    from sqlglot import exp
+
+    tables = {}
+    for n, node in enumerate(stored_tables(tree)):
+        key = f"dq_table_{n}"
+        tables[key] = describe(".".join(filter(None, (node.db, node.name))))
+        node.set("alias", node.args.get("alias") or exp.TableAlias(this=node.this.copy()))
+        node.set("this", exp.to_identifier(key))
+    for each in tree.find_all(exp.Table, exp.Column):
+        each.set("db", None)
+        each.set("catalog", None)
+    for identifier in tree.find_all(exp.Identifier):
+        identifier.set("this", identifier.name.lower())
+    return tables

@@ -1,0 +1,42 @@
+"""Takes a newly marked column's values out of the results that are already stored."""
+
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from dq.history import database
+from dq.history.schema import marks
+from dq.history.store import History
+from dq.model.sensitive import Mark, Sensitive
+
+
+def erase(history: History, source: str, sensitive: Sensitive) -> None:
+    """Costs one query unless the marks have changed."""
+    query = sa.select(marks.c.table_name, marks.c.column_name).filter_by(source=source)
+    erased = {Mark(*row) for row in history.connection.execute(query)}
+    if erased == sensitive.marks:
+        return
+    if sensitive.marks - erased:
+        _rewrite(history, source, sensitive)
+        database.compact(history.connection)
+    # Last, so that a run which is cut short leaves the work to the next.
+    with history.locked():
+        history.connection.execute(marks.delete().filter_by(source=source))
+        for table, column in sensitive.marks:
+            row = marks.insert().values(source=source, table_name=table, column_name=column)
+            history.connection.execute(row)
+
+
+def _rewrite(history: History, source: str, sensitive: Sensitive) -> None:
+    for suite in history.suites():
+        if suite.source != source:
+            continue
+        with history.locked():
+            latest = history.last_checked(suite)
+            for summary in reversed(history.recent(suite, None)):
+                stored = history.whole(summary)
+                # The first release did not record what a view's columns are made of.
+                if latest and not stored.origins and stored.table == latest.table:
+                    stored = replace(stored, origins=latest.origins)
+                if (hidden := sensitive.hide(stored)) != stored:
+                    history.rewrite(summary, hidden)

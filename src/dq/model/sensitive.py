@@ -1,0 +1,165 @@
+"""Which columns are sensitive, and the one step that takes their values out of a result.
+
+A result says where its values came from, so the step needs no database, and works as well on a
+result that was stored before its column was marked.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from dq.model.names import loosely
+from dq.model.results import ANY_COLUMN, UNTRACED, CheckResult, Origin, Samples, TableResult
+
+# What any other kind of check observes, a plugin's too, is taken to be made of values.
+_OBSERVES_NO_VALUE = re.compile(
+    r"expect_table_(row_count_to_(be_between|be_steady|equal|equal_other_table)"
+    r"|column_count_to_(be_between|equal)|columns_to_match_(set|ordered_list))"
+    r"|expect_column_(to_exist|values_to_be_(of_type|in_type_list)|null_share_to_be_steady"
+    r"|(unique_value_count|proportion_of_(unique|non_null)_values)_to_be_between)"
+)
+_FILE_SUFFIX = re.compile(r"(\.(csv|tsv|txt|json|jsonl|ndjson|gz))+$")
+_DATE = re.compile(r"\{\{.*?\}\}")
+
+
+class Mark(NamedTuple):
+    table: str
+    """As its suite writes it, so it may hold a date's placeholder."""
+    column: str
+    """`ANY_COLUMN` while the suite's `sensitive` cannot be read."""
+
+
+@dataclass(frozen=True)
+class Sensitive:
+    """The marked columns of one source."""
+
+    marks: frozenset[Mark] = frozenset()
+
+    def adding(self, table: str, columns: Iterable[str]) -> "Sensitive":
+        return Sensitive(self.marks | {Mark(table, column) for column in columns})
+
+    @property
+    def certain(self) -> "Sensitive":
+        """Without the precautions, so that a slip in a suite erases no history."""
+        return Sensitive(frozenset(mark for mark in self.marks if mark.column != ANY_COLUMN))
+
+    def why(self, origins: Iterable[Origin]) -> str | None:
+        """Why a value of these origins may not be shown, if it may not."""
+        for origin in sorted(origins, key=lambda origin: not origin.traced):
+            own = self._marks_of(origin.table)
+            if origin.traced:
+                for mark in own:
+                    if mark.column == ANY_COLUMN:
+                        return f"`sensitive` cannot be read in a suite of {origin.table}"
+                    if origin.column == ANY_COLUMN or _overlap(mark.column, origin.column):
+                        return f"{origin.table}.{mark.column} is sensitive"
+            elif len(own) < len(self.marks):
+                cause = f"the view {origin.table}" if origin.table else "its SQL"
+                return f"{cause} cannot be traced, and may read a sensitive column"
+        return None
+
+    def of(self, table: str, derived: Mapping[str, list[Origin]]) -> "SensitiveInTable":
+        return SensitiveInTable(self, table, derived)
+
+    def hide(self, result: TableResult) -> TableResult:
+        """Every result passes through here before it is shown, stored or given to an action."""
+        if not self.marks:
+            return result
+        table = self.of(result.table, result.origins)
+        checks = [_hidden(check, table) for check in result.checks]
+        # A driver's words may quote a cell of any table that a query reached.
+        return replace(result, checks=checks, error_detail=None)
+
+    def _marks_of(self, table: str) -> list[Mark]:
+        if table not in self._by_table:
+            found = (mark for mark in self.marks if _pattern(mark.table).fullmatch(_bare(table)))
+            self._by_table[table] = sorted(found)
+        return self._by_table[table]
+
+    @cached_property
+    def _by_table(self) -> dict[str, list[Mark]]:
+        return {}
+
+
+@dataclass(frozen=True)
+class SensitiveInTable:
+    source: Sensitive
+    table: str
+    derived: Mapping[str, list[Origin]]
+
+    def why(self, column: str = ANY_COLUMN) -> str | None:
+        """Why the column or JSON field may not be shown, if it may not."""
+        origins = [Origin(self.table, column)]
+        for name, behind in self.derived.items():
+            if column == ANY_COLUMN or _overlap(name, column):
+                origins += behind
+        return self.source.why(origins)
+
+
+def _hidden(check: CheckResult, table: SensitiveInTable) -> CheckResult:
+    # The values that a parent lacks are of the parent's kind.
+    parts = str(check.arguments.get("to", "")).split(".")
+    parents = [Origin(parts[n - 1], ".".join(parts[n:])) for n in (1, 2) if parts[n:]]
+
+    def why(column: str) -> str | None:
+        return table.why(column) or (table.source.why(parents) if loosely(column) in own else None)
+
+    own = {loosely(name) for name in check.columns}
+    check = replace(check, error_detail=None)
+    observes_values = not _OBSERVES_NO_VALUE.fullmatch(check.expectation)
+    if observes_values and any(map(why, check.columns or [ANY_COLUMN])):
+        check = replace(check, observed_value=None, bounds=None)
+    listed = check.query_lists
+    if listed is None:
+        listed = [*check.columns, *(check.samples.columns if check.samples else [])]
+    if check.expectation != "unexpected_rows_expectation" and any(map(why, listed)):
+        check = replace(check, query=None)
+    if not (samples := check.samples):
+        return check
+    if check.expectation == "load":
+        # In a row that is out of step, a sensitive value may be in any column.
+        reasons = [table.why() if name == "value" else None for name in samples.columns]
+    elif check.expectation == "unexpected_rows_expectation":
+        origins = samples.origins or [[UNTRACED]] * len(samples.columns)
+        reasons = [table.source.why(each) for each in origins]
+    else:
+        reasons = [why(name) for name in samples.columns]
+    if not any(reasons):
+        return check
+    hidden = {name: cause for name, cause in zip(samples.columns, reasons, strict=True) if cause}
+    return replace(check, samples=_without(samples, reasons), hidden=check.hidden | hidden)
+
+
+def _without(samples: Samples, reasons: list[str | None]) -> Samples | None:
+    kept = [n for n, reason in enumerate(reasons) if not reason]
+    if not kept:
+        return None
+    return Samples(
+        [samples.columns[n] for n in kept],
+        [[row[n] for n in kept] for row in samples.rows],
+        0 if any(reasons[: samples.keys]) else samples.keys,
+        samples.origins and [samples.origins[n] for n in kept],
+    )
+
+
+def _bare(table: str) -> str:
+    """The same for `Orders`, `shop.orders` and `orders.csv`."""
+    return _FILE_SUFFIX.sub("", table.casefold()).rpartition(".")[2]
+
+
+@lru_cache(maxsize=4096)
+def _pattern(table: str) -> re.Pattern[str]:
+    parts = _bare(_DATE.sub("\0", table)).split("\0")
+    return re.compile("[0-9-]+".join(map(re.escape, parts)))
+
+
+def _overlap(one: str, other: str) -> bool:
+    """Whether they are one column, or one is a JSON field within the other."""
+
+    def steps(name: str) -> list[str]:
+        # To MySQL, [0] of anything but a list is that thing itself.
+        return re.split(r"[.\[]", re.sub(r"\[0+\]", "", loosely(name)))
+
+    return all(a == b for a, b in zip(steps(one), steps(other), strict=False))

@@ -1,0 +1,80 @@
+"""Gathers the columns that a source's suites mark, even from suites that are otherwise broken."""
+
+import json
+import re
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from dq.model.errors import FileError
+from dq.model.results import ANY_COLUMN
+from dq.model.sensitive import Mark, Sensitive
+from dq.project.folder import entries
+from dq.project.yaml_file import read_yaml
+
+# Every task reads every suite's marks, and parsing whole suites would take seconds.
+_TOP_LEVEL = re.compile(r"""^["']?(?:sensitive|table|<<)["']? *:.*(?:\n(?:[ \t#-].*|$))*""", re.M)
+_TABLE = re.compile(r"""\btable["']?\s*:\s*["']?((?:\{\{.*?\}\}|[^"'#,}\n])+)""")
+
+
+def sensitive_in(root: Path, source: str) -> Sensitive:
+    files = (path for path in entries(root / "expectations" / source) if not path.is_dir())
+    return Sensitive(frozenset(mark for path in files for mark in _marks(path)))
+
+
+def _marks(path: Path) -> list[Mark]:
+    try:
+        # Without its NULs, UTF-16 reads well enough to find the key.
+        text = path.read_text("utf-8-sig", "replace").replace("\0", "")
+    except OSError:
+        return [Mark(path.stem, ANY_COLUMN)]
+    if "sensitive" not in text.lower():
+        return []
+    keys = _at_a_glance("\n".join(_TOP_LEVEL.findall(text))) or _in_full(path, text)
+    if keys is None:
+        tables = [path.stem, *_TABLE.findall(text)]
+        return [Mark(table.strip(), ANY_COLUMN) for table in tables]
+    return [Mark(str(keys.get("table") or path.stem), str(name)) for name in _columns(keys)]
+
+
+@lru_cache(maxsize=4096)
+def _at_a_glance(lines: str) -> dict[str, Any] | None:
+    """The keys, if these lines alone say all."""
+    with suppress(YAMLError, ValueError, RecursionError):
+        keys = YAML(typ="safe", pure=True).load(lines)
+        if isinstance(keys, dict) and "sensitive" in keys and "\ufffd" not in lines:
+            names = [keys.get("table", ""), *_columns(keys)]
+            return keys if all(isinstance(name, str) for name in names) else None
+    return None
+
+
+def _in_full(path: Path, text: str) -> dict[str, Any] | None:
+    """None if the file may mark columns, and does not say which."""
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
+        if path.suffix.lower() == ".json":
+            return _if_sound(json.loads(text)["meta"])
+    try:
+        file = read_yaml(path)
+    except FileError:
+        return None
+    for *outer, key in filter(None, file.lines):
+        is_in_place = key == "sensitive" and not outer
+        if str(key).lower() == "sensitive" and not is_in_place and outer != ["columns"]:
+            return None
+    return _if_sound(file.content or {})
+
+
+def _if_sound(keys: object) -> dict[str, Any] | None:
+    if not isinstance(keys, dict):
+        return None
+    names = [keys.get("table"), *_columns(keys)]
+    return None if any(isinstance(name, dict | list) for name in names) else keys
+
+
+def _columns(keys: dict[str, Any]) -> list[Any]:
+    written = keys.get("sensitive")
+    return [] if written is None else written if isinstance(written, list) else [written]

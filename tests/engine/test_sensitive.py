@@ -1,0 +1,166 @@
+"""A column that any suite marks is hidden from all of the source's results, old ones too."""
+
+import os
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from dq.history import History
+from dq.model.exact_json import to_json
+from dq.model.results import Origin
+from dq.project.sensitive import sensitive_in
+from dq.run import publish
+
+MARKING = "table: t\nsensitive: [SSN, pay]\ncolumns: {id: [not_null]}"
+LEAKING = """
+    columns:
+      ssn: [matches: '^[0-9]+$']
+      pay: [expect_column_max_to_be_between: {max_value: 1}]
+    checks: [sql: 'SELECT id, UPPER(ssn) AS found FROM {batch}']
+"""
+
+
+def people(db):
+    db.table("id INT PRIMARY KEY, ssn VARCHAR(20), pay INT", [(7, "SECRET", 987654)])
+    db.table("id INT PRIMARY KEY, note VARCHAR(20)", [(7, "plain")], "u")
+
+
+def files_that_hold(root, *texts):
+    files = (path for path in (root / "uncommitted").rglob("*") if path.is_file())
+    return [path.name for path in files if any(t.encode() in path.read_bytes() for t in texts)]
+
+
+QUERIES = {
+    "SELECT * FROM t": ["id"],
+    "SELECT id, UPPER(SSN) AS note FROM t; -- ssn; too": ["id"],
+    "SELECT u.id, t.ssn AS id, note FROM {batch} JOIN t ON t.id = u.id": ["id", "note"],
+    "SELECT * FROM t JOIN u USING (id)": ["id", "note"],
+    "SELECT id, note FROM u UNION ALL SELECT id, ssn FROM t": ["id"],
+    "WITH u (a, b) AS (SELECT ssn, id FROM t) SELECT * FROM u": ["b"],
+    "SELECT note, (SELECT MAX(ssn) FROM t) AS m FROM u": ["note"],
+    "SELECT id, (SELECT t.ssn FROM u) AS m FROM t": ["id"],
+    "SELECT id, (SELECT ssn FROM u) AS m FROM t": ["id"],
+    "SELECT x.* FROM (SELECT id, ssn AS note FROM t) AS x": ["id"],
+    "SELECT COUNT(*) AS n, SUM(pay) AS total FROM t": ["n"],
+    "SELECT id AS ssn, ssn AS id, LOWER(ssn) AS low FROM t": ["ssn"],
+    "WITH RECURSIVE r AS (SELECT ssn FROM t) SELECT * FROM r": None,
+}
+
+
+def test_a_query_shows_only_the_columns_that_derive_from_nothing_sensitive(any_db):
+    people(any_db)
+    any_db.suite(MARKING, "marking")
+    checks = [{"sql": {"name": query, "query": query}} for query in QUERIES]
+    result = any_db.check({"checks": checks}, "u")
+    assert {c.name: c.error or (c.samples and c.samples.columns) for c in result.checks} == QUERIES
+    assert result.checks[0].hidden == {"ssn": "t.SSN is sensitive", "pay": "t.pay is sensitive"}
+    assert "cannot be traced" in result.checks[-1].hidden["ssn"]
+    assert "SECRET" not in to_json(result)
+
+
+def test_a_view_hides_what_it_takes_from_a_sensitive_column(any_db):
+    people(any_db)
+    any_db.sql("CREATE VIEW v AS SELECT id, LOWER(ssn) AS code FROM t")
+    any_db.suite(MARKING, "marking")
+    result = any_db.check("columns: {code: [length: 1]}\nchecks: [sql: SELECT * FROM v]", "v")
+    assert [list(check.hidden)[-1] for check in result.checks] == ["code", "code"]
+    assert "secret" not in to_json(result)
+
+
+def test_a_view_that_can_be_read_is_traced(db):
+    people(db)
+    db.sql("CREATE VIEW v AS SELECT id, LOWER(ssn) AS code FROM t")
+    db.source(url=getattr(db, "root_url", db.url))
+    db.suite(MARKING, "marking")
+    assert db.check("checks: [sql: SELECT * FROM v]", "v").checks[0].samples.rows == [[7]]
+
+
+def test_a_generated_column_and_a_child_are_as_sensitive_as_their_origin(db):
+    db.sql("CREATE TABLE t (id INT, ssn VARCHAR(9), pay INT, tail VARCHAR(9) AS (SUBSTR(ssn, 2)))")
+    db.sql("INSERT INTO t (id, ssn) VALUES (1, 'xSECRET')")
+    db.table("id INT PRIMARY KEY, c VARCHAR(9)", [(1, "SECRET")], "u")
+    db.suite(MARKING, "marking")
+    results = [
+        db.check("columns: {tail: [length: 1]}"),
+        db.check("columns: {c: [references: t.ssn]}", "u"),
+    ]
+    assert [result.status for result in results] == ["fail", "fail"]
+    assert "SECRET" not in to_json(results)
+
+
+@pytest.mark.parametrize(
+    ("suite", "table", "column", "is_hidden"),
+    [
+        ("table: shop.T_{{ ds_nodash }}\nsensitive: ssn", "t_20250101", "SSN", True),
+        ("table: t_{{ ds_nodash }}\nsensitive: ssn", "t_archive", "ssn", False),
+        ("sensitive:\n- doc.ssn\ncolumns: {{{", "shop.t", "doc", True),
+        ("sensitive:\n- doc.ssn\ncolumns: {{{", "t", "doc.name", False),
+        ("sensitive: [Unit Price]", "t.csv", "unit_price", True),
+        ("owner: &a ssn\nsensitive: [*a]", "t", "ssn", True),
+        ("{table: u, sensitive: [ssn]}", "u", "ssn", True),
+        ("table: u\nsensitive: [ssn", "u", "any", True),
+        ("columns:\n  id: [not_null]\n  ssn:\n    sensitive: true", "t", "ssn", True),
+        ("description: nothing sensitive\ncolumns: {sensitive: [not_null]}", "t", "id", False),
+    ],
+)
+def test_marks_are_found_however_they_are_written(sqlite, suite, table, column, is_hidden):
+    sqlite.suite(suite)
+    assert bool(sensitive_in(sqlite.root, "db").why([Origin(table, column)])) == is_hidden
+
+
+def test_marking_reaches_back_at_a_run_of_another_table(sqlite, settings):
+    people(sqlite)
+    leaked = sqlite.check(LEAKING)
+    # As the first release stored it.
+    old = [
+        replace(c, samples=c.samples and replace(c.samples, origins=None)) for c in leaked.checks
+    ]
+    publish(settings, replace(leaked, checks=old))
+    publish(settings, sqlite.check(LEAKING))
+    assert files_that_hold(sqlite.root, "SECRET")
+
+    sqlite.suite(f"{MARKING}\nchecks: [broken", "marking")
+    publish(settings, sqlite.check("columns: {id: [not_null]}", "u"))
+    assert files_that_hold(sqlite.root, "SECRET", "987654", "987,654") == []
+    with History.open(settings) as history:
+        kept, revision = history.results([leaked.id]), history.state()[1]
+        series = history.series(history.recent(leaked.id, 9))
+    assert [result.checks[0].samples.rows for result in kept] == [[[7]], [[7]]]
+    assert [point.figure for point in series[leaked.checks[1].id]] == [None, None]
+
+    publish(settings, sqlite.check("columns: {id: [not_null]}", "u"))
+    with History.open(settings) as history:
+        assert history.state()[1] == revision + 1
+
+
+def test_marking_reaches_free_pages_and_copies_that_were_set_aside(sqlite):
+    people(sqlite)
+    publish(sqlite.settings, sqlite.check(LEAKING))
+    history = sqlite.root / "uncommitted/history.db"
+    history.unlink()
+    publish(sqlite.settings, sqlite.check(LEAKING))
+    with closing(sqlite3.connect(history)) as connection:
+        connection.executescript(
+            "PRAGMA secure_delete = 0; CREATE TABLE pruned AS SELECT a.* "
+            "FROM check_results a, check_results b, check_results c; DROP TABLE pruned"
+        )
+    sqlite.suite(MARKING, "marking")
+    publish(sqlite.settings, sqlite.check(LEAKING))
+    assert files_that_hold(sqlite.root, "SECRET") == []
+
+
+def test_the_history_and_the_site_are_private_and_stay_their_owners(sqlite):
+    people(sqlite)
+    folder = sqlite.root / "uncommitted"
+    places = [folder / "history.db", sqlite.settings.site_dir]
+    folder.mkdir()
+    if os.getuid() == 0:
+        os.chown(folder, 50000, 0)
+    publish(sqlite.settings, sqlite.check(LEAKING))
+    for place in places:
+        place.chmod(0o755)
+    publish(sqlite.settings, sqlite.check(LEAKING))
+    found = {(path.stat().st_mode & 0o077, path.stat().st_uid) for path in folder.rglob("*")}
+    assert found == {(0, folder.stat().st_uid)}
