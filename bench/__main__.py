@@ -6,7 +6,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import airflow_side, checks, load, publishing, steady, verdicts
+from bench import airflow_side, checks, harm, load, publishing, steady, verdicts
 from tests.support import servers
 
 BENCHMARKS = {
@@ -14,6 +14,7 @@ BENCHMARKS = {
     "checks": checks.beside_gx_and_sql,
     "hard": checks.hard_tables,
     "scale": checks.ten_million_rows,
+    "harm": harm.to_the_application,
     "publishing": publishing.after_many_results,
     "load": load.beside_sql,
     "steady": steady.on_seeded_series,

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,8 +57,9 @@ def orders(url, rows):
     return name
 
 
-def in_project(command, url, database, suite, table="orders"):
-    """Runs the command in a new project that has this one suite."""
+@contextmanager
+def project(url, database, suite, table="orders"):
+    """The folder and the environment of a new project that has this one suite."""
     with tempfile.TemporaryDirectory() as folder:
         address = sa.make_url(url).set(drivername="mysql+pymysql", database=database)
         source = {"url": address.render_as_string(hide_password=False)}
@@ -66,7 +68,11 @@ def in_project(command, url, database, suite, table="orders"):
         path.parent.mkdir(parents=True)
         path.write_text(json.dumps(suite))
         inherited = {key: value for key, value in os.environ.items() if not key.startswith("DQ_")}
-        environment = inherited | {"GE_ROOT_DIR": folder, "PYTHONPATH": str(HERE.parent)}
+        yield folder, inherited | {"GE_ROOT_DIR": folder, "PYTHONPATH": str(HERE.parent)}
+
+
+def in_project(command, url, database, suite, table="orders"):
+    with project(url, database, suite, table) as (folder, environment):
         started = time.perf_counter()
         with Path(folder, "errors").open("w+") as errors:
             process = subprocess.Popen(

@@ -1,11 +1,9 @@
-import os
-import signal
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from dq.cli.common import open_project, open_source, say
-from dq.model.wording import counted
+from dq.model.wording import counted, restarted
 from dq.project.settings import Settings
 from dq.report import terminal
 
@@ -44,12 +42,6 @@ def profile(
             bar.start()
         bar.update(task, completed=read, total=rows)
 
-    def leave_at_once(*_: object) -> None:
-        # In an orderly exit, the driver would first read the rest of the table.
-        bar.stop()
-        os._exit(130)
-
-    signal.signal(signal.SIGINT, leave_at_once)
     outcomes = []
     try:
         chosen = (table if dot else None, exclude or [], not_null or [])
@@ -81,5 +73,7 @@ def _show(source: str, profiled: "Profiled") -> None:
         print(f"Kept {path}. Profiling would add:\n\n{additions.as_yaml().strip()}\n", flush=True)
     else:
         print(f"Kept {path}: nothing to add", flush=True)
+    if profiled.restarts:
+        say(terminal.safe(f"note: {source}.{profiled.table}: {restarted(profiled.restarts)}"))
     for problem in draft.problems:
         say(terminal.safe(f"warning: {source}.{profiled.table}: {problem}"))

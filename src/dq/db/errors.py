@@ -25,6 +25,10 @@ class ConnectionLost(Exception):
     """Ends the table's snapshot, so it is no `DqError`, which would end only one check."""
 
 
+class GaveWay(ConnectionLost):
+    """The snapshot was ended, because someone else needed one of its tables."""
+
+
 class BadRow(Exception):
     """The database refused a statement for a row's sake. `detail` may quote a cell."""
 

@@ -175,6 +175,7 @@ class Files(SqliteSnapshot):
         insert_values = self._create(self.quoted(name, None), values)
         insert_texts = self._create(texts, {f"c{n}": "text" for n in interpreted or [0]})
         for batch in file.chunks():
+            self.raise_if_ended()
             if batch.rows:
                 read = [column.read(batch.column(n)) for n, column in enumerate(columns)]
                 for insert, cells in (

@@ -14,6 +14,7 @@ from sqlalchemy.engine.interfaces import ReflectedColumn
 from dq.db.column import Column, Sql
 from dq.db.errors import ConnectionLost, LoginRefused, QueryError
 from dq.db.portable import Portable, PortableColumn
+from dq.db.postgres_lookout import PostgresLookout
 from dq.db.schema import Declared, Family, ForeignKey, Index, Side
 from dq.db.table import Table
 from dq.model.cells import SHOWN_LENGTH
@@ -131,6 +132,10 @@ class Postgres(Portable):
         ):
             with self.timed():
                 self.connection.exec_driver_sql(statement).close()
+
+    def lookout(self) -> PostgresLookout:
+        with self.timed():
+            return PostgresLookout(self.connection, self.comment)
 
     def translate(self, error: Any) -> Exception:
         state, message = error.sqlstate or "", str(error).partition("\n")[0]

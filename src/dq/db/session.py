@@ -1,5 +1,6 @@
 """One connection: what reading a database and writing to it have in common."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -8,19 +9,37 @@ from typing import Any
 import sqlalchemy as sa
 
 from dq.db.errors import ConnectionLost
+from dq.db.lookout import Lookout
 from dq.db.schema import ForeignKey, Index
 from dq.db.table import Table
 from dq.model.errors import DqError, did_you_mean
 
+_NOT_PLAIN = re.compile(r"[^\w.-]")
+
 
 class Session(ABC):
     """Its driver's errors become ours."""
+
+    comment = ""
 
     def connect(self, engine: sa.Engine) -> None:
         with self._translating_errors():
             self.connection = engine.connect()
         # The same SQL, but with no doubled percent signs.
         self._as_typed: Any = type(engine.dialect)(paramstyle="named")  # type: ignore[call-arg]
+
+    def sign(self, **names: str | None) -> None:
+        """Starts each statement with a comment, for the process list and the slow log."""
+        words = (f"{key}={_NOT_PLAIN.sub('_', name)}" for key, name in names.items() if name)
+        self.comment = f"/* dq {' '.join(words)} */ "
+
+        @sa.event.listens_for(self.connection, "before_cursor_execute", retval=True, named=True)
+        def signed(statement: str, parameters: Any, **_: object) -> tuple[str, Any]:
+            return self.comment + statement, parameters
+
+    def lookout(self) -> Lookout | None:
+        """None where there is no server, or no known way to watch it."""
+        return None
 
     def run(
         self, statement: sa.Executable | str, **options: Any
@@ -35,8 +54,8 @@ class Session(ABC):
         return list(self.run(query))
 
     def ask(self, query: str, **values: object) -> list[Any]:
-        """The rows of a query that names its values, as in `WHERE name = :name`."""
-        return self.rows(sa.text(query).params(**values))
+        """Asks the catalogue. The query names its values, as in `WHERE name = :name`."""
+        return self.rows(sa.text(query).params(**values).execution_options(of_catalogue=True))
 
     def quoted(self, name: str | None, schema: str | None = None) -> str:
         quote = self._as_typed.identifier_preparer.quote_identifier

@@ -15,6 +15,7 @@ from dq.db.column import Column, Sql
 from dq.db.errors import QueryTimeout
 from dq.db.session import Session
 from dq.db.table import Table
+from dq.db.table_limit import TableLimit
 from dq.model import matching
 from dq.model.cells import plain
 from dq.model.scales import Scale
@@ -29,6 +30,9 @@ class Snapshot(Session):
 
     def __init__(self, engine: sa.Engine, timeout: dt.timedelta) -> None:
         self.timeout = timeout
+        self.table_limit = TableLimit()
+        self.ended_by: BaseException | None = None
+        """Why it was ended early. Every query raises this from then on."""
         self.stand_ins: dict[str, str] = {}
         """The tables to read in place of others, by the name of the other."""
         self.connect(engine)
@@ -47,7 +51,9 @@ class Snapshot(Session):
 
     @contextmanager
     def timed(self) -> Iterator[None]:
-        self.deadline = time.monotonic() + self.timeout.total_seconds()
+        self.raise_if_ended()
+        allowed = time.monotonic() + self.timeout.total_seconds()
+        self.deadline = min(allowed, self.table_limit.ends_at)
         before = matching.deadline.set(self.deadline)
         try:
             with self._translating_errors():
@@ -55,8 +61,24 @@ class Snapshot(Session):
         finally:
             matching.deadline.reset(before)
         # MySQL answers some queries that it cut short, such as a lone SLEEP, as if they had ended.
+        self.raise_if_ended()
         if time.monotonic() > self.deadline:
             raise self.timed_out()
+
+    def raise_if_ended(self) -> None:
+        if self.table_limit.is_over and not self.ended_by:
+            self.ended_by = self.table_limit.error()
+        if self.ended_by:
+            raise self.ended_by from None
+
+    @contextmanager
+    def _translating_errors(self) -> Iterator[None]:
+        with super()._translating_errors():
+            try:
+                yield
+            except sa.exc.SQLAlchemyError:
+                self.raise_if_ended()
+                raise
 
     def assert_patterns_ran(self) -> None:
         """Raises if the last query may have taken a pattern that it gave up on for a mismatch."""
@@ -65,6 +87,8 @@ class Snapshot(Session):
         """Makes the transaction usable again after a query has failed."""
 
     def timed_out(self) -> QueryTimeout:
+        if self.table_limit.is_over:
+            return self.table_limit.error()
         limit = f"{self.timeout.total_seconds():g} s"
         return QueryTimeout(
             f"stopped at the time limit of {limit}; `timeout` in sources.yml sets it"

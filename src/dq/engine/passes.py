@@ -40,7 +40,7 @@ def measure(batch: Batch, rules: dict[Scope, Measuring]) -> dict[Scope, Finding 
     return outcomes
 
 
-def _answer(batch: Batch, asked: Asked) -> Answers:
+def _answer(batch: Batch, asked: Asked, may_retry: bool = True) -> Answers:
     """Where the shared query fails, narrows down whose fault it is, so that the rest are spared."""
     asked = {scope: aggregates for scope, aggregates in asked.items() if aggregates}
     spelled = {scope: [batch.db.as_typed(a) for a in asked[scope]] for scope in asked}
@@ -56,12 +56,7 @@ def _answer(batch: Batch, asked: Asked) -> Answers:
     try:
         (row,) = batch.db.rows(batch.select(*distinct.values()))
     except QueryTimeout as error:
-        by_where: dict[str | None, Asked] = defaultdict(dict)
-        for scope in asked:
-            by_where[scope.where][scope] = asked[scope]
-        if len(by_where) == 1:
-            return dict.fromkeys(asked, error)
-        return _answer_apart(batch, by_where.values())
+        return _after_timeout(batch, asked, error) if may_retry else dict.fromkeys(asked, error)
     except QueryError as error:
         if len(asked) == 1:
             return dict.fromkeys(asked, error)
@@ -70,6 +65,25 @@ def _answer(batch: Batch, asked: Asked) -> Answers:
         return _answer_apart(batch, _halves(asked))
     values = dict(zip(distinct, row, strict=True))
     return {scope: [values[text] for text in spelled[scope]] for scope in asked}
+
+
+def _after_timeout(batch: Batch, asked: Asked, error: QueryTimeout) -> Answers:
+    """Looks for one slow `where`. Looking for more would cost a whole time limit for each."""
+    by_where: dict[str | None, Asked] = defaultdict(dict)
+    for scope in sorted(asked, key=lambda scope: bool(scope.where)):
+        by_where[scope.where][scope] = asked[scope]
+    if len(by_where) == 1:
+        return dict.fromkeys(asked, error)
+    answers: Answers = {}
+    for where, group in by_where.items():
+        answers |= _answer(batch, group, may_retry=False)
+        if any(isinstance(answers.get(scope), QueryTimeout) for scope in group):
+            rest = {scope: asked[scope] for scope in asked if scope not in answers}
+            # With no `where` to blame, it is the table that is too large.
+            if not where:
+                return answers | dict.fromkeys(rest, error)
+            return answers | _answer(batch, rest, may_retry=False)
+    return answers
 
 
 def _answer_apart(batch: Batch, groups: Iterable[Asked]) -> Answers:

@@ -7,9 +7,10 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
-from dq.db import open_snapshot
+from dq.db import read_giving_way
 from dq.db.errors import ConnectionLost, LoginRefused, QueryError
 from dq.db.lineage import derived_columns
+from dq.db.snapshot import Snapshot
 from dq.engine.evidence import add_evidence
 from dq.engine.gx import catalogue
 from dq.engine.kinds import rule_for
@@ -35,22 +36,33 @@ def check_suite(
     """`baselines` are by their check's id. `stand_in` is read in place of the suite's table."""
     started = time.monotonic()
     result = blank_result(suite, run)
+
+    def read(db: Snapshot) -> tuple[int, list[CheckResult]]:
+        nonlocal result
+        own = db.table(suite.table)
+        result = replace(result, columns={each.name: each.type for each in own.declared})
+        db.stand_ins = {suite.table: stand_in} if stand_in else {}
+        table = db.table(suite.table) if stand_in else own
+        try:
+            for name in suite.sensitive:
+                table.column(name)
+        except DqError as error:
+            raise DqError(f"{suite.path}: under `sensitive`, {error}") from None
+        result = replace(result, origins=derived_columns(db, own))
+        sensitive = suite.sensitive_in_source.of(suite.table, result.origins)
+        batch = Batch(db, table, suite.where, sensitive)
+        return _run_checks(batch, suite, plugins, baselines)
+
+    def count_restart() -> None:
+        nonlocal result
+        result = replace(result, restarts=result.restarts + 1)
+
     try:
         # Standard output is for results, and a plugin may print.
-        with redirect_stdout(sys.stderr), open_snapshot(source, suite, neighbour) as db:
-            own = db.table(suite.table)
-            result = replace(result, columns={each.name: each.type for each in own.declared})
-            db.stand_ins = {suite.table: stand_in} if stand_in else {}
-            table = db.table(suite.table) if stand_in else own
-            try:
-                for name in suite.sensitive:
-                    table.column(name)
-            except DqError as error:
-                raise DqError(f"{suite.path}: under `sensitive`, {error}") from None
-            result = replace(result, origins=derived_columns(db, own))
-            sensitive = suite.sensitive_in_source.of(suite.table, result.origins)
-            batch = Batch(db, table, suite.where, sensitive)
-            row_count, checks = _run_checks(batch, suite, plugins, baselines)
+        with redirect_stdout(sys.stderr):
+            row_count, checks = read_giving_way(
+                source, read, suite, neighbour, on_restart=count_restart
+            )
     except (DqError, ConnectionLost) as error:
         result = replace(
             result,

@@ -161,6 +161,8 @@ class TableResult:
     """Of a view's columns, and of generated ones."""
     schema_changes: list[str] = field(default_factory=list)
     """How `columns` differs from the last run's. The history fills this in."""
+    restarts: int = 0
+    """How often it gave way to a schema change or a table lock, and started again."""
     run: Run
     checked_at: dt.datetime = field(default_factory=now)
     seconds: float = 0

@@ -91,3 +91,9 @@ def hidden_columns(check: CheckResult) -> list[str]:
     for name, reason in check.hidden.items():
         names.setdefault(reason, []).append(name)
     return [f"not shown: {', '.join(each)} ({reason})" for reason, each in names.items()]
+
+
+def restarted(times: int) -> str:
+    return (
+        f"gave way to a schema change or a table lock, and started again {counted(times, 'time')}"
+    )

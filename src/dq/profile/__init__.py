@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from dq.db import open_snapshot
+from dq.db import read_giving_way
 from dq.db.errors import ConnectionLost
 from dq.db.snapshot import Snapshot
 from dq.db.writer import is_ours
@@ -30,6 +30,7 @@ class Profiled:
     draft: Draft
     additions: Draft | None
     """Where the table had a suite already, what that lacks."""
+    restarts: int
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,13 @@ def profile(
 ) -> Iterator[Profiled | Failed]:
     """One table or all. A mistake in the arguments is raised before anything is written."""
     folder = Folder.read(project, source.name)
+
+    def plan(db: Snapshot) -> tuple[Catalogue, list[str], dict[str, Choices]]:
+        catalogue, names = _survey(db, table)
+        return catalogue, names, _choices(db, names, exclude, not_null)
+
     try:
-        with open_snapshot(source) as db:
-            catalogue, names = _survey(db, table)
-            choices = _choices(db, names, exclude, not_null)
+        catalogue, names, choices = read_giving_way(source, plan, profiled=table or "all")
     except ConnectionLost as error:
         raise DqError(str(error)) from None
     for name in names:
@@ -107,11 +111,22 @@ def _profile(
     series = prefix_of(name) if name in catalogue.daily else None
     suites = folder.suites_of(name, series)
     sensitive = sensitive_in(folder.project.root, source.name)
-    progress(0, 0)
-    with open_snapshot(source, next(iter(suites), None), folder.suite_named) as db:
-        draft = replace(
+    restarts = 0
+
+    def read(db: Snapshot) -> Draft:
+        progress(0, 0)
+        return replace(
             draft_suite(db, name, catalogue, choices, sensitive, progress), series=series
         )
+
+    def count_restart() -> None:
+        nonlocal restarts
+        restarts += 1
+
+    suite = next(iter(suites), None)
+    draft = read_giving_way(
+        source, read, suite, folder.suite_named, profiled=name, on_restart=count_restart
+    )
     if suites:
-        return Profiled(name, suites[0].path, draft, additions(draft, suites))
-    return Profiled(name, folder.create(draft), draft, None)
+        return Profiled(name, suites[0].path, draft, additions(draft, suites), restarts)
+    return Profiled(name, folder.create(draft), draft, None, restarts)

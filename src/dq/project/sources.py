@@ -51,6 +51,8 @@ class _Entry(Login):
     timeout: Annotated[
         timedelta, BeforeValidator(_seconds_or_duration), Field(le=timedelta(days=1))
     ] = timedelta(minutes=10)
+    table_timeout: Annotated[timedelta, BeforeValidator(_seconds_or_duration)] | None = None
+    """Of one table's check or profile in all. By default three times `timeout`."""
 
 
 class Source(_Entry):

@@ -11,7 +11,7 @@ import jinja2
 from dq.history import History, Summary
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult, Status, TableResult, now
-from dq.model.wording import as_text, counted, expected, hidden_columns, tally
+from dq.model.wording import as_text, counted, expected, hidden_columns, restarted, tally
 from dq.report import addresses, charts
 
 _STRIP = 20
@@ -27,7 +27,12 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals |= {"addresses": addresses, "charts": charts, "counted": counted}
+_templates.globals |= {
+    "addresses": addresses,
+    "charts": charts,
+    "counted": counted,
+    "restarted": restarted,
+}
 _templates.filters |= {
     "as_text": as_text,
     "expected": expected,

@@ -12,7 +12,15 @@ from rich.table import Table
 from rich.text import Text
 
 from dq.model.results import CheckResult, Samples, Status, TableResult
-from dq.model.wording import as_text, counted, finding_with_values, hidden_columns, summary, tally
+from dq.model.wording import (
+    as_text,
+    counted,
+    finding_with_values,
+    hidden_columns,
+    restarted,
+    summary,
+    tally,
+)
 
 _SAMPLES_SHOWN = 5
 _COLUMNS_SHOWN = 6
@@ -81,6 +89,7 @@ def _notes(result: TableResult) -> list[str]:
     noted = (check for check in result.checks if check.status is Status.PASS and check.note)
     caveats = Counter(check.caveat for check in result.checks if check.caveat)
     return [
+        *([restarted(result.restarts)] if result.restarts else []),
         *result.schema_changes,
         *(f"{check.title}: {check.note}" for check in noted),
         *(f"{counted(count, 'check')}: {caveat}" for caveat, count in caveats.items()),

@@ -57,6 +57,12 @@ class _Connection(pymysql.Connection):
             self.client_flag &= ~CLIENT.SSL
         super()._request_authentication()  # type: ignore[misc]
 
+    def _force_close(self) -> None:
+        # Or else a streamed result would try to read its remaining rows from the closed socket.
+        if result := getattr(self, "_result", None):
+            result.unbuffered_active = False
+        super()._force_close()  # type: ignore[misc]
+
 
 def mysql_engine(url: sa.URL, **connect_args: Any) -> sa.Engine:
     engine = engine_for(

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from dq.db.errors import QueryError
 from dq.db.mysql.column import MariaDbColumn, MySqlColumn
 from dq.db.mysql.driver import translated
+from dq.db.mysql.lookout import MySqlLookout
 from dq.db.schema import Declared, Family, ForeignKey, Index, Side
 from dq.db.session import Session
 from dq.db.table import Table
@@ -57,6 +58,10 @@ class MySqlSession(Session):
                 ".".join(map(str, v)) for v in (dialect.server_version_info, OLDEST[product])
             )
             raise DqError(f"the server is {product} {found}, and dq needs {oldest} or later")
+
+    def lookout(self) -> MySqlLookout:
+        with self._translating_errors():
+            return MySqlLookout(self.connection, self.comment, self.is_mariadb)
 
     def translate(self, error: Any) -> Exception:
         return translated(error, is_connecting=not hasattr(self, "connection"))

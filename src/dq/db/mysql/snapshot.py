@@ -15,6 +15,7 @@ from sqlalchemy import func
 from dq.db.column import Column, Sql
 from dq.db.errors import QueryError
 from dq.db.mysql.driver import code_of, mysql_engine
+from dq.db.mysql.lookout import MySqlLookout
 from dq.db.mysql.session import MySqlSession
 from dq.db.mysql.sql import SERVER_ZONE, convert, digest, double, exact_decimal
 from dq.db.schema import Family
@@ -57,7 +58,13 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         self, query: sa.Executable | str, at_a_time: int = 1000
     ) -> Iterator[sa.CursorResult[Any]]:
         with super().streaming(query, at_a_time) as result:
-            yield result
+            try:
+                yield result
+            except BaseException as error:
+                # Closing the result would first read the rest of it, even after Ctrl-C.
+                if not isinstance(error, Exception) or self.ended_by or self.table_limit.is_over:
+                    self.connection.invalidate()
+                raise
         self.assert_patterns_ran(bool(re.search("REGEXP|RLIKE", result.context.statement, re.I)))
 
     def assert_patterns_ran(self, may_have_any: bool = True) -> None:
@@ -74,6 +81,11 @@ class MySqlSnapshot(MySqlSession, Snapshot):
                 "which the server gave up would go unseen; mend their cause",
                 warnings[0].Message,
             )
+
+    def lookout(self) -> MySqlLookout:
+        lookout = super().lookout()
+        lookout.follow(self.connection)
+        return lookout
 
     def translate(self, error: Any) -> Exception:
         return self.timed_out() if code_of(error) in _TIMED_OUT else super().translate(error)

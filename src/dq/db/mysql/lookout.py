@@ -1,0 +1,90 @@
+"""Sees a waiting ALTER with only the SELECT right: whoever opens its table now must wait too.
+
+So the lookout sends the session's own queries again, under a LIMIT 0. The server opens every table
+that they read, through views and stored functions as well, and reads no row.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sa
+
+from dq.db.lookout import Lookout
+from dq.db.mysql.driver import code_of
+
+_LOCK_WAIT_TIMEOUT = 1205
+_MAX_PROBE_LENGTH = 500_000
+_HOLDS_NO_LOCK = re.compile(r"(SET|SHOW|START)\b")
+
+
+class MySqlLookout(Lookout):
+    def __init__(self, watched: sa.Connection, comment: str, is_mariadb: bool) -> None:
+        super().__init__(watched, comment)
+        self._is_mariadb = is_mariadb
+        self._id, self._client = watched.exec_driver_sql(
+            "SELECT id, host FROM information_schema.processlist WHERE id = CONNECTION_ID() LIMIT 1"
+        ).one()
+        self._queries: dict[str, None] = {}
+        self._refused: set[str] = set()
+
+    def follow(self, watched: sa.Connection) -> None:
+        """From now on, notes each query before it is sent."""
+
+        @sa.event.listens_for(watched, "before_cursor_execute", named=True)
+        def note(cursor: Any, statement: str, parameters: Any, context: Any, **_: object) -> None:
+            query = statement.removeprefix(self._comment)
+            if not (_HOLDS_NO_LOCK.match(query) or context.execution_options.get("of_catalogue")):
+                values = None if context.no_parameters else parameters
+                self._queries[cursor.mogrify(query, values)] = None
+
+    def prepare(self) -> None:
+        # The shortest wait that each allows.
+        self.run(
+            "SET lock_wait_timeout = 0, max_statement_time = 5"
+            if self._is_mariadb
+            else "SET lock_wait_timeout = 1, max_execution_time = 5000"
+        )
+        self.run("SET SESSION TRANSACTION READ ONLY")
+
+    def sees_session(self) -> bool:
+        # The id alone may be someone else's, on another server or after a restart.
+        query = f"SELECT host FROM information_schema.processlist WHERE id = {self._id} LIMIT 1"
+        return self.run(query) == [(self._client,)]
+
+    def sees_contention(self) -> bool:
+        return any(map(self._must_wait, self._batches()))
+
+    def kill(self) -> None:
+        if self.sees_session():
+            self.run(f"KILL {self._id}")
+
+    def _batches(self) -> Iterator[list[str]]:
+        batch: list[str] = []
+        length = 0
+        for query in self._queries.copy():
+            # A query that the server refused has locked its tables all the same.
+            if query in self._refused:
+                yield [query]
+                continue
+            if batch and length + len(query) > _MAX_PROBE_LENGTH:
+                yield batch
+                batch, length = [], 0
+            batch.append(query)
+            length += len(query)
+        if batch:
+            yield batch
+
+    def _must_wait(self, queries: list[str]) -> bool:
+        opening = " OR ".join(f"EXISTS ({query}\n)" for query in queries)
+        try:
+            self.run(f"SELECT {opening} AS dq_lock_probe LIMIT 0")
+        except sa.exc.DBAPIError as error:
+            if error.connection_invalidated:
+                raise
+            if isinstance(error.orig, Exception) and code_of(error.orig) == _LOCK_WAIT_TIMEOUT:
+                return True
+            if half := len(queries) // 2:
+                return self._must_wait(queries[:half]) or self._must_wait(queries[half:])
+            self._refused.update(queries)
+        return False

@@ -1,0 +1,133 @@
+"""Ends a session on its server when it is in someone's way, out of time, or no longer wanted."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from types import FrameType
+
+import sqlalchemy as sa
+
+from dq.db.errors import ConnectionLost, GaveWay
+from dq.db.lookout import Lookout, unguarded
+from dq.db.snapshot import Snapshot
+from dq.model.errors import DqError
+
+_SECONDS_BETWEEN_LOOKS = 0.4
+_SECONDS_TO_END = 5
+
+
+@contextmanager
+def watched(db: Snapshot, lookout: Lookout) -> Iterator[None]:
+    """A thread keeps watch, so it does not matter what the block is busy with."""
+    done = threading.Event()
+
+    def watch() -> None:
+        while not db.ended_by and not done.wait(_SECONDS_BETWEEN_LOOKS):
+            db.ended_by = _reason_to_end(db, lookout) or db.ended_by
+        if db.ended_by:
+            lookout.end_session()
+
+    def finish() -> None:
+        done.set()
+        thread.join(_SECONDS_TO_END)
+
+    def stop() -> None:
+        db.ended_by = db.ended_by or ConnectionLost("dq was told to stop")
+        finish()
+
+    thread = threading.Thread(target=watch, name="dq watcher", daemon=True)
+    try:
+        lookout.open()
+        thread.start()
+        try:
+            with when_stopped(stop):
+                yield
+        finally:
+            finish()
+    except GaveWay:
+        _wait_for_turn(db, lookout)
+        raise
+    finally:
+        if not thread.is_alive():
+            lookout.close()
+
+
+@contextmanager
+def when_stopped(stop: Callable[[], None]) -> Iterator[None]:
+    """Calls `stop` if the block is cut short, or before SIGTERM has its usual effect.
+
+    A server goes on with a query after its client has gone.
+    """
+    previous = signal.getsignal(signal.SIGTERM)
+
+    def on_sigterm(*_: object) -> None:
+        stop()
+        signal.signal(signal.SIGTERM, previous)
+        signal.raise_signal(signal.SIGTERM)
+
+    handles = _is_main_thread() and previous not in {None, signal.SIG_IGN}
+    if handles:
+        signal.signal(signal.SIGTERM, on_sigterm)
+    try:
+        yield
+    except DqError:
+        raise  # The server has answered, so nothing is running.
+    except BaseException:
+        stop()
+        raise
+    finally:
+        if handles:
+            signal.signal(signal.SIGTERM, previous)
+
+
+@contextmanager
+def interruptible(db: Snapshot) -> Iterator[None]:
+    """SQLite swallows what its callbacks raise, even for Ctrl-C or Airflow's time limit."""
+
+    def remembering(number: int, frame: FrameType | None) -> None:
+        try:
+            handlers[number](number, frame)
+        except BaseException as error:
+            db.ended_by = error
+            raise
+
+    handlers: dict[int, Callable[[int, FrameType | None], object]] = {}
+    for number in (signal.SIGINT, signal.SIGALRM) if _is_main_thread() else ():
+        if callable(handler := signal.getsignal(number)):
+            handlers[number] = handler
+            signal.signal(number, remembering)
+    try:
+        yield
+    finally:
+        for each, previous in handlers.items():
+            signal.signal(each, previous)
+
+
+def _is_main_thread() -> bool:
+    """No other may handle signals."""
+    return threading.current_thread() is threading.main_thread()
+
+
+def _reason_to_end(db: Snapshot, lookout: Lookout) -> Exception | None:
+    if db.table_limit.is_over:
+        return db.table_limit.error()
+    try:
+        if lookout.sees_contention():
+            return GaveWay("gave way to a schema change or a table lock")
+    except sa.exc.DBAPIError as error:
+        return unguarded(str(error.orig).partition("\n")[0])
+    return None
+
+
+def _wait_for_turn(db: Snapshot, lookout: Lookout) -> None:
+    """The session holds nothing by now. Another try before the other is done would be wasted."""
+    until = min(time.monotonic() + db.timeout.total_seconds(), db.table_limit.ends_at)
+    with suppress(sa.exc.SQLAlchemyError):
+        while lookout.sees_contention():
+            if time.monotonic() > until:
+                raise ConnectionLost(
+                    "gave way to a schema change or a table lock, which outlasted the time limit"
+                )
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
