@@ -79,6 +79,22 @@ def test_a_refused_query_gives_way_and_describing_is_in_nobodys_way(server):
     assert read_giving_way(source_of(server), read) == ["c", "d"]
 
 
+def test_a_table_that_is_rewritten_slowly_is_read_whole_afterwards(postgres):
+    postgres.table("c INT", [1, 2])
+    rewrite = "ALTER TABLE t ALTER c TYPE TEXT USING c || pg_sleep(1)::text"
+    rewriting = []
+
+    def read(snapshot):
+        rows = snapshot.rows("SELECT c FROM t")
+        if not rewriting:
+            rewriting.append(pool.submit(postgres.sql, rewrite))
+            snapshot.rows("SELECT pg_sleep(200)")
+        return rows
+
+    with ThreadPoolExecutor() as pool:
+        assert read_giving_way(source_of(postgres), read) == [("1",), ("2",)]
+
+
 def test_it_starts_again_only_a_few_times(server, monkeypatch):
     monkeypatch.setattr("dq.db._MAX_RESTARTS", 1)
     server.table("c INT", [1])
@@ -146,7 +162,9 @@ def test_many_slow_wheres_cost_no_more_time_limits_than_one(sqlite):
     sqlite.source(timeout="1s", table_timeout="5s")
     endless = "(SELECT MAX(a.c + b.c + d.c + e.c) FROM t a, t b, t d, t e)"
     slow = [{"not_null": {"column": "c", "where": f"{endless} > {n}"}} for n in range(9)]
-    first, *rest = sqlite.check({"checks": [{"not_null": "c"}, *slow]}).checks
+    result = sqlite.check({"checks": [{"not_null": "c"}, *slow]})
+    assert result.error is None
+    first, *rest = result.checks
     assert first.status == "pass"
     assert all("time limit of 1 s; `timeout`" in check.error for check in rest)
 

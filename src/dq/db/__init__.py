@@ -42,9 +42,9 @@ def read_giving_way(
         try:
             with open_snapshot(source, suite, neighbour, limit, profiled) as db:
                 return read(db)
-        except GaveWay as error:
+        except GaveWay:
             if restarts == _MAX_RESTARTS:
-                raise GaveWay(f"{error} {restarts + 1} times; try again later") from None
+                raise GaveWay(f" {restarts + 1} times; try again later") from None
         restarts += 1
         on_restart()
         # A migration seldom has only one statement.

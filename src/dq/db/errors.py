@@ -28,6 +28,9 @@ class ConnectionLost(Exception):
 class GaveWay(ConnectionLost):
     """The snapshot was ended, because someone else needed one of its tables."""
 
+    def __init__(self, outcome: str = "") -> None:
+        super().__init__(f"gave way to a schema change or a table lock{outcome}")
+
 
 class BadRow(Exception):
     """The database refused a statement for a row's sake. `detail` may quote a cell."""

@@ -3,6 +3,8 @@
 import datetime as dt
 import math
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -132,6 +134,15 @@ class Postgres(Portable):
         ):
             with self.timed():
                 self.connection.exec_driver_sql(statement).close()
+
+    @contextmanager
+    def streaming(
+        self, query: sa.Executable | str, at_a_time: int = 1000
+    ) -> Iterator[sa.CursorResult[Any]]:
+        with super().streaming(query, at_a_time) as result:
+            yield result
+        # Or else a later query's failure would give up the locks that keep the snapshot whole.
+        self.run("RELEASE dq; SAVEPOINT dq").close()
 
     def lookout(self) -> PostgresLookout:
         with self.timed():

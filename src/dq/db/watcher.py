@@ -115,7 +115,7 @@ def _reason_to_end(db: Snapshot, lookout: Lookout) -> Exception | None:
         return db.table_limit.error()
     try:
         if lookout.sees_contention():
-            return GaveWay("gave way to a schema change or a table lock")
+            return GaveWay()
     except sa.exc.DBAPIError as error:
         return unguarded(str(error.orig).partition("\n")[0])
     return None
@@ -127,7 +127,5 @@ def _wait_for_turn(db: Snapshot, lookout: Lookout) -> None:
     with suppress(sa.exc.SQLAlchemyError):
         while lookout.sees_contention():
             if time.monotonic() > until:
-                raise ConnectionLost(
-                    "gave way to a schema change or a table lock, which outlasted the time limit"
-                )
+                raise ConnectionLost(f"{GaveWay()}, which outlasted the time limit")
             time.sleep(_SECONDS_BETWEEN_LOOKS)

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy import func
 
 from dq.db.column import Column, Sql
-from dq.db.errors import QueryError
+from dq.db.errors import GaveWay, QueryError
 from dq.db.mysql.driver import code_of, mysql_engine
 from dq.db.mysql.lookout import MySqlLookout
 from dq.db.mysql.session import MySqlSession
@@ -23,6 +23,7 @@ from dq.db.snapshot import Snapshot
 from dq.model.scales import Scale, moment_text
 
 _TIMED_OUT = {1205, 1969, 3024}
+_REBUILT_SINCE_SNAPSHOT = 1412
 _REGEX_GAVE_UP = 1139
 MAX_WARNINGS = 65_535
 # MariaDB's cache gives 'USA' the answer that it kept for 'usa'.
@@ -88,6 +89,8 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         return lookout
 
     def translate(self, error: Any) -> Exception:
+        if code_of(error) == _REBUILT_SINCE_SNAPSHOT:
+            return GaveWay()
         return self.timed_out() if code_of(error) in _TIMED_OUT else super().translate(error)
 
     def first_rows(self, query: str, limit: int) -> tuple[list[str], list[Sequence[Any]]]:
