@@ -161,7 +161,10 @@ def test_many_slow_wheres_cost_no_more_time_limits_than_one(sqlite):
     sqlite.table("c INT", range(1000))
     sqlite.source(timeout="1s", table_timeout="5s")
     endless = "(SELECT MAX(a.c + b.c + d.c + e.c) FROM t a, t b, t d, t e)"
-    slow = [{"not_null": {"column": "c", "where": f"{endless} > {n}"}} for n in range(9)]
+    slow = [
+        {"not_null": {"column": "c", "name": f"n{n}", "where": f"{endless} > {n}"}}
+        for n in range(9)
+    ]
     result = sqlite.check({"checks": [{"not_null": "c"}, *slow]})
     assert result.error is None
     first, *rest = result.checks
