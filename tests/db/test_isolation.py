@@ -155,7 +155,7 @@ def test_checking_nothing_is_no_pass(db):
 def test_a_json_field_that_no_row_has_is_no_pass(any_db):
     any_db.table("c JSON", ['{"Population": -5}'])
     checks = any_db.check("columns: {c.population: [unique, between: [1, 9]]}").checks
-    assert [(c.status, "no row has this field" in c.note) for c in checks] == [("warn", True)] * 2
+    assert [(c.status, "no row has this field" in c.note) for c in checks] == [("fail", True)] * 2
 
 
 def test_a_sensitive_field_is_not_shown_through_the_first_item_of_its_parent(db):

@@ -110,6 +110,9 @@ def checks(draw, table):
     column, bounds = {"column": name}, {"min_value": low, "max_value": high}
     both = {"column_list": [name, other]}
     figures = {"min": min, "max": max, "sum": sum, "mean": statistics.mean}
+    # A forbidden member that a column of numbers cannot hold is an error.
+    is_text = column["column"] in {"word", "prose", "doc.field"}
+    forbidden = [77, *(m for m in members if is_text or number(m) is not None)]
     options = [
         ("not_null", column, values.count(None)),
         ("not_blank", {"column": text}, sum(v is None or not str(v).strip() for v in texts)),
@@ -118,7 +121,7 @@ def checks(draw, table):
         ("in_set", column | {"value_set": members}, bad_values(values, is_member)),
         (
             "expect_column_values_to_not_be_in_set",
-            column | {"value_set": members},
+            column | {"value_set": forbidden},
             bad_values(values, lambda v: not is_member(v)),
         ),
         (

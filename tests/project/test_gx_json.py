@@ -55,7 +55,7 @@ def test_a_suite_of_gx_0_18_runs_with_the_defaults_that_it_wrote_out(sqlite):
     [
         ({"row_condition": 'col("c").notNull()', "min_value": 1}, "t.json:7: row_condition"),
         ({"min_value": {"$PARAMETER": "low"}}, "t.json:3: min_value: suite parameters"),
-        ({"min_value": 1, "auto": True}, "t.json:3: unknown argument 'auto'"),
+        ({"min_value": 1, "loose": True}, "t.json:3: unknown argument 'loose'"),
         ({"min_value": None, "max_value": None}, "t.json:3: "),
     ],
 )
@@ -63,6 +63,11 @@ def test_what_cannot_be_carried_over_is_named(sqlite, kwargs, named):
     result = check(sqlite, {"expectations": [as_in_0_18(**kwargs)]})
     assert result.status == "error"
     assert named in (result.error or result.checks[0].error)
+
+
+def test_how_gxs_profiler_came_by_the_bounds_has_no_effect(sqlite):
+    saved = as_in_0_18(min_value=1, auto=True, profiler_config={"rules": {}})
+    assert check(sqlite, {"expectations": [saved]}).status == "pass"
 
 
 def test_other_json_is_refused(sqlite):

@@ -9,10 +9,11 @@ columns:
     - unique
     - references: country.Code
   doc.Name: [not_blank]
+  # The sample world has no GNP, year of independence or life expectancy, hence `allow_empty`.
   doc.GNP:
-    - between: {min_value: 0}
+    - between: {min_value: 0, allow_empty: true}
   doc.IndepYear:
-    - between: {min_value: -3000, max_value: 2100}
+    - between: {min_value: -3000, max_value: 2100, allow_empty: true}
   doc.geography.Continent:
     - not_null
     - in_set: [Africa, Antarctica, Asia, Europe, North America, Oceania, South America]
@@ -27,7 +28,7 @@ columns:
         min_value: 5000000000
         max_value: 10000000000
   doc.demographics.LifeExpectancy:
-    - between: {min_value: 30, max_value: 100}
+    - between: {min_value: 30, max_value: 100, allow_empty: true}
 
 checks:
   - row_count: {min_value: 230, max_value: 260}

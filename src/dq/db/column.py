@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, ClassVar, Self, TypeAlias
 
 import sqlalchemy as sa
@@ -12,7 +13,14 @@ from dq.db.schema import Declared, Family
 from dq.model.cells import MAX_CELL_LENGTH, plain
 from dq.model.errors import DqError
 from dq.model.exact_json import from_json
-from dq.model.scales import EVERY_DIGIT, Scale, as_number, moment_text
+from dq.model.scales import (
+    EVERY_DIGIT,
+    LAX_MOMENT_PATTERN,
+    ZERO_MOMENT,
+    Scale,
+    as_number,
+    moment_text,
+)
 
 Sql: TypeAlias = sa.ColumnElement[Any]
 JsonPath: TypeAlias = tuple[str | int, ...]
@@ -45,6 +53,8 @@ class Column(ABC):
     is_indexed: bool = False
 
     same_operator: ClassVar[str]
+    sorted_whole: ClassVar[frozenset[Family]] = frozenset()
+    """The server sorts these along with any key that is taken from them, and runs out of room."""
 
     @property
     def family(self) -> Family:
@@ -73,9 +83,40 @@ class Column(ABC):
         return self.same(self.value, sa.null())
 
     @property
-    def instant(self) -> Sql:
-        """A zoned value in time's own order. The server's clock shows an hour twice each year."""
+    def malformed(self) -> Sql | None:
+        """Whether the row holds text that is not JSON in place of a document, where it could."""
+        return None
+
+    @property
+    def holds_instants(self) -> bool:
+        """Whether its moments can know their zone, and so tell apart an hour that comes twice."""
+        return self.declared.zoned or self.scale is Scale.TEXT
+
+    @cached_property
+    def in_utc(self) -> Self:
+        """Its moments in UTC, as a column. Those that name no zone are in the server's."""
+        return self._derived(self._utc, Family.DATETIME)
+
+    @property
+    def _utc(self) -> Sql:
         return self.on(Scale.MOMENT)
+
+    @cached_property
+    def dates_in_full(self) -> Self:
+        """Its moments as text, to compare with a date that some `sql_mode` or other refuses."""
+        moment: Sql = sa.cast(self.on(Scale.MOMENT), sa.Text)
+        if not self.always_on(Scale.MOMENT):
+            is_lax = self.matches(rf"^{LAX_MOMENT_PATTERN}\Z")
+            moment = sa.func.coalesce(moment, sa.case((is_lax, self.text)), type_=sa.Text)
+        rest = sa.func.substr(ZERO_MOMENT, sa.func.length(moment) + 1)
+        return self._derived(moment.concat(rest), Family.TEXT)
+
+    def as_text(self) -> Self:
+        return self._derived(self.text, Family.TEXT)
+
+    def may_hold(self, text: str) -> bool:
+        """Whether a value can be this text, which is not on the column's scale."""
+        return False
 
     def same(self, a: Sql, b: Sql) -> Sql:
         """Equality under which NULL equals NULL. SQLAlchemy's own cannot be printed as SQL."""
@@ -92,8 +133,11 @@ class Column(ABC):
 
     def serialized(self) -> Self:
         """The JSON text, as a column of text."""
-        declared = Declared(self.name, "text", Family.TEXT, charset="utf8mb4")
-        return type(self)(self.name, sa.cast(self.json, sa.Text), declared)
+        return self._derived(sa.cast(self.json, sa.Text), Family.TEXT)
+
+    def _derived(self, value: Sql, family: Family) -> Self:
+        declared = Declared(self.name, family.name.lower(), family)
+        return type(self)(self.name, value, declared)
 
     def read(self, scale: Scale, fetched: Any) -> Any:
         """What the database returned for `on(scale)`, as a value on that scale."""

@@ -139,9 +139,6 @@ class Portable(Snapshot):
     def local(self, moment: dt.datetime) -> str:
         return moment_text(moment.astimezone(dt.UTC).replace(tzinfo=None))
 
-    def in_utc(self, column: Column) -> Sql:
-        return column.on(Scale.MOMENT)
-
     def stdev(self, number: Sql) -> Sql:
         return func.stddev_samp(number)
 

@@ -37,6 +37,7 @@ _BYTES_AT_A_TIME = 2**24
 # Names, syntax, rights and writes. Any other message may quote a cell.
 _QUOTING_NO_CELL = ("42", "25006", "2201B", "3F000")
 
+_NOT_NUMBERS = ("NaN", "Infinity", "-Infinity")
 _SPELLED: dict[Scale, tuple[str, Any]] = {
     Scale.NUMBER: (NUMBER_PATTERN, sa.Numeric()),
     Scale.MOMENT: (MOMENT_PATTERN, sa.DateTime(timezone=True)),
@@ -84,8 +85,17 @@ class PostgresColumn(PortableColumn):
         return self.stored if self._may_be_nan or self.declared.zoned else super().key
 
     @property
-    def instant(self) -> Sql:
-        return self.stored
+    def _utc(self) -> Sql:
+        if self.scale is Scale.TEXT:
+            moment = self._spelled(Scale.MOMENT)
+        else:
+            moment = self.stored if self.declared.zoned else self.on(Scale.MOMENT)
+        return func.timezone("UTC", sa.cast(moment, sa.DateTime(timezone=True)))
+
+    def may_hold(self, text: str) -> bool:
+        if self.scale is Scale.MOMENT:
+            return text in {"infinity", "-infinity"}
+        return self._may_be_nan and text in _NOT_NUMBERS
 
     @property
     def _may_be_nan(self) -> bool:
@@ -106,16 +116,19 @@ class PostgresColumn(PortableColumn):
         if scale is Scale.TEXT:
             return _collated(self.text, "C")
         if scale is not self.scale:
-            pattern, sql_type = _SPELLED[scale]
-            spelled = sa.case((self.matches(rf"^{pattern}\Z"), sa.cast(self.text, sql_type)))
+            spelled = self._spelled(scale)
             return sa.cast(spelled, sa.DateTime) if scale is Scale.MOMENT else spelled
         if self.declared.type == "boolean":
             return sa.cast(self.stored, sa.Integer)
         if self._may_be_nan:
             # By way of text, so that a REAL 0.1 doesn't widen to 0.10000000149.
             number = sa.cast(self.text, sa.Double) if self.family is Family.DOUBLE else self.stored
-            return sa.case((self.text.not_in(["NaN", "Infinity", "-Infinity"]), number))
+            return sa.case((self.text.not_in(_NOT_NUMBERS), number))
         return super()._on(scale)
+
+    def _spelled(self, scale: Scale) -> Sql:
+        pattern, sql_type = _SPELLED[scale]
+        return sa.case((self.matches(rf"^{pattern}\Z"), sa.cast(self.text, sql_type)))
 
 
 class Postgres(Portable):
@@ -224,10 +237,6 @@ class Postgres(Portable):
     def local(self, moment: dt.datetime) -> str:
         zoned = sa.cast(sa.literal(moment.isoformat()), sa.DateTime(timezone=True))
         return moment_text(self.rows(sa.select(sa.cast(zoned, sa.DateTime)))[0][0])
-
-    def in_utc(self, column: Column) -> Sql:
-        moment = column.stored if column.declared.zoned else column.on(Scale.MOMENT)
-        return func.timezone("UTC", sa.cast(moment, sa.DateTime(timezone=True)))
 
     def is_among(self, child: Column, parent: Column, scale: Scale) -> Sql:
         # The first comparison can use the parent's index, and the second is exact.

@@ -122,10 +122,6 @@ class Snapshot(Session):
     def local(self, moment: dt.datetime) -> str:
         """A moment that has a time zone, as the database's own clock shows it."""
 
-    @abstractmethod
-    def in_utc(self, column: Column) -> Sql:
-        """The column's moments in UTC. Those that name no zone are in the server's."""
-
     def sum(self, number: Sql) -> Sql:
         return sa.Function("SUM", number)
 

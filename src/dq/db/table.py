@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import sqlalchemy as sa
+from sqlalchemy.sql.visitors import iterate
 
 from dq.db.column import Column, Sql, json_path
 from dq.db.schema import Declared, Family, Index
@@ -79,6 +80,19 @@ class Table:
     @cached_property
     def keys(self) -> list[Column]:
         return [self.column(name) for name in self.primary_key]
+
+    def for_sorting(self, rows: sa.Select[Any]) -> sa.Subquery:
+        """A query on this table, as rows to sort or group, whatever the size of its documents."""
+        bulky = self.column_class.sorted_whole
+        if any(column.family in bulky for column in self.declared):
+            # A generated column brings along the document that it is made from.
+            names = [c.name.lower() for c in self.declared if c.family in bulky or c.is_generated]
+            # Users' conditions are among these, as text.
+            read = [p.name.lower() for p in iterate(rows) if isinstance(p, sa.ColumnClause)]
+            if any(name in part for name in names for part in read):
+                # A limit makes the server work these rows out before it sorts them.
+                rows = rows.limit(2**63 - 1)
+        return rows.correlate(None).subquery("dq_unsorted")
 
     def aliased(self, alias: str) -> Self:
         return replace(self, alias=alias)

@@ -97,6 +97,8 @@ class Scope:
     where: str | None
     stream: "Stream" = field(repr=False)
     baseline: Baseline | None = None
+    skipped: Sql | None = None
+    """Picks the rows that are kept from the rule, because they cannot be read."""
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -132,22 +134,29 @@ class Scope:
         cells = [[c.show(cell) for c, cell in zip(self.shown, row, strict=False)] for row in rows]
         return Samples([column.name for column in self.shown], cells, len(self.batch.table.keys))
 
+    @property
+    def _conditions(self) -> list[Sql]:
+        return users_condition(self.where) + ([] if self.skipped is None else [~self.skipped])
+
     def select(self, *expressions: Sql) -> sa.Select[Any]:
-        return self.batch.select(*expressions).where(*users_condition(self.where))
+        return self.batch.select(*expressions).where(*self._conditions)
+
+    def for_sorting(self, *expressions: Sql, where: Sql) -> sa.Subquery:
+        return self.batch.table.for_sorting(self.select(*expressions).where(where))
 
     def all_columns(self, *conditions: Sql) -> sa.Select[Any]:
         return self.select().add_columns(*self.batch.table.star).where(*conditions)
 
     def within(self, condition: Sql) -> Sql:
-        return sa.and_(*users_condition(self.where), condition)
+        return sa.and_(*self._conditions, condition)
 
     def only(self, value: Sql) -> Sql:
         """`value` in this check's rows and NULL in the others, for the pass that checks share."""
-        return sa.case((self.within(sa.true()), value)) if self.where else value
+        return sa.case((self.within(sa.true()), value)) if self._conditions else value
 
     def count(self, condition: Sql | None = None) -> Sql:
         if condition is None or condition is sa.true():
-            return sa.func.count(self.only(ONE)) if self.where else sa.func.count()
+            return sa.func.count(self.only(ONE)) if self._conditions else sa.func.count()
         return sa.func.count(sa.case((self.within(condition), ONE)))
 
     def count_values(self, column: Column) -> Sql:

@@ -13,9 +13,9 @@ from dq.db.lineage import derived_columns
 from dq.db.snapshot import Snapshot
 from dq.engine.evidence import add_evidence
 from dq.engine.gx import catalogue
-from dq.engine.kinds import rule_for
+from dq.engine.measuring import measuring
 from dq.engine.passes import measure
-from dq.engine.scope import Batch, Finding, Measuring, Scope
+from dq.engine.scope import Batch, Finding, Scope
 from dq.engine.stream import Stream
 from dq.model.baseline import Baseline
 from dq.model.errors import DqError
@@ -100,12 +100,13 @@ def _run_checks(
         except DqError as error:
             results[check.id] = _unchecked(check, str(suite.error(check, str(error))))
     whole = Scope(batch, catalogue.build(HAS_ROWS, plugins), None, stream)
-    outcomes = measure(batch, {scope: _measuring(scope) for scope in [whole, *scopes.values()]})
+    checks = {check.id: check for check in suite.checks}
+    rules = {scope: measuring(scope, checks[key].allow_empty) for key, scope in scopes.items()}
+    outcomes = measure(batch, {whole: measuring(whole)} | rules)
     rows = outcomes.pop(whole)
     if isinstance(rows, DqError):
         raise rows
     add_evidence(batch, {s: o for s, o in outcomes.items() if isinstance(o, Finding)})
-    checks = {check.id: check for check in suite.checks}
     for key, scope in scopes.items():
         result = _result(suite, checks[key], outcomes[scope])
         statement = scope.gx.statement
@@ -115,23 +116,6 @@ def _run_checks(
         rows.note = "there are no rows to check; set `allow_empty` if that is fine"
         ordered.insert(0, _result(suite, HAS_ROWS, rows))
     return rows.observed_value, ordered
-
-
-def _measuring(scope: Scope) -> Measuring:
-    """The check's rule, which also learns whether it had anything to check."""
-    rule = rule_for(scope)(scope)
-    matched, *answer = yield (scope.count(), *next(rule))
-    try:
-        while True:
-            answer = list((yield rule.send(answer)))
-    except StopIteration as done:
-        finding: Finding = done.value
-    finding.row_count = matched
-    if scope.where and not matched:
-        finding.saw_nothing = "its `where` matches no row"
-    elif matched and finding.checked_count == 0 and any(column.path for column in scope.columns):
-        finding.saw_nothing = "no row has this field; check its spelling and letter case"
-    return finding
 
 
 def _detail(error: Exception) -> str | None:

@@ -22,6 +22,12 @@ _LEAP_YEAR = r"([1-9][0-9](0[48]|[2468][048]|[13579][26])|([2468][048]|[13579][2
 _DAY = r"((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
 _DATE = rf"([1-9][0-9]{{3}}-{_DAY}|{_LEAP_YEAR}-02-29)"
 MOMENT_PATTERN = rf"{_DATE}([ T]([01][0-9]|2[0-3]){_CLOCK}{OFFSET_PATTERN}?)?"
+# What MySQL can store in a date, though no calendar has it.
+LAX_MOMENT_PATTERN = (
+    r"[0-9]{4}-(0[0-9]|1[0-2])-([0-2][0-9]|3[01])"
+    r"( ([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,6})?)?)?"
+)
+ZERO_MOMENT = "0000-00-00 00:00:00.000000"
 TIME_PATTERN = rf"-?([0-7]?[0-9]{{1,2}}|8[0-2][0-9]|83[0-8]){_CLOCK}"
 
 EVERY_DIGIT = Context(prec=2200)
@@ -60,6 +66,30 @@ def moment_text(moment: object) -> str:
     return str(moment).removesuffix(".000000").removesuffix(" 00:00:00")
 
 
+def in_full(moment: str) -> str:
+    """The longest ISO spelling, which orders as the moments do."""
+    return moment.replace("T", " ") + ZERO_MOMENT[len(moment) :]
+
+
+def is_off_calendar(typed: object) -> bool:
+    """Whether it is a date such as 0000-00-00, 2026-05-00 or 2026-02-30."""
+    if not re.fullmatch(LAX_MOMENT_PATTERN, text := str(typed).replace("T", " ")):
+        return False
+    try:
+        dt.datetime.fromisoformat(text)
+    except ValueError:
+        return True
+    return False
+
+
+def in_utc(typed: object) -> str | None:
+    """The instant that it names, if it is a date with an offset."""
+    moment = typed_as(Scale.MOMENT, typed)
+    if not isinstance(moment, dt.datetime) or not moment.tzinfo:
+        return None
+    return moment_text(moment.astimezone(dt.UTC).replace(tzinfo=None))
+
+
 def time_text(time: dt.timedelta) -> str:
     hours, rest = divmod(abs(time), dt.timedelta(hours=1))
     return f"{'-' if time.days < 0 else ''}{hours:02}{str(rest)[1:]}"
@@ -71,7 +101,7 @@ def typed_as(scale: Scale, typed: object) -> Any:
         case Scale.NUMBER:
             return as_number(typed)
         case Scale.MOMENT:
-            return as_datetime(typed) or _spelled_date(str(typed))
+            return as_datetime(typed) or _zero_date(str(typed)) or _spelled_date(str(typed))
         case Scale.TIME:
             return as_time(typed)
         case Scale.TEXT:
@@ -84,6 +114,12 @@ def scale_of(bounds: list[Any]) -> Scale:
             return scale
     written = " and ".join(repr(str(bound)) for bound in bounds)
     raise DqError(f"bounds must be all numbers, all dates or all times, and these are {written}")
+
+
+def _zero_date(text: str) -> str | None:
+    """One whose year, month or day is zero. It stays text, as no `datetime` holds it."""
+    is_zero = is_off_calendar(text) and re.match("0000|.{4}-00|.{7}-00", text)
+    return moment_text(in_full(text)) if is_zero else None
 
 
 def _spelled_date(text: str) -> dt.datetime | None:

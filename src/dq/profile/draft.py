@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from dq.model.wording import counted
 from dq.profile.yaml_text import inline, visible, yaml_lines
+from dq.project.suites.placeholders import undated
 
 _WIDTH = 100
 # A list is broken at the first comma beyond this.
@@ -75,11 +76,6 @@ class Draft:
         if whole:
             parts.append(["checks:", *(line for each in whole for line in _check(each, "  "))])
         return "\n".join("".join(f"{line}\n" for line in part) for part in parts)
-
-
-def undated(text: str) -> str:
-    """Text for a key in which `{{ ds }}` would be filled in."""
-    return text.replace("{{", "{{ '{{' }}")
 
 
 def _column(name: str, proposals: list[Proposal]) -> Iterator[str]:

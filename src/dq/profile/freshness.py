@@ -32,7 +32,8 @@ def _longest_pause(tally: Tally) -> dt.timedelta | None:
         hours = sorted(map(dt.datetime.fromisoformat, tally.recent_hours))
     except ValueError:  # MySQL can hold a 0th of the month.
         return None
-    if len(hours) < _MIN_HOURS:
+    # `fresh` cannot judge values from a zone that lies ahead, and their zone is not known.
+    if len(hours) < _MIN_HOURS or hours[-1] > tally.now:
         return None
     pause = max(later - earlier for earlier, later in pairwise(hours))
     age = tally.now - hours[-1]

@@ -31,24 +31,24 @@ def declared_key(db: Snapshot, table: Table, key: list[Tally], required: set[str
         and names == table.primary_key
         and all(column.never_null for column in columns)
     )
-    bad, total = (0, 0) if is_enforced else _repeated(db, columns)
+    bad, total = (0, 0) if is_enforced else _repeated(db, table, columns)
     return stated(proposal, f"the key ({', '.join(names)})", bad, total)
 
 
 def found_keys(
-    db: Snapshot, tallies: list[Tally], keys: list[list[str]], about_people: bool
+    db: Snapshot, table: Table, tallies: list[Tally], keys: list[list[str]], about_people: bool
 ) -> Iterator[Proposal]:
     found = bool(keys)
     for tally in tallies:
         name = tally.column.name
         leads = not keys and tally is tallies[0]
         hopeful = [name] not in keys and _may_be_key(tally, leads, about_people)
-        if hopeful and not _repeated(db, [tally.column])[0]:
+        if hopeful and not _repeated(db, table, [tally.column])[0]:
             found = True
             yield guess("unique", f"no repeat in {counted(tally.values, 'value')}").under(name)
     parts = [tally.column for tally in tallies if _may_be_part_of_key(tally)][:_MAX_PARTS]
     for size in range(2, 0 if found else len(parts) + 1):
-        if not _repeated(db, parts[:size])[0]:
+        if not _repeated(db, table, parts[:size])[0]:
             evidence = f"no repeat in {counted(tallies[0].rows, 'row')}"
             yield guess(_COMPOUND, evidence, column_list=[part.name for part in parts[:size]])
             break
@@ -79,13 +79,14 @@ def _may_be_key(tally: Tally, leads: bool, about_people: bool) -> bool:
     return is_uuid or is_label or (leads and not about_people)
 
 
-def _repeated(db: Snapshot, columns: list[Column]) -> tuple[int, int]:
+def _repeated(db: Snapshot, table: Table, columns: list[Column]) -> tuple[int, int]:
     """How many rows share their key with another, and how many have a key."""
-    keys = [column.key.label(f"dq_key{n}") for n, column in enumerate(columns)]
+    keys = select(*(column.key for column in columns))
+    rows = table.for_sorting(keys.where(*(column.present for column in columns)))
     groups = (
-        sa.select(sa.func.count().label("dq_rows"), *keys)
-        .where(*(column.present for column in columns))
-        .group_by(*(sa.literal_column(key.name) for key in keys))
+        sa.select(sa.func.count().label("dq_rows"))
+        .group_by(*rows.c)
+        .select_from(rows)
         .prefix_with(db.grouping_hint)
         .subquery("dq_groups")
     )

@@ -14,11 +14,12 @@ from dq.model.errors import DqError
 from dq.model.scales import Scale
 from dq.model.wording import counted
 from dq.profile.catalogue import Catalogue, keys_among
-from dq.profile.draft import Proposal, guess, undated
+from dq.profile.draft import Proposal, guess
 from dq.profile.margins import share_good
 from dq.profile.stated import disabled, stated
 from dq.profile.tally import Tally
 from dq.profile.words import IDENTIFIERS, SELF_REFERENCES, is_identifier, words
+from dq.project.suites.placeholders import undated
 
 _MAX_CANDIDATES = 3
 _MAX_ORPHAN_SHARE = 0.05

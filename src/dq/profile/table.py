@@ -134,7 +134,9 @@ class _Drafter:
         for names in self.declared_keys:
             if key := self._tallies_of(names):
                 yield keys.declared_key(self.db, self.table, key, self.required)
-        yield from keys.found_keys(self.db, self.tallies, self.declared_keys, self.about_people)
+        yield from keys.found_keys(
+            self.db, self.table, self.tallies, self.declared_keys, self.about_people
+        )
 
     def _references(self) -> Iterator[Proposal]:
         declared: list[Tally] = []

@@ -12,6 +12,8 @@ from ruamel.yaml.emitter import RoundTripEmitter
 from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.representer import RoundTripRepresenter
 
+from dq.project.suites.placeholders import escaped
+
 # Other tools still read NO and off as false.
 _PLAIN = re.compile(
     r"(?!(?i:null|true|false|yes|no|on|off|y|n)\Z)([^\W\d_]|_+[a-z])[\w.-]*( [\w.-]+)*|\d+d"
@@ -25,7 +27,9 @@ class _Representer(RoundTripRepresenter):
             return ScalarNode(f"tag:yaml.org,2002:{tag}", f"{data:f}")
         if isinstance(data, str):
             return ScalarNode(
-                "tag:yaml.org,2002:str", data, style=None if _PLAIN.fullmatch(data) else '"'
+                "tag:yaml.org,2002:str",
+                escaped(data),
+                style=None if _PLAIN.fullmatch(data) else '"',
             )
         return super().represent_data(data)
 

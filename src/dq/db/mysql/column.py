@@ -30,6 +30,13 @@ _MAX_SORTED_CHARACTERS = 255
 
 class MySqlColumn(Column):
     same_operator = "<=>"
+    sorted_whole = frozenset({Family.JSON, Family.GEOMETRY})
+
+    @property
+    def malformed(self) -> Sql | None:
+        if not self.path or self.declared.family is Family.JSON:
+            return None
+        return func.coalesce(func.json_valid(convert(self.stored, "utf8mb4")), 1) == 0
 
     @cached_property
     def json(self) -> Sql:
@@ -71,7 +78,7 @@ class MySqlColumn(Column):
         if self.family is Family.GEOMETRY:
             return digest(self.stored)
         if self.declared.zoned:
-            return self.instant
+            return func.unix_timestamp(self.stored)
         if self.family in {Family.DATE, Family.DATETIME, Family.TIME}:
             # As a number: MySQL refuses a zero date as a literal, and PyMySQL misspells -01:30.
             return self.stored + sa.literal_column("0")
@@ -81,8 +88,16 @@ class MySqlColumn(Column):
         return self.on(self.scale) if short else digest(self.on(Scale.TEXT))
 
     @property
-    def instant(self) -> Sql:
-        return func.unix_timestamp(self.stored)
+    def _utc(self) -> Sql:
+        if self.declared.zoned:
+            since = func.unix_timestamp(self.stored) * 1_000_000
+            epoch = self.literal(Scale.MOMENT, "1970-01-01")
+            return func.timestampadd(sa.literal_column("MICROSECOND"), since, epoch)
+        from_local = func.convert_tz(self.on(Scale.MOMENT), SERVER_ZONE, "+00:00")
+        if self.scale is not Scale.TEXT:
+            return from_local
+        has_offset = self._is(MOMENT_PATTERN) & self.matches(HAS_OFFSET)
+        return sa.case((has_offset, self._less_its_offset), else_=from_local)
 
     @property
     def shown(self) -> Sql:
@@ -157,6 +172,17 @@ class MySqlColumn(Column):
             return sa.case((self._is(NUMBER_PATTERN), exact_decimal(self.text)))
         if scale is Scale.TIME:
             return sa.case((self._is(TIME_PATTERN), cast(self.text, "TIME(6)")))
+        local = sa.case(
+            (
+                self.matches(HAS_OFFSET),
+                func.convert_tz(self._less_its_offset, "+00:00", SERVER_ZONE),
+            ),
+            else_=cast(self.text, "DATETIME(6)"),
+        )
+        return sa.case((self._is(MOMENT_PATTERN), local))
+
+    @property
+    def _less_its_offset(self) -> Sql:
         offset = func.regexp_substr(self.text, f"{OFFSET_PATTERN}$")
         clock = cast(func.regexp_replace(self.text, f"{OFFSET_PATTERN}$", EMPTY), "DATETIME(6)")
         # As [-]HHMMSS, which is a TIME. CONVERT_TZ takes fewer offsets.
@@ -164,20 +190,15 @@ class MySqlColumn(Column):
         ahead = cast(
             func.concat(sa.case((func.left(offset, 1) == "-", "-"), else_=EMPTY), digits), "TIME"
         )
-        local = sa.case(
-            (
-                self.matches(HAS_OFFSET),
-                func.convert_tz(func.subtime(clock, ahead), "+00:00", SERVER_ZONE),
-            ),
-            else_=cast(self.text, "DATETIME(6)"),
-        )
-        return sa.case((self._is(MOMENT_PATTERN), local))
+        return func.subtime(clock, ahead)
 
     def _is(self, pattern: str) -> Sql:
         return self.matches(rf"^{pattern}\Z")
 
 
 class MariaDbColumn(MySqlColumn):
+    sorted_whole = frozenset()
+
     def matches(self, pattern: str) -> Sql:
         return self.text.regexp_match(f"(?-i){for_server(pattern)}")
 

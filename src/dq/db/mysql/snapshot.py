@@ -106,13 +106,6 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         converted = func.convert_tz(utc, "+00:00", SERVER_ZONE)
         return moment_text(self.rows(sa.select(converted))[0][0])
 
-    def in_utc(self, column: Column) -> Sql:
-        if column.declared.zoned:
-            seconds = func.nullif(column.instant, 0)
-            epoch = column.literal(Scale.MOMENT, "1970-01-01")
-            return func.timestampadd(sa.literal_column("SECOND"), seconds, epoch)
-        return func.convert_tz(column.on(Scale.MOMENT), SERVER_ZONE, "+00:00")
-
     def stdev(self, number: Sql) -> Sql:
         # MariaDB rounds the deviation of a DECIMAL to four more places than the column has.
         return func.stddev_samp(double(number))

@@ -22,6 +22,15 @@ class SqliteColumn(Column):
         return func.dq_json_field(self.stored, *self.path)
 
     @property
+    def malformed(self) -> Sql | None:
+        if self.family is not Family.JSON:
+            return None
+        return self.stored.is_not(None) & (func.dq_is_json(self.stored) == 0)
+
+    def may_hold(self, text: str) -> bool:
+        return True
+
+    @property
     def text(self) -> Sql:
         return (
             func.dq_json_text(self.json)

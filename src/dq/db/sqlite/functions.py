@@ -11,10 +11,12 @@ from dq.model import matching
 from dq.model.scales import EVERY_DIGIT, as_datetime, as_number, as_time, moment_text
 
 MICROSECOND = dt.timedelta(microseconds=1)
+_MALFORMED = object()
 
 
 def install(connection: sqlite3.Connection) -> None:
-    for function in (text, length, cut, number, moment, time, add, matches, json_field, json_text):
+    on_json = (is_json, json_field, json_text)
+    for function in (text, length, cut, number, moment, time, add, matches, *on_json):
         connection.create_function(f"dq_{function.__name__}", -1, function, deterministic=True)
     connection.create_aggregate("dq_sum", 1, _Sum)  # type: ignore[arg-type]
     connection.create_aggregate("dq_stdev", 1, _Stdev)  # type: ignore[arg-type]
@@ -65,9 +67,15 @@ def matches(value: object, pattern: str) -> bool | None:
     return None if characters is None else matching.search(pattern, characters)
 
 
+def is_json(document: object) -> bool:
+    return _parsed(text(document)) is not _MALFORMED
+
+
 def json_field(document: object, *path: str | int) -> str | None:
     """The JSON text at `path`, as MySQL would spell it."""
     found = _parsed(text(document))
+    if found is _MALFORMED:
+        return None
     for step in path:
         if isinstance(step, int):
             items = found if isinstance(found, list) else [found]
@@ -100,9 +108,12 @@ def _parsed(document: str | None) -> Any:
         return dict(sorted(pairs, key=lambda pair: (len(pair[0].encode()), pair[0])))
 
     try:
-        return json.loads(document or "null", object_pairs_hook=sorted_object, parse_float=_exact)
+        # int refuses NaN and Infinity, which are not JSON.
+        return json.loads(
+            document or "", object_pairs_hook=sorted_object, parse_float=_exact, parse_constant=int
+        )
     except (ValueError, RecursionError):
-        return None
+        return _MALFORMED
 
 
 class _Sum:

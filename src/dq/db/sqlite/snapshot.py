@@ -45,9 +45,6 @@ class SqliteSnapshot(SqliteSession, Snapshot):
     def local(self, moment: dt.datetime) -> str:
         return moment_text(moment.astimezone(dt.UTC).replace(tzinfo=None))
 
-    def in_utc(self, column: Column) -> Sql:
-        return column.on(Scale.MOMENT)
-
     def sum(self, number: Sql) -> Sql:
         return func.dq_sum(number)
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.db.column import Sql
+from dq.db.column import Column, Sql
 from dq.db.schema import Family
 from dq.engine.kinds.arguments import (
     Arguments,
     check_bounds,
 )
-from dq.engine.kinds.common import bounded_scale, each_value, is_within
+from dq.engine.kinds.common import each_value, is_within, with_bounds
 from dq.engine.kinds.registry import bounded, kind
 from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.cells import plain
@@ -30,10 +30,10 @@ NO_VALUES = "there are no values"
 Verdict = Callable[[Scope, Fraction], Finding]
 
 
-def judge_figure(scope: Scope, figure: Any, scale: Scale = Scale.NUMBER) -> Finding:
-    """GX's verdict on a figure, against the bounds as the user wrote them."""
+def judge_figure(scope: Scope, figure: Any, **exact: Any) -> Finding:
+    """GX's verdict on a figure, against the bounds as the user wrote them, or else `exact`."""
     keys = scope.arguments.keys() & {"min_value", "max_value", "value"}
-    exact = {key: scope.bound(scale, scope.arguments[key]) for key in keys}
+    exact = exact or {key: scope.bound(Scale.NUMBER, scope.arguments[key]) for key in keys}
     success = scope.gx.passes_figure(figure, **exact)
     note = NO_VALUES if figure is None else "out of bounds"
     return Finding(success, observed_value=plain(figure), note=None if success else note)
@@ -66,11 +66,11 @@ def maximum(scope: Scope) -> Measuring:
 
 
 def _extreme(scope: Scope, function: str) -> Measuring:
-    column = scope.column
-    scale = bounded_scale(column, (scope.arguments["min_value"], scope.arguments["max_value"]))
+    written = scope.arguments["min_value"], scope.arguments["max_value"]
+    column, scale, (low, high) = with_bounds(scope, written)
 
     def judge(_: int, fetched: Any) -> Finding:
-        return judge_figure(scope, column.read(scale, fetched), scale)
+        return judge_figure(scope, column.read(scale, fetched), min_value=low, max_value=high)
 
     return _summary(scope, scale, [sa.Function(function, scope.only(column.on(scale)))], judge)
 
@@ -129,17 +129,18 @@ def _check_quantiles(arguments: Arguments) -> None:
 def quantiles(scope: Scope) -> Measuring:
     written = scope.arguments["quantile_ranges"]
     shares, ranges = written["quantiles"], written["value_ranges"]
-    scale = bounded_scale(scope.column, (bound for pair in ranges for bound in pair))
+    column, scale, bounds = with_bounds(scope, [bound for pair in ranges for bound in pair])
 
-    def is_in_range(value: Any, pair: Sequence[object]) -> bool:
+    def is_in_range(value: Any, low: Any, high: Any) -> bool:
         # GX would allow a miss of 0.01%.
-        low, high = (scope.bound(scale, bound) for bound in pair)
         return (low is None or low <= value) and (high is None or value <= high)
 
     def judge(count: int) -> Finding:
         ranks = [max(1, math.ceil(Fraction(str(share)) * count)) for share in shares]
-        values = [_ranked(scope, scale, rank - 1, 1)[0] for rank in ranks]
-        misses = sum(not is_in_range(*each) for each in zip(values, ranges, strict=True))
+        values = [_ranked(scope, column, scale, rank - 1, 1)[0] for rank in ranks]
+        misses = sum(
+            not is_in_range(*each) for each in zip(values, bounds[::2], bounds[1::2], strict=True)
+        )
         note = f"{counted(misses, 'quantile')} out of bounds" if misses else None
         observed = plain({"quantiles": shares, "values": values})
         return Finding(not misses, observed_value=observed, note=note)
@@ -214,15 +215,16 @@ def _computed(fetched: Any) -> Fraction:
     )
 
 
-def _ranked(scope: Scope, scale: Scale, skip: int, take: int) -> list[Any]:
-    column = scope.column
+def _ranked(scope: Scope, column: Column, scale: Scale, skip: int, take: int) -> list[Any]:
     value = column.on(scale)
-    query = scope.select(value).where(value.is_not(None)).offset(skip).limit(take)
-    order = column.stored if column.family is Family.FLOAT else value
-    return [column.read(scale, fetched) for (fetched,) in scope.db.rows(query.order_by(order))]
+    order = [column.stored] if column.family is Family.FLOAT else []
+    rows = list(scope.for_sorting(value, *order, where=value.is_not(None)).c)
+    query = sa.select(rows[0]).order_by(rows[-1]).offset(skip).limit(take)
+    return [column.read(scale, fetched) for (fetched,) in scope.db.rows(query)]
 
 
 def _interpolated(scope: Scope, count: int, share: Fraction) -> Fraction:
     skip, weight = divmod(share * (count - 1), 1)
-    values = [Fraction(value) for value in _ranked(scope, Scale.NUMBER, skip, 2 if weight else 1)]
+    ranked = _ranked(scope, scope.column, Scale.NUMBER, skip, 2 if weight else 1)
+    values = [Fraction(value) for value in ranked]
     return values[0] + weight * (values[-1] - values[0])

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from pydantic import Field
 
 from dq.model.errors import DqError
-from dq.model.scales import Scale, scale_of, typed_as
+from dq.model.scales import Scale, in_utc, moment_text, scale_of, typed_as
 from dq.project.suites.syntax import Options
 
 Arguments: TypeAlias = dict[str, Any]
@@ -32,8 +32,13 @@ def check_bounds(arguments: Arguments) -> None:
         raise DqError("give min_value, max_value or both")
     scale = scale_of(bounds)
     first, last = typed_as(scale, bounds[0]), typed_as(scale, bounds[-1])
-    if scale is Scale.MOMENT and (first.tzinfo is None) != (last.tzinfo is None):
-        raise DqError("give both bounds a time zone, or neither")
+    if scale is Scale.MOMENT:
+        first, last = (
+            in_utc(bounds[0]) or moment_text(first),
+            in_utc(bounds[-1]) or moment_text(last),
+        )
+        if len({in_utc(bound) is None for bound in bounds}) > 1:
+            raise DqError("give both bounds a time zone, or neither")
     if first > last:
         raise DqError(f"min_value {low} is above max_value {high}")
 

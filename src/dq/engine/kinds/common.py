@@ -2,15 +2,28 @@
 
 import operator
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
 from dq.engine.scope import ONE, Finding, Measuring, Scope, is_not_true
-from dq.model.scales import Scale, scale_of
+from dq.model.scales import (
+    HAS_OFFSET,
+    MOMENT_PATTERN,
+    Scale,
+    as_datetime,
+    in_full,
+    in_utc,
+    is_off_calendar,
+    scale_of,
+)
+
+View: TypeAlias = tuple[Column, Scale]
+
+_WITH_OFFSET = rf"^(?=.*{HAS_OFFSET}){MOMENT_PATTERN}\Z"
 
 
 def row_verdict(scope: Scope, bad: int, checked: int, **evidence: Any) -> Finding:
@@ -46,11 +59,14 @@ def not_ignored(scope: Scope) -> Sql:
     return sa.true()
 
 
-def bounded_scale(column: Column, bounds: Iterable[object]) -> Scale:
-    """Text is read as whatever its bounds are."""
-    if column.scale is not Scale.TEXT:
-        return column.scale
-    return scale_of([bound for bound in bounds if bound is not None])
+def with_bounds(scope: Scope, bounds: Sequence[object]) -> tuple[Column, Scale, list[Any]]:
+    """The column as it compares with these bounds, their scale, and the bounds on that scale."""
+    column, given = scope.column, [bound for bound in bounds if bound is not None]
+    # Text is read as whatever its bounds are.
+    scale = scale_of(given) if column.scale is Scale.TEXT else column.scale
+    if scale is Scale.MOMENT and column.holds_instants and all(map(in_utc, given)):
+        return column.in_utc, scale, [in_utc(bound) for bound in bounds]
+    return column, scale, [scope.bound(scale, bound) for bound in bounds]
 
 
 def shared_scale(a: Column, b: Column) -> Scale:
@@ -58,9 +74,9 @@ def shared_scale(a: Column, b: Column) -> Scale:
 
 
 def comparable(a: Column, b: Column) -> tuple[Sql, Sql]:
-    if a.declared.zoned and b.declared.zoned:
-        return a.instant, b.instant
     scale = shared_scale(a, b)
+    if scale is Scale.MOMENT and a.holds_instants and b.holds_instants:
+        a, b = a.in_utc, b.in_utc
     return a.on(scale), b.on(scale)
 
 
@@ -73,35 +89,58 @@ def is_within(value: Sql, low: Sql | None, high: Sql | None, arguments: dict[str
     return sa.and_(*(compare(value, limit) for compare, limit in limits if limit is not None))
 
 
-def readings(scope: Scope, column: Column, member: object) -> dict[Scale, Any]:
-    """The values of `column` that equal a member of a set."""
+def readings(scope: Scope, column: Column, member: object) -> dict[View, Any]:
+    """The values that equal a member of a set, by the way in which the column is read for each."""
     if member is None:
         return {}
-    if column.scale is not Scale.TEXT:
-        value = scope.typed(column.scale, member)
-        return {} if value is None else {column.scale: value}
-    if isinstance(member, bool):
-        as_number = (
-            {}
-            if column.family is Family.JSON
-            else {Scale.NUMBER: scope.typed(Scale.NUMBER, member)}
-        )
-        return {Scale.TEXT: str(member).lower().encode()} | as_number
-    scale = Scale.TEXT if isinstance(member, str) else Scale.NUMBER
-    return {scale: scope.typed(scale, member)}
+    if column.scale is Scale.TEXT:
+        return _text_readings(scope, column, member)
+    if column.scale is Scale.MOMENT:
+        if is_off_calendar(member):
+            return {(column.dates_in_full, Scale.TEXT): in_full(str(member)).encode()}
+        if column.holds_instants and (instant := in_utc(member)):
+            return {(column.in_utc, Scale.MOMENT): instant}
+    if (value := scope.typed(column.scale, member)) is not None:
+        return {(column, column.scale): value}
+    if column.may_hold(str(member)):
+        return {(column, Scale.TEXT): str(member).encode()}
+    return {}
 
 
-def members_by_scale(scope: Scope, column: Column, members: Iterable[object]) -> dict[Scale, Sql]:
-    """For each scale that members are on, whether the column's value is one of them."""
+def misfit(scope: Scope) -> str | None:
+    """Names a member of the check's set that can be no value of its column."""
+    singles = [[member] for member in scope.arguments.get("value_set") or []]
+    for members in scope.arguments.get("value_pairs_set") or singles:
+        for column, member in zip(scope.columns, members, strict=False):
+            if member is not None and not readings(scope, column, member):
+                declared = f"{column.name} is {column.declared.type}"
+                return f"{str(member)!r} is not {column.scale.value}, and {declared}"
+    return None
+
+
+def _text_readings(scope: Scope, column: Column, member: object) -> dict[View, Any]:
+    found: dict[View, Any] = {}
+    is_boolean = isinstance(member, bool)
+    if isinstance(member, str | bool):
+        found[column, Scale.TEXT] = (str(member).lower() if is_boolean else str(member)).encode()
+    if not isinstance(member, str) and not (is_boolean and column.family is Family.JSON):
+        found[column, Scale.NUMBER] = scope.bound(Scale.NUMBER, member)
+    if as_datetime(member) and (instant := in_utc(member)):
+        found[column.in_utc, Scale.MOMENT] = instant
+    return found
+
+
+def members_by_view(scope: Scope, column: Column, members: Iterable[object]) -> dict[View, Sql]:
+    """For each way in which the column is read, whether its value is one of the members."""
     literals = defaultdict(list)
     for member in members:
-        for scale, value in readings(scope, column, member).items():
-            literals[scale].append(column.literal(scale, value))
-    return {scale: column.on(scale).in_(literals[scale]) for scale in literals}
+        for (read, scale), value in readings(scope, column, member).items():
+            literals[read, scale].append(read.literal(scale, value))
+    return {(read, scale): read.on(scale).in_(listed) for (read, scale), listed in literals.items()}
 
 
 def is_member(scope: Scope, column: Column, members: Iterable[object]) -> Sql:
-    return sa.or_(sa.false(), *members_by_scale(scope, column, members).values())
+    return sa.or_(sa.false(), *members_by_view(scope, column, members).values())
 
 
 def is_above(a: Column, b: Column, or_equal: bool) -> Sql:
@@ -114,4 +153,6 @@ def is_above(a: Column, b: Column, or_equal: bool) -> Sql:
         (sa.or_(a.on(on).is_not(None), b.on(on).is_not(None)), above(a.on(on), b.on(on)))
         for on in (Scale.NUMBER, Scale.MOMENT, Scale.TIME)
     ]
-    return sa.case(*spelled, else_=above(a.on(scale), b.on(scale)))
+    instants = above(a.in_utc.on(Scale.MOMENT), b.in_utc.on(Scale.MOMENT))
+    zoned = a.matches(_WITH_OFFSET) & b.matches(_WITH_OFFSET)
+    return sa.case((zoned, instants), *spelled, else_=above(a.on(scale), b.on(scale)))

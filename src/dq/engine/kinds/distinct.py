@@ -6,13 +6,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from dq.db.table import select
 from dq.engine.kinds.aggregates import NO_VALUES, judge_figure
 from dq.engine.kinds.arguments import (
     Bounds,
     check_filled_set,
     check_set,
 )
-from dq.engine.kinds.common import count_bad, is_member, members_by_scale, readings
+from dq.engine.kinds.common import count_bad, is_member, members_by_view, readings
 from dq.engine.kinds.registry import bounded, kind
 from dq.engine.scope import ONE, Finding, Measuring, Scope, is_not_true
 from dq.model.cells import plain
@@ -122,10 +123,13 @@ def _distinct_values(scope: Scope, *, no_others: bool, all_there: bool) -> Measu
 def most_common(scope: Scope) -> Measuring:
     yield ()
     column = scope.column
-    listed = sa.func.max(sa.case((is_member(scope, column, scope.arguments["value_set"]), ONE)))
-    size = sa.func.count()
-    groups = scope.select(size, listed, sa.Function("MIN", column.shown)).where(column.present)
-    groups = groups.group_by(column.key).prefix_with(scope.db.grouping_hint)
+    member = sa.case((is_member(scope, column, scope.arguments["value_set"]), ONE))
+    key, is_listed, shown = scope.for_sorting(
+        column.key, member, column.shown, where=column.present
+    ).c
+    size, listed = sa.func.count(), sa.func.max(is_listed)
+    groups = select(size, listed, sa.Function("MIN", shown))
+    groups = groups.group_by(key).prefix_with(scope.db.grouping_hint)
     rows = scope.db.rows(groups.order_by(size.desc(), listed.desc()).limit(MAX_SAMPLES))
     top = [row for row in rows if row[0] == rows[0][0]]
     if not top:
@@ -145,8 +149,8 @@ def _absent_members(scope: Scope) -> list[Any]:
     column = scope.column
     members = [member for member in scope.arguments["value_set"] if member is not None]
     found = {
-        (scale, column.read(scale, fetched))
-        for scale, listed in members_by_scale(scope, column, members).items()
-        for (fetched,) in scope.db.rows(scope.select(column.on(scale)).where(listed).distinct())
+        ((read, scale), read.read(scale, fetched))
+        for (read, scale), listed in members_by_view(scope, column, members).items()
+        for (fetched,) in scope.db.rows(scope.select(read.on(scale)).where(listed).distinct())
     }
     return [m for m in members if found.isdisjoint(readings(scope, column, m).items())]

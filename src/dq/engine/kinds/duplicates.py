@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -37,8 +36,7 @@ def unique(scope: Scope) -> Measuring:
 
     keys = [column.key for column in scope.columns]
     place = scope.batch.numeric_key
-    span: list[Sql] = [] if place is None else [sa.Function(end, place) for end in ("MIN", "MAX")]
-    size, *figures = _repeated(scope, checked, keys, span).c
+    size, *figures = _repeated(scope, checked, keys, place).c
     # Each group has at least two rows, so these are enough for the samples.
     groups = scope.db.rows(select(sa.func.sum(size).over(), *figures).limit(MAX_SAMPLES // 2))
     finding = row_verdict(scope, int(groups[0][0]) if groups else 0, total)
@@ -59,7 +57,7 @@ def unique(scope: Scope) -> Measuring:
     query = scope.select(*(column.shown for column in scope.shown)).where(checked, sampled)
     if scope.shown:
         finding.samples = scope.samples(scope.db.rows(query.limit(MAX_SAMPLES)))
-    repeated = _repeated(scope, checked, keys, [])
+    repeated = _repeated(scope, checked, keys, None)
     is_repeated = sa.exists().where(in_group(list(repeated.c)[1:])).correlate_except(repeated)
     finding.bad_rows = checked & is_repeated
     return finding
@@ -88,10 +86,13 @@ def _in_order(scope: Scope, falling: bool) -> Measuring:
     if not keys:
         raise DqError("rows are taken in the order of the primary key, and this table has none")
     (total,) = yield (scope.count_values(column),)
-    previous = sa.func.lag(column.stored).over(order_by=keys)
-    first = sa.func.row_number().over(order_by=keys) == 1
+    if column.family is Family.JSON:
+        column = column.as_text()
     shown = (each.shown for each in scope.shown)
-    pairs = scope.select(first, column.stored, previous, *keys, *shown).where(column.present)
+    value, *others = scope.for_sorting(column.stored, *keys, *shown, where=scope.column.present).c
+    order = others[: len(keys)]
+    first = sa.func.row_number().over(order_by=order) == 1
+    pairs = select(first, value, sa.func.lag(value).over(order_by=order), *others)
     is_first, this, before, *rest = pairs.subquery("dq_pairs").c
     later, earlier = replace(column, stored=this), replace(column, stored=before)
     if falling:
@@ -116,11 +117,13 @@ def _hold_the_primary_key(scope: Scope) -> bool:
     return table.enforces_keys and bool(table.primary_key) and names.issuperset(table.primary_key)
 
 
-def _repeated(scope: Scope, checked: Sql, keys: list[Sql], figures: list[Any]) -> sa.Subquery:
-    """A row for each repeated value: how often it occurs, its keys, and then `figures`."""
-    labels = [key.label(f"dq_key{n}") for n, key in enumerate(keys)]
+def _repeated(scope: Scope, checked: Sql, keys: list[Sql], place: Sql | None) -> sa.Subquery:
+    """A row for each repeated value: how often it occurs, its keys, its first and last place."""
+    rows = list(scope.for_sorting(*keys, *([] if place is None else [place]), where=checked).c)
+    span: list[Sql] = [] if place is None else [sa.Function(e, rows[-1]) for e in ("MIN", "MAX")]
+    labels = [key.label(f"dq_key{n}") for n, key in enumerate(rows[: len(keys)])]
     size = sa.func.count()
-    groups = scope.select().add_columns(size.label("dq_rows"), *labels, *figures).where(checked)
+    groups = sa.select(size.label("dq_rows"), *labels, *span)
     groups = groups.group_by(*(sa.literal_column(label.name) for label in labels)).having(size > 1)
     return groups.prefix_with(scope.db.grouping_hint).correlate(None).subquery("dq_repeated")
 

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from dq.db.column import Sql
+from dq.engine.kinds.aggregates import NO_VALUES
 from dq.engine.kinds.arguments import (
     Arguments,
 )
@@ -23,6 +24,8 @@ from dq.project.suites.syntax import Options, ShortName
 
 # A value further ahead is passed over, or one row dated 9999 would keep a table fresh for ever.
 _CLOCKS_MAY_DIFFER = dt.timedelta(minutes=5)
+# Several values this far ahead at most are no strays: they were written in another zone.
+_ZONES_MAY_DIFFER = dt.timedelta(hours=26)
 _HOUR = dt.timedelta(hours=1)
 
 
@@ -59,21 +62,36 @@ def _check_age(arguments: Arguments) -> None:
 )
 def fresh(scope: Scope) -> Measuring:
     column, max_age, present = scope.column, duration(scope.arguments["max_age"]), now()
-    newest, ahead, dates = [], 0, 0
+    newest, ahead, just_ahead, dates = [], 0, 0, 0
     for moment, zone in _clocks(scope):
-        edge = (present + _CLOCKS_MAY_DIFFER).astimezone(zone).replace(tzinfo=None)
-        latest = column.literal(Scale.MOMENT, moment_text(edge))
+        clock = present.astimezone(zone).replace(tzinfo=None)
+        latest, furthest = (
+            column.literal(Scale.MOMENT, moment_text(clock + lead))
+            for lead in (_CLOCKS_MAY_DIFFER, _ZONES_MAY_DIFFER)
+        )
         past: Sql = sa.Function("MAX", scope.only(sa.case((moment <= latest, moment))))
         counts = (
             scope.count(moment > latest),
+            scope.count(moment > furthest),
             scope.count(moment.is_not(None)),
             scope.count_values(column),
         )
-        fetched, later, read, values = yield (past, *counts)
-        ahead, dates = ahead + later, dates + read
+        fetched, later, far, read, values = yield (past, *counts)
+        ahead, just_ahead, dates = ahead + later, just_ahead + later - far, dates + read
         if found := as_datetime(column.read(Scale.MOMENT, fetched)):
             newest.append(found.replace(tzinfo=zone))
 
+    if not values:
+        return Finding(False, note=NO_VALUES)
+    if just_ahead > 1:
+        remedy = (
+            "`time_zone` does not move this type, so mend the clock or zone of their writer"
+            if column.declared.zoned
+            else "set `time_zone` to the zone that they are written in"
+        )
+        raise DqError(
+            f"{just_ahead:,} values are up to a day ahead, so their age is unknown; {remedy}"
+        )
     age = max(present - max(newest), dt.timedelta(0)) if newest else None
     finding = Finding(age is not None and age <= max_age, unit="hours old")
     if age is not None:
@@ -93,7 +111,7 @@ def fresh(scope: Scope) -> Measuring:
 def _clocks(scope: Scope) -> list[_Clock]:
     """`time_zone` is for the values that don't know their own."""
     column, zone = scope.column, scope.arguments["time_zone"]
-    in_utc = scope.db.in_utc(column)
+    in_utc = column.in_utc.on(Scale.MOMENT)
     if zone is None or column.declared.zoned:
         return [_Clock(in_utc, dt.UTC)]
     as_written = column.on(Scale.MOMENT)

@@ -21,6 +21,10 @@ class Kind(Syntax):
     """Refuses arguments that GX lets through, and that would make the check meaningless."""
     portable: bool = False
     """The rule runs on any database: it needs little of one, or GX has no SQL for it."""
+    reads_values: bool = True
+    """If not, the schema answers it, and the columns that it names need not exist."""
+    asks_for_null: bool = False
+    """So a JSON field that no row has is no mistake."""
 
     def check_arguments(self, arguments: Arguments) -> None:
         for key, value in arguments.items():

@@ -16,19 +16,20 @@ from dq.engine.kinds.arguments import (
     check_set,
 )
 from dq.engine.kinds.common import (
-    bounded_scale,
     each_row,
     each_value,
     is_member,
     is_within,
+    misfit,
     row_verdict,
     shared_scale,
+    with_bounds,
 )
 from dq.engine.kinds.registry import bounded, kind
 from dq.engine.scope import Measuring, Rule, Scope, is_not_true
 from dq.model.errors import DqError
 from dq.model.patterns import NOT_BLANK, check_pattern, from_like
-from dq.model.scales import Scale
+from dq.model.scales import Scale, in_full, is_off_calendar
 from dq.project.suites.syntax import ShortName
 
 
@@ -51,7 +52,7 @@ def not_null(scope: Scope) -> Measuring:
     return row_verdict(scope, rows - values, rows, bad_rows=scope.column.missing)
 
 
-@kind("expect_column_values_to_be_null", "{column} must be NULL", portable=True)
+@kind("expect_column_values_to_be_null", "{column} must be NULL", portable=True, asks_for_null=True)
 def null(scope: Scope) -> Measuring:
     rows, values = yield scope.count(), scope.count_values(scope.column)
     return row_verdict(scope, values, rows, bad_rows=scope.column.present)
@@ -76,13 +77,12 @@ def not_blank(scope: Scope) -> Measuring:
     short=ShortName("between", _Between, "Each value is within bounds."),
 )
 def between(scope: Scope) -> Measuring:
-    column = scope.column
     written = scope.arguments["min_value"], scope.arguments["max_value"]
-    scale = bounded_scale(column, written)
-    low, high = (
-        None if bound is None else column.literal(scale, scope.bound(scale, bound))
-        for bound in written
-    )
+    column, scale, bounds = with_bounds(scope, written)
+    if any(map(is_off_calendar, written)):
+        column, scale = column.dates_in_full, Scale.TEXT
+        bounds = [bound and in_full(bound).encode() for bound in bounds]
+    low, high = (None if bound is None else column.literal(scale, bound) for bound in bounds)
     return (yield from each_value(scope, is_within(column.on(scale), low, high, scope.arguments)))
 
 
@@ -121,6 +121,8 @@ def in_set(scope: Scope) -> Measuring:
     check=check_filled_set,
 )
 def not_in_set(scope: Scope) -> Measuring:
+    if cause := misfit(scope):
+        raise DqError(f"{cause}, so it could never be found")
     member = is_member(scope, scope.column, scope.arguments["value_set"])
     return (yield from each_value(scope, is_not_true(member)))
 

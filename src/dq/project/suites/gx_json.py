@@ -6,13 +6,21 @@ from typing import Any
 from dq.project.suites.model import Check
 from dq.project.yaml_file import Place, YamlFile
 
-# These say how GX should report or find its batch, and have no bearing on a verdict.
-_WITHOUT_EFFECT = {"result_format", "catch_exceptions", "include_config", "batch_id", "meta"}
+# These have no bearing on a verdict here.
+_WITHOUT_EFFECT = {
+    # How GX should report, or find its batch.
+    *("result_format", "catch_exceptions", "include_config", "batch_id", "meta"),
+    *("output_strftime_format", "condition_parser"),
+    # How its profiler came by the other arguments.
+    *("auto", "profiler_config"),
+    # Text is always read as whatever its bounds are.
+    *("parse_strings_as_datetimes", "allow_cross_type_comparisons"),
+}
 _NO_BOUND = {"min_value": "-Infinity", "max_value": "Infinity"}
 _OLD_NAME = "expect_multicolumn_values_to_be_unique"
 _RENAMED = {_OLD_NAME: "expect_select_column_values_to_be_unique_within_record"}
-# 0.18 wrote these out when they were off. `condition_parser` means nothing without a condition.
-_WHEN_OFF = {"row_condition", "allow_cross_type_comparisons", "auto", "windows"}
+# 0.18 wrote these out when they were off.
+_WHEN_OFF = {"row_condition", "windows"}
 _FROM_META = ("table", "owner", "sensitive", "where", "allow_empty")
 
 
@@ -49,11 +57,9 @@ def _check(file: YamlFile, saved: object, place: Place) -> tuple[str, dict[str, 
         key: value
         for key, value in saved["kwargs"].items()
         if value not in (None, _NO_BOUND.get(key))
-        and key not in {*_WITHOUT_EFFECT, "condition_parser"}
+        and key not in _WITHOUT_EFFECT
         and (value or key not in _WHEN_OFF)
     }
-    # Dates in text are always read as dates where a bound is one.
-    arguments.pop("parse_strings_as_datetimes", None)
     if saved["kwargs"].get("exact_match", True) is None:
         arguments["exact_match"] = False
     if severity := saved.get("severity"):

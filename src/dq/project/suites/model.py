@@ -20,6 +20,7 @@ class Check:
     description: str | None = None
     severity: str = "critical"
     where: str | None = None
+    allow_empty: bool = False
     line: int | None = None
     kind_title: str | None = None
     """What a title calls its kind, in place of GX's name."""

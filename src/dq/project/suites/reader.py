@@ -1,7 +1,6 @@
 """Turns a suite's file into a `Suite`, or says on which line it is wrong."""
 
 import datetime as dt
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -13,6 +12,7 @@ from dq.project.folder import SuiteFile
 from dq.project.suites.file_options import FileOptions
 from dq.project.suites.gx_json import restated
 from dq.project.suites.model import Check, Suite
+from dq.project.suites.placeholders import filled
 from dq.project.suites.syntax import Options, Strict, Syntax, as_list
 from dq.project.yaml_file import Place, YamlFile, read_yaml
 
@@ -48,7 +48,8 @@ def read_suite(suite_file: SuiteFile, date: dt.date, kinds: Mapping[str, Syntax]
     file = suite_file.built or read_yaml(suite_file.path)
     if suite_file.built or suite_file.path.suffix.lower() == ".json":
         file = restated(file)
-    reader = _Reader(file, date, kinds, is_built=suite_file.built is not None)
+    file = filled(file, date, _dated_keys(kinds))
+    reader = _Reader(file, kinds, is_built=suite_file.built is not None)
     keys = file.validate(SuiteKeys, {} if file.content is None else file.content)
     checks: dict[str, Check] = {}
     for check in reader.checks(keys):
@@ -60,21 +61,32 @@ def read_suite(suite_file: SuiteFile, date: dt.date, kinds: Mapping[str, Syntax]
     return Suite(
         id=suite_file.id,
         path=suite_file.path,
-        table=reader.dated(keys.table, ("table",)) or suite_file.name,
+        table=keys.table or suite_file.name,
         checks=list(checks.values()),
         description=keys.description,
         owner=keys.owner,
-        where=reader.dated(keys.where, ("where",)),
+        where=keys.where,
         allow_empty=keys.allow_empty,
         sensitive=tuple(keys.sensitive),
         file=file.validate(FileOptions, keys.file, ("file",)),
     )
 
 
+def _dated_keys(kinds: Mapping[str, Syntax]) -> set[str]:
+    """The keys that hold SQL or a table's name, in each way that they can be written."""
+    keys = {"table", "where"}
+    for kind in kinds.values():
+        for key in kind.sql:
+            keys |= {key, kind.expectation} if key == kind.lone else {key}
+            if short := kind.short:
+                keys.add(short.arguments.model_fields[key].alias or key)
+                keys.add(short.name if key == kind.lone else key)
+    return keys
+
+
 @dataclass(frozen=True)
 class _Reader:
     file: YamlFile
-    date: dt.date
     kinds: Mapping[str, Syntax]
     is_built: bool
     """In code, where an expectation's class may have any name."""
@@ -87,21 +99,6 @@ class _Reader:
                 yield self._check(item, ("columns", column, index), column)
         for index, item in enumerate(keys.checks):
             yield self._check(item, ("checks", index), None)
-
-    def dated(self, text: str | None, place: Place) -> str | None:
-        dates: dict[str, str] = {}
-        for name, day in {"ds": self.date, "yesterday_ds": self.date - dt.timedelta(1)}.items():
-            dates |= {name: f"{day:%Y-%m-%d}", f"{name}_nodash": f"{day:%Y%m%d}"}
-
-        def fill(match: re.Match[str]) -> str:
-            if match[1] == "'{{'":
-                return "{{"
-            if match[1] not in dates:
-                hint = did_you_mean(match[1], dates)
-                raise self.file.error(place, f"{match[0]} cannot be filled in{hint}")
-            return dates[match[1]]
-
-        return text and re.sub(r"\{\{\s*('\{\{'|[A-Za-z_][^{}]*?)\s*\}\}", fill, text)
 
     def _check(self, item: object, place: Place, column: str | None) -> Check:
         name, written = self._name_and_value(item, place)
@@ -127,17 +124,14 @@ class _Reader:
             common = {key: written[key] for key in Options.model_fields if key in written}
             options = self.file.validate(Options, common, inside)
         arguments = {key: written[key] for key in written if key not in Options.model_fields}
-        for key in kind.sql:
-            if isinstance(arguments.get(key), str):
-                typed = short.arguments.model_fields[key].alias if short else None
-                arguments[key] = self.dated(arguments[key], (*inside, typed or key))
         return Check(
             expectation=kind.expectation,
             arguments=arguments,
             name=options.name,
             description=options.description,
             severity=options.severity,
-            where=self.dated(options.where, (*inside, "where")),
+            where=options.where,
+            allow_empty=options.allow_empty,
             line=self.file.line(place),
             kind_title=kind.title or (kind.short.name if kind.short else None),
             learns=kind.learns,

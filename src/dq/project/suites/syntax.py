@@ -28,6 +28,7 @@ class Options(Strict):
         "critical", description="Below critical, a broken check only warns."
     )
     where: str | None = Field(None, description="A SQL condition: check only these rows.")
+    allow_empty: bool = Field(False, description="Having no row or value to judge is fine.")
 
     def chosen_kind(self) -> str | None:
         """Where kinds share a short name, GX's name for the one that the arguments ask for."""

@@ -1,0 +1,64 @@
+"""Fills in what stands for something else in a suite's text."""
+
+import datetime as dt
+import re
+from collections.abc import Collection
+from typing import Any
+
+from dq.model.errors import DqError, did_you_mean
+from dq.project.yaml_file import Place, YamlFile
+
+_VARIABLE = re.compile(r"\$(\$*\{[A-Za-z_][^{}]*\})")
+_IN_BRACES = re.compile(r"\{\{\s*('\{\{'|[A-Za-z_][^{}]*?)\s*\}\}")
+
+
+def filled(file: YamlFile, date: dt.date, dated_keys: Collection[str]) -> YamlFile:
+    """`{{ ds }}` and its like count only under `dated_keys`, and `${NAME}` is refused anywhere."""
+    dates: dict[str, str] = {}
+    for name, day in {"ds": date, "yesterday_ds": date - dt.timedelta(1)}.items():
+        dates |= {name: f"{day:%Y-%m-%d}", f"{name}_nodash": f"{day:%Y%m%d}"}
+
+    def from_braces(match: re.Match[str]) -> str:
+        if match[1] == "'{{'":
+            return "{{"
+        if match[1] not in dates:
+            raise DqError(f"{match[0]} cannot be filled in{did_you_mean(match[1], dates)}")
+        return dates[match[1]]
+
+    def fill(value: Any, place: Place, is_key: bool = False) -> Any:
+        if isinstance(value, dict):
+            return {
+                fill(key, (*place, key), is_key=True): fill(item, (*place, key))
+                for key, item in value.items()
+            }
+        if isinstance(value, list):
+            return [fill(item, (*place, index)) for index, item in enumerate(value)]
+        if not isinstance(value, str):
+            return value
+        is_dated = place and not is_key and str(place[-1]).lower() in dated_keys
+        try:
+            text = _VARIABLE.sub(_unescaped, value)
+            return _IN_BRACES.sub(from_braces, text) if is_dated else text
+        except DqError as error:
+            raise file.error(place, str(error)) from None
+
+    return YamlFile(file.path, fill(file.content, ()), file.lines)
+
+
+def escaped(text: str) -> str:
+    """Text that holds `${NAME}`, as a suite must write it."""
+    return _VARIABLE.sub(r"$\g<0>", text)
+
+
+def undated(text: str) -> str:
+    """Text for a key in which `{{ ds }}` would be filled in."""
+    return text.replace("{{", "{{ '{{' }}")
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    if not match[1].startswith("$"):
+        raise DqError(
+            f"{match[0]} is not filled in within a suite; "
+            f"write its value, or ${match[0]} for this very text"
+        )
+    return match[1]
