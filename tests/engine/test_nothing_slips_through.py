@@ -153,6 +153,13 @@ def test_the_profiler_writes_what_looks_like_a_variable_as_text(sqlite):
     assert sqlite.check(written).status == "pass"
 
 
+def test_a_sensitive_column_may_be_named_like_a_variable(sqlite):
+    sqlite.table('"${c}" TEXT', ["SECRET"])
+    sqlite.suite("sensitive: ['$${c}']\ncolumns: {'$${c}': [length: 1]}")
+    done = sqlite.dq("check")
+    assert (done.returncode, "SECRET" in done.stdout) == (1, False)
+
+
 def test_one_large_document_stops_nothing(server):
     documents = [{"ref": f"r{n}", "n": n, "more": "x" * 600_000 * (n == 7)} for n in range(40)]
     server.table("id INT PRIMARY KEY, c JSON", enumerate(map(json.dumps, documents)))

@@ -14,6 +14,7 @@ from dq.model.errors import FileError
 from dq.model.results import ANY_COLUMN
 from dq.model.sensitive import Mark, Sensitive
 from dq.project.folder import entries
+from dq.project.suites.placeholders import unescaped
 from dq.project.yaml_file import read_yaml
 
 # Every task reads every suite's marks, and parsing whole suites would take seconds.
@@ -38,7 +39,8 @@ def _marks(path: Path) -> list[Mark]:
     if keys is None:
         tables = [path.stem, *_TABLE.findall(text)]
         return [Mark(table.strip(), ANY_COLUMN) for table in tables]
-    return [Mark(str(keys.get("table") or path.stem), str(name)) for name in _columns(keys)]
+    table = unescaped(str(keys.get("table") or "")) or path.stem
+    return [Mark(table, unescaped(str(name))) for name in _columns(keys)]
 
 
 @lru_cache(maxsize=4096)

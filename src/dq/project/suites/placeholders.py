@@ -37,7 +37,7 @@ def filled(file: YamlFile, date: dt.date, dated_keys: Collection[str]) -> YamlFi
             return value
         is_dated = place and not is_key and str(place[-1]).lower() in dated_keys
         try:
-            text = _VARIABLE.sub(_unescaped, value)
+            text = _VARIABLE.sub(_from_variable, value)
             return _IN_BRACES.sub(from_braces, text) if is_dated else text
         except DqError as error:
             raise file.error(place, str(error)) from None
@@ -50,12 +50,17 @@ def escaped(text: str) -> str:
     return _VARIABLE.sub(r"$\g<0>", text)
 
 
+def unescaped(text: str) -> str:
+    """The reverse, for a reader that must not refuse."""
+    return _VARIABLE.sub(lambda match: "$" + match[1].removeprefix("$"), text)
+
+
 def undated(text: str) -> str:
     """Text for a key in which `{{ ds }}` would be filled in."""
     return text.replace("{{", "{{ '{{' }}")
 
 
-def _unescaped(match: re.Match[str]) -> str:
+def _from_variable(match: re.Match[str]) -> str:
     if not match[1].startswith("$"):
         raise DqError(
             f"{match[0]} is not filled in within a suite; "
