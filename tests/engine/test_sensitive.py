@@ -45,6 +45,7 @@ QUERIES = {
     "SELECT x.* FROM (SELECT id, ssn AS note FROM t) AS x": ["id"],
     "SELECT COUNT(*) AS n, SUM(pay) AS total FROM t": ["n"],
     "SELECT id AS ssn, ssn AS id, LOWER(ssn) AS low FROM t": ["ssn"],
+    "SELECT id, (SELECT x FROM (SELECT 1 AS ssn, t.ssn AS x FROM t) q) AS z FROM u": ["id"],
     "WITH RECURSIVE r AS (SELECT ssn FROM t) SELECT * FROM r": None,
 }
 
@@ -58,6 +59,24 @@ def test_a_query_shows_only_the_columns_that_derive_from_nothing_sensitive(any_d
     assert result.checks[0].hidden == {"ssn": "t.SSN is sensitive", "pay": "t.pay is sensitive"}
     assert "cannot be traced" in result.checks[-1].hidden["ssn"]
     assert "SECRET" not in to_json(result)
+
+
+def test_an_alias_does_not_pass_for_the_outer_column_of_its_name(sqlite):
+    people(sqlite)
+    query = "SELECT id, (SELECT x FROM (SELECT 1 AS ssn, ssn AS x) q) AS z FROM t"
+    result = sqlite.check({"sensitive": ["ssn"], "checks": [{"sql": query}]})
+    assert result.checks[0].samples.rows == [[7]]
+
+
+def test_a_load_hides_what_another_suite_marks(sqlite):
+    people(sqlite)
+    sqlite.suite(MARKING, "marking")
+    sqlite.suite("checks: [sql: 'SELECT * FROM {batch} WHERE id > 7']")
+    for rows, shown in {"8,SECRET,1": "  8", "8,x,SECRET": "pay"}.items():
+        done = sqlite.dq("load", sqlite.write("t.csv", f"id,ssn,pay\n{rows}\n"), "db.t")
+        assert (done.returncode, "SECRET" in done.stdout + done.stderr) == (1, False)
+        assert shown in done.stdout and "is sensitive" in done.stdout
+    assert files_that_hold(sqlite.root, "SECRET") == []
 
 
 def test_a_view_hides_what_it_takes_from_a_sensitive_column(any_db):
@@ -77,8 +96,9 @@ def test_a_view_that_can_be_read_is_traced(db):
     assert db.check("checks: [sql: SELECT * FROM v]", "v").checks[0].samples.rows == [[7]]
 
 
-def test_a_generated_column_and_a_child_are_as_sensitive_as_their_origin(db):
-    db.sql("CREATE TABLE t (id INT, ssn VARCHAR(9), pay INT, tail VARCHAR(9) AS (SUBSTR(ssn, 2)))")
+def test_a_generated_column_and_a_child_are_as_sensitive_as_their_origin(any_db):
+    db, tail = any_db, "tail VARCHAR(9) GENERATED ALWAYS AS (SUBSTR(ssn, 2)) STORED"
+    db.sql(f"CREATE TABLE t (id INT, ssn VARCHAR(9), pay INT, {tail})")
     db.sql("INSERT INTO t (id, ssn) VALUES (1, 'xSECRET')")
     db.table("id INT PRIMARY KEY, c VARCHAR(9)", [(1, "SECRET")], "u")
     db.suite(MARKING, "marking")
@@ -102,6 +122,8 @@ def test_a_generated_column_and_a_child_are_as_sensitive_as_their_origin(db):
         ("{table: u, sensitive: [ssn]}", "u", "ssn", True),
         ("table: u\nsensitive: [ssn", "u", "any", True),
         ("columns:\n  id: [not_null]\n  ssn:\n    sensitive: true", "t", "ssn", True),
+        ("sensitve: [ssn]", "t", "ssn", True),
+        ("owner: me\n table: u\nsensitive: [ssn]", "u", "ssn", True),
         ("description: nothing sensitive\ncolumns: {sensitive: [not_null]}", "t", "id", False),
     ],
 )

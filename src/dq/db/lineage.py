@@ -1,5 +1,6 @@
 """The stored columns behind those of a view, of a user's query, and behind generated ones."""
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,13 @@ from dq.model.results import ANY_COLUMN, UNTRACED, Origin
 
 if TYPE_CHECKING:
     from sqlglot import exp
+
+# Common functions of the servers' own, which sqlglot cannot tell from stored ones.
+_BUILT_IN = re.compile(
+    "now|sysdate|unix_timestamp|timediff|adddate|subdate|weekday|julianday|find_in_set|field"
+    "|json_(unquote|valid|length|contains)",
+    re.I,
+)
 
 
 def derived_columns(db: Snapshot, table: Table) -> dict[str, list[Origin]]:
@@ -26,7 +34,7 @@ def derived_columns(db: Snapshot, table: Table) -> dict[str, list[Origin]]:
     derived: dict[str, list[Origin]] = {}
     for column in table.declared:
         if column.is_generated:
-            named = UsersSql(column.formula).columns if column.formula else None
+            named = UsersSql.on(db.connection, column.formula).columns if column.formula else None
             behind = [Origin(name, each) for each in sorted(named or [ANY_COLUMN])]
             earlier = (found for other, found in derived.items() if other.lower() in (named or ()))
             derived[column.name] = behind + [origin for found in earlier for origin in found]
@@ -71,15 +79,13 @@ def _traced(
     schema: dict[str, Any] = {
         key: {column.lower(): "unknown" for column in table.fields} for key, table in tables.items()
     }
-    tree = qualify(tree, schema=schema, validate_qualify_columns=False)
+    tree = qualify(tree, schema=schema, expand_alias_refs=False, validate_qualify_columns=False)
     found = [select.alias_or_name for select in tree.selects]
     if len(found) != len(names) or tree.is_star:
         return None
     for n, select in enumerate(tree.selects):
         select.replace(exp.alias_(select.unalias().copy(), f"dq_column_{n}"))
     derived = {key: derived_columns(db, table) for key, table in tables.items()}
-    # A stored function or a variable can hold anything.
-    opaque = exp.Anonymous, exp.AnonymousAggFunc, exp.Parameter, exp.Placeholder, exp.TableColumn
 
     def behind(place: int) -> list[Origin]:
         leaves = []
@@ -90,11 +96,7 @@ def _traced(
                 name = table.column(column).name
                 leaves.append(Origin(table.stands_for or table.name, name))
                 leaves += derived[source.name].get(name, [])
-            elif (
-                isinstance(source, exp.Table | exp.UDTF)
-                or source.find(*opaque)
-                or any(not isinstance(star.parent, exp.Count) for star in source.find_all(exp.Star))
-            ):
+            elif isinstance(source, exp.Table | exp.UDTF) or any(map(_is_opaque, source.walk())):
                 leaves.append(UNTRACED)
         return list(dict.fromkeys(leaves))
 
@@ -108,6 +110,17 @@ def _traced(
         else [UNTRACED]
         for name in names
     ]
+
+
+def _is_opaque(node: "exp.Expr") -> bool:
+    """A stored function, a variable or a whole row can hold anything."""
+    from sqlglot import exp
+
+    if isinstance(node, exp.Anonymous | exp.AnonymousAggFunc):
+        return isinstance(node.parent, exp.Dot) or not _BUILT_IN.fullmatch(node.name)
+    if isinstance(node, exp.Star):
+        return not isinstance(node.parent, exp.Count)
+    return isinstance(node, exp.Parameter | exp.Placeholder | exp.TableColumn)
 
 
 def _simplified(tree: "exp.Query", describe: Callable[[str], Table]) -> dict[str, Table]:

@@ -126,7 +126,16 @@ class Portable(Snapshot):
         known = not isinstance(sql_type, sa.types.NullType)
         written = sql_type.compile(self.connection.dialect).lower() if known else "unknown"
         zoned, members = getattr(sql_type, "timezone", False), getattr(sql_type, "enums", ())
-        return Declared(column["name"], written, family, zoned=zoned, members=tuple(members))
+        formula = column["computed"]["sqltext"] if "computed" in column else None
+        return Declared(
+            column["name"],
+            written,
+            family,
+            zoned=zoned,
+            members=tuple(members),
+            is_generated=bool(formula),
+            formula=formula,
+        )
 
     def table_names(self) -> Iterable[str]:
         inspector = sa.inspect(self.connection)

@@ -200,7 +200,7 @@ class Postgres(Portable):
         if kind == "f":  # A foreign table enforces nothing.
             return replace(table, declared=[replace(c, nullable=True) for c in table.declared])
         # A key does not reach the tables that inherit from this one.
-        return replace(table, is_view=kind == "v", enforces_keys=kind == "p" or not has_children)
+        return replace(table, enforces_keys=kind == "p" or not has_children)
 
     def indexes(self, name: str | None = None, schema: str | None = None) -> dict[str, list[Index]]:
         found, only = defaultdict(list), [name] if name else None

@@ -116,10 +116,6 @@ class Scope:
     def column(self) -> Column:
         return self.columns[0]
 
-    @property
-    def is_sensitive(self) -> bool:
-        return any(self.batch.sensitive.why(column.name) for column in self.columns)
-
     @cached_property
     def shown(self) -> list[Column]:
         """The columns of a sample row."""

@@ -19,6 +19,8 @@ from dq.project.yaml_file import read_yaml
 
 # Every task reads every suite's marks, and parsing whole suites would take seconds.
 _TOP_LEVEL = re.compile(r"""^["']?(?:sensitive|table|<<)["']? *:.*(?:\n(?:[ \t#-].*|$))*""", re.M)
+# A mistyped key breaks its suite, which must not lay the column open to the others.
+_LIKE_THE_KEY = re.compile(r"sens[a-z]{1,4}v\w*", re.I)
 _TABLE = re.compile(r"""\btable["']?\s*:\s*["']?((?:\{\{.*?\}\}|[^"'#,}\n])+)""")
 
 
@@ -33,9 +35,11 @@ def _marks(path: Path) -> list[Mark]:
         text = path.read_text("utf-8-sig", "replace").replace("\0", "")
     except OSError:
         return [Mark(path.stem, ANY_COLUMN)]
-    if "sensitive" not in text.lower():
+    if not _LIKE_THE_KEY.search(text):
         return []
-    keys = _at_a_glance("\n".join(_TOP_LEVEL.findall(text))) or _in_full(path, text)
+    keys = _at_a_glance("\n".join(_TOP_LEVEL.findall(text)))
+    if keys is None or ("table" not in keys and _TABLE.search(text)):
+        keys = _in_full(path, text)
     if keys is None:
         tables = [path.stem, *_TABLE.findall(text)]
         return [Mark(table.strip(), ANY_COLUMN) for table in tables]
@@ -64,8 +68,8 @@ def _in_full(path: Path, text: str) -> dict[str, Any] | None:
     except FileError:
         return None
     for *outer, key in filter(None, file.lines):
-        is_in_place = key == "sensitive" and not outer
-        if str(key).lower() == "sensitive" and not is_in_place and outer != ["columns"]:
+        is_in_place = outer == ["columns"] or (key == "sensitive" and not outer)
+        if _LIKE_THE_KEY.fullmatch(str(key)) and not is_in_place:
             return None
     return _if_sound(file.content or {})
 

@@ -66,8 +66,10 @@ def total(scope: Scope) -> Measuring:
 
 
 def _not_sensitive(scope: Scope) -> Scope:
-    if scope.is_sensitive:
-        raise DqError("a sensitive column's figures are not stored, so they have no history")
+    if why := scope.batch.sensitive.why(scope.column.name):
+        raise DqError(
+            f"a sensitive column's figures are not stored, so they have no history ({why})"
+        )
     return scope
 
 
