@@ -96,11 +96,15 @@ def _baselines(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Basel
     if not steady:
         return {}
     from dq.history import History
+    from dq.history.readings import readings
 
     at = on_day(run.date, now())
     try:
         with History.open(settings) as history:
-            return {key: Baseline.of(history.readings(suite.id, key, run), at) for key in steady}
+            return {
+                key: Baseline.of(readings(history.connection, suite.id, key, run), at)
+                for key in steady
+            }
     except DqError as error:
         return dict.fromkeys(steady, error)
 

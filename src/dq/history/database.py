@@ -58,7 +58,9 @@ def locked(connection: sa.Connection) -> Iterator[None]:
 def compact(connection: sa.Connection) -> None:
     """Writes the results anew, so that nothing which was deleted stays in the files."""
     is_sqlite = connection.dialect.name == "sqlite"
-    connection.exec_driver_sql("VACUUM" if is_sqlite else "VACUUM FULL results, check_results")
+    connection.exec_driver_sql(
+        "VACUUM" if is_sqlite else "VACUUM FULL results, check_results, spared_figures"
+    )
 
 
 def _engine(written: str) -> sa.Engine:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from dq.history import database
+from dq.history.readings import spare_only
 from dq.history.schema import marks
 from dq.history.store import History
 from dq.model.sensitive import Mark, Sensitive
@@ -33,6 +34,10 @@ def _rewrite(history: History, source: str, sensitive: Sensitive) -> None:
             continue
         with history.locked():
             latest = history.last_checked(suite)
+            shown = sensitive.hide(latest).checks if latest else []
+            spare_only(
+                history.connection, suite, [c.id for c in shown if c.observed_value is not None]
+            )
             for summary in reversed(history.recent(suite, None)):
                 stored = history.whole(summary)
                 # The first release did not record what a view's columns are made of.

@@ -78,3 +78,18 @@ marks = sa.Table(
     sa.Column("table_name", sa.Text, nullable=False),
     sa.Column("column_name", sa.Text, nullable=False),
 )
+
+# What `steady` still needs of results that were pruned.
+spared_figures = sa.Table(
+    "spared_figures",
+    metadata,
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("suite", sa.Text, nullable=False),
+    sa.Column("check_id", sa.Text, nullable=False),
+    sa.Column("run_date", sa.Date, nullable=False),
+    sa.Column("checked_at", UtcTime, nullable=False),
+    sa.Column("figure", sa.Double, nullable=False),
+    sa.Column("low", sa.Double),
+    sa.Column("high", sa.Double),
+    sa.Index("spared_figures_by_check", "source", "suite", "check_id", "run_date"),
+)

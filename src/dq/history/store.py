@@ -9,18 +9,16 @@ import sqlalchemy as sa
 
 from dq.history import database
 from dq.history.changes import compared
+from dq.history.readings import spare
 from dq.history.schema import check_results, marks, results, state, suites
-from dq.model.baseline import Band, Reading
 from dq.model.exact_json import from_json, to_json
 from dq.model.names import SuiteId
-from dq.model.results import CheckResult, Run, Status, TableResult, on_day
+from dq.model.results import CheckResult, Run, Status, TableResult
 from dq.model.scales import as_number
 from dq.model.wording import tally
 from dq.project.settings import Settings
 
 _NEWEST_FIRST = (results.c.checked_at.desc(), results.c.revision.desc())
-# Eight weeks of a check that runs every five minutes.
-_MAX_READINGS = 16_200
 
 
 class Summary(NamedTuple):
@@ -143,29 +141,13 @@ class History:
             points[check_id].append(Point(revision, Status(status), *figures))
         return points
 
-    def readings(self, suite: SuiteId, check_id: str, run: Run) -> list[Reading]:
-        """A check's figures in the latest runs but this one, the oldest first."""
-        columns = (check_results.c[name] for name in ("figure", "low", "high"))
-        query = (
-            sa.select(results.c.run_date, results.c.checked_at, *columns)
-            .join_from(results, check_results)
-            .where(_of(suite), results.c.run_id != run.id, results.c.run_date <= run.date)
-            .where(~results.c.of_refused_load)
-            .where(check_results.c.check_id == check_id, check_results.c.figure.is_not(None))
-            .order_by(results.c.run_date.desc(), *_NEWEST_FIRST)
-            .limit(_MAX_READINGS)
-        )
-        return [
-            Reading(on_day(day, at), figure, None if low is None else Band(low, high))
-            for day, at, figure, low, high in reversed(self.connection.execute(query).all())
-        ]
-
     def prune(self, before: dt.datetime) -> list[Summary]:
         """Deletes older results, but never a suite's last. Call it while `locked`."""
         old = self._summaries(results.c.checked_at < before)
         last = {self.recent(suite, 1)[0].revision for suite in {each.result.id for each in old}}
         pruned = [summary for summary in old if summary.revision not in last]
         for summary in pruned:
+            spare(self.connection, summary.result.id, summary.revision)
             self._delete(summary)
         return pruned
 

@@ -13,7 +13,7 @@ _RUNS_TO_COMPARE = 2
 _FOLD_WHILE_LEARNING = 8
 _DAYS_FOR_RHYTHM = 14
 _DAYS_TO_SETTLE = 5
-_RUNS_KEPT = 56
+DAYS_KEPT = 56
 
 _MAD_TO_DEVIATION = 1.4826
 _DEVIATIONS = 4
@@ -60,7 +60,7 @@ class Baseline(NamedTuple):
                 at, _settled(past), [_nearest(yesterday, at)] if yesterday and all_day else []
             )
         # Each day now gives one reading, and today none.
-        readings = _settled([_nearest(day, at) for day in earlier[-_RUNS_KEPT:]])
+        readings = _settled([_nearest(day, at) for day in earlier[-DAYS_KEPT:]])
         week_ago = _by_day(readings).get((at - 7 * _DAY).date(), [])
         return cls(at, readings, [] if _has_rhythm(readings) else week_ago)
 
@@ -126,8 +126,8 @@ def _settled(past: Sequence[Reading]) -> list[Reading]:
             row = []
         (row if each.side else kept).append(each)
         if row and len({outlier.at.date() for outlier in row}) == _DAYS_TO_SETTLE:
-            kept, row = [*_moved(kept[-_RUNS_KEPT:], row), *row], []
-    return kept[-_RUNS_KEPT:]
+            kept, row = [*_moved(kept[-DAYS_KEPT:], row), *row], []
+    return kept[-DAYS_KEPT:]
 
 
 def _moved(old: list[Reading], new: list[Reading]) -> list[Reading]:
