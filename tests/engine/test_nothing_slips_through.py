@@ -106,6 +106,9 @@ def test_malformed_json_is_a_bad_row_for_every_check_on_its_fields(db):
     assert {check.status for check in broken} == {"fail"}
     assert all({2, 3} <= {row[0] for row in check.samples.rows} for check in broken)
     assert (lenient.status, lenient.note) == ("pass", "2 rows with malformed JSON")
+    db.table("c TEXT", ["cut", '{"p": 1}', '{"p": 1}'])
+    assert db.one("expect_column_values_to_be_null", column="c.q").unexpected_count == 1
+    assert "no row has this field" in db.one("unique", column="c.P").note
 
 
 def test_a_field_that_no_row_has_breaks_unless_the_check_allows_it(any_db):

@@ -33,16 +33,15 @@ def measuring(scope: Scope, allow_empty: bool = False) -> Measuring:
         _add_note(finding, cause)
     if read < rows:
         _add_malformed(scope, finding, malformed, rows - read, read)
-    elif allow_empty:
+    if allow_empty:
         return finding
-    elif scope.where and not rows:
+    if scope.where and not rows:
         finding.saw_nothing = "its `where` matches no row"
-    elif rows and 0 in values:
+    elif read and 0 in values:
         which = "this field" if len(columns) == 1 else fields[values.index(0)].name
         finding.success = False
-        finding.note = f"no row has {which}; check its spelling and letter case"
-        if not finding.unexpected_count:
-            finding.note += ", or give the check `allow_empty`"
+        remedy = "" if finding.unexpected_count else ", or give the check `allow_empty`"
+        _add_note(finding, f"no row has {which}; check its spelling and letter case{remedy}")
     return finding
 
 
