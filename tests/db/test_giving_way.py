@@ -177,7 +177,7 @@ def test_an_interrupted_stream_is_not_read_to_its_end(any_db, caplog):
     any_db.table("c INT", range(1000))
 
     def read(snapshot):
-        with snapshot.streaming("SELECT a.c FROM t a, t b, t d, t e") as rows:
+        with snapshot.streaming("SELECT REPEAT('x', 99999 + a.c) FROM t a, t b", 1) as rows:
             next(iter(rows))
             raise KeyboardInterrupt
 
