@@ -17,7 +17,7 @@ from dq.model.results import ANY_COLUMN, UNTRACED, CheckResult, Origin, Samples,
 _OBSERVES_NO_VALUE = re.compile(
     r"expect_table_(row_count_to_(be_between|be_steady|equal|equal_other_table)"
     r"|column_count_to_(be_between|equal)|columns_to_match_(set|ordered_list))"
-    r"|expect_column_(to_exist|values_to_be_(of_type|in_type_list)|null_share_to_be_steady"
+    r"|expect_column_(to_exist|type_to_be|values_to_be_(of_type|in_type_list)|null_share_to_be_steady"
     r"|(unique_value_count|proportion_of_(unique|non_null)_values)_to_be_between)"
 )
 _FILE_SUFFIX = re.compile(r"(\.(csv|tsv|txt|json|jsonl|ndjson|gz))+$")
