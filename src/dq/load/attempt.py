@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from dq.db.errors import ConnectionLost
+from dq.db.stand_in import StandIn
 from dq.db.writer import Writer
 from dq.files import open_table
 from dq.files.errors import BadFile, StillWritten
@@ -44,7 +45,7 @@ class Attempt:
             file = open_table(self._path, self._job.options, self._db.target.fields)
             staging = self._write(file)
             self._progress("Auditing", None)
-            if self._verdicts.add_audit(self._job.audit(staging.full_name)):
+            if self._verdicts.add_audit(self._job.audit(StandIn(staging.full_name))):
                 self._progress("Writing to the table", None)
                 return self._merge(staging, file, rejects_path, receipt)
         except (BadFile, Refused) as refusal:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dq.db.connecting import url_of
+from dq.db.stand_in import StandIn
 from dq.engine.kinds import KINDS
 from dq.load.outcome import Mode
 from dq.model.errors import DqError
@@ -112,18 +113,20 @@ class Job:
                 )
         return replace(result, status=Status.PASS, error=None)
 
-    def audit(self, stand_in: str | None) -> TableResult | None:
+    def audit(self, stand_in: StandIn | None) -> TableResult | None:
         """Checks the stand-in, or the table itself. None if there is no suite."""
         if not self.suites:
             return None
 
+        staged = stand_in.name if stand_in else None
+
         def under(login: Source) -> TableResult:
             first, *others = self.suites
-            result = run_suite(self.settings, login, first, self.run, stand_in)
+            result = run_suite(self.settings, login, first, self.run, staged)
             for suite in others:
                 if not result.error:
                     result = _joined(
-                        result, run_suite(self.settings, login, suite, self.run, stand_in)
+                        result, run_suite(self.settings, login, suite, self.run, staged)
                     )
             return result
 
