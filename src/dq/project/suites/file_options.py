@@ -47,6 +47,12 @@ class FileOptions(Strict):
     max_rejects: Annotated[Decimal, BeforeValidator(_share)] = Field(
         default=Decimal(0), ge=0, lt=1, description="The share of rows that a load may leave out."
     )
+    max_shrink: Annotated[Decimal, BeforeValidator(_share)] | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        description="The share by which a replace may shrink the table: a fifth, or ten rows.",
+    )
     ignore_columns: Annotated[list[str], BeforeValidator(as_list)] = Field(
         default=[],
         description="Columns that a load leaves out, or that the file lacks, on purpose.",
