@@ -73,3 +73,17 @@ def test_a_pattern_given_up_is_not_lost_among_other_warnings(server, monkeypatch
     checks = [given_up, {"not_null": {"where": "d > 0"}}, {"matches": "[a-z]"}]
     found = server.check({"columns": {"c": checks}}).checks
     assert [check.status for check in found] == ["error", "pass", "pass"]
+
+
+def test_a_stream_that_is_too_slow_is_not_read_again_for_each_check(sqlite, monkeypatch):
+    reads = []
+
+    def too_slow(db, query):
+        reads.append(query)
+        raise db.timed_out()
+
+    monkeypatch.setattr("dq.db.snapshot.Snapshot.rows_that_fit", too_slow)
+    kind = "expect_column_values_to_be_json_parseable"
+    result = sqlite.check({"checks": [{kind: {"column": "c", "name": name}} for name in "abcd"]})
+    assert ["time limit" in check.error for check in result.checks] == [True] * 4
+    assert len(reads) == 2

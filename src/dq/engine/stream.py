@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dq.db.column import Sql
-from dq.db.errors import QueryError, crashed
+from dq.db.errors import QueryError, QueryTimeout, crashed
 from dq.engine.scope import ONE, Batch, Scope
 from dq.model.errors import DqError
 from dq.model.results import MAX_SAMPLES
@@ -61,14 +61,26 @@ class Stream:
         inspectors, self._waiting = self._waiting, []
         try:
             self._read(inspectors)
-        except QueryError:
-            for inspector in (each for each in inspectors if not each.error):
-                inspector.checked = inspector.bad = 0
-                inspector.sample_rows.clear()
-                try:
-                    self._read([inspector])
-                except QueryError as error:
-                    inspector.error = error
+        except QueryError as error:
+            if len(inspectors) == 1:
+                inspectors[0].error = error
+            self._read_apart([each for each in inspectors if not each.error])
+
+    def _read_apart(self, inspectors: list[Inspector]) -> None:
+        """Spares those who are not to blame, until the table itself proves too slow."""
+        too_slow = None
+        for inspector in sorted(inspectors, key=lambda each: bool(each.scope.where)):
+            inspector.checked = inspector.bad = 0
+            inspector.sample_rows.clear()
+            inspector.error = too_slow
+            try:
+                self._read([] if too_slow else [inspector])
+            except QueryError as error:
+                if isinstance(error, QueryTimeout) and not (
+                    inspector.error or inspector.scope.where
+                ):
+                    too_slow = error
+                inspector.error = error
 
     def _read(self, inspectors: list[Inspector]) -> None:
         wanted: list[Sql] = []
