@@ -211,3 +211,12 @@ def test_a_login_with_one_connection_is_told_that_it_needs_two(server):
     server.sql(f"DROP USER {user}")
     assert "needs two connections" in result.error
     assert "max_user_connections" in result.error
+
+
+def test_a_writer_on_a_myisam_table_is_given_way_to(server):
+    server.sql("CREATE TABLE t (c INT) ENGINE = MyISAM SELECT 20 AS c UNION SELECT 21")
+    with ThreadPoolExecutor() as pool:
+        checking = pool.submit(server.check, "checks: [sql: SELECT c FROM t WHERE SLEEP(c)]")
+        wait_for(lambda: sleeping(server))
+        server.sql("UPDATE t SET c = 0")
+    assert (checking.result().status, checking.result().restarts) == ("pass", 1)
