@@ -5,12 +5,14 @@ import time
 from collections.abc import Mapping
 from contextlib import redirect_stdout
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 from dq.db import read_giving_way
 from dq.db.errors import ConnectionLost, LoginRefused, QueryError
 from dq.db.lineage import derived_columns
 from dq.db.snapshot import Snapshot
+from dq.db.table import Table
 from dq.engine.evidence import add_evidence
 from dq.engine.gx import catalogue
 from dq.engine.measuring import measuring
@@ -43,11 +45,7 @@ def check_suite(
         result = replace(result, columns={each.name: each.type for each in own.declared})
         db.stand_ins = {suite.table: stand_in} if stand_in else {}
         table = db.table(suite.table) if stand_in else own
-        try:
-            for name in suite.sensitive:
-                table.column(name)
-        except DqError as error:
-            raise DqError(f"{suite.path}: under `sensitive`, {error}") from None
+        _assert_marks_fit(suite, table)
         result = replace(result, origins=derived_columns(db, own))
         sensitive = suite.sensitive_in_source.of(suite.table, result.origins)
         batch = Batch(db, table, suite.where, sensitive)
@@ -80,6 +78,18 @@ def check_suite(
 def blank_result(suite: Suite, run: Run) -> TableResult:
     unchecked = TableResult.unchecked(suite.id, run, "")
     return replace(unchecked, table=suite.table, owner=suite.owner, description=suite.description)
+
+
+def _assert_marks_fit(suite: Suite, table: Table) -> None:
+    """A mistyped mark would leave its column on show."""
+    for name in suite.sensitive:
+        try:
+            table.column(name)
+        except DqError as error:
+            # The server does not list the columns that the login may not read.
+            is_near = get_close_matches(name.lower(), map(str.lower, table.fields), cutoff=0.75)
+            if is_near or not table.is_partly_granted:
+                raise DqError(f"{suite.path}: under `sensitive`, {error}") from None
 
 
 def _run_checks(
