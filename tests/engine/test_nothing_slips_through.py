@@ -86,6 +86,10 @@ def test_an_offset_tells_apart_the_hours_when_summer_time_ends(any_db, as_text):
         ("expect_column_values_to_be_increasing", {}),
     ) == [1, 0, 1, 0]
     assert any_db.one("expect_column_max_to_be_between", **early).status == "fail"
+    any_db.table("c TEXT", ["2025-10-26T00:30:00Z", "2025-10-26T01:30:00Z"], "u")
+    if not as_text:
+        (child,) = any_db.check("columns: {c: [references: t.c]}", "u").checks
+        assert (child.error, child.unexpected_count) == (None, 1)
 
 
 def test_malformed_json_is_a_bad_row_for_every_check_on_its_fields(db):
@@ -188,3 +192,22 @@ def test_a_type_is_named_as_sql_or_pandas_does_or_else_is_an_error(any_db):
     statuses = [check.status for check in outcomes(any_db, checks, allow_empty=True)]
     assert statuses == ["pass"] * 3 + ["fail"] * 2
     assert "did you mean 'INTEGER'" in any_db.one(OF_TYPE, type_="INTEGR").error
+
+
+def test_a_forbidden_null_is_found(any_db):
+    any_db.table("c INT", [1, 2, None])
+    assert counts(any_db, (NOT_IN, {"value_set": [2, None]}), (NOT_IN, {"value_set": [2]})) == [
+        2,
+        1,
+    ]
+
+
+def test_text_that_spells_a_huge_or_a_tiny_number_keeps_its_side_of_a_bound(db):
+    db.table("c TEXT", ["1e50", "1e36", "1e-40", "-1e-40", "0"])
+    assert counts(
+        db,
+        ("between", {"max_value": 10**38}),
+        ("between", {"min_value": 0}),
+        ("between", {"min_value": 0, "strict_min": True}),
+    ) == [1, 1, 2]
+    assert db.one("expect_column_max_to_be_between", max_value=10**38).status == "fail"

@@ -186,3 +186,24 @@ def test_the_history_and_the_site_are_private_and_stay_their_owners(sqlite):
     publish(sqlite.settings, sqlite.check(LEAKING))
     found = {(path.stat().st_mode & 0o077, path.stat().st_uid) for path in folder.rglob("*")}
     assert found == {(0, folder.stat().st_uid)}
+
+
+def test_a_reference_through_a_view_is_hidden_like_its_parent(db):
+    people(db)
+    db.sql("CREATE VIEW v AS SELECT ssn AS tax FROM t")
+    db.suite(MARKING, "marking")
+    (check,) = db.check("columns: {note: [references: v.tax]}", "u").checks
+    assert (check.samples.rows, list(check.hidden)) == ([[7]], ["note"])
+
+
+def test_a_column_that_the_login_cannot_read_may_be_marked(server):
+    people(server)
+    login = f"{server.name}@'%'"
+    server.sql(f"CREATE USER {login}")
+    try:
+        server.sql(f"GRANT SELECT (id, pay) ON t TO {login}")
+        server.source(url=server.url.replace("reader:reader", server.name))
+        assert server.check(MARKING).error is None
+        assert "under `sensitive`" in server.check(MARKING.replace("pay", "payy")).error
+    finally:
+        server.sql(f"DROP USER {login}")

@@ -114,6 +114,10 @@ class Column(ABC):
     def as_text(self) -> Self:
         return self._derived(self.text, Family.TEXT)
 
+    def reaching(self, numbers: list[Decimal]) -> Self:
+        """Its text, read so that it compares with these numbers, however large or small."""
+        return self
+
     def may_hold(self, text: str) -> bool:
         """Whether a value can be this text, which is not on the column's scale."""
         return False

@@ -246,7 +246,7 @@ class Postgres(Portable):
         )
         indexed = [parent.stored == child.stored] if alike else []
         found = sa.exists().where(*indexed, parent.on(scale) == child.on(scale))
-        return found.correlate_except(parent.stored.table)
+        return found.correlate_except(*sa.select(parent.stored).get_final_froms())
 
 
 def _collated(text: Sql, collation: str) -> Sql:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -21,6 +22,10 @@ def add_evidence(batch: Batch, findings: dict[Scope, Finding]) -> None:
     """The verdicts stand without their evidence, so a query that fails here is passed over."""
     failed = {scope: finding for scope, finding in findings.items() if not finding.success}
     _add_samples(batch, failed)
+    for scope, finding in failed.items():
+        if finding.samples and finding.akin_to:
+            origins = [finding.akin_to if c.name == scope.column.name else [] for c in scope.shown]
+            finding.samples = replace(finding.samples, origins=origins)
     if batch.table.stands_for:
         # A stand-in is gone before anyone could paste a query on it.
         for finding in failed.values():

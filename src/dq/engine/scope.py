@@ -15,7 +15,7 @@ from dq.db.table import Table, select
 from dq.model.baseline import Baseline
 from dq.model.errors import DqError
 from dq.model.names import named_columns
-from dq.model.results import Samples
+from dq.model.results import Origin, Samples
 from dq.model.scales import Scale, moment_text, typed_as
 from dq.model.sensitive import SensitiveInTable
 
@@ -83,6 +83,8 @@ class Finding:
     """Picks the bad rows, for the query and for the samples unless the rule has taken them."""
     query_tells_values: bool = False
     query_lists: list[str] = field(default_factory=list)
+    akin_to: list[Origin] = field(default_factory=list)
+    """Stored columns elsewhere that hold the same kind of value as the check's own."""
     row_count: int | None = None
     saw_nothing: str | None = None
     """Why it had nothing to check, although the table has rows."""

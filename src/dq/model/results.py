@@ -81,7 +81,7 @@ class Samples:
     rows: list[list[Any]]
     keys: int = 0
     origins: list[list[Origin]] | None = None
-    """Of each column, where the rows are those of a user's query."""
+    """Of each column, where the rows are those of a user's query or refer to another table."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 from dq.model.names import loosely
@@ -125,7 +126,8 @@ def _hidden(check: CheckResult, table: SensitiveInTable) -> CheckResult:
         origins = samples.origins or [[UNTRACED]] * len(samples.columns)
         reasons = [table.source.why(each) for each in origins]
     else:
-        reasons = [why(name) for name in samples.columns]
+        akin = zip(samples.columns, samples.origins or repeat([]), strict=False)
+        reasons = [why(name) or table.source.why(each) for name, each in akin]
     if not any(reasons):
         return check
     hidden = {name: cause for name, cause in zip(samples.columns, reasons, strict=True) if cause}

@@ -3,7 +3,7 @@
 import json
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import sqlalchemy as sa
@@ -26,6 +26,7 @@ from dq.model.scales import (
 
 # Sorting compares only `max_sort_length` bytes, 1,024 by default, so longer text is hashed.
 _MAX_SORTED_CHARACTERS = 255
+_LEAST_DECIMAL, _BEYOND_DECIMALS = Decimal("1e-30"), Decimal("1e35")
 
 
 class MySqlColumn(Column):
@@ -110,6 +111,11 @@ class MySqlColumn(Column):
         # c: letter case counts, whatever the collation. u: only \n ends a line, as in Python.
         return func.regexp_like(self.text, for_server(pattern), "cu")
 
+    def reaching(self, numbers: list[Decimal]) -> Self:
+        if all(not n or _LEAST_DECIMAL < n.copy_abs() < _BEYOND_DECIMALS for n in numbers):
+            return self
+        return self._derived(sa.case((self._is(NUMBER_PATTERN), double(self.text))), Family.DOUBLE)
+
     def always_on(self, scale: Scale) -> bool:
         return scale is self.scale
 
@@ -169,7 +175,10 @@ class MySqlColumn(Column):
     def _spelled(self, scale: Scale) -> Sql:
         """The number, date or time that the text spells. A bare CAST would read 'banana' as 0."""
         if scale is Scale.NUMBER:
-            return sa.case((self._is(NUMBER_PATTERN), exact_decimal(self.text)))
+            # What is too small for a DECIMAL must not become zero.
+            least = func.sign(double(self.text)) * sa.literal_column(f"{_LEAST_DECIMAL:f}")
+            number = func.coalesce(func.nullif(exact_decimal(self.text), 0), least)
+            return sa.case((self._is(NUMBER_PATTERN), number))
         if scale is Scale.TIME:
             return sa.case((self._is(TIME_PATTERN), cast(self.text, "TIME(6)")))
         local = sa.case(

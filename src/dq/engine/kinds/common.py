@@ -66,6 +66,8 @@ def with_bounds(scope: Scope, bounds: Sequence[object]) -> tuple[Column, Scale, 
     scale = scale_of(given) if column.scale is Scale.TEXT else column.scale
     if scale is Scale.MOMENT and column.holds_instants and all(map(in_utc, given)):
         return column.in_utc, scale, [in_utc(bound) for bound in bounds]
+    if scale is Scale.NUMBER and column.scale is Scale.TEXT:
+        column = column.reaching([scope.bound(scale, bound) for bound in given])
     return column, scale, [scope.bound(scale, bound) for bound in bounds]
 
 
@@ -73,10 +75,16 @@ def shared_scale(a: Column, b: Column) -> Scale:
     return b.scale if a.scale is Scale.TEXT else a.scale
 
 
-def comparable(a: Column, b: Column) -> tuple[Sql, Sql]:
+def aligned(a: Column, b: Column) -> tuple[Column, Column, Scale]:
+    """Two columns as they compare with each other, and the scale on which they do."""
     scale = shared_scale(a, b)
     if scale is Scale.MOMENT and a.holds_instants and b.holds_instants:
-        a, b = a.in_utc, b.in_utc
+        return a.in_utc, b.in_utc, scale
+    return a, b, scale
+
+
+def comparable(a: Column, b: Column) -> tuple[Sql, Sql]:
+    a, b, scale = aligned(a, b)
     return a.on(scale), b.on(scale)
 
 

@@ -7,6 +7,8 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from dq.db.column import Column, Sql
+from dq.db.lineage import derived_columns
+from dq.db.table import Table
 from dq.engine.kinds.arguments import (
     Arguments,
     Bounds,
@@ -16,13 +18,13 @@ from dq.engine.kinds.arguments import (
     check_set,
 )
 from dq.engine.kinds.common import (
+    aligned,
     each_row,
     each_value,
     is_member,
     is_within,
     misfit,
     row_verdict,
-    shared_scale,
     with_bounds,
 )
 from dq.engine.kinds.registry import bounded, kind
@@ -123,8 +125,11 @@ def in_set(scope: Scope) -> Measuring:
 def not_in_set(scope: Scope) -> Measuring:
     if cause := misfit(scope):
         raise DqError(f"{cause}, so it could never be found")
-    member = is_member(scope, scope.column, scope.arguments["value_set"])
-    return (yield from each_value(scope, is_not_true(member)))
+    members = scope.arguments["value_set"]
+    good = is_not_true(is_member(scope, scope.column, members))
+    if None in members:
+        return (yield from each_row(scope, scope.column.present & good, sa.true()))
+    return (yield from each_value(scope, good))
 
 
 class _Matches(EachValue):
@@ -189,9 +194,11 @@ def _check_parent(arguments: Arguments) -> None:
     portable=True,
 )
 def references(scope: Scope) -> Measuring:
-    parent = _parent(scope)
-    scale = shared_scale(scope.column, parent)
-    return (yield from each_value(scope, scope.db.is_among(scope.column, parent, scale)))
+    table, parent = _parent(scope)
+    finding = yield from each_value(scope, scope.db.is_among(*aligned(scope.column, parent)))
+    if not finding.success:
+        finding.akin_to = derived_columns(scope.db, table).get(parent.declared.name, [])
+    return finding
 
 
 def _listed(arguments: Arguments, key: str) -> list[str]:
@@ -204,9 +211,10 @@ def _matching(column: Column, arguments: Arguments) -> list[Sql]:
     return [column.matches(pattern) for pattern in _listed(arguments, "regex") + likes]
 
 
-def _parent(scope: Scope) -> Column:
+def _parent(scope: Scope) -> tuple[Table, Column]:
     """`to` is table.column or schema.table.column, and either may go on into a JSON field."""
     parts = scope.arguments["to"].split(".")
     in_schema = len(parts) > 2 and not scope.db.describe(parts[0], None)
     end = 2 if in_schema else 1
-    return scope.db.table(".".join(parts[:end])).aliased("dq_parent").column(".".join(parts[end:]))
+    table = scope.db.table(".".join(parts[:end]))
+    return table, table.aliased("dq_parent").column(".".join(parts[end:]))
