@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from dq.model.baseline import Baseline
 from dq.model.errors import DqError
@@ -12,6 +13,11 @@ from dq.project.sensitive import sensitive_in
 from dq.project.settings import Settings
 from dq.project.sources import Source
 from dq.project.suites import Suite, read_suite
+from dq.project.suites.finding import SuiteFinder
+
+if TYPE_CHECKING:
+    from dq.db.preview import Preview
+    from dq.db.snapshot import Snapshot
 
 
 def check_tables(
@@ -73,22 +79,25 @@ def check_table(
 
 
 def run_suite(
-    settings: Settings, source: Source, suite: Suite, run: Run, stand_in: str | None = None
+    settings: Settings,
+    source: Source,
+    suite: Suite,
+    run: Run,
+    preview_of: "Callable[[Snapshot], Preview] | None" = None,
 ) -> TableResult:
-    """Runs no action. A `stand_in` is checked as if it were the suite's table."""
+    """Runs no action. With `preview_of`, it is the audit of a load."""
     from dq.engine.kinds import KINDS
     from dq.engine.table import check_suite
 
     def neighbour(name: str) -> Suite | None:
-        for file in Project.read(settings.root).suites:
-            if file.source == source.name and file.name.casefold() == name.casefold():
-                return read_suite(file, run.date, KINDS)
-        return None
+        return SuiteFinder(Project.read(settings.root), source.name, run.date, KINDS).named(name)
 
     baselines = _baselines(settings, suite, run)
     sensitive = sensitive_in(settings.root, source.name).adding(suite.table, suite.sensitive)
     suite, plugins = replace(suite, sensitive_in_source=sensitive), settings.root / PLUGINS
-    return sensitive.hide(check_suite(source, suite, run, plugins, baselines, stand_in, neighbour))
+    return sensitive.hide(
+        check_suite(source, suite, run, plugins, baselines, preview_of, neighbour)
+    )
 
 
 def _baselines(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Baseline | DqError]:

@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import io
 import sys
+from typing import Any
 
 import typer
 
@@ -23,11 +25,26 @@ for command in (init.init, profile.profile, lint.lint, check.check, history.hist
     app.command()(command)
 
 
+class _Output(io.FileIO):
+    """A reader that leaves early, as `head` does, must not change the exit code."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return memoryview(data).nbytes
+
+
+def _text_output(number: int, errors: str) -> io.TextIOWrapper:
+    stream = io.BufferedWriter(_Output(number, "w", closefd=False))
+    return io.TextIOWrapper(stream, "utf-8", errors, line_buffering=True)
+
+
 def main() -> None:
     # Searching GX's modules for garbage, as they load and again at exit, would take a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    sys.stdout, sys.stderr = _text_output(1, "strict"), _text_output(2, "backslashreplace")
     try:
         load_env()
         app()

@@ -23,7 +23,7 @@ _BUILT_IN = re.compile(
 
 def derived_columns(db: Snapshot, table: Table) -> dict[str, list[Origin]]:
     """The origins of those of the table's columns that are made of others."""
-    name = table.stands_for or table.name
+    name = table.name
     if table.is_view:
         traced = origins(db, db.view_query(table), list(table.fields), db.table)
         opaque = Origin(name, ANY_COLUMN, traced=False)
@@ -94,7 +94,7 @@ def _traced(
             if isinstance(source, exp.Table) and column in schema.get(source.name, {}):
                 table = tables[source.name]
                 name = table.column(column).name
-                leaves.append(Origin(table.stands_for or table.name, name))
+                leaves.append(Origin(table.name, name))
                 leaves += derived[source.name].get(name, [])
             elif isinstance(source, exp.Table | exp.UDTF) or any(map(_is_opaque, source.walk())):
                 leaves.append(UNTRACED)

@@ -21,6 +21,7 @@ class Session(ABC):
     """Its driver's errors become ours."""
 
     comment = ""
+    database: str | None = None
 
     def connect(self, engine: sa.Engine) -> None:
         with self._translating_errors():

@@ -5,7 +5,6 @@ import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import islice
 from typing import Any, ClassVar
 
@@ -14,7 +13,6 @@ import sqlalchemy as sa
 from dq.db.column import Column, Sql
 from dq.db.errors import QueryTimeout
 from dq.db.session import Session
-from dq.db.table import Table
 from dq.db.table_limit import TableLimit
 from dq.model import matching
 from dq.model.cells import plain
@@ -33,8 +31,6 @@ class Snapshot(Session):
         self.table_limit = TableLimit()
         self.ended_by: BaseException | None = None
         """Why it was ended early. Every query raises this from then on."""
-        self.stand_ins: dict[str, str] = {}
-        """The tables to read in place of others, by the name of the other."""
         self.connect(engine)
 
     def rows(self, query: sa.Executable | str) -> list[Sequence[Any]]:
@@ -94,11 +90,13 @@ class Snapshot(Session):
             f"stopped at the time limit of {limit}; `timeout` in sources.yml sets it"
         )
 
-    def table(self, name: str) -> Table:
-        if name in self.stand_ins:
-            bare = name.rpartition(".")[2]
-            return replace(self.table(self.stand_ins[name]), alias=bare, stands_for=bare)
-        return super().table(name)
+    def view_names(self) -> list[str]:
+        with self._translating_errors():
+            return sa.inspect(self.connection).get_view_names()
+
+    def stored_functions(self) -> set[str]:
+        """In lower case, those that this login may call."""
+        return set()
 
     def first_rows(self, query: str, limit: int) -> tuple[list[str], list[Sequence[Any]]]:
         """The column names and first rows of a SELECT that the user wrote, with long cells cut."""

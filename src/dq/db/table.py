@@ -42,7 +42,10 @@ class Table:
     enforces_keys: bool = True
     """Its primary key cannot repeat, as dq compares values."""
     alias: str | None = None
-    stands_for: str | None = None
+    query: str | None = None
+    """Gives its rows, in place of the stored ones."""
+    line: str | None = None
+    """A hidden column of `query`: the line of a row that is being loaded, and otherwise NULL."""
 
     @cached_property
     def fields(self) -> dict[str, Declared]:
@@ -67,15 +70,20 @@ class Table:
 
     @cached_property
     def sql(self) -> sa.FromClause:
-        table = table_clause(
-            self.name, dict.fromkeys([*self.fields, *self.primary_key]), self.schema
-        )
+        names = dict.fromkeys([*self.fields, *self.primary_key, *filter(None, [self.line])])
+        if self.query:
+            columns = (sa.column(sa.quoted_name(name, True)) for name in names)
+            rows = sa.text(self.query.replace(":", "\\:")).columns(*columns)
+            return rows.subquery(sa.quoted_name(self.alias or self.name, True))
+        table = table_clause(self.name, names, self.schema)
         return table.alias(self.alias) if self.alias else table
 
     @property
     def star(self) -> list[Sql]:
         """All of the columns that this login may read."""
-        return [*self.sql.c] if self.is_partly_granted else [sa.literal_column("*")]
+        if self.is_partly_granted or self.line:
+            return [self.sql.c[name] for name in self.fields]
+        return [sa.literal_column("*")]
 
     @cached_property
     def keys(self) -> list[Column]:
@@ -113,7 +121,7 @@ class Table:
             return self.column_class(declared.name + name[end:], stored, declared, path, is_indexed)
         hint = did_you_mean(name, self.fields)
         granted = " that this login may read" if self.is_partly_granted else ""
-        raise DqError(f"{self.stands_for or self.name} has no column {name!r}{granted}{hint}")
+        raise DqError(f"{self.name} has no column {name!r}{granted}{hint}")
 
     @cached_property
     def _by_name(self) -> dict[str, Declared]:

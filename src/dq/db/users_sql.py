@@ -2,9 +2,11 @@
 
 import logging
 import re
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import sqlalchemy as sa
@@ -91,6 +93,93 @@ class UsersSql:
         joins = self.tree.find_all(exp.Join)
         joined_on = [name for join in joins for name in join.args.get("using") or []]
         return {each.name.lower() for each in (*self.tree.find_all(exp.Column), *joined_on)}
+
+    @property
+    def without_create(self) -> str:
+        """The query of a view, which some databases give within its CREATE statement."""
+        first, *tokens = self._parser().tokenize(self.text)
+        if first.text.upper() != "CREATE":
+            return self.statement
+        start = next(token.end for token in tokens if token.token_type.name == "ALIAS")
+        return self.statement[start + 1 :]
+
+    @property
+    def conjuncts(self) -> list[str]:
+        """The terms of a condition, as typed, that must all hold."""
+        from sqlglot import exp
+
+        if not isinstance(self.tree, exp.And | exp.Paren):
+            return [self.text]
+        tokens = self._parser().tokenize(self.text)
+        if isinstance(self.tree, exp.Paren):
+            return replace(self, text=self.text[tokens[0].end + 1 : tokens[-1].start]).conjuncts
+        terms, start, depth, in_between = [], 0, 0, False
+        for token in tokens:
+            kind = token.token_type.name
+            depth += (kind in {"L_PAREN", "CASE"}) - (kind in {"R_PAREN", "END"})
+            if depth or kind not in {"BETWEEN", "AND", "DAMP"}:
+                continue
+            if kind != "BETWEEN" and not in_between:
+                terms.append(self.text[start : token.start])
+                start = token.end + 1
+            in_between = kind == "BETWEEN"
+        if not terms:
+            return [self.text]
+        terms.append(self.text[start:])
+        return [each for term in terms for each in replace(self, text=term).conjuncts]
+
+    def takes_rows_singly(self, table: str) -> bool:
+        """Whether it reads the table once, and neither sums up rows nor picks among them."""
+        from sqlglot import exp
+
+        if self.tree is None:
+            return False
+        reads = [node for node in stored_tables(self.tree) if node.name == table]
+        summing = exp.AggFunc, exp.Group, exp.Window
+        if len(reads) != 1 or reads[0].find_ancestor(exp.Where, exp.Join, exp.Except):
+            return False
+        around = [s for s in self.tree.find_all(exp.Select) if not s.find_ancestor(exp.Where)]
+        return not any(node.parent_select in around for node in self.tree.find_all(*summing))
+
+    def stored_functions(self, known: Collection[str]) -> set[str]:
+        """Those that it calls: the `known` ones, and any with a schema or in quotes."""
+        from sqlglot import exp
+
+        assert self.tree
+        tokens = pairwise(self._parser().tokenize(self.text))
+        called = {a.text.lower() for a, b in tokens if b.token_type.name == "L_PAREN"}
+        return called.intersection(known) | {
+            call.name
+            for call in self.tree.find_all(exp.Anonymous)
+            if isinstance(call.parent, exp.Dot) or isinstance(call.this, exp.Identifier)
+        }
+
+    def reading(self, query_for: Callable[[TableName], str | None]) -> str:
+        """The text, with a subquery in place of each table that `query_for` has one for."""
+        from sqlglot import exp
+
+        def span(node: exp.Table | exp.Column) -> tuple[int, int]:
+            return node.parts[0].meta["start"], node.parts[-1].meta["end"] + 1
+
+        assert self.tree
+        edits = []
+        for table in stored_tables(self.tree):
+            if query := query_for(TableName(table.db or None, table.name)):
+                start, end = span(table)
+                alias = "" if table.alias else f" AS {self.text[table.this.meta['start'] : end]}"
+                edits.append((start, end, f"({query}){alias}"))
+        for column in self.tree.find_all(exp.Column):
+            # SQLite takes `x IN table`.
+            if column.arg_key == "field" and isinstance(column.parent, exp.In):
+                if query := query_for(TableName(column.table or None, column.name)):
+                    edits.append((*span(column), f"({query})"))
+            elif column.db and query_for(TableName(column.db, column.table)):
+                schema, table_name = column.args["db"], column.args["table"]
+                edits.append((schema.meta["start"], table_name.meta["start"], ""))
+        text = self.text
+        for start, end, new in sorted(edits, reverse=True):
+            text = text[:start] + new + text[end:]
+        return text
 
     def _parser(self) -> Any:
         from sqlglot import Dialect

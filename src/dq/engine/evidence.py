@@ -26,7 +26,7 @@ def add_evidence(batch: Batch, findings: dict[Scope, Finding]) -> None:
         if finding.samples and finding.akin_to:
             origins = [finding.akin_to if c.name == scope.column.name else [] for c in scope.shown]
             finding.samples = replace(finding.samples, origins=origins)
-    if batch.table.stands_for:
+    if batch.preview:
         # A stand-in is gone before anyone could paste a query on it.
         for finding in failed.values():
             finding.query = None

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
+from dq.db.preview import Preview
 from dq.db.schema import Family
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table, select
@@ -38,7 +39,7 @@ def is_not_true(condition: Sql) -> Sql:
     return sa.Grouping(condition).op("IS NOT", is_comparison=True)(sa.literal_column("TRUE"))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Batch:
     """The rows that a suite checks."""
 
@@ -46,19 +47,15 @@ class Batch:
     table: Table
     where: str | None
     sensitive: SensitiveInTable
+    preview: Preview | None = None
+    """In the audit of a load."""
+
+    def future(self, table: Table) -> Table:
+        return self.preview.of(table) if self.preview else table
 
     def select(self, *expressions: Sql) -> sa.Select[Any]:
         query = select(*expressions).select_from(self.table.sql)
-        return query.where(*users_condition(self.where)).add_cte(*self._renamed)
-
-    @cached_property
-    def _renamed(self) -> list[sa.CTE]:
-        """Gives a stand-in its table's name in the subqueries that the user wrote."""
-        if not self.table.stands_for:
-            return []
-        stand_in = sa.text(self.db.quoted(self.table.name, self.table.schema))
-        rows: sa.Select[Any] = sa.select(sa.literal_column("*")).select_from(stand_in)
-        return [rows.cte(sa.quoted_name(self.table.stands_for, True))]
+        return query.where(*users_condition(self.where))
 
     @cached_property
     def numeric_key(self) -> Sql | None:
@@ -81,6 +78,8 @@ class Finding:
     query: str | None = None
     bad_rows: Sql | None = None
     """Picks the bad rows, for the query and for the samples unless the rule has taken them."""
+    bad_lines: Sequence[int] = ()
+    """Of a file that is being loaded, where `bad_rows` cannot pick them."""
     query_tells_values: bool = False
     query_lists: list[str] = field(default_factory=list)
     akin_to: list[Origin] = field(default_factory=list)
@@ -101,6 +100,8 @@ class Scope:
     baseline: Baseline | None = None
     skipped: Sql | None = None
     """Picks the rows that are kept from the rule, because they cannot be read."""
+    period: tuple[Sql, ...] = ()
+    """Rows that differ in these are never checked together, so they may share a value."""
 
     @property
     def arguments(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Checks that have no SQL form share one stream of values, in bounded memory."""
 
+from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -29,17 +30,20 @@ class Inspector:
     sample_rows: list[Sequence[Any]] = field(default_factory=list)
     bad_values: set[str] | None = field(default_factory=set)
     """None once they are too many, or too long, to list in a query."""
+    bad_lines: "array[int]" = field(default_factory=lambda: array("I"))
     error: DqError | None = None
 
     def __post_init__(self) -> None:
         self._remembering = lru_cache(maxsize=4096)(self.is_good)
 
-    def add(self, text: str | None, sample_row: Sequence[Any]) -> None:
+    def add(self, text: str | None, sample_row: Sequence[Any], line: int | None) -> None:
         self.checked += 1
         short = text is not None and len(text) <= _MAX_REMEMBERED_LENGTH
         if text is not None and (self._remembering if short else self.is_good)(text):
             return
         self.bad += 1
+        if line:
+            self.bad_lines.append(line)
         if len(self.sample_rows) < MAX_SAMPLES:
             self.sample_rows.append(sample_row)
         if self.bad_values is not None and text is not None and short:
@@ -72,6 +76,7 @@ class Stream:
         for inspector in sorted(inspectors, key=lambda each: bool(each.scope.where)):
             inspector.checked = inspector.bad = 0
             inspector.sample_rows.clear()
+            del inspector.bad_lines[:]
             inspector.error = too_slow
             try:
                 self._read([] if too_slow else [inspector])
@@ -93,13 +98,15 @@ class Stream:
             wanted += parts
         if not wanted:
             return
-        db, query = self._batch.db, self._batch.select(*wanted)
+        table = self._batch.table
+        line = table.sql.c[table.line] if table.line else sa.literal_column("0")
+        db, query = self._batch.db, self._batch.select(*wanted, line)
         with db.streaming(query, db.rows_that_fit(query)) as rows:
             for row in rows:
                 for inspector, start, end in places:
                     try:
                         if row[start] and not inspector.error:
-                            inspector.add(row[start + 1], row[start + 2 : end])
+                            inspector.add(row[start + 1], row[start + 2 : end], row[-1])
                     except TimeoutError:
                         inspector.error = db.timed_out()
                     except Exception as error:

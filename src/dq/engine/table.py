@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from dataclasses import replace
 from difflib import get_close_matches
@@ -11,13 +11,15 @@ from pathlib import Path
 from dq.db import read_giving_way
 from dq.db.errors import ConnectionLost, LoginRefused, QueryError
 from dq.db.lineage import derived_columns
+from dq.db.preview import Preview
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
+from dq.engine.audit import Audit
 from dq.engine.evidence import add_evidence
 from dq.engine.gx import catalogue
 from dq.engine.measuring import measuring
 from dq.engine.passes import measure
-from dq.engine.scope import Batch, Finding, Scope
+from dq.engine.scope import Batch, Finding, Measuring, Scope
 from dq.engine.stream import Stream
 from dq.model.baseline import Baseline
 from dq.model.errors import DqError
@@ -32,23 +34,23 @@ def check_suite(
     run: Run,
     plugins: Path,
     baselines: Mapping[str, Baseline | DqError],
-    stand_in: str | None = None,
+    preview_of: Callable[[Snapshot], Preview] | None = None,
     neighbour: Neighbour = lambda name: None,
 ) -> TableResult:
-    """`baselines` are by their check's id. `stand_in` is read in place of the suite's table."""
+    """`baselines` are by their check's id. With `preview_of`, it is the audit of a load."""
     started = time.monotonic()
     result = blank_result(suite, run)
 
-    def read(db: Snapshot) -> tuple[int, list[CheckResult]]:
+    def read(db: Snapshot) -> tuple[int | None, list[CheckResult]]:
         nonlocal result
         own = db.table(suite.table)
         result = replace(result, columns={each.name: each.type for each in own.declared})
-        db.stand_ins = {suite.table: stand_in} if stand_in else {}
-        table = db.table(suite.table) if stand_in else own
+        preview = preview_of(db) if preview_of else None
+        table = preview.of(own) if preview else own
         _assert_marks_fit(suite, table)
         result = replace(result, origins=derived_columns(db, own))
         sensitive = suite.sensitive_in_source.of(suite.table, result.origins)
-        batch = Batch(db, table, suite.where, sensitive)
+        batch = Batch(db, table, suite.where, sensitive, preview)
         return _run_checks(batch, suite, plugins, baselines)
 
     def count_restart() -> None:
@@ -97,8 +99,9 @@ def _run_checks(
     suite: Suite,
     plugins: Path,
     baselines: Mapping[str, Baseline | DqError],
-) -> tuple[int, list[CheckResult]]:
+) -> tuple[int | None, list[CheckResult]]:
     stream = Stream(batch)
+    audit = Audit(batch.preview, suite, batch) if batch.preview else None
     scopes: dict[str, Scope] = {}
     results: dict[str, CheckResult] = {}
     for check in suite.checks:
@@ -106,26 +109,55 @@ def _run_checks(
             if isinstance(baseline := baselines.get(check.id), DqError):
                 raise baseline
             built = catalogue.build(check, plugins)
-            scopes[check.id] = Scope(batch, built, check.where, stream, baseline)
+            scope = Scope(batch, built, check.where, stream, baseline)
+            scopes[check.id] = audit.placed(scope) if audit else scope
         except DqError as error:
             results[check.id] = _unchecked(check, str(suite.error(check, str(error))))
-    whole = Scope(batch, catalogue.build(HAS_ROWS, plugins), None, stream)
     checks = {check.id: check for check in suite.checks}
-    rules = {scope: measuring(scope, checks[key].allow_empty) for key, scope in scopes.items()}
-    outcomes = measure(batch, {whole: measuring(whole)} | rules)
-    rows = outcomes.pop(whole)
-    if isinstance(rows, DqError):
-        raise rows
-    add_evidence(batch, {s: o for s, o in outcomes.items() if isinstance(o, Finding)})
+    rules = {
+        # A few new rows need not match each `where`, nor have each JSON field.
+        scope: measuring(scope, checks[key].allow_empty or bool(audit and audit.sees_part(scope)))
+        for key, scope in scopes.items()
+    }
+    whole = Scope(batch, catalogue.build(HAS_ROWS, plugins), None, stream)
+    counted = [whole]
+    if audit:
+        incoming, whole = audit.on_incoming(whole), audit.on_whole(whole)
+        is_read = not audit.sees_part(incoming) or any(s.batch is whole.batch for s in rules)
+        counted = [incoming, whole] if is_read else [incoming]
+    outcomes = _measured({scope: measuring(scope) for scope in counted} | rules, counted)
+    if whole not in outcomes and not _count(outcomes[counted[0]]):
+        outcomes |= _measured({whole: measuring(whole)}, [whole])
+        counted.append(whole)
     for key, scope in scopes.items():
+        if audit and isinstance(finding := outcomes[scope], Finding):
+            audit.note_lines(key, scope, finding)
         result = _result(suite, checks[key], outcomes[scope])
-        statement = scope.gx.statement
-        results[key] = replace(result, statement=statement)
+        results[key] = replace(result, statement=scope.gx.statement)
     ordered = [results[key] for key in checks]
-    if not rows.success and not suite.allow_empty:
-        rows.note = "there are no rows to check; set `allow_empty` if that is fine"
-        ordered.insert(0, _result(suite, HAS_ROWS, rows))
-    return rows.observed_value, ordered
+    if not any(_count(outcomes[scope]) for scope in counted) and not suite.allow_empty:
+        note = "there are no rows to check; set `allow_empty` if that is fine"
+        empty = Finding(False, observed_value=0, note=note, row_count=0)
+        ordered.insert(0, _result(suite, HAS_ROWS, empty))
+    return _count(outcomes[whole]) if whole in outcomes else None, ordered
+
+
+def _measured(rules: dict[Scope, Measuring], vital: list[Scope]) -> dict[Scope, Finding | DqError]:
+    """An error in a `vital` one is the table's own."""
+    outcomes: dict[Scope, Finding | DqError] = {}
+    for batch in dict.fromkeys(scope.batch for scope in rules):
+        found = measure(batch, {s: rule for s, rule in rules.items() if s.batch is batch})
+        for scope in vital:
+            if isinstance(error := found.get(scope), DqError):
+                raise error
+        add_evidence(batch, {s: o for s, o in found.items() if isinstance(o, Finding)})
+        outcomes |= found
+    return outcomes
+
+
+def _count(outcome: Finding | DqError) -> int:
+    assert isinstance(outcome, Finding)
+    return int(outcome.observed_value)
 
 
 def _detail(error: Exception) -> str | None:

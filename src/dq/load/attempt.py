@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -25,6 +26,7 @@ from dq.load.rejects import Rejects
 from dq.load.staging import Staging
 from dq.load.verdicts import Verdicts
 from dq.model.errors import DqError
+from dq.model.results import Status
 
 Progress = Callable[[str, float | None], None]
 """Is told the step, and how much of it is done if that is known."""
@@ -35,17 +37,20 @@ _ROWS_WORTH_A_THREAD = 50_000
 class Attempt:
     def __init__(self, job: Job, db: Writer, path: Path, progress: Progress) -> None:
         self._job, self._db, self._path, self._progress = job, db, path, progress
-        self._verdicts = Verdicts(job)
+        self._verdicts = Verdicts(job, path.name)
         self._rejects: Rejects | None = None
 
-    def run(self, rejects_path: Path, receipt: Receipt | None = None) -> Load:
+    def run(
+        self, rejects_path: Path, receipt: Receipt | None = None, if_refused: Path | None = None
+    ) -> Load:
+        """`if_refused` is another place for the rejected rows of a file that is not loaded."""
         if is_open_for_writing(self._path):
             raise StillWritten(f"{self._path.name} is still being written")
         try:
             file = open_table(self._path, self._job.options, self._db.target.fields)
             staging = self._write(file)
             self._progress("Auditing", None)
-            if self._verdicts.add_audit(self._job.audit(StandIn(staging.full_name))):
+            if self._verdicts.audit(StandIn(staging.full_name)):
                 self._progress("Writing to the table", None)
                 return self._merge(staging, file, rejects_path, receipt)
         except (BadFile, Refused) as refusal:
@@ -54,8 +59,21 @@ class Attempt:
             # The next load drops what this one cannot.
             with suppress(DqError, ConnectionLost):
                 self._db.drop(self._db.name_for("staging"))
-        rows_read = 0 if self._rejects is None else self._rejects.rows_read
-        return Load(file=self._path, result=self._verdicts.result(), rows_rejected=rows_read)
+        return self._refused(if_refused or rejects_path)
+
+    def _refused(self, rejects_path: Path) -> Load:
+        load, rejects = Load(file=self._path, result=self._verdicts.result()), self._rejects
+        if rejects is None:
+            return load
+        load = replace(load, rows_rejected=rejects.rows_read)
+        self._verdicts.add_failed_rows(rejects)
+        if not rejects or load.result.status is Status.ERROR:
+            return load
+        try:
+            rejects.write(rejects_path)
+        except OSError as error:
+            return replace(load, unwritten=f"{rejects_path}: {error.strerror}")
+        return replace(load, rejects=rejects_path)
 
     def _write(self, file: FileTable) -> Staging:
         job, db = self._job, self._db

@@ -3,6 +3,8 @@
 import datetime as dt
 import fcntl
 import hashlib
+import os
+import re
 import signal
 import sys
 import time
@@ -12,6 +14,8 @@ from typing import Self
 
 from dq.files.text import version_of
 from dq.model.errors import DqError
+
+_MOUNTS = Path("/proc/self/mountinfo")
 
 
 def is_open_for_writing(path: Path) -> bool:
@@ -24,8 +28,16 @@ def is_open_for_writing(path: Path) -> bool:
             fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
             fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
     except OSError as error:
-        return isinstance(error, BlockingIOError)
+        return isinstance(error, BlockingIOError) and not _is_on_a_share(path)
     return False
+
+
+def _is_on_a_share(path: Path) -> bool:
+    """There, a lease is refused whenever the server has not delegated the file to us."""
+    number = path.stat().st_dev
+    device = f"{os.major(number)}:{os.minor(number)}"
+    mounts = _MOUNTS.read_text(errors="replace")
+    return bool(re.search(rf"^\d+ \d+ {device} .* - (nfs4?|cifs|smb3) ", mounts, re.MULTILINE))
 
 
 @dataclass(frozen=True)
@@ -62,15 +74,24 @@ class Delivery:
         stamp = f"{dt.datetime.fromtimestamp(written, dt.UTC):%Y%m%d-%H%M%S}"
         return cls(path, version, f"{stamp}-{digest.hexdigest()[:12]}")
 
-    @property
-    def rejects(self) -> Path:
-        return self._place("archive").with_suffix(".rejects.csv")
+    def rejects(self, loaded: bool) -> Path:
+        return self._place(loaded).with_suffix(".rejects.csv")
+
+    def has_archived(self, other: str) -> bool:
+        """Whether the delivery with that id has left this one's inbox for its archive."""
+        inbox = self.path.parent
+        names = [
+            path.name.replace(f".{other}", "")
+            for path in (inbox / "archive").glob(f"*.{other}*")
+            if not path.name.endswith(".rejects.csv")
+        ]
+        return any(not (inbox / name).exists() for name in names)
 
     def put_away(self, loaded: bool) -> Path | None:
         """Moves the file, unless the sender has put the next one in its place."""
         if version_of(self.path) != self.version:
             return None
-        place = self._place("archive" if loaded else "refused")
+        place = self._place(loaded)
         try:
             place.parent.mkdir(exist_ok=True)
             return self.path.rename(place)
@@ -79,5 +100,6 @@ class Delivery:
             cause = f"could not be moved to {place.parent}: {error.strerror}"
             raise DqError(f"{self.path.name} was {state}, but {cause}") from None
 
-    def _place(self, folder: str) -> Path:
+    def _place(self, loaded: bool) -> Path:
+        folder = "archive" if loaded else "refused"
         return self.path.parent / folder / f"{self.path.stem}.{self.id}{self.path.suffix}"

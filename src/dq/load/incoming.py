@@ -67,7 +67,6 @@ def receive(
             progress(batch.bytes_read / max(file.file.size, 1))
         if sending:
             sending.result()
-    rejects.all_read = True
     return last_line
 
 

@@ -1,12 +1,10 @@
 """A table to load, and the suites that guard it."""
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dq.db.connecting import url_of
-from dq.db.stand_in import StandIn
 from dq.engine.kinds import KINDS
 from dq.load.outcome import Mode
 from dq.model.errors import DqError
@@ -17,9 +15,9 @@ from dq.project.folder import Project
 from dq.project.sensitive import sensitive_in
 from dq.project.settings import Settings
 from dq.project.sources import Source
-from dq.project.suites import Suite, read_suite
+from dq.project.suites import Suite
 from dq.project.suites.file_options import FileOptions
-from dq.run import run_suite
+from dq.project.suites.finding import SuiteFinder
 
 
 @dataclass(frozen=True)
@@ -32,32 +30,21 @@ class Job:
     run: Run
 
     @cached_property
+    def finder(self) -> SuiteFinder:
+        return SuiteFinder(Project.read(self.settings.root), self.source.name, self.run.date, KINDS)
+
+    @cached_property
     def suites(self) -> list[Suite]:
         """All that check the table. The first gives the result its name."""
-        project = Project.read(self.settings.root)
-        for problem in project.problems:
+        for problem in self.finder.project.problems:
             # A suite with a wrong suffix, or in a wrong folder, must not mean a load with no audit.
             paths = [problem.path, *problem.path.glob("*")]
             if any(path.name.lower().startswith(f"{self.name.lower()}.") for path in paths):
                 raise problem
-        files = [file for file in project.suites if file.source == self.source.name]
-        files.sort(key=lambda file: file.name != self.name)
-        is_named = bool(files) and files[0].name == self.name
-        table = self._bare(
-            read_suite(files[0], self.run.date, KINDS).table if is_named else self.name
-        )
-        found = []
-        for file in files:
-            try:
-                suite = read_suite(file, self.run.date, KINDS)
-            except DqError:
-                # A broken suite stops the load only if it may be about this table.
-                text = f"{file.name} {file.path.read_text('utf-8', 'replace')}".lower()
-                if re.search(rf"(?<!\w){re.escape(table)}(?!\w)", text):
-                    raise
-            else:
-                found += [suite] * (self._bare(suite.table) == table)
-        return found
+        named = self.finder.named(self.name)
+        table = named.table if named and named.id.name == self.name else self.name
+        found = self.finder.of_table(table, self._bare)
+        return sorted(found, key=lambda suite: suite.id.name != self.name)
 
     @property
     def suite(self) -> Suite | None:
@@ -113,48 +100,5 @@ class Job:
                 )
         return replace(result, status=Status.PASS, error=None)
 
-    def audit(self, stand_in: StandIn | None) -> TableResult | None:
-        """Checks the stand-in, or the table itself. None if there is no suite."""
-        if not self.suites:
-            return None
-
-        staged = stand_in.name if stand_in else None
-
-        def under(login: Source) -> TableResult:
-            first, *others = self.suites
-            result = run_suite(self.settings, login, first, self.run, staged)
-            for suite in others:
-                if not result.error:
-                    result = _joined(
-                        result, run_suite(self.settings, login, suite, self.run, staged)
-                    )
-            return result
-
-        result = under(self.source)
-        # The usual login's rights may end at the tables that it knows.
-        may_lack_rights = result.error and not (result.login_refused or result.retryable)
-        return (
-            under(self.source.for_loading()) if may_lack_rights and self.source.loader else result
-        )
-
     def _bare(self, table: str) -> str:
         return table.lower().removeprefix(f"{url_of(self.source.for_loading()).database}.".lower())
-
-
-def _joined(result: TableResult, other: TableResult) -> TableResult:
-    """The result, with another suite's checks under that suite's name."""
-    if other.error:
-        error = f"in the suite {other.suite}, {other.error}"
-        return replace(
-            result,
-            status=Status.ERROR,
-            error=error,
-            error_detail=other.error_detail,
-            retryable=other.retryable,
-        )
-    checks = (
-        replace(c, id=f"{other.suite}:{c.id}", title=f"{c.title} (of {other.suite})")
-        for c in other.checks
-    )
-    status = Status.worst([result.status, other.status])
-    return replace(result, status=status, checks=[*result.checks, *checks])

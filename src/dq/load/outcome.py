@@ -35,6 +35,8 @@ class Load:
     rows_rejected: int = 0
     """In a load that did not happen, every row that was read."""
     rejects: Path | None = None
+    unwritten: str | None = None
+    """Why a refused file's rejected rows could not be written."""
     moved_to: Path | None = None
     unpublished: str | None = None
     """Why the result did not reach the history or the report."""
@@ -55,6 +57,7 @@ class Load:
         else:
             lines = [f"Could not load {name} into {table}."]
         lines += [f"The rejected rows are in {self.rejects}"] if self.rejects else []
+        lines += [f"The rejected rows could not go to {self.unwritten}"] if self.unwritten else []
         lines += [f"The file is now {self.moved_to}"] if self.moved_to else []
         return "\n".join(lines)
 

@@ -1,5 +1,7 @@
 """Proof that a file was loaded, kept from the commit until the file has left the inbox."""
 
+from collections.abc import Callable
+
 import sqlalchemy as sa
 
 from dq.db.writer import Writer
@@ -28,5 +30,12 @@ class Receipt:
         """Call it in the transaction that publishes the rows."""
         self._db.run(self._table.insert().values((self._delivery, rows_loaded, rows_rejected)))
 
-    def discard(self) -> None:
-        self._db.drop(self._table.name)
+    def discard(self, is_spent: Callable[[str], bool]) -> None:
+        """Another file's receipt stays until it is spent, or that file would be loaded again."""
+        column = self._table.c.delivery
+        held = self._db.run(sa.select(column)).scalars().all()
+        spent = [each for each in held if each == self._delivery or is_spent(each)]
+        if spent == held:
+            self._db.drop(self._table.name)
+        else:
+            self._db.run(self._table.delete().where(column.in_(spent)))

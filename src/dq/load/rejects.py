@@ -3,8 +3,10 @@
 import csv
 import os
 import re
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from heapq import nsmallest
+from itertools import compress, count, islice, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,9 +14,6 @@ from dq.files.table import FileTable
 from dq.load.outcome import TooManyRejects
 from dq.model.results import MAX_SAMPLES, Samples
 from dq.model.wording import counted
-
-MAX_SOUGHT = 1000
-"""A load that will be refused looks for no more bad rows than this."""
 
 _NAMED_IN_A_MESSAGE = 5
 _SHOWN_LENGTH = 1000
@@ -32,25 +31,56 @@ class Fault(NamedTuple):
         return f"line {line}{place}: {self.cause}"
 
 
+class Faults(Mapping[int, Fault]):
+    """By line, in order. Rows share their causes, so it takes four bytes for a line."""
+
+    def __init__(self) -> None:
+        self._kinds: list[Fault] = []
+        self._number_of: dict[Fault, int] = {}
+        self._by_line, self._length = array("I"), 0
+
+    def __setitem__(self, line: int, fault: Fault) -> None:
+        if fault not in self._number_of:
+            self._kinds.append(fault)
+            self._number_of[fault] = len(self._kinds)
+        self._by_line.extend(repeat(0, line + 1 - len(self._by_line)))
+        self._length += not self._by_line[line]
+        self._by_line[line] = self._number_of[fault]
+
+    def __getitem__(self, line: int) -> Fault:
+        if line >= len(self._by_line) or not self._by_line[line]:
+            raise KeyError(line)
+        return self._kinds[self._by_line[line] - 1]
+
+    def __iter__(self) -> Iterator[int]:
+        return compress(count(), self._by_line)
+
+    def __len__(self) -> int:
+        return self._length
+
+
 class Rejects:
     """Keeps lines and causes. The rows are read from the file again when they are wanted."""
 
     def __init__(self, file: FileTable) -> None:
         self._file = file
-        self.faults: dict[int, Fault] = {}
-        self._shared: dict[Fault, Fault] = {}
+        self.faults = Faults()
         self.rows_read = 0
-        self.all_read = False
 
     def __len__(self) -> int:
         return len(self.faults)
 
     def add(self, line: int, fault: Fault) -> None:
-        self.faults.setdefault(line, self._shared.setdefault(fault, fault))
-        # Until all is read, the most rows that the file's bytes have room for.
-        rows = self.rows_read if self.all_read else self._file.file.size // 2
-        if len(self) > MAX_SOUGHT and len(self) > self._file.options.max_rejects * rows:
-            raise TooManyRejects(f"the search ended there; {self.describe()}")
+        if line not in self.faults:
+            self.faults[line] = fault
+
+    def add_failed(self, lines: Iterable[int], fault: Fault) -> None:
+        """Rows that fail a check, and may fail others too."""
+        for line in lines:
+            before = self.faults.get(line, fault)
+            columns = tuple(dict.fromkeys(before.columns + fault.columns))
+            both = Fault(columns, f"{before.cause}; {fault.cause}")
+            self.faults[line] = fault if before == fault else both
 
     def refuse_if_too_many(self) -> None:
         share = self._file.options.max_rejects
@@ -59,7 +89,7 @@ class Rejects:
             raise TooManyRejects(f"{limit if share else ''}{self.describe()}")
 
     def describe(self) -> str:
-        lines = sorted(self.faults)[:_NAMED_IN_A_MESSAGE]
+        lines = list(islice(self.faults, _NAMED_IN_A_MESSAGE))
         more = [f"and {counted(len(self) - len(lines), 'more row')}"] * (len(self) > len(lines))
         return "; ".join([*(self.faults[line].at(line) for line in lines), *more])
 
@@ -83,11 +113,22 @@ class Rejects:
                 writer.writerow(map(_as_text, [str(line), ", ".join(columns), cause, *fields]))
 
     def _rows(self) -> Iterator[tuple[int, Fault, Sequence[str]]]:
+        left = len(self)
         for batch in self._file.chunks():
             rows: dict[int, Sequence[str]] = dict(zip(batch.lines, batch.rows, strict=True))
             rows |= {row.line: row.fields for row in batch.broken}
-            for line in sorted(rows.keys() & self.faults.keys()):
+            for line in sorted(filter(self.faults.__contains__, rows)):
                 yield line, self.faults[line], rows[line]
+                left -= 1
+            # What follows may be the very thing that refused the file.
+            if not left:
+                return
+
+
+def some_lines(lines: Sequence[int]) -> str:
+    first = nsmallest(_NAMED_IN_A_MESSAGE, lines)
+    more = f" and {len(lines) - len(first):,} more" if len(lines) > len(first) else ""
+    return f"{'lines' if len(lines) > 1 else 'line'} {', '.join(map(str, first))}{more}"
 
 
 def _as_text(cell: str) -> str:

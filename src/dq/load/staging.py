@@ -14,7 +14,7 @@ from dq.db.writer import INCOMING, LINE, Select, Writer, same_key
 from dq.load.incoming import find_bad
 from dq.load.outcome import Mode, Refused, TooManyRejects
 from dq.load.plan import Plan
-from dq.load.rejects import MAX_SOUGHT, Fault, Rejects
+from dq.load.rejects import Fault, Rejects
 
 _LINES_AT_A_TIME = 50_000
 _MAX_ROUNDS = 10
@@ -106,7 +106,7 @@ class Staging:
 
     def _forget(self, rejects: Rejects) -> None:
         lines = iter(rejects.faults)
-        while some := list(islice(lines, MAX_SOUGHT)):
+        while some := list(islice(lines, 1000)):
             self.db.run(self.incoming.delete().where(self.incoming.c[LINE].in_(some)))
 
     def _copy(self, last_line: int, rejects: Rejects, progress: Callable[[float], None]) -> None:

@@ -85,27 +85,29 @@ def _take(job: Job, db: Writer, delivery: Delivery) -> Load:
     if counts := receipt.find():
         load = _loaded_earlier(job, delivery, *counts)
     else:
-        load = Attempt(job, db, delivery.path, _no_progress).run(delivery.rejects, receipt)
+        load = Attempt(job, db, delivery.path, _no_progress).run(
+            delivery.rejects(loaded=True), receipt, delivery.rejects(loaded=False)
+        )
     if not load.loaded and version_of(delivery.path) != delivery.version:
         raise StillWritten(f"{delivery.path.name} changed while it was being read")
     load = _published(job, load)
     if load.loaded or load.result.status is not Status.ERROR:
         load = replace(load, moved_to=delivery.put_away(load.loaded))
     with suppress(DqError, ConnectionLost):
-        receipt.discard()
+        receipt.discard(is_spent=delivery.has_archived)
     return load
 
 
 def _loaded_earlier(job: Job, delivery: Delivery, rows_loaded: int, rows_rejected: int) -> Load:
-    verdicts = Verdicts(job)
-    verdicts.add_audit(job.audit(None))
+    verdicts = Verdicts(job, delivery.path.name)
+    verdicts.audit(None)
     return Load(
         file=delivery.path,
         result=verdicts.result(),
         loaded=True,
         rows_loaded=rows_loaded,
         rows_rejected=rows_rejected,
-        rejects=delivery.rejects if rows_rejected else None,
+        rejects=delivery.rejects(loaded=True) if rows_rejected else None,
     )
 
 

@@ -48,7 +48,7 @@ def profile(
     progress: Callable[[str, int, int], None] = lambda table, read, rows: None,
 ) -> Iterator[Profiled | Failed]:
     """One table or all. A mistake in the arguments is raised before anything is written."""
-    folder = Folder.read(project, source.name)
+    folder = Folder(project, source.name)
 
     def plan(db: Snapshot) -> tuple[Catalogue, list[str], dict[str, Choices]]:
         catalogue, names = _survey(db, table)

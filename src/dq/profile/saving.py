@@ -13,6 +13,7 @@ from dq.profile.daily import prefix_of
 from dq.profile.draft import Draft
 from dq.project.folder import Project, SuiteFile
 from dq.project.suites import Check, Suite, read_suite
+from dq.project.suites.finding import SuiteFinder
 
 _MAX_NAME_BYTES = 120
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
@@ -25,32 +26,25 @@ class Folder:
 
     project: Project
     source: str
-    suites: list[Suite]
-    unreadable: dict[str, FileError]
 
-    @classmethod
-    def read(cls, project: Project, source: str) -> "Folder":
-        folder = cls(project, source, [], {})
-        for file in project.suites:
-            if file.source == source:
-                try:
-                    folder.suites.append(read_suite(file, now().date(), KINDS))
-                except FileError as error:
-                    folder.unreadable[file.name] = error
-        return folder
+    @cached_property
+    def finder(self) -> SuiteFinder:
+        return SuiteFinder(self.project, self.source, now().date(), KINDS)
 
     def suites_of(self, table: str, series: str | None) -> list[Suite]:
         for name in _file_names(table, series):
-            if name in self.unreadable:
-                raise self.unreadable[name]
+            # A broken suite of the table must be mended, and not be given a second one.
+            self.finder.named(name)
         return [
             suite
-            for suite in self.suites
+            for suite in self.finder.readable
             if suite.table == table or (series and prefix_of(suite.table) == series)
         ]
 
     def suite_named(self, name: str) -> Suite | None:
-        return next((s for s in self.suites if s.id.name.casefold() == name.casefold()), None)
+        with suppress(FileError):
+            return self.finder.named(name)
+        return None
 
     def create(self, draft: Draft) -> Path:
         folder = self.project.root / "expectations" / self.source

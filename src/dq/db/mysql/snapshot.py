@@ -101,6 +101,12 @@ class MySqlSnapshot(MySqlSession, Snapshot):
             if not self.connection.invalidated:
                 self.run("SET sql_select_limit = 18446744073709551615")
 
+    def stored_functions(self) -> set[str]:
+        query = """
+            SELECT routine_name FROM information_schema.routines
+            WHERE routine_type = 'FUNCTION' AND routine_schema = DATABASE()"""
+        return {name.lower() for (name,) in self.ask(query)}
+
     def local(self, moment: dt.datetime) -> str:
         utc = moment.astimezone(dt.UTC).replace(tzinfo=None)
         converted = func.convert_tz(utc, "+00:00", SERVER_ZONE)

@@ -13,6 +13,7 @@ from dq.engine.kinds import KINDS
 from dq.model.errors import DqError, did_you_mean
 from dq.project.folder import Project, SuiteFile
 from dq.project.suites import Suite, read_suite
+from dq.project.suites.finding import SuiteFinder
 from dq.project.yaml_file import Place, YamlFile
 
 __all__ = ["ExpectationSuite", "suite_in_code"]
@@ -43,9 +44,7 @@ def suite_in_code(
     built = YamlFile(Path(f"suite {given.name}"), content, lines)
     suite = read_suite(SuiteFile(source, name, built.path, built), date, KINDS)
 
-    for file in project.suites:
-        if file.id == suite.id:
-            own = read_suite(file, date, KINDS)
-            table = suite.table if "table" in content["meta"] else own.table
-            return replace(suite, table=table, file=own.file, owner=suite.owner or own.owner)
+    if own := SuiteFinder(project, source, date, KINDS).named(name):
+        table = suite.table if "table" in content["meta"] else own.table
+        return replace(suite, table=table, file=own.file, owner=suite.owner or own.owner)
     return suite

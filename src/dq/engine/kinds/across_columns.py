@@ -6,19 +6,19 @@ import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
 from dq.engine.kinds.common import comparable, each_row, is_above, is_member, not_ignored
-from dq.engine.kinds.registry import kind
+from dq.engine.kinds.registry import row_kind
 from dq.engine.scope import Measuring, Scope, is_not_true
 from dq.model.scales import Scale
 
 
-@kind("expect_column_pair_values_to_be_equal", "{column_A} must equal {column_B}")
-@kind("expect_multicolumn_values_to_be_equal", "{column_list} must be equal", "column_list")
+@row_kind("expect_column_pair_values_to_be_equal", "{column_A} must equal {column_B}")
+@row_kind("expect_multicolumn_values_to_be_equal", "{column_list} must be equal", "column_list")
 def equal(scope: Scope) -> Measuring:
     good = sa.and_(*(_are_equal(a, b) for a, b in pairwise(scope.columns)))
     return (yield from each_row(scope, good, not_ignored(scope)))
 
 
-@kind(
+@row_kind(
     "expect_column_pair_values_a_to_be_greater_than_b",
     "{column_A} must be greater than [or_equal?or equal to ]{column_B}",
 )
@@ -28,7 +28,7 @@ def greater(scope: Scope) -> Measuring:
     return (yield from each_row(scope, good, not_ignored(scope)))
 
 
-@kind(
+@row_kind(
     "expect_column_pair_values_to_be_in_set",
     "{column_A} and {column_B} must be one of the pairs {value_pairs_set}",
     "value_pairs_set",
@@ -47,7 +47,9 @@ def pair_in_set(scope: Scope) -> Measuring:
     return (yield from each_row(scope, good, not_ignored(scope)))
 
 
-@kind("expect_multicolumn_sum_to_equal", "{column_list} must add up to {sum_total}", "sum_total")
+@row_kind(
+    "expect_multicolumn_sum_to_equal", "{column_list} must add up to {sum_total}", "sum_total"
+)
 def add_up(scope: Scope) -> Measuring:
     total = scope.bound(Scale.NUMBER, scope.arguments["sum_total"])
     return (
@@ -55,7 +57,7 @@ def add_up(scope: Scope) -> Measuring:
     )
 
 
-@kind(
+@row_kind(
     "expect_select_column_values_to_be_unique_within_record",
     "{column_list} must all differ within a row",
     "column_list",

@@ -14,7 +14,7 @@ from dq.engine.kinds.arguments import (
     check_set,
 )
 from dq.engine.kinds.common import count_bad, is_member, members_by_view, readings
-from dq.engine.kinds.registry import bounded, kind
+from dq.engine.kinds.registry import Reach, bounded, kind
 from dq.engine.scope import ONE, Finding, Measuring, Scope, is_not_true
 from dq.model.cells import plain
 from dq.model.results import MAX_SAMPLES
@@ -43,7 +43,7 @@ def row_count(scope: Scope) -> Measuring:
     portable=True,
 )
 def same_row_count(scope: Scope) -> Measuring:
-    other = scope.db.table(scope.arguments["other_table_name"])
+    other = scope.batch.future(scope.db.table(scope.arguments["other_table_name"]))
     (ours,) = yield (scope.count(),)
     ((theirs,),) = scope.db.rows(sa.select(sa.func.count()).select_from(other.sql))
     note = None if ours == theirs else f"{counted(ours, 'row')}, and {other.name} has {theirs:,}"
@@ -78,7 +78,11 @@ def share_distinct(scope: Scope) -> Measuring:
     return judge_figure(scope, Fraction(distinct, values) if values else None)
 
 
-@_of_set("expect_column_distinct_values_to_be_in_set", "{column} must hold only {value_set}")
+@_of_set(
+    "expect_column_distinct_values_to_be_in_set",
+    "{column} must hold only {value_set}",
+    reach=Reach.ROW,
+)
 def only_listed(scope: Scope) -> Measuring:
     return _distinct_values(scope, no_others=True, all_there=False)
 

@@ -12,7 +12,7 @@ from dq.engine.kinds.arguments import (
     EachValue,
 )
 from dq.engine.kinds.common import is_above, not_ignored, row_verdict
-from dq.engine.kinds.registry import kind
+from dq.engine.kinds.registry import Reach, kind
 from dq.engine.scope import Measuring, Scope, is_not_true
 from dq.model.errors import DqError
 from dq.model.results import MAX_SAMPLES
@@ -23,18 +23,22 @@ from dq.project.suites.syntax import ShortName
     "expect_column_values_to_be_unique",
     "{column} must be unique",
     short=ShortName("unique", EachValue, "No value is repeated."),
+    reach=Reach.SAME_VALUE,
 )
 @kind(
-    "expect_compound_columns_to_be_unique", "{column_list} must be unique together", "column_list"
+    "expect_compound_columns_to_be_unique",
+    "{column_list} must be unique together",
+    "column_list",
+    reach=Reach.SAME_VALUE,
 )
 def unique(scope: Scope) -> Measuring:
     single = "column" in scope.arguments
     checked = scope.column.present if single else not_ignored(scope)
     (total,) = yield (scope.count_values(scope.column) if single else scope.count(checked),)
-    if not total or _hold_the_primary_key(scope):
+    if not total or hold_the_primary_key(scope):
         return row_verdict(scope, 0, total)
 
-    keys = [column.key for column in scope.columns]
+    keys = [*(column.key for column in scope.columns), *scope.period]
     place = scope.batch.numeric_key
     size, *figures = _repeated(scope, checked, keys, place).c
     # Each group has at least two rows, so these are enough for the samples.
@@ -106,7 +110,7 @@ def _in_order(scope: Scope, falling: bool) -> Measuring:
     return finding
 
 
-def _hold_the_primary_key(scope: Scope) -> bool:
+def hold_the_primary_key(scope: Scope) -> bool:
     """Values that the key's collation tells apart also differ exactly."""
 
     def is_stored_key(column: Column) -> bool:

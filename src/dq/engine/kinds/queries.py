@@ -1,22 +1,23 @@
 """The `sql` check: a query of the user's, whose rows are the bad rows."""
 
 import re
-from functools import partial
 
+import sqlalchemy as sa
 from pydantic import Field
 
+from dq.db.column import Sql
 from dq.db.lineage import origins
-from dq.db.table import Table
+from dq.db.preview import Preview
 from dq.db.users_sql import UsersSql
 from dq.engine.kinds.arguments import Arguments
 from dq.engine.kinds.registry import kind
 from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.cells import plain
 from dq.model.errors import DqError
-from dq.model.results import MAX_SAMPLES, Samples
+from dq.model.results import MAX_SAMPLES, Origin, Samples
 from dq.project.suites.syntax import Options, ShortName
 
-_QUERY = "unexpected_rows_query"
+QUERY = "unexpected_rows_query"
 _COMMENTS = r"(?:\s|--[^\n]*\n|#[^\n]*\n|/\*(?!!).*?\*/)*+"
 _START = re.compile(rf"{_COMMENTS}(?:(WITH\b(?:\s+RECURSIVE\b)?)|SELECT\b|\()", re.I | re.S)
 
@@ -28,22 +29,23 @@ class _Sql(Options, validate_by_name=True):
 
 
 def _check_query(arguments: Arguments) -> None:
-    if not _START.match(arguments[_QUERY]):
+    if not _START.match(arguments[QUERY]):
         raise DqError("the query must be a SELECT of the bad rows")
 
 
 @kind(
     "unexpected_rows_expectation",
     "No row may be found by {unexpected_rows_query}",
-    _QUERY,
+    QUERY,
     short=ShortName("sql", _Sql, "A query finds no bad rows."),
-    sql=(_QUERY,),
+    sql=(QUERY,),
     check=_check_query,
     portable=True,
 )
 def no_rows(scope: Scope) -> Measuring:
     yield ()
-    db, query = scope.db, _with_batch(scope)
+    db, preview = scope.db, scope.batch.preview
+    query = _with_batch(scope, preview)
     # As a subquery it can be nothing but a SELECT: no INTO OUTFILE, and no WITH ... DELETE.
     db.rows(f"SELECT EXISTS ({query}\n) LIMIT 0")
     names, rows = db.first_rows(query, MAX_SAMPLES + 1)
@@ -52,36 +54,41 @@ def no_rows(scope: Scope) -> Measuring:
     finding = Finding(scope.gx.passes(metrics), count, query=query)
     if rows:
         cells = [plain(list(row)) for row in rows[:MAX_SAMPLES]]
-        traced = origins(db, query, names, partial(_table, scope))
+        traced = origins(db, _with_batch(scope, None), names, db.table)
         finding.samples = Samples(names, cells, origins=traced)
+        if scope.batch.table.line:
+            finding.bad_rows = _by_key(scope, query, traced)
     return finding
 
 
-def _table(scope: Scope, name: str) -> Table:
-    """A load's stand-in goes by the name of its table, whose marks hold for it."""
-    own = scope.batch.table
-    is_own = name == ".".join(filter(None, (own.schema, own.name)))
-    return own if is_own else scope.db.table(name)
+def _by_key(scope: Scope, query: str, traced: list[list[Origin]]) -> Sql | None:
+    """Picks the table's rows that the query found, if it gives one of their keys."""
+    table = scope.batch.table
+    for key in table.unique_keys:
+        wanted = [[Origin(table.name, name)] for name in key.columns]
+        if all(origin in traced for origin in wanted):
+            every = ", ".join(f"c{n}" for n in range(len(traced)))
+            keys = ", ".join(f"c{traced.index(origin)}" for origin in wanted)
+            found = f"(WITH dq_bad ({every}) AS ({query}\n) SELECT {keys} FROM dq_bad)"
+            ours = sa.tuple_(*(table.sql.c[name] for name in key.columns))
+            return ours.op("IN", is_comparison=True)(sa.literal_column(found))
+    return None
 
 
-def _with_batch(scope: Scope) -> str:
+def _with_batch(scope: Scope, preview: Preview | None) -> str:
     """`{batch}` becomes a name, so that the query may or may not give it an alias."""
-    query = UsersSql.on(scope.db.connection, scope.arguments[_QUERY]).statement
-    table, quoted = scope.batch.table, scope.db.quoted
-    stored = quoted(table.name, table.schema)
-    named = (
-        [f"{quoted(table.stands_for, None)} AS (SELECT * FROM {stored})"]
-        if table.stands_for
-        else []
-    )
-    if scope.where or scope.batch.where:
-        named.append(f"dq_batch AS ({scope.db.as_typed(scope.all_columns())})")
-        query = query.replace("{batch}", "dq_batch")
-    else:
-        query = query.replace("{batch}", quoted(table.stands_for, None) or stored)
-    if not named:
+    query = UsersSql.on(scope.db.connection, scope.arguments[QUERY]).statement
+    table, is_filtered = scope.batch.table, scope.where or scope.batch.where
+    stored = scope.db.quoted(table.name, table.schema)
+    query = query.replace("{batch}", "dq_batch" if is_filtered else stored)
+    if preview:
+        query = preview.redirected(query)
+    if not is_filtered:
         return query
+    # Lineage traces stored tables, whose marks hold for the rows of a load too.
+    is_traced = scope.batch.preview and not preview
+    rows = f"SELECT * FROM {stored}" if is_traced else scope.db.as_typed(scope.all_columns())
     start = _START.match(query)
     if start and start[1]:
-        return f"{start[0]} {', '.join(named)},{query[start.end() :]}"
-    return f"WITH {', '.join(named)}\n{query}"
+        return f"{start[0]} dq_batch AS ({rows}),{query[start.end() :]}"
+    return f"WITH dq_batch AS ({rows})\n{query}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import partial
 from typing import Any, TypeVar
 
@@ -12,6 +13,16 @@ from dq.model.errors import DqError
 from dq.project.suites.syntax import BOUNDS, Syntax
 
 
+class Reach(Enum):
+    """What a check must read to tell whether some new rows break it, if it has no `mostly`."""
+
+    ROW = auto()
+    """Only those rows."""
+    SAME_VALUE = auto()
+    """Also the rows that share a value with them."""
+    TABLE = auto()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Kind(Syntax):
     rule: Rule
@@ -19,6 +30,7 @@ class Kind(Syntax):
     """A template for `sentences.statement`."""
     check: Callable[[Arguments], None] | None = None
     """Refuses arguments that GX lets through, and that would make the check meaningless."""
+    reach: Reach = Reach.TABLE
     portable: bool = False
     """The rule runs on any database: it needs little of one, or GX has no SQL for it."""
     reads_values: bool = True
@@ -51,6 +63,7 @@ def kind(name: str, sentence: str, lone: str = "column", **more: Any) -> Callabl
 
 
 bounded = partial(kind, lone=BOUNDS, check=check_bounds)
+row_kind = partial(kind, reach=Reach.ROW)
 
 
 def rule_for(scope: Scope) -> Rule:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from dq.engine.kinds.aggregates import judge_figure
-from dq.engine.kinds.registry import bounded, kind
+from dq.engine.kinds.registry import Reach, bounded, kind
 from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.errors import DqError
 
@@ -14,6 +14,7 @@ _kind = partial(kind, portable=True, reads_values=False)
     "expect_table_column_count_to_be_between",
     "The number of columns must be {bounds}",
     portable=True,
+    reach=Reach.ROW,
 )
 @_kind("expect_table_column_count_to_equal", "The number of columns must be {value}", "value")
 def column_count(scope: Scope) -> Measuring:

@@ -33,7 +33,9 @@ def _numbers(written: object) -> Iterator[int | Decimal]:
 
 
 def by_stock_gx(scope: Scope) -> Measuring:
-    columns: dict[str, Sql] = {column.name: column for column in scope.batch.table.sql.c}
+    columns: dict[str, Sql] = {
+        c.name: c for c in scope.batch.table.sql.c if c.name != scope.batch.table.line
+    }
     columns |= {column.name: column.text for column in scope.columns if column.path}
     rows = scope.select().add_columns(*(sql.label(name) for name, sql in columns.items()))
     with _guarded(scope):

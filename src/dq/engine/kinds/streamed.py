@@ -15,7 +15,6 @@ from referencing.exceptions import Unresolvable
 
 from dq.db.schema import Family
 from dq.engine.kinds.common import row_verdict
-from dq.engine.kinds.registry import kind
 from dq.engine.scope import Measuring, Scope
 from dq.engine.stream import Inspector
 from dq.model import matching
@@ -102,7 +101,9 @@ def _each_parses(scope: Scope, parser: Callable[[str], object], as_json: bool = 
     finding = row_verdict(
         scope, inspector.bad, inspector.checked, samples=scope.samples(inspector.sample_rows)
     )
-    if inspector.bad_values:
+    if not inspector.bad_values:
+        finding.bad_lines = inspector.bad_lines
+    else:
         listed = [
             column.literal(Scale.TEXT, text.encode()) for text in sorted(inspector.bad_values)
         ]

@@ -1,6 +1,7 @@
 """Rules on each value of one column."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -19,6 +20,7 @@ from dq.engine.kinds.arguments import (
 )
 from dq.engine.kinds.common import (
     aligned,
+    count_bad,
     each_row,
     each_value,
     is_member,
@@ -27,12 +29,14 @@ from dq.engine.kinds.common import (
     row_verdict,
     with_bounds,
 )
-from dq.engine.kinds.registry import bounded, kind
+from dq.engine.kinds.registry import Reach, bounded, row_kind
 from dq.engine.scope import Measuring, Rule, Scope, is_not_true
 from dq.model.errors import DqError
 from dq.model.patterns import NOT_BLANK, check_pattern, from_like
 from dq.model.scales import Scale, in_full, is_off_calendar
 from dq.project.suites.syntax import ShortName
+
+_bounded = partial(bounded, reach=Reach.ROW)
 
 
 class _Between(EachValue, Bounds):
@@ -43,7 +47,7 @@ class _InSet(EachValue):
     value_set: list[Scalar]
 
 
-@kind(
+@row_kind(
     "expect_column_values_to_not_be_null",
     "{column} must not be NULL",
     short=ShortName("not_null", EachValue, "No value is NULL."),
@@ -54,13 +58,15 @@ def not_null(scope: Scope) -> Measuring:
     return row_verdict(scope, rows - values, rows, bad_rows=scope.column.missing)
 
 
-@kind("expect_column_values_to_be_null", "{column} must be NULL", portable=True, asks_for_null=True)
+@row_kind(
+    "expect_column_values_to_be_null", "{column} must be NULL", portable=True, asks_for_null=True
+)
 def null(scope: Scope) -> Measuring:
     rows, values = yield scope.count(), scope.count_values(scope.column)
     return row_verdict(scope, values, rows, bad_rows=scope.column.present)
 
 
-@kind(
+@row_kind(
     "expect_column_values_to_not_be_blank",
     "{column} must not be NULL, empty or only white space",
     short=ShortName("not_blank", EachValue, "No value is NULL, empty or only white space."),
@@ -73,7 +79,7 @@ def not_blank(scope: Scope) -> Measuring:
     return (yield from each_row(scope, good, sa.true()))
 
 
-@bounded(
+@_bounded(
     "expect_column_values_to_be_between",
     "{column} must be {bounds}",
     short=ShortName("between", _Between, "Each value is within bounds."),
@@ -88,12 +94,12 @@ def between(scope: Scope) -> Measuring:
     return (yield from each_value(scope, is_within(column.on(scale), low, high, scope.arguments)))
 
 
-@bounded(
+@_bounded(
     "expect_column_value_lengths_to_be_between",
     "The length of {column} must be {bounds}",
     short=ShortName("length", _Between, "Each length is within bounds."),
 )
-@kind("expect_column_value_lengths_to_equal", "The length of {column} must be {value}", "value")
+@row_kind("expect_column_value_lengths_to_equal", "The length of {column} must be {value}", "value")
 def length(scope: Scope) -> Measuring:
     def limit(key: str) -> Sql | None:
         bound = scope.bound(Scale.NUMBER, scope.arguments.get(key, scope.arguments.get("value")))
@@ -103,7 +109,7 @@ def length(scope: Scope) -> Measuring:
     return (yield from each_value(scope, good))
 
 
-@kind(
+@row_kind(
     "expect_column_values_to_be_in_set",
     "{column} must be one of {value_set}",
     "value_set",
@@ -116,7 +122,7 @@ def in_set(scope: Scope) -> Measuring:
     )
 
 
-@kind(
+@row_kind(
     "expect_column_values_to_not_be_in_set",
     "{column} must be none of {value_set}",
     "value_set",
@@ -150,7 +156,7 @@ def _check_patterns(arguments: Arguments) -> None:
 def _pattern(verb: str, key: str, words: str, **more: Any) -> Callable[[Rule], Rule]:
     name = f"expect_column_values_to_{verb}_{key}"
     sentence = "{column} must " + words + "[escape?, with the escape {escape}]"
-    return kind(name, sentence, key, check=_check_patterns, **more)
+    return row_kind(name, sentence, key, check=_check_patterns, **more)
 
 
 @_pattern(
@@ -185,7 +191,7 @@ def _check_parent(arguments: Arguments) -> None:
         raise DqError("to: write the parent as table.column")
 
 
-@kind(
+@row_kind(
     "expect_column_values_to_have_a_parent",
     "{column} must be present in {to}",
     "to",
@@ -194,10 +200,22 @@ def _check_parent(arguments: Arguments) -> None:
     portable=True,
 )
 def references(scope: Scope) -> Measuring:
-    table, parent = _parent(scope)
-    finding = yield from each_value(scope, scope.db.is_among(*aligned(scope.column, parent)))
+    table, name = parent_of(scope)
+
+    def is_in(rows: Table) -> Sql:
+        parent = rows.aliased("dq_parent").column(name)
+        return scope.db.is_among(*aligned(scope.column, parent))
+
+    good = is_in(scope.batch.future(table))
+    finding = yield from each_value(scope, good)
+    if scope.batch.preview and not scope.batch.table.query and not finding.success:
+        # The load is of the parent, and does not answer for rows that were orphans before it.
+        had_parent = scope.column.present & is_in(table)
+        (orphaned,) = yield (count_bad(scope, good, had_parent),)
+        finding.success, finding.unexpected_count = not orphaned, orphaned
+        finding.bad_rows = had_parent & is_not_true(good)
     if not finding.success:
-        finding.akin_to = derived_columns(scope.db, table).get(parent.declared.name, [])
+        finding.akin_to = derived_columns(scope.db, table).get(table.column(name).declared.name, [])
     return finding
 
 
@@ -211,10 +229,9 @@ def _matching(column: Column, arguments: Arguments) -> list[Sql]:
     return [column.matches(pattern) for pattern in _listed(arguments, "regex") + likes]
 
 
-def _parent(scope: Scope) -> tuple[Table, Column]:
+def parent_of(scope: Scope) -> tuple[Table, str]:
     """`to` is table.column or schema.table.column, and either may go on into a JSON field."""
     parts = scope.arguments["to"].split(".")
     in_schema = len(parts) > 2 and not scope.db.describe(parts[0], None)
     end = 2 if in_schema else 1
-    table = scope.db.table(".".join(parts[:end]))
-    return table, table.aliased("dq_parent").column(".".join(parts[end:]))
+    return scope.db.table(".".join(parts[:end])), ".".join(parts[end:])

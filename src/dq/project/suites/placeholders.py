@@ -12,11 +12,14 @@ _VARIABLE = re.compile(r"\$(\$*\{[A-Za-z_][^{}]*\})")
 _IN_BRACES = re.compile(r"\{\{\s*('\{\{'|[A-Za-z_][^{}]*?)\s*\}\}")
 
 
-def filled(file: YamlFile, date: dt.date, dated_keys: Collection[str]) -> YamlFile:
-    """`{{ ds }}` and its like count only under `dated_keys`, and `${NAME}` is refused anywhere."""
-    dates: dict[str, str] = {}
-    for name, day in {"ds": date, "yesterday_ds": date - dt.timedelta(1)}.items():
-        dates |= {name: f"{day:%Y-%m-%d}", f"{name}_nodash": f"{day:%Y%m%d}"}
+def filled(
+    file: YamlFile, date: dt.date, dated_keys: Collection[str]
+) -> tuple[YamlFile, dict[str, set[str]]]:
+    """`{{ ds }}` and its like count only under `dated_keys`, and `${NAME}` is refused anywhere.
+
+    Also gives the dates that were filled in, by the text that they are now in.
+    """
+    dates, dates_in = _dates(date), {}
 
     def from_braces(match: re.Match[str]) -> str:
         if match[1] == "'{{'":
@@ -38,11 +41,30 @@ def filled(file: YamlFile, date: dt.date, dated_keys: Collection[str]) -> YamlFi
         is_dated = place and not is_key and str(place[-1]).lower() in dated_keys
         try:
             text = _VARIABLE.sub(_from_variable, value)
-            return _IN_BRACES.sub(from_braces, text) if is_dated else text
+            if not is_dated:
+                return text
+            used = {dates[name] for name in _IN_BRACES.findall(text) if name in dates}
+            text = _IN_BRACES.sub(from_braces, text)
+            if used:
+                dates_in[text.strip()] = used
+            return text
         except DqError as error:
             raise file.error(place, str(error)) from None
 
-    return YamlFile(file.path, fill(file.content, ()), file.lines)
+    return YamlFile(file.path, fill(file.content, ()), file.lines), dates_in
+
+
+def with_dates(text: str, date: dt.date) -> str:
+    """For a reader that must not refuse."""
+    dates = _dates(date)
+    return _IN_BRACES.sub(lambda match: dates.get(match[1], match[0]), text)
+
+
+def _dates(date: dt.date) -> dict[str, str]:
+    dates: dict[str, str] = {}
+    for name, day in {"ds": date, "yesterday_ds": date - dt.timedelta(1)}.items():
+        dates |= {name: f"{day:%Y-%m-%d}", f"{name}_nodash": f"{day:%Y%m%d}"}
+    return dates
 
 
 def escaped(text: str) -> str:

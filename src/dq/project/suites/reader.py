@@ -48,7 +48,7 @@ def read_suite(suite_file: SuiteFile, date: dt.date, kinds: Mapping[str, Syntax]
     file = suite_file.built or read_yaml(suite_file.path)
     if suite_file.built or suite_file.path.suffix.lower() == ".json":
         file = restated(file)
-    file = filled(file, date, _dated_keys(kinds))
+    file, dates_in = filled(file, date, _dated_keys(kinds))
     reader = _Reader(file, kinds, is_built=suite_file.built is not None)
     keys = file.validate(SuiteKeys, {} if file.content is None else file.content)
     checks: dict[str, Check] = {}
@@ -66,6 +66,7 @@ def read_suite(suite_file: SuiteFile, date: dt.date, kinds: Mapping[str, Syntax]
         description=keys.description,
         owner=keys.owner,
         where=keys.where,
+        dates_in=dates_in,
         allow_empty=keys.allow_empty,
         sensitive=tuple(keys.sensitive),
         file=file.validate(FileOptions, keys.file, ("file",)),

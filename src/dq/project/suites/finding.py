@@ -1,0 +1,76 @@
+"""Which of a source's suites are about a table. It parses only the files that may be."""
+
+import datetime as dt
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from dq.model.errors import FileError
+from dq.project.folder import Project, SuiteFile
+from dq.project.suites.model import Suite
+from dq.project.suites.placeholders import with_dates
+from dq.project.suites.reader import read_suite
+from dq.project.suites.syntax import Syntax
+
+_ESCAPED_LETTER = re.compile(r"\\(?:u[0-9a-f]{4}|x[0-9a-f]{2})", re.I)
+
+
+@dataclass(frozen=True)
+class SuiteFinder:
+    project: Project
+    source: str
+    date: dt.date
+    kinds: Mapping[str, Syntax]
+    _read: dict[str, Suite] = field(default_factory=dict)
+
+    def named(self, name: str) -> Suite | None:
+        """In any letter case, if no file has the very name."""
+        alike = (file for file in self._files if file.name.casefold() == name.casefold())
+        file = min(alike, key=lambda file: file.name != name, default=None)
+        return self._suite(file) if file else None
+
+    def mentioning(self, name: str) -> list[Suite]:
+        """Those that hold the name as a word. A broken one among them is an error."""
+        return [self._suite(file) for file in self._with_word(name)]
+
+    def mentions(self, name: str) -> bool:
+        return bool(self._with_word(name))
+
+    def of_table(self, table: str, bare: Callable[[str], str]) -> list[Suite]:
+        """`bare` gives the same for all of a table's names."""
+        suites = self.mentioning(bare(table).rpartition(".")[2])
+        return [suite for suite in suites if bare(suite.table) == bare(table)]
+
+    @cached_property
+    def readable(self) -> list[Suite]:
+        """All but the broken ones. This parses every file."""
+        suites = []
+        for file in self._files:
+            with suppress(FileError):
+                suites.append(self._suite(file))
+        return suites
+
+    def _with_word(self, name: str) -> list[SuiteFile]:
+        word = re.compile(rf"(?<!\w){re.escape(name.casefold())}(?!\w)")
+        return [file for file in self._files if word.search(self._texts[file.name])]
+
+    @cached_property
+    def _files(self) -> list[SuiteFile]:
+        return [file for file in self.project.suites if file.source == self.source]
+
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        def text_of(file: SuiteFile) -> str:
+            # Without its NULs, UTF-16 reads well enough.
+            text = file.path.read_text("utf-8", "replace").replace("\0", "")
+            text = _ESCAPED_LETTER.sub(lambda found: chr(int(found[0][2:], 16)), text)
+            return f"{file.name} {with_dates(text, self.date)}".casefold()
+
+        return {file.name: text_of(file) for file in self._files}
+
+    def _suite(self, file: SuiteFile) -> Suite:
+        if file.name not in self._read:
+            self._read[file.name] = read_suite(file, self.date, self.kinds)
+        return self._read[file.name]
