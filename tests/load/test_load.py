@@ -53,7 +53,10 @@ def test_each_bad_row_is_named_by_line_column_and_cause_and_never_by_value(db):
     ]
     content = "\n".join(["id,name,price", '1,"a\nb",1', *bad, '9,=1+1,"x;@A1"', "10,z,1"])
     message = refusal(db, content)
-    assert "9 bad rows; line 4, column id: is not a number; line 5, column name: is too" in message
+    assert (
+        "9 bad rows; t.csv: line 4, column id: is not a number; line 5, column name: is too"
+        in message
+    )
     assert "SECRET" not in message
 
     options(db, max_rejects="80%")
@@ -286,11 +289,11 @@ def test_no_way_of_naming_the_table_or_its_suite_skips_the_audit(db):
 
 
 @pytest.mark.parametrize("db", ["sqlite"], indirect=True)
-def test_a_sensitive_table_shows_no_value_and_a_hopeless_file_is_given_up(db):
+def test_a_sensitive_table_shows_no_value(db):
     db.table("id INT", [])
     db.suite({"sensitive": ["id"], "columns": {"id": ["unique"]}})
     outcome = load(db, "id\n" + "SECRET\n" * 5000)
-    assert "1,001 bad rows; the search ended there; line 2, column id" in outcome.summary()
+    assert "5,000 bad rows; t.csv: line 2, column id" in outcome.summary()
     kept = (path for path in (db.root / "uncommitted").rglob("*") if path.is_file())
     assert {b"SECRET" in path.read_bytes() for path in kept} == {False}
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -35,9 +36,9 @@ load_from_inbox(Settings(root=root), source, "t", inbox, "t.csv", Run.by_hand())
 """
 
 
-def take(db, quiet_seconds=0):
+def take(db, quiet_seconds=0, name="t.csv"):
     inbox = Inbox(db.root / "inbox", quiet_seconds)
-    return load_from_inbox(db.settings, source_of(db), "t", inbox, "t.csv", Run.by_hand(DAY))
+    return load_from_inbox(db.settings, source_of(db), "t", inbox, name, Run.by_hand(DAY))
 
 
 def files(db):
@@ -88,7 +89,45 @@ def test_a_file_is_archived_set_aside_or_left_for_the_next_try(db):
         os.utime(db.write("inbox/t.csv", "id\n1\nx\n"), (second, second))
         assert take(db).rows_rejected == 1
     archived = [("archive", "dq_line")] * 2 + [("archive", "id\n1\nx\n")] * 2
-    assert files(db) == [*archived, ("refused", "id\n1\nx\n")]
+    assert files(db) == [*archived, ("refused", "dq_line"), ("refused", "id\n1\nx\n")]
+
+
+def test_a_file_that_could_not_be_archived_is_not_loaded_after_a_newer_one(db):
+    db.table("id INT PRIMARY KEY", [])
+    db.write("inbox/t.csv", "id\n1\n")
+    obstacle = db.write("inbox/archive", "")
+    assert "could not be moved" in take(db).result.error
+    obstacle.unlink()
+    db.write("inbox/newer.csv", "id\n2\n")
+    assert take(db, name="newer.csv").loaded
+    assert take(db).moved_to.parent.name == "archive"
+    assert (rows(db), leftovers(db)) == ([(2,)], [])
+
+
+@LINUX
+def test_a_lease_that_nfs_refuses_does_not_mean_that_the_file_is_being_written(
+    tmp_path, monkeypatch
+):
+    path, mounts = tmp_path / "t.csv", tmp_path / "mountinfo"
+    number = tmp_path.stat().st_dev
+    monkeypatch.setattr("dq.load.inbox._MOUNTS", mounts)
+    for system, is_ready in {"ext4": False, "nfs4": True}.items():
+        mounts.write_text(f"36 35 {os.major(number)}:{os.minor(number)} / /in rw - {system} a:/ rw")
+        with path.open("w"):
+            assert Inbox(tmp_path, 0).is_ready("t.csv") is is_ready
+
+
+@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+def test_a_reader_that_leaves_early_does_not_change_the_exit_code(db):
+    db.table("id INT PRIMARY KEY", [])
+    options(db)
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [Path(sys.executable).with_name("dq"), "load", db.write("t.csv", "id\n1\n"), "db.t"]
+    environment = {"GE_ROOT_DIR": str(db.root)}
+    done = subprocess.run(command, cwd=db.root, env=environment, stdout=writing, stderr=writing)
+    os.close(writing)
+    assert (done.returncode, rows(db)) == (0, [(1,)])
 
 
 @LINUX

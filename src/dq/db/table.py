@@ -72,7 +72,7 @@ class Table:
     def sql(self) -> sa.FromClause:
         names = dict.fromkeys([*self.fields, *self.primary_key, *filter(None, [self.line])])
         if self.query:
-            columns = (sa.column(sa.quoted_name(name, True)) for name in names)
+            columns: list[Sql] = [sa.column(sa.quoted_name(name, True)) for name in names]
             rows = sa.text(self.query.replace(":", "\\:")).columns(*columns)
             return rows.subquery(sa.quoted_name(self.alias or self.name, True))
         table = table_clause(self.name, names, self.schema)

@@ -3,7 +3,9 @@
 import hashlib
 import re
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from dq.engine.kinds import KINDS
