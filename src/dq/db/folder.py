@@ -23,10 +23,12 @@ from dq.db.sqlite.session import ROW_ID
 from dq.db.sqlite.snapshot import SqliteSnapshot
 from dq.db.table import Table
 from dq.files import SUFFIXES, open_table
+from dq.files.delimited import Delimited
 from dq.files.errors import BadFile
 from dq.files.inference import InferredColumn, InferredType
-from dq.files.names import checked_columns, is_in_sql
+from dq.files.names import checked_columns, is_compared_in_sql, is_in_sql
 from dq.files.table import FileTable
+from dq.files.text import split_name
 from dq.model.cells import SHOWN_LENGTH
 from dq.model.errors import DqError
 from dq.model.scales import Scale
@@ -117,7 +119,9 @@ class Files(SqliteSnapshot):
 
     def describe(self, name: str, schema: str | None) -> Table | None:
         wanted = name.casefold()
-        paths = [p for p in self._paths() if wanted in {p.stem.casefold(), p.name.casefold()}]
+        paths = [
+            p for p in self._paths() if wanted in {split_name(p)[0].casefold(), p.name.casefold()}
+        ]
         if schema or not paths:
             return None
         path, *others = paths
@@ -133,14 +137,15 @@ class Files(SqliteSnapshot):
         return self._tables[path]
 
     def table_names(self) -> Iterable[str]:
-        return [path.stem for path in self._paths()]
+        return [split_name(path)[0] for path in self._paths()]
 
     def for_pasting(self, query: str) -> None:
         """A file has no client to paste a query into."""
 
     def _paths(self) -> list[Path]:
-        visible = (path for path in self._folder.glob("*") if not path.name.startswith("."))
-        return sorted(path for path in visible if path.suffix.lower() in SUFFIXES)
+        # Excel keeps a ~$ file beside a workbook that is open.
+        visible = (p for p in self._folder.glob("*") if not p.name.startswith((".", "~$")))
+        return sorted(path for path in visible if split_name(path)[1].lower() in SUFFIXES)
 
     def _copy(self, path: Path, name: str) -> Table:
         self.deadline = float("inf")
@@ -149,7 +154,7 @@ class Files(SqliteSnapshot):
         options, expected = (suite.file, checked_columns(suite)) if suite else (FileOptions(), [])
         file = open_table(path, options, expected)
         # Or else the first row would pass for names, and its values would reach the alerts.
-        if expected and file.separator and not set(expected) & set(file.names):
+        if expected and isinstance(file, Delimited) and not set(expected) & set(file.names):
             raise BadFile(f"no header names a column of the suite, such as {expected[0]}")
         columns = _survey(file)
         texts = f"dq_texts_{len(self._tables)}"
@@ -158,6 +163,16 @@ class Files(SqliteSnapshot):
         for column in columns:
             if column.doubt and self._suite and is_in_sql(self._suite, column.name):
                 raise BadFile(column.doubt)
+            if (
+                column.may_be_numbers
+                and self._suite
+                and is_compared_in_sql(self._suite, column.name)
+            ):
+                raise BadFile(
+                    f"column {column.name} is text, for a leading 0 or +, and SQL compares it; "
+                    f"write CAST({column.name} AS REAL) for its numbers, or list it in "
+                    "`text_columns` under `file` in the suite"
+                )
         side = sa.table(
             texts, sa.column(ROW_ID), *(sa.column(f"c{n}") for n in range(len(columns)))
         )

@@ -1,4 +1,4 @@
-"""Reads CSV and JSON Lines files as people save them."""
+"""Reads CSV, JSON Lines and Excel files as people save them."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -6,14 +6,20 @@ from pathlib import Path
 from dq.files.delimited import Delimited
 from dq.files.json_lines import JsonLines
 from dq.files.table import FileTable
-from dq.files.text import TextFile
+from dq.files.text import TextFile, split_name
+from dq.files.workbook import Workbook
 from dq.project.suites.file_options import FileOptions
 
-_JSON_SUFFIXES = (".jsonl", ".ndjson")
-SUFFIXES = (".csv", ".tsv", *_JSON_SUFFIXES)
+_TEXT_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
+SUFFIXES = (*_TEXT_SUFFIXES, *(f"{suffix}.gz" for suffix in _TEXT_SUFFIXES), ".xlsx")
 
 
 def open_table(path: Path, options: FileOptions, expected: Collection[str] = ()) -> FileTable:
     """`expected` names help to find the header, and its names are spelled as they are."""
-    is_json = path.suffix.lower() in {*_JSON_SUFFIXES, ".json"}
-    return (JsonLines if is_json else Delimited)(TextFile(path), options, expected)
+    suffix = split_name(path)[1].lower()
+    if suffix == ".xlsx":
+        return Workbook(path, options, expected)
+    is_json = suffix.removesuffix(".gz") in {".jsonl", ".ndjson", ".json"}
+    return (JsonLines if is_json else Delimited)(
+        TextFile(path, options.encoding), options, expected
+    )

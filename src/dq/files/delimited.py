@@ -4,56 +4,64 @@ import csv
 import re
 from collections.abc import Collection, Iterator
 from itertools import islice
-from typing import Any
 
-from dq.files.errors import BadFile
+from dq.files.errors import BadFile, setting
+from dq.files.fields import ESCAPED_NULL, split
 from dq.files.header import find_header, width_of
 from dq.files.names import spelled_as
-from dq.files.table import BrokenRow, Chunk, FileTable
-from dq.files.text import MAX_LINE_LENGTH, TextFile
+from dq.files.table import EMPTY_TEXT, BrokenRow, Chunk, FileTable
+from dq.files.text import File
 from dq.model.wording import counted
 from dq.project.suites.file_options import FileOptions
 
 _TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
-
-csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
+_DATABASE_NULLS = frozenset({"NULL", r"\N"})
 
 
 class Delimited(FileTable):
-    separator: str
-
-    def __init__(self, file: TextFile, options: FileOptions, expected: Collection[str]) -> None:
+    def __init__(self, file: File, options: FileOptions, expected: Collection[str]) -> None:
         super().__init__(file, options)
-        header = find_header(file, options.separator, expected)
-        self.separator, self._header = header.separator, header
-        # Only a header that has it throughout shows that a space is part of the separator.
-        spaced = len(header.fields) > 1 and all(f[:1] == " " for f in header.fields[1:])
-        self._dialect: dict[str, Any] = {"delimiter": self.separator, "skipinitialspace": spaced}
-        lines = islice(file.lines(), header.first_line - 1, header.last_line)
-        self._typed = next(csv.reader(lines, **self._dialect))
+        self._header = header = find_header(file, options, expected)
+        self.separator = header.separator
+        self._typed = header.fields
+        if header.is_spaced:
+            lines = islice(file.lines(), header.first_line - 1, header.last_line)
+            self._typed = next(split(lines, header.separator, options, spaced=True))
         self._width = width_of(self._typed)
         names = spelled_as(expected, self._typed[: self._width])
         self.names = [name or f"column {n}" for n, name in enumerate(names, 1)]
+        nulls = options.nulls or []
+        self._is_export = not _DATABASE_NULLS.isdisjoint(nulls)
+        self.has_empty_text = self._is_export and "" not in nulls
 
     def read_as_json(self, position: int) -> None:
         """A cell is the document's text already."""
 
     def chunks(self) -> Iterator[Chunk]:
-        lines = self.file.lines()
-        above = self._header.last_line
-        reader = csv.reader(islice(lines, above, None), strict=True, **self._dialect)
-        width, header = self._width, self._typed
+        lines, above = self.file.lines(), self._header.last_line
+        below, separator = islice(lines, above, None), self._header.separator
+        reader = split(below, separator, self.options, self._header.is_spaced, strict=True)
+        width, header = self._width, self._typed if above else None
+        keeps_blanks = self.has_empty_text
         chunk, line = Chunk(), above + 1
         try:
             for row in reader:
+                if keeps_blanks and width == 1:
+                    row = row or [""]  # noqa: PLW2901
                 # Under one name, "" is how programs write a missing value.
-                if row and (row[0].strip() or "".join(row).strip() or (width, row) == (1, [""])):
+                if row and (
+                    row[0].strip()
+                    or "".join(row).strip()
+                    or (width, row) == (1, [""])
+                    or (keeps_blanks and len(row) == width)
+                ):
                     if lines.bytes_read != chunk.bytes_read:
                         if chunk.bytes_read:
-                            yield chunk
+                            yield self._settled(chunk, lines.seen)
                         chunk = Chunk(bytes_read=lines.bytes_read)
                     if (len(row) != width or row == header) and (cause := self._misfit(row)):
-                        chunk.broken.append(BrokenRow(line, cause, row))
+                        fields = [cell.replace(ESCAPED_NULL, r"\N") for cell in row]
+                        chunk.broken.append(BrokenRow(line, cause, fields))
                     else:
                         del row[width:]
                         chunk.lines.append(line)
@@ -61,8 +69,10 @@ class Delimited(FileTable):
                 line = above + reader.line_num + 1
         except csv.Error:
             raise BadFile(
-                f"line {line} has a quote that is not closed, or text after a closing quote"
+                f"line {line} has a quote that is not closed, or text after a closing quote; "
+                f"if quotes are part of the text, {setting('quote: none')}"
             ) from None
+        self._settled(chunk, lines.seen)
         if chunk.rows and width > 1 and _is_total(chunk.rows[-1]):
             cause = "is a row of totals, not of data"
             chunk.broken.append(BrokenRow(chunk.lines.pop(), cause, chunk.rows.pop()))
@@ -76,9 +86,53 @@ class Delimited(FileTable):
             return f"has too {amount} fields: {len(row)}, under {counted(self._width, 'name')}"
         return None
 
+    def _settled(self, chunk: Chunk, seen: set[str]) -> Chunk:
+        """Reads the NULLs, unless a row can be read in two ways."""
+        options, separator = self.options, self._header.separator
+        is_tsv = separator == "\t" or ".tsv" in self.file.path.name.lower()
+        rows = list(zip(chunk.lines, chunk.rows, strict=True)) if seen else []
+        if options.nulls is None and seen & {"NULL", "\\"}:
+            words = _DATABASE_NULLS | {ESCAPED_NULL}
+            if line := next((n for n, row in rows if not words.isdisjoint(row)), None):
+                raise BadFile(
+                    rf"line {line} has a cell that may be text or a missing value; set "
+                    r"`nulls: ['\N']` or `nulls: ['NULL']` under `file` in the suite, or "
+                    "`nulls: []` for text. MySQL's exports also need `escape: backslash`"
+                )
+        if is_tsv and self._is_export and not options.escape and "\\" in seen:
+            for line, row in rows:
+                if any("\\" in cell and cell != r"\N" for cell in row):
+                    raise BadFile(
+                        f"line {line} has a backslash, which may be an escape; "
+                        f"{setting('escape: backslash')}, or `escape: none`"
+                    )
+        if (is_tsv or separator == "|") and not options.quote and '"' in seen:
+            for line, row in rows:
+                if any(self._may_be_rows(cell) for cell in row if "\n" in cell or "\r" in cell):
+                    raise BadFile(
+                        f"a quote on line {line} joins lines that may be rows of their own; "
+                        f"{setting('quote: none')}, or `quote: double` if they are one field"
+                    )
+        if options.nulls or (options.escape == "backslash" and "\\" in seen):
+            chunk.rows = [list(map(self._cell, row)) for row in chunk.rows]
+        return chunk
+
+    def _may_be_rows(self, cell: str) -> bool:
+        is_escaped = self.options.escape == "backslash"
+        return not is_escaped and cell.count(self._header.separator) >= self._width - 1
+
+    def _cell(self, cell: str) -> str:
+        if not cell:
+            return EMPTY_TEXT if self.has_empty_text else cell
+        # Where backslashes escape, a cell that still reads \N was written \\N.
+        if cell == r"\N" and self.options.escape == "backslash":
+            return cell
+        cell = cell.replace(ESCAPED_NULL, r"\N")
+        return "" if cell in (self.options.nulls or ()) else cell
+
 
 def _is_total(row: list[str]) -> bool:
-    label, *figures = (cell for cell in row if cell.strip())
+    label, *figures = [cell for cell in row if cell.strip()] or [""]
     has_gaps = len(figures) + 1 < len(row)
     only_figures = bool(figures) and not any(map(str.isalpha, "".join(figures)))
     return bool(_TOTAL.fullmatch(label)) and has_gaps and only_figures

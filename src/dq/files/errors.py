@@ -17,3 +17,7 @@ class BadValue(ValueError):
 
 class Ambiguous(Exception):
     """A cell can be read in two ways. The message names the setting that settles it."""
+
+
+def setting(line: str) -> str:
+    return f"set `{line}` under `file` in the suite"

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from dq.files.dates import Dates
 from dq.files.errors import Ambiguous, BadValue
-from dq.files.numbers import Numbers, is_number, sure_mark
+from dq.files.numbers import Numbers, is_number, is_shortened, sure_mark
 from dq.files.table import EMPTY_TEXT, FileTable
 from dq.model.names import loosely
 from dq.model.scales import moment_text
@@ -18,6 +18,7 @@ from dq.model.scales import moment_text
 _TRUTHS = {"true": 1, "false": 0}
 # A postcode or a phone number, whose first character a number would lose.
 _CODE = re.compile(r"\s*(0[0-9]|\+[0-9 ]{7,}$)")
+_BARCODE = 12
 _SAMPLE = 1000
 
 
@@ -36,6 +37,7 @@ class InferredColumn:
         self._table, self._position, self._dates = table, position, Dates(table, position)
         self._marks: Counter[str | None] = Counter()
         self._is_text = loosely(self.name) in map(loosely, table.options.text_columns)
+        self._has_codes = self._has_long_codes = False
         self._votes: Counter[InferredType] = Counter()
         self.has_strays = False
         """Some cells are not what the column holds."""
@@ -47,9 +49,14 @@ class InferredColumn:
 
     @property
     def holds(self) -> InferredType:
-        if self._is_text or not self._votes:
+        if self._is_text or self._has_codes or not self._votes:
             return InferredType.TEXT
         return max(reversed(InferredType), key=lambda holds: self._votes[holds])
+
+    @property
+    def may_be_numbers(self) -> bool:
+        """Only a cell such as 05 makes it text."""
+        return self._has_codes and self._votes.most_common(1)[0][0] is InferredType.NUMBERS
 
     @property
     def type(self) -> str:
@@ -63,10 +70,11 @@ class InferredColumn:
         )
 
     def survey(self, cells: Sequence[str]) -> None:
-        if self._is_text:
+        if self._is_text or self._has_codes:
             return
         filled = [cell for cell in cells if cell.strip()]
-        self._is_text = any(map(is_number, filter(_CODE.match, filled)))
+        self._has_codes = any(map(is_number, filter(_CODE.match, filled)))
+        self._has_long_codes |= any(len(cell) >= _BARCODE and cell.isdigit() for cell in filled)
         self._marks.update(sure_mark(c) if "," in c or "." in c else None for c in filled)
         self._votes.update(map(self._vote, filled[:: len(filled) // _SAMPLE + 1]))
 
@@ -100,7 +108,8 @@ class InferredColumn:
                 return _TRUTHS[cell.strip().lower()], cell
             if holds is InferredType.DATES:
                 return self._moment(self._dates.read(cell)), cell
-            return self._number(self._numbers.read(cell)), self._numbers.with_point(cell)
+            if not (self._has_long_codes and is_shortened(cell)):
+                return self._number(self._numbers.read(cell)), self._numbers.with_point(cell)
         except Ambiguous as doubt:
             self.doubt = f"in column {self.name}, {doubt}"
         except (BadValue, KeyError, OverflowError):

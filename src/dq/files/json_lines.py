@@ -7,7 +7,7 @@ import msgspec
 from dq.files.errors import BadFile
 from dq.files.names import MAX_COLUMNS, spelled_as
 from dq.files.table import EMPTY_TEXT, BrokenRow, Chunk, FileTable
-from dq.files.text import Lines, TextFile
+from dq.files.text import Lines, File
 from dq.project.suites.file_options import FileOptions
 
 _CELLS = 200_000
@@ -17,7 +17,9 @@ _TEXT = msgspec.json.Decoder(str)
 
 
 class JsonLines(FileTable):
-    def __init__(self, file: TextFile, options: FileOptions, expected: Collection[str]) -> None:
+    has_empty_text = True
+
+    def __init__(self, file: File, options: FileOptions, expected: Collection[str]) -> None:
         super().__init__(file, options)
         keys: dict[str, object] = {}
         for _, line, record in _records(file.lines()):
@@ -53,7 +55,8 @@ class JsonLines(FileTable):
     def _cell(self, key: str, value: msgspec.Raw | None) -> str:
         written = "null" if value is None else str(value, "utf-8")
         if written[0] == '"' and key not in self._documents:
-            return _TEXT.decode(written) or EMPTY_TEXT
+            text = _TEXT.decode(written)
+            return "" if text in (self.options.nulls or ()) else text or EMPTY_TEXT
         return "" if written == "null" else written
 
 

@@ -31,6 +31,15 @@ _ONLY_WITH = {
     for mark, other in (".,", ",.")
 }
 _DIGITS_ALONE = {mark: str.maketrans(mark, ".", f"{other} \t'()+") for mark, other in (".,", ",.")}
+_THREE_DIGITS = re.compile(r"[0-9]([.,])([0-9]{3})(?![0-9])")
+_SHORTENED = re.compile(r"\s*-?[1-9](?:[.,]([0-9]+))?[eE]\+([0-9]{1,2})\s*")
+_LONG_CODE = 8
+
+
+def is_shortened(cell: str) -> bool:
+    """Whether it is a long number without its last digits, as in 4.00638E+12."""
+    found = _SHORTENED.fullmatch(cell)
+    return found is not None and int(found[2]) > max(_LONG_CODE - 2, len(found[1] or ""))
 
 
 def sure_mark(cell: str) -> str | None:
@@ -91,9 +100,9 @@ class Numbers:
         if not self._marks_in_use:
             if typed == "." and separator == ",":
                 return True
-            if typed == "." and self._decimals == 0:
+            if typed == "," and separator in {",", None} and self._decimals in range(3):
                 return False
-            if typed == "," and separator != ";" and self._decimals in range(3):
+            if typed in self._marks_that_overflow:
                 return False
             usual = _USUAL_MARK.get(separator)
             if self._marks_in_file == {usual}:
@@ -106,6 +115,16 @@ class Numbers:
     @cached_property
     def _marks_in_use(self) -> set[str]:
         return _sure_marks(self._table.distinct(self._position))
+
+    @cached_property
+    def _marks_that_overflow(self) -> set[str]:
+        """Those that would give more decimals than the column holds: 1.234 does, 5.000 does not."""
+        if self._decimals is None:
+            return set()
+        marks = "." * (self._decimals == 0) + "," * (self._table.separator != ";")
+        cells = chain.from_iterable(self._table.distinct(self._position))
+        found = filter(None, map(_THREE_DIGITS.search, cells))
+        return {f[1] for f in found if f[1] in marks and f[2][self._decimals :].strip("0")}
 
     @cached_property
     def _marks_in_file(self) -> set[str]:

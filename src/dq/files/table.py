@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from dq.files.text import TextFile
+from dq.files.text import File
 from dq.project.suites.file_options import FileOptions
 
 
@@ -15,7 +15,7 @@ class _EmptyText(str):
 
 
 EMPTY_TEXT = _EmptyText()
-"""JSON's "". Any other empty cell is a missing value."""
+"""Empty text, in a file that can say so. Any other empty cell is a missing value."""
 
 
 class BrokenRow(NamedTuple):
@@ -48,8 +48,10 @@ class FileTable(ABC):
 
     names: list[str]
     separator: str | None = None
+    has_empty_text = False
+    """Whether the file tells empty text from a missing value."""
 
-    def __init__(self, file: TextFile, options: FileOptions) -> None:
+    def __init__(self, file: File, options: FileOptions) -> None:
         self.file, self.options = file, options
 
     @abstractmethod

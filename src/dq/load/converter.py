@@ -13,8 +13,9 @@ from dq.db.schema import FLOATS, NUMBERS, Declared, Family
 from dq.db.writer import Values
 from dq.files.dates import Dates, read_time
 from dq.files.errors import Ambiguous, BadValue
-from dq.files.numbers import Numbers
+from dq.files.numbers import Numbers, is_shortened
 from dq.files.table import EMPTY_TEXT, FileTable
+from dq.model.names import loosely
 from dq.model.scales import EVERY_DIGIT, as_number, time_text
 from dq.model.wording import counted
 
@@ -24,6 +25,7 @@ _DAY = (
     r"|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
 )
 _CLOCK = r"(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]"
+_SHORTENED = "has lost its last digits to a spreadsheet's E+ notation; export it in full"
 _FLOAT_DIGITS = 15
 _LONGEST_TIME = dt.timedelta(hours=838, minutes=59, seconds=59)
 
@@ -70,14 +72,14 @@ class Converter:
         if not field.holds_empty_text:
             return None
         # CSV has one spelling for both, so it is the one that the column can hold.
-        stands_for_text = self._file.separator and not (field.nullable or self._needs_value)
+        stands_for_text = not (self._file.has_empty_text or field.nullable or self._needs_value)
         return "" if cell is EMPTY_TEXT or stands_for_text else None
 
     def _as_plain(self, cells: Sequence[str]) -> Values | None:
         field = self.field
         if field.family is Family.TEXT and not (field.becomes_number or field.members):
             fits = field.max_length is None or max(map(len, cells), default=0) <= field.max_length
-            return cells if fits else None
+            return cells if fits and "E+" not in "".join(cells) else None
         text = "\n".join(cells) + "\n"
         if self._is_plain is None or text.count("\n") != len(cells):
             return None
@@ -153,6 +155,9 @@ class Converter:
 
     def _text(self, cell: str) -> str:
         field = self.field
+        as_typed = map(loosely, self._file.options.text_columns)
+        if "E+" in cell and is_shortened(cell) and loosely(field.name) not in as_typed:
+            raise BadValue(f"{_SHORTENED}, or list the column in `text_columns`")
         if field.max_length is not None and len(cell) > field.max_length:
             raise BadValue(
                 f"is too long: the column holds {counted(field.max_length, 'character')}"
@@ -168,6 +173,8 @@ class Converter:
         field = self.field
         if field.is_boolean and (truth := _TRUTHS.get(cell.strip().lower())):
             return truth
+        if field.family not in FLOATS and is_shortened(cell):
+            raise BadValue(_SHORTENED)
         number = self._numbers.read(cell)
         text = f"{number.normalize(EVERY_DIGIT):f}"
         whole, _, fraction = text.lstrip("-0").partition(".")

@@ -17,8 +17,8 @@ def slug(name: str) -> str:
 
 
 def loosely(name: str) -> str:
-    """The same for `Unit Price` and `unit_price`."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name)).casefold()
+    """The same for `Created (UTC)` and `created_utc`."""
+    return re.sub(r"[\s_()\[\]-]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def named_columns(arguments: dict[str, Any]) -> list[str]:

@@ -21,7 +21,7 @@ _OBSERVES_NO_VALUE = re.compile(
     r"|expect_column_(to_exist|type_to_be|values_to_be_(of_type|in_type_list)|null_share_to_be_steady"
     r"|(unique_value_count|proportion_of_(unique|non_null)_values)_to_be_between)"
 )
-_FILE_SUFFIX = re.compile(r"(\.(csv|tsv|txt|json|jsonl|ndjson|gz))+$")
+_FILE_SUFFIX = re.compile(r"(\.(csv|tsv|txt|json|jsonl|ndjson|gz|xlsx))+$")
 _DATE = re.compile(r"\{\{.*?\}\}")
 
 

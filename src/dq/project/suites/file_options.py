@@ -31,11 +31,46 @@ def _whole_date(pattern: str) -> str:
     raise ValueError("write a format with a day, a month and a year, such as %d/%m/%y")
 
 
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError("name an encoding, such as windows-1252 or shift_jis") from None
+    return name
+
+
+def _nulls(written: object) -> object:
+    words = written if isinstance(written, list) else [written]
+    if None in words:
+        raise ValueError("put the word in quotes, as in ['NULL'], or write [] for none")
+    return [str(word) if type(word) is int else word for word in words]
+
+
 class FileOptions(Strict):
     """How to read the table's file, where the file itself leaves a doubt."""
 
     separator: Annotated[str, BeforeValidator(_separator), Field(pattern='^[^"\r\n]$')] | None = (
         Field(default=None, description="The character between fields, or `tab`.")
+    )
+    encoding: Annotated[str, AfterValidator(_encoding)] = Field(
+        default="UTF-8", description="Of a file with no byte-order mark, such as windows-1252."
+    )
+    header: (
+        Annotated[int, Field(ge=1, le=10_000)] | Annotated[list[str], Field(min_length=1)] | None
+    ) = Field(
+        default=None, description="The header's line, or the columns' names if there is no header."
+    )
+    nulls: Annotated[list[str] | None, BeforeValidator(_nulls)] = Field(
+        default=None, description="The cells that stand for a missing value."
+    )
+    escape: Literal["backslash", "none"] | None = Field(
+        default=None, description="`backslash` for MySQL's exports."
+    )
+    quote: Literal["double", "none"] | None = Field(
+        default=None, description="`none` if quotes are part of the text."
+    )
+    sheet: Annotated[str, Field(coerce_numbers_to_str=True, strict=False)] | None = Field(
+        default=None, description="The name of a workbook's sheet."
     )
     decimal_mark: Literal[".", ","] | None = Field(
         default=None, description="Settles 1.234 and 1,234."
@@ -59,5 +94,5 @@ class FileOptions(Strict):
     )
     text_columns: Annotated[list[str], BeforeValidator(as_list)] = Field(
         default=[],
-        description="In a `path` source, columns that are text though they look like numbers.",
+        description="Columns that are text though they look like numbers.",
     )
