@@ -41,7 +41,7 @@ def broken(file):
 
 
 SAVED = {
-    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32")},
     "utf-16-be": f"\ufeff{CLEAN}".encode("utf-16-be"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -76,7 +76,7 @@ def test_symbols_do_not_mislead_the_decoding(table, text):
 
 
 def test_the_first_accent_may_come_late(table):
-    file = table(("a\n" + "plain\n" * 100_000 + "é\n").encode("cp1252"))
+    file = table(("a\n" + "plain\n" * 100_000 + "é\n").encode("cp1252"), encoding="cp1252")
     assert records(file)[-1] == {"a": "é"}
 
 
@@ -96,8 +96,9 @@ UNREADABLE = {
     "line 2 has a quote that is not closed": 'a,b\n1,"x\n2,y\n',
     "column 1 of its header has the name of a later": "a,A\n",
     "no byte-order mark": "a,b\n".encode("utf-16-le"),
-    "not text in UTF-8": b"PK\3\4\x81\x8d",
-    "something else after line": "a\né\n".encode() + b"\xe9\n",
+    "line 1 is not UTF-8.*`encoding: windows-1252`": b"PK\3\4\x81\x8d",
+    "line 3 has a NUL byte": "a\n1\n2\0\0",
+    "line 3 is not UTF-8": "a\né\n".encode() + b"\xe9\n",
     "line 2 has over 4,000,000 characters": "a\n" + "x" * (MAX_LINE_LENGTH + 1),
     "over 1,000 columns": ",".join(f"c{n}" for n in range(1001)),
 }
@@ -171,6 +172,9 @@ def column(table, separator, cells, **options):
         (",", 3, ["1.234", "2,5"], "1234"),
         (",", 3, ["1,234"], Ambiguous),
         (";", 0, ["1.234"], "1234"),
+        ("\t", 0, ["5.000", "7.000"], Ambiguous),
+        ("\t", 2, ["5,000", "7,250"], Ambiguous),
+        ("\t", 0, ["5.000", "7.250"], "5000"),
         (";", 2, ["1.234"], Ambiguous),
         (";", 3, ["1,234", "0,500"], "1.234"),
         (";", 3, ["1,234", "0,5", "0.5"], Ambiguous),

@@ -106,3 +106,12 @@ def test_a_file_that_cannot_be_checked_is_no_pass(files):
     assert files.check(suite).status == "fail"
     files.write("in/t.jsonl", "{}")
     assert "keep one" in files.check(suite).error
+
+
+@pytest.mark.parametrize("condition", ["amount > 500", "500 < amount", "amount IN (5)"])
+def test_one_leading_zero_hides_no_number_from_sql(files, condition):
+    files.write("in/t.csv", "id,amount\n1,05\n2,1000\n3,20\n")
+    suite = "checks:\n  - sql: SELECT * FROM {batch} WHERE "
+    assert "CAST(amount AS REAL)" in files.check(suite + condition).error
+    for plain in (condition.replace("amount", "CAST(amount AS REAL)"), "amount = '05'"):
+        assert files.check(suite + plain).checks[0].unexpected_count == 1

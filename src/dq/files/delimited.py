@@ -47,7 +47,7 @@ class Delimited(FileTable):
         try:
             for row in reader:
                 if keeps_blanks and width == 1:
-                    row = row or [""]  # noqa: PLW2901
+                    row = row or [""]
                 # Under one name, "" is how programs write a missing value.
                 if row and (
                     row[0].strip()
@@ -90,24 +90,23 @@ class Delimited(FileTable):
         """Reads the NULLs, unless a row can be read in two ways."""
         options, separator = self.options, self._header.separator
         is_tsv = separator == "\t" or ".tsv" in self.file.path.name.lower()
-        rows = list(zip(chunk.lines, chunk.rows, strict=True)) if seen else []
         if options.nulls is None and seen & {"NULL", "\\"}:
             words = _DATABASE_NULLS | {ESCAPED_NULL}
-            if line := next((n for n, row in rows if not words.isdisjoint(row)), None):
+            if line := next((n for n, row in chunk.numbered() if not words.isdisjoint(row)), None):
                 raise BadFile(
                     rf"line {line} has a cell that may be text or a missing value; set "
                     r"`nulls: ['\N']` or `nulls: ['NULL']` under `file` in the suite, or "
                     "`nulls: []` for text. MySQL's exports also need `escape: backslash`"
                 )
         if is_tsv and self._is_export and not options.escape and "\\" in seen:
-            for line, row in rows:
+            for line, row in chunk.numbered():
                 if any("\\" in cell and cell != r"\N" for cell in row):
                     raise BadFile(
                         f"line {line} has a backslash, which may be an escape; "
                         f"{setting('escape: backslash')}, or `escape: none`"
                     )
         if (is_tsv or separator == "|") and not options.quote and '"' in seen:
-            for line, row in rows:
+            for line, row in chunk.numbered():
                 if any(self._may_be_rows(cell) for cell in row if "\n" in cell or "\r" in cell):
                     raise BadFile(
                         f"a quote on line {line} joins lines that may be rows of their own; "

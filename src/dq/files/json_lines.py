@@ -7,7 +7,7 @@ import msgspec
 from dq.files.errors import BadFile
 from dq.files.names import MAX_COLUMNS, spelled_as
 from dq.files.table import EMPTY_TEXT, BrokenRow, Chunk, FileTable
-from dq.files.text import Lines, File
+from dq.files.text import File, Lines
 from dq.project.suites.file_options import FileOptions
 
 _CELLS = 200_000

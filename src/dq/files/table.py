@@ -39,6 +39,9 @@ class Chunk:
     def _columns(self) -> list[tuple[str, ...]]:
         return list(zip(*self.rows, strict=True))
 
+    def numbered(self) -> Iterator[tuple[int, list[str]]]:
+        return zip(self.lines, self.rows, strict=True)
+
     def column(self, position: int) -> Sequence[str]:
         return self._columns[position] if self.rows else ()
 

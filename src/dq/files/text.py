@@ -15,6 +15,7 @@ from dq.model.errors import DqError
 MAX_LINE_LENGTH = 4_000_000
 MAX_UNPACKED = 10**9
 
+_Bytes = gzip.GzipFile | io.BufferedReader
 _BLOCK = 2**19
 # The longest first, because UTF-32's mark starts with UTF-16's.
 _MARKS = {
@@ -82,8 +83,8 @@ class Lines:
         return chain.from_iterable(self._blocks())
 
     def _blocks(self) -> Iterator[list[str]]:
-        for lines, self.bytes_read in self._file.blocks():
-            text = "".join(lines)
+        for lines, bytes_read in self._file.blocks():
+            self.bytes_read, text = bytes_read, "".join(lines)
             self.seen.update(sign for sign in ("NULL", "\\", '"') if sign in text)
             yield lines
 
@@ -108,7 +109,7 @@ class TextFile(File):
 
     def blocks(self) -> Iterator[tuple[list[str], int]]:
         count = 0
-        with self._text("strict") as stream:
+        with self._bytes() as raw, self._text(raw, "strict") as stream:
             try:
                 while block := stream.read(_BLOCK) + stream.readline(MAX_LINE_LENGTH):
                     lines = io.StringIO(block, newline="").readlines()
@@ -122,14 +123,17 @@ class TextFile(File):
                     count += len(lines)
                     if len(lines[-1]) >= MAX_LINE_LENGTH:
                         raise BadFile(f"line {count} has over {MAX_LINE_LENGTH:,} characters")
-                    yield lines, stream.buffer.tell()
+                    yield lines, raw.tell()
             except UnicodeError:
                 raise self._undecodable() from None
             except (gzip.BadGzipFile, EOFError, zlib.error):
                 raise StillWritten(f"{self.path.name} changed while it was being read") from None
 
     def _undecodable(self) -> BadFile:
-        with self._text("replace") as replaced, self._text("ignore") as ignored:
+        with (
+            self._text(self._bytes(), "replace") as replaced,
+            self._text(self._bytes(), "ignore") as ignored,
+        ):
             try:
                 pairs = enumerate(zip_longest(replaced, ignored), 1)
                 line = next((n for n, (one, other) in pairs if one != other), 1)
@@ -143,8 +147,8 @@ class TextFile(File):
             f"for Excel's Western European CSV, {setting('encoding: windows-1252')}"
         )
 
-    def _bytes(self) -> gzip.GzipFile | io.BufferedReader:
+    def _bytes(self) -> _Bytes:
         return gzip.GzipFile(self.path) if self._is_packed else self.path.open("rb")
 
-    def _text(self, errors: str) -> io.TextIOWrapper:
-        return io.TextIOWrapper(self._bytes(), self._marked or self._encoding, errors, newline="")
+    def _text(self, raw: _Bytes, errors: str) -> io.TextIOWrapper:
+        return io.TextIOWrapper(raw, self._marked or self._encoding, errors, newline="")

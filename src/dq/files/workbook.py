@@ -98,7 +98,7 @@ class _Sheet(File):
 def _parts(archive: zipfile.ZipFile) -> dict[str, str]:
     """Where in the archive each sheet is."""
     book, links = (
-        ElementTree.fromstring(archive.read(f"xl/{name}"))  # noqa: S314
+        ElementTree.fromstring(archive.read(f"xl/{name}"))
         for name in ("workbook.xml", "_rels/workbook.xml.rels")
     )
     targets = {link.attrib["Id"]: link.attrib["Target"] for link in links}

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from dq.files.text import version_of
+from dq.files.text import split_name, version_of
 from dq.model.errors import DqError
 
 _MOUNTS = Path("/proc/self/mountinfo")
@@ -75,7 +75,7 @@ class Delivery:
         return cls(path, version, f"{stamp}-{digest.hexdigest()[:12]}")
 
     def rejects(self, loaded: bool) -> Path:
-        return self._place(loaded).with_suffix(".rejects.csv")
+        return self._place(loaded, ".rejects.csv")
 
     def has_archived(self, other: str) -> bool:
         """Whether the delivery with that id has left this one's inbox for its archive."""
@@ -100,6 +100,7 @@ class Delivery:
             cause = f"could not be moved to {place.parent}: {error.strerror}"
             raise DqError(f"{self.path.name} was {state}, but {cause}") from None
 
-    def _place(self, loaded: bool) -> Path:
+    def _place(self, loaded: bool, suffix: str = "") -> Path:
+        stem, own = split_name(self.path)
         folder = "archive" if loaded else "refused"
-        return self.path.parent / folder / f"{self.path.stem}.{self.id}{self.path.suffix}"
+        return self.path.parent / folder / f"{stem}.{self.id}{suffix or own}"
