@@ -66,6 +66,8 @@ def test_mysqls_exports_are_read_exactly(read):
     assert read(outfile, nulls=["\\N"], header=["a", "b"], **MYSQL) == right
     batch = 'a\tb\n1\tx\\ty\\nz\r\\n\\\\"\n2\tNULL\n3\t\n4\t\\\\N\n5\t\r\n'
     assert read(batch, nulls=["NULL"], **MYSQL) == right
+    enclosed = '1,"x\ty\nz\\\r\n\\\\\\""\r\n2,\\N\r\n'
+    assert read(enclosed, nulls=["\\N"], header=["a", "b"], escape="backslash") == right[:3]
     with pytest.raises(BadFile, match="`escape"):
         read(batch, nulls=["NULL"])
 

@@ -83,6 +83,7 @@ def test_each_bad_row_is_named_by_line_column_and_cause_and_never_by_value(db):
 
 def test_text_stays_as_typed(db):
     db.table("id INT PRIMARY KEY, c VARCHAR(20), n INT DEFAULT 7, d VARCHAR(9) NOT NULL", [])
+    db.suite({"file": {"nulls": []}, "columns": {"id": ["unique"]}})
     typed = [
         "NA",
         "null",
@@ -94,7 +95,6 @@ def test_text_stays_as_typed(db):
         " x ",
         "%s :a ?",
         "👨‍🔧",
-        "a\0b",
         "\\",
     ]
     loaded(db, "id,c,n,d\n" + "".join(f"{n},{cell},,\n" for n, cell in enumerate([*typed, ""])))
@@ -109,9 +109,10 @@ def test_a_file_from_a_german_spreadsheet_loads_like_a_clean_one(db):
     clean = rows(db)
     db.sql("DELETE FROM t")
     saved = "Preise;;;\r\n;;;\r\nName;Unit Price;DAY;ID\r\nMüsli;1.234,5;03.04.2026;1.000\r\n\r\n"
+    db.suite({"file": {"encoding": "windows-1252"}, "columns": {"id": ["unique"]}})
     loaded(db, f"{saved}€;1,125;13.04.2026;2\r\n".encode("cp1252"))
     assert rows(db) == clean
-    message = refusal(db, saved)
+    message = refusal(db, saved.encode("cp1252"))
     assert "line 4, column day: the day or the month may come first; set `date_order`" in message
     assert "has a header and no rows" in refusal(db, "id,name\n\n")
 

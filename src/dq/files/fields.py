@@ -29,10 +29,11 @@ def split(
     strict: bool = False,
 ) -> "Reader":
     is_escaped = options.escape == "backslash"
-    if is_escaped and strict and separator == "\t" and not options.quote:
+    is_bare = options.quote == "none" or (separator == "\t" and not options.quote)
+    if is_escaped and is_bare and strict and not options.quote:
         lines = _unquoted(lines)
     return csv.reader(
-        _for_csv(lines) if is_escaped else lines,
+        _for_csv(lines, is_bare) if is_escaped else lines,
         delimiter=separator,
         escapechar="\\" if is_escaped else None,
         quoting=csv.QUOTE_NONE if options.quote == "none" else csv.QUOTE_MINIMAL,
@@ -51,14 +52,16 @@ def _unquoted(lines: Iterable[str]) -> Iterator[str]:
         yield line
 
 
-def _for_csv(lines: Iterable[str]) -> Iterator[str]:
-    """MySQL's escapes as the csv module's. MySQL leaves bare any break that ends no row."""
+def _for_csv(lines: Iterable[str], is_bare: bool) -> Iterator[str]:
+    """MySQL's escapes as the csv module's. Outside quotes too, only one break ends a row."""
     row_end = ""
 
     def rewrite(found: re.Match[str]) -> str:
         nonlocal row_end
         if found[1]:
             return "\\" + _ESCAPES.get(found[1], found[1])
+        if not is_bare:
+            return found[0]
         if found[0] != "\r":
             row_end = row_end or found[0]
         return row_end if found[0] == row_end else f"\\{found[0]}"
