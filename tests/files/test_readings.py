@@ -7,7 +7,8 @@ import pytest
 
 from dq.db.schema import Declared, Family
 from dq.files import open_table, text, workbook
-from dq.files.errors import BadFile
+from dq.files.errors import Ambiguous, BadFile
+from dq.files.numbers import Numbers
 from dq.files.table import EMPTY_TEXT
 from dq.load.converter import Converter
 from dq.load.inbox import Delivery
@@ -82,10 +83,16 @@ def test_gzip_is_unpacked_within_a_limit(read, monkeypatch):
         read(packed, "t.jsonl.gz")
 
 
+def test_a_typed_number_among_decimal_commas_is_not_taken_for_thousands(read, tmp_path):
+    read('{"a": 1.234}\n', "t.jsonl")
+    with pytest.raises(Ambiguous, match="decimal_mark"):
+        Numbers(open_table(tmp_path / "t.jsonl", FileOptions()), 0, mark=",").read("1.234")
+
+
 def test_a_packed_file_keeps_its_suffix_in_the_archive(tmp_path):
     (tmp_path / "t.csv.gz").touch()
     delivery = Delivery.of(tmp_path / "t.csv.gz")
-    assert delivery.rejects.name == f"t.{delivery.id}.rejects.csv"
+    assert delivery.rejects(loaded=True).name == f"t.{delivery.id}.rejects.csv"
     assert delivery.put_away(loaded=True).name == f"t.{delivery.id}.csv.gz"
 
 

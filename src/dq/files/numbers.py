@@ -91,6 +91,13 @@ class Numbers:
     def is_decimal_mark(self, typed: str) -> bool:
         """Whether 1.234 or 1,234 is a little over one, rather than over a thousand."""
         separator = self._table.separator
+        # A typed number has a point, whatever the column's text has.
+        if (separator, typed, self._told) == (
+            None,
+            ".",
+            ",",
+        ) and not self._table.options.decimal_mark:
+            raise _ambiguous(typed)
         if told := self._told:
             return typed == told
         if typed == "." and separator is None:
@@ -107,10 +114,7 @@ class Numbers:
             usual = _USUAL_MARK.get(separator)
             if self._marks_in_file == {usual}:
                 return typed == usual
-        raise Ambiguous(
-            f"{typed!r} may mark decimals or thousands; "
-            'set `decimal_mark` to "." or "," under `file` in the suite'
-        )
+        raise _ambiguous(typed)
 
     @cached_property
     def _marks_in_use(self) -> set[str]:
@@ -129,6 +133,13 @@ class Numbers:
     @cached_property
     def _marks_in_file(self) -> set[str]:
         return _sure_marks(chain.from_iterable(chunk.rows) for chunk in self._table.chunks())
+
+
+def _ambiguous(typed: str) -> Ambiguous:
+    return Ambiguous(
+        f"{typed!r} may mark decimals or thousands; "
+        'set `decimal_mark` to "." or "," under `file` in the suite'
+    )
 
 
 def _sure_marks(chunks: Iterable[Iterable[str]]) -> set[str]:
