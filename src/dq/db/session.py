@@ -66,10 +66,19 @@ class Session(ABC):
         """The SQL as a user would type it."""
         return str(query.compile(dialect=self._as_typed, compile_kwargs={"literal_binds": True}))
 
-    def table(self, name: str) -> Table:
+    def find(self, name: str) -> Table | None:
         """The table or view `name`, which may be `schema.table`."""
         schema, _, inner = name.partition(".")
-        if found := self.describe(name, None) or (inner and self.describe(inner, schema)):
+        return self.describe(name, None) or (self.describe(inner, schema) if inner else None)
+
+    def split_column(self, name: str) -> tuple[str, str]:
+        """table.column or schema.table.column, and either may go on into a JSON field."""
+        parts = name.split(".")
+        end = 2 if len(parts) > 2 and not self.describe(parts[0], None) else 1
+        return ".".join(parts[:end]), ".".join(parts[end:])
+
+    def table(self, name: str) -> Table:
+        if found := self.find(name):
             return found
         raise DqError(f"there is no table {name!r}{did_you_mean(name, self.table_names())}")
 

@@ -33,7 +33,7 @@ class Audit:
         """The check, on no more rows than it needs, and on all incoming ones if it judges rows."""
         table = self._table_for(scope)
         dated = [*self._split(self._suite.where)[1], *self._split(scope.where)[1]]
-        if dated and _reach(scope) is Reach.SAME_VALUE:
+        if dated and scope.gx.kind and scope.gx.kind.reach is Reach.SAME_VALUE:
             scope = replace(scope, period=self._period(table, dated))
         return self._on(scope, table, widened=self._judges_rows(scope))
 

@@ -40,16 +40,19 @@ def _audit_as(login: Source, job: Job, stand_in: StandIn | None) -> Audited:
     preview_of = partial(Preview, table=job.table, stand_in=stand_in) if stand_in else None
     result, unseen = job.blank_result(), list[str]()
 
-    def others(db: Snapshot) -> list[Suite]:
-        unseen.clear()
-        return _dependent(job, db, preview_of(db), unseen) if preview_of else []
+    def dependent() -> list[Suite]:
+        if not preview_of:
+            return []
+        return read_giving_way(
+            login, lambda db: _dependent(job, db, preview_of(db), unseen), job.suite
+        )
 
     if job.suite:
         result = run_suite(job.settings, login, job.suite, job.run, preview_of)
     if result.error:
         return Audited(result, [])
     try:
-        suites = [*job.suites[1:], *read_giving_way(login, others, job.suite)]
+        suites = [*job.suites[1:], *dependent()]
     except (DqError, ConnectionLost) as error:
         lost = isinstance(error, ConnectionLost)
         return Audited(replace(result, status=Status.ERROR, error=str(error), retryable=lost), [])
@@ -62,10 +65,6 @@ def _audit_as(login: Source, job: Job, stand_in: StandIn | None) -> Audited:
 def _dependent(job: Job, db: Snapshot, preview: Preview, unseen: list[str]) -> list[Suite]:
     """The suites of views of the table, and other suites' `references` to it or to those views."""
 
-    def described(name: str) -> Table | None:
-        schema, _, inner = name.partition(".")
-        return db.describe(name, None) or (db.describe(inner, schema) if inner else None)
-
     def changes(table: Table | None) -> bool:
         try:
             return bool(table and preview.of(table).query)
@@ -74,20 +73,19 @@ def _dependent(job: Job, db: Snapshot, preview: Preview, unseen: list[str]) -> l
             return False
 
     def may_orphan(check: Check) -> bool:
-        parts = check.arguments["to"].split(".")
-        end = 2 if len(parts) > 2 and not db.describe(parts[0], None) else 1
-        parent = described(".".join(parts[:end]))
+        name, column = db.split_column(check.arguments["to"])
+        parent = db.find(name)
         if not (parent and changes(parent)):
             return False
-        return parent.is_view or preview.may_remove(".".join(parts[end:]))
+        return parent.is_view or preview.may_remove(column)
 
     names = [preview.live.name]
     for view in filter(job.finder.mentions, db.view_names()):
-        if changes(described(view)):
+        if changes(db.find(view)):
             names.append(view)
     found = []
     for suite in {s.id: s for name in names for s in job.finder.mentioning(name)}.values():
-        if suite in job.suites or not (table := described(suite.table)):
+        if suite in job.suites or not (table := db.find(suite.table)):
             continue
         references = (c for c in suite.checks if c.expectation.endswith("_to_have_a_parent"))
         if changes(table):

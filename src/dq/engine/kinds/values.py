@@ -230,8 +230,5 @@ def _matching(column: Column, arguments: Arguments) -> list[Sql]:
 
 
 def parent_of(scope: Scope) -> tuple[Table, str]:
-    """`to` is table.column or schema.table.column, and either may go on into a JSON field."""
-    parts = scope.arguments["to"].split(".")
-    in_schema = len(parts) > 2 and not scope.db.describe(parts[0], None)
-    end = 2 if in_schema else 1
-    return scope.db.table(".".join(parts[:end])), ".".join(parts[end:])
+    table, column = scope.db.split_column(scope.arguments["to"])
+    return scope.db.table(table), column
