@@ -159,8 +159,9 @@ def test_no_load_takes_away_a_row_that_another_table_refers_to(db):
     db.table(f"t INT, c VARCHAR(9), {keys}", [(1, "a")], "child")
     assert "that 1 row of child refers to" in refusal(db, "id,code\n2,a\n")
     assert "take away the code" in refusal(db, "id,code\n1,z\n", "upsert")
-    loaded(db, "id,code\n1,c\n3,a\n")
-    assert (rows(db), rows(db, table="child")) == ([(1, "c"), (3, "a")], [(1, "a")])
+    assert "take away the code" in refusal(db, "id,code\n1,c\n3,a\n")
+    loaded(db, "id,code\n1,a\n3,b\n")
+    assert (rows(db), rows(db, table="child")) == ([(1, "a"), (3, "b")], [(1, "a")])
 
 
 def test_a_row_needs_its_parent_which_may_come_later_in_the_file(db):

@@ -27,7 +27,7 @@ TEXTS = [
 
 def test_the_table_ends_as_the_model_does(db):
     db.table("id INT PRIMARY KEY, u INT UNIQUE, c VARCHAR(9), d DECIMAL(7, 3)", [])
-    options(db, max_rejects=0.99, nulls=[], quote="double")
+    options(db, max_rejects=0.99, max_shrink=1, nulls=[], quote="double")
     chance, model = random.Random(5), {}
     for mode in ["replace", "upsert", "upsert"] * 4:
         # Distinct keys and unique values, in another pairing each time, and then some bad rows.

@@ -63,7 +63,7 @@ def load_with(db, content, at, action, mode="replace"):
     [("dq.load.receipt.Receipt.write", False), ("dq.load.inbox.Delivery.put_away", True)],
 )
 def test_after_a_kill_the_table_is_whole_and_the_file_is_loaded_once(db, step, is_committed):
-    db.table(f"id {serial(db)}, c VARCHAR(9)", [(1, "old")])
+    db.table(f"id {serial(db)}, c VARCHAR(9) UNIQUE", [(1, "old")])
     db.write("inbox/t.csv", "c\nnew\n")
     source_of(db)
     killed = subprocess.run([sys.executable, "-c", KILLED, db.root, step])
@@ -72,9 +72,8 @@ def test_after_a_kill_the_table_is_whole_and_the_file_is_loaded_once(db, step, i
     assert (files(db), bool(leftovers(db))) == ([("inbox", "c\nnew\n")], True)
     outcome = take(db)
     assert (outcome.loaded, outcome.rows_loaded, rows(db, "c")) == (True, 1, [("new",)])
-    if is_committed:
-        # A second load would have given the row another id.
-        assert rows(db, "id") == [(2,)]
+    # Only a load that reads the file has a verdict on its columns.
+    assert any("columns" in check.title for check in outcome.result.checks) != is_committed
     assert (files(db), leftovers(db), take(db)) == ([("archive", "c\nnew\n")], [], None)
 
 
@@ -181,7 +180,7 @@ def test_keys_are_checked_again_as_the_rows_are_published(db):
     outcome = load_with(
         db, "id,p\n1,2\n", "Writing to the table", lambda: db.sql("DELETE FROM parent WHERE id = 2")
     )
-    assert ("would refer to no row of parent" in outcome.summary(), rows(db)) == (True, [(1, 1)])
+    assert ("as it is written to the table" in outcome.summary(), rows(db)) == (True, [(1, 1)])
 
 
 def test_readers_see_the_old_rows_or_the_new_ones(server):

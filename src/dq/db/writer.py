@@ -3,7 +3,7 @@
 import hashlib
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, ClassVar, TypeAlias
 
@@ -21,6 +21,7 @@ Values = Sequence[str | None]
 Select: TypeAlias = "sa.Select[*tuple[Any, ...]]"
 
 INCOMING = "dq_incoming"
+CHANGES = "dq_changes"
 LINE = "dq_line"
 
 
@@ -40,8 +41,15 @@ def same_key(key: Index, a: sa.FromClause, b: sa.FromClause) -> Sql:
 class Writer(Session):
     """One connection that may write, and one table. It commits each statement on its own."""
 
-    begin_statement: ClassVar[str]
+    drop_temporary: ClassVar[str]
+    serial_type: ClassVar[str]
+    triggers_reach_other_rows: ClassVar[bool]
+    """Of their own table."""
     database: str | None = None
+    patience: float
+    """For how many seconds to put up with someone who is in the way."""
+    waits_for_rows = False
+    """A write to a row that someone holds cannot be made to fail at once."""
 
     def __init__(self, engine: sa.Engine) -> None:
         self.connect(engine)
@@ -60,17 +68,31 @@ class Writer(Session):
     def drop(self, name: str) -> None:
         self.run(f"DROP TABLE IF EXISTS {self.quoted(name, self.target.schema)}")
 
-    def create_incoming(self, fields: Iterable[Declared]) -> None:
-        """A table of the session's own, with the target's types and none of its rules."""
-        columns = ""
+    def create_temporary(self, name: str, fields: Iterable[Declared], columns: str) -> None:
+        """A table of the session's own. The fields have the target's types, but not its rules."""
         for each in fields:
             collation = f"COLLATE {each.collation}" if each.collation else ""
             columns += f", {self.quoted(each.name)} {each.type} {collation} NULL"
-        self.run(f"CREATE TEMPORARY TABLE {INCOMING} ({LINE} INTEGER PRIMARY KEY{columns})")
+        self.run(self.drop_temporary.format(name))
+        self.run(f"CREATE TEMPORARY TABLE {name} ({columns})")
+
+    def same_key(self, key: Index, a: sa.FromClause, b: sa.FromClause) -> Sql:
+        return same_key(key, a, b)
+
+    def differ(self, names: Iterable[str], a: sa.FromClause, b: sa.FromClause) -> Sql:
+        """Whether two rows do, exactly, in any of these columns. NULL equals NULL."""
+        pairs = ([self._exact(self.target.fields[n], t.c[n]) for t in (a, b)] for n in names)
+        return sa.or_(sa.false(), *(ours.is_distinct_from(theirs) for ours, theirs in pairs))
+
+    def claim(self, query: Select, rows: sa.FromClause, key: Index | None = None) -> None:
+        """Locks the rows that the query joins, or raises `TryAgain` at once.
+
+        With the key that finds them, they are ours to write. With none, others may read them too.
+        """
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        self.run(self.begin_statement)
+    def transaction(self, begin: str = "BEGIN") -> Iterator[None]:
+        self.run(begin)
         try:
             yield
             self.run("COMMIT")
@@ -81,6 +103,10 @@ class Writer(Session):
             raise
 
     @abstractmethod
+    def publishing(self) -> AbstractContextManager[None]:
+        """A transaction under the database's foreign-key checks, which keeps nobody waiting."""
+
+    @abstractmethod
     def foreign_keys(self, table: Table, *, as_parent: bool = False) -> list[ForeignKey]: ...
 
     @abstractmethod
@@ -89,13 +115,13 @@ class Writer(Session):
 
     @abstractmethod
     def create_like_target(self, name: str) -> None:
-        """With its defaults, keys and CHECK constraints, but no foreign key and no trigger."""
+        """With its defaults, keys and CHECKs, and the line, but no foreign key and no trigger."""
 
     @abstractmethod
     def insertion(
-        self, fields: Sequence[Declared], lines: Sequence[int], columns: list[Values]
+        self, table: str, fields: Sequence[Declared], lines: Sequence[int], columns: list[Values]
     ) -> Callable[[], None]:
-        """Prepares a call that adds all of the rows to the incoming table, or none."""
+        """Prepares a call that adds all of the rows to the table, or none."""
 
     @abstractmethod
     def next_serial(self) -> int:
@@ -106,12 +132,23 @@ class Writer(Session):
         """Numbers the rows in which the column is NULL, in the order of their lines."""
 
     @abstractmethod
-    def delete_matching(self, rows: sa.TableClause, key: Index, among: Select) -> sa.Delete:
-        """Deletes the rows whose key is among the selected ones."""
+    def delete_rows(self, keys: sa.TableClause, key: Index, which: Sql) -> None:
+        """Deletes the target's rows that have some of the keys, and touches no other."""
 
     @abstractmethod
-    def differ(self, field: Declared, a: Sql, b: Sql) -> Sql:
-        """Exactly, whatever the collation. NULL equals NULL."""
+    def update_rows(
+        self,
+        keys: sa.TableClause,
+        key: Index,
+        which: Sql,
+        values: Mapping[str, Sql],
+        *sources: sa.TableClause,
+    ) -> None:
+        """The values may come from rows of other tables that have the same key."""
+
+    @abstractmethod
+    def _exact(self, field: Declared, value: Sql) -> Sql:
+        """The value, such that no collation or time zone makes it equal to another."""
 
     @abstractmethod
     def may_have_triggers(self) -> bool: ...

@@ -9,7 +9,6 @@ from importlib import import_module
 from pathlib import Path
 
 from dq.db.errors import ConnectionLost
-from dq.db.stand_in import StandIn
 from dq.db.writer import Writer
 from dq.files import open_table
 from dq.files.errors import BadFile, StillWritten
@@ -18,7 +17,7 @@ from dq.files.table import FileTable
 from dq.load.inbox import is_open_for_writing
 from dq.load.incoming import receive
 from dq.load.job import Job
-from dq.load.merge import Merge
+from dq.load.merge import merge
 from dq.load.outcome import Load, Refused
 from dq.load.plan import Plan
 from dq.load.receipt import Receipt
@@ -50,7 +49,7 @@ class Attempt:
             file = open_table(self._path, self._job.options, self._db.target.fields)
             staging = self._write(file)
             self._progress("Auditing", None)
-            if self._verdicts.audit(StandIn(staging.full_name)):
+            if self._verdicts.audit(staging.stand_in):
                 self._progress("Writing to the table", None)
                 return self._merge(staging, file, rejects_path, receipt)
         except (BadFile, Refused) as refusal:
@@ -81,14 +80,15 @@ class Attempt:
         self._verdicts.add_columns(plan.doubts)
         self._rejects = rejects = Rejects(file)
         reading = partial(self._progress, "Reading")
-        last_line = receive(db, plan, file, rejects, job.not_null_columns, reading)
+        staging = Staging(db, plan)
+        receive(db, plan, file, rejects, job.not_null_columns, reading)
         file.file.assert_unchanged()
         if not rejects.rows_read:
             raise Refused("the file has a header and no rows")
-        staging = Staging(db, plan)
         with _importing_the_engine(bool(job.suite) and rejects.rows_read > _ROWS_WORTH_A_THREAD):
-            staging.fill(last_line, rejects, partial(self._progress, "Staging"))
+            staging.complete(rejects, partial(self._progress, "Staging"))
         self._verdicts.add_rows(rejects)
+        staging.refuse_to_shrink(rejects.rows_read - len(rejects), file.options.max_shrink)
         return staging
 
     def _merge(
@@ -97,13 +97,10 @@ class Attempt:
         rejects = self._rejects
         assert rejects is not None
         counts = rejects.rows_read - len(rejects), len(rejects)
-        with self._db.transaction():
-            Merge(staging).run(self._audited_columns())
-            if rejects:
-                rejects.write(rejects_path)
-                file.file.assert_unchanged()
-            if receipt:
-                receipt.write(*counts)
+        if rejects:
+            rejects.write(rejects_path)
+            file.file.assert_unchanged()
+        merge(staging, self._audited_columns(), lambda: receipt.write(*counts) if receipt else None)
         return Load(
             file=self._path,
             result=self._verdicts.result(),

@@ -1,11 +1,11 @@
-"""Write, first half: the file's rows go to a temporary table, each with its line."""
+"""Write, first half: the file's rows go to the database, each with its line."""
 
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import compress
 
 from dq.db.errors import BadRow
-from dq.db.writer import Values, Writer
+from dq.db.writer import INCOMING, LINE, Values, Writer
 from dq.files.errors import Ambiguous, BadFile
 from dq.files.table import Chunk, FileTable
 from dq.load.converter import Converter
@@ -34,17 +34,25 @@ def receive(
     rejects: Rejects,
     not_null: Collection[str],
     progress: Callable[[float], None],
-) -> int:
-    """Returns the last line. The database takes one batch while the next is converted."""
+) -> None:
+    """The database takes one batch while the next is converted.
+
+    Whole rows go straight to the staging table, and others wait in a temporary one.
+    """
     fields = [plan.target.fields[name] for name in plan.incoming]
     converters = [_converter(plan, file, name, not_null) for name in plan.from_file]
-    db.create_incoming(fields)
-    last_line = 0
+    db.create_temporary(INCOMING, fields, f"{LINE} INTEGER PRIMARY KEY")
+    # Instants are sent in UTC, and what is generated from them needs the server's zone.
+    needs_zone = any(f.zoned for f in fields) and len(plan.target.fields) > len(fields)
+    staging = db.quoted(db.name_for("staging"), plan.target.schema)
+    table = INCOMING if plan.lacking or needs_zone else staging
 
-    def send(lines: list[int], columns: list[Values], insert_all: Callable[[], None]) -> None:
+    def send(
+        table: str, lines: list[int], columns: list[Values], insert_all: Callable[[], None]
+    ) -> None:
         def insert(rows: range) -> None:
             part = slice(rows.start, rows.stop)
-            db.insertion(fields, lines[part], [column[part] for column in columns])()
+            db.insertion(table, fields, lines[part], [column[part] for column in columns])()
 
         try:
             insert_all()
@@ -57,17 +65,19 @@ def receive(
             rejects.rows_read += len(batch.rows) + len(batch.broken)
             faults, lines, columns = _convert(batch, converters)
             columns += [[None] * len(lines)] * (len(fields) - len(columns))
-            insert_all = db.insertion(fields, lines, columns)
+            if any(f.is_serial and None in c for f, c in zip(fields, columns, strict=True)):
+                # So do all later rows, for of two with one key, the first must stay.
+                table = INCOMING
+            insert_all = db.insertion(table, fields, lines, columns)
             if sending:
                 sending.result()
             for line in sorted(faults):
                 rejects.add(line, faults[line])
             if lines:
-                sending, last_line = sender.submit(send, lines, columns, insert_all), lines[-1]
+                sending = sender.submit(send, table, lines, columns, insert_all)
             progress(batch.bytes_read / max(file.file.size, 1))
         if sending:
             sending.result()
-    return last_line
 
 
 def _converter(plan: Plan, file: FileTable, name: str, not_null: Collection[str]) -> Converter:

@@ -1,156 +1,208 @@
-"""The last step: one transaction makes the target equal to the staging table.
+"""The last step: one short transaction writes the rows that differ, and locks no others.
 
-The table itself stays, and with it its keys, triggers and grants. Deleting and inserting every row
-is quickest. Where a trigger or another writer would notice that, only what differs is written.
+The server's foreign-key checks stay on, and a row that stays is never deleted, so nothing cascades
+from it. Where someone holds a row, the transaction ends at once, and is tried again.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from time import monotonic, sleep
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from dq.db.errors import BadRow
+from dq.db.column import Sql
+from dq.db.errors import BadRow, TryAgain
 from dq.db.schema import Family, ForeignKey, Index
 from dq.db.table import table_clause
-from dq.db.writer import Select, same_key
+from dq.db.writer import Select
+from dq.load.changes import Changes, Kind
+from dq.load.order import Step, first_steps
 from dq.load.outcome import Mode, Refused
-from dq.load.staging import Staging
+from dq.load.staging import AT_A_TIME, Staging, refers
 from dq.model.errors import DqError
 from dq.model.wording import counted
 
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
 
-class Merge:
-    """Its steps belong in one transaction."""
 
+def merge(staging: Staging, audited: Collection[str], before_commit: Callable[[], None]) -> None:
+    patience = staging.db.patience
+    deadline, pause, was_refused = monotonic() + patience, _FIRST_PAUSE, False
+    while True:
+        try:
+            staging.step_past_taken_serials()
+            return _Merge(staging).run(audited, before_commit)
+        except BadRow as error:
+            # The first time, someone may just have taken a key since we compared the rows.
+            if was_refused:
+                cause = f"a row {error.cause}, as it is written to the table"
+                raise Refused(cause, detail=error.detail) from None
+            was_refused = True
+        except TryAgain as error:
+            if monotonic() + pause > deadline:
+                raise TryAgain(f"gave way for {patience:g} s: {error}") from None
+            sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+
+class _Merge:
     def __init__(self, staging: Staging) -> None:
         self._staging, self._db, self._plan = staging, staging.db, staging.plan
         self._live, self._staged = staging.live, staging.staged
-        self._is_upsert = self._plan.mode is Mode.UPSERT
+        self._changes = Changes(staging) if self._plan.key else None
+        key, fields = self._plan.key, self._plan.target.fields
+        # Nothing tells which of the file's rows these are, so all of them go, and the file's come.
+        self._has_keyless = self._plan.mode is Mode.REPLACE and (
+            not key
+            or any(fields[name].nullable and not fields[name].is_serial for name in key.columns)
+        )
 
-    def run(self, audited_columns: Collection[str]) -> None:
-        target = self._plan.target
-        if self._is_upsert:
-            self._step_past_new_serials()
-        for reference in self._db.foreign_keys(target, as_parent=True):
-            self._keep_children(reference)
-        for reference in self._db.foreign_keys(target):
-            self._need_parents(reference)
-        may_have_triggers = self._db.may_have_triggers()
-        try:
-            if (key := self._plan.key) and (
-                self._is_upsert or self._plan.kept or may_have_triggers
-            ):
-                self._by_key(key)
-            else:
-                self._db.run(self._live.delete())
-                self._insert(sa.select(*self._staged_columns()))
-        except BadRow as error:
-            cause = f"a row {error.cause}, as it is written to the table"
-            raise Refused(cause, detail=error.detail) from None
-        if may_have_triggers:
-            self._compare(audited_columns)
+    def run(self, audited: Collection[str], before_commit: Callable[[], None]) -> None:
+        db, plan, changes = self._db, self._plan, self._changes
+        parents = db.foreign_keys(plan.target)
+        children = db.foreign_keys(plan.target, as_parent=True)
+        steps = first_steps(changes, parents) if changes else []
+        may_have_triggers = db.may_have_triggers()
+        with db.publishing():
+            if changes and (children or db.waits_for_rows):
+                self._claim(changes, parents)
+            for reference in children:
+                self._keep_children(reference)
+            if self._has_keyless:
+                db.run(self._live.delete().where(plan.lacks(plan.key, self._live)))
+            if changes:
+                self._write(changes, steps)
+            if self._has_keyless:
+                self._insert(sa.select(self._staged).where(plan.lacks(plan.key, self._staged)))
+            if may_have_triggers:
+                self._compare(audited)
+            before_commit()
 
-    def _of_file(self, query: Select, rows: sa.FromClause) -> Select:
-        """An upsert leaves other rows alone: someone may have changed them since the copy."""
-        if not (self._is_upsert and self._plan.key):
-            return query
-        return query.where(same_key(self._plan.key, rows, self._staging.incoming))
-
-    def _count(self, query: Select) -> int:
-        """Nobody else can change the answer before the commit."""
-        return int(self._db.run(query.with_for_update(read=True)).scalar_one())
-
-    def _step_past_new_serials(self) -> None:
-        """Someone may have given other rows the numbers that were meant for the file's."""
-        first, serial = self._staging.first_new_serial, self._plan.target.serial
-        if first is None or serial is None:
-            return
-        taken = sa.select(func.coalesce(func.max(self._live.c[serial]), 0))
-        if (highest := self._count(taken.where(self._live.c[serial] >= first))) < first:
-            return
-        ours = self._db.run(sa.select(func.max(self._staged.c[serial]))).scalar_one()
-        for rows in (self._staged, self._staging.incoming):
-            # Past our own numbers too, so that no two rows have one number on the way.
-            moved = rows.c[serial] + (max(highest, ours) + 1 - first)
-            self._db.run(rows.update().where(rows.c[serial] >= first).values({serial: moved}))
+    def _claim(self, changes: Changes, parents: list[ForeignKey]) -> None:
+        """Who never waits is in no deadlock. And a row that we hold can gain no child."""
+        self._db.claim(changes.rows(self._live, Kind.GONE, Kind.CHANGED), self._live, changes.key)
+        for reference in parents if self._db.waits_for_rows else []:
+            schema, name, columns = reference.parent
+            parent = table_clause(name, columns, schema).alias("dq_parent")
+            rows = changes.rows(self._staged, Kind.CHANGED, Kind.NEW)
+            rows = rows.outerjoin(self._live, changes.to(self._live))
+            rows = rows.where(self._db.differ(reference.child.columns, self._live, self._staged))
+            self._db.claim(rows.join(parent, refers(reference, self._staged, parent)), parent)
 
     def _keep_children(self, reference: ForeignKey) -> None:
-        key, (schema, name, columns) = self._plan.key, reference.child
-        if self._is_upsert and key and set(reference.parent.columns) <= set(key.columns):
-            return
-        own = self._staged if reference.is_to_itself else table_clause(name, columns, schema)
-        children = own.alias("dq_child")
-        # A row that refers to nothing already is no fault of this load.
-        pairs = zip(reference.parent.columns, columns, strict=True)
-        has_parent = sa.and_(*(self._live.c[theirs] == children.c[ours] for theirs, ours in pairs))
-        query = self._staging.orphans(reference, children, self._staged).where(has_parent)
-        if count := self._count(self._of_file(query, self._live)):
+        _, name, _ = reference.child
+        count = sum(
+            self._db.run(
+                leaving.join(child, refers(reference, child, self._live))
+                .where(stays)
+                .with_only_columns(func.count())
+            ).scalar_one()
+            for leaving in self._leaving(reference.parent.columns)
+            for child, stays in self._children(reference)
+        )
+        if count:
             keys = ", ".join(reference.parent.columns)
             raise Refused(
                 f"the load would take away the {keys} that {counted(count, 'row')} of {name} "
                 f"refer{'s' * (count == 1)} to; keep those rows in the file, or use upsert"
             )
 
-    def _need_parents(self, reference: ForeignKey) -> None:
-        query = self._of_file(self._staging.orphans(reference, self._staged), self._staged)
-        if count := self._count(query):
-            columns = ", ".join(reference.child.columns)
-            rows, parent = counted(count, "row"), reference.parent.table
-            raise Refused(f"in {rows}, {columns} would refer to no row of {parent}")
+    def _leaving(self, columns: Sequence[str]) -> Iterator[Select]:
+        """The live rows that lose what they have in these columns."""
+        live, staged = self._live, self._staged
+        if self._has_keyless:
+            yield sa.select(live).select_from(live).where(self._plan.lacks(self._plan.key, live))
+        if changes := self._changes:
+            yield changes.rows(live, Kind.GONE)
+            written = [name for name in columns if name not in self._plan.kept]
+            changed = changes.rows(live, Kind.CHANGED).join(staged, changes.to(staged))
+            yield changed.where(self._db.differ(written, live, staged))
 
-    def _by_key(self, key: Index) -> None:
-        db, live, staged = self._db, self._live, self._staged
-        matches = same_key(key, live, staged)
-        if not self._is_upsert:
-            db.run(live.delete().where(~sa.exists().where(matches)))
-        for other in self._plan.target.unique_keys:
-            if other != key:
-                self._free(other, key)
-        fields = self._plan.target.fields
-        # Equal text may be in another letter case. Setting any other key would only cost time.
-        settled = {name for name in key.columns if fields[name].family is not Family.TEXT}
-        changes = {name: staged.c[name] for name in self._plan.written if name not in settled}
-        differs = sa.or_(
-            sa.false(), *(db.differ(fields[n], live.c[n], new) for n, new in changes.items())
-        )
-        update = live.update().where(matches, differs).values(changes)
-        if self._is_upsert:
-            update = update.where(same_key(key, staged, self._staging.incoming))
-        if changes:
-            db.run(update)
-        new = sa.select(*self._staged_columns()).select_from(staged.outerjoin(live, matches))
-        self._insert(self._of_file(new.where(live.c[key.columns[0]].is_(None)), staged))
+    def _children(self, reference: ForeignKey) -> Iterator[tuple[sa.FromClause, Sql]]:
+        """The tables that hold them after the load, and which of their rows are there then."""
+        if not reference.is_to_itself:
+            schema, name, columns = reference.child
+            yield table_clause(name, columns, schema).alias("dq_child"), sa.true()
+        elif self._plan.key:
+            yield self._staged.alias("dq_child"), sa.true()
+            child = self._live.alias("dq_child")
+            yield child, self._staging.is_left_alone(child)
 
-    def _free(self, unique: Index, key: Index) -> None:
-        """A row that hands a unique value to another leaves, and is inserted again."""
-        givers, staged = self._live.alias("dq_giver"), self._staged
-        handed_on = same_key(unique, givers, staged) & ~same_key(key, givers, staged)
-        keys = sa.select(*(givers.c[name] for name in key.columns)).where(handed_on)
-        # DISTINCT has MySQL finish reading the table before it deletes from it.
-        self._db.run(
-            self._db.delete_matching(self._live, key, self._of_file(keys, givers).distinct())
-        )
+    def _write(self, changes: Changes, steps: list[Step]) -> None:
+        for action, numbers in steps:
+            for start in range(0, len(numbers), AT_A_TIME):
+                some = changes.number.in_(numbers[start : start + AT_A_TIME])
+                if isinstance(action, Index):
+                    self._set_aside(changes, action, some)
+                else:
+                    self._apply(changes, action, some)
+                    self._db.run(changes.table.update().where(some).values(dq_kind=Kind.DONE.value))
+        for kind in changes.kinds:
+            self._apply(changes, kind, changes.of(kind))
 
-    def _staged_columns(self) -> list[sa.ColumnClause[Any]]:
-        return [self._staged.c[name] for name in self._plan.target.writable]
+    def _apply(self, changes: Changes, kind: Kind, which: Sql) -> None:
+        plan, staged = self._plan, self._staged
+        if kind is Kind.GONE:
+            self._db.delete_rows(changes.table, changes.key, which)
+        elif kind is Kind.CHANGED:
+            # Equal text may be in another letter case. Setting any other key would only cost time.
+            fields = plan.target.fields
+            same = {name for name in changes.key.columns if fields[name].family is not Family.TEXT}
+            values = {name: staged.c[name] for name in plan.incoming if name not in same}
+            self._db.update_rows(changes.table, changes.key, which, values, staged)
+        else:
+            rows = changes.rows(staged, kind).where(which)
+            if self._staging.first_new_serial is not None:
+                # The highest comes first, and moves the table's counter past all the others.
+                rows = rows.order_by(staged.c[plan.target.serial or ""].desc())
+            self._insert(rows)
 
     def _insert(self, rows: Select) -> None:
-        self._db.run(self._live.insert().from_select(self._plan.target.writable, rows))
+        names = self._plan.target.writable
+        rows = rows.with_only_columns(*(self._staged.c[name] for name in names))
+        self._db.run(self._live.insert().from_select(names, rows))
 
-    def _compare(self, columns: Collection[str]) -> None:
+    def _set_aside(self, changes: Changes, unique: Index, which: Sql) -> None:
+        """Gives the rows a value that no row has, for others to take theirs."""
+        fields, names = self._plan.target.fields, ", ".join(unique.columns)
+        cause = f"rows swap their {names}, and no spare value fits in between; swap in two loads"
+        free = [
+            n for n in unique.columns if n in self._plan.incoming and n not in changes.key.columns
+        ]
+        if not free:
+            raise Refused(cause)
+        field = fields[free[-1]]
+        spare: Sql = sa.null()
+        if field.family is Family.EXACT:
+            tops = (sa.select(func.max(t.c[field.name])) for t in (self._live, self._staged))
+            spare = changes.number + int(max(self._db.run(top).scalar() or 0 for top in tops)) + 1
+        elif field.family in {Family.TEXT, Family.BINARY} and not field.members:
+            spare = sa.literal("~").concat(changes.number)
+        try:
+            self._db.update_rows(changes.table, changes.key, which, {field.name: spare})
+        except BadRow:
+            raise Refused(cause) from None
+
+    def _compare(self, audited: Collection[str]) -> None:
         """The staging table has no triggers, so the audit has not seen what they did."""
+        plan, changes = self._plan, self._changes
+        columns = [n for n in audited if n in plan.incoming or not plan.target.fields[n].on_update]
 
         def fingerprints(rows: sa.TableClause) -> Sequence[Any]:
+            query = sa.select(rows).select_from(rows)
+            if changes and not (self._has_keyless or self._db.triggers_reach_other_rows):
+                query = changes.rows(rows, *Kind)
+            elif plan.mode is Mode.UPSERT:
+                query = query.where(~self._staging.is_left_alone(rows))
             sums = (func.sum(func.crc32(rows.c[name])) for name in columns)
-            query = sa.select(func.count(), *sums).select_from(rows)
-            return self._db.run(self._of_file(query, rows).with_for_update(read=True)).one()
+            return self._db.run(query.with_only_columns(func.count(), *sums)).one()
 
         names = ["the number of rows", *(f"column {name}" for name in columns)]
-        for name, audited, stored in zip(
+        for name, expected, stored in zip(
             names, fingerprints(self._staged), fingerprints(self._live), strict=True
         ):
-            if audited != stored:
+            if expected != stored:
                 raise DqError(
                     f"a trigger or another writer changed {name} after the audit, so the load was "
                     "undone; give the file the values that the table is to hold"

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Self
 
+import sqlalchemy as sa
+
+from dq.db.column import Sql
 from dq.db.schema import Index
 from dq.db.table import Table
 from dq.files.table import FileTable
@@ -75,17 +78,22 @@ class Plan:
         return next((key for key in self.target.unique_keys if set(key.columns) <= known), None)
 
     @property
-    def kept(self) -> list[str]:
-        """The columns that the file lacks, and that a row keeps from the one that it replaces."""
-        return [name for name in self.target.writable if self.key and name not in self.incoming]
+    def other_keys(self) -> list[Index]:
+        return [key for key in self.target.unique_keys if key != self.key]
 
     @property
-    def written(self) -> list[str]:
-        """The columns that may change in a row that the table already has."""
-        fields = self.target.fields
-        return [
-            name for name in self.target.writable if name not in self.kept or fields[name].on_update
-        ]
+    def lacking(self) -> list[str]:
+        return [name for name in self.target.writable if name not in self.from_file]
+
+    @property
+    def kept(self) -> list[str]:
+        """The columns that the file lacks, and that a row keeps from the one that it replaces."""
+        return [name for name in self.lacking if self.key and name not in self.incoming]
+
+    @staticmethod
+    def lacks(key: Index | None, rows: sa.FromClause) -> Sql:
+        """Whether the key fails to tell which row this is."""
+        return sa.or_(*(rows.c[name].is_(None) for name in key.columns)) if key else sa.true()
 
 
 def _listed(names: list[str]) -> str:

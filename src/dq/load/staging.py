@@ -1,7 +1,8 @@
-"""Write, second half: a real table that is what the target would be after the load."""
+"""Write, second half: a real table of the file's rows, complete as they will be stored."""
 
-from collections.abc import Callable
-from itertools import islice
+import math
+from collections.abc import Callable, Iterator
+from decimal import Decimal
 
 import sqlalchemy as sa
 from sqlalchemy import func
@@ -9,87 +10,145 @@ from sqlalchemy import func
 from dq.db.column import Sql
 from dq.db.errors import BadRow, TryAgain
 from dq.db.schema import ForeignKey, Index
+from dq.db.stand_in import StandIn
 from dq.db.table import table_clause
-from dq.db.writer import INCOMING, LINE, Select, Writer, same_key
+from dq.db.writer import INCOMING, LINE, Select, Writer
 from dq.load.incoming import find_bad
 from dq.load.outcome import Mode, Refused, TooManyRejects
 from dq.load.plan import Plan
 from dq.load.rejects import Fault, Rejects
+from dq.model.wording import counted
+
+AT_A_TIME = 10_000
+"""How many values one statement lists."""
 
 _LINES_AT_A_TIME = 50_000
 _MAX_ROUNDS = 10
+_USUAL_SHRINK, _FEW_ROWS = Decimal("0.2"), 10
+
+
+def refers(reference: ForeignKey, child: sa.FromClause, parent: sa.FromClause) -> Sql:
+    pairs = zip(reference.parent.columns, reference.child.columns, strict=True)
+    return sa.and_(*(parent.c[theirs] == child.c[ours] for theirs, ours in pairs))
 
 
 class Staging:
     def __init__(self, db: Writer, plan: Plan) -> None:
         target = plan.target
         self.db, self.plan = db, plan
-        self.name = db.name_for("staging")
-        self.full_name = ".".join(filter(None, [target.schema, self.name]))
+        name = db.name_for("staging")
+        self.stand_in = StandIn(
+            ".".join(filter(None, [target.schema, name])),
+            plan.key if plan.mode is Mode.UPSERT else None,
+        )
         self.live = table_clause(target.name, target.fields, target.schema)
-        self.staged = table_clause(self.name, target.fields, target.schema)
+        self.staged = table_clause(name, [LINE, *target.fields], target.schema)
         self.incoming = table_clause(INCOMING, [LINE, *plan.incoming])
         self.first_new_serial: int | None = None
         """Rows that had no number have this one and those after it."""
+        db.drop(name)
+        db.create_like_target(name)
 
-    def fill(self, last_line: int, rejects: Rejects, progress: Callable[[float], None]) -> None:
+    @property
+    def is_numbered(self) -> Sql:
+        """Whether a staged row has a number that the load gave it."""
+        serial, first = self.plan.target.serial, self.first_new_serial
+        return self.staged.c[serial] >= first if serial and first is not None else sa.false()
+
+    def is_left_alone(self, rows: sa.FromClause) -> Sql:
+        """Whether a live row stays though the file lacks it."""
+        if not (key := self.stand_in.key):
+            return sa.false()
+        own = self.staged.alias("dq_own")
+        return ~sa.exists().where(self.db.same_key(key, own, rows)).correlate_except(own)
+
+    def complete(self, rejects: Rejects, progress: Callable[[float], None]) -> None:
+        """Adds the rows that lack something, and takes out those that other rows rule out."""
+        if self.plan.mode is Mode.REPLACE:
+            self._refuse_to_reset()
         self._identify()
-        known = [
-            each
-            for each in self.db.foreign_keys(self.plan.target)
-            if set(each.child.columns) <= set(self.plan.incoming)
-        ]
-        for reference in known:
-            if not reference.is_to_itself:
-                self._reject_orphans(reference, rejects)
+        self._copy(rejects, progress)
+        rules = list(self._rules())
+        # A rejected row may be another's parent, or leave in place the holder of a unique value.
         for _ in range(_MAX_ROUNDS):
-            self._forget(rejects)
-            before = len(rejects)
-            self._copy(last_line, rejects, progress)
-            # In an upsert, the row that a rejected one would have replaced must come back.
-            settled = before if self.plan.mode is Mode.UPSERT else len(rejects)
-            for reference in known:
-                if reference.is_to_itself:
-                    self._reject_orphans(reference, rejects)
-            rejects.refuse_if_too_many()
-            if len(rejects) == settled:
-                return
+            bad = {line: fault for query, fault in rules for line in self.db.run(query).scalars()}
+            lines = sorted(bad)
+            for line in lines:
+                rejects.add(line, bad[line])
+            if not lines:
+                return rejects.refuse_if_too_many()
+            for start in range(0, len(lines), AT_A_TIME):
+                some = self.staged.c[LINE].in_(lines[start : start + AT_A_TIME])
+                self.db.run(self.staged.delete().where(some))
         raise TooManyRejects(f"too many rows depend on rejected ones; {rejects.describe()}")
 
-    def orphans(
-        self, reference: ForeignKey, children: sa.FromClause, parents: sa.FromClause | None = None
-    ) -> Select:
-        """Counts the rows that would refer to no row after the load."""
-        side = reference.parent
-        if parents is None:
-            other = table_clause(side.table, side.columns, side.schema)
-            parents = self.staged if reference.is_to_itself else other
-        parents = parents.alias("dq_parent")
-        pairs = [
-            (parents.c[theirs], children.c[ours])
-            for theirs, ours in zip(side.columns, reference.child.columns, strict=True)
-        ]
-        return (
-            sa.select(func.count())
-            .select_from(children.outerjoin(parents, sa.and_(*(a == b for a, b in pairs))))
-            .where(pairs[0][0].is_(None), *(ours.is_not(None) for _, ours in pairs))
-        )
+    def refuse_to_shrink(self, rows: int, max_shrink: Decimal | None) -> None:
+        if self.plan.mode is Mode.UPSERT:
+            return
+        before = self.db.run(sa.select(func.count()).select_from(self.live)).scalar_one()
+        usual = max(_USUAL_SHRINK * before, _FEW_ROWS)
+        if before - rows > (usual if max_shrink is None else max_shrink * before):
+            percent = math.ceil(Decimal(100) * (before - rows) / before)
+            raise Refused(
+                f"the table would shrink from {counted(before, 'row')} to {rows:,}, as if the file "
+                f"were cut off; if it is whole, set `max_shrink: {percent}%` under `file` in the "
+                "suite"
+            )
+
+    def step_past_taken_serials(self) -> None:
+        """Someone may have given other rows the numbers that were meant for the file's."""
+        first, serial = self.first_new_serial, self.plan.target.serial
+        if first is None or serial is None or (taken := self._highest(self.live)) < first:
+            return
+        # This leaves the others as many numbers again, for the rows that they are adding now.
+        start = max(self._highest(self.staged) + 1, taken + 2 * (taken + 1 - first))
+        moved = {serial: self.staged.c[serial] + (start - first)}
+        self.db.run(self.staged.update().where(self.is_numbered).values(moved))
+        self.first_new_serial = start
+
+    def _highest(self, rows: sa.TableClause) -> int:
+        serial = rows.c[self.plan.target.serial or ""]
+        return int(self.db.run(sa.select(func.max(serial))).scalar() or 0)
+
+    def _has(self, column: Sql, *conditions: Sql) -> bool:
+        """Whether a row that meets the conditions has a value in the column."""
+        query = sa.select(sa.literal(1)).where(column.is_not(None), *conditions)
+        return bool(self.db.run(query.limit(1)).first())
+
+    def _refuse_to_reset(self) -> None:
+        plan, serial = self.plan, self.plan.target.serial
+        keys, lacking = plan.keys_in_file, plan.lacking
+        if serial and not any(self._has(rows.c[serial]) for rows in (self.staged, self.incoming)):
+            keys, lacking = self._natural_keys(), list(dict.fromkeys([serial, *lacking]))
+        unknown = plan.lacks(keys[0] if keys else None, self.live)
+        if lost := [name for name in lacking if self._has(self.live.c[name], unknown)]:
+            which = f"rows with no {', '.join(keys[0].columns)}" if keys else "the table's rows"
+            raise Refused(
+                f"no key in the file tells which of its rows are {which}, so a replace would "
+                f"reset their {', '.join(lost)}; add a key or those columns to the file, or give "
+                "the table a unique key that the file has"
+            )
 
     def _identify(self) -> None:
         """A row with no number takes that of the row with its unique key, or else a new one."""
         db, serial = self.db, self.plan.target.serial
         if serial is None:
             return
-        ours, theirs = self.incoming.c[serial], self.live.c[serial]
-        if not db.run(sa.select(ours).where(ours.is_(None)).limit(1)).first():
+        ours = self.incoming.c[serial]
+        if not self._has(self.incoming.c[LINE], ours.is_(None)):
             return
         for key in self._natural_keys()[:1]:
-            matched = self.incoming.update().where(
-                ours.is_(None), same_key(key, self.live, self.incoming)
+            # A join would lock the live rows, where a subquery does not.
+            theirs = sa.select(self.live.c[serial]).where(
+                db.same_key(key, self.live, self.incoming)
             )
-            db.run(matched.values({ours: theirs}))
-        highest = (db.run(sa.select(func.max(column))).scalar() or 0 for column in (ours, theirs))
-        self.first_new_serial = max(db.next_serial(), int(max(highest)) + 1)
+            db.run(
+                self.incoming.update()
+                .where(ours.is_(None))
+                .values({ours: theirs.scalar_subquery()})
+            )
+        highest = max(map(self._highest, (self.incoming, self.staged, self.live)))
+        self.first_new_serial = max(db.next_serial(), highest + 1)
         try:
             db.number_incoming(serial, self.first_new_serial)
         except BadRow:
@@ -98,40 +157,44 @@ class Staging:
     def _natural_keys(self) -> list[Index]:
         return [key for key in self.plan.keys_in_file if self.plan.target.serial not in key.columns]
 
-    def _reject_orphans(self, reference: ForeignKey, rejects: Rejects) -> None:
-        fault = Fault(reference.child.columns, f"refers to no row of {reference.parent.table}")
-        query = self.orphans(reference, self.incoming).with_only_columns(self.incoming.c[LINE])
-        for line in sorted(self.db.run(query).scalars()):
-            rejects.add(line, fault)
+    def _rules(self) -> Iterator[tuple[Select, Fault]]:
+        """Queries for the lines that break a key which reaches beyond the staging table."""
+        staged, other = self.staged, self.live.alias("dq_other")
+        lines = sa.select(staged.c[LINE])
+        for reference in self.db.foreign_keys(self.plan.target):
+            ours, (schema, name, theirs) = reference.child.columns, reference.parent
+            if set(ours) <= set(self.plan.lacking):
+                continue
+            parent = staged if reference.is_to_itself else table_clause(name, theirs, schema)
+            found: Sql = sa.exists().where(refers(reference, staged, parent.alias("dq_parent")))
+            if reference.is_to_itself:
+                found |= sa.exists().where(
+                    refers(reference, staged, other), self.is_left_alone(other)
+                )
+            orphans = lines.where(*(staged.c[each].is_not(None) for each in ours), ~found)
+            yield orphans, Fault(ours, f"refers to no row of {name}")
+        for key in self.plan.other_keys if self.stand_in.key else []:
+            taken = lines.where(self.db.same_key(key, other, staged), self.is_left_alone(other))
+            yield taken, Fault(key.columns, "repeats the key of another row")
 
-    def _forget(self, rejects: Rejects) -> None:
-        lines = iter(rejects.faults)
-        while some := list(islice(lines, 1000)):
-            self.db.run(self.incoming.delete().where(self.incoming.c[LINE].in_(some)))
-
-    def _copy(self, last_line: int, rejects: Rejects, progress: Callable[[float], None]) -> None:
-        db, plan = self.db, self.plan
-        db.drop(self.name)
-        db.create_like_target(self.name)
-        if plan.mode is Mode.UPSERT:
-            self._copy_other_rows()
-        inserted = 0
+    def _copy(self, rejects: Rejects, progress: Callable[[float], None]) -> None:
+        line = self.incoming.c[LINE]
+        first, last = self.db.run(sa.select(func.min(line), func.max(line))).one()
+        if first is None:
+            return
         for rows in self._selects():
 
             def insert(lines: range, rows: Select = rows) -> None:
-                nonlocal inserted
-                some = rows.where(self.incoming.c[LINE].between(lines[0], lines[-1]))
+                some = rows.where(line.between(lines[0], lines[-1])).order_by(line)
                 names = list(rows.selected_columns.keys())
-                statement = self.staged.insert().from_select(
-                    names, some.order_by(self.incoming.c[LINE])
-                )
-                inserted += db.run(statement.execution_options(preserve_rowcount=True)).rowcount
+                self.db.run(self.staged.insert().from_select(names, some))
 
-            for start in range(0, last_line + 1, _LINES_AT_A_TIME):
-                lines = range(start, min(start + _LINES_AT_A_TIME, last_line + 1))
+            for start in range(first, last + 1, _LINES_AT_A_TIME):
+                lines = range(start, min(start + _LINES_AT_A_TIME, last + 1))
                 find_bad(lines, insert, lambda line, fault: rejects.add(line, self._in_file(fault)))
-                progress(lines.stop / (last_line + 1))
-        if inserted != rejects.rows_read - len(rejects):
+                progress(lines.stop / (last + 1))
+        staged = self.db.run(sa.select(func.count()).select_from(self.staged)).scalar_one()
+        if staged != rejects.rows_read - len(rejects):
             raise TryAgain("the table's keys changed while the file was being staged")
 
     def _in_file(self, fault: Fault) -> Fault:
@@ -141,21 +204,13 @@ class Staging:
             return fault._replace(columns=natural[0].columns)
         return fault
 
-    def _copy_other_rows(self) -> None:
-        key, stored = self.plan.key, self.plan.target.writable
-        assert key
-        rows = sa.select(*(self.live.c[name] for name in stored))
-        self.db.run(self.staged.insert().from_select(stored, rows))
-        replaced = sa.select(*(self.incoming.c[name] for name in key.columns))
-        self.db.run(self.db.delete_matching(self.staged, key, replaced))
-
     def _selects(self) -> list[Select]:
         """The file's rows, with the columns that they keep. Any other column takes its default."""
         plan, fields = self.plan, self.plan.target.fields
-        rows = sa.select(*(self.incoming.c[name] for name in plan.incoming))
+        rows = sa.select(self.incoming)
         if not (plan.kept and plan.key):
             return [rows]
-        matches = same_key(plan.key, self.live, self.incoming)
+        matches = self.db.same_key(plan.key, self.live, self.incoming)
         old = rows.add_columns(*(self._kept(name).label(name) for name in plan.kept))
         # The NULL makes a fault of each new row, where the column's absence would fail them all.
         needed = (sa.null().label(name) for name in plan.kept if fields[name].is_required)
@@ -169,8 +224,5 @@ class Staging:
         fields = self.plan.target.fields
         if not (on_update := fields[name].on_update):
             return self.live.c[name]
-        changes = (
-            self.db.differ(fields[n], self.live.c[n], self.incoming.c[n])
-            for n in self.plan.from_file
-        )
-        return sa.case((sa.or_(*changes), sa.literal_column(on_update)), else_=self.live.c[name])
+        changes = self.db.differ(self.plan.from_file, self.live, self.incoming)
+        return sa.case((changes, sa.literal_column(on_update)), else_=self.live.c[name])

@@ -3,8 +3,8 @@
 import datetime as dt
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,16 +12,19 @@ from pymysql.constants import CLIENT
 from sqlalchemy import func
 
 from dq.db.column import Sql
-from dq.db.errors import BadRow, TryAgain
-from dq.db.mysql import rows as sending
+from dq.db.errors import BadRow, ConnectionLost, QueryError, TryAgain
 from dq.db.mysql.driver import code_of, message_of, mysql_engine
+from dq.db.mysql.rows import Rows, load_data
 from dq.db.mysql.session import MySqlSession
 from dq.db.mysql.sql import cast
 from dq.db.schema import Declared, Family, Index
-from dq.db.writer import INCOMING, LINE, Select, Values, Writer, same_key
+from dq.db.table import table_clause
+from dq.db.writer import INCOMING, LINE, Select, Values, Writer
 from dq.model.errors import DqError
 
-_BLOCKED = {1205, 1213}
+_BLOCKED = {1205, 1213, 3572}
+_LOGS_STATEMENTS = 1665
+_NAME = "(?:`[^`]*`)+"
 _REPEATED = {1062, 1586}
 _CHECK_FAILED = {3819, 4025}
 _CAUSES = {
@@ -33,6 +36,8 @@ _CAUSES = {
     "is not a geometry of the column's type, in WKT": {1416, 3037, 3643, 4079},
     "makes a generated column divide by zero": {1365},
     "belongs in none of the table's partitions": {1526},
+    "refers to no row of another table": {1216, 1452},
+    "that would go or change is one that another table refers to": {1217, 1451},
     "is refused by a trigger": {1644},
 }
 _CAUSE_OF = {code: cause for cause, codes in _CAUSES.items() for code in codes}
@@ -41,27 +46,30 @@ _SQL_MODE = "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION"
 
 
 class MySqlWriter(MySqlSession, Writer):
-    begin_statement = "START TRANSACTION"
+    drop_temporary = "DROP TEMPORARY TABLE IF EXISTS {}"
+    serial_type = "INT AUTO_INCREMENT PRIMARY KEY"
+    triggers_reach_other_rows = False
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
         flags = CLIENT.FOUND_ROWS | CLIENT.LOCAL_FILES
         # The mode is set as it connects, because SQLAlchemy then reads it to choose its quotes.
         super().__init__(mysql_engine(url, client_flag=flags, sql_mode=_SQL_MODE))
-        self._patience = math.ceil(timeout.total_seconds())
+        self.patience = math.ceil(timeout.total_seconds())
         own = (
             "max_statement_time = 0, optimizer_switch = 'subquery_cache=off'"
             if self.is_mariadb
             else "max_execution_time = 0, information_schema_stats_expiry = 0"
         )
-        # The staging table needs no foreign keys. The load checks the target's, and with the
-        # server's own checks off, nothing that it does can cascade to another table.
+        # MySQL waits for a second at least.
+        self.waits_for_rows = not self.is_mariadb
         self.run(
-            f"SET {own}, foreign_key_checks = 0, unique_checks = 1, sql_quote_show_create = 1, "
-            f"lock_wait_timeout = {self._patience}, innodb_lock_wait_timeout = {self._patience}, "
+            f"SET {own}, foreign_key_checks = 1, unique_checks = 1, sql_quote_show_create = 1, "
+            f"innodb_lock_wait_timeout = {int(self.waits_for_rows)}, "
+            f"lock_wait_timeout = {self.patience}, @dq_zone = @@time_zone, "
             "wait_timeout = 86400, sql_safe_updates = 0, sql_auto_is_null = 0, "
             "sql_select_limit = 18446744073709551615"
         )
-        # Copying the target to the staging table then locks none of its rows.
+        # Reading the target into our own tables then locks none of its rows.
         self.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
         self._takes_local_data = bool(self.run("SELECT @@local_infile").scalar())
 
@@ -84,41 +92,72 @@ class MySqlWriter(MySqlSession, Writer):
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        if not self.run(sa.select(func.get_lock(self.name_for("load"), self._patience))).scalar():
-            raise TryAgain(f"another load of the table did not end within {self._patience} s")
+        try:
+            is_ours = self.run(sa.select(func.get_lock(self.name_for("load"), self.patience)))
+        except QueryError as error:
+            raise QueryError(
+                "loads take turns through GET_LOCK, which this server refuses, as a Galera cluster "
+                f"may; load on a server that has it ({error})",
+                error.detail,
+            ) from None
+        if not is_ours.scalar():
+            raise TryAgain(f"another load of the table did not end within {self.patience} s")
         yield
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        # What a locking read has found then stays true until the commit.
-        self.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-        with super().transaction():
+    def publishing(self) -> Iterator[None]:
+        with self._setting("lock_wait_timeout", "1", str(self.patience)), self.transaction():
             yield
+
+    @contextmanager
+    def _setting(self, name: str, value: str, usual: str) -> Iterator[None]:
+        self.run(f"SET {name} = {value}")
+        try:
+            yield
+        finally:
+            with suppress(ConnectionLost):
+                self.run(f"SET {name} = {usual}")
 
     def translate(self, error: Any) -> Exception:
         code, message = code_of(error), message_of(error)
         if code in _BLOCKED:
-            return TryAgain(f"another transaction holds the table (error {code})")
+            return TryAgain(f"another transaction holds the table or its rows (error {code})")
+        if code == _LOGS_STATEMENTS:
+            return QueryError(
+                "the server has binlog_format=STATEMENT, under which a load would have to lock "
+                f"every row that it reads; set it to ROW or MIXED (error {code})"
+            )
         fault = self._fault(code, message)
         return BadRow(*fault, message) if fault else super().translate(error)
 
     def create_like_target(self, name: str) -> None:
-        schema, model = self.target.schema, self.target.name
-        self.run(f"CREATE TABLE {self.quoted(name, schema)} LIKE {self.quoted(model, schema)}")
+        """LIKE cannot add a column, and the login need not have the right to ALTER."""
+        schema = self.target.schema
+        ddl = self.run(f"SHOW CREATE TABLE {self.quoted(self.target.name, schema)}").one()[1]
+        body = re.sub(rf",\n  CONSTRAINT {_NAME} FOREIGN KEY .*[^,\n]", "", ddl.partition("\n")[2])
+        # MySQL lets no two CHECKs of a database have one name.
+        body = re.sub(rf"\n  CONSTRAINT {_NAME} CHECK", "\n  CHECK", body)
+        line = f"{LINE} INT /*!80023 INVISIBLE */ /*M! INVISIBLE */"
+        self.run(f"CREATE TABLE {self.quoted(name, schema)} ({line},\n{body}")
 
     def insertion(
-        self, fields: Sequence[Declared], lines: Sequence[int], columns: list[Values]
+        self, table: str, fields: Sequence[Declared], lines: Sequence[int], columns: list[Values]
     ) -> Callable[[], None]:
         """LOAD DATA is thrice as fast, but only INSERT refuses a bad value rather than cut it."""
-        data = sending.for_load_data(fields, lines, columns) if self._takes_local_data else None
+        rows = Rows(fields, lines, columns)
+        data = rows.for_load_data() if self._takes_local_data else None
+        names = f"({LINE}, {', '.join(self.quoted(field.name) for field in fields)})"
+        load = f"LOAD DATA LOCAL INFILE 'rows' INTO TABLE {table} CHARACTER SET utf8mb4 {names}"
 
         def insert() -> None:
-            if data:
-                driver = self.connection.connection.driver_connection
-                if sending.load_data(driver, data) == (len(lines), 0):
-                    return
-                self.run(f"DELETE FROM {INCOMING} WHERE {LINE} >= {lines[0]}")
-            self.run(sending.insert(fields, lines, columns))
+            zone = "'+00:00'" if rows.in_utc else "@dq_zone"
+            with self._setting("time_zone", zone, "@dq_zone"), self.transaction():
+                if data:
+                    driver = self.connection.connection.driver_connection
+                    if load_data(driver, self.comment + load, data) == (len(lines), 0):
+                        return
+                    self.run("ROLLBACK")
+                self.run(f"INSERT INTO {table} {names} VALUES {rows.for_insert()}")
 
         return insert
 
@@ -136,13 +175,49 @@ class MySqlWriter(MySqlSession, Writer):
             f"WHERE {name} IS NULL ORDER BY {LINE}"
         )
 
-    def delete_matching(self, rows: sa.TableClause, key: Index, among: Select) -> sa.Delete:
-        return rows.delete().where(same_key(key, rows, among.subquery("dq_among")))
+    def same_key(self, key: Index, a: sa.FromClause, b: sa.FromClause) -> Sql:
+        # MySQL compares instants by the clock, which shows one hour twice.
+        instants = [name for name in key.columns if self.target.fields[name].zoned]
+        return super().same_key(key, a, b) & ~self.differ(instants, a, b)
 
-    def differ(self, field: Declared, a: Sql, b: Sql) -> Sql:
+    def claim(self, query: Select, rows: sa.FromClause, key: Index | None = None) -> None:
+        query = query.with_only_columns(func.count())
+        if key:
+            query = query.with_hint(rows, self._through(key).replace("%", "%%"))
+        self.run(query.with_for_update(nowait=True, read=not key, of=rows))
+
+    def delete_rows(self, keys: sa.TableClause, key: Index, which: Sql) -> None:
+        live = self.quoted(self.target.name, self.target.schema)
+        self.run(f"DELETE {live} FROM {self._joined(keys, key)} WHERE {self.as_typed(which)}")
+
+    def update_rows(
+        self,
+        keys: sa.TableClause,
+        key: Index,
+        which: Sql,
+        values: Mapping[str, Sql],
+        *sources: sa.TableClause,
+    ) -> None:
+        live = self.quoted(self.target.name, self.target.schema)
+        new = ", ".join(f"{live}.{self.quoted(n)} = {self.as_typed(v)}" for n, v in values.items())
+        joined = self._joined(keys, key, *sources)
+        self.run(f"UPDATE {joined} SET {new} WHERE {self.as_typed(which)}")
+
+    def _joined(self, keys: sa.TableClause, key: Index, *sources: sa.TableClause) -> str:
+        """Left to itself, the server might scan the target, and lock each row on its way."""
+        joined = self.quoted(keys.name)
+        for rows in (table_clause(self.target.name, key.columns, self.target.schema), *sources):
+            joined += f" STRAIGHT_JOIN {self.quoted(rows.name, rows.schema)} {self._through(key)}"
+            joined += f" ON {self.as_typed(self.same_key(key, rows, keys))}"
+        return joined
+
+    def _through(self, key: Index) -> str:
+        return f"FORCE INDEX ({self.quoted(key.name)})" if key.is_ordered else ""
+
+    def _exact(self, field: Declared, value: Sql) -> Sql:
         if field.family in {Family.TEXT, Family.JSON, Family.GEOMETRY}:
-            a, b = cast(a, "BINARY"), cast(b, "BINARY")
-        return a.is_distinct_from(b)
+            return cast(value, "BINARY")
+        return func.unix_timestamp(value) if field.zoned else value
 
     def may_have_triggers(self) -> bool:
         # Other servers list a table's triggers only to those who may change them.
@@ -166,7 +241,7 @@ class MySqlWriter(MySqlSession, Writer):
         named = re.search(
             r"(?i:.*(?:column|field) )(?:`[^`]*`\.)*['`](.*?)['`](?: |\.?$)", message, re.DOTALL
         )
-        column = named[1].removeprefix(f"{INCOMING}.") if named else ""
+        column = re.sub(r"^dq_\w+\.", "", named[1]) if named else ""
         return (column,) if column in self.target.fields else (), _CAUSE_OF[code]
 
     def _check_named_in(self, message: str) -> tuple[tuple[str, ...], str]:

@@ -4,7 +4,7 @@ import datetime as dt
 import re
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
@@ -14,7 +14,8 @@ from dq.db.column import Sql
 from dq.db.errors import BadRow, TryAgain
 from dq.db.schema import Declared, Family, Index
 from dq.db.sqlite.session import SqliteSession, file_of, sqlite_engine
-from dq.db.writer import INCOMING, LINE, Select, Values, Writer
+from dq.db.table import table_clause
+from dq.db.writer import INCOMING, LINE, Values, Writer
 
 _TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?\*/|\s+|(?P<word>(?:'[^']*')+|(?:"[^"]*")+|(?:`[^`]*`)+|\[[^\]]*\]|[\w$]+|.)""",
@@ -23,26 +24,36 @@ _TOKEN = re.compile(
 
 
 class SqliteWriter(SqliteSession, Writer):
-    begin_statement = "BEGIN IMMEDIATE"
+    drop_temporary = "DROP TABLE IF EXISTS temp.{}"
+    serial_type = "INTEGER PRIMARY KEY"
+    triggers_reach_other_rows = True
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
-        self._path, self._patience = file_of(url), timeout.total_seconds()
+        self._path, self.patience = file_of(url), timeout.total_seconds()
 
         def connect() -> sqlite3.Connection:
-            connection = sqlite3.connect(self._path, self._patience, check_same_thread=False)
+            connection = sqlite3.connect(self._path, self.patience, check_same_thread=False)
             connection.create_function("crc32", 1, lambda value: zlib.crc32(repr(value).encode()))
             return connection
 
         super().__init__(sqlite_engine(connect))
-        # The load checks the foreign keys itself, so that nothing can cascade to another table.
-        self.run("PRAGMA foreign_keys = OFF")
+
+    @contextmanager
+    def publishing(self) -> Iterator[None]:
+        # Only now, because the staging table's foreign keys lead nowhere.
+        self.run("PRAGMA foreign_keys = ON")
+        try:
+            with self.transaction("BEGIN IMMEDIATE"):
+                yield
+        finally:
+            self.run("PRAGMA foreign_keys = OFF")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """SQLite has no named lock, so this is the lock on an empty database beside it."""
         path = f"{self._path.resolve()}-dq-lock"
         try:
-            lock = sqlite3.connect(path, self._patience)
+            lock = sqlite3.connect(path, self.patience)
             lock.execute("PRAGMA journal_mode = OFF")
             lock.execute("BEGIN EXCLUSIVE")
         except sqlite3.Error as error:
@@ -53,7 +64,7 @@ class SqliteWriter(SqliteSession, Writer):
     def translate(self, error: Any) -> Exception:
         message = str(error)
         if message == "database is locked":
-            return TryAgain(f"the database was still locked after {self._patience:g} s")
+            return TryAgain(f"the database was still locked after {self.patience:g} s")
         if isinstance(error, sqlite3.IntegrityError):
             return BadRow(*self._fault(error), message)
         return super().translate(error)
@@ -67,17 +78,15 @@ class SqliteWriter(SqliteSession, Writer):
             self.run(_for_copy(statement, name, f"{name}_{number}"))
 
     def insertion(
-        self, fields: Sequence[Declared], lines: Sequence[int], columns: list[Values]
+        self, table: str, fields: Sequence[Declared], lines: Sequence[int], columns: list[Values]
     ) -> Callable[[], None]:
-        statement = f"INSERT INTO {INCOMING} VALUES (?{', ?' * len(fields)})"
+        names = ", ".join(self.quoted(field.name) for field in fields)
+        statement = f"INSERT INTO {table} ({LINE}, {names}) VALUES (?{', ?' * len(fields)})"
         rows = list(zip(lines, *map(_parameters, fields, columns), strict=True))
 
         def insert() -> None:
-            # A savepoint, unlike our transactions, locks only the temporary database.
-            self.run("SAVEPOINT dq_batch")
-            with self._translating_errors():
+            with self.transaction(), self._translating_errors():
                 self.connection.exec_driver_sql(statement, rows)
-            self.run("RELEASE dq_batch")
 
         return insert
 
@@ -95,13 +104,27 @@ class SqliteWriter(SqliteSession, Writer):
                 FROM {INCOMING} WHERE {name} IS NULL
             ) dq_new WHERE dq_new.{LINE} = {INCOMING}.{LINE}""")
 
-    def delete_matching(self, rows: sa.TableClause, key: Index, among: Select) -> sa.Delete:
+    def delete_rows(self, keys: sa.TableClause, key: Index, which: Sql) -> None:
+        live = table_clause(self.target.name, key.columns)
         collations = key.collations or ("BINARY",)
-        columns = (rows.c[n].collate(c) for n, c in zip(key.columns, collations, strict=True))
-        return rows.delete().where(sa.tuple_(*columns).in_(among.correlate(None)))
+        columns = (live.c[n].collate(c) for n, c in zip(key.columns, collations, strict=True))
+        among = sa.select(*(keys.c[name] for name in key.columns)).where(which)
+        self.run(live.delete().where(sa.tuple_(*columns).in_(among)))
 
-    def differ(self, field: Declared, a: Sql, b: Sql) -> Sql:
-        return a.collate("BINARY").is_distinct_from(b)
+    def update_rows(
+        self,
+        keys: sa.TableClause,
+        key: Index,
+        which: Sql,
+        values: Mapping[str, Sql],
+        *sources: sa.TableClause,
+    ) -> None:
+        live = table_clause(self.target.name, self.target.fields)
+        matches = (self.same_key(key, rows, keys) for rows in (live, *sources))
+        self.run(live.update().where(which, *matches).values(dict(values)))
+
+    def _exact(self, field: Declared, value: Sql) -> Sql:
+        return value.collate("BINARY")
 
     def may_have_triggers(self) -> bool:
         query = sa.text("""
@@ -123,6 +146,8 @@ class SqliteWriter(SqliteSession, Writer):
                 return (columns, "is empty, and the column needs a value")
             case "CHECK":
                 return (columns, f"breaks the table's CHECK ({names})")
+            case "FOREIGNKEY":
+                return ((), "breaks a foreign key")
             case "TRIGGER":
                 return ((), "is refused by a trigger")
         return ((), "is not a value that its column's type holds")
@@ -133,6 +158,7 @@ def _for_copy(statement: str, table: str, index: str) -> str:
     tokens = [token for token in _TOKEN.finditer(statement) if token["word"]]
     words = ["", *(token["word"].upper() for token in tokens), ""]
     is_index = "INDEX" in words[:4]
+    opening = tokens[words.index("(") - 1]
     pieces, end = [], 0
     for token, before, word, after in zip(tokens, words, words[1:], words[2:], strict=False):
         new = token[0]
@@ -142,6 +168,8 @@ def _for_copy(statement: str, table: str, index: str) -> str:
             new = table
         elif before == "INDEX":
             new = index
+        elif token is opening and not is_index:
+            new = f"({LINE} INTEGER,"
         elif before == "REFERENCES":
             new = "dq_nothing"
         elif before == "CONFLICT" and word in {"ROLLBACK", "FAIL", "IGNORE", "REPLACE"}:

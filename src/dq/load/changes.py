@@ -1,0 +1,61 @@
+"""The keys of the rows that a load changes, found by reads that lock nothing."""
+
+from enum import IntEnum
+
+import sqlalchemy as sa
+
+from dq.db.column import Sql
+from dq.db.table import table_clause
+from dq.db.writer import CHANGES, Select
+from dq.load.outcome import Mode
+from dq.load.staging import Staging
+
+
+class Kind(IntEnum):
+    GONE = 1
+    CHANGED = 2
+    NEW = 3
+    DONE = 4
+
+
+class Changes:
+    """Rows with no key, or a NULL in it, are not among them."""
+
+    def __init__(self, staging: Staging) -> None:
+        db, plan, live, staged = staging.db, staging.plan, staging.live, staging.staged
+        assert plan.key
+        self.staging, self.key = staging, plan.key
+        names, fields = plan.key.columns, plan.target.fields
+        self.table = table_clause(CHANGES, ["dq_number", "dq_kind", *names])
+        self.number, self.kind = self.table.c.dq_number, self.table.c.dq_kind
+        db.create_temporary(
+            CHANGES, [fields[n] for n in names], f"dq_number {db.serial_type}, dq_kind SMALLINT"
+        )
+
+        def add(kind: Sql, rows: sa.TableClause, others: sa.TableClause, wanted: Sql) -> None:
+            query = (
+                sa.select(kind, *(rows.c[name] for name in names))
+                .select_from(rows.outerjoin(others, db.same_key(self.key, others, rows)))
+                .where(wanted, ~plan.lacks(self.key, rows))
+            )
+            db.run(self.table.insert().from_select(["dq_kind", *names], query))
+
+        # A number that we gave is a new row's, even if someone has taken it just now.
+        is_new = live.c[names[0]].is_(None) | staging.is_numbered
+        kind = sa.case((is_new, Kind.NEW.value), else_=Kind.CHANGED.value)
+        add(kind, staged, live, is_new | db.differ(plan.incoming, live, staged))
+        if plan.mode is Mode.REPLACE:
+            add(sa.literal(Kind.GONE.value), live, staged, staged.c[names[0]].is_(None))
+        self.kinds = sorted(map(Kind, db.run(sa.select(self.kind).distinct()).scalars()))
+
+    def of(self, *kinds: Kind) -> Sql:
+        return self.kind.in_([kind.value for kind in kinds])
+
+    def to(self, rows: sa.FromClause) -> Sql:
+        return self.staging.db.same_key(self.key, rows, self.table)
+
+    def rows(self, rows: sa.FromClause, *kinds: Kind) -> Select:
+        """The numbers of these changes, joined to their rows in the live or the staging table."""
+        joined = self.table.join(rows, self.to(rows))
+        query = sa.select(self.number).select_from(joined).where(self.of(*kinds))
+        return query.prefix_with("STRAIGHT_JOIN", dialect="mysql")
