@@ -48,6 +48,8 @@ class Declared:
     """The server's mode adds spaces to its values as they are read."""
     srid: int | None = None
     has_default: bool = False
+    has_literal_default: bool = False
+    """Text or a number, of which the table's DDL may give only a likeness."""
     is_generated: bool = False
     formula: str | None = None
     """Of a generated column, where the catalogue gives it."""

@@ -76,9 +76,6 @@ class Writer(Session):
         self.run(self.drop_temporary.format(name))
         self.run(f"CREATE TEMPORARY TABLE {name} ({columns})")
 
-    def same_key(self, key: Index, a: sa.FromClause, b: sa.FromClause) -> Sql:
-        return same_key(key, a, b)
-
     def differ(self, names: Iterable[str], a: sa.FromClause, b: sa.FromClause) -> Sql:
         """Whether two rows do, exactly, in any of these columns. NULL equals NULL."""
         pairs = ([self._exact(self.target.fields[n], t.c[n]) for t in (a, b)] for n in names)
@@ -148,7 +145,7 @@ class Writer(Session):
 
     @abstractmethod
     def _exact(self, field: Declared, value: Sql) -> Sql:
-        """The value, such that no collation or time zone makes it equal to another."""
+        """The value, such that no collation makes it equal to another."""
 
     @abstractmethod
     def may_have_triggers(self) -> bool: ...

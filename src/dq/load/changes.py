@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from dq.db.column import Sql
 from dq.db.table import table_clause
-from dq.db.writer import CHANGES, Select
+from dq.db.writer import CHANGES, Select, same_key
 from dq.load.outcome import Mode
 from dq.load.staging import Staging
 
@@ -35,7 +35,7 @@ class Changes:
         def add(kind: Sql, rows: sa.TableClause, others: sa.TableClause, wanted: Sql) -> None:
             query = (
                 sa.select(kind, *(rows.c[name] for name in names))
-                .select_from(rows.outerjoin(others, db.same_key(self.key, others, rows)))
+                .select_from(rows.outerjoin(others, same_key(self.key, others, rows)))
                 .where(wanted, ~plan.lacks(self.key, rows))
             )
             db.run(self.table.insert().from_select(["dq_kind", *names], query))
@@ -52,7 +52,7 @@ class Changes:
         return self.kind.in_([kind.value for kind in kinds])
 
     def to(self, rows: sa.FromClause) -> Sql:
-        return self.staging.db.same_key(self.key, rows, self.table)
+        return same_key(self.key, rows, self.table)
 
     def rows(self, rows: sa.FromClause, *kinds: Kind) -> Select:
         """The numbers of these changes, joined to their rows in the live or the staging table."""

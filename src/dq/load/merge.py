@@ -159,7 +159,9 @@ class _Merge:
             self._insert(rows)
 
     def _insert(self, rows: Select) -> None:
-        names = self._plan.target.writable
+        plan, fields = self._plan, self._plan.target.fields
+        left_out = [name for name in plan.lacking if fields[name].has_literal_default]
+        names = [name for name in plan.target.writable if name not in left_out]
         rows = rows.with_only_columns(*(self._staged.c[name] for name in names))
         self._db.run(self._live.insert().from_select(names, rows))
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from dq.db.schema import ForeignKey, Index
-from dq.db.writer import Select
+from dq.db.writer import Select, same_key
 from dq.load.changes import Changes, Kind
 from dq.load.outcome import Refused
 from dq.load.staging import refers
@@ -95,7 +95,7 @@ def _pairs(
 ) -> Iterator[tuple[Select, Index | ForeignKey, bool]]:
     """Queries for a change and another row's key, the reason, and whether the change is first."""
     staging, key = changes.staging, changes.key
-    db, live, staged = staging.db, staging.live, staging.staged
+    live, staged = staging.live, staging.staged
     old, new = live.alias("dq_old"), staged.alias("dq_new")
 
     def beside(query: Select, other: sa.FromClause, on: sa.ColumnElement[bool]) -> Select:
@@ -103,7 +103,7 @@ def _pairs(
 
     arriving = changes.rows(staged, Kind.CHANGED, Kind.NEW)
     for unique in staging.plan.other_keys:
-        taken = beside(arriving, old, db.same_key(unique, old, staged))
+        taken = beside(arriving, old, same_key(unique, old, staged))
         yield taken.where(~changes.to(old)), unique, False
     for each in references:
         if each.is_to_itself:

@@ -12,7 +12,7 @@ from dq.db.errors import BadRow, TryAgain
 from dq.db.schema import ForeignKey, Index
 from dq.db.stand_in import StandIn
 from dq.db.table import table_clause
-from dq.db.writer import INCOMING, LINE, Select, Writer
+from dq.db.writer import INCOMING, LINE, Select, Writer, same_key
 from dq.load.incoming import find_bad
 from dq.load.outcome import Mode, Refused, TooManyRejects
 from dq.load.plan import Plan
@@ -60,7 +60,7 @@ class Staging:
         if not (key := self.stand_in.key):
             return sa.false()
         own = self.staged.alias("dq_own")
-        return ~sa.exists().where(self.db.same_key(key, own, rows)).correlate_except(own)
+        return ~sa.exists().where(same_key(key, own, rows)).correlate_except(own)
 
     def complete(self, rejects: Rejects, progress: Callable[[float], None]) -> None:
         """Adds the rows that lack something, and takes out those that other rows rule out."""
@@ -139,9 +139,7 @@ class Staging:
             return
         for key in self._natural_keys()[:1]:
             # A join would lock the live rows, where a subquery does not.
-            theirs = sa.select(self.live.c[serial]).where(
-                db.same_key(key, self.live, self.incoming)
-            )
+            theirs = sa.select(self.live.c[serial]).where(same_key(key, self.live, self.incoming))
             db.run(
                 self.incoming.update()
                 .where(ours.is_(None))
@@ -174,7 +172,7 @@ class Staging:
             orphans = lines.where(*(staged.c[each].is_not(None) for each in ours), ~found)
             yield orphans, Fault(ours, f"refers to no row of {name}")
         for key in self.plan.other_keys if self.stand_in.key else []:
-            taken = lines.where(self.db.same_key(key, other, staged), self.is_left_alone(other))
+            taken = lines.where(same_key(key, other, staged), self.is_left_alone(other))
             yield taken, Fault(key.columns, "repeats the key of another row")
 
     def _copy(self, rejects: Rejects, progress: Callable[[float], None]) -> None:
@@ -210,7 +208,7 @@ class Staging:
         rows = sa.select(self.incoming)
         if not (plan.kept and plan.key):
             return [rows]
-        matches = self.db.same_key(plan.key, self.live, self.incoming)
+        matches = same_key(plan.key, self.live, self.incoming)
         old = rows.add_columns(*(self._kept(name).label(name) for name in plan.kept))
         # The NULL makes a fault of each new row, where the column's absence would fail them all.
         needed = (sa.null().label(name) for name in plan.kept if fields[name].is_required)

@@ -150,12 +150,18 @@ class MySqlSession(Session):
         return list(dict.fromkeys(keys))
 
     def _ddl(self, name: str, schema: str | None) -> str | None:
+        # MariaDB writes a binary column's default as it is, which may be no UTF-8.
+        driver: Any = self.connection.connection.driver_connection
+        driver.use_unicode = False
         try:
-            return str(self.rows(f"SHOW CREATE TABLE {self.quoted(name, schema)}")[0][1])
+            ddl: bytes = self.rows(f"SHOW CREATE TABLE {self.quoted(name, schema)}")[0][1]
+            return ddl.decode(errors="ignore")
         except QueryError as error:
             if "(error 1142)" not in str(error):
                 raise
             return None
+        finally:
+            driver.use_unicode = True
 
 
 def _declared(column: dict[str, Any], ddl: str, is_view: bool, pads: bool) -> Declared:
@@ -193,6 +199,7 @@ def _declared(column: dict[str, Any], ddl: str, is_view: bool, pads: bool) -> De
         is_padded=pads and base == "char",
         srid=column.get("srs_id"),
         has_default=column["column_default"] not in {None, "NULL"},
+        has_literal_default=bool(re.fullmatch(r"'[^']*'|[-+.e\d]+", str(column["column_default"]))),
         is_generated=bool(column["generation_expression"]),
         # MySQL's catalogue puts a backslash before each quote.
         formula=(column["generation_expression"] or "").replace("\\'", "'") or None,

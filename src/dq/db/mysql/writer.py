@@ -19,7 +19,7 @@ from dq.db.mysql.session import MySqlSession
 from dq.db.mysql.sql import cast
 from dq.db.schema import Declared, Family, Index
 from dq.db.table import table_clause
-from dq.db.writer import INCOMING, LINE, Select, Values, Writer
+from dq.db.writer import INCOMING, LINE, Select, Values, Writer, same_key
 from dq.model.errors import DqError
 
 _BLOCKED = {1205, 1213, 3572}
@@ -71,6 +71,7 @@ class MySqlWriter(MySqlSession, Writer):
         )
         # Reading the target into our own tables then locks none of its rows.
         self.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+        self._zone = "@dq_zone"
         self._takes_local_data = bool(self.run("SELECT @@local_infile").scalar())
 
     def aim_at(self, name: str) -> None:
@@ -85,6 +86,22 @@ class MySqlWriter(MySqlSession, Writer):
                 "leave it half written; "
                 f"run ALTER TABLE {self.quoted(self.target.name)} ENGINE = InnoDB"
             )
+        fields = self.target.fields
+        if any(fields[name].zoned for key in self.target.unique_keys for name in key.columns):
+            self._keep_instants()
+
+    def _keep_instants(self) -> None:
+        """MySQL copies and compares a TIMESTAMP by the clock, which shows an hour a year twice.
+
+        At the zone's present offset it shows none twice, and NOW() is still the server's.
+        """
+        if self.is_mariadb or self._zone != "@dq_zone":
+            return
+        minutes = self.run("SELECT TIMESTAMPDIFF(MINUTE, UTC_TIMESTAMP(), NOW())").scalar_one()
+        self._zone = "'{}{:02}:{:02}'".format(
+            "-" if minutes < 0 else "+", *divmod(abs(minutes), 60)
+        )
+        self.run(f"SET time_zone = {self._zone}")
 
     @property
     def _place(self) -> dict[str, str | None]:
@@ -133,7 +150,7 @@ class MySqlWriter(MySqlSession, Writer):
     def create_like_target(self, name: str) -> None:
         """LIKE cannot add a column, and the login need not have the right to ALTER."""
         schema = self.target.schema
-        ddl = self.run(f"SHOW CREATE TABLE {self.quoted(self.target.name, schema)}").one()[1]
+        ddl = self._ddl(self.target.name, schema) or ""
         body = re.sub(rf",\n  CONSTRAINT {_NAME} FOREIGN KEY .*[^,\n]", "", ddl.partition("\n")[2])
         # MySQL lets no two CHECKs of a database have one name.
         body = re.sub(rf"\n  CONSTRAINT {_NAME} CHECK", "\n  CHECK", body)
@@ -150,8 +167,10 @@ class MySqlWriter(MySqlSession, Writer):
         load = f"LOAD DATA LOCAL INFILE 'rows' INTO TABLE {table} CHARACTER SET utf8mb4 {names}"
 
         def insert() -> None:
+            if rows.in_utc:
+                self._keep_instants()
             zone = "'+00:00'" if rows.in_utc else "@dq_zone"
-            with self._setting("time_zone", zone, "@dq_zone"), self.transaction():
+            with self._setting("time_zone", zone, self._zone), self.transaction():
                 if data:
                     driver = self.connection.connection.driver_connection
                     if load_data(driver, self.comment + load, data) == (len(lines), 0):
@@ -174,11 +193,6 @@ class MySqlWriter(MySqlSession, Writer):
             f"UPDATE {INCOMING} SET {name} = (@dq_serial := @dq_serial + 1) "
             f"WHERE {name} IS NULL ORDER BY {LINE}"
         )
-
-    def same_key(self, key: Index, a: sa.FromClause, b: sa.FromClause) -> Sql:
-        # MySQL compares instants by the clock, which shows one hour twice.
-        instants = [name for name in key.columns if self.target.fields[name].zoned]
-        return super().same_key(key, a, b) & ~self.differ(instants, a, b)
 
     def claim(self, query: Select, rows: sa.FromClause, key: Index | None = None) -> None:
         query = query.with_only_columns(func.count())
@@ -208,7 +222,7 @@ class MySqlWriter(MySqlSession, Writer):
         joined = self.quoted(keys.name)
         for rows in (table_clause(self.target.name, key.columns, self.target.schema), *sources):
             joined += f" STRAIGHT_JOIN {self.quoted(rows.name, rows.schema)} {self._through(key)}"
-            joined += f" ON {self.as_typed(self.same_key(key, rows, keys))}"
+            joined += f" ON {self.as_typed(same_key(key, rows, keys))}"
         return joined
 
     def _through(self, key: Index) -> str:
@@ -217,7 +231,7 @@ class MySqlWriter(MySqlSession, Writer):
     def _exact(self, field: Declared, value: Sql) -> Sql:
         if field.family in {Family.TEXT, Family.JSON, Family.GEOMETRY}:
             return cast(value, "BINARY")
-        return func.unix_timestamp(value) if field.zoned else value
+        return value
 
     def may_have_triggers(self) -> bool:
         # Other servers list a table's triggers only to those who may change them.
@@ -246,8 +260,7 @@ class MySqlWriter(MySqlSession, Writer):
 
     def _check_named_in(self, message: str) -> tuple[tuple[str, ...], str]:
         """The staging table's constraints have names of their own, so this gives the condition."""
-        staging = self.quoted(self.name_for("staging"), self.target.schema)
-        ddl = self.run(f"SHOW CREATE TABLE {staging}").one()[1]
+        ddl = self._ddl(self.name_for("staging"), self.target.schema) or ""
         name = re.findall(r"['`](?:dq_staging_\w+\.)?(.*?)['`]", message)[0]
         found = re.search(
             rf"^ *(?:CONSTRAINT )?`{re.escape(name)}`.* (CHECK \(.*\))", ddl, re.MULTILINE

@@ -15,7 +15,7 @@ from dq.db.errors import BadRow, TryAgain
 from dq.db.schema import Declared, Family, Index
 from dq.db.sqlite.session import SqliteSession, file_of, sqlite_engine
 from dq.db.table import table_clause
-from dq.db.writer import INCOMING, LINE, Values, Writer
+from dq.db.writer import INCOMING, LINE, Values, Writer, same_key
 
 _TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?\*/|\s+|(?P<word>(?:'[^']*')+|(?:"[^"]*")+|(?:`[^`]*`)+|\[[^\]]*\]|[\w$]+|.)""",
@@ -120,7 +120,7 @@ class SqliteWriter(SqliteSession, Writer):
         *sources: sa.TableClause,
     ) -> None:
         live = table_clause(self.target.name, self.target.fields)
-        matches = (self.same_key(key, rows, keys) for rows in (live, *sources))
+        matches = (same_key(key, rows, keys) for rows in (live, *sources))
         self.run(live.update().where(which, *matches).values(dict(values)))
 
     def _exact(self, field: Declared, value: Sql) -> Sql:
