@@ -28,8 +28,8 @@ class Preview:
         self._line: Sql = sa.literal_column(LINE if LINE in staging.fields else "0")
         names = self.live.sql.c.keys()
         # With its schema, no CTE of the user's can take the name.
-        self._schema = self.live.schema or db.database or db.connection.dialect.default_schema_name
-        self._old = table_clause(self.live.name, names, self._schema).alias("dq_old")
+        schema = self.live.schema or db.database or db.connection.dialect.default_schema_name
+        self._old = table_clause(self.live.name, names, schema).alias("dq_old")
         self._new = table_clause(staging.name, names, staging.schema).alias("dq_new")
         self._query_for = cache(self._find_query)
         self._functions = cache(db.stored_functions)
@@ -72,8 +72,7 @@ class Preview:
         return sql.reading(self._query_for)
 
     def _find_query(self, name: TableName) -> str | None:
-        schema = self.live.schema if name.schema == self._schema else name.schema
-        table = self._db.describe(name.name, schema)
+        table = self._db.describe(name.name, name.schema)
         if table and self._is_live(table):
             names = list(self.live.fields)
             kept = [self._kept(names, with_line=False)] if self.stand_in.key else []

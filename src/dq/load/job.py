@@ -101,4 +101,6 @@ class Job:
         return replace(result, status=Status.PASS, error=None)
 
     def _bare(self, table: str) -> str:
-        return table.lower().removeprefix(f"{url_of(self.source.for_loading()).database}.".lower())
+        url = url_of(self.source.for_loading())
+        schema = "main" if url.get_backend_name() == "sqlite" else url.database
+        return table.lower().removeprefix(f"{schema}.".lower())

@@ -64,8 +64,8 @@ class SqliteSession(Session):
         return [name for name, _ in self.ask(_TABLES) if not name.startswith("sqlite_")]
 
     def describe(self, name: str, schema: str | None) -> Table | None:
-        found = [] if schema else self.ask(f"{_TABLES} AND name = :name COLLATE NOCASE", name=name)
-        if not found:
+        found = self.ask(f"{_TABLES} AND name = :name COLLATE NOCASE", name=name)
+        if not found or (schema or "main").lower() != "main":
             return None
         name, is_view = found[0][0], found[0][1] == "view"
         indexes = list(self._indexes_of(name))
