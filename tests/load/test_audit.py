@@ -1,0 +1,164 @@
+"""The audit sees what will be published, and a refusal says what to mend."""
+
+import csv
+
+import pytest
+
+from tests.support.checking import DAY
+from tests.support.loading import load, loaded, refusal, rows
+
+both_modes = pytest.mark.parametrize("mode", ["replace", "upsert"])
+TODAY = "day = '{{ ds }}'"
+
+
+def qualified(db, name="t"):
+    return f"{'main' if db.kind == 'sqlite' else db.sql('SELECT DATABASE()')[0][0]}.{name}"
+
+
+def rejected(outcome):
+    with outcome.rejects.open(encoding="utf-8-sig", newline="") as stream:
+        return {int(row[0]): row[2] for row in list(csv.reader(stream))[1:]}
+
+
+def show_views(db):
+    if db.kind != "sqlite":
+        db.source(loader={"url": db.root_url})
+
+
+@both_modes
+def test_each_spelling_of_the_table_reads_its_future_rows(db, mode):
+    db.table("id INT PRIMARY KEY, total INT", [(1, 5)])
+    name = qualified(db)
+    queries = [
+        f"SELECT * FROM {name} WHERE {name}.total < 0",
+        f"SELECT x.* FROM `{name.replace('.', '`.`')}` x WHERE total < 0 AND 'é:a%' <> 't'",
+        f"WITH t AS (SELECT * FROM {name}) SELECT * FROM t WHERE total < 0",
+        "SELECT * FROM {batch} WHERE t.total < 0 -- the last",
+    ]
+    db.suite({"checks": [{"sql": {"name": str(n), "query": q}} for n, q in enumerate(queries)]})
+    checks = load(db, "id,total\n1,5\n2,-5\n", mode).result.checks[-4:]
+    assert [(c.error, c.note) for c in checks] == [(None, "t.csv, line 3")] * 4
+    assert {tuple(check.samples.columns) for check in checks} == {("id", "total")}
+    loaded(db, "id,total\n1,6\n", mode)
+
+
+@both_modes
+def test_views_and_their_suites_see_the_future_rows(db, mode):
+    db.table("id INT PRIMARY KEY, total INT", [(1, 5)])
+    db.sql("CREATE VIEW v (n, amount) AS SELECT id, total FROM t")
+    db.sql("CREATE VIEW w AS SELECT * FROM v")
+    show_views(db)
+    db.suite({"checks": [{"sql": "SELECT * FROM w WHERE amount < 0"}]})
+    db.suite({"columns": {"amount": [{"between": [-9, 9]}]}}, name="w")
+    assert "(of w)" not in refusal(db, "id,total\n1,-5\n", mode)
+    assert "amount: between (of w)" in refusal(db, "id,total\n1,10\n", mode)
+    assert loaded(db, "id,total\n1,6\n", mode).result.status == "pass"
+
+
+def test_sql_that_cannot_be_redirected_is_an_error(db):
+    if db.kind == "sqlite":
+        pytest.skip("it has no stored functions, and runs no comments")
+    db.table("id INT PRIMARY KEY", [(1,)])
+    db.sql("CREATE FUNCTION highest() RETURNS INT READS SQL DATA RETURN (SELECT MAX(id) FROM t)")
+    show_views(db)
+    for query in ("SELECT 1 FROM t WHERE highest() > 1", "SELECT 1 /*! FROM t */ WHERE 1 = 0"):
+        db.suite({"checks": [{"sql": query}]})
+        outcome = load(db, "id\n2\n")
+        assert (outcome.result.status, rows(db)) == ("error", [(1,)])
+
+
+@both_modes
+def test_a_dated_where_covers_every_incoming_row_and_a_plain_one_filters(db, mode):
+    db.table("id INT PRIMARY KEY, day DATE, total INT", [(9, "2001-01-01", -1)])
+    checks = [
+        {"between": {"column": "total", "min_value": 0}},
+        {"between": {"column": "total", "min_value": 0, "mostly": 0.9, "name": "most"}},
+        {"sql": "SELECT * FROM {batch} WHERE total < 0"},
+        {"row_count": {"max_value": 1}},
+    ]
+    db.suite({"where": f"id BETWEEN 1 AND 9 AND ({TODAY} AND id <> 3)", "checks": checks})
+    good = f"id,day,total\n1,{DAY},1\n3,2002-02-02,-1\n4,2002-02-02,1\n"
+    outcome = load(db, f"{good}2,2002-02-02,-1\n", mode)
+    assert [c.note for c in outcome.result.broken] == ["t.csv, line 5"] * 3
+    assert loaded(db, good, mode).result.row_count == 1
+
+
+@both_modes
+def test_under_a_dated_where_values_are_unique_within_each_day(db, mode):
+    db.table("id INT PRIMARY KEY, day DATE, sku INT", [])
+    db.suite({"where": TODAY, "columns": {"sku": ["unique"]}})
+    good = f"id,day,sku\n1,{DAY},7\n2,2002-02-02,7\n"
+    assert "t.csv, lines 3, 4" in refusal(db, f"{good}3,2002-02-02,7\n", mode)
+    loaded(db, good, mode)
+
+
+def test_an_upsert_reads_other_rows_only_for_checks_that_need_them(db):
+    db.table("id INT PRIMARY KEY, sku INT, total INT", [(1, 1, -1), (2, 2, 5), (3, 3, 5)])
+    columns = {"sku": ["unique"], "total": [{"between": [0, 9]}]}
+    db.suite({"columns": columns})
+    assert "t.csv, line 2" in refusal(db, "id,sku,total\n4,3,1\n", "upsert")
+    assert loaded(db, "id,sku,total\n3,3,1\n", "upsert").result.row_count is None
+    db.suite({"columns": columns, "checks": [{"row_count": {"max_value": 4}}]})
+    assert loaded(db, "id,sku,total\n3,3,2\n4,4,1\n", "upsert").result.row_count == 4
+    refusal(db, "id,sku,total\n5,5,1\n", "upsert")
+
+
+@both_modes
+def test_a_load_may_not_orphan_the_rows_of_another_suite(db, mode):
+    db.table("id INT PRIMARY KEY, code INT", [(1, 10), (2, 20)])
+    db.table("code INT", [(20,), (99,)], name="child")
+    db.suite({"columns": {"code": [{"references": "t.code"}]}}, name="child")
+    assert "(of child)" in refusal(db, "id,code\n1,10\n2,21\n", mode)
+    loaded(db, "id,code\n1,11\n2,20\n", mode)
+
+
+def test_all_rows_that_fail_checks_are_in_the_rejects_file(db):
+    db.table("id INT PRIMARY KEY, doc VARCHAR(20)", [])
+    parseable = "expect_column_values_to_be_json_parseable"
+    db.suite({"columns": {"id": [{"between": [3, 9999]}], "doc": [parseable]}})
+    outcome = load(db, "id,doc\n1,1\n" + "".join(f"{n},x{n}\n" for n in range(2, 1500)))
+    causes = rejected(outcome)
+    assert list(causes) == list(range(2, 1501))
+    assert causes[2] == "fails id: between"
+    assert causes[3].startswith("fails id: between; fails doc")
+    assert "t.csv, lines 3, 4, 5, 6, 7 and 1,493 more" in outcome.summary()
+
+
+def test_all_rows_that_cannot_be_converted_are_in_the_rejects_file(db):
+    db.table("id INT PRIMARY KEY", [])
+    db.suite({"columns": {"id": ["not_null"]}})
+    outcome = load(db, "id\n1\n" + "x\n" * 3000)
+    assert list(rejected(outcome)) == list(range(3, 3003))
+    assert "t.csv: line 3" in outcome.summary()
+    assert "the suite did not get to run" in outcome.summary()
+
+
+def test_a_load_parses_no_suite_that_cannot_concern_its_table(db, monkeypatch):
+    from dq.project.suites import finding
+
+    db.table("id INT PRIMARY KEY", [])
+    for name in ("t", "other"):
+        db.suite({"columns": {"id": ["not_null"]}}, name=name)
+    read, parsed = finding.read_suite, []
+    monkeypatch.setattr(finding, "read_suite", lambda f, *a: parsed.append(f.name) or read(f, *a))
+    loaded(db, "id\n1\n")
+    assert parsed == ["t"]
+
+
+def test_the_rows_that_an_upsert_leaves_keep_their_types_in_the_audit(db):
+    size = "TEXT" if db.kind == "sqlite" else "ENUM('s', 'm')"
+    columns = f"id INT PRIMARY KEY, boss INT, f FLOAT, doc JSON, size {size}, at TIMESTAMP NULL"
+    db.table(columns, [(1, None, 0.1, '{"a": 1}', "s", "2026-01-01 10:00:00")])
+    most = {"mostly": 0.99}
+    checks = {
+        "id": ["expect_column_values_to_be_increasing"],
+        "boss": [{"references": "t.id"}],
+        "f": [{"in_set": {"value_set": [0.1], **most}}],
+        "doc.a": [{"between": {"min_value": 1, **most}}, "unique"],
+        "size": [{"in_set": {"value_set": ["s", "m"], **most}}, "unique"],
+        "at": [{"between": {"min_value": "2026-01-01", **most}}, "unique"],
+    }
+    db.suite({"columns": checks})
+    row = 'id,boss,f,doc,size,at\n2,{},0.1,"{{""a"": 2}}",m,2026-01-02 10:00:00\n'
+    assert "boss: references: 1 bad row; t.csv, line 2" in refusal(db, row.format(3), "upsert")
+    assert loaded(db, row.format(1), "upsert").result.status == "pass"
