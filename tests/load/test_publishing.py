@@ -57,6 +57,14 @@ def test_a_replace_that_cannot_tell_which_row_is_which_resets_nothing(db):
     assert "rows with no code" in load(db, "code,n\n1,3\n,4\n", table="u").summary()
 
 
+def test_every_row_or_every_key_may_change(db):
+    db.table("id INT PRIMARY KEY, n INT, note INT", [(1, 0, 7), (2, 0, 8)])
+    loaded(db, "id,n\n1,1\n2,2\n")
+    assert rows(db) == [(1, 1, 7), (2, 2, 8)]
+    loaded(db, "id,n\n3,3\n")
+    assert rows(db) == [(3, 3, None)]
+
+
 def test_rows_that_refer_to_each_other_are_written_in_an_order_that_the_server_takes(db):
     keys = "FOREIGN KEY (boss) REFERENCES t (id) ON DELETE CASCADE"
     db.table(f"id INT PRIMARY KEY, boss INT, desk INT NOT NULL UNIQUE, {keys}", [])

@@ -81,11 +81,10 @@ class Writer(Session):
         pairs = ([self._exact(self.target.fields[n], t.c[n]) for t in (a, b)] for n in names)
         return sa.or_(sa.false(), *(ours.is_distinct_from(theirs) for ours, theirs in pairs))
 
-    def claim(self, query: Select, rows: sa.FromClause, key: Index | None = None) -> None:
-        """Locks the rows that the query joins, or raises `TryAgain` at once.
-
-        With the key that finds them, they are ours to write. With none, others may read them too.
-        """
+    def claim(
+        self, query: Select, rows: sa.FromClause, key: Index | None = None, *, shared: bool = False
+    ) -> None:
+        """Locks the rows that the query finds, by the key if any, or raises `TryAgain` at once."""
 
     @contextmanager
     def transaction(self, begin: str = "BEGIN") -> Iterator[None]:
@@ -141,7 +140,10 @@ class Writer(Session):
         values: Mapping[str, Sql],
         *sources: sa.TableClause,
     ) -> None:
-        """The values may come from rows of other tables that have the same key."""
+        """The values may come from rows of other tables that have the same key.
+
+        `keys` may be the target itself.
+        """
 
     @abstractmethod
     def _exact(self, field: Declared, value: Sql) -> Sql:

@@ -1,13 +1,14 @@
 """The keys of the rows that a load changes, found by reads that lock nothing."""
 
 from enum import IntEnum
+from typing import NamedTuple, Self
 
 import sqlalchemy as sa
 
 from dq.db.column import Sql
+from dq.db.schema import Index
 from dq.db.table import table_clause
 from dq.db.writer import CHANGES, Select, same_key
-from dq.load.outcome import Mode
 from dq.load.staging import Staging
 
 
@@ -18,10 +19,31 @@ class Kind(IntEnum):
     DONE = 4
 
 
+class Overlap(NamedTuple):
+    """How many rows each table has, how many keys both have, and how many of those rows differ."""
+
+    live: int
+    staged: int
+    shared: int
+    changed: int
+
+    @classmethod
+    def of(cls, staging: Staging, key: Index) -> Self:
+        live, staged, count = staging.live, staging.staged, sa.func.count
+        differs = staging.db.differ(staging.plan.incoming, live, staged)
+        query = sa.select(
+            sa.select(count()).select_from(live.alias()).scalar_subquery(),
+            count(),
+            count(live.c[key.columns[0]]),
+            count(sa.case((differs, live.c[key.columns[0]]))),
+        ).select_from(staged.outerjoin(live, same_key(key, live, staged)))
+        return cls(*staging.db.run(query).one())
+
+
 class Changes:
     """Rows with no key, or a NULL in it, are not among them."""
 
-    def __init__(self, staging: Staging) -> None:
+    def __init__(self, staging: Staging, any_gone: bool) -> None:
         db, plan, live, staged = staging.db, staging.plan, staging.live, staging.staged
         assert plan.key
         self.staging, self.key = staging, plan.key
@@ -44,9 +66,14 @@ class Changes:
         is_new = live.c[names[0]].is_(None) | staging.is_numbered
         kind = sa.case((is_new, Kind.NEW.value), else_=Kind.CHANGED.value)
         add(kind, staged, live, is_new | db.differ(plan.incoming, live, staged))
-        if plan.mode is Mode.REPLACE:
+        if any_gone:
             add(sa.literal(Kind.GONE.value), live, staged, staged.c[names[0]].is_(None))
-        self.kinds = sorted(map(Kind, db.run(sa.select(self.kind).distinct()).scalars()))
+        spans = sa.select(self.kind, sa.func.min(self.number), sa.func.max(self.number))
+        self.spans = {
+            Kind(kind): range(first, last + 1)
+            for kind, first, last in db.run(spans.group_by(self.kind).order_by(self.kind))
+        }
+        """Among which numbers the changes of each kind are."""
 
     def of(self, *kinds: Kind) -> Sql:
         return self.kind.in_([kind.value for kind in kinds])

@@ -16,7 +16,7 @@ from dq.db.errors import BadRow, TryAgain
 from dq.db.schema import Family, ForeignKey, Index
 from dq.db.table import table_clause
 from dq.db.writer import Select
-from dq.load.changes import Changes, Kind
+from dq.load.changes import Changes, Kind, Overlap
 from dq.load.order import Step, first_steps
 from dq.load.outcome import Mode, Refused
 from dq.load.staging import AT_A_TIME, Staging, refers
@@ -50,45 +50,72 @@ class _Merge:
     def __init__(self, staging: Staging) -> None:
         self._staging, self._db, self._plan = staging, staging.db, staging.plan
         self._live, self._staged = staging.live, staging.staged
-        self._changes = Changes(staging) if self._plan.key else None
-        key, fields = self._plan.key, self._plan.target.fields
-        # Nothing tells which of the file's rows these are, so all of them go, and the file's come.
-        self._has_keyless = self._plan.mode is Mode.REPLACE and (
-            not key
-            or any(fields[name].nullable and not fields[name].is_serial for name in key.columns)
+        db, plan, key = self._db, self._plan, self._plan.key
+        self._parents = db.foreign_keys(plan.target)
+        self._referrers = db.foreign_keys(plan.target, as_parent=True)
+        self._changes: Changes | None = None
+        self._key = key
+        """Where it fails to tell which row is which, a replace deletes and inserts."""
+        self._all_change = False
+        if key and plan.mode is Mode.UPSERT:
+            self._changes = Changes(staging, any_gone=False)
+        elif key:
+            # Where no row stays as it is, a list of the changes would only cost time.
+            overlap = Overlap.of(staging, key)
+            if not overlap.shared and not any(each.is_to_itself for each in self._parents):
+                self._key = None
+            elif len(set(overlap)) == 1 and not (
+                plan.other_keys or self._parents or self._referrers
+            ):
+                self._all_change = staging.first_new_serial is None
+            if self._key and not self._all_change:
+                self._changes = Changes(staging, any_gone=overlap.shared < overlap.live)
+        fields = plan.target.fields
+        self._has_keyless = plan.mode is Mode.REPLACE and (
+            not self._key
+            or any(fields[n].nullable and not fields[n].is_serial for n in self._key.columns)
         )
 
     def run(self, audited: Collection[str], before_commit: Callable[[], None]) -> None:
         db, plan, changes = self._db, self._plan, self._changes
-        parents = db.foreign_keys(plan.target)
-        children = db.foreign_keys(plan.target, as_parent=True)
-        steps = first_steps(changes, parents) if changes else []
+        steps = first_steps(changes, self._parents) if changes else []
         may_have_triggers = db.may_have_triggers()
         with db.publishing():
-            if changes and (children or db.waits_for_rows):
-                self._claim(changes, parents)
-            for reference in children:
+            if self._referrers or db.waits_for_rows:
+                self._claim()
+            for reference in self._referrers:
                 self._keep_children(reference)
             if self._has_keyless:
-                db.run(self._live.delete().where(plan.lacks(plan.key, self._live)))
+                db.run(self._live.delete().where(plan.lacks(self._key, self._live)))
             if changes:
                 self._write(changes, steps)
+            if self._all_change:
+                self._update(self._live, sa.true())
             if self._has_keyless:
-                self._insert(sa.select(self._staged).where(plan.lacks(plan.key, self._staged)))
+                self._insert(sa.select(self._staged).where(plan.lacks(self._key, self._staged)))
             if may_have_triggers:
                 self._compare(audited)
             before_commit()
 
-    def _claim(self, changes: Changes, parents: list[ForeignKey]) -> None:
+    def _claim(self) -> None:
         """Who never waits is in no deadlock. And a row that we hold can gain no child."""
-        self._db.claim(changes.rows(self._live, Kind.GONE, Kind.CHANGED), self._live, changes.key)
-        for reference in parents if self._db.waits_for_rows else []:
+        db, live, staged, changes = self._db, self._live, self._staged, self._changes
+        arriving = sa.select(staged).select_from(staged)
+        if self._has_keyless or self._all_change:
+            which = sa.true() if self._all_change else self._plan.lacks(self._key, live)
+            db.claim(sa.select(live).select_from(live).where(which), live)
+        if changes:
+            db.claim(changes.rows(live, Kind.GONE, Kind.CHANGED), live, changes.key)
+            arriving = changes.rows(staged, Kind.CHANGED, Kind.NEW).outerjoin(
+                live, changes.to(live)
+            )
+        for reference in self._parents if db.waits_for_rows else []:
             schema, name, columns = reference.parent
             parent = table_clause(name, columns, schema).alias("dq_parent")
-            rows = changes.rows(self._staged, Kind.CHANGED, Kind.NEW)
-            rows = rows.outerjoin(self._live, changes.to(self._live))
-            rows = rows.where(self._db.differ(reference.child.columns, self._live, self._staged))
-            self._db.claim(rows.join(parent, refers(reference, self._staged, parent)), parent)
+            rows = arriving.join(parent, refers(reference, staged, parent))
+            if changes:
+                rows = rows.where(db.differ(reference.child.columns, live, staged))
+            db.claim(rows, parent, shared=True)
 
     def _keep_children(self, reference: ForeignKey) -> None:
         _, name, _ = reference.child
@@ -112,7 +139,7 @@ class _Merge:
         """The live rows that lose what they have in these columns."""
         live, staged = self._live, self._staged
         if self._has_keyless:
-            yield sa.select(live).select_from(live).where(self._plan.lacks(self._plan.key, live))
+            yield sa.select(live).select_from(live).where(self._plan.lacks(self._key, live))
         if changes := self._changes:
             yield changes.rows(live, Kind.GONE)
             written = [name for name in columns if name not in self._plan.kept]
@@ -124,7 +151,7 @@ class _Merge:
         if not reference.is_to_itself:
             schema, name, columns = reference.child
             yield table_clause(name, columns, schema).alias("dq_child"), sa.true()
-        elif self._plan.key:
+        elif self._key:
             yield self._staged.alias("dq_child"), sa.true()
             child = self._live.alias("dq_child")
             yield child, self._staging.is_left_alone(child)
@@ -138,30 +165,36 @@ class _Merge:
                 else:
                     self._apply(changes, action, some)
                     self._db.run(changes.table.update().where(some).values(dq_kind=Kind.DONE.value))
-        for kind in changes.kinds:
-            self._apply(changes, kind, changes.of(kind))
+        for kind, span in changes.spans.items():
+            # The server gathers an update's rows before it writes them, on disk if they are many.
+            size = AT_A_TIME if kind is Kind.CHANGED else len(span)
+            for start in span[::size]:
+                some = changes.number.between(start, start + size - 1)
+                self._apply(changes, kind, some & changes.of(kind))
 
     def _apply(self, changes: Changes, kind: Kind, which: Sql) -> None:
-        plan, staged = self._plan, self._staged
         if kind is Kind.GONE:
             self._db.delete_rows(changes.table, changes.key, which)
         elif kind is Kind.CHANGED:
-            # Equal text may be in another letter case. Setting any other key would only cost time.
-            fields = plan.target.fields
-            same = {name for name in changes.key.columns if fields[name].family is not Family.TEXT}
-            values = {name: staged.c[name] for name in plan.incoming if name not in same}
-            self._db.update_rows(changes.table, changes.key, which, values, staged)
+            self._update(changes.table, which)
         else:
-            rows = changes.rows(staged, kind).where(which)
-            if self._staging.first_new_serial is not None:
-                # The highest comes first, and moves the table's counter past all the others.
-                rows = rows.order_by(staged.c[plan.target.serial or ""].desc())
-            self._insert(rows)
+            self._insert(changes.rows(self._staged, kind).where(which))
+
+    def _update(self, keys: sa.TableClause, which: Sql) -> None:
+        plan, staged = self._plan, self._staged
+        assert plan.key
+        # Equal text may be in another letter case. Setting any other key would only cost time.
+        same = {n for n in plan.key.columns if plan.target.fields[n].family is not Family.TEXT}
+        values = {name: staged.c[name] for name in plan.incoming if name not in same}
+        self._db.update_rows(keys, plan.key, which, values, staged)
 
     def _insert(self, rows: Select) -> None:
         plan, fields = self._plan, self._plan.target.fields
         left_out = [name for name in plan.lacking if fields[name].has_literal_default]
         names = [name for name in plan.target.writable if name not in left_out]
+        if self._staging.first_new_serial is not None and self._changes:
+            # The highest comes first, and moves the table's counter past all the others.
+            rows = rows.order_by(self._staged.c[plan.target.serial or ""].desc())
         rows = rows.with_only_columns(*(self._staged.c[name] for name in names))
         self._db.run(self._live.insert().from_select(names, rows))
 

@@ -194,11 +194,13 @@ class MySqlWriter(MySqlSession, Writer):
             f"WHERE {name} IS NULL ORDER BY {LINE}"
         )
 
-    def claim(self, query: Select, rows: sa.FromClause, key: Index | None = None) -> None:
+    def claim(
+        self, query: Select, rows: sa.FromClause, key: Index | None = None, *, shared: bool = False
+    ) -> None:
         query = query.with_only_columns(func.count())
         if key:
             query = query.with_hint(rows, self._through(key).replace("%", "%%"))
-        self.run(query.with_for_update(nowait=True, read=not key, of=rows))
+        self.run(query.with_for_update(nowait=True, read=shared, of=rows))
 
     def delete_rows(self, keys: sa.TableClause, key: Index, which: Sql) -> None:
         live = self.quoted(self.target.name, self.target.schema)
@@ -219,8 +221,9 @@ class MySqlWriter(MySqlSession, Writer):
 
     def _joined(self, keys: sa.TableClause, key: Index, *sources: sa.TableClause) -> str:
         """Left to itself, the server might scan the target, and lock each row on its way."""
-        joined = self.quoted(keys.name)
-        for rows in (table_clause(self.target.name, key.columns, self.target.schema), *sources):
+        joined = self.quoted(keys.name, keys.schema)
+        live = table_clause(self.target.name, key.columns, self.target.schema)
+        for rows in sources if keys.name == live.name else (live, *sources):
             joined += f" STRAIGHT_JOIN {self.quoted(rows.name, rows.schema)} {self._through(key)}"
             joined += f" ON {self.as_typed(same_key(key, rows, keys))}"
         return joined

@@ -120,6 +120,7 @@ class SqliteWriter(SqliteSession, Writer):
         *sources: sa.TableClause,
     ) -> None:
         live = table_clause(self.target.name, self.target.fields)
+        live = keys if keys.name == live.name else live
         matches = (same_key(key, rows, keys) for rows in (live, *sources))
         self.run(live.update().where(which, *matches).values(dict(values)))
 
