@@ -4,6 +4,7 @@ import subprocess
 import threading
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import sqlalchemy as sa
 
@@ -11,11 +12,19 @@ from bench import tools
 from tests.support.checking import connect
 
 SLOW = {"checks": [{"sql": "SELECT 1 FROM {batch} WHERE SHA2(REPEAT(order_ref, 400), 512) = ''"}]}
+FAMILY = """
+    CREATE DATABASE bench_harm; USE bench_harm;
+    CREATE TABLE parent (id INT PRIMARY KEY, name VARCHAR(9))
+        SELECT order_id AS id, 'old' AS name FROM {orders}.orders WHERE order_id <= 50000;
+    CREATE TABLE child (
+        id INT PRIMARY KEY, parent INT, FOREIGN KEY (parent) REFERENCES parent (id)
+    );
+    INSERT INTO child SELECT order_id, 1 + order_id % 50000 FROM {orders}.orders"""
 READING = "SELECT 1 FROM information_schema.processlist WHERE user = 'bench_reader' AND time >= 1"
 
 
 def to_the_application(url):
-    """Seconds, beside a check or a profile of a million rows by a login that may only SELECT."""
+    """Seconds, beside a check or a profile of a million rows, and beside a load."""
     database = tools.orders(url, 1_000_000)
     tools.execute(
         url,
@@ -37,6 +46,34 @@ def to_the_application(url):
             print(f"{time.perf_counter() - started:5.1f}  a query outlives SIGTERM")
     finally:
         tools.execute(url, "DROP USER bench_reader")
+    print(
+        f"{_beside_a_load(url, database):5.1f}  a write to a child waits for a load of its parent"
+    )
+
+
+def _beside_a_load(url, orders):
+    """The load changes 100 rows of 50,000, while the application holds one of the others."""
+    tools.execute(url, f"DROP DATABASE IF EXISTS bench_harm; {FAMILY.format(orders=orders)}")
+    lines = (f"{n},{'old' if n % 500 else 'new'}\n" for n in range(1, 50_001))
+    write = "UPDATE bench_harm.child SET parent = 5 + parent % 2 WHERE id = 1"
+    with (
+        tools.project(url, "bench_harm", {"columns": {"name": ["not_null"]}}, "parent") as project,
+        connect(sa.make_url(url)) as application,
+    ):
+        folder, environment = project
+        Path(folder, "parent.csv").write_text("id,name\n" + "".join(lines))
+        application.begin()
+        application.cursor().execute("SELECT 1 FROM bench_harm.parent WHERE id = 49999 FOR UPDATE")
+        command, waits = [tools.DQ, "load", "parent.csv", "bench.parent"], []
+        with subprocess.Popen(
+            command, cwd=folder, env=environment, stdout=subprocess.DEVNULL
+        ) as dq:
+            while dq.poll() is None:
+                waits.append(tools.execute(url, write))
+                time.sleep(0.05)
+        assert dq.returncode == 0, "dq load failed"
+    tools.execute(url, "DROP DATABASE bench_harm")
+    return max(waits)
 
 
 @contextmanager

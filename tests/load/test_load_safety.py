@@ -174,6 +174,14 @@ def test_an_upsert_keeps_what_others_wrote_during_its_audit(db):
     ]
 
 
+def test_a_replace_of_every_row_undoes_what_others_did_during_its_audit(db):
+    db.table("id INT PRIMARY KEY, n INT", [(1, 0), (2, 0)])
+    outcome = load_with(
+        db, "id,n\n1,1\n2,1\n", "Auditing", lambda: db.sql("UPDATE t SET id = 3 WHERE id = 2")
+    )
+    assert (outcome.loaded, rows(db)) == (True, [(1, 1), (2, 1)])
+
+
 def test_keys_are_checked_again_as_the_rows_are_published(db):
     db.table("id INT PRIMARY KEY", [1, 2], "parent")
     db.table("id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES parent (id)", [(1, 1)])

@@ -7,7 +7,8 @@ import pytest
 import sqlalchemy as sa
 
 from dq.load import merge
-from tests.support.checking import connect
+from tests.support import servers
+from tests.support.checking import ServerDatabase, connect
 from tests.support.loading import load, loaded, options, refusal, rows, serial, source_of
 
 ZONE = "Test/Summer"
@@ -146,6 +147,14 @@ def test_instants_keep_their_hour_when_summer_time_ends(server, naive):
         since = (f"UNIX_TIMESTAMP({name}) - {SUMMER_ENDS}" for name in ("at", "seen"))
         assert rows(server, ", ".join(since)) == pairs
     assert rows(server, "UNIX_TIMESTAMP(other)") == [(1767225600 if naive else None,)]
+
+
+def test_a_server_that_logs_statements_is_named_as_the_cause(tmp_path_factory, tmp_path):
+    logging = ["--log-bin=log", "--binlog-format=STATEMENT"]
+    with servers.mariadb(tmp_path_factory.mktemp("mariadb"), *logging) as port:
+        db = ServerDatabase(tmp_path, "mariadb", f"mysql://root@127.0.0.1:{port}")
+        db.table("id INT PRIMARY KEY", [])
+        assert "binlog_format=STATEMENT" in load(db, "id\n1\n").result.error
 
 
 def test_the_staging_table_has_the_defaults_and_rules_of_any_table(server):

@@ -139,10 +139,10 @@ class Writer(Session):
         which: Sql,
         values: Mapping[str, Sql],
         *sources: sa.TableClause,
-    ) -> None:
+    ) -> int:
         """The values may come from rows of other tables that have the same key.
 
-        `keys` may be the target itself.
+        `keys` may be the target itself. Returns how many rows were found.
         """
 
     @abstractmethod

@@ -14,6 +14,7 @@ from dq.files import open_table
 from dq.files.errors import BadFile, StillWritten
 from dq.files.names import checked_columns, is_in_sql
 from dq.files.table import FileTable
+from dq.load.changes import every_row_differs
 from dq.load.inbox import is_open_for_writing
 from dq.load.incoming import receive
 from dq.load.job import Job
@@ -38,6 +39,7 @@ class Attempt:
         self._job, self._db, self._path, self._progress = job, db, path, progress
         self._verdicts = Verdicts(job, path.name)
         self._rejects: Rejects | None = None
+        self._all_differ = False
 
     def run(
         self, rejects_path: Path, receipt: Receipt | None = None, if_refused: Path | None = None
@@ -87,8 +89,9 @@ class Attempt:
             raise Refused("the file has a header and no rows")
         with _importing_the_engine(bool(job.suite) and rejects.rows_read > _ROWS_WORTH_A_THREAD):
             staging.complete(rejects, partial(self._progress, "Staging"))
-        self._verdicts.add_rows(rejects)
-        staging.refuse_to_shrink(rejects.rows_read - len(rejects), file.options.max_shrink)
+            self._verdicts.add_rows(rejects)
+            staging.refuse_to_shrink(rejects.rows_read - len(rejects), file.options.max_shrink)
+            self._all_differ = every_row_differs(staging)
         return staging
 
     def _merge(
@@ -100,7 +103,12 @@ class Attempt:
         if rejects:
             rejects.write(rejects_path)
             file.file.assert_unchanged()
-        merge(staging, self._audited_columns(), lambda: receipt.write(*counts) if receipt else None)
+        merge(
+            staging,
+            self._all_differ,
+            self._audited_columns(),
+            lambda: receipt.write(*counts) if receipt else None,
+        )
         return Load(
             file=self._path,
             result=self._verdicts.result(),

@@ -1,14 +1,13 @@
 """The keys of the rows that a load changes, found by reads that lock nothing."""
 
 from enum import IntEnum
-from typing import NamedTuple, Self
 
 import sqlalchemy as sa
 
 from dq.db.column import Sql
-from dq.db.schema import Index
 from dq.db.table import table_clause
 from dq.db.writer import CHANGES, Select, same_key
+from dq.load.outcome import Mode
 from dq.load.staging import Staging
 
 
@@ -19,31 +18,25 @@ class Kind(IntEnum):
     DONE = 4
 
 
-class Overlap(NamedTuple):
-    """How many rows each table has, how many keys both have, and how many of those rows differ."""
-
-    live: int
-    staged: int
-    shared: int
-    changed: int
-
-    @classmethod
-    def of(cls, staging: Staging, key: Index) -> Self:
-        live, staged, count = staging.live, staging.staged, sa.func.count
-        differs = staging.db.differ(staging.plan.incoming, live, staged)
-        query = sa.select(
-            sa.select(count()).select_from(live.alias()).scalar_subquery(),
-            count(),
-            count(live.c[key.columns[0]]),
-            count(sa.case((differs, live.c[key.columns[0]]))),
-        ).select_from(staged.outerjoin(live, same_key(key, live, staged)))
-        return cls(*staging.db.run(query).one())
+def every_row_differs(staging: Staging) -> bool:
+    """Whether a replace would update all of the table's rows, and add none."""
+    plan, live, staged = staging.plan, staging.live, staging.staged
+    if plan.mode is Mode.UPSERT or not plan.key or plan.other_keys:
+        return False
+    is_new = live.c[plan.key.columns[0]].is_(None)
+    others = (
+        sa.select(sa.literal(1))
+        .select_from(staged.outerjoin(live, same_key(plan.key, live, staged)))
+        .where(is_new | ~staging.db.differ(plan.incoming, live, staged))
+    )
+    is_whole = staging.count(live) == staging.count(staged)
+    return is_whole and not staging.db.run(others.limit(1)).first()
 
 
 class Changes:
     """Rows with no key, or a NULL in it, are not among them."""
 
-    def __init__(self, staging: Staging, any_gone: bool) -> None:
+    def __init__(self, staging: Staging) -> None:
         db, plan, live, staged = staging.db, staging.plan, staging.live, staging.staged
         assert plan.key
         self.staging, self.key = staging, plan.key
@@ -66,7 +59,7 @@ class Changes:
         is_new = live.c[names[0]].is_(None) | staging.is_numbered
         kind = sa.case((is_new, Kind.NEW.value), else_=Kind.CHANGED.value)
         add(kind, staged, live, is_new | db.differ(plan.incoming, live, staged))
-        if any_gone:
+        if plan.mode is Mode.REPLACE:
             add(sa.literal(Kind.GONE.value), live, staged, staged.c[names[0]].is_(None))
         spans = sa.select(self.kind, sa.func.min(self.number), sa.func.max(self.number))
         self.spans = {

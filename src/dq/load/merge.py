@@ -15,8 +15,8 @@ from dq.db.column import Sql
 from dq.db.errors import BadRow, TryAgain
 from dq.db.schema import Family, ForeignKey, Index
 from dq.db.table import table_clause
-from dq.db.writer import Select
-from dq.load.changes import Changes, Kind, Overlap
+from dq.db.writer import Select, same_key
+from dq.load.changes import Changes, Kind
 from dq.load.order import Step, first_steps
 from dq.load.outcome import Mode, Refused
 from dq.load.staging import AT_A_TIME, Staging, refers
@@ -26,13 +26,16 @@ from dq.model.wording import counted
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
 
 
-def merge(staging: Staging, audited: Collection[str], before_commit: Callable[[], None]) -> None:
+def merge(
+    staging: Staging, all_differ: bool, audited: Collection[str], before_commit: Callable[[], None]
+) -> None:
+    """`all_differ` may be out of date: it only chooses what to try first."""
     patience = staging.db.patience
     deadline, pause, was_refused = monotonic() + patience, _FIRST_PAUSE, False
     while True:
         try:
             staging.step_past_taken_serials()
-            return _Merge(staging).run(audited, before_commit)
+            return _Merge(staging, all_differ).run(audited, before_commit)
         except BadRow as error:
             # The first time, someone may just have taken a key since we compared the rows.
             if was_refused:
@@ -43,38 +46,32 @@ def merge(staging: Staging, audited: Collection[str], before_commit: Callable[[]
             if monotonic() + pause > deadline:
                 raise TryAgain(f"gave way for {patience:g} s: {error}") from None
             sleep(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE)
+            pause, all_differ = min(2 * pause, _LONGEST_PAUSE), False
 
 
 class _Merge:
-    def __init__(self, staging: Staging) -> None:
+    def __init__(self, staging: Staging, all_differ: bool) -> None:
         self._staging, self._db, self._plan = staging, staging.db, staging.plan
         self._live, self._staged = staging.live, staging.staged
         db, plan, key = self._db, self._plan, self._plan.key
         self._parents = db.foreign_keys(plan.target)
         self._referrers = db.foreign_keys(plan.target, as_parent=True)
-        self._changes: Changes | None = None
-        self._key = key
+        # Where no row stays as it is, a list of the changes would only cost time.
+        self._all_change = all_differ and not (self._parents or self._referrers)
+        self._key = key if key and (self._all_change or self._needs(key)) else None
         """Where it fails to tell which row is which, a replace deletes and inserts."""
-        self._all_change = False
-        if key and plan.mode is Mode.UPSERT:
-            self._changes = Changes(staging, any_gone=False)
-        elif key:
-            # Where no row stays as it is, a list of the changes would only cost time.
-            overlap = Overlap.of(staging, key)
-            if not overlap.shared and not any(each.is_to_itself for each in self._parents):
-                self._key = None
-            elif len(set(overlap)) == 1 and not (
-                plan.other_keys or self._parents or self._referrers
-            ):
-                self._all_change = staging.first_new_serial is None
-            if self._key and not self._all_change:
-                self._changes = Changes(staging, any_gone=overlap.shared < overlap.live)
+        self._changes = Changes(staging) if self._key and not self._all_change else None
         fields = plan.target.fields
         self._has_keyless = plan.mode is Mode.REPLACE and (
             not self._key
             or any(fields[n].nullable and not fields[n].is_serial for n in self._key.columns)
         )
+
+    def _needs(self, key: Index) -> bool:
+        if self._plan.mode is Mode.UPSERT or any(each.is_to_itself for each in self._parents):
+            return True
+        shared = sa.select(sa.literal(1)).where(same_key(key, self._live, self._staged))
+        return bool(self._db.run(shared.limit(1)).first())
 
     def run(self, audited: Collection[str], before_commit: Callable[[], None]) -> None:
         db, plan, changes = self._db, self._plan, self._changes
@@ -90,7 +87,9 @@ class _Merge:
             if changes:
                 self._write(changes, steps)
             if self._all_change:
-                self._update(self._live, sa.true())
+                counts = map(self._staging.count, (self._live, self._staged))
+                if len({self._update(self._live, sa.true()), *counts}) > 1:
+                    raise TryAgain("rows came or went during the audit")
             if self._has_keyless:
                 self._insert(sa.select(self._staged).where(plan.lacks(self._key, self._staged)))
             if may_have_triggers:
@@ -180,13 +179,13 @@ class _Merge:
         else:
             self._insert(changes.rows(self._staged, kind).where(which))
 
-    def _update(self, keys: sa.TableClause, which: Sql) -> None:
+    def _update(self, keys: sa.TableClause, which: Sql) -> int:
         plan, staged = self._plan, self._staged
         assert plan.key
         # Equal text may be in another letter case. Setting any other key would only cost time.
         same = {n for n in plan.key.columns if plan.target.fields[n].family is not Family.TEXT}
         values = {name: staged.c[name] for name in plan.incoming if name not in same}
-        self._db.update_rows(keys, plan.key, which, values, staged)
+        return self._db.update_rows(keys, plan.key, which, values, staged)
 
     def _insert(self, rows: Select) -> None:
         plan, fields = self._plan, self._plan.target.fields

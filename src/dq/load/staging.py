@@ -24,7 +24,7 @@ AT_A_TIME = 10_000
 
 _LINES_AT_A_TIME = 50_000
 _MAX_ROUNDS = 10
-_USUAL_SHRINK, _FEW_ROWS = Decimal("0.2"), 10
+_USUAL_SHRINK, _FEW_ROWS = Decimal("0.2"), Decimal(10)
 
 
 def refers(reference: ForeignKey, child: sa.FromClause, parent: sa.FromClause) -> Sql:
@@ -85,7 +85,7 @@ class Staging:
     def refuse_to_shrink(self, rows: int, max_shrink: Decimal | None) -> None:
         if self.plan.mode is Mode.UPSERT:
             return
-        before = self.db.run(sa.select(func.count()).select_from(self.live)).scalar_one()
+        before = self.count(self.live)
         usual = max(_USUAL_SHRINK * before, _FEW_ROWS)
         if before - rows > (usual if max_shrink is None else max_shrink * before):
             percent = math.ceil(Decimal(100) * (before - rows) / before)
@@ -105,6 +105,9 @@ class Staging:
         moved = {serial: self.staged.c[serial] + (start - first)}
         self.db.run(self.staged.update().where(self.is_numbered).values(moved))
         self.first_new_serial = start
+
+    def count(self, rows: sa.TableClause) -> int:
+        return int(self.db.run(sa.select(func.count()).select_from(rows)).scalar_one())
 
     def _highest(self, rows: sa.TableClause) -> int:
         serial = rows.c[self.plan.target.serial or ""]
@@ -191,8 +194,7 @@ class Staging:
                 lines = range(start, min(start + _LINES_AT_A_TIME, last + 1))
                 find_bad(lines, insert, lambda line, fault: rejects.add(line, self._in_file(fault)))
                 progress(lines.stop / (last + 1))
-        staged = self.db.run(sa.select(func.count()).select_from(self.staged)).scalar_one()
-        if staged != rejects.rows_read - len(rejects):
+        if self.count(self.staged) != rejects.rows_read - len(rejects):
             raise TryAgain("the table's keys changed while the file was being staged")
 
     def _in_file(self, fault: Fault) -> Fault:

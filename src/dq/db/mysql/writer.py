@@ -213,11 +213,11 @@ class MySqlWriter(MySqlSession, Writer):
         which: Sql,
         values: Mapping[str, Sql],
         *sources: sa.TableClause,
-    ) -> None:
+    ) -> int:
         live = self.quoted(self.target.name, self.target.schema)
         new = ", ".join(f"{live}.{self.quoted(n)} = {self.as_typed(v)}" for n, v in values.items())
         joined = self._joined(keys, key, *sources)
-        self.run(f"UPDATE {joined} SET {new} WHERE {self.as_typed(which)}")
+        return self.run(f"UPDATE {joined} SET {new} WHERE {self.as_typed(which)}").rowcount
 
     def _joined(self, keys: sa.TableClause, key: Index, *sources: sa.TableClause) -> str:
         """Left to itself, the server might scan the target, and lock each row on its way."""

@@ -118,11 +118,11 @@ class SqliteWriter(SqliteSession, Writer):
         which: Sql,
         values: Mapping[str, Sql],
         *sources: sa.TableClause,
-    ) -> None:
+    ) -> int:
         live = table_clause(self.target.name, self.target.fields)
         live = keys if keys.name == live.name else live
         matches = (same_key(key, rows, keys) for rows in (live, *sources))
-        self.run(live.update().where(which, *matches).values(dict(values)))
+        return self.run(live.update().where(which, *matches).values(dict(values))).rowcount
 
     def _exact(self, field: Declared, value: Sql) -> Sql:
         return value.collate("BINARY")
