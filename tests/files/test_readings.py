@@ -153,3 +153,9 @@ def test_a_workbook_that_has_lost_a_value_is_refused(read, tmp_path, cell, cause
     save_workbook(tmp_path / "t.xlsx", [cell])
     with pytest.raises(BadFile, match=cause):
         read(None, "t.xlsx")
+
+
+def test_a_tsv_whose_backslashes_may_all_be_escapes_is_ambiguous(read):
+    with pytest.raises(BadFile, match="line 2 has a backslash"):
+        read("id\tnote\n1\ta\\tb\n", name="t.tsv")
+    assert read("id\tnote\n1\tC:\\Users\n", name="t.tsv")[-1][-1] == "C:\\Users"

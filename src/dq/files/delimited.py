@@ -14,6 +14,7 @@ from dq.files.text import File
 from dq.model.wording import counted
 from dq.project.suites.file_options import FileOptions
 
+_AS_MYSQL_ESCAPES = re.compile(r"(?:[^\\]|\\[tn0\\])*+")
 _TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
 _DATABASE_NULLS = frozenset({"NULL", r"\N"})
 
@@ -98,9 +99,9 @@ class Delimited(FileTable):
                     r"`nulls: ['\N']` or `nulls: ['NULL']` under `file` in the suite, or "
                     "`nulls: []` for text. MySQL's exports also need `escape: backslash`"
                 )
-        if is_tsv and self._is_export and not options.escape and "\\" in seen:
+        if is_tsv and not options.escape and "\\" in seen:
             for line, row in chunk.numbered():
-                if any("\\" in cell and cell != r"\N" for cell in row):
+                if any(self._may_be_escaped(cell) for cell in row if "\\" in cell):
                     raise BadFile(
                         f"line {line} has a backslash, which may be an escape; "
                         f"{setting('escape: backslash')}, or `escape: none`"
@@ -115,6 +116,9 @@ class Delimited(FileTable):
         if options.nulls or (options.escape == "backslash" and "\\" in seen):
             chunk.rows = [list(map(self._cell, row)) for row in chunk.rows]
         return chunk
+
+    def _may_be_escaped(self, cell: str) -> bool:
+        return cell != r"\N" if self._is_export else bool(_AS_MYSQL_ESCAPES.fullmatch(cell))
 
     def _may_be_rows(self, cell: str) -> bool:
         is_escaped = self.options.escape == "backslash"
