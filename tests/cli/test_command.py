@@ -85,7 +85,7 @@ def test_a_report_that_cannot_be_published_exits_2_with_the_results_shown(sqlite
         (["history", "nothing"], {}, "the history holds nothing of 'nothing'"),
         (["lint"], {"GE_ROOT_DIR": "elsewhere"}, "there is no project in elsewhere"),
         (["check"], {"DQ_RETENTION_DAYS": "ever"}, "DQ_RETENTION_DAYS is wrong"),
-        (["history"], {"DQ_HISTORY_URL": "user:hunter2"}, "DQ_HISTORY_URL is not a database URL"),
+        (["history"], {"DQ_HISTORY_URL": "user:hunter2"}, "DQ_HISTORY_URL cannot be read"),
     ],
 )
 def test_a_users_mistake_gets_one_line_and_exit_2(sqlite, arguments, environment, message):

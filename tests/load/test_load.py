@@ -309,3 +309,13 @@ def test_every_suite_of_the_table_audits_the_load(db):
     assert "amt: between (of money): 1 bad row" in refusal(db, "id,amt\n1,-5\n")
     assert "id: unique (of t)" in refusal(db, "id,amt\n1,5\n1,5\n", table="money")
     assert "from the file: column 3;" in loaded(db, "id,amt,SECRET\n1,5,\n").summary()
+
+
+def test_the_rejects_file_leaves_sensitive_cells_out(db):
+    db.table("id INT, ssn VARCHAR(9)", [])
+    db.suite({"sensitive": ["ssn"], "columns": {"id": ["unique"]}})
+    outcome = load(db, "id,ssn,tax_no\nx7,SECRET,SECRET\n1,a,b\nSECRET,a\n")
+    _, wrong_type, out_of_step = outcome.rejects.read_text("utf-8-sig").splitlines()
+    assert wrong_type.endswith(",x7,,")
+    assert out_of_step.startswith("4,")
+    assert "SECRET" not in out_of_step

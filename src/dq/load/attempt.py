@@ -80,7 +80,7 @@ class Attempt:
         job, db = self._job, self._db
         plan = Plan.of(db.target, file, job.mode, job.is_sensitive)
         self._verdicts.add_columns(plan.doubts)
-        self._rejects = rejects = Rejects(file)
+        self._rejects = rejects = Rejects(file, job.sensitive_among(file.names, db.target.fields))
         reading = partial(self._progress, "Reading")
         staging = Staging(db, plan)
         receive(db, plan, file, rejects, job.not_null_columns, reading)

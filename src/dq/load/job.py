@@ -1,5 +1,6 @@
 """A table to load, and the suites that guard it."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -65,6 +66,11 @@ class Job:
     @property
     def is_sensitive(self) -> bool:
         return bool(self.sensitive.of(self.table, {}).why())
+
+    def sensitive_among(self, names: list[str], known: Collection[str]) -> set[str]:
+        """A column that the table lacks may be a sensitive one under another name."""
+        table = self.sensitive.of(self.table, {})
+        return {name for name in names if (table.why(name) if name in known else table.why())}
 
     @property
     def table(self) -> str:

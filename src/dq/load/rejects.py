@@ -4,7 +4,7 @@ import csv
 import os
 import re
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from heapq import nsmallest
 from itertools import compress, count, islice, repeat
 from pathlib import Path
@@ -62,8 +62,8 @@ class Faults(Mapping[int, Fault]):
 class Rejects:
     """Keeps lines and causes. The rows are read from the file again when they are wanted."""
 
-    def __init__(self, file: FileTable) -> None:
-        self._file = file
+    def __init__(self, file: FileTable, sensitive: Collection[str]) -> None:
+        self._file, self._sensitive = file, sensitive
         self.faults = Faults()
         self.rows_read = 0
 
@@ -110,7 +110,18 @@ class Rejects:
             writer = csv.writer(stream)
             writer.writerow(map(_as_text, ["dq_line", "dq_column", "dq_cause", *self._file.names]))
             for line, (columns, cause), fields in self._rows():
-                writer.writerow(map(_as_text, [str(line), ", ".join(columns), cause, *fields]))
+                writer.writerow(
+                    map(_as_text, [str(line), ", ".join(columns), cause, *self._shown(fields)])
+                )
+
+    def _shown(self, fields: Sequence[str]) -> Sequence[str]:
+        if not self._sensitive:
+            return fields
+        # In a row that is out of step, a sensitive value may be in any column.
+        if len(fields) != len(self._file.names):
+            return []
+        cells = zip(self._file.names, fields, strict=True)
+        return ["" if name in self._sensitive else cell for name, cell in cells]
 
     def _rows(self) -> Iterator[tuple[int, Fault, Sequence[str]]]:
         left = len(self)
