@@ -164,3 +164,17 @@ def test_the_staging_table_has_the_defaults_and_rules_of_any_table(server):
     assert "line 2, column id: breaks the table's CHECK" in refusal(server, "id\n0\n")
     loaded(server, "id\n1\n")
     assert rows(server) == [(1, "é😀", b"\xff\0")]
+
+
+def test_a_table_of_another_database_with_a_key_on_a_prefix(server):
+    other = f"{server.name}_b"
+    server.sql(f"CREATE DATABASE {other}")
+    try:
+        table = f"{other}.`a%b`"
+        server.table("k TEXT NOT NULL, n INT, UNIQUE `u%` (k(5))", [], table)
+        server.sql(f"INSERT INTO {table} VALUES ('a', 1), ('b', 2)")
+        for content, mode in [("a,3\nb,4", "replace"), ("b,5\nc,6", "replace"), ("c,7", "upsert")]:
+            loaded(server, f"k,n\n{content}\n", mode, f"{other}.a%b")
+        assert rows(server, table=table) == [("b", 5), ("c", 7)]
+    finally:
+        server.sql(f"DROP DATABASE {other}")

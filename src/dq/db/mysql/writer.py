@@ -199,7 +199,8 @@ class MySqlWriter(MySqlSession, Writer):
     ) -> None:
         query = query.with_only_columns(func.count())
         if key:
-            query = query.with_hint(rows, self._through(key).replace("%", "%%"))
+            # SQLAlchemy formats a hint, and then the driver does.
+            query = query.with_hint(rows, self._through(key).replace("%", "%%%%"))
         self.run(query.with_for_update(nowait=True, read=shared, of=rows))
 
     def delete_rows(self, keys: sa.TableClause, key: Index, which: Sql) -> None:
