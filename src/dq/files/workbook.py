@@ -52,8 +52,10 @@ class _Sheet(File):
                 name = self._chosen(list(parts))
                 cells = archive.read(parts[name])
             _refuse_unreadable(cells)
-            with CalamineWorkbook.from_path(self.path, load_merged_cells=False) as book:
-                rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            with CalamineWorkbook.from_path(self.path) as book:
+                rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
         except _DAMAGE:
             raise BadFile("it is damaged, has a password, or is not an .xlsx workbook") from None
         # A table may start to the right of column A.
