@@ -30,7 +30,7 @@ def check(
     from dq.engine.gx.in_code import suite_in_code
     from dq.project.env_file import load_env
     from dq.project.settings import Settings
-    from dq.run import check_tables
+    from dq.run import check_tables, publishing_faults
 
     if not all(isinstance(target, str) for target in targets):
         raise DqError('give each target as text, as in dq.check("shop.orders", "billing")')
@@ -38,7 +38,8 @@ def check(
         raise DqError("`date` takes a datetime.date")
     load_env()
     settings = Settings.from_env()
-    project = open_project(settings)
+    with publishing_faults(settings, record):
+        project = open_project(settings)
     run = Run.by_hand(date.date() if isinstance(date, dt.datetime) else date)
     return check_tables(
         settings,

@@ -1,7 +1,7 @@
 """Checks tables, and publishes what was found."""
 
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -41,7 +41,7 @@ def check_tables(
         results.append(check_table(settings, source, suite, run, refused.get(source.name)))
         if results[-1].login_refused:
             refused[source.name] = results[-1]
-    if record and results:
+    if record:
         try:
             return RunResult(publish(settings, *results), errors, recorded=True)
         except DqError as error:
@@ -118,6 +118,19 @@ def _baselines(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Basel
         return dict.fromkeys(steady, error)
 
 
+@contextmanager
+def publishing_faults(settings: Settings, record: bool = True) -> Iterator[None]:
+    """Puts the project's faults on the front page, even if they keep all from being checked."""
+    try:
+        yield
+    except DqError:
+        if record and settings.root.is_dir():
+            # The first fault is the one to tell.
+            with suppress(DqError):
+                publish(settings)
+        raise
+
+
 def publish(settings: Settings, *results: TableResult) -> list[TableResult]:
     """Records the results and brings the sites up to date. Returns the results as recorded."""
     from dq.history import History
@@ -136,7 +149,7 @@ def publish(settings: Settings, *results: TableResult) -> list[TableResult]:
             erase(history, source, marked)
         with history.locked():
             try:
-                update_sites(settings, history, [suite.id for suite in project.suites])
+                update_sites(settings, history, project)
             finally:
                 LocalSite(settings.site_dir).clear_copies(certain, in_use=settings.uses_local_site)
     return recorded

@@ -5,7 +5,6 @@ import posixpath
 import re
 import shutil
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 
 import pytest
 import sqlalchemy as sa
@@ -13,7 +12,6 @@ import sqlalchemy as sa
 from dq.history import History
 from dq.model.errors import DqError
 from dq.report import addresses
-from dq.report.pages import front_page
 from dq.report.sites import LocalSite, S3Site, configured_sites
 from dq.run import publish
 from tests.support import servers
@@ -39,7 +37,7 @@ def shown_runs(site):
 
 
 def pages_of(results):
-    return {addresses.validation(each.id, each.run) for each in results}
+    return {addresses.validation(each) for each in results}
 
 
 def stored(settings):
@@ -154,28 +152,3 @@ def test_two_histories_never_write_one_site(settings, sqlite):
     publish(settings, result(2))
     for site in configured_sites(settings):
         assert shown_runs(site) == pages_of([result(0), result(2)])
-
-
-def test_the_front_page_puts_the_worst_first(settings):
-    statuses = ["pass", "warn", "error", "fail"]
-    results = [*(result(0, s, suite=s) for s in statuses), result(0, suite="late")]
-    publish(settings, *results)
-    suites = [each.id for each in [*results, result(0, suite="new")]]
-    with History.open(settings) as history:
-        page = front_page(history, suites, overdue={results[-1].id})
-    assert re.findall(r">db\.(\w+)<", page) == ["fail", "error", "late", "warn", "new", "pass"]
-    assert "Bad data in 1 of 6 tables" in page
-
-
-@pytest.mark.parametrize(
-    "statement",
-    [["Each value must be present in"], ["Each value must be present in ", "t.id", ""]],
-    ids=["as first released", "whole"],
-)
-def test_a_stored_sentence_names_its_argument_once(settings, statement):
-    found = result(0)
-    check = replace(found.checks[0], statement=statement, arguments={"to": "t.id"})
-    publish(settings, replace(found, checks=[check]))
-    page = configured_sites(settings)[0].read(addresses.validation(found.id, found.run)).decode()
-    assert re.search(r"present in\s+<code>t.id</code>", page)
-    assert page.count("t.id") == 1

@@ -1,6 +1,7 @@
 """The tasks that check a table, and that report a fault in the project."""
 
 import datetime as dt
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -153,4 +154,9 @@ class ProblemOperator(BaseOperator):
         self.problem = problem
 
     def execute(self, context: Context) -> None:
+        from dq.run import publish
+
+        # The front page lists the project's faults, and no other task may be left to write it.
+        with suppress(DqError):
+            publish(Settings.from_env())
         raise AirflowFailException(self.problem)

@@ -3,7 +3,7 @@
 import datetime as dt
 
 from dq.airflow.schedule import FALLBACK_SCHEDULE, next_run
-from dq.history import History
+from dq.history import History, Present
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
 from dq.project.folder import Project
@@ -14,7 +14,8 @@ GRACE = dt.timedelta(hours=1)
 
 def overdue(project: Project, history: History, now: dt.datetime) -> set[SuiteId]:
     def last_result(suite: SuiteId) -> dt.datetime | None:
-        return next((summary.result.checked_at for summary in history.recent(suite, 1)), None)
+        present = Present.of(history, suite)
+        return present.as_of if present else None
 
     def missed(schedule: str | None, since: dt.datetime | None) -> bool:
         if schedule is None or since is None:

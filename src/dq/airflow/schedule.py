@@ -1,21 +1,14 @@
-"""What a source's `schedule` says about when its tables should be checked."""
+"""A source's `schedule`, in Airflow's time zone."""
 
 import datetime as dt
 
 from airflow.settings import TIMEZONE
-from airflow.utils.dates import cron_presets
-from croniter import CroniterError, croniter
 
-from dq.model.errors import DqError
+from dq.project.schedule import next_time
 
 # When sources.yml can't say when to run, its fault must still turn a run red.
 FALLBACK_SCHEDULE = "@daily"
 
 
 def next_run(schedule: str, after: dt.datetime) -> dt.datetime:
-    try:
-        times = croniter(cron_presets.get(schedule, schedule), after.astimezone(TIMEZONE))
-        return times.get_next(dt.datetime)
-    except CroniterError:
-        presets = ", ".join(cron_presets)
-        raise DqError(f"{schedule!r} is neither a cron expression nor one of {presets}") from None
+    return next_time(schedule, after.astimezone(TIMEZONE))

@@ -15,6 +15,7 @@ from dq.project.settings import Settings
 from dq.report import addresses
 from dq.report.pages import front_page
 from dq.report.sites import Site, configured_sites
+from dq.report.standing import faults_of, standings
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -41,7 +42,7 @@ def front() -> HTMLResponse:
     project = Project.read(settings.root)
     with History.open(settings) as history:
         late = overdue(project, history, now())
-        content = front_page(history, [suite.id for suite in project.suites], late)
+        content = front_page(history, standings(history, project, late), faults_of(project))
     return HTMLResponse(content, headers=HEADERS)
 
 

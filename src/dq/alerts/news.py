@@ -4,8 +4,9 @@ import datetime as dt
 from collections.abc import Sequence
 
 from dq.alerts.message import Line
-from dq.alerts.observations import PROBLEM, Observation, Outcome
+from dq.alerts.observations import PAST, PROBLEM, Observation, Outcome
 from dq.history.alerts import SentAlert
+from dq.model import wording
 from dq.model.results import Status
 from dq.project.suites import HAS_ROWS
 
@@ -42,16 +43,20 @@ def news(
 
     # A long message is cut, so what is new and what is worst comes first.
     alarms = sorted(alarms, key=lambda alarm: (not is_due(alarm), -alarm.status.rank))
-    lines = [
-        Line(_LABELS[a.status], f"{a.title}: {a.detail} (since {_minute(since(a))})", a.link)
-        for a in alarms
-    ]
+    lines = [_line(alarm, since(alarm)) for alarm in alarms]
     sent = [SentAlert(a.subject, a.check_id, a.title, a.status, since(a), now) for a in alarms]
     return [*lines, *endings], [*undecided, *sent]
 
 
+def _line(alarm: Observation, since: dt.datetime) -> Line:
+    text = f"{alarm.title}: {alarm.detail}"
+    if not alarm.subject.startswith(PAST):
+        text += f" ({wording.since(since, alarm.dated)})"
+    return Line(_LABELS[alarm.status], text, alarm.link)
+
+
 def _ending(outcome: Outcome, sent: SentAlert) -> Line | None:
-    if not outcome.settles(sent.key):
+    if sent.subject.startswith(PAST) or not outcome.settles(sent.key):
         return None
     observed = outcome.observations.get(sent.key)
     if observed is None:
@@ -60,11 +65,7 @@ def _ending(outcome: Outcome, sent: SentAlert) -> Line | None:
         return Line("Recovered" if mended else "No longer checked", sent.title)
     only_warns_now = observed.status is Status.WARN and sent.status is not Status.WARN
     if observed.status is Status.PASS or only_warns_now:
-        text = f"{observed.title} (broken since {_minute(sent.since)})"
+        text = f"{observed.title} (broken {wording.since(sent.since, observed.dated)})"
         return Line("Recovered", text, observed.link)
     # It is still broken, but its alerts now go to someone else.
     return None
-
-
-def _minute(moment: dt.datetime) -> str:
-    return f"{moment.astimezone(dt.UTC):%Y-%m-%d %H:%M} UTC"

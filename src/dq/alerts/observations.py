@@ -8,6 +8,8 @@ from dq.model.wording import finding
 
 PROBLEM = "problem_"
 """Starts the subject of a fault in the project."""
+PAST = "@"
+"""Starts the subject of an earlier day's data, which is told of once and never recovers."""
 
 Key = tuple[str, str]
 
@@ -23,6 +25,7 @@ class Observation:
     status: Status
     detail: str = ""
     since: dt.datetime | None = None
+    dated: bool | None = None
     owner: str | None = None
     link: str = ""
 
@@ -55,6 +58,7 @@ def of_table(result: TableResult, subject: str, link: str) -> list[Observation]:
         title=table,
         status=Status.ERROR if result.error else Status.PASS,
         detail=result.error or "",
+        dated=result.dated,
         owner=result.owner,
         link=link,
     )
@@ -68,6 +72,14 @@ def of_table(result: TableResult, subject: str, link: str) -> list[Observation]:
             since=check.failing_since,
         )
         for check in result.checks
+    ]
+
+
+def of_past_day(result: TableResult, subject: str, link: str) -> list[Observation]:
+    day = result.run.date
+    return [
+        replace(each, title=f"{each.title}, in the data of {day}")
+        for each in of_table(result, f"{PAST}{day} {subject}", link)
     ]
 
 

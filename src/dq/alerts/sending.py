@@ -9,7 +9,7 @@ from dq.alerts.message import Message
 from dq.alerts.news import news
 from dq.alerts.observations import Observation, Outcome
 from dq.alerts.routes import DefaultRoute, Recipient, Route, owners_routes, recipients_of
-from dq.history import History
+from dq.history import History, Present
 from dq.history.alerts import remember, sent_by_recipient
 from dq.model.errors import DqError
 from dq.model.results import Status, TableResult, now
@@ -31,10 +31,14 @@ class Faults(list[str]):
 
 
 def with_owner(history: History, result: TableResult) -> TableResult:
-    """A table that could not be checked belongs to whoever owned it when it last was."""
-    if result.error and not result.owner and (earlier := history.last_checked(result.id)):
-        return replace(result, owner=earlier.owner)
+    if result.error and not result.owner and (present := Present.of(history, result.id)):
+        return replace(result, owner=present.owner)
     return result
+
+
+def is_of_past_day(history: History, result: TableResult) -> bool:
+    present = Present.of(history, result.id)
+    return present is not None and present.is_later_than(result)
 
 
 def send_alerts(

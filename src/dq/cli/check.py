@@ -22,11 +22,12 @@ def check(
     report: Annotated[bool, typer.Option(help="Record the results, and update the report.")] = True,
 ) -> None:
     """Check tables against their suites."""
-    from dq.run import check_tables
+    from dq.run import check_tables, publishing_faults
 
     settings = Settings.from_env()
-    project = open_project(settings)
-    suites = project.select(targets or [])
+    with publishing_faults(settings, report):
+        project = open_project(settings)
+        suites = project.select(targets or [])
     with terminal.console(stderr=True).status("") as spinner:
 
         def announced() -> Iterator[SuiteFile]:

@@ -31,7 +31,7 @@ def history(
     if output == "json":
         print(to_json({"tables": results}))
     elif run:
-        terminal.show_results(sorted(results, key=lambda result: result.id))
+        terminal.show_results(sorted(results, key=lambda result: (result.id, result.attempt)))
     elif results:
         terminal.show_history(results)
     else:

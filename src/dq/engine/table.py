@@ -79,7 +79,14 @@ def check_suite(
 
 def blank_result(suite: Suite, run: Run) -> TableResult:
     unchecked = TableResult.unchecked(suite.id, run, "")
-    return replace(unchecked, table=suite.table, owner=suite.owner, description=suite.description)
+    return replace(
+        unchecked,
+        table=suite.table,
+        owner=suite.owner,
+        description=suite.description,
+        where=suite.where,
+        dated=bool(suite.dates_in),
+    )
 
 
 def _assert_marks_fit(suite: Suite, table: Table) -> None:

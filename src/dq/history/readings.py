@@ -56,4 +56,11 @@ def _stored() -> sa.Select[*tuple[Any, ...]]:
         *results.c["run_date", "checked_at"],
         *check_results.c["figure", "low", "high"],
     ).join_from(results, check_results)
-    return query.where(~results.c.of_refused_load, check_results.c.figure.is_not(None))
+    later = results.alias()
+    same_run = (
+        later.c[name] == results.c[name] for name in ("run_id", "dag_id", "source", "suite")
+    )
+    tried_again = sa.exists().where(*same_run, later.c.attempt > results.c.attempt)
+    return query.where(
+        ~results.c.of_refused_load, ~tried_again, check_results.c.figure.is_not(None)
+    )

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import sqlalchemy as sa
 
-from dq.history import database
-from dq.history.changes import compared
+from dq.history import database, order
+from dq.history.changes import with_schema_changes, with_since
 from dq.history.readings import spare
 from dq.history.schema import check_results, marks, results, state, suites
 from dq.model.exact_json import from_json, to_json
@@ -18,7 +18,7 @@ from dq.model.scales import as_number
 from dq.model.wording import tally
 from dq.project.settings import Settings
 
-_NEWEST_FIRST = (results.c.checked_at.desc(), results.c.revision.desc())
+_CHECKS_RAN = results.c.tally != ""
 
 
 class Summary(NamedTuple):
@@ -27,7 +27,7 @@ class Summary(NamedTuple):
     result: TableResult
     tally: str
     number: int
-    """Counts the results of one suite from 0. A retry keeps the number."""
+    """Counts the results of one suite from 0. One that replaces another keeps its number."""
     revision: int
     """Counts all that was ever recorded."""
 
@@ -57,7 +57,7 @@ class History:
         return database.locked(self.connection)
 
     def record(self, new: Sequence[TableResult]) -> list[TableResult]:
-        """Stores each result in place of any that its run had for the same suite."""
+        """Stores each result in place of its run's last try, if that could not check."""
         with self.locked():
             return [self._record(result) for result in new]
 
@@ -99,11 +99,17 @@ class History:
         """The newest first."""
         return self._summaries(_of(suite), limit=limit)
 
+    def last(self, suite: SuiteId, or_refused_load: bool = True) -> TableResult | None:
+        return self._first(_of(suite, or_refused_load))
+
     def last_checked(self, suite: SuiteId, or_refused_load: bool = True) -> TableResult | None:
         """The newest result in which checks ran."""
-        only = [] if or_refused_load else [~results.c.of_refused_load]
-        found = self._summaries(_of(suite), results.c.tally != "", *only, limit=1)
-        return self.whole(found[0]) if found else None
+        return self._first(_of(suite, or_refused_load), _CHECKS_RAN)
+
+    def last_of_run(self, suite: SuiteId, run_id: str, dag_id: str | None) -> Summary | None:
+        of_run = results.c.run_id == run_id, results.c.dag_id == (dag_id or "")
+        found = self._summaries(_of(suite), *of_run, by=[results.c.attempt.desc()], limit=1)
+        return found[0] if found else None
 
     def refused_login(self, source: str, run: Run) -> TableResult | None:
         """A result of this run in which the source refused the login."""
@@ -142,31 +148,92 @@ class History:
         return points
 
     def prune(self, before: dt.datetime) -> list[Summary]:
-        """Deletes older results, but never a suite's last. Call it while `locked`."""
+        """Deletes older results, but not a table's present state. Call it while `locked`."""
         old = self._summaries(results.c.checked_at < before)
-        last = {self.recent(suite, 1)[0].revision for suite in {each.result.id for each in old}}
-        pruned = [summary for summary in old if summary.revision not in last]
+        last = {
+            summary.revision
+            for suite in {each.result.id for each in old}
+            for or_refused_load in (True, False)
+            for summary in self._summaries(_of(suite, or_refused_load), limit=1)
+        }
+        pruned = [summary for summary in reversed(old) if summary.revision not in last]
         for summary in pruned:
             spare(self.connection, summary.result.id, summary.revision)
             self._delete(summary)
         return pruned
 
-    def _summaries(self, *where: sa.ColumnElement[bool], limit: int | None = None) -> list[Summary]:
-        query = results.select().where(*where).order_by(*_NEWEST_FIRST).limit(limit)
+    def _summaries(
+        self,
+        *where: sa.ColumnElement[bool],
+        by: Sequence[sa.ColumnElement[Any]] = order.NEWEST_FIRST,
+        limit: int | None = None,
+    ) -> list[Summary]:
+        query = results.select().where(*where).order_by(*by).limit(limit)
         return [_summary(row) for row in self.connection.execute(query)]
 
+    def _first(
+        self,
+        *where: sa.ColumnElement[bool],
+        by: Sequence[sa.ColumnElement[Any]] = order.NEWEST_FIRST,
+    ) -> TableResult | None:
+        found = self._summaries(*where, by=by, limit=1)
+        return self.whole(found[0]) if found else None
+
     def _record(self, result: TableResult) -> TableResult:
-        run = {"run_id": result.run.id, "dag_id": result.run.dag_id or ""}
-        same_run = (results.c[column] == value for column, value in run.items())
-        earlier_try = self._summaries(_of(result.id), *same_run)
-        number = self._delete(earlier_try[0]) if earlier_try else self._next_number(result.id)
-        before = self.last_checked(result.id, result.of_refused_load)
-        if before and result.checks and result.origins != before.origins:
+        result, number = self._make_room(self._dated_alike(result))
+        comparable = _of(result.id, result.of_refused_load), _CHECKS_RAN
+        before = self._first(*comparable, order.up_to(result))
+        last_seen = self._first(*comparable, by=[results.c.checked_at.desc()])
+        if last_seen and result.checks and result.origins != last_seen.origins:
             # What is now known of a view may show that its earlier results hold too much.
             self.connection.execute(marks.delete().filter_by(source=result.source))
-        result = compared(result, before)
+        # Whichever day's rows it checks, a run sees the columns that its table has now.
+        same_table = last_seen and last_seen.table == result.table
+        result = with_schema_changes(
+            with_since(result, before), last_seen if same_table else before
+        )
         self._insert(result, number)
+        if result.checks and not result.of_refused_load:
+            later = self._summaries(*comparable, order.after(result), by=order.OLDEST_FIRST)
+            self._restate(later, result)
         return result
+
+    def _dated_alike(self, result: TableResult) -> TableResult:
+        """All of a suite's results are ordered as its newest text asks."""
+        was_dated = any(each.result.dated for each in self.recent(result.id, 1))
+        if result.dated is None:
+            return replace(result, dated=was_dated)
+        if result.dated != was_dated:
+            for summary in self.recent(result.id, None):
+                self.rewrite(summary, replace(self.whole(summary), dated=result.dated))
+            checked = self._summaries(_of(result.id, False), _CHECKS_RAN, by=order.OLDEST_FIRST)
+            self._restate(checked, None, to_the_end=True)
+        return result
+
+    def _make_room(self, result: TableResult) -> tuple[TableResult, int]:
+        """The result with its attempt, and its number."""
+        if not (tried := self.last_of_run(result.id, result.run.id, result.run.dag_id)):
+            return replace(result, attempt=0), self._next_number(result.id)
+        earlier = self.whole(tried)
+        found_something = any(c.status in {Status.WARN, Status.FAIL} for c in earlier.checks)
+        if earlier.status is Status.ERROR and not found_something:
+            return replace(result, attempt=earlier.attempt), self._delete(tried)
+        return replace(result, attempt=earlier.attempt + 1), self._next_number(result.id)
+
+    def _restate(
+        self, later: Sequence[Summary], before: TableResult | None, to_the_end: bool = False
+    ) -> None:
+        """Compares results again, the oldest first, now that another one comes before them."""
+        for summary in later:
+            stored = self.whole(summary)
+            restated = with_since(stored, before)
+            if before and before.table != stored.table:
+                restated = with_schema_changes(restated, before)
+            if restated != stored:
+                self.rewrite(summary, restated)
+            elif not to_the_end:
+                return
+            before = restated
 
     def _insert(self, result: TableResult, number: int) -> None:
         bump = state.update().values(revision=state.c.revision + 1).returning(state.c.revision)
@@ -177,6 +244,9 @@ class History:
                 source=result.source,
                 suite=result.suite,
                 number=number,
+                attempt=result.attempt,
+                day=order.day_of(result),
+                data_day=result.data_day,
                 run_date=result.run.date,
                 checked_at=result.checked_at,
                 status=result.status.value,
@@ -207,8 +277,9 @@ class History:
         return summary.number
 
 
-def _of(suite: SuiteId) -> sa.ColumnElement[bool]:
-    return (results.c.source == suite.source) & (results.c.suite == suite.name)
+def _of(suite: SuiteId, or_refused_load: bool = True) -> sa.ColumnElement[bool]:
+    of_suite = (results.c.source == suite.source) & (results.c.suite == suite.name)
+    return of_suite if or_refused_load else of_suite & ~results.c.of_refused_load
 
 
 def _summary(row: sa.Row[Any]) -> Summary:

@@ -121,7 +121,7 @@ class CheckResult:
     query_lists: list[str] | None = None
     """The columns whose values are written in `query`, if that is known."""
     failing_since: dt.datetime | None = None
-    """When it last stopped passing. The history fills this in."""
+    """When it last stopped passing, by the data's day if there is one. The history fills it in."""
 
     @property
     def columns(self) -> list[str]:
@@ -164,6 +164,11 @@ class TableResult:
     restarts: int = 0
     """How often it gave way to a schema change or a table lock, and started again."""
     run: Run
+    attempt: int = 0
+    """How many earlier results its run holds for this suite. The history fills this in."""
+    dated: bool | None = None
+    """Its suite picks rows by the run's date. If the suite was not read, the history knows."""
+    where: str | None = None
     checked_at: dt.datetime = field(default_factory=now)
     seconds: float = 0
     owner: str | None = None
@@ -178,6 +183,15 @@ class TableResult:
     @property
     def id(self) -> SuiteId:
         return SuiteId(self.source, self.suite)
+
+    @property
+    def data_day(self) -> dt.date | None:
+        return self.run.date if self.dated else None
+
+    @property
+    def has_bad_data(self) -> bool:
+        """Its status doesn't tell, because an error in another check outranks a failure."""
+        return any(check.status is Status.FAIL for check in self.checks)
 
     @property
     def run_name(self) -> str:

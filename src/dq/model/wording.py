@@ -1,12 +1,11 @@
 """Values and results in words."""
 
+import datetime as dt
 from collections import Counter
 from decimal import Decimal
 
 from dq.model.exact_json import to_json
 from dq.model.results import CheckResult, Status, TableResult
-
-_MAX_SHOWN = 200
 
 
 def counted(count: int, noun: str) -> str:
@@ -24,6 +23,31 @@ def as_text(value: object) -> str:
     return repr(value)
 
 
+def figure(value: object) -> str:
+    """A measured value, with its thousands marked."""
+    if isinstance(value, float):
+        return f"{value:,.15g}"
+    if isinstance(value, Decimal):
+        return f"{value:,f}"
+    return f"{value:,}" if type(value) is int else as_text(value)
+
+
+def moment(at: dt.datetime, dated: bool | None = False) -> str:
+    """For a dated suite, only the day counts."""
+    return (
+        f"{at.astimezone(dt.UTC):%Y-%m-%d}" if dated else f"{at.astimezone(dt.UTC):%Y-%m-%d %H:%M}"
+    )
+
+
+def when(result: TableResult) -> str:
+    """Where the result stands among its suite's."""
+    return str(result.data_day or moment(result.checked_at))
+
+
+def since(at: dt.datetime, dated: bool | None) -> str:
+    return f"since {moment(at, dated)}{'' if dated else ' UTC'}"
+
+
 def finding(check: CheckResult) -> str:
     """What was found, with no cell value: fit for logs and alerts."""
     if check.error:
@@ -37,35 +61,29 @@ def finding_with_values(check: CheckResult) -> str:
     """What was found, and what was expected: for the terminal and the report only."""
     parts = [finding(check)]
     if check.observed_value is not None and not isinstance(check.observed_value, list):
-        parts.append(f"observed {as_text(check.observed_value)} {check.unit}".rstrip())
+        parts.append(f"observed {figure(check.observed_value)} {check.unit}".rstrip())
     if not check.error and (wanted := expected(check)):
         parts.append(f"expected {wanted}")
     return "; ".join(parts)
 
 
 def expected(check: CheckResult) -> str:
-    """The check's arguments, in a few words."""
+    """The bounds that a check worked out itself, which its sentence cannot state."""
+    bounds = check.bounds
+    return " to ".join(map(figure, bounds)) if bounds and None not in bounds else ""
+
+
+def sentence(check: CheckResult) -> list[str]:
+    """What a check asks. Every second part is one of its arguments.
+
+    A plugin's check has no sentence, and the first release stored some with gaps.
+    """
+    is_whole = "".join(check.statement).endswith(".") and "$" not in "".join(check.statement[::2])
     given = {key: value for key, value in check.arguments.items() if value is not None}
-    words = []
-    if check.bounds and None not in check.bounds:
-        words.append(" to ".join(f"{bound:,.15g}" for bound in check.bounds))
-    for key, inclusive, strict in (("min", "at least", "above"), ("max", "at most", "below")):
-        if f"{key}_value" in given:
-            side = strict if given.get(f"strict_{key}") else inclusive
-            words.append(f"{side} {as_text(given[f'{key}_value'])}")
-    phrases = {"value": "exactly", "regex": "to match", "value_set": "all of", "to": "a row in"}
-    if "_not_" in check.expectation:
-        phrases |= {"regex": "not to match", "value_set": "none of"}
-    elif "_in_set" in check.expectation:
-        phrases["value_set"] = "among"
-    for key in phrases.keys() & given:
-        shown = as_text(given[key]).replace('","', '", "')
-        if len(shown) > _MAX_SHOWN:
-            shown = f"{shown[:_MAX_SHOWN]}…"
-        words.append(f"{phrases[key]} {shown}")
-    if words and given.get("mostly", 1) != 1:
-        words.append(f"in {float(given['mostly']) * 100:g}% of rows")
-    return ", ".join(words)
+    if is_whole or not given:
+        return check.statement
+    parts = [part for key, value in given.items() for part in (f", {key} ", as_text(value))]
+    return [f"{check.expectation.replace('_', ' ').capitalize()}:{parts[0][1:]}", *parts[1:], "."]
 
 
 def tally(result: TableResult) -> str:

@@ -3,7 +3,7 @@
 from urllib.parse import quote
 
 from dq.model.names import SuiteId, slug
-from dq.model.results import Run
+from dq.model.results import Run, TableResult
 
 FRONT = "index.html"
 MARKER = "site.json"
@@ -20,9 +20,11 @@ def runs(suite: SuiteId, number: int) -> str:
     return f"tables/{_folder(suite)}/runs-{number // RUNS_PER_PAGE + 1}.html"
 
 
-def validation(suite: SuiteId, run: Run) -> str:
+def validation(result: TableResult) -> str:
+    run = result.run
     name = slug(f"{run.dag_id}/{run.id}" if run.dag_id else run.id)
-    return f"validations/{_folder(suite)}/{name}.html"
+    again = f".try-{result.attempt + 1}" if result.attempt else ""
+    return f"validations/{_folder(result.id)}/{name}{again}.html"
 
 
 def expectations(suite: SuiteId) -> str:

@@ -2,23 +2,22 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 
-from dq.history import History, Summary
+from dq.history import History
+from dq.model import wording
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult, Status, TableResult, now
-from dq.model.wording import as_text, counted, expected, hidden_columns, restarted, tally
 from dq.report import addresses, charts
+from dq.report.standing import WORST_FIRST, Standing
 
 _STRIP = 20
 _CHARTED = 40
 _LISTED = 10
-# From worst to best, as the front page orders them.
-_STANDINGS = ("fail", "error", "overdue", "warn", "new", "pass")
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("dq.report"),
@@ -30,14 +29,18 @@ _templates = jinja2.Environment(
 _templates.globals |= {
     "addresses": addresses,
     "charts": charts,
-    "counted": counted,
-    "restarted": restarted,
+    "counted": wording.counted,
+    "restarted": wording.restarted,
 }
 _templates.filters |= {
-    "as_text": as_text,
-    "expected": expected,
-    "hidden_columns": hidden_columns,
-    "tally": tally,
+    "as_text": wording.as_text,
+    "expected": wording.expected,
+    "figure": wording.figure,
+    "sentence": wording.sentence,
+    "moment": wording.moment,
+    "when": wording.when,
+    "hidden_columns": wording.hidden_columns,
+    "tally": wording.tally,
     "anchor": lambda check: f"check-{hashlib.sha256(check.id.encode()).hexdigest()[:10]}",
 }
 # Compiled now, so that the tasks which fork from a worker need not each do it.
@@ -45,46 +48,37 @@ for _name in _templates.list_templates():
     _templates.get_template(_name)
 
 
-class _Row(NamedTuple):
-    suite: SuiteId
-    standing: str
-    recent: list[Summary]
-
-
-def front_page(
-    history: History, suites: Sequence[SuiteId], overdue: Collection[SuiteId] = ()
-) -> str:
-    """`suites` are those that the project has now; any others in the history are listed apart."""
-    recorded = history.suites()
-    rows = []
-    for suite in suites or recorded:
-        recent = history.recent(suite, _STRIP)
-        standings = [recent[0].result.status.value if recent else "new"]
-        if suite in overdue:
-            standings.append("overdue")
-        rows.append(_Row(suite, min(standings, key=_STANDINGS.index), recent))
-    rows.sort(key=lambda row: (_STANDINGS.index(row.standing), row.suite))
+def front_page(history: History, tables: Sequence[Standing], faults: Sequence[str]) -> str:
+    rows = [each for each in tables if not each.is_retired]
+    rows.sort(key=lambda row: WORST_FIRST.index(row.states[0]))
+    counts = {state: sum(state in row.states for row in rows) for state in WORST_FIRST}
     return _render(
         "front.html",
         addresses.FRONT,
-        rows=rows,
-        overdue=overdue,
-        retired=sorted(set(recorded) - {row.suite for row in rows}),
+        faults=faults,
+        counts={state: count for state, count in counts.items() if count},
+        rows=[(row, history.recent(row.suite, _STRIP)) for row in rows],
+        retired=[each.suite for each in tables if each.is_retired],
     )
 
 
-def table(history: History, suite: SuiteId, airflow_url: str | None) -> str:
-    recent = history.recent(suite, _CHARTED)
-    checked = history.last_checked(suite)
-    series = history.series(recent)
+def table(history: History, standing: Standing, airflow_url: str | None) -> str:
+    """Of a table that has a result."""
+    suite, present = standing.suite, standing.present
+    assert present
+    recent, checked = history.recent(suite, _CHARTED), present.checked
+    charted = [each for each in reversed(recent) if not each.result.of_refused_load]
+    series = history.series(charted)
 
     def chart(check: CheckResult) -> charts.Chart | None:
-        return charts.chart(series.get(check.id, []), recent[::-1], from_zero=check.counts_rows)
+        return charts.chart(series.get(check.id, []), charted, from_zero=check.counts_rows)
 
     return _render(
         "table.html",
         addresses.table(suite),
-        latest=recent[0].result,
+        standing=standing,
+        present=present,
+        latest=present.own or present.newest,
         checked=checked,
         passed=[c for c in checked.checks if c.status is Status.PASS] if checked else [],
         reshaped=[each.result for each in recent if each.result.schema_changes],
@@ -113,7 +107,7 @@ def runs(history: History, suite: SuiteId, number: int, airflow_url: str | None)
 
 
 def validation(result: TableResult, airflow_url: str | None) -> str:
-    address = addresses.validation(result.id, result.run)
+    address = addresses.validation(result)
     groups = _by_column(result)
     return _render(
         "validation.html", address, result=result, groups=groups, airflow_url=airflow_url

@@ -1,30 +1,39 @@
 """Brings the sites up to date: a changed page is rendered once, for every site that lacks it."""
 
 import datetime as dt
-import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from math import inf
 
 from dq.history import History, Summary
 from dq.model.errors import DqError
+from dq.model.exact_json import to_json
 from dq.model.names import SuiteId
 from dq.model.results import now
+from dq.project.folder import Project
 from dq.project.settings import Settings
 from dq.report import addresses, pages
-from dq.report.sites import Site, configured_sites
+from dq.report.sites import Marker, Site, configured_sites
+from dq.report.standing import Standing, faults_of, standings
 
 Page = tuple[str, str | None, float]
 """An address, its content or None if it is to go, and the revision that last changed it."""
 
 
-def update_sites(settings: Settings, history: History, suites: Sequence[SuiteId]) -> None:
+def update_sites(settings: Settings, history: History, project: Project) -> None:
     """Call it while the history is locked. A site that fails catches up the next time."""
     identity, revision = history.state()
     pruned = []
     if settings.retention_days:
         pruned = history.prune(now() - dt.timedelta(days=settings.retention_days))
+    tables = {each.suite: each for each in standings(history, project)}
+    idle = {
+        str(suite): "retired" if each.is_retired else "overdue"
+        for suite, each in tables.items()
+        if each.present and (each.is_retired or each.is_overdue)
+    }
+    restated: set[SuiteId] = set()
     shown: dict[Site, int] = {}
     failures = []
 
@@ -41,18 +50,24 @@ def update_sites(settings: Settings, history: History, suites: Sequence[SuiteId]
 
     for site in configured_sites(settings):
         with dropped_on_failure(site):
-            shown[site] = _shown_revision(site, identity)
+            marker = _marker_of(site, identity)
+            shown[site] = marker.revision
+            restated |= {s for s in history.suites() if marker.idle.get(str(s)) != idle.get(str(s))}
             # A site can be ahead of a history that was restored from a backup.
             if not 0 < shown[site] <= revision:
                 shown[site] = 0
-                site.write(addresses.MARKER, _marker(identity, 0))
+                site.write(addresses.MARKER, to_json(Marker(identity)))
     unshown = history.since(min(shown.values(), default=revision))
     new = (summary for summary in unshown if sites_behind(summary.revision))
     last = [
-        (addresses.FRONT, pages.front_page(history, suites), inf),
-        (addresses.MARKER, _marker(identity, revision), inf),
+        (
+            addresses.FRONT,
+            pages.front_page(history, list(tables.values()), faults_of(project)),
+            inf,
+        ),
+        (addresses.MARKER, to_json(Marker(identity, revision, idle)), inf),
     ]
-    changed_pages = _changed_pages(history, new, pruned, settings.airflow_url)
+    changed_pages = _changed_pages(history, tables, new, pruned, restated, settings.airflow_url)
     for address, content, changed in chain(changed_pages, last):
         for site in sites_behind(changed):
             with dropped_on_failure(site):
@@ -65,26 +80,26 @@ def update_sites(settings: Settings, history: History, suites: Sequence[SuiteId]
         raise DqError("; ".join(failures))
 
 
-def _shown_revision(site: Site, identity: str) -> int:
-    if not (content := site.read(addresses.MARKER)):
-        return 0
-    marker = json.loads(content)
-    if marker["history"] == identity:
-        return int(marker["revision"])
-    site.make_way(of_history=marker["history"], for_history=identity)
-    return _shown_revision(site, identity)
-
-
-def _marker(identity: str, revision: int) -> str:
-    return json.dumps({"history": identity, "revision": revision})
+def _marker_of(site: Site, identity: str) -> Marker:
+    if not (marker := Marker.of(site)):
+        return Marker(identity)
+    if marker.history == identity:
+        return marker
+    site.make_way(of_history=marker.history, for_history=identity)
+    return _marker_of(site, identity)
 
 
 def _changed_pages(
-    history: History, new: Iterable[Summary], pruned: list[Summary], airflow_url: str | None
+    history: History,
+    standing: Mapping[SuiteId, Standing],
+    new: Iterable[Summary],
+    pruned: list[Summary],
+    restated: Iterable[SuiteId],
+    airflow_url: str | None,
 ) -> Iterator[Page]:
     """In an order that never leaves a link to a page that isn't there."""
     lists: dict[tuple[SuiteId, int], float] = {}
-    tables: dict[SuiteId, float] = {}
+    tables = dict.fromkeys(restated, inf)
 
     def relist(suite: SuiteId, number: int | None, changed: float) -> None:
         if number is not None:
@@ -95,7 +110,7 @@ def _changed_pages(
     for summary in new:
         result = history.whole(summary)
         page = pages.validation(result, airflow_url)
-        yield addresses.validation(result.id, result.run), page, summary.revision
+        yield addresses.validation(result), page, summary.revision
         relist(result.id, summary.number, summary.revision)
     for summary in pruned:
         relist(summary.result.id, summary.number, inf)
@@ -108,6 +123,6 @@ def _changed_pages(
             emptied.append(addresses.runs(suite, first))
     for suite, changed in sorted(tables.items()):
         yield addresses.expectations(suite), pages.expectations(history, suite), changed
-        yield addresses.table(suite), pages.table(history, suite, airflow_url), changed
-    gone = (addresses.validation(summary.result.id, summary.result.run) for summary in pruned)
+        yield addresses.table(suite), pages.table(history, standing[suite], airflow_url), changed
+    gone = (addresses.validation(summary.result) for summary in pruned)
     yield from ((address, None, inf) for address in (*emptied, *gone))

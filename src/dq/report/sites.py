@@ -7,11 +7,14 @@ import secrets
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, Self
+
+import msgspec
 
 from dq.model.errors import DqError
+from dq.model.exact_json import to_json
 from dq.model.names import slug
 from dq.model.private import private_file, private_folder
 from dq.model.sensitive import Sensitive
@@ -34,6 +37,24 @@ class Site(Protocol):
 
     def make_way(self, *, of_history: str, for_history: str) -> None:
         """Called when the site shows another history than the one being published."""
+
+
+@dataclass(frozen=True)
+class Marker:
+    """What a site shows."""
+
+    history: str
+    revision: int = 0
+    idle: dict[str, str] = field(default_factory=dict)
+    """The tables whose pages say that they are overdue or retired, which no new result marks."""
+
+    @classmethod
+    def of(cls, site: Site) -> Self | None:
+        """A site whose marker is damaged is written anew, like one that has none."""
+        try:
+            return msgspec.json.decode(site.read(addresses.MARKER) or b"", type=cls)
+        except (msgspec.DecodeError, UnicodeError):
+            return None
 
 
 def configured_sites(settings: Settings) -> list[Site]:
@@ -96,8 +117,8 @@ class LocalSite:
         private_folder(self.folder)
         cleared = {tuple(mark) for mark in json.loads(self.read(_CLEARED) or "[]")}
         if sources := {source for source, *_ in marks - cleared}:
-            marker = json.loads(self.read(addresses.MARKER) or "{}")
-            self.write(addresses.MARKER, json.dumps(marker | {"revision": 0}))
+            if marker := Marker.of(self):
+                self.write(addresses.MARKER, to_json(Marker(marker.history)))
             for source in sources:
                 for pages in self.folder.glob(f"*/{slug(source)}/"):
                     shutil.rmtree(pages)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from textwrap import shorten
 from typing import Any
 
 from rich import box
@@ -17,13 +18,18 @@ from dq.model.wording import (
     counted,
     finding_with_values,
     hidden_columns,
+    moment,
     restarted,
+    sentence,
+    since,
     summary,
     tally,
+    when,
 )
 
 _SAMPLES_SHOWN = 5
 _COLUMNS_SHOWN = 6
+_SENTENCE_SHOWN = 200
 _STYLES = {
     Status.PASS: "green",
     Status.WARN: "yellow",
@@ -70,15 +76,20 @@ def show_results(results: Sequence[TableResult]) -> None:
 
 
 def show_history(results: Sequence[TableResult]) -> None:
-    table = _table("Checked (UTC)", "Status", "Table", "Rows", "Checks", "Run")
-    table.columns[3].justify = "right"
+    days = ["Data of"] if any(result.dated for result in results) else []
+    table = _table(*days, "Checked (UTC)", "Status", "Table", "Rows", "Checks", "Run")
+    table.columns[-3].justify = "right"
     for result in results:
         table.add_row(
+            *([str(result.data_day or "")] if days else []),
             f"{result.checked_at:%Y-%m-%d %H:%M}",
             _status(result.status),
             safe(result.id),
-            "" if result.row_count is None else f"{result.row_count:,}",
-            safe(result.error or tally(result)),
+            "" if result.row_count is None or result.of_refused_load else f"{result.row_count:,}",
+            safe(
+                ("file not loaded: " if result.of_refused_load else "")
+                + (result.error or tally(result))
+            ),
             safe(result.run.id),
         )
     console().print(table)
@@ -100,9 +111,12 @@ def _show_check(out: Console, result: TableResult, check: CheckResult) -> None:
     out.print()
     title = Text(safe(f"{result.id} › {check.title}"), "bold")  # noqa: RUF001
     out.print(_status(check.status), title, soft_wrap=True)
-    lines = [finding_with_values(check), check.error_detail, *hidden_columns(check)]
-    if check.failing_since and check.failing_since < result.checked_at:
-        lines.append(f"since {check.failing_since:%Y-%m-%d %H:%M} UTC")
+    asked = (
+        "" if check.error else shorten("".join(sentence(check)), _SENTENCE_SHOWN, placeholder="…")
+    )
+    lines = [finding_with_values(check), asked, check.error_detail, *hidden_columns(check)]
+    if check.failing_since and moment(check.failing_since, result.dated) != when(result):
+        lines.append(since(check.failing_since, result.dated))
     for line in filter(None, lines):
         out.print(f"     {safe(line)}", soft_wrap=True)
     if check.samples and check.samples.rows:

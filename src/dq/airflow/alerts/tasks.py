@@ -10,8 +10,8 @@ from dq.airflow.addresses import report_address, table_address
 from dq.airflow.alerts.hooks import deliver
 from dq.airflow.loading import LoadFileOperator
 from dq.airflow.operators import ProblemOperator, TableOperator
-from dq.alerts.observations import Observation, Outcome, of_load, of_table
-from dq.alerts.sending import Faults, send_alerts, with_owner
+from dq.alerts.observations import Observation, Outcome, of_load, of_past_day, of_table
+from dq.alerts.sending import Faults, is_of_past_day, send_alerts, with_owner
 from dq.history import History
 from dq.model.names import SuiteId
 from dq.model.results import Run, Status, TableResult
@@ -37,10 +37,12 @@ def alert(settings: Settings, run: Run, ended: Sequence[Ended]) -> Faults:
     faults = Faults()
     recorded: dict[SuiteId, TableResult] = {}
     errors = _missing_errors(run, ended, {})
+    past: set[SuiteId] = set()
     with faults.noted(), History.open(settings) as history:
-        for result in history.results(run_id=run.id, dag_id=run.dag_id):
+        for result in reversed(history.results(run_id=run.id, dag_id=run.dag_id)):
             recorded[result.id] = with_owner(history, result)
         errors = [with_owner(history, each) for each in _missing_errors(run, ended, recorded)]
+        past = {each.id for each in (*recorded.values(), *errors) if is_of_past_day(history, each)}
     results = recorded | {error.id: error for error in errors}
 
     outcome = Outcome()
@@ -48,6 +50,9 @@ def alert(settings: Settings, run: Run, ended: Sequence[Ended]) -> Faults:
         task = each.task
         if isinstance(task, TableOperator) and (found := results.get(task.suite_id)):
             observe = of_load if isinstance(task, LoadFileOperator) else of_table
+            if observe is of_table and found.id in past:
+                observe = of_past_day
+                outcome.skipped.add(task.task_id)
             outcome.add(*observe(found, task.task_id, table_address(settings, found.id)))
         elif not isinstance(task, TableOperator) and each.state in {"success", *_FAILURES}:
             outcome.add(_of_task(settings, each, run))

@@ -1,0 +1,34 @@
+"""The order of a suite's results: by the data's day if it is dated, and then by time checked."""
+
+import datetime as dt
+
+import sqlalchemy as sa
+
+from dq.history.schema import UtcTime, results
+from dq.model.results import TableResult
+
+_PLACE = (results.c.day, sa.func.coalesce(results.c.data_day, results.c.day), results.c.checked_at)
+OLDEST_FIRST = (*_PLACE, results.c.revision)
+NEWEST_FIRST = tuple(column.desc() for column in OLDEST_FIRST)
+
+
+def day_of(result: TableResult) -> dt.date:
+    """A day in the future counts as the day of the check, or one typo would hide all later runs."""
+    checked = result.checked_at.astimezone(dt.UTC).date()
+    return min(result.data_day or checked, checked)
+
+
+def days_of(result: TableResult) -> tuple[dt.date, dt.date]:
+    return day_of(result), result.data_day or day_of(result)
+
+
+def up_to(result: TableResult) -> sa.ColumnElement[bool]:
+    return (results.c.day <= day_of(result)) & (sa.tuple_(*_PLACE) <= _place(result))
+
+
+def after(result: TableResult) -> sa.ColumnElement[bool]:
+    return (results.c.day >= day_of(result)) & (sa.tuple_(*_PLACE) > _place(result))
+
+
+def _place(result: TableResult) -> sa.Tuple:
+    return sa.tuple_(*map(sa.literal, days_of(result)), sa.literal(result.checked_at, UtcTime))

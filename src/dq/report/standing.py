@@ -1,0 +1,80 @@
+"""What the report says of each table, and of the project."""
+
+import datetime as dt
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+
+from dq.history import History, Present
+from dq.model.errors import DqError
+from dq.model.names import SuiteId
+from dq.model.results import Status, now
+from dq.project.folder import Project
+from dq.project.schedule import next_time
+
+WORST_FIRST = ("fail", "error", "refused", "overdue", "warn", "new", "pass")
+_UNSCHEDULED_LIFE = dt.timedelta(days=7)
+# Only Airflow knows the schedule's time zone.
+_ANY_ZONE = dt.timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Standing:
+    suite: SuiteId
+    present: Present | None
+    is_overdue: bool
+    is_retired: bool
+
+    @property
+    def states(self) -> list[str]:
+        """All that holds of the table, the worst first. It has passed only if nothing else does."""
+        if self.is_retired:
+            return ["retired"]
+        own = self.present.own if self.present else None
+        holds = {
+            "fail": own and own.has_bad_data,
+            "error": own and own.status is Status.ERROR,
+            "refused": self.present and self.present.refused,
+            "overdue": self.is_overdue,
+            "warn": own and own.status is Status.WARN,
+            "new": not self.present,
+        }
+        return [state for state in WORST_FIRST if holds.get(state)] or ["pass"]
+
+
+def standing_of(
+    history: History, project: Project, suite: SuiteId, overdue: Collection[SuiteId] = ()
+) -> Standing:
+    """`overdue` are those that Airflow already knows to be late."""
+    present = Present.of(history, suite)
+    source = project.sources.get(suite.source)
+    schedule = source.schedule_of(suite.name) if source else None
+    is_stale = present is not None and _good_until(present.as_of, schedule) < now()
+    # A broken sources.yml hides the suites, but removes none.
+    is_retired = bool(project.sources) and all(each.id != suite for each in project.suites)
+    return Standing(suite, present, is_stale or suite in overdue, is_retired)
+
+
+def standings(
+    history: History, project: Project, overdue: Collection[SuiteId] = ()
+) -> list[Standing]:
+    suites = {*history.suites(), *(suite.id for suite in project.suites)}
+    return [standing_of(history, project, suite, overdue) for suite in sorted(suites)]
+
+
+def faults_of(project: Project) -> list[str]:
+    faults = [str(problem).removeprefix(f"{project.root}/") for problem in project.problems]
+    for source in project.sources.values():
+        for schedule in filter(None, [source.schedule, *source.checked_elsewhere.values()]):
+            try:
+                next_time(schedule, now())
+            except DqError as error:
+                faults.append(f"sources.yml: the schedule of {source.name}: {error}")
+    return faults if faults or project.sources else ["sources.yml names no source"]
+
+
+def _good_until(as_of: dt.datetime, schedule: str | None) -> dt.datetime:
+    if schedule:
+        with suppress(DqError):
+            return next_time(schedule, as_of + _ANY_ZONE) + _ANY_ZONE
+    return as_of + _UNSCHEDULED_LIFE
