@@ -1,6 +1,8 @@
 """Samples, queries to paste, sensitive columns, and how much reading they take."""
 
+import pymysql
 import pytest
+import sqlalchemy as sa
 
 from dq.model.exact_json import to_json
 from dq.model.wording import summary, tally
@@ -168,3 +170,15 @@ def test_a_drivers_error_that_quotes_a_cell_reaches_no_log_and_no_sensitive_suit
     assert "secret" in result.checks[0].error_detail
     assert "secret" not in summary(result)
     assert "secret" not in to_json(server.check(suite | {"sensitive": ["c"]}))
+
+
+def test_a_query_runs_in_a_client_with_no_database_and_another_character_set(server):
+    server.table("id INT PRIMARY KEY, c VARCHAR(9)", [(1, "\u3000"), (2, "é"), (3, "x")])
+    checks = ["not_blank", {"in_set": ["é", "x"]}, {"references": "t.id"}]
+    own = {"sql": "SELECT * FROM {batch} JOIN t AS other USING (id) WHERE other.c = 'é'"}
+    result = server.check({"columns": {"c": checks}, "checks": [own]})
+    url = sa.make_url(server.url)
+    login = {"host": url.host, "port": url.port, "user": url.username}
+    with pymysql.connect(**login, password=url.password or "", charset="latin1") as client:
+        for check, count in zip(result.checks, [1, 1, 3, 1], strict=True):
+            assert client.cursor().execute(check.query.encode()) == count, check.query

@@ -29,7 +29,7 @@ def test_a_result_comes_back_whole(sqlite, history):
     assert history.record([checked]) == history.results()
 
 
-def test_a_retry_replaces_its_result_and_another_run_does_not(history):
+def test_a_retry_replaces_a_try_that_could_not_check_and_another_run_does_not(history):
     history.record([result(0, "error", run_id="a"), result(1, "fail", run_id="b")])
     history.record([result(2, "pass", run_id="a")])
     same_id_in_another_dag = result(3, "warn", run_id="a")

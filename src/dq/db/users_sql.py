@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 if TYPE_CHECKING:
     from sqlglot import exp
+    from sqlglot.tokenizer_core import Token
 
 _SQLGLOT_NAMES = {"mariadb": "mysql", "postgresql": "postgres", "mssql": "tsql"}
 # The server runs what is in these comments, and sqlglot skips it.
@@ -71,7 +72,7 @@ class UsersSql:
 
         end = len(self.text)
         with suppress(SqlglotError, ValueError):
-            tokens = self._parser().tokenize(self.text)
+            tokens = self.tokens
             while tokens and tokens[-1].token_type is TokenType.SEMICOLON:
                 end = tokens.pop().start
         return self.text[:end].strip().rstrip("; \n")
@@ -97,7 +98,7 @@ class UsersSql:
     @property
     def without_create(self) -> str:
         """The query of a view, which some databases give within its CREATE statement."""
-        first, *tokens = self._parser().tokenize(self.text)
+        first, *tokens = self.tokens
         if first.text.upper() != "CREATE":
             return self.statement
         start = next(token.end for token in tokens if token.token_type.name == "ALIAS")
@@ -110,7 +111,7 @@ class UsersSql:
 
         if not isinstance(self.tree, exp.And | exp.Paren):
             return [self.text]
-        tokens = self._parser().tokenize(self.text)
+        tokens = self.tokens
         if isinstance(self.tree, exp.Paren):
             return replace(self, text=self.text[tokens[0].end + 1 : tokens[-1].start]).conjuncts
         terms, start, depth, in_between = [], 0, 0, False
@@ -146,7 +147,7 @@ class UsersSql:
         from sqlglot import exp
 
         assert self.tree
-        tokens = pairwise(self._parser().tokenize(self.text))
+        tokens = pairwise(self.tokens)
         called = {a.text.lower() for a, b in tokens if b.token_type.name == "L_PAREN"}
         return called.intersection(known) | {
             call.name
@@ -180,6 +181,23 @@ class UsersSql:
         for start, end, new in sorted(edits, reverse=True):
             text = text[:start] + new + text[end:]
         return text
+
+    def within(self, schema: str) -> str:
+        """The text, with the quoted `schema` before each table that has none."""
+        assert self.tree
+        starts = {
+            table.this.meta["start"]
+            for table in stored_tables(self.tree)
+            if not table.db and table.name.lower() != "dual"
+        }
+        text = self.text
+        for start in sorted(starts, reverse=True):
+            text = f"{text[:start]}{schema}.{text[start:]}"
+        return text
+
+    @property
+    def tokens(self) -> "list[Token]":
+        return list(self._parser().tokenize(self.text))
 
     def _parser(self) -> Any:
         from sqlglot import Dialect

@@ -38,6 +38,9 @@ def add_evidence(batch: Batch, findings: dict[Scope, Finding]) -> None:
             query = scope.all_columns(finding.bad_rows)
             with suppress(QueryError):
                 finding.query = _pasteable(scope, query, finding)
+        elif finding.query:
+            with suppress(QueryError):
+                finding.query = scope.db.for_pasting(finding.query)
 
 
 def _add_samples(batch: Batch, failed: dict[Scope, Finding]) -> None:

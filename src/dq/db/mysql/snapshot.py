@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 from typing import Any
 
@@ -16,10 +16,12 @@ from dq.db.column import Column, Sql
 from dq.db.errors import GaveWay, QueryError
 from dq.db.mysql.driver import code_of, mysql_engine
 from dq.db.mysql.lookout import MySqlLookout
+from dq.db.mysql.pasting import self_contained
 from dq.db.mysql.session import MySqlSession
 from dq.db.mysql.sql import SERVER_ZONE, convert, digest, double, exact_decimal
 from dq.db.schema import Family
 from dq.db.snapshot import Snapshot
+from dq.db.users_sql import UsersSql
 from dq.model.scales import Scale, moment_text
 
 _TIMED_OUT = {1205, 1969, 3024}
@@ -134,7 +136,18 @@ class MySqlSnapshot(MySqlSession, Snapshot):
 
     def for_pasting(self, query: str) -> str:
         correlated = self.is_mariadb and "EXISTS (" in query
-        return f"SET STATEMENT {_NO_SUBQUERY_CACHE} FOR\n{query}" if correlated else query
+        database = self.quoted(self.database) if self.database else None
+        *setup, query = self_contained(
+            UsersSql.on(self.connection, query), database, self._functions
+        )
+        if correlated:
+            setup.append(f"SET STATEMENT {_NO_SUBQUERY_CACHE} FOR")
+        return "\n".join([*setup, query])
+
+    @cached_property
+    def _functions(self) -> list[str]:
+        query = "SELECT routine_name FROM information_schema.routines WHERE routine_schema = :name"
+        return [name.lower() for (name,) in self.ask(query, name=self.database)]
 
 
 def _index_probe(child: Column, parent: Column, scale: Scale) -> Sql | None:

@@ -1,0 +1,131 @@
+"""The report and the alerts never say that all is well when it isn't."""
+
+import datetime as dt
+import re
+from dataclasses import replace
+
+import pytest
+
+from dq.alerts.news import news
+from dq.alerts.observations import Outcome, of_past_day, of_table
+from dq.alerts.sending import is_of_past_day
+from dq.history import History, Present
+from dq.model.results import Status, now
+from dq.report import addresses
+from dq.report.charts import _labels
+from dq.run import publish
+from tests.support.made_up import result
+
+TODAY = 400
+
+
+def of_day(day, status="pass", dated=True):
+    """Checked now, as in a backfill."""
+    return replace(result(day, status), checked_at=now(), dated=dated)
+
+
+@pytest.fixture
+def project(sqlite):
+    sqlite.write("expectations/db/t.yml", "columns: {c: [not_null]}")
+    return sqlite
+
+
+def text_of(project, address=addresses.FRONT):
+    page = (project.settings.site_dir / address).read_text().partition("<main>")[2]
+    return " ".join(re.sub("<[^>]+>", "", page).split())
+
+
+def test_a_backfill_keeps_the_present_and_corrects_since_when_it_fails(settings):
+    def since_after(new):
+        history.record([new])
+        present = Present.of(history, new.id).own
+        assert present.run.date == result(9).run.date
+        return present.checks[0].failing_since.date()
+
+    with History.open(settings) as history:
+        assert since_after(of_day(9, "fail")) == result(9).run.date
+        assert since_after(of_day(2)) == result(9).run.date
+        assert since_after(of_day(7, "fail")) == result(7).run.date
+        assert since_after(of_day(8)) == result(9).run.date
+        with history.locked():
+            history.prune(now())
+        assert [each.status for each in history.results()] == ["fail"]
+
+
+def test_results_that_did_not_say_they_were_dated_are_put_in_order(settings):
+    with History.open(settings) as history:
+        history.record([of_day(9, "fail", None), of_day(2, dated=None), of_day(5)])
+        assert [r.data_day for r in history.results()] == [result(n).run.date for n in (9, 5, 2)]
+
+
+def test_a_day_in_the_future_hides_no_later_run(settings):
+    typo = replace(of_day(9000), checked_at=now() - dt.timedelta(days=1))
+    with History.open(settings) as history:
+        history.record([typo, of_day(TODAY, "fail")])
+        assert Present.of(history, typo.id).own.status == "fail"
+
+
+def test_an_old_day_is_news_of_that_day_and_recovers_nothing(settings):
+    def labels_after(table):
+        nonlocal sent
+        (table,) = history.record([table])
+        past = is_of_past_day(history, table)
+        outcome = Outcome(skipped={"t"} if past else set())
+        outcome.add(*(of_past_day if past else of_table)(table, "t", ""))
+        alarms = [each for each in outcome.observations.values() if each.status != "pass"]
+        lines, sent = news(outcome, alarms, sent, now())
+        return [line.label for line in lines]
+
+    sent = []
+    with History.open(settings) as history:
+        days = [(9, "fail"), (2, "pass"), (3, "fail"), (4, "pass"), (10, "pass")]
+        heard = [labels_after(of_day(*each)) for each in days]
+    assert heard == [["Failing"], [], ["Failing"], [], ["Recovered"]]
+
+
+def test_a_cleared_task_keeps_its_failure_and_its_page(project):
+    statuses = ["error", "fail", "error", "pass"]
+    tries = [result(TODAY - 3 + n, status, run_id="a") for n, status in enumerate(statuses)]
+    recorded = publish(project.settings, *tries)
+    assert [each.attempt for each in recorded] == [0, 0, 1, 1]
+    assert "Failed" in text_of(project, addresses.validation(tries[0]))
+    assert "Passed" in text_of(project, addresses.validation(recorded[-1]))
+    assert "Every table passed" in text_of(project)
+
+
+def test_a_failure_beside_an_error_is_bad_data_and_a_refused_file_is_not(project):
+    project.write("expectations/db/u.yml", "columns: {c: [not_null]}")
+    failed, broke = result(TODAY, "fail"), result(TODAY, "error")
+    both = replace(broke, checks=[*failed.checks, replace(broke.checks[0], id="d")])
+    refused = replace(result(TODAY, "fail", "u"), of_refused_load=True, row_count=777)
+    publish(project.settings, both, result(TODAY - 1, suite="u"), refused)
+    assert both.status is Status.ERROR
+    assert "Bad data in 1 of 2 tables" in text_of(project)
+    assert "A file was not loaded into 1 of 2 tables" in text_of(project)
+    assert "777" not in text_of(project) + text_of(project, addresses.table(refused.id))
+
+
+def test_an_old_result_a_removed_suite_and_a_broken_project_are_told(project):
+    old = result(TODAY - 40)
+    publish(project.settings, old)
+    assert "1 of 1 table should have been checked by now" in text_of(project)
+    (project.root / "expectations/db/t.yml").rename(project.root / "expectations/db/t.ym")
+    publish(project.settings)
+    assert "t.ym: is not a suite" in text_of(project)
+    assert "no longer checked" in text_of(project, addresses.table(old.id))
+    project.write("sources.yml", "[broken")
+    publish(project.settings)
+    assert "The project has 1 fault sources.yml" in text_of(project)
+
+
+@pytest.mark.parametrize("damage", [b"", b"{", b"[]", b'{"history": 1}', b"\xff"])
+def test_a_site_with_a_damaged_marker_is_written_anew(project, damage):
+    publish(project.settings, result(TODAY - 1))
+    (project.settings.site_dir / addresses.MARKER).write_bytes(damage)
+    publish(project.settings, result(TODAY, "fail"))
+    assert "Bad data" in text_of(project)
+
+
+def test_the_ends_of_a_narrow_axis_differ():
+    assert list(_labels(1000.1, 1000.4).values()) == ["1,000.1", "1,000.4"]
+    assert list(_labels(12_000_001, 12_000_002).values()) == ["12,000,001", "12,000,002"]
