@@ -1,14 +1,19 @@
+import json
 from dataclasses import replace
 
 import pytest
+import sqlalchemy as sa
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 
-from dq.history import History
+from dq.history import History, database
 from dq.history.alerts import metadata
 from dq.history.readings import readings
 from dq.model.errors import DqError
-from dq.model.results import Run, TableResult
+from dq.model.exact_json import to_json
+from dq.model.results import Run, TableResult, now
 from tests.support.made_up import result
 
 
@@ -84,3 +89,36 @@ def test_pruning_spares_what_steady_learns_from_and_no_more(settings):
         )
     assert [each.value for each in spared] == list(range(3, 60))
     assert len(other) == 1
+
+
+def test_the_first_releases_results_open_whole_and_take_their_place(settings):
+    bad, good = (replace(result(*each), checked_at=now()) for each in [(9, "fail"), (2,)])
+    with database._engine(settings.history_url.get_secret_value()).connect() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(database._MIGRATIONS))
+        with database.locked(connection):
+            command.upgrade(config, "0002")
+        for number, each in enumerate([bad, good]):
+            document = json.loads(to_json(replace(each, checks=[])))
+            released = {k: v for k, v in document.items() if k not in {"attempt", "dated", "where"}}
+            row = {"source": "db", "suite": "t", "number": number, "tally": "1 passed"}
+            row |= {"run_id": each.run.id, "dag_id": "a_dag", "run_date": each.run.date.isoformat()}
+            row |= {
+                "checked_at": f"{each.checked_at:%Y-%m-%d %H:%M:%S.%f}",
+                "of_refused_load": False,
+            }
+            check = {"position": 0, "check_id": "c", "document": to_json(each.checks[0])}
+            for name, values in {
+                "results": row | {"document": json.dumps(released)},
+                "check_results": check,
+            }.items():
+                values |= {"revision": number + 1, "status": each.status.value}
+                insert = f"INSERT INTO {name} ({', '.join(values)}) VALUES (:{', :'.join(values)})"
+                connection.execute(sa.text(insert), values)
+        connection.exec_driver_sql("UPDATE state SET revision = 2")
+        connection.exec_driver_sql("INSERT INTO suites VALUES ('db', 't', 2)")
+
+    with History.open(settings) as history:
+        assert history.results() == [good, bad]
+        history.record([replace(result(5), checked_at=now(), dated=True)])
+        assert [r.data_day for r in history.results()] == [result(n).run.date for n in (9, 5, 2)]

@@ -52,11 +52,13 @@ def update_sites(settings: Settings, history: History, project: Project) -> None
         with dropped_on_failure(site):
             marker = _marker_of(site, identity)
             shown[site] = marker.revision
-            restated |= {s for s in history.suites() if marker.idle.get(str(s)) != idle.get(str(s))}
             # A site can be ahead of a history that was restored from a backup.
             if not 0 < shown[site] <= revision:
                 shown[site] = 0
                 site.write(addresses.MARKER, to_json(Marker(identity)))
+            else:
+                changed_state = {name for name, _ in marker.idle.items() ^ idle.items()}
+                restated |= {suite for suite in history.suites() if str(suite) in changed_state}
     unshown = history.since(min(shown.values(), default=revision))
     new = (summary for summary in unshown if sites_behind(summary.revision))
     last = [

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from textwrap import shorten
 from typing import Any
 
 from rich import box
@@ -111,9 +110,9 @@ def _show_check(out: Console, result: TableResult, check: CheckResult) -> None:
     out.print()
     title = Text(safe(f"{result.id} › {check.title}"), "bold")  # noqa: RUF001
     out.print(_status(check.status), title, soft_wrap=True)
-    asked = (
-        "" if check.error else shorten("".join(sentence(check)), _SENTENCE_SHOWN, placeholder="…")
-    )
+    asked = "" if check.error else "".join(sentence(check))
+    if len(asked) > _SENTENCE_SHOWN:
+        asked = f"{asked[:_SENTENCE_SHOWN]}…"
     lines = [finding_with_values(check), asked, check.error_detail, *hidden_columns(check)]
     if check.failing_since and moment(check.failing_since, result.dated) != when(result):
         lines.append(since(check.failing_since, result.dated))
