@@ -6,6 +6,8 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
+from dq.db.session import Session
+from dq.db.writer import Writer
 from dq.load import merge
 from tests.support import servers
 from tests.support.checking import ServerDatabase, connect
@@ -178,3 +180,36 @@ def test_a_table_of_another_database_with_a_key_on_a_prefix(server):
         assert rows(server, table=table) == [("b", 5), ("c", 7)]
     finally:
         server.sql(f"DROP DATABASE {other}")
+
+
+@pytest.mark.parametrize("header", ["id,code,n", "other,code,n"], ids=["whole", "numbered"])
+def test_repeated_keys_are_found_without_a_statement_for_each(db, header, monkeypatch):
+    db.table(f"id {serial(db)}, code INT UNIQUE, n INT CHECK (n > 0)", [])
+    options(db, max_rejects=0.9)
+    run, statements = Session.run, []
+    monkeypatch.setattr(Session, "run", lambda *a, **k: statements.append(1) or run(*a, **k))
+    pairs = "".join(f"{2 * n},{n},1\n{2 * n + 1},{n},2\n" for n in range(1, 2001))
+    outcome = loaded(db, f"{header}\n1,1,0\n{pairs}")
+    assert "line 4, column code: repeats the key of another row" in outcome.summary()
+    assert rows(db, "code, n") == [(n, 1) for n in range(1, 2001)]
+    assert len(statements) < 300
+
+
+def test_a_repeat_of_a_generated_key_names_its_line(db):
+    db.table("id INT PRIMARY KEY, n INT, size INT AS (ABS(n)) STORED UNIQUE", [])
+    assert "line 3, column size: repeats the key" in refusal(db, "id,n\n1,5\n2,-5\n3,6\n")
+
+
+def test_a_server_that_refuses_get_lock_is_named_as_the_cause(server, monkeypatch):
+    server.table("id INT PRIMARY KEY", [])
+    # The server refuses so long a name.
+    monkeypatch.setattr(Writer, "name_for", lambda *_: "x" * 999)
+    assert "take turns through GET_LOCK" in load(server, "id\n1\n").result.error
+
+
+@pytest.mark.parametrize("mode", ["replace", "upsert"])
+def test_a_row_that_lacks_one_unique_key_is_told_by_the_next(db, mode):
+    people = [(1, "a", 111, 1), (2, None, 222, 1)]
+    db.table(f"id {serial(db)}, email CHAR(1) UNIQUE, phone INT UNIQUE, opted_out INT", people)
+    loaded(db, "id,email,phone\n1,a,111\n,,222\n", mode)
+    assert rows(db) == people

@@ -37,7 +37,8 @@ def receive(
 ) -> None:
     """The database takes one batch while the next is converted.
 
-    Whole rows go straight to the staging table, and others wait in a temporary one.
+    Rows go straight to the staging table until one lacks something or is refused. From there on
+    they wait in a temporary one, for of two with one key, the first must stay.
     """
     fields = [plan.target.fields[name] for name in plan.incoming]
     converters = [_converter(plan, file, name, not_null) for name in plan.from_file]
@@ -47,16 +48,17 @@ def receive(
     staging = db.quoted(db.name_for("staging"), plan.target.schema)
     table = INCOMING if plan.lacking or needs_zone else staging
 
-    def send(
-        table: str, lines: list[int], columns: list[Values], insert_all: Callable[[], None]
-    ) -> None:
+    def send(lines: list[int], columns: list[Values], insert_all: Callable[[], None]) -> None:
+        nonlocal table
+
         def insert(rows: range) -> None:
             part = slice(rows.start, rows.stop)
-            db.insertion(table, fields, lines[part], [column[part] for column in columns])()
+            db.insertion(INCOMING, fields, lines[part], [column[part] for column in columns])()
 
         try:
             insert_all()
         except BadRow:
+            table = INCOMING
             find_bad(range(len(lines)), insert, lambda row, fault: rejects.add(lines[row], fault))
 
     with ThreadPoolExecutor(max_workers=1) as sender:
@@ -66,15 +68,16 @@ def receive(
             faults, lines, columns = _convert(batch, converters)
             columns += [[None] * len(lines)] * (len(fields) - len(columns))
             if any(f.is_serial and None in c for f, c in zip(fields, columns, strict=True)):
-                # So do all later rows, for of two with one key, the first must stay.
                 table = INCOMING
-            insert_all = db.insertion(table, fields, lines, columns)
+            insert_all = db.insertion(meant := table, fields, lines, columns)
             if sending:
                 sending.result()
+            if table != meant:
+                insert_all = db.insertion(table, fields, lines, columns)
             for line in sorted(faults):
                 rejects.add(line, faults[line])
             if lines:
-                sending = sender.submit(send, table, lines, columns, insert_all)
+                sending = sender.submit(send, lines, columns, insert_all)
             progress(batch.bytes_read / max(file.file.size, 1))
         if sending:
             sending.result()

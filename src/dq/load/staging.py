@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from decimal import Decimal
+from functools import partial
 
 import sqlalchemy as sa
 from sqlalchemy import func
@@ -24,6 +25,7 @@ AT_A_TIME = 10_000
 
 _LINES_AT_A_TIME = 50_000
 _MAX_ROUNDS = 10
+_REPEATS = "repeats the key of another row"
 _USUAL_SHRINK, _FEW_ROWS = Decimal("0.2"), Decimal(10)
 
 
@@ -140,9 +142,14 @@ class Staging:
         ours = self.incoming.c[serial]
         if not self._has(self.incoming.c[LINE], ours.is_(None)):
             return
-        for key in self._natural_keys()[:1]:
+        keys = self._natural_keys()
+        for n, key in enumerate(keys):
+            # A later key tells only those rows that the earlier ones cannot.
+            unknown = (self.plan.lacks(earlier, self.live) for earlier in keys[:n])
             # A join would lock the live rows, where a subquery does not.
-            theirs = sa.select(self.live.c[serial]).where(same_key(key, self.live, self.incoming))
+            theirs = sa.select(self.live.c[serial]).where(
+                same_key(key, self.live, self.incoming), *unknown
+            )
             db.run(
                 self.incoming.update()
                 .where(ours.is_(None))
@@ -176,33 +183,42 @@ class Staging:
             yield orphans, Fault(ours, f"refers to no row of {name}")
         for key in self.plan.other_keys if self.stand_in.key else []:
             taken = lines.where(same_key(key, other, staged), self.is_left_alone(other))
-            yield taken, Fault(key.columns, "repeats the key of another row")
+            yield taken, Fault(key.columns, _REPEATS)
 
     def _copy(self, rejects: Rejects, progress: Callable[[float], None]) -> None:
         line = self.incoming.c[LINE]
         first, last = self.db.run(sa.select(func.min(line), func.max(line))).one()
         if first is None:
             return
-        for rows in self._selects():
+        selects = self._selects()
 
-            def insert(lines: range, rows: Select = rows) -> None:
+        def copy(lines: range, suffix: str = "") -> None:
+            def insert(rows: Select, lines: range) -> None:
                 some = rows.where(line.between(lines[0], lines[-1])).order_by(line)
                 names = list(rows.selected_columns.keys())
-                self.db.run(self.staged.insert().from_select(names, some))
+                self.db.run(self.staged.insert().from_select(names, some.suffix_with(suffix)))
 
-            for start in range(first, last + 1, _LINES_AT_A_TIME):
-                lines = range(start, min(start + _LINES_AT_A_TIME, last + 1))
-                find_bad(lines, insert, lambda line, fault: rejects.add(line, self._in_file(fault)))
-                progress(lines.stop / (last + 1))
+            for rows in selects:
+                find_bad(lines, partial(insert, rows), rejects.add)
+
+        # Repeats may be half of a file, too many to find by halving.
+        for start in range(first, last + 1, _LINES_AT_A_TIME):
+            lines = range(start, min(start + _LINES_AT_A_TIME, last + 1))
+            copy(lines, self.db.unless_repeated.format(self.staged.name))
+            progress(lines.stop / (last + 1))
+        if self.count(self.staged) != rejects.rows_read - len(rejects):
+            for key in self.plan.keys_in_file:
+                earlier = same_key(key, self.staged, self.incoming), self.staged.c[LINE] < line
+                for number in self.db.run(sa.select(line).where(*earlier)).scalars():
+                    rejects.add(number, Fault(key.columns, _REPEATS))
+        if self.count(self.staged) != rejects.rows_read - len(rejects):
+            # Of a key that the file lacks, as on a generated column, only the server can tell.
+            passed_over = sa.select(line).where(line.not_in(sa.select(self.staged.c[LINE])))
+            for number in self.db.run(passed_over).scalars().all():
+                if number not in rejects.faults:
+                    copy(range(number, number + 1))
         if self.count(self.staged) != rejects.rows_read - len(rejects):
             raise TryAgain("the table's keys changed while the file was being staged")
-
-    def _in_file(self, fault: Fault) -> Fault:
-        """A number that the file lacks repeats because the key by which it was found does."""
-        serial, natural = self.plan.target.serial, self._natural_keys()
-        if fault.columns == (serial,) and serial not in self.plan.from_file and natural:
-            return fault._replace(columns=natural[0].columns)
-        return fault
 
     def _selects(self) -> list[Select]:
         """The file's rows, with the columns that they keep. Any other column takes its default."""

@@ -48,6 +48,7 @@ _SQL_MODE = "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION"
 class MySqlWriter(MySqlSession, Writer):
     drop_temporary = "DROP TEMPORARY TABLE IF EXISTS {}"
     serial_type = "INT AUTO_INCREMENT PRIMARY KEY"
+    unless_repeated = f"ON DUPLICATE KEY UPDATE {{0}}.{LINE} = {{0}}.{LINE}"
     triggers_reach_other_rows = False
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:

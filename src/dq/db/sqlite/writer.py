@@ -26,6 +26,7 @@ _TOKEN = re.compile(
 class SqliteWriter(SqliteSession, Writer):
     drop_temporary = "DROP TABLE IF EXISTS temp.{}"
     serial_type = "INTEGER PRIMARY KEY"
+    unless_repeated = "ON CONFLICT DO NOTHING"
     triggers_reach_other_rows = True
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
