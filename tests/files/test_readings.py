@@ -13,6 +13,7 @@ from dq.files.table import EMPTY_TEXT
 from dq.load.converter import Converter
 from dq.load.inbox import Delivery
 from dq.project.suites.file_options import FileOptions
+from tests.support.loading import loaded, rows
 
 MYSQL = {"escape": "backslash", "quote": "none"}
 
@@ -121,6 +122,14 @@ def save_workbook(path, cells, sheets=("One",)):
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in parts.items():
             archive.writestr(name, content)
+
+
+def test_a_workbook_loads(db):
+    db.table("a DECIMAL(8, 3) PRIMARY KEY", [])
+    cells = [f'<c r="A{n}"><v>{value}</v></c>' for n, value in enumerate([1.234, 5000], 2)]
+    save_workbook(db.root / "t.xlsx", cells)
+    loaded(db, (db.root / "t.xlsx").read_bytes(), name="t.xlsx")
+    assert [float(a) for (a,) in rows(db)] == [1.234, 5000]
 
 
 def test_a_workbooks_cells_are_read_exactly(read, tmp_path, monkeypatch):

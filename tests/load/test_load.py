@@ -319,3 +319,12 @@ def test_the_rejects_file_leaves_sensitive_cells_out(db):
     assert wrong_type.endswith(",x7,,")
     assert out_of_step.startswith("4,")
     assert "SECRET" not in out_of_step
+
+
+def test_a_file_of_text_with_no_header_is_told_the_setting(sqlite):
+    sqlite.table("code TEXT PRIMARY KEY, name TEXT", [])
+    content = "ABW,Aruba\nAFG,Afghanistan\n"
+    assert "set `header`" in refusal(sqlite, content)
+    options(sqlite, header=["code", "name"])
+    loaded(sqlite, content)
+    assert rows(sqlite) == [("ABW", "Aruba"), ("AFG", "Afghanistan")]

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from dq.db.column import Sql
 from dq.db.schema import Index
 from dq.db.table import Table
+from dq.files.errors import setting
 from dq.files.table import FileTable
 from dq.load.outcome import Mode, Refused
 from dq.model.errors import DqError
@@ -31,7 +32,10 @@ class Plan:
         names = [name for name in file.names if loosely(name) not in ignored]
         from_file = [name for name in names if name in target.writable]
         if not from_file:
-            raise Refused(f"no header names any of the table's columns: {_listed(target.writable)}")
+            raise Refused(
+                f"no header names any of the table's columns: {_listed(target.writable)}; "
+                f"if the file has no header, {setting('header')} to its columns' names"
+            )
         extra = [name for name in names if name not in target.writable]
         lacking = [target.fields[name] for name in target.writable if name not in from_file]
         unexplained = {loosely(f.name): f.name for f in lacking if loosely(f.name) not in ignored}

@@ -96,8 +96,8 @@ def summary(result: TableResult) -> str:
     """Which checks broke and on how many rows, with no cell value: fit for logs and alerts."""
     if result.error:
         return f"{result.id} could not be checked: {result.error}"
-    rows = counted(result.row_count or 0, "row")
-    lines = [f"{result.id}: {result.status} on {rows} ({tally(result)})"]
+    rows = "" if result.row_count is None else f" on {counted(result.row_count, 'row')}"
+    lines = [f"{result.id}: {result.status}{rows} ({tally(result)})"]
     lines += (f"  {check.status}: {check.title}: {finding(check)}" for check in result.broken)
     lines += (f"  {change}" for change in result.schema_changes)
     return "\n".join(lines)
