@@ -115,3 +115,12 @@ def test_one_leading_zero_hides_no_number_from_sql(files, condition):
     assert "CAST(amount AS REAL)" in files.check(suite + condition).error
     for plain in (condition.replace("amount", "CAST(amount AS REAL)"), "amount = '05'"):
         assert files.check(suite + plain).checks[0].unexpected_count == 1
+
+
+def test_a_function_hides_no_comparison_of_text_with_a_number(files):
+    files.write("in/t.csv", "id,amount\n1,05\n2,1000\n3,20\n")
+    suite = "checks:\n  - sql: SELECT * FROM {batch} WHERE "
+    for value in ("COALESCE(amount, 0)", "IFNULL(TRIM(amount), 0)", "IIF(id, amount, 0)"):
+        assert "CAST(amount AS REAL)" in files.check(f"{suite}{value} > 500").error
+    for condition in ("LENGTH(TRIM(amount)) > 3", "ABS(amount) > 500", "amount + 0 > 500"):
+        assert files.check(suite + condition).checks[0].unexpected_count == 1

@@ -97,7 +97,9 @@ def test_an_upsert_reads_other_rows_only_for_checks_that_need_them(db):
     columns = {"sku": ["unique"], "total": [{"between": [0, 9]}]}
     db.suite({"columns": columns})
     assert "t.csv, line 2" in refusal(db, "id,sku,total\n4,3,1\n", "upsert")
-    assert loaded(db, "id,sku,total\n3,3,1\n", "upsert").result.row_count is None
+    uncounted = loaded(db, "id,sku,total\n3,3,1\n", "upsert")
+    assert uncounted.result.row_count is None
+    assert "db.t: pass (" in uncounted.summary()
     db.suite({"columns": columns, "checks": [{"row_count": {"max_value": 4}}]})
     assert loaded(db, "id,sku,total\n3,3,2\n4,4,1\n", "upsert").result.row_count == 4
     refusal(db, "id,sku,total\n5,5,1\n", "upsert")
@@ -162,3 +164,24 @@ def test_the_rows_that_an_upsert_leaves_keep_their_types_in_the_audit(db):
     row = 'id,boss,f,doc,size,at\n2,{},0.1,"{{""a"": 2}}",m,2026-01-02 10:00:00\n'
     assert "boss: references: 1 bad row; t.csv, line 2" in refusal(db, row.format(3), "upsert")
     assert loaded(db, row.format(1), "upsert").result.status == "pass"
+
+
+@both_modes
+def test_a_query_that_picks_the_runs_day_reads_the_files_other_days_too(db, mode):
+    db.table("id INT PRIMARY KEY, day DATE, total INT", [(9, "2001-01-01", -1)])
+    picking = [
+        f"SELECT * FROM {{batch}} WHERE {TODAY} AND total < 0",
+        f"SELECT x.id FROM t x WHERE (total < 0 OR id = 0) AND x.{TODAY} ORDER BY id;",
+        "SELECT * FROM t WHERE day > '{{ yesterday_ds }}' AND day <= '{{ ds }}' AND total < 0",
+    ]
+    keeping = [
+        "SELECT * FROM {batch} WHERE day > '{{ ds }}' AND total <> 0",
+        "SELECT * FROM {batch} WHERE day = '{{ yesterday_ds }}'",
+        f"SELECT COUNT(*) FROM {{batch}} WHERE {TODAY} AND total <> 0 HAVING COUNT(*) > 1",
+    ]
+    queries = enumerate(picking + keeping)
+    db.suite({"checks": [{"sql": {"name": str(n), "query": q}} for n, q in queries]})
+    good = f"id,day,total\n1,{DAY},1\n2,2002-02-02,1\n"
+    outcome = load(db, f"{good}3,2002-02-02,-1\n", mode)
+    assert [(c.error, c.note) for c in outcome.result.broken] == [(None, "t.csv, line 4")] * 3
+    loaded(db, good, mode)

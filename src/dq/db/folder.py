@@ -22,11 +22,12 @@ from dq.db.sqlite.column import SqliteColumn
 from dq.db.sqlite.session import ROW_ID
 from dq.db.sqlite.snapshot import SqliteSnapshot
 from dq.db.table import Table
+from dq.db.users_sql import UsersSql
 from dq.files import SUFFIXES, open_table
 from dq.files.delimited import Delimited
 from dq.files.errors import BadFile
 from dq.files.inference import InferredColumn, InferredType
-from dq.files.names import checked_columns, is_compared_in_sql, is_in_sql
+from dq.files.names import checked_columns, is_in_sql, sql_in
 from dq.files.table import FileTable
 from dq.files.text import split_name
 from dq.model.cells import SHOWN_LENGTH
@@ -166,7 +167,7 @@ class Files(SqliteSnapshot):
             if (
                 column.may_be_numbers
                 and self._suite
-                and is_compared_in_sql(self._suite, column.name)
+                and any(UsersSql(s, "sqlite").compares(column.name) for s in sql_in(self._suite))
             ):
                 raise BadFile(
                     f"column {column.name} is text, for a leading 0 or +, and SQL compares it; "

@@ -142,6 +142,68 @@ class UsersSql:
         around = [s for s in self.tree.find_all(exp.Select) if not s.find_ancestor(exp.Where)]
         return not any(node.parent_select in around for node in self.tree.find_all(*summing))
 
+    def beyond_its_day(
+        self, table: str, dates: Collection[str], also: Callable[[str], str | None]
+    ) -> str:
+        """The query, on other rows of the table too, if its dates only pick a period of a column.
+
+        `also` is given that column's name, and gives a query of the other rows' values.
+        """
+        from sqlglot import exp
+
+        tree = self.tree
+        if not (isinstance(tree, exp.Select) and self.takes_rows_singly(table)):
+            return self.text
+        (read,) = (node for node in stored_tables(tree) if node.name == table)
+        start, end = self._where_span()
+        terms = replace(self, text=self.text[start:end]).conjuncts
+        dated = {t: replace(self, text=t).tree for t in terms if any(d in t for d in dates)}
+        trees = list(filter(None, dated.values()))
+        columns = {column for each in trees for column in each.find_all(exp.Column)}
+        kinds = {each.key[:2] for each in trees}
+        # A single bound, or a date alone, is the rule itself: "nothing is dated after today".
+        is_period = kinds & {"eq", "in", "be", "li"} or kinds >= {"gt", "lt"}
+        has_rule = len(dated) < len(terms) or tree.args.get("joins")
+        if not (is_period and has_rule and len(columns) == 1 and read.parent_select is tree):
+            return self.text
+        (column,) = columns
+        if column.table not in {"", read.alias_or_name} or not (values := also(column.name)):
+            return self.text
+        others = f"{column.sql(self.dialect)} IN ({values})"
+        wider = (f"({term}\n OR {others})" if term in dated else f"({term}\n)" for term in terms)
+        return f"{self.text[:start]} {' AND '.join(wider)} {self.text[end:]}"
+
+    def _where_span(self) -> tuple[int, int]:
+        start, depth = len(self.text), 0
+        for token in self._parser().tokenize(self.text):
+            kind = token.token_type.name
+            depth += (kind == "L_PAREN") - (kind == "R_PAREN")
+            if not depth and kind == "WHERE":
+                start = token.end + 1
+            elif not depth and kind in {"HAVING", "ORDER_BY", "LIMIT", "SEMICOLON"}:
+                return min(start, token.start), token.start
+        return start, len(self.text)
+
+    def compares(self, name: str) -> bool:
+        """Whether it may order the column or compare it with a number, which text gets wrong."""
+        from sqlglot import exp
+
+        def is_compared(node: exp.Expr) -> bool:
+            user, others = node.parent, list(node.parent.iter_expressions()) if node.parent else []
+            if isinstance(user, exp.GT | exp.GTE | exp.LT | exp.LTE | exp.Between):
+                return not any(other.is_string for other in others)
+            if isinstance(user, exp.EQ | exp.NEQ | exp.In | exp.Is):
+                return any(other.is_number for other in others)
+            keeps_text = exp.Paren | exp.Coalesce | exp.Nullif | exp.If | exp.Case | exp.Trim
+            if isinstance(user, keeps_text | exp.Replace | exp.Lower | exp.Upper):
+                return is_compared(user)
+            return isinstance(user, exp.Min | exp.Max)
+
+        if self.tree is None:
+            return name.lower() in self.text.lower()
+        columns = self.tree.find_all(exp.Column)
+        return any(is_compared(each) for each in columns if each.name.lower() == name.lower())
+
     def stored_functions(self, known: Collection[str]) -> set[str]:
         """Those that it calls: the `known` ones, and any with a schema or in quotes."""
         from sqlglot import exp

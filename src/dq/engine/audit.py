@@ -35,6 +35,8 @@ class Audit:
         dated = [*self._split(self._suite.where)[1], *self._split(scope.where)[1]]
         if dated and scope.gx.kind and scope.gx.kind.reach is Reach.SAME_VALUE:
             scope = replace(scope, period=self._period(table, dated))
+        if query := scope.arguments.get(QUERY):
+            scope = replace(scope, query=self._on_the_files_days(query))
         return self._on(scope, table, widened=self._judges_rows(scope))
 
     def on_incoming(self, scope: Scope) -> Scope:
@@ -73,6 +75,23 @@ class Audit:
         )
         column = max(usable, key=lambda c: preview.live.column(c.name).is_indexed, default=None)
         return self._sharing(column.name) if column else preview.whole
+
+    def _on_the_files_days(self, query: str) -> str:
+        db, preview = self._own.db, self._preview
+        # GX has taken off any closing semicolon.
+        written = self._suite.dates_in.items()
+        dates = {date for text, some in written if text.startswith(query.strip()) for date in some}
+        if not dates or self._own.table is not preview.whole:
+            return query
+
+        def values(column: str) -> str | None:
+            if column.lower() not in map(str.lower, preview.live.fields):
+                return None
+            return f"SELECT {db.quoted(column, None)} FROM ({preview.incoming.query}) dq_file"
+
+        table = "dq_batch" if "{batch}" in query else preview.live.name
+        sql = UsersSql.on(db.connection, query.replace("{batch}", "dq_batch"))
+        return sql.beyond_its_day(table, dates, values).replace("dq_batch", "{batch}")
 
     def _looks_back(self, scope: Scope) -> bool:
         """Whether the load can change its verdict on a row that the load leaves alone."""

@@ -102,6 +102,8 @@ class Scope:
     """Picks the rows that are kept from the rule, because they cannot be read."""
     period: tuple[Sql, ...] = ()
     """Rows that differ in these are never checked together, so they may share a value."""
+    query: str | None = None
+    """What the audit of a load runs in place of a `sql` check's own."""
 
     @property
     def arguments(self) -> dict[str, Any]:

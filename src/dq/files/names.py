@@ -38,25 +38,12 @@ def checked_columns(suite: Suite) -> list[str]:
 
 def is_in_sql(suite: Suite, name: str) -> bool:
     """Whether the SQL that the user wrote in the suite has this name as a word."""
-    return _sql_has(suite, rf"(?<!\w){re.escape(name)}(?!\w)")
+    word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
+    return any(map(word.search, sql_in(suite)))
 
 
-def is_compared_in_sql(suite: Suite, name: str) -> bool:
-    """Whether that SQL orders the column or compares it with a number, which text gets wrong."""
-    column = rf"""(?<![\w'])(?:\w+\.)?["`\[]?{re.escape(name)}["`\]]?(?![\w'])"""
-    orders, equals = (
-        r"(?:<(?!>)=?+|(?<!<)>=?+|(?:not\s+)?between\b)",
-        r"(?:=|<>|!=|(?:not\s+)?in\s*\()",
-    )
-    return _sql_has(
-        suite,
-        rf"{column}\s*(?:{orders}\s*+(?!')|{equals}\s*-?[0-9])"
-        rf"|(?:[^'\s]\s*{orders}|\b[0-9]+\s*{equals}|\b(?:min|max)\s*\()\s*{column}",
-    )
-
-
-def _sql_has(suite: Suite, pattern: str) -> bool:
+def sql_in(suite: Suite) -> list[str]:
     written = [suite.where]
     for check in suite.checks:
         written += [check.where, check.arguments.get("unexpected_rows_query")]
-    return any(re.search(pattern, str(sql), re.IGNORECASE) for sql in written if sql)
+    return [str(sql).replace("{batch}", "dq_batch") for sql in written if sql]

@@ -77,7 +77,8 @@ def _by_key(scope: Scope, query: str, traced: list[list[Origin]]) -> Sql | None:
 
 def _with_batch(scope: Scope, preview: Preview | None) -> str:
     """`{batch}` becomes a name, so that the query may or may not give it an alias."""
-    query = UsersSql.on(scope.db.connection, scope.arguments[QUERY]).statement
+    written = (scope.query if preview else None) or scope.arguments[QUERY]
+    query = UsersSql.on(scope.db.connection, written).statement
     table, is_filtered = scope.batch.table, scope.where or scope.batch.where
     stored = scope.db.quoted(table.name, table.schema)
     query = query.replace("{batch}", "dq_batch" if is_filtered else stored)
