@@ -71,7 +71,8 @@ def test_a_column_can_have_any_name(db, name):
     ]
     result = db.check({"columns": {name: checks}})
     assert [check.unexpected_count for check in result.checks] == [2, 2, 0, 2]
-    assert all(len(db.sql(check.query)) == 2 for check in result.broken)
+    queries = [check.query.removeprefix("SET NAMES utf8mb4;") for check in result.broken]
+    assert all(len(db.sql(query)) == 2 for query in queries)
 
 
 def test_a_view_is_checked_like_a_table(db):
