@@ -86,7 +86,7 @@ class Workspace:
         from dq.project.settings import Settings
 
         with History.open(Settings.from_env()) as history:
-            return {result.suite: result for result in history.results(run_id=run.run_id)}
+            return {each.suite: each for each in reversed(history.results(run_id=run.run_id))}
 
 
 @pytest.fixture(scope="session")
