@@ -139,6 +139,8 @@ services:
         airflow db migrate
         airflow users create --role Admin --username demo_user --password "$$AIRFLOW_ADMIN_PASSWORD" \
           --firstname Demo --lastname User --email demo_user@example.com
+        # Airflow shows a plugin's tab only to roles that may read its list of plugins.
+        airflow roles add-perms Viewer User --action can_read --resource Plugins
     environment:
       <<: *airflow-environment
       AIRFLOW_ADMIN_PASSWORD: ${AIRFLOW_ADMIN_PASSWORD:?run make up}
@@ -163,6 +165,13 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, python, -S, /opt/healthcheck.py, dag_processor]
+
+  airflow-triggerer:
+    <<: *airflow
+    command: [airflow, triggerer]
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -S, /opt/healthcheck.py, triggerer]
 
   airflow-scheduler:
     <<: *airflow

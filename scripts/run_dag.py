@@ -15,6 +15,7 @@ from urllib.parse import quote, urlsplit
 
 import httpx
 
+from dq.history import History
 from dq.model.errors import did_you_mean
 from dq.project.folder import Project
 from dq.project.settings import Settings
@@ -99,6 +100,21 @@ def freshly_parsed(dag_id: str) -> Any:
     sys.exit(f"Error: Airflow has no DAG {dag_id!r}. It has: {known or 'none'}.")
 
 
+def run_path(dag_id: str, run_id: str) -> str:
+    return f"dags/{dag_id}/dagRuns/{quote(run_id, safe='')}"
+
+
+def tasks_of(dag_id: str, run_id: str) -> list[Any]:
+    return listed(f"{run_path(dag_id, run_id)}/taskInstances", "task_instances")
+
+
+def require_success(dag_id: str, run_id: str, tasks: list[Any]) -> None:
+    if call("GET", run_path(dag_id, run_id))["state"] == "failed":
+        names = ", ".join(task["task_id"] for task in tasks if task["state"] == "failed")
+        page = f"{PUBLIC_URL}/dags/{dag_id}/runs/{quote(run_id, safe='')}"
+        sys.exit(f"The run failed in: {names}\nTheir logs: {page}")
+
+
 def show(run_id: str, tasks: list[Any]) -> None:
     """The run's results, or for a run that left none, how its tasks ended."""
     if subprocess.run(["dq", "history", "--run", run_id], stderr=subprocess.DEVNULL).returncode:
@@ -113,19 +129,43 @@ def run(dag_id: str) -> None:
         sys.exit(f"Error: {dag_id} is paused, so a run would never start. Unpause it in Airflow.")
 
     run_id = call("POST", f"dags/{dag_id}/dagRuns", json={"logical_date": None})["dag_run_id"]
-    path = f"dags/{dag_id}/dagRuns/{quote(run_id, safe='')}"
     print(f"Running {dag_id} ({run_id}).", file=sys.stderr)
-    while (state := call("GET", path)["state"]) not in {"success", "failed"}:
+    while call("GET", run_path(dag_id, run_id))["state"] not in {"success", "failed"}:
         require_healthy("scheduler")
         time.sleep(1)
 
-    tasks = listed(f"{path}/taskInstances", "task_instances")
+    tasks = tasks_of(dag_id, run_id)
     show(run_id, tasks)
-    if state == "failed":
-        names = ", ".join(task["task_id"] for task in tasks if task["state"] == "failed")
-        page = f"{PUBLIC_URL}/dags/{dag_id}/runs/{quote(run_id, safe='')}"
-        sys.exit(f"The run failed in: {names}\nTheir logs: {page}")
-    print("The run succeeded.", file=sys.stderr)
+    require_success(dag_id, run_id, tasks)
+    if any(task["operator"] == "LoadFileOperator" and task["state"] == "skipped" for task in tasks):
+        print("The run found no file to load.", file=sys.stderr)
+        show_run_before(dag_id, run_id)
+    else:
+        print("The run succeeded.", file=sys.stderr)
+
+
+def show_run_before(dag_id: str, run_id: str) -> None:
+    """A run that was already waiting takes the file, so its outcome is the file's."""
+    started = call("GET", run_path(dag_id, run_id))["start_date"]
+    query = {"end_date_lte": started, "order_by": "-end_date", "limit": 1}
+    for before in call("GET", f"dags/{dag_id}/dagRuns", params=query)["dag_runs"]:
+        earlier_id, ended = before["dag_run_id"], before["end_date"][:19].replace("T", " ")
+        print(f"The run before it ({earlier_id}) ended at {ended} UTC:", file=sys.stderr)
+        tasks = tasks_of(dag_id, earlier_id)
+        show(earlier_id, tasks)
+        require_success(dag_id, earlier_id, tasks)
+
+
+def check_once(sources: list[str]) -> None:
+    """Checks the tables of these sources that have no result yet."""
+    settings = Settings.from_env()
+    with History.open(settings) as history:
+        checked = history.suites()
+    suites = Project.read(settings.root).suites
+    if new := [
+        str(each.id) for each in suites if each.source in sources and each.id not in checked
+    ]:
+        sys.exit(subprocess.run(["dq", "check", *new]).returncode)
 
 
 def main() -> None:
@@ -133,6 +173,7 @@ def main() -> None:
     parser.add_argument("--dag", default="")
     parser.add_argument("--source", default="")
     parser.add_argument("--if-any", action="store_true", help="succeed if there is no source yet")
+    parser.add_argument("--check-once", nargs="*", default=[], metavar="SOURCE")
     asked = parser.parse_args()
     if not (dag_id := asked.dag or dag_of(asked.source)):
         print("Add a source to great_expectations/sources.yml.", file=sys.stderr)
@@ -141,6 +182,8 @@ def main() -> None:
         run(dag_id)
     except httpx.HTTPError as error:
         sys.exit(f"Error: Airflow's API failed, so the run's outcome is unknown: {error}")
+    if asked.check_once:
+        check_once(asked.check_once)
 
 
 if __name__ == "__main__":

@@ -168,6 +168,14 @@ def test_a_failed_delivery_is_retried_is_red_and_stops_no_other(
     assert (len(slack.take()), len(mailbox.take())) == (1, 0)
 
 
+def test_a_rate_limited_post_waits_as_long_as_slack_asks(workspace, slack):
+    workspace.sql(BREAK)
+    slack.retry_after = 2
+    run = workspace.run()
+    assert (run.tasks["alert"], run.tries["alert"], slack.rate_limited) == ("success", 1, 1)
+    assert "Failing: shop.people" in slack.only_post()
+
+
 def test_an_undelivered_recovery_makes_a_red_run(workspace, slack):
     workspace.sql(BREAK)
     workspace.run()

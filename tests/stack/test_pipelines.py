@@ -106,6 +106,19 @@ def test_a_good_file_is_loaded_and_a_bad_one_is_set_aside(stack, good, bad):
     assert {path.parent.name for path in inbox.rglob("store_commodity*")} == {"archive", "refused"}
 
 
+def test_a_run_that_finds_no_file_tells_what_the_run_before_did_with_it(stack, bad):
+    dag = stack.folder / "airflow/dags/etl_dag.py"
+    patient = dag.read_text()
+    dag.write_text(patient.replace("timeout=150", "timeout=1"))
+    try:
+        said = stack.make("run", "DAG=etl_dag", ok=False)
+    finally:
+        dag.write_text(patient)
+    assert "found no file" in said
+    assert f"The run before it ({bad['etl_dag'].id})" in said
+    assert "failed in: load" in said
+
+
 def test_people_are_used_only_if_their_file_passes(good, bad):
     assert good["people_dag"].states["use_people"] == "success"
     assert bad["people_dag"].states["use_people"] == "upstream_failed"

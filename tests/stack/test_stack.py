@@ -11,9 +11,8 @@ import psycopg
 import pymysql
 import pytest
 from botocore.exceptions import ClientError
-from playwright.sync_api import expect
 
-from tests.support.stacks import CHECKS, CITY, DAG, OTHERS, TABLES, log_in, run_id_in
+from tests.support.stacks import CHECKS, CITY, DAG, TABLES, run_id_in
 
 pytestmark = pytest.mark.docker
 
@@ -33,6 +32,11 @@ def test_up_ends_with_a_green_run_that_warns_of_real_faults(stack):
     assert re.search(rf"has a capital\s+{without_capital} bad rows", stack.first_output)
     assert f"{stack.url}/plugin/data-quality" in stack.first_output
     assert {stack.tasks(run_id)[task]["state"] for task in CHECKS} == {"success"}
+
+
+def test_after_up_every_table_is_checked_and_every_part_of_airflow_is_healthy(stack):
+    assert "Not checked yet" not in stack.api.get("/data-quality/").raise_for_status().text
+    assert {part["status"] for part in stack.get("/api/v2/monitor/health").values()} == {"healthy"}
 
 
 def test_the_bucket_and_the_local_site_hold_the_same_pages(stack):
@@ -63,7 +67,8 @@ def test_every_page_is_served_with_no_script_allowed(stack):
         response = stack.api.get(f"/data-quality/{key}").raise_for_status()
         assert "default-src 'none'" in response.headers["Content-Security-Policy"]
         assert "script-src" not in response.headers["Content-Security-Policy"]
-    assert stack.api.get("/data-quality/no-such-page.html").status_code == 404
+    missing = stack.api.get("/data-quality/no-such-page.html")
+    assert (missing.status_code, missing.headers["Content-Type"][:9]) == (404, "text/html")
 
 
 def test_each_user_reaches_only_what_it_needs(stack):
@@ -120,39 +125,6 @@ def test_no_secret_is_in_a_log_a_page_an_xcom_or_the_image(stack):
     assert (
         stack.call("docker", "run", "--rm", "-i", image.id, *search, typed=patterns, ok=False) == ""
     )
-
-
-def test_bad_rows_turn_the_run_red_show_in_the_browser_and_heal(stack, page):
-    with stack.bad_rows():
-        run_id = run_id_in(stack.make("run", ok=False))
-    tasks = stack.tasks(run_id)
-    assert stack.runs()[run_id] == "failed"
-    assert (tasks[CITY]["state"], tasks[CITY]["try_number"]) == ("failed", 1)
-    assert {tasks[task]["state"] for task in [*OTHERS, "alert"]} == {"success"}
-    assert "CountryCode: references: 2 bad rows" in stack.log(run_id, CITY)
-    assert "Failing: world_db.city" in stack.log(run_id, "alert")
-    assert "Atlantis" not in stack.log(run_id, CITY) + stack.log(run_id, "alert")
-
-    requested = []
-    page.on("request", lambda request: requested.append(request.url))
-    page.goto(stack.url)
-    log_in(page, stack)
-    page.get_by_role("link", name="Data quality").click()
-    report = page.frame_locator("iframe")
-    report.get_by_role("link", name=re.compile(r"\bcity$")).first.click()
-    expect(report.get_by_role("cell", name="ATL", exact=True).first).to_be_visible()
-
-    page.goto(f"{stack.url}/dags/great_expectations_dag/runs/{run_id}/tasks/{CITY}/details")
-    button = page.get_by_role("link", name="Data quality report").get_attribute("href")
-    page.context.clear_cookies()
-    page.goto(button)
-    log_in(page, stack)
-    expect(report.get_by_role("cell", name="ATL", exact=True).first).to_be_visible()
-    assert not [url for url in requested if not url.startswith((stack.url, "data:", "blob:"))]
-
-    healed = stack.trigger()
-    assert stack.wait(healed) == "success"
-    assert "Recovered: world_db.city" in stack.log(healed, "alert")
 
 
 def test_a_new_suite_is_in_the_very_next_run_even_if_broken(stack):

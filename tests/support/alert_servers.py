@@ -3,7 +3,9 @@
 import email
 import email.policy
 import json
+import math
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -37,6 +39,9 @@ class Slack(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), SlackHandler)
         self.posts = []
         self.refusals_left = 0
+        self.retry_after = 0
+        self.limited_until = 0
+        self.rate_limited = 0
 
     @property
     def connection(self):
@@ -57,17 +62,26 @@ class SlackHandler(BaseHTTPRequestHandler):
     def do_POST(self):
         post = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         status, error = 200, slack_refusal(post)
+        if self.server.retry_after:
+            self.server.limited_until = time.monotonic() + self.server.retry_after
+            self.server.retry_after = 0
+        wait = math.ceil(self.server.limited_until - time.monotonic())
         if self.path != "/api/chat.postMessage":
             error = "unknown_method"
         elif self.headers["Authorization"] != f"Bearer {SLACK_TOKEN}":
             error = "invalid_auth"
         elif self.server.refusals_left:
             self.server.refusals_left -= 1
+            status, error = 503, "service_unavailable"
+        elif wait > 0:
+            self.server.rate_limited += 1
             status, error = 429, "ratelimited"
         if not error:
             self.server.posts.append(post)
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
+        if status == 429:
+            self.send_header("Retry-After", str(wait))
         self.end_headers()
         self.wfile.write(json.dumps({"ok": not error, "error": error}).encode())
 

@@ -32,9 +32,10 @@ def run_id_in(output):
     return re.search(r"Running \S+ \((\S+)\)", output)[1]
 
 
-def log_in(page, stack):
-    page.fill("#username", "demo_user")
-    page.fill("#password", stack.settings["AIRFLOW_ADMIN_PASSWORD"])
+def log_in(page, stack, login=None):
+    name, password = login or ("demo_user", stack.settings["AIRFLOW_ADMIN_PASSWORD"])
+    page.fill("#username", name)
+    page.fill("#password", password)
     page.press("#password", "Enter")
 
 

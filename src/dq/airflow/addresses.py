@@ -3,6 +3,7 @@
 from urllib.parse import urlsplit
 
 from dq.model.names import SuiteId
+from dq.model.results import Run
 from dq.project.settings import Settings
 
 MOUNT = "data-quality"
@@ -13,10 +14,14 @@ def report_address(settings: Settings) -> str:
     return f"{airflow.rstrip('/')}/plugin/{MOUNT}"
 
 
-def table_address(settings: Settings, suite: SuiteId) -> str:
+def base_path(settings: Settings) -> str:
+    return urlsplit(settings.airflow_url or "").path.rstrip("/")
+
+
+def result_address(settings: Settings, suite: SuiteId, run: Run) -> str:
     """Airflow asks for a login if need be, then frames the path that follows its tab's address."""
     # Imported here because it brings the history, which parsing a DAG must not pay for.
     from dq.report import addresses
 
-    base_path = urlsplit(settings.airflow_url or "").path.rstrip("/")
-    return f"{report_address(settings)}{base_path}/{MOUNT}/{addresses.table(suite)}"
+    page = addresses.last_try(suite, run)
+    return f"{report_address(settings)}{base_path(settings)}/{MOUNT}/{page}"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import BaseOperator, BaseOperatorLink, Context, get_current_context
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
-from dq.airflow.addresses import table_address
+from dq.airflow.addresses import result_address
 from dq.airflow.assets import table_asset
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
@@ -35,9 +35,11 @@ def run_of(context: Context) -> Run:
 class ReportLink(BaseOperatorLink):
     name = "Data quality report"
 
-    def get_link(self, operator: BaseOperator, *, ti_key: object) -> str:
+    def get_link(self, operator: BaseOperator, *, ti_key: Any) -> str:
         assert isinstance(operator, TableOperator)
-        return table_address(Settings.from_env(), operator.suite_id)
+        # Airflow asks when the task ends, and passes the task instance itself.
+        run = run_of(ti_key.get_template_context())
+        return result_address(Settings.from_env(), operator.suite_id, run)
 
 
 class TableOperator(BaseOperator):
@@ -86,6 +88,7 @@ class TableOperator(BaseOperator):
             raise AirflowFailException(str(error)) from None
 
         run = run_of(context)
+        self.log.info("Report: %s", result_address(settings, self.suite_id, run))
         try:
             source = resolved(project.sources[self.source])
             with slot_at(settings, source):
@@ -94,7 +97,6 @@ class TableOperator(BaseOperator):
             result = replace(TableResult.unchecked(self.suite_id, run, str(error)), retryable=True)
             self._publish(settings, result)
 
-        self.log.info("Report: %s", table_address(settings, self.suite_id))
         if result.retryable:
             raise AirflowException(summary(result))
         if result.status.exit_code:

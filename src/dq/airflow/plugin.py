@@ -20,11 +20,11 @@ async def serve(scope: "Scope", receive: "Receive", send: "Send") -> None:
 class DataQualityPlugin(AirflowPlugin):
     name = "data_quality"
     fastapi_apps = [{"name": "Data quality", "app": serve, "url_prefix": f"/{MOUNT}"}]  # noqa: RUF012
-    external_views = [  # noqa: RUF012
+    react_apps = [  # noqa: RUF012
         {
             "name": "Data quality",
             "destination": "nav",
             "url_route": MOUNT,
-            "href": f"{MOUNT}/",
+            "bundle_url": f"{MOUNT}/tab.js",
         }
     ]

@@ -1,20 +1,24 @@
-"""Serves the report to Airflow's logged-in users."""
+"""Serves the report. Each page is built from the history when it is asked for, so none is stale."""
 
-from functools import cache
+from http import HTTPStatus
+from pathlib import Path
+from urllib.parse import quote, urlencode
 
-from airflow.api_fastapi.core_api.security import requires_access_dag
-from fastapi import Depends, FastAPI, HTTPException, Request, status
-from fastapi.responses import HTMLResponse, PlainTextResponse
+from airflow.api_fastapi.app import get_auth_manager
+from airflow.api_fastapi.auth.managers.models.resource_details import DagDetails
+from airflow.api_fastapi.core_api.security import GetUserDep
+from fastapi import FastAPI, Request
+from fastapi.responses import FileResponse, HTMLResponse
+from starlette.exceptions import HTTPException
 
+from dq.airflow.addresses import MOUNT, base_path
 from dq.airflow.overdue import overdue
 from dq.history import History
 from dq.model.errors import DqError
 from dq.model.results import now
 from dq.project.folder import Project
 from dq.project.settings import Settings
-from dq.report import addresses
-from dq.report.pages import front_page
-from dq.report.sites import Site, configured_sites
+from dq.report import addresses, pages
 from dq.report.standing import faults_of, standings
 
 HEADERS = {
@@ -25,36 +29,53 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "private, no-store",
 }
+# No DAG can have this id, so only a right to all DAGs covers it. With no id, any one DAG would do.
+ALL_DAGS = DagDetails(id="*")
 
-app = FastAPI(openapi_url=None, dependencies=[Depends(requires_access_dag("GET"))])
-
-
-@cache
-def _site() -> Site:
-    return configured_sites(Settings.from_env())[-1]
+app = FastAPI(openapi_url=None)
 
 
-@app.get("/")
-@app.get(f"/{addresses.FRONT}")
-def front() -> HTMLResponse:
-    """Built now, because no run rewrites the stored one when runs have stopped."""
-    settings = Settings.from_env()
-    project = Project.read(settings.root)
-    with History.open(settings) as history:
-        late = overdue(project, history, now())
-        content = front_page(history, standings(history, project, late), faults_of(project))
-    return HTMLResponse(content, headers=HEADERS)
+@app.get("/tab.js")
+def tab() -> FileResponse:
+    return FileResponse(Path(__file__).with_name("tab.js"), headers={"Cache-Control": "no-cache"})
 
 
 @app.get("/{address:path}")
-def page(address: str) -> HTMLResponse:
-    is_page = address.endswith(".html") and ".." not in address.split("/")
-    if not is_page or (content := _site().read(address)) is None:
-        raise HTTPException(status.HTTP_404_NOT_FOUND, "The report has no such page.")
+def page(address: str, user: GetUserDep) -> HTMLResponse:
+    if not get_auth_manager().is_authorized_dag(method="GET", details=ALL_DAGS, user=user):
+        text = "The report is for those who may view all DAGs. Ask an admin for the role Viewer."
+        return _notice(HTTPStatus.FORBIDDEN, text)
+    settings = Settings.from_env()
+    project = Project.read(settings.root)
+    with History.open(settings) as history:
+        tables = standings(history, project, overdue(project, history, now()))
+        if address in {"", addresses.FRONT}:
+            content: str | None = pages.front_page(history, tables, faults_of(project))
+        else:
+            content = pages.at(address, history, tables, settings.airflow_url)
+    if content is None:
+        text = "The report has no such page. A task may have left no result, or it has been pruned."
+        return _notice(HTTPStatus.NOT_FOUND, text)
     return HTMLResponse(content, headers=HEADERS)
 
 
+# Airflow answers 403 to a token that it does not know.
+@app.exception_handler(HTTPStatus.UNAUTHORIZED)
+@app.exception_handler(HTTPStatus.FORBIDDEN)
+def logged_out(request: Request, _: HTTPException) -> HTMLResponse:
+    base = base_path(Settings.from_env())
+    asked = f"{base}/{MOUNT}/{quote(request.path_params['address'])}"
+    login = f"{base}/api/v2/auth/login?{urlencode({'next': asked})}"
+    response = _notice(HTTPStatus.UNAUTHORIZED, "You are logged out.", login)
+    response.headers["Refresh"] = f"0; url={login}"
+    return response
+
+
 @app.exception_handler(DqError)
-def unavailable(_: Request, error: DqError) -> PlainTextResponse:
-    text = f"The report cannot be shown: {error}"
-    return PlainTextResponse(text, status.HTTP_503_SERVICE_UNAVAILABLE, HEADERS)
+def unavailable(_: Request, error: DqError) -> HTMLResponse:
+    return _notice(HTTPStatus.SERVICE_UNAVAILABLE, f"The report cannot be shown: {error}")
+
+
+def _notice(status: HTTPStatus, text: str, login: str | None = None) -> HTMLResponse:
+    root = f"{base_path(Settings.from_env())}/{MOUNT}/"
+    return HTMLResponse(pages.notice(root, status.phrase, text, login), status, HEADERS)

@@ -96,9 +96,12 @@ def summary(result: TableResult) -> str:
     """Which checks broke and on how many rows, with no cell value: fit for logs and alerts."""
     if result.error:
         return f"{result.id} could not be checked: {result.error}"
-    rows = "" if result.row_count is None else f" on {counted(result.row_count, 'row')}"
-    lines = [f"{result.id}: {result.status}{rows} ({tally(result)})"]
-    lines += (f"  {check.status}: {check.title}: {finding(check)}" for check in result.broken)
+    broken = sorted(result.broken, key=lambda c: (c.status is not Status.FAIL, -c.status.rank))
+    findings = [f"{check.status}: {check.title}: {finding(check)}" for check in broken]
+    worst, *others = findings or [result.status.value]
+    lines = [f"{result.id}: {worst}", *(f"  {each}" for each in others)]
+    size = "" if result.row_count is None else f"; rows in all: {result.row_count:,}"
+    lines.append(f"  checks: {tally(result)}{size}")
     lines += (f"  {change}" for change in result.schema_changes)
     return "\n".join(lines)
 

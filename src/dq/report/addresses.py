@@ -21,14 +21,22 @@ def runs(suite: SuiteId, number: int) -> str:
 
 
 def validation(result: TableResult) -> str:
-    run = result.run
-    name = slug(f"{run.dag_id}/{run.id}" if run.dag_id else run.id)
     again = f".try-{result.attempt + 1}" if result.attempt else ""
-    return f"validations/{_folder(result.id)}/{name}{again}.html"
+    return f"validations/{_folder(result.id)}/{_name(result.run)}{again}.html"
+
+
+def last_try(suite: SuiteId, run: Run) -> str:
+    """The run's last result, whichever that is by then. Only Airflow serves it."""
+    return f"validations/{_folder(suite)}/{_name(run)}.last.html"
 
 
 def expectations(suite: SuiteId) -> str:
     return f"expectations/{_folder(suite)}.html"
+
+
+def is_of(suite: SuiteId, address: str) -> bool:
+    within = address.partition("/")[2]
+    return within.startswith(f"{_folder(suite)}/") or address == expectations(suite)
 
 
 def airflow_run(airflow_url: str | None, run: Run) -> str | None:
@@ -39,3 +47,7 @@ def airflow_run(airflow_url: str | None, run: Run) -> str | None:
 
 def _folder(suite: SuiteId) -> str:
     return f"{slug(suite.source)}/{slug(suite.name)}"
+
+
+def _name(run: Run) -> str:
+    return slug(f"{run.dag_id}/{run.id}" if run.dag_id else run.id)

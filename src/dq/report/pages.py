@@ -122,6 +122,33 @@ def expectations(history: History, suite: SuiteId) -> str:
     return _render("expectations.html", address, suite=suite, checked=checked, groups=groups)
 
 
+def at(
+    address: str, history: History, tables: Sequence[Standing], airflow_url: str | None
+) -> str | None:
+    """The page of one of these tables that has this address, if any."""
+    standing = next((each for each in tables if addresses.is_of(each.suite, address)), None)
+    if not (standing and standing.present):
+        return None
+    suite = standing.suite
+    if address == addresses.table(suite):
+        return table(history, standing, airflow_url)
+    if address == addresses.expectations(suite):
+        return expectations(history, suite)
+    for summary in sorted(history.recent(suite, None), key=lambda each: -each.result.attempt):
+        result = summary.result
+        if address in {addresses.validation(result), addresses.last_try(suite, result.run)}:
+            return validation(history.whole(summary), airflow_url)
+        if address == addresses.runs(suite, summary.number):
+            return runs(history, suite, summary.number, airflow_url)
+    return None
+
+
+def notice(root: str, title: str, text: str, login: str | None) -> str:
+    """Stands in for a page that cannot be shown."""
+    template = _templates.get_template("notice.html")
+    return template.render(root=root, built=now(), title=title, text=text, login=login)
+
+
 def _by_column(result: TableResult) -> dict[str, list[CheckResult]]:
     groups = defaultdict(list)
     for check in sorted(result.checks, key=lambda check: check.column is not None):

@@ -31,7 +31,7 @@ def test_a_backup_brings_everything_back_into_empty_volumes(stack):
     stack.make("restore", f"BACKUP={backup}")
     stack.call("scripts/up", "--no-run", WORLD_X="")
     assert held() == before
-    assert "world_db.city: warn on" in stack.log(run_id_in(stack.first_output), CITY)
+    assert "world_db.city: warn" in stack.log(run_id_in(stack.first_output), CITY)
 
     stack.make("run")
     site = stack.folder / "great_expectations/uncommitted/data_docs/local_site"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from airflow.sdk import BaseOperator
 
-from dq.airflow.addresses import report_address, table_address
+from dq.airflow.addresses import report_address, result_address
 from dq.airflow.alerts.hooks import deliver
 from dq.airflow.loading import LoadFileOperator
 from dq.airflow.operators import ProblemOperator, TableOperator
@@ -53,7 +53,7 @@ def alert(settings: Settings, run: Run, ended: Sequence[Ended]) -> Faults:
             if observe is of_table and found.id in past:
                 observe = of_past_day
                 outcome.skipped.add(task.task_id)
-            outcome.add(*observe(found, task.task_id, table_address(settings, found.id)))
+            outcome.add(*observe(found, task.task_id, result_address(settings, found.id, run)))
         elif not isinstance(task, TableOperator) and each.state in {"success", *_FAILURES}:
             outcome.add(_of_task(settings, each, run))
         else:
