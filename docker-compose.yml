@@ -90,12 +90,24 @@ services:
       <<: *health
       test: pg_isready -h 127.0.0.1 -U postgres
 
+  # Docker fills an empty volume from the folder that it covers, owner and all. So MinIO gets one
+  # that it may write to, and nothing has to run as root.
+  minio-volume:
+    <<: *service
+    profiles: [minio]
+    image: ${COMPOSE_PROJECT_NAME}-airflow
+    pull_policy: never
+    restart: "no"
+    user: "1000:1000"
+    command: [test, -w, /opt/minio-volume/data]
+    volumes: ["minio-data:/opt/minio-volume"]
+
   minio:
     <<: *service
     profiles: [minio]
     image: &minio-image pgsty/silo:RELEASE.2026-11-12T00-00-00Z
     user: "1000:1000"
-    command: [server, /var/tmp/data, --console-address, ":9001"]
+    command: [server, /data/data, --console-address, ":9001"]
     environment:
       MINIO_ROOT_USER: minio_admin
       MINIO_ROOT_PASSWORD: ${MINIO_ROOT_PASSWORD:?run make up}
@@ -103,12 +115,13 @@ services:
     ports:
       - 127.0.0.1:${MINIO_PORT:?run make up}:9000
       - 127.0.0.1:${MINIO_CONSOLE_PORT:?run make up}:9001
-    # A new volume takes the rights of the folder that it covers, and only root may write to /data.
-    volumes: ["minio-data:/var/tmp"]
-    tmpfs: [/data]
+    volumes: ["minio-data:/data:nocopy"]
+    depends_on:
+      minio-volume: {condition: service_completed_successfully}
     healthcheck:
       <<: *health
-      test: [CMD, curl, -fs, "http://127.0.0.1:9000/minio/health/ready"]
+      # Unlike /ready, this fails until the storage takes writes.
+      test: [CMD, curl, -fs, "http://127.0.0.1:9000/minio/health/cluster"]
 
   minio-init:
     <<: *service
@@ -184,6 +197,15 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, python, -S, /opt/healthcheck.py, scheduler]
+
+  # With DQ_RETENTION_DAYS, this deletes older task logs.
+  airflow-log-pruner:
+    <<: *airflow
+    profiles: [retention]
+    command: [python, -m, dq.airflow.log_pruner]
+    volumes: ["airflow-logs:/opt/airflow/logs"]
+    depends_on:
+      minio-init: {condition: service_completed_successfully, required: false}
 
   # With `make up WORKERS=3`, tasks run in these, and not in the scheduler.
   airflow-worker:

@@ -12,10 +12,14 @@ RUN python -m venv /opt/venv \
 ENV AIRFLOW_HOME=/opt/airflow HOME=/opt/airflow USER=airflow
 RUN install -d -m 775 /opt/airflow /opt/airflow/logs
 
-COPY --chmod=644 airflow/healthcheck.py airflow/preloaded.py /opt/
+# The service minio-volume gives this folder's owner to MinIO's new volume.
+RUN install -d -o 1000 -g 1000 /opt/minio-volume /opt/minio-volume/data
+
+COPY airflow/healthcheck.py airflow/preloaded.py /opt/
 COPY pyproject.toml README.md LICENSE /tmp/dq/
 COPY src /tmp/dq/src
-RUN pip install --no-deps --no-build-isolation /tmp/dq
+# The checkout's umask may have closed the copies to other users.
+RUN chmod 644 /opt/*.py && pip install --no-deps --no-build-isolation /tmp/dq
 
 USER 50000:0
 WORKDIR /opt/airflow

@@ -29,14 +29,6 @@ written() {
 # Prints a plain setting as Compose would take it: from the environment, or else from .env.
 setting() { printenv "$1" || written "$1"; }
 
-# put NAME VALUE: sets a line of .env. A new one goes to the top, as later lines may refer to it.
-put() (
-  umask 077
-  { grep -qE "$(line_of "$1")" "$env_file" || echo "$1="; cat "$env_file"; } |
-    LINE="$1=$2" awk -v old="$(line_of "$1")" '$0 ~ old {$0 = ENVIRON["LINE"]} 1' >.env.new
-  mv .env.new "$env_file"
-)
-
 # Whether one of the Compose file's profiles is on.
 runs() { written COMPOSE_PROFILES | tr , '\n' | grep -qx "$1"; }
 
@@ -52,6 +44,22 @@ volumes() { docker volume ls --quiet --filter "label=com.docker.compose.project=
 
 # An image for odd jobs, which the build needs anyway.
 base_image() { sed -n 's/^FROM //p' airflow/Dockerfile; }
+
+# Not by Compose, which needs .env. An attestation would give even an unchanged image a new id, and
+# Compose would then remake its containers.
+build_image() {
+  BUILDX_NO_DEFAULT_ATTESTATIONS=1 \
+    docker build --tag "$(project_name)-airflow" --file airflow/Dockerfile .
+}
+
+# run_python MODULE ARGUMENT...: runs a script in that image, as the host's user.
+run_python() {
+  user=$(id -u):$(id -g)
+  # In rootless Docker, a container's root is that user.
+  ! docker info --format '{{.SecurityOptions}}' | grep -q rootless || user=0:0
+  docker run --rm --interactive --network none --user "$user" --volume "$PWD:/project" \
+    --workdir /project "$(project_name)-airflow" python -B -m "$@"
+}
 
 # Airflow writes to these folders as the host's user. It never runs as root, so root hands them over.
 share() {

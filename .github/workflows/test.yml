@@ -27,12 +27,18 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          # The test of upgrading starts the released commit.
+          fetch-depth: 0
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
           cache: pip
           cache-dependency-path: requirements/dev.txt
       # The runner brings Docker, Chrome and shellcheck.
+      - name: Remove the runner's MySQL, whose packages and data MariaDB can't share
+        run: |
+          sudo DEBIAN_FRONTEND=noninteractive apt-get purge -y 'mysql-server*' 'mysql-client*'
+          sudo rm -rf /var/lib/mysql
       - name: Install MariaDB
         run: sudo apt-get update && sudo apt-get install -y mariadb-server
       - run: make test

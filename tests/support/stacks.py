@@ -61,7 +61,10 @@ class Checkout:
             PROJECT, self.folder, ignore=_NOT_COPIED, copy_function=shutil.copy, dirs_exist_ok=True
         )
         restore_world(self.folder)
-        # A run at midnight would take the alerts that a test waits for.
+        self.postpone_schedules()
+
+    def postpone_schedules(self):
+        """A run at midnight would take the alerts that a test waits for."""
         hour = (dt.datetime.now(dt.UTC).hour + 12) % 24
         for pattern in ("great_expectations/sources.yml", "airflow/dags/*.py"):
             for path in self.folder.glob(pattern):

@@ -5,12 +5,15 @@ python-dotenv does not: it expands `${NAME}` inside single quotes, and leaves `$
 
 import os
 import re
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from dq.model.errors import FileError
 
 _LINE = re.compile(
-    r"""[ \t]* (?: (?:export[ \t]+)? (?P<name>[\w.\[\]-]+) [ \t]* (?: [=:] [ \t]* (?:
+    r"""[ \t]* (?: (?:export[ \t]+)? (?P<name>[\w.\[\]-]+) [ \t]* (?: [=:] [ \t]* (?P<value>
         '(?P<single>(?:\\.|[^'\\])*)'
         | "(?P<double>(?:\\.|[^"\\])*)"
         | (?!['" \t]) (?P<bare>[^\n]*?) (?!\S)
@@ -27,42 +30,64 @@ _loaded: dict[str, str] = {}
 
 def load_env(path: Path = Path(".env")) -> None:
     """Adds the file's variables to the environment, whose own values win."""
-    try:
-        text = path.read_text("utf-8-sig") if path.is_file() else ""
-    except (OSError, UnicodeError) as error:
-        raise FileError(path, None, f"cannot be read: {error}") from None
     for name, earlier in _loaded.items():
         if os.getenv(name) == earlier:
             del os.environ[name]
     _loaded.clear()
-    inherited, position = set(os.environ), 0
+    for name, value in values(path, read_text(path), os.environ).items():
+        if name not in os.environ:
+            os.environ[name] = _loaded[name] = value
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig") if path.is_file() else ""
+    except (OSError, UnicodeError) as error:
+        raise FileError(path, None, f"cannot be read: {error}") from None
+
+
+def assignments(path: Path, text: str) -> Iterator[re.Match[str]]:
+    """Each line, with its `name` and its `value` as written. A comment has neither."""
+    position = 0
     while position < len(text):
-        try:
-            if not (line := _LINE.match(text, position)):
-                raise ValueError("expected NAME=value, with any quote closed")
-            if (value := _value(line)) is not None and line["name"] not in inherited:
-                os.environ[line["name"]] = _loaded[line["name"]] = value
-        except ValueError as error:
-            raise FileError(path, text.count("\n", 0, position) + 1, str(error)) from None
+        if not (line := _LINE.match(text, position)):
+            cause = "expected NAME=value, with any quote closed"
+            raise FileError(path, text.count("\n", 0, position) + 1, cause)
+        yield line
         position = line.end()
 
 
-def _value(line: re.Match[str]) -> str | None:
+def values(path: Path, text: str, environment: Mapping[str, str]) -> dict[str, str]:
+    """The file's own values. A `${NAME}` in one is the environment's, or else an earlier line's."""
+    found: dict[str, str] = {}
+    known = ChainMap(dict(environment), found)
+    for line in assignments(path, text):
+        try:
+            if line["value"] is not None:
+                found[line["name"]] = _value(line, known)
+        except ValueError as error:
+            raise FileError(path, text.count("\n", 0, line.start()) + 1, str(error)) from None
+    return found
+
+
+def _value(line: re.Match[str], known: Mapping[str, str]) -> str:
+    if "\0" in line["value"]:
+        raise ValueError("a value cannot hold a null byte")
     if line["single"] is not None:
         return line["single"].replace("\\'", "'")
-    if line["double"] is not None:
+    text = line["bare"]
+    if text is None:
         text = re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[0]), line["double"])
-        return _VARIABLE.sub(_expanded, text)
-    return line["bare"] and _VARIABLE.sub(_expanded, line["bare"])
+    return _VARIABLE.sub(partial(_expanded, known), text)
 
 
-def _expanded(variable: re.Match[str]) -> str:
+def _expanded(known: Mapping[str, str], variable: re.Match[str]) -> str:
     plain, braced, blank_is_unset, operator, word = variable.groups("")
     if not (name := plain or braced):
         return "$"
-    value = os.getenv(name, "")
-    is_set = bool(value) if blank_is_unset else name in os.environ
+    value = known.get(name, "")
+    is_set = bool(value) if blank_is_unset else name in known
     if operator == "?" and not is_set:
         raise ValueError(f"{name} is not set")
     takes_word = is_set if operator == "+" else not is_set
-    return _VARIABLE.sub(_expanded, word) if takes_word else value
+    return _VARIABLE.sub(partial(_expanded, known), word) if takes_word else value

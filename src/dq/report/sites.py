@@ -1,5 +1,6 @@
 """The places where the report is kept."""
 
+import datetime as dt
 import json
 import mimetypes
 import re
@@ -173,6 +174,14 @@ class S3Site:
     def delete(self, address: str) -> None:
         with self._explaining():
             self.client.delete_object(Bucket=self._bucket, Key=self._prefix + address)
+
+    def written_before(self, moment: dt.datetime) -> Iterator[str]:
+        with self._explaining():
+            listing = self.client.get_paginator("list_objects_v2")
+            for page in listing.paginate(Bucket=self._bucket, Prefix=self._prefix):
+                for found in page.get("Contents", []):
+                    if found["LastModified"] < moment:
+                        yield found["Key"].removeprefix(self._prefix)
 
     def make_way(self, *, of_history: str, for_history: str) -> None:
         raise DqError(

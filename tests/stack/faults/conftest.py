@@ -12,6 +12,7 @@ from tests.support.stacks import running_stack
 SERVICES = [
     *("mysql", "postgres", "minio", "minio-init", "valkey", "airflow-init", "airflow-webserver"),
     *("airflow-dag-processor", "airflow-triggerer", "airflow-scheduler", "airflow-worker"),
+    "airflow-log-pruner",
 ]
 
 

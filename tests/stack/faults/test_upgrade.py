@@ -1,0 +1,75 @@
+"""The released stack, upgraded in place by the steps of docs/deploying.md."""
+
+import subprocess
+
+import pytest
+
+from tests.support.examples import PROJECT
+from tests.support.mid_run import assert_pages_are_whole, results
+from tests.support.servers import missing, wait_for
+from tests.support.stacks import CITY, Stack, removed_afterwards, run_id_in
+
+pytestmark = [pytest.mark.docker, pytest.mark.faults]
+
+RELEASED = "cc3e246"
+OLD_LOG = "/opt/airflow/logs/dag_id=old/run_id=old/task_id=old/attempt=1.log"
+
+
+@pytest.fixture
+def released(tmp_path):
+    archive = subprocess.run(["git", "archive", RELEASED], cwd=PROJECT, capture_output=True)
+    if archive.returncode:
+        missing(f"the commit {RELEASED}")
+    folder = tmp_path / "project"
+    folder.mkdir()
+    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
+    with removed_afterwards(Stack(folder)) as stack:
+        stack.postpone_schedules()
+        stack.choose_ports()
+        yield stack
+
+
+def running(stack):
+    return {
+        service: (container.id, container.attrs["State"]["StartedAt"])
+        for service, container in stack.containers().items()
+        if container.status == "running"
+    }
+
+
+def test_an_upgrade_keeps_every_result_and_page_and_the_next_up_remakes_nothing(released):
+    stack = released
+    first_run = run_id_in(stack.make("up"))
+    with stack.bad_rows():
+        red_run = run_id_in(stack.make("run", ok=False))
+    stack.log_in()
+    scheduler = ["exec", "-T", "airflow-scheduler", "sh", "-ec"]
+    stack.compose(*scheduler, f"install -D /dev/null {OLD_LOG}; touch -d '-401 days' {OLD_LOG}")
+    settings, stored, pages, runs = stack.settings, results(stack), stack.pages(), stack.runs()
+    assert stored[red_run, "city"] == "fail"
+    # No history can bring this one back.
+    note = {"Bucket": "greatexpectations-s3", "Key": "note.txt"}
+    stack.s3().put_object(**note, Body=b"still here")
+
+    stack.call("rm", "-r", "src", "scripts", "airflow")
+    stack.copy()
+    stack.set(DQ_RETENTION_DAYS=400)
+    stack.call("scripts/up", "--no-run")
+    stack.log_in()
+    del settings["COMPOSE_PROFILES"]
+    assert stack.settings.items() >= settings.items()
+    assert stack.s3().get_object(**note)["Body"].read() == b"still here"
+    wait_for(lambda: stack.compose(*scheduler, f"test ! -e {OLD_LOG}; echo pruned"), 60)
+
+    containers = running(stack)
+    stack.make("up")
+    assert running(stack) == containers
+
+    assert results(stack).items() > stored.items()
+    assert stack.runs().items() > runs.items()
+    assert stack.pages() > pages
+    assert_pages_are_whole(stack)
+    served = [stack.api.get(f"/data-quality/{key}") for key in pages if key.endswith(".html")]
+    assert {page.status_code for page in served} == {200}
+    assert any("ATL" in page.text for page in served)
+    assert "world_db.city: warn on" in stack.log(first_run, CITY)
