@@ -10,10 +10,9 @@ RUN python -m venv /opt/venv \
 # Compose runs this as the host's user, in group 0. That user has no entry in /etc/passwd,
 # so its name and home come from the environment.
 ENV AIRFLOW_HOME=/opt/airflow HOME=/opt/airflow USER=airflow
-RUN install -d -m 775 /opt/airflow /opt/airflow/logs
-
-# The service minio-volume gives this folder's owner to MinIO's new volume.
-RUN install -d -o 1000 -g 1000 /opt/minio-volume /opt/minio-volume/data
+# The service minio-volume gives the last folders' owner to MinIO's new volume.
+RUN install -d -m 775 /opt/airflow /opt/airflow/logs \
+ && install -d -o 1000 -g 1000 /opt/minio-volume /opt/minio-volume/data
 
 COPY airflow/healthcheck.py airflow/preloaded.py /opt/
 COPY pyproject.toml README.md LICENSE /tmp/dq/

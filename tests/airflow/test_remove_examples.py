@@ -1,11 +1,14 @@
 import shutil
 import sys
+from contextlib import chdir
 
 import pytest
 from dotenv import dotenv_values
 
 from dq.engine.lint import lint
+from dq.model.errors import DqError
 from dq.project.folder import Project
+from scripts import remove_examples as script
 from tests.support.examples import PROJECT
 from tests.support.stacks import Checkout
 
@@ -28,7 +31,8 @@ def files(folder):
 def remove_examples(checkout):
     from airflow.dag_processing.dagbag import DagBag
 
-    checkout.make("remove-examples", typed="y\n")
+    with chdir(checkout.folder):
+        script.remove_examples()
     project, bag = Project.read(checkout.root), DagBag(checkout.folder / "airflow/dags")
     assert not [*lint(project), *bag.import_errors]
     return {str(suite.id) for suite in project.suites}, bag.dags
@@ -77,3 +81,38 @@ def test_what_is_yours_stays(checkout):
     assert f"# My own.\n{MINE}" in (checkout.root / "sources.yml").read_text()
     assert "MINE_PASSWORD='a$b\\n'\n" in (checkout.folder / ".env").read_text()
     assert (checkout.folder / ".env").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    ("listed", "left"),
+    [
+        (" {people: null, mine: null}\n", " {mine: null}\n"),
+        (" {mine: null, people: null}\n", " {mine: null, }\n"),
+        ("\n    people:\n    # Why.\n    mine: null\n", "\n    # Why.\n    mine: null\n"),
+    ],
+)
+def test_sources_are_edited_however_they_are_written(checkout, listed, left):
+    kept = "# Files.\nfiles:\n  path: inbox  # here\n  checked_elsewhere:"
+    (checkout.root / "sources.yml").write_text(f"'shop':\n  url: x\n{kept}{listed}world_db: {{}}")
+    (checkout.root / "expectations/files/mine.yml").write_text(SUITE)
+    remove_examples(checkout)
+    assert (checkout.root / "sources.yml").read_text() == kept + left
+
+
+def test_nothing_is_dropped_if_your_source_needs_an_examples_anchor(checkout):
+    (checkout.root / "sources.yml").write_text("shop: &shop {url: x}\nmine: *shop\n")
+    with chdir(checkout.folder), pytest.raises(DqError, match="anchor"):
+        script.drop_statements()
+
+
+@pytest.mark.docker
+def test_the_image_does_the_work_and_leaves_the_files_yours(checkout):
+    checkout.write_env()
+    before = (checkout.folder / ".env").stat()
+    try:
+        assert "The examples are gone" in checkout.make("remove-examples", typed="y\n")
+    finally:
+        checkout.remove_image()
+    after = (checkout.folder / ".env").stat()
+    assert (after.st_uid, after.st_mode) == (before.st_uid, before.st_mode)
+    assert "WORLD_DB_URL" not in checkout.settings

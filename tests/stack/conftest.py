@@ -4,8 +4,11 @@ from tests.support.stacks import Checkout, running_stack
 
 
 @pytest.fixture
-def checkout(tmp_path):
-    return Checkout(tmp_path / "project")
+def checkout(request, tmp_path):
+    checkout = Checkout(tmp_path / "project")
+    yield checkout
+    if request.node.get_closest_marker("docker"):
+        checkout.remove_image()
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -14,7 +15,9 @@ import pytest
 from cryptography.fernet import Fernet
 
 from dq.alerts.routes import DefaultRoute
+from dq.model.errors import DqError
 from dq.project.settings import Settings
+from tests.support.examples import PROJECT
 
 DUMP = b"CREATE TABLE city (ID int);\n"
 
@@ -58,9 +61,9 @@ def test_the_docs_name_every_setting_of_dq(checkout):
 
 
 def test_each_checkout_gets_its_own_secrets_once(checkout):
-    checkout.call("scripts/write-env")
+    checkout.write_env()
     first = checkout.settings
-    checkout.call("scripts/write-env")
+    checkout.write_env()
     assert checkout.settings == first
     assert all(first.values())
     assert first["COMPOSE_PROFILES"] == "minio,mysql,postgres"
@@ -68,7 +71,7 @@ def test_each_checkout_gets_its_own_secrets_once(checkout):
     assert Fernet(first["AIRFLOW_FERNET_KEY"]).encrypt(b"a valid key")
 
     (checkout.folder / ".env").unlink()
-    checkout.call("scripts/write-env")
+    checkout.write_env()
     secrets = [name for name in first if name.endswith(("PASSWORD", "SECRET", "SECRET_KEY"))]
     assert len({env[name] for env in (first, checkout.settings) for name in secrets}) == 2 * len(
         secrets
@@ -86,12 +89,14 @@ def test_each_checkout_gets_its_own_secrets_once(checkout):
         ("AIRFLOW_FERNET_KEY", "k3Jd9xQm27bLp", "is not a Fernet key"),
         ("WORKERS", "three", "must be a whole number"),
         ("AIRFLOW_PARALLELISM", "0", "must be a whole number"),
+        ("DQ_RETENTION_DAYS", "a year", "must be a whole number"),
         ("DQ_AIRFLOW_URL", "dq.example.com", "must start with http"),
     ],
 )
 def test_a_weak_secret_or_a_wrong_setting_is_refused_by_name(checkout, name, value, cause):
     checkout.set(**{name: value})
-    assert f"{name} {cause}" in checkout.call("scripts/write-env", ok=False)
+    with pytest.raises(DqError, match=f"{name} {cause}"):
+        checkout.write_env()
 
 
 @pytest.mark.docker
@@ -104,11 +109,18 @@ def test_a_weak_secret_or_a_wrong_setting_is_refused_by_name(checkout, name, val
         ("mysql://me@127.0.0.1/db\r", "mysql://me@host.docker.internal/db"),
         ("mysql://me@localhost.example.com/db", "mysql://me@localhost.example.com/db"),
         ("http://127.0.0.1:${MINIO_PORT}", "http://minio:9000"),
+        ("mysql://localhost:pw@db.example.com/db", "mysql://localhost:pw@db.example.com/db"),
+        (
+            r"""'{"url": "http://localhost", "key": "é\n #"}'""",
+            r'{"url": "http://host.docker.internal", "key": "é\n #"}',
+        ),
+        # Compose prints each $ twice.
+        ("'mysql://me:a$b@localhost:3307/db'", "mysql://me:a$$b@mysql:3306/db"),
     ],
 )
 def test_an_address_on_the_host_is_translated_for_the_containers(checkout, written, inside):
     checkout.set(MINE=written)
-    checkout.call("scripts/write-env")
+    checkout.write_env()
     environment = configured(checkout)["airflow-scheduler"]["environment"]
     assert environment["MINE"] == inside
     assert environment["DQ_AIRFLOW_URL"] == "http://localhost:8080"
@@ -117,7 +129,7 @@ def test_an_address_on_the_host_is_translated_for_the_containers(checkout, writt
 @pytest.mark.docker
 def test_a_service_that_is_replaced_is_left_out(checkout):
     def servers():
-        checkout.call("scripts/write-env")
+        checkout.write_env()
         return {name for name in configured(checkout) if not name.startswith("airflow")}
 
     checkout.set(DQ_S3_ENDPOINT="", DQ_S3_ACCESS_KEY="")
@@ -136,16 +148,30 @@ def test_a_service_that_is_replaced_is_left_out(checkout):
 
 @pytest.mark.docker
 def test_the_number_of_workers_is_remembered(checkout):
-    checkout.call("scripts/write-env", WORKERS="3")
-    checkout.call("scripts/write-env")
+    checkout.write_env(WORKERS="3")
+    checkout.write_env()
     worker = configured(checkout)["airflow-worker"]
     assert worker["scale"] == 3
     assert worker["environment"]["AIRFLOW__CORE__PARALLELISM"] == "12"
     writable = [volume["target"] for volume in worker["volumes"] if not volume.get("read_only")]
     assert writable == ["/opt/airflow/great_expectations/inbox"]
 
-    checkout.call("scripts/write-env", WORKERS="0")
+    checkout.write_env(WORKERS="0")
     assert not configured(checkout).keys() & {"airflow-worker", "valkey"}
+
+
+def test_your_lines_and_comments_stay_in_env(checkout):
+    mine = "# Mine.\nNOTE='two lines\nWORKERS=9'\nexport WORKERS = '1'  # for now\n"
+    checkout.set(WORKERS=None)
+    with (checkout.folder / ".env").open("a") as env:
+        env.write(mine)
+    checkout.write_env(WORKERS="2")
+    assert (checkout.folder / ".env").read_text().endswith(mine.replace("'1'", "2"))
+
+
+def test_the_image_needs_no_buildkit():
+    dockerfile = (PROJECT / "airflow/Dockerfile").read_text()
+    assert not re.findall(r"(?im)^(?:COPY|ADD|RUN)\s+--.*|^#\s*syntax.*|<<.*", dockerfile)
 
 
 @pytest.mark.parametrize("name", ["world_x.sql", "world_x-db.tar.gz"])
@@ -204,12 +230,16 @@ def test_a_lost_env_gets_no_new_secrets_until_the_data_is_reset(checkout):
         checkout.call("docker", "volume", "inspect", volume)
     finally:
         checkout.make("reset", typed="y\n")
-    assert "Wrote new secrets" in checkout.call("scripts/write-env")
+    assert "Wrote new secrets" in checkout.call("scripts/write-env", WORKERS="2")
+    assert checkout.settings["WORKERS"] == "2"
+    for name in (".env", ".env.containers"):
+        written = (checkout.folder / name).stat()
+        assert (written.st_uid, written.st_mode & 0o777) == (os.getuid(), 0o600)
 
 
 @pytest.mark.docker
 def test_every_service_is_private_and_has_no_added_rights(checkout):
-    checkout.call("scripts/write-env")
+    checkout.write_env()
     services = configured(checkout, "--profile", "*")
     assert {"valkey", "airflow-worker", "dq"} <= services.keys()
     ports = [port for service in services.values() for port in service.get("ports", [])]
@@ -224,7 +254,7 @@ def test_every_service_is_private_and_has_no_added_rights(checkout):
 @pytest.mark.docker
 def test_a_dump_that_reaches_past_world_x_fails_the_seed_for_good(checkout):
     checkout.choose_ports()
-    checkout.call("scripts/write-env")
+    checkout.write_env()
     (checkout.folder / "bad.sql").write_bytes(DUMP + b"CREATE DATABASE elsewhere;\n")
     checkout.call("scripts/fetch-world-x", "bad.sql")
     try:

@@ -14,6 +14,7 @@ import docker
 import httpx
 from dotenv import dotenv_values, set_key
 
+from scripts.write_env import write_env
 from tests.support.examples import PROJECT, restore_world
 from tests.support.servers import free_port, wait_for
 
@@ -83,6 +84,14 @@ class Checkout:
                 path.write_text(re.sub(rf"(?m)^{name}=.*\n", "", path.read_text()))
             else:
                 set_key(path, name, str(value), quote_mode="never")
+
+    def write_env(self, **variables):
+        """What scripts/write-env does, with no image."""
+        write_env(self.folder, self.environment | variables, os.getuid(), self.name, volumes=[])
+
+    def remove_image(self):
+        image = f"{self.name}-airflow"
+        subprocess.run(["docker", "image", "rm", "--no-prune", image], capture_output=True)
 
     def leave_mysql(self):
         """Takes out every address that points at the stack's MySQL."""
@@ -219,7 +228,7 @@ def removed_afterwards(stack):
         subprocess.run(["docker", "compose", "logs", "--tail", "40"], **quietly)
         subprocess.run(["docker", "compose", "kill"], capture_output=True, **quietly)
         stack.make("reset", typed="y\n")
-        subprocess.run(["docker", "image", "rm", "--no-prune", f"{stack.name}-airflow"])
+        stack.remove_image()
 
 
 @contextmanager
