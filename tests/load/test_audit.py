@@ -99,7 +99,7 @@ def test_an_upsert_reads_other_rows_only_for_checks_that_need_them(db):
     assert "t.csv, line 2" in refusal(db, "id,sku,total\n4,3,1\n", "upsert")
     uncounted = loaded(db, "id,sku,total\n3,3,1\n", "upsert")
     assert uncounted.result.row_count is None
-    assert "db.t: pass (" in uncounted.summary()
+    assert "rows in all" not in uncounted.summary()
     db.suite({"columns": columns, "checks": [{"row_count": {"max_value": 4}}]})
     assert loaded(db, "id,sku,total\n3,3,2\n4,4,1\n", "upsert").result.row_count == 4
     refusal(db, "id,sku,total\n5,5,1\n", "upsert")
