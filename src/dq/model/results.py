@@ -96,6 +96,12 @@ class CheckResult:
     row_count: int | None = None
     """The rows within its `where`, of which `checked_count` had something to judge."""
     unexpected_count: int | None = None
+    """The rows that are bad now, accepted or not."""
+    accepted_count: int | None = None
+    new_count: int | None = None
+    """Bad now, and not in the result before. The history fills in this and `fixed_count`."""
+    fixed_count: int | None = None
+    """No longer bad, or gone, since the result before."""
     checked_count: int | None = None
     observed_value: Any = None
     unit: str = ""
@@ -126,6 +132,11 @@ class CheckResult:
     @property
     def columns(self) -> list[str]:
         return named_columns(self.arguments)
+
+    @property
+    def unaccepted_count(self) -> int:
+        """The bad rows on which it is judged."""
+        return (self.unexpected_count or 0) - (self.accepted_count or 0)
 
     @property
     def is_action(self) -> bool:

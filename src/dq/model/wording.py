@@ -48,12 +48,30 @@ def since(at: dt.datetime, dated: bool | None) -> str:
     return f"since {moment(at, dated)}{'' if dated else ' UTC'}"
 
 
+def row_changes(check: CheckResult) -> str:
+    """Such as "3 new, 3 fixed, 297 known". Empty where there was nothing to compare with."""
+    if check.new_count is None:
+        return ""
+    known = (check.unexpected_count or 0) - check.new_count
+    counts = {"new": check.new_count, "fixed": check.fixed_count, "known": known}
+    return ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+
+
+def bad_rows(check: CheckResult) -> str:
+    """How many rows are bad, how many of them are accepted, and what has changed."""
+    if not (check.unexpected_count or check.fixed_count):
+        return ""
+    words = counted(check.unexpected_count or 0, "bad row")
+    if check.accepted_count:
+        words += f", {check.accepted_count:,} accepted"
+    return f"{words} ({changes})" if (changes := row_changes(check)) else words
+
+
 def finding(check: CheckResult) -> str:
     """What was found, with no cell value: fit for logs and alerts."""
     if check.error:
         return f"could not be {'run' if check.is_action else 'checked'}: {check.error}"
-    parts = [counted(check.unexpected_count, "bad row")] if check.unexpected_count else []
-    parts += [check.note] if check.note else []
+    parts = filter(None, (bad_rows(check), check.note))
     return "; ".join(parts) or ("passed" if check.status is Status.PASS else "not as expected")
 
 
