@@ -23,7 +23,7 @@ from dq.engine.scope import Batch, Finding, Measuring, Scope
 from dq.engine.stream import Stream
 from dq.model.baseline import Baseline
 from dq.model.errors import DqError
-from dq.model.results import CheckResult, Run, Status, TableResult
+from dq.model.results import CheckResult, Run, Snooze, Status, TableResult
 from dq.project.sources import Source
 from dq.project.suites import HAS_ROWS, Check, Neighbour, Suite
 
@@ -140,6 +140,7 @@ def _run_checks(
         if audit and isinstance(finding := outcomes[scope], Finding):
             audit.note_lines(key, scope, finding)
         result = _result(suite, checks[key], outcomes[scope])
+        result = _snoozed(result, checks[key].snooze, gates_load=bool(audit))
         results[key] = replace(result, statement=scope.gx.statement)
     ordered = [results[key] for key in checks]
     if not any(_count(outcomes[scope]) for scope in counted) and not suite.allow_empty:
@@ -147,6 +148,17 @@ def _run_checks(
         empty = Finding(False, observed_value=0, note=note, row_count=0)
         ordered.insert(0, _result(suite, HAS_ROWS, empty))
     return _count(outcomes[whole]) if whole in outcomes else None, ordered
+
+
+def _snoozed(result: CheckResult, snooze: Snooze | None, gates_load: bool) -> CheckResult:
+    if not snooze or snooze.has_ended or result.status is Status.ERROR:
+        return result
+    if result.status is not Status.FAIL:
+        return replace(result, snooze=snooze)
+    if gates_load:
+        notes = filter(None, [result.note, "its snooze does not hold for a load"])
+        return replace(result, note="; ".join(notes))
+    return replace(result, status=Status.WARN, snooze=snooze)
 
 
 def _measured(rules: dict[Scope, Measuring], vital: list[Scope]) -> dict[Scope, Finding | DqError]:
@@ -182,6 +194,7 @@ def _unchecked(check: Check, error: str) -> CheckResult:
         error=error,
         description=check.description,
         severity=check.severity,
+        owner=check.owner,
         arguments=check.arguments,
         where=check.where,
     )

@@ -84,6 +84,20 @@ class Samples:
     """Of each column, where the rows are those of a user's query or refer to another table."""
 
 
+@dataclass(frozen=True)
+class Snooze:
+    until: dt.date
+    """Its last day, in UTC."""
+    reason: str
+
+    @property
+    def has_ended(self) -> bool:
+        return self.until < now().date()
+
+    def __str__(self) -> str:
+        return f"snoozed until {self.until}: {self.reason}"
+
+
 @dataclass(frozen=True, kw_only=True)
 class CheckResult:
     id: str
@@ -118,6 +132,10 @@ class CheckResult:
     statement: list[str] = field(default_factory=list)
     """What is expected, in GX's words. Every second part is one of the check's arguments."""
     severity: str = "critical"
+    owner: str | None = None
+    """Its own, where that is not its table's."""
+    snooze: Snooze | None = None
+    """Only if it held for this result: it had not ended, and this is no error or refused load."""
     arguments: dict[str, Any] = field(default_factory=dict)
     where: str | None = None
     samples: Samples | None = None

@@ -72,7 +72,8 @@ def finding(check: CheckResult) -> str:
     if check.error:
         return f"could not be {'run' if check.is_action else 'checked'}: {check.error}"
     parts = filter(None, (bad_rows(check), check.note))
-    return "; ".join(parts) or ("passed" if check.status is Status.PASS else "not as expected")
+    found = "; ".join(parts) or ("passed" if check.status is Status.PASS else "not as expected")
+    return f"{found}; {check.snooze}" if check.snooze else found
 
 
 def finding_with_values(check: CheckResult) -> str:

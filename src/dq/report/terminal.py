@@ -15,6 +15,7 @@ from dq.model.results import CheckResult, Samples, Status, TableResult
 from dq.model.wording import (
     as_text,
     counted,
+    finding,
     finding_with_values,
     hidden_columns,
     moment,
@@ -102,6 +103,7 @@ def _notes(result: TableResult) -> list[str]:
         *([restarted(result.restarts)] if result.restarts else []),
         *result.schema_changes,
         *(f"{check.title}: {check.note}" for check in noted),
+        *(f"{c.title}: {finding(c)}" for c in result.checks if c.snooze and c not in result.broken),
         *(f"{counted(count, 'check')}: {caveat}" for caveat, count in caveats.items()),
     ]
 

@@ -3,9 +3,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dq.model.errors import FileError
+from dq.model.errors import DqError, FileError, did_you_mean
 from dq.model.exact_json import to_json
 from dq.model.names import SuiteId, named_columns
+from dq.model.results import Snooze
 from dq.model.sensitive import Sensitive
 from dq.project.suites.file_options import FileOptions
 
@@ -19,6 +20,8 @@ class Check:
     name: str | None = None
     description: str | None = None
     severity: str = "critical"
+    owner: str | None = None
+    snooze: Snooze | None = None
     where: str | None = None
     allow_empty: bool = False
     line: int | None = None
@@ -72,6 +75,20 @@ class Suite:
 
     def error(self, check: Check, cause: str) -> FileError:
         return FileError(self.path, check.line, cause)
+
+    def check_called(self, typed: str) -> Check:
+        """By its title as printed, or else its `name`, in any letter case."""
+        for spelled in (str, str.casefold):
+            titled = [c for c in self.checks if spelled(c.title) == spelled(typed)]
+            named = [c for c in self.checks if c.name and spelled(c.name) == spelled(typed)]
+            if len(found := titled or named) == 1:
+                return found[0]
+            if found:
+                titles = ", ".join(repr(check.title) for check in found)
+                remedy = "give each its own `name`" if titled else "use one of these titles"
+                raise DqError(f"{self.id} has several checks called {typed!r}: {titles}; {remedy}")
+        known = [name for check in self.checks for name in (check.title, check.name) if name]
+        raise DqError(f"{self.id} has no check called {typed!r}{did_you_mean(typed, known)}")
 
 
 Neighbour = Callable[[str], Suite | None]

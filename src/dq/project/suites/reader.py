@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from dq.model.errors import FileError, did_you_mean
+from dq.model.results import Snooze
 from dq.project.folder import SuiteFile
 from dq.project.suites.file_options import FileOptions
 from dq.project.suites.gx_json import restated
@@ -131,6 +132,8 @@ class _Reader:
             name=options.name,
             description=options.description,
             severity=options.severity,
+            owner=options.owner,
+            snooze=Snooze(options.snooze.until, options.snooze.reason) if options.snooze else None,
             where=options.where,
             allow_empty=options.allow_empty,
             line=self.file.line(place),

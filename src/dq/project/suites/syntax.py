@@ -1,5 +1,6 @@
 """How a kind of check is written in a suite. The kinds themselves are in `dq.engine.kinds`."""
 
+import datetime as dt
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -15,8 +16,20 @@ def as_list(value: object) -> object:
 IN_ANY_CASE = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 
 
+def _day(written: object) -> dt.date:
+    try:
+        return dt.date.fromisoformat(str(written))
+    except ValueError:
+        raise ValueError("write a day, such as 2027-01-08") from None
+
+
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class SnoozeKeys(Strict):
+    until: Annotated[dt.date, BeforeValidator(_day)] = Field(description="Its last day, in UTC.")
+    reason: str = Field(pattern=r"\S", description="Why, such as a ticket's number.")
 
 
 class Options(Strict):
@@ -29,6 +42,8 @@ class Options(Strict):
     )
     where: str | None = Field(None, description="A SQL condition: check only these rows.")
     allow_empty: bool = Field(False, description="Having no row or value to judge is fine.")
+    owner: str | None = Field(None, description="Who answers for it, if not the table's owner.")
+    snooze: SnoozeKeys | None = Field(None, description="For now it only warns, with no alert.")
 
     def chosen_kind(self) -> str | None:
         """Where kinds share a short name, GX's name for the one that the arguments ask for."""
