@@ -1,6 +1,7 @@
 """The report and the alerts never say that all is well when it isn't."""
 
 import datetime as dt
+import html
 import re
 from dataclasses import replace
 
@@ -116,6 +117,21 @@ def test_an_old_result_a_removed_suite_and_a_broken_project_are_told(project):
     project.write("sources.yml", "[broken")
     publish(project.settings)
     assert "The project has 1 fault sources.yml" in text_of(project)
+
+
+@pytest.mark.parametrize(
+    ("sources", "cause"),
+    [
+        ("db: {url: x, schedule: dayly}", "'dayly' is neither a cron expression"),
+        ("db: {url: x, checked_elsewhere: {tt: null}}", "it has no suite 'tt'"),
+        ("db: {url: x}\nb: {url: x, dag_id: db_quality, schedule: '@daily'}", "same schedule"),
+    ],
+)
+def test_a_fault_that_turns_a_dag_red_is_on_the_front_page(project, sources, cause):
+    project.write("sources.yml", sources)
+    publish(project.settings, result(TODAY))
+    assert "The project has" in text_of(project)
+    assert cause in html.unescape(text_of(project))
 
 
 @pytest.mark.parametrize("damage", [b"", b"{", b"[]", b'{"history": 1}', b"\xff"])

@@ -2,11 +2,13 @@
 
 import datetime as dt
 
-from dq.airflow.schedule import FALLBACK_SCHEDULE, next_run
+from airflow.settings import TIMEZONE
+
 from dq.history import History, Present
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
 from dq.project.folder import Project
+from dq.project.schedule import FALLBACK_SCHEDULE, next_time
 
 # Time for a run to wait its turn, to retry and to finish.
 GRACE = dt.timedelta(hours=1)
@@ -21,7 +23,7 @@ def overdue(project: Project, history: History, now: dt.datetime) -> set[SuiteId
         if schedule is None or since is None:
             return False
         try:
-            return next_run(schedule, since) + GRACE < now
+            return next_time(schedule, since.astimezone(TIMEZONE)) + GRACE < now
         except DqError:
             return missed(FALLBACK_SCHEDULE, since)
 

@@ -6,12 +6,13 @@ from pathlib import Path
 from dq.engine.kinds import KINDS
 from dq.model.errors import DqError, FileError
 from dq.model.results import now
+from dq.project.dags import all_problems
 from dq.project.folder import Project
 from dq.project.suites import Check, read_suite
 
 
 def lint(project: Project) -> Iterator[FileError]:
-    yield from project.problems
+    yield from all_problems(project)
     for source in project.sources.values():
         if source.actions:
             from dq.engine.gx.actions import faults_of_actions

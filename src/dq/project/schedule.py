@@ -6,6 +6,8 @@ from croniter import CroniterError, croniter
 
 from dq.model.errors import DqError
 
+# When sources.yml can't say when to run, its fault must still turn a run red.
+FALLBACK_SCHEDULE = "@daily"
 _PRESETS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",

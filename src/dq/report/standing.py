@@ -9,6 +9,7 @@ from dq.history import History, Present
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
 from dq.model.results import Status, now
+from dq.project.dags import all_problems
 from dq.project.folder import Project
 from dq.project.schedule import next_time
 
@@ -63,13 +64,7 @@ def standings(
 
 
 def faults_of(project: Project) -> list[str]:
-    faults = [str(problem).removeprefix(f"{project.root}/") for problem in project.problems]
-    for source in project.sources.values():
-        for schedule in filter(None, [source.schedule, *source.checked_elsewhere.values()]):
-            try:
-                next_time(schedule, now())
-            except DqError as error:
-                faults.append(f"sources.yml: the schedule of {source.name}: {error}")
+    faults = [str(each).removeprefix(f"{project.root}/") for each in all_problems(project)]
     return faults if faults or project.sources else ["sources.yml names no source"]
 
 
