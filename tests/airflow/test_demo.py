@@ -25,7 +25,8 @@ def test_the_demo_checks_the_sample_world_apart_from_the_stack(tmp_path):
 
     assert demo.returncode == 0, demo.stdout + demo.stderr
     assert "has a capital" in demo.stdout
-    assert "countrylanguage" in Path(demo.stdout.rpartition("Report: ")[2].strip()).read_text()
+    report = tmp_path / demo.stdout.rpartition("Report: ")[2].strip()
+    assert "countrylanguage" in report.read_text()
     assert not (tmp_path / "stack.db").exists()
     assert [path.name for path in (tmp_path / "great_expectations/uncommitted").iterdir()] == [
         "demo"

@@ -34,7 +34,11 @@ def test_json_goes_to_standard_output_with_every_digit(sqlite):
             "error": None,
         }.items()
     )
-    assert done.stderr.split() == ["hello", "Report:", f"{sqlite.settings.site_dir}/index.html"]
+    assert done.stderr.split() == [
+        "hello",
+        "Report:",
+        "uncommitted/data_docs/local_site/index.html",
+    ]
 
 
 def test_text_ends_with_the_failures_and_a_cell_cannot_steer_the_terminal(sqlite):

@@ -34,6 +34,11 @@ def test_up_ends_with_a_green_run_that_warns_of_real_faults(stack):
     assert {stack.tasks(run_id)[task]["state"] for task in CHECKS} == {"success"}
 
 
+def test_up_names_files_by_their_paths_on_the_host(stack):
+    paths = re.findall(r"\S+/index\.html", stack.first_output)
+    assert {(stack.folder / path).is_file() for path in paths} == {True}
+
+
 def test_after_up_every_table_is_checked_and_every_part_of_airflow_is_healthy(stack):
     assert "Not checked yet" not in stack.api.get("/data-quality/").raise_for_status().text
     assert {part["status"] for part in stack.get("/api/v2/monitor/health").values()} == {"healthy"}

@@ -3,7 +3,8 @@
 import datetime as dt
 import os
 import sys
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -51,7 +52,11 @@ def open_source(project: Project, name: str) -> Source:
 
 def say_report(settings: Settings) -> None:
     if settings.local_site:
-        say(f"\nReport: {settings.site_dir.absolute() / 'index.html'}")
+        page = settings.site_dir.absolute() / "index.html"
+        # From the working folder, a container's path is also the host's.
+        with suppress(ValueError):
+            page = page.relative_to(Path.cwd())
+        say(f"\nReport: {page}")
 
 
 def say(message: str) -> None:
