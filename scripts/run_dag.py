@@ -10,15 +10,17 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
 
 import httpx
 
 from dq.history import History
-from dq.model.errors import did_you_mean
+from dq.model.errors import DqError, did_you_mean
 from dq.project.folder import Project
 from dq.project.settings import Settings
+from dq.report import terminal
 
 T = TypeVar("T")
 PATIENCE_SECONDS = 90
@@ -115,9 +117,15 @@ def require_success(dag_id: str, run_id: str, tasks: list[Any]) -> None:
         sys.exit(f"The run failed in: {names}\nTheir logs: {page}")
 
 
-def show(run_id: str, tasks: list[Any]) -> None:
+def show(dag_id: str, run_id: str, tasks: list[Any]) -> None:
     """The run's results, or for a run that left none, how its tasks ended."""
-    if subprocess.run(["dq", "history", "--run", run_id], stderr=subprocess.DEVNULL).returncode:
+    results = []
+    # Scheduled runs of different DAGs share their ids.
+    with suppress(DqError), History.open(Settings.from_env()) as history:
+        results = history.results(run_id=run_id, dag_id=dag_id)
+    if results:
+        terminal.show_results(sorted(results, key=lambda result: (result.id, result.attempt)))
+    else:
         for task in sorted(tasks, key=lambda task: task["end_date"] or ""):
             print(f"{task['state'] or 'not run':<16}{task['task_id']}", flush=True)
 
@@ -135,7 +143,7 @@ def run(dag_id: str) -> None:
         time.sleep(1)
 
     tasks = tasks_of(dag_id, run_id)
-    show(run_id, tasks)
+    show(dag_id, run_id, tasks)
     require_success(dag_id, run_id, tasks)
     if any(task["operator"] == "LoadFileOperator" and task["state"] == "skipped" for task in tasks):
         print("The run found no file to load.", file=sys.stderr)
@@ -152,7 +160,7 @@ def show_run_before(dag_id: str, run_id: str) -> None:
         earlier_id, ended = before["dag_run_id"], before["end_date"][:19].replace("T", " ")
         print(f"The run before it ({earlier_id}) ended at {ended} UTC:", file=sys.stderr)
         tasks = tasks_of(dag_id, earlier_id)
-        show(earlier_id, tasks)
+        show(dag_id, earlier_id, tasks)
         require_success(dag_id, earlier_id, tasks)
 
 
