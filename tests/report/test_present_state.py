@@ -12,8 +12,10 @@ from dq.alerts.observations import Outcome, of_past_day, of_table
 from dq.alerts.sending import is_of_past_day
 from dq.history import History, Present
 from dq.model.results import Status, now
-from dq.report import addresses
+from dq.project.folder import Project
+from dq.report import addresses, pages
 from dq.report.charts import _labels
+from dq.report.standing import standings
 from dq.run import publish
 from tests.support.made_up import result
 
@@ -92,6 +94,24 @@ def test_a_cleared_task_keeps_its_failure_and_its_page(project):
     assert "Failed" in text_of(project, addresses.validation(tries[0]))
     assert "Passed" in text_of(project, addresses.validation(recorded[-1]))
     assert "Every table passed" in text_of(project)
+
+
+def test_each_page_is_found_by_its_address_and_a_runs_link_by_its_last_try(project):
+    tries = [result(TODAY - 1, "fail", run_id="a"), result(TODAY, run_id="a"), result(TODAY - 2)]
+    failed, cleared, _ = publish(project.settings, *tries)
+    with History.open(project.settings) as history:
+        tables = standings(history, Project.read(project.root))
+
+        def page(address):
+            found = pages.at(address, history, tables, None)
+            return found and found.partition("<main>")[2].partition("</main>")[0]
+
+        site = project.settings.site_dir
+        for path in site.glob("*/**/*.html"):
+            assert page(str(path.relative_to(site))) in path.read_text()
+        last = page(addresses.last_try(failed.id, failed.run))
+        assert last == page(addresses.validation(cleared)) != page(addresses.validation(failed))
+        assert page(addresses.one_try(failed.id, failed.run, 2)) is None
 
 
 def test_a_failure_beside_an_error_is_bad_data_and_a_refused_file_is_not(project):

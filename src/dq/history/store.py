@@ -111,6 +111,13 @@ class History:
         found = self._summaries(_of(suite), *of_run, by=[results.c.attempt.desc()], limit=1)
         return found[0] if found else None
 
+    def tries(self, suite: SuiteId) -> Iterator[tuple[Run, int, int]]:
+        """Each result's run, attempt and number, the last recorded first. It reads no document."""
+        columns = ("run_id", "run_date", "dag_id", "attempt", "number")
+        query = sa.select(*results.c[columns]).where(_of(suite)).order_by(results.c.number.desc())
+        for run_id, date, dag_id, attempt, number in self.connection.execute(query).all():
+            yield Run(id=run_id, date=date, dag_id=dag_id or None), attempt, number
+
     def refused_login(self, source: str, run: Run) -> TableResult | None:
         """A result of this run in which the source refused the login."""
         of_run = results.c.run_id == run.id, results.c.dag_id == (run.dag_id or "")

@@ -21,8 +21,12 @@ def runs(suite: SuiteId, number: int) -> str:
 
 
 def validation(result: TableResult) -> str:
-    again = f".try-{result.attempt + 1}" if result.attempt else ""
-    return f"validations/{_folder(result.id)}/{_name(result.run)}{again}.html"
+    return one_try(result.id, result.run, result.attempt)
+
+
+def one_try(suite: SuiteId, run: Run, attempt: int) -> str:
+    again = f".try-{attempt + 1}" if attempt else ""
+    return f"validations/{_folder(suite)}/{_name(run)}{again}.html"
 
 
 def last_try(suite: SuiteId, run: Run) -> str:

@@ -134,12 +134,12 @@ def at(
         return table(history, standing, airflow_url)
     if address == addresses.expectations(suite):
         return expectations(history, suite)
-    for summary in sorted(history.recent(suite, None), key=lambda each: -each.result.attempt):
-        result = summary.result
-        if address in {addresses.validation(result), addresses.last_try(suite, result.run)}:
-            return validation(history.whole(summary), airflow_url)
-        if address == addresses.runs(suite, summary.number):
-            return runs(history, suite, summary.number, airflow_url)
+    for run, attempt, number in history.tries(suite):
+        if address in {addresses.one_try(suite, run, attempt), addresses.last_try(suite, run)}:
+            for summary in history.numbered(suite, range(number, number + 1)):
+                return validation(history.whole(summary), airflow_url)
+        if address == addresses.runs(suite, number):
+            return runs(history, suite, number, airflow_url)
     return None
 
 
