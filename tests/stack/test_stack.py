@@ -29,6 +29,7 @@ def test_up_ends_with_a_green_run_that_warns_of_real_faults(stack):
     run_id = run_id_in(stack.first_output)
     assert stack.runs()[run_id] == "success"
     assert cities in stack.first_output
+    assert "\\nFROM" not in stack.first_output
     assert re.search(rf"has a capital\s+{without_capital} bad rows", stack.first_output)
     assert f"{stack.url}/plugin/data-quality" in stack.first_output
     assert {stack.tasks(run_id)[task]["state"] for task in CHECKS} == {"success"}
