@@ -86,6 +86,16 @@ def test_an_old_day_is_news_of_that_day_and_recovers_nothing(settings):
     assert heard == [["Failing"], [], ["Failing"], [], ["Recovered"]]
 
 
+def test_a_check_of_yesterdays_rows_does_not_vouch_for_todays_data(project):
+    project.table("c TEXT", ["2024-03-01"])
+    project.write(
+        "expectations/db/t.yml", "where: c = '{{ yesterday_ds }}'\ncolumns: {c: [unique]}"
+    )
+    assert project.dq("check", "--date", "2024-03-02").returncode == 0
+    assert "Run date 2024-03-02" in text_of(project)
+    assert "Data of" not in text_of(project)
+
+
 def test_a_cleared_task_keeps_its_failure_and_its_page(project):
     statuses = ["error", "fail", "error", "pass"]
     tries = [result(TODAY - 3 + n, status, run_id="a") for n, status in enumerate(statuses)]

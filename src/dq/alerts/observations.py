@@ -78,7 +78,7 @@ def of_table(result: TableResult, subject: str, link: str) -> list[Observation]:
 def of_past_day(result: TableResult, subject: str, link: str) -> list[Observation]:
     day = result.run.date
     return [
-        replace(each, title=f"{each.title}, in the data of {day}")
+        replace(each, title=f"{each.title}, in the run for {day}")
         for each in of_table(result, f"{PAST}{day} {subject}", link)
     ]
 

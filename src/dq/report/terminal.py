@@ -76,7 +76,7 @@ def show_results(results: Sequence[TableResult]) -> None:
 
 
 def show_history(results: Sequence[TableResult]) -> None:
-    days = ["Data of"] if any(result.dated for result in results) else []
+    days = ["Run date"] if any(result.dated for result in results) else []
     table = _table(*days, "Checked (UTC)", "Status", "Table", "Rows", "Checks", "Run")
     table.columns[-3].justify = "right"
     for result in results:
