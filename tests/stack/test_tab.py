@@ -1,5 +1,6 @@
 """The report inside Airflow, as each colleague meets it in a browser."""
 
+import html
 import re
 import secrets
 from types import SimpleNamespace
@@ -78,6 +79,16 @@ def test_a_tasks_button_leads_to_its_own_result_even_with_no_storage(stack, red)
     with stack.stopped("minio"):
         result = stack.api.get(red.link.partition("/plugin/data-quality")[2])
     assert ">ATL<" in result.raise_for_status().text
+
+
+def test_each_query_on_a_page_runs_as_it_is(stack, red):
+    page = stack.api.get("/data-quality/tables/world_db/city/index.html").raise_for_status().text
+    queries = [
+        html.unescape(each) for each in re.findall(r"(?s)</figcaption><pre>(.*?)</pre>", page)
+    ]
+    assert all(stack.call("scripts/mysql", typed=query) for query in queries)
+    assert queries or "sample world" in stack.first_output
+    assert stack.call("scripts/mysql", typed="SELECT CHAR_LENGTH('ó'), _latin1 X'F3'") == "1\tó\n"
 
 
 def test_a_right_to_one_dag_does_not_open_the_report(stack, page):
