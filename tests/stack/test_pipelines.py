@@ -7,14 +7,17 @@ from types import SimpleNamespace
 
 import pymysql
 import pytest
+from playwright.sync_api import expect
 
 from tests.support.servers import wait_for
-from tests.support.stacks import run_id_in
+from tests.support.stacks import log_in, run_id_in
 
 pytestmark = pytest.mark.docker
 
 PIPELINES = ["etl_dag", "people_dag", "event_log_checker", "customers_sql_checks", "shop_quality"]
 SQL_CHECKS = ["ids_and_names", "enough_customers", "each_has_an_order", "orders_like_last_week"]
+SHOP = "/api/v2/dags/shop_quality"
+ORDERS = "task_shop_orders_checkpoint"
 
 
 def in_shop(stack, sql):
@@ -63,6 +66,24 @@ def sales_started_by(stack, run):
         )["asset_events"]
         if event["source_run_id"] == run.id
     ]
+
+
+def sign_totals(stack, sign):
+    """Of one order a day. Today's too, in case midnight passes before the run."""
+    sql = f"""UPDATE orders JOIN (
+        SELECT MIN(order_id) AS order_id FROM orders
+        WHERE order_date >= UTC_DATE() - INTERVAL 2 DAY GROUP BY order_date
+    ) AS firsts USING (order_id) SET total = ABS(total) * {sign}"""
+    in_shop(stack, sql)
+
+
+def alert_of(stack, run_id, state):
+    """The log of the run's alert, once the run has ended in this state."""
+    run = f"{SHOP}/dagRuns/{run_id}"
+    wait_for(lambda: stack.get(run)["state"] in {"success", "failed"}, 300)
+    assert stack.get(run)["state"] == state
+    alert = f"{run}/taskInstances/alert"
+    return str(stack.get(f"{alert}/logs/{stack.get(alert)['try_number']}"))
 
 
 @pytest.fixture(scope="module")
@@ -164,6 +185,35 @@ def test_the_shop_makes_up_a_missing_day_by_itself(stack, bad):
     wait_for(lambda: in_shop(stack, "SELECT COUNT(*) FROM orders WHERE total < 0") == "0", 60)
     today = "SELECT COUNT(*) FROM orders WHERE order_date = UTC_DATE()"
     wait_for(lambda: int(in_shop(stack, today)), 120)
+
+
+def test_a_failure_outlasts_a_backfill_and_stays_on_record_once_mended(stack, page):
+    sign_totals(stack, -1)
+    try:
+        red = run_id_in(stack.make("run", "DAG=shop_quality", ok=False))
+        older = {"logical_date": (dt.datetime.now(dt.UTC) - dt.timedelta(5)).isoformat()}
+        backfill = stack.api.post(f"{SHOP}/dagRuns", json=older).raise_for_status().json()
+        assert "Recovered" not in alert_of(stack, backfill["dag_run_id"], "success")
+
+        page.goto(f"{stack.url}/data-quality/tables/shop/orders/index.html")
+        log_in(page, stack)
+        expect(page.locator("h1", has_text="shop.orders")).to_contain_text("Failed")
+        query = page.locator("section.fail pre").text_content()
+        (bad_row,) = stack.call("scripts/mysql", typed=query).splitlines()
+        assert "\t-" in bad_row
+    finally:
+        sign_totals(stack, 1)
+
+    clear = {"dag_run_id": red, "task_ids": [ORDERS], "include_downstream": True}
+    clear |= {"dry_run": False, "only_failed": False}
+    stack.api.post(f"{SHOP}/clearTaskInstances", json=clear).raise_for_status()
+    assert "Recovered: shop.orders" in alert_of(stack, red, "success")
+
+    links = stack.get(f"{SHOP}/dagRuns/{red}/taskInstances/{ORDERS}/links")["extra_links"]
+    last = links["Data quality report"].partition("/plugin/data-quality")[2]
+    for address, status in [(last, "Passed"), (last.replace(".last.", "."), "Failed")]:
+        page.goto(stack.url + address)
+        expect(page.locator("h1")).to_contain_text(status)
 
 
 @pytest.mark.parametrize(
