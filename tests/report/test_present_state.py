@@ -172,6 +172,13 @@ def test_a_site_with_a_damaged_marker_is_written_anew(project, damage):
     assert "Bad data" in text_of(project)
 
 
+def test_a_suites_page_gives_its_query_once(project):
+    project.table("c INT", [1])
+    project.write("expectations/db/t.yml", "checks:\n- sql: SELECT c FROM {batch} WHERE c = 2")
+    assert project.dq("check").returncode == 0
+    assert text_of(project, "expectations/db/t.html").count("WHERE c = 2") == 1
+
+
 def test_the_ends_of_a_narrow_axis_differ():
     assert list(_labels(1000.1, 1000.4).values()) == ["1,000.1", "1,000.4"]
     assert list(_labels(12_000_001, 12_000_002).values()) == ["12,000,001", "12,000,002"]
