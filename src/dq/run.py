@@ -1,5 +1,7 @@
 """Checks tables, and publishes what was found."""
 
+import datetime as dt
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -8,6 +10,8 @@ from typing import TYPE_CHECKING
 from dq.model.baseline import Baseline
 from dq.model.errors import DqError
 from dq.model.results import Run, RunResult, TableResult, now, on_day
+from dq.model.rows import Memory, RowId
+from dq.project.accepted import read_accepted
 from dq.project.folder import PLUGINS, Project, SuiteFile
 from dq.project.sensitive import sensitive_in
 from dq.project.settings import Settings
@@ -46,7 +50,7 @@ def check_tables(
             return RunResult(publish(settings, *results), errors, recorded=True)
         except DqError as error:
             errors.append(str(error))
-    return RunResult(results, errors)
+    return RunResult([result.without_rows() for result in results], errors)
 
 
 def check_table(
@@ -94,10 +98,37 @@ def run_suite(
 
     baselines = _baselines(settings, suite, run)
     sensitive = sensitive_in(settings.root, source.name).adding(suite.table, suite.sensitive)
-    suite, plugins = replace(suite, sensitive_in_source=sensitive), settings.root / PLUGINS
+    suite = replace(suite, sensitive_in_source=sensitive, memories=memories(settings, suite, run))
+    plugins = settings.root / PLUGINS
     return sensitive.hide(
         check_suite(source, suite, run, plugins, baselines, preview_of, neighbour)
     )
+
+
+def memories(settings: Settings, suite: Suite, run: Run) -> dict[str, Memory]:
+    """By each check's id. With no history to ask, the accepted rows are all that is known."""
+    from dq.history import History, database
+    from dq.history.rows import RowHistory
+
+    accepted: dict[str, dict[RowId, dt.datetime]] = defaultdict(dict)
+    for each in read_accepted(settings.root, suite.id):
+        accepted[each.check][each.row] = each.at
+    titles = Counter(check.title for check in suite.checks)
+    known = {
+        check.id: Memory(
+            suite.id.name,
+            day=run.date if suite.is_dated(check) else None,
+            table=suite.table if suite.table in suite.dates_in else None,
+            accepted=accepted[check.title] if titles[check.title] == 1 else {},
+        )
+        for check in suite.checks
+    }
+    # Recording the result will tell of a history that is down.
+    with suppress(DqError):
+        if database.may_exist(settings.history_url.get_secret_value()):
+            with History.open(settings) as history:
+                return RowHistory(history.connection, suite.id).recall(known)
+    return known
 
 
 def _baselines(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Baseline | DqError]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from dq.cli import check, history, init, lint, load, profile
+from dq.cli import accept, check, history, init, lint, load, profile
 from dq.cli.common import say
 from dq.model.errors import DqError
 from dq.project.env_file import load_env
@@ -21,7 +21,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (init.init, profile.profile, lint.lint, check.check, history.history, load.load):
+for command in (
+    init.init,
+    profile.profile,
+    lint.lint,
+    check.check,
+    accept.accept,
+    history.history,
+    load.load,
+):
     app.command()(command)
 
 

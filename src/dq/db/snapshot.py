@@ -23,6 +23,8 @@ class Snapshot(Session):
     """One connection, in one read-only transaction, whose every query has a time limit."""
 
     grouping_hint: ClassVar[str] = ""
+    lists: ClassVar[bool] = False
+    """Whether it has `listing` and `listed`."""
     exact: ClassVar[bool] = True
     """Whether its columns give every check the meaning that the docs state."""
 
@@ -119,6 +121,14 @@ class Snapshot(Session):
     @abstractmethod
     def local(self, moment: dt.datetime) -> str:
         """A moment that has a time zone, as the database's own clock shows it."""
+
+    def listing(self, integer: Sql) -> Sql:
+        """An aggregate that lists the values, in bounded room."""
+        raise NotImplementedError
+
+    def listed(self, fetched: Any) -> list[int] | None:
+        """What `listing` gave, unless it ran out of room."""
+        raise NotImplementedError
 
     def sum(self, number: Sql) -> Sql:
         return sa.Function("SUM", number)

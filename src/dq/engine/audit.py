@@ -1,6 +1,7 @@
 """Which rows each check reads in the audit of a load, and which of the file's lines it blames."""
 
 from array import array
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -13,6 +14,7 @@ from dq.db.preview import Preview
 from dq.db.schema import Family
 from dq.db.table import Table
 from dq.db.users_sql import UsersSql
+from dq.engine.identity import Roll, lasting_key
 from dq.engine.kinds.duplicates import hold_the_primary_key
 from dq.engine.kinds.queries import QUERY
 from dq.engine.kinds.registry import Reach
@@ -55,15 +57,17 @@ class Audit:
             return
         if finding.bad_rows is not None:
             line = table.sql.c[table.line]
-            query = scope.select(line).where(line > 0, finding.bad_rows)
             # The verdict stands without its lines.
-            with suppress(QueryError), scope.db.streaming(query) as rows:
-                lines.extend(found for (found,) in rows)
+            with suppress(QueryError):
+                lines.extend(_unaccepted_lines(scope, finding, line))
         self._preview.stand_in.bad_lines[self._suite.id.name, check] = lines
 
     def _table_for(self, scope: Scope) -> Table:
         preview, reach = self._preview, _reach(scope)
         if self._own.table is not preview.whole or reach is Reach.TABLE or self._looks_back(scope):
+            return self._own.table
+        if scope.memory.accepted and not lasting_key(preview.live):
+            # Only the whole table tells an accepted row from one more like it.
             return self._own.table
         if reach is Reach.ROW or hold_the_primary_key(scope):
             return preview.incoming
@@ -137,6 +141,22 @@ class Audit:
         columns = (table.column(name) for name in table.fields if name.lower() in named)
         days = (sa.func.date(c.stored) if c.family is Family.DATETIME else c.key for c in columns)
         return tuple(sa.case((is_the_runs, sa.null()), else_=day) for day in days)
+
+
+def _unaccepted_lines(scope: Scope, finding: Finding, line: Sql) -> Iterator[int]:
+    assert finding.bad_rows is not None
+    if not finding.accepted_count:
+        with scope.db.streaming(scope.select(line).where(line > 0, finding.bad_rows)) as rows:
+            yield from (found for (found,) in rows)
+        return
+    roll = Roll(scope.batch.identity, scope.memory, scope.batch.sensitive)
+    # Of rows that are alike, the table's own are the accepted ones.
+    query = scope.select(*roll.identity.parts, line).where(finding.bad_rows).order_by(line)
+    with scope.db.streaming(query) as rows:
+        for row in rows:
+            seen = roll.see(row)
+            if row[-1] and not (seen and seen.is_accepted):
+                yield row[-1]
 
 
 def _reach(scope: Scope) -> Reach:

@@ -1,18 +1,18 @@
-"""Sample rows and a query to paste, for the checks that failed."""
+"""Which rows are bad, the verdict without the accepted ones, samples, and a query to paste."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
 
 from dq.db.column import Sql
 from dq.db.errors import QueryError
+from dq.engine.collecting import Collector
 from dq.engine.scope import ONE, Batch, Finding, Scope
 from dq.engine.stream import MAX_LISTED
-from dq.model.results import MAX_SAMPLES
+from dq.model.results import Standing
+from dq.model.rows import MAX_REMEMBERED, BadRows
 
 # Keeps the shared query within SQLite's limits on columns and on nesting.
 _CHECKS_PER_QUERY = 100
@@ -20,9 +20,14 @@ _CHECKS_PER_QUERY = 100
 
 def add_evidence(batch: Batch, findings: dict[Scope, Finding]) -> None:
     """The verdicts stand without their evidence, so a query that fails here is passed over."""
+    # A load reads only some rows, so there is nothing to remember of a check that it passes.
+    findings = {s: f for s, f in findings.items() if not (batch.preview and f.success)}
+    _collect(batch, findings)
+    for scope, finding in findings.items():
+        _remember(scope, finding)
     failed = {scope: finding for scope, finding in findings.items() if not finding.success}
-    _add_samples(batch, failed)
     for scope, finding in failed.items():
+        _add_samples(scope, finding)
         if finding.samples and finding.akin_to:
             origins = [finding.akin_to if c.name == scope.column.name else [] for c in scope.shown]
             finding.samples = replace(finding.samples, origins=origins)
@@ -43,17 +48,76 @@ def add_evidence(batch: Batch, findings: dict[Scope, Finding]) -> None:
                 finding.query = scope.db.for_pasting(finding.query)
 
 
-def _add_samples(batch: Batch, failed: dict[Scope, Finding]) -> None:
-    wanting = iter(
-        (scope, scope.within(finding.bad_rows))
-        for scope, finding in failed.items()
-        if finding.bad_rows is not None and finding.samples is None and scope.shown
-    )
-    while conditions := dict(islice(wanting, _CHECKS_PER_QUERY)):
-        wanted = {s: min(MAX_SAMPLES, failed[s].unexpected_count or 0) for s in conditions}
+def _collect(batch: Batch, findings: dict[Scope, Finding]) -> None:
+    sought = []
+    for scope, finding in findings.items():
+        count = finding.unexpected_count
+        if finding.collected or finding.bad_rows is None or not count:
+            continue
+        collected = finding.collected = Collector(scope)
+        if count > MAX_REMEMBERED:
+            if not finding.success:
+                collected.read(scope.select(*collected.parts).where(finding.bad_rows), count)
+        elif finding.bad_keys:
+            collected.read_keys(finding.bad_keys)
+        else:
+            sought.append((scope, scope.within(finding.bad_rows), collected))
+    for start in range(0, len(sought), _CHECKS_PER_QUERY):
         with suppress(QueryError):
-            for scope, rows in _search(batch, conditions, wanted).items():
-                failed[scope].samples = scope.samples(rows) if rows else None
+            _search(batch, sought[start : start + _CHECKS_PER_QUERY])
+
+
+def _search(batch: Batch, sought: list[tuple[Scope, Sql, Collector]]) -> None:
+    """Reads the table once for the bad rows of all these checks."""
+    parts, places = list(batch.identity.parts), []
+    for scope, is_bad, collected in sought:
+        start = len(parts)
+        parts += [sa.case((is_bad, ONE)), *(column.shown for column in scope.shown)]
+        places.append((collected, start, len(parts)))
+    query = batch.select(*parts).where(sa.or_(*(is_bad for _, is_bad, _ in sought)))
+    # A `where` may have a better index.
+    if batch.numeric_key is not None and not batch.where:
+        query = query.order_by(batch.numeric_key)
+    with batch.db.streaming(query, batch.db.rows_that_fit(query)) as rows:
+        for row in rows:
+            for collected, start, end in places:
+                if row[start]:
+                    collected.add(row, row[start + 1 : end])
+
+
+def _remember(scope: Scope, finding: Finding) -> None:
+    """Nothing counts as accepted unless every bad row was told apart."""
+    count, collected, day = finding.unexpected_count or 0, finding.collected, scope.memory.day
+    if not count:
+        # A check that had nothing to judge has seen no row mended.
+        if (finding.row_count or scope.where) and not finding.saw_nothing:
+            finding.remembered = BadRows([], day, scope.memory.accepted)
+            finding.accepted_count = finding.unexpected_count
+    elif collected and len(collected.ids) == count:
+        finding.remembered = BadRows(collected.ids, day, collected.roll.memory.accepted)
+        finding.accepted_count = collected.accepted
+        if collected.accepted and finding.passes_with:
+            finding.success = finding.passes_with(count - collected.accepted)
+    else:
+        finding.remembered = BadRows(None, day)
+        if count > MAX_REMEMBERED:
+            finding.add_note(
+                f"past {MAX_REMEMBERED:,} bad rows they are only counted, "
+                "so none is known as new or accepted"
+            )
+        elif scope.memory.accepted:
+            finding.add_note("the bad rows could not be listed, so none counts as accepted")
+
+
+def _add_samples(scope: Scope, finding: Finding) -> None:
+    if not (finding.collected and (taken := finding.collected.samples)):
+        return
+    standings, rows = [standing for standing, _ in taken], [list(row) for _, row in taken]
+    # A rule whose rows are not the table's has named their columns.
+    samples = replace(finding.samples, rows=rows) if finding.samples else scope.samples(rows)
+    if samples and finding.accepted_count is not None and set(standings) != {Standing.NEW}:
+        samples = replace(samples, standings=standings)
+    finding.samples = samples
 
 
 def _pasteable(scope: Scope, query: sa.Select[Any], finding: Finding) -> str | None:
@@ -69,39 +133,3 @@ def _pasteable(scope: Scope, query: sa.Select[Any], finding: Finding) -> str | N
     finding.query_lists += scope.batch.table.primary_key
     listed = keys[0].in_([key for (key,) in rows]) if len(keys) == 1 else sa.tuple_(*keys).in_(rows)
     return scope.db.for_pasting(scope.db.as_typed(scope.all_columns(listed)))
-
-
-def _search(
-    batch: Batch, conditions: dict[Scope, Sql], wanted: dict[Scope, int]
-) -> dict[Scope, list[Sequence[Any]]]:
-    """Looks for all checks' bad rows at once, and drops each check as soon as it has enough.
-
-    Along an integer key each round starts where the last ended, so the search reads the table at
-    most once. Otherwise it starts over, as it does where a `where` may have a better index.
-    """
-    along = None if batch.where else batch.numeric_key
-    found: dict[Scope, list[Sequence[Any]]] = {scope: [] for scope in conditions}
-    last_key = None
-    while lacking := [scope for scope in conditions if len(found[scope]) < wanted[scope]]:
-        parts: list[Sql] = [ONE if along is None else along]
-        places = {}
-        for scope in lacking:
-            start = len(parts)
-            parts += [sa.case((conditions[scope], ONE)), *(c.shown for c in scope.shown)]
-            places[scope] = start, len(parts)
-            if last_key is None:
-                found[scope].clear()
-        # Enough rows that at least one check is satisfied, whichever they belong to.
-        limit = sum(wanted[scope] - len(found[scope]) - 1 for scope in lacking) + 1
-        query = batch.select(*parts).where(sa.or_(*(conditions[s] for s in lacking))).limit(limit)
-        if along is not None:
-            query = query.order_by(along).where(*([] if last_key is None else [along > last_key]))
-        rows = batch.db.rows(query)
-        for row in rows:
-            for scope, (start, end) in places.items():
-                if row[start] and len(found[scope]) < wanted[scope]:
-                    found[scope].append(row[start + 1 : end])
-        if len(rows) < limit:
-            break
-        last_key = rows[-1][0] if along is not None and isinstance(rows[-1][0], int) else None
-    return found

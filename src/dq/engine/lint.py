@@ -6,13 +6,17 @@ from pathlib import Path
 from dq.engine.kinds import KINDS
 from dq.model.errors import DqError, FileError
 from dq.model.results import now
+from dq.project.accepted import faults_of_accepted, stray_files
 from dq.project.dags import all_problems
 from dq.project.folder import Project
+from dq.project.sensitive import sensitive_in
 from dq.project.suites import Check, read_suite
 
 
 def lint(project: Project) -> Iterator[FileError]:
     yield from all_problems(project)
+    yield from stray_files(project)
+    sensitive = {source: sensitive_in(project.root, source) for source in project.sources}
     for source in project.sources.values():
         if source.actions:
             from dq.engine.gx.actions import faults_of_actions
@@ -24,6 +28,8 @@ def lint(project: Project) -> Iterator[FileError]:
         except FileError as error:
             yield error
             continue
+        marked = sensitive[suite.id.source].certain.of(suite.table, {})
+        yield from faults_of_accepted(project.root, suite, marked)
         for check in suite.checks:
             try:
                 _check(check, project.plugins)

@@ -11,7 +11,6 @@ from dq.engine.kinds import rule_for
 from dq.engine.kinds.aggregates import NO_VALUES
 from dq.engine.kinds.common import misfit
 from dq.engine.scope import Finding, Measuring, Scope
-from dq.model.results import MAX_SAMPLES
 from dq.model.wording import counted
 
 
@@ -30,7 +29,7 @@ def measuring(scope: Scope, allow_empty: bool = False) -> Measuring:
     if allow_empty and finding.note == NO_VALUES:
         finding.success = True
     if kind and scope.db.exact and (cause := misfit(scope)):
-        _add_note(finding, cause)
+        finding.add_note(cause)
     if read < rows:
         _add_malformed(scope, finding, malformed, rows - read, read)
     if allow_empty:
@@ -39,9 +38,9 @@ def measuring(scope: Scope, allow_empty: bool = False) -> Measuring:
         finding.saw_nothing = "its `where` matches no row"
     elif read and 0 in values:
         which = "this field" if len(columns) == 1 else fields[values.index(0)].name
-        finding.success = False
+        finding.success, finding.passes_with = False, None
         remedy = "" if finding.unexpected_count else ", or give the check `allow_empty`"
-        _add_note(finding, f"no row has {which}; check its spelling and letter case{remedy}")
+        finding.add_note(f"no row has {which}; check its spelling and letter case{remedy}")
     return finding
 
 
@@ -58,10 +57,6 @@ def _beside(
         return done.value, first[: len(counts)]
 
 
-def _add_note(finding: Finding, note: str) -> None:
-    finding.note = f"{finding.note}; {note}" if finding.note else note
-
-
 def _add_malformed(scope: Scope, finding: Finding, malformed: Sql, count: int, read: int) -> None:
     """The rule has judged the `read` other rows."""
     if finding.bad_rows is not None:
@@ -71,9 +66,14 @@ def _add_malformed(scope: Scope, finding: Finding, malformed: Sql, count: int, r
     bad = count + (finding.unexpected_count or 0)
     checked = count + (read if finding.checked_count is None else finding.checked_count)
     finding.unexpected_count, finding.checked_count = bad, checked
-    finding.success = "mostly" in scope.arguments and scope.gx.passes_rows(bad, checked)
-    _add_note(finding, f"{counted(count, 'row')} with malformed JSON")
-    if finding.samples:
-        query = scope.select(*(column.shown for column in scope.shown)).where(malformed)
-        more = scope.samples(scope.db.rows(query.limit(MAX_SAMPLES - len(finding.samples.rows))))
-        finding.samples.rows.extend(more.rows if more else [])
+    passes_otherwise = finding.passes_with(0) if finding.passes_with else finding.success
+
+    def passes_with(bad: int) -> bool:
+        if "mostly" in scope.arguments:
+            return scope.gx.passes_rows(bad, checked)
+        return passes_otherwise and not bad
+
+    finding.success, finding.passes_with, finding.bad_keys = passes_with(bad), passes_with, None
+    finding.add_note(f"{counted(count, 'row')} with malformed JSON")
+    if collected := finding.collected:
+        collected.read(scope.select(*collected.parts).where(malformed), count)

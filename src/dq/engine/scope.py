@@ -13,14 +13,17 @@ from dq.db.preview import Preview
 from dq.db.schema import Family
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table, select
+from dq.engine.identity import Identity
 from dq.model.baseline import Baseline
 from dq.model.errors import DqError
 from dq.model.names import named_columns
 from dq.model.results import Origin, Samples
+from dq.model.rows import BadRows, Memory
 from dq.model.scales import Scale, moment_text, typed_as
 from dq.model.sensitive import SensitiveInTable
 
 if TYPE_CHECKING:
+    from dq.engine.collecting import Collector
     from dq.engine.gx.catalogue import GxCheck
     from dq.engine.stream import Stream
 
@@ -58,6 +61,16 @@ class Batch:
         return query.where(*users_condition(self.where))
 
     @cached_property
+    def identity(self) -> Identity:
+        return Identity.of_table(self.table)
+
+    @cached_property
+    def listable_key(self) -> Sql | None:
+        """The primary key, if it is one integer and the database can list those in an aggregate."""
+        is_integer = self.numeric_key is not None and "int" in self.table.keys[0].declared.type
+        return self.numeric_key if is_integer and self.db.lists and not self.preview else None
+
+    @cached_property
     def numeric_key(self) -> Sql | None:
         """The primary key, if it is one number: a cheap way to say where in the table a row is."""
         keys = self.table.keys
@@ -78,6 +91,14 @@ class Finding:
     query: str | None = None
     bad_rows: Sql | None = None
     """Picks the bad rows, for the query and for the samples unless the rule has taken them."""
+    bad_keys: Sequence[int] | None = None
+    """Of the bad rows, where the pass that counted them could list them."""
+    collected: "Collector | None" = None
+    """The bad rows, where the rule has taken them itself."""
+    passes_with: Callable[[int], bool] | None = None
+    """Its verdict had there been only so many bad rows, if fewer could make it pass."""
+    remembered: BadRows | None = None
+    accepted_count: int | None = None
     bad_lines: Sequence[int] = ()
     """Of a file that is being loaded, where `bad_rows` cannot pick them."""
     query_tells_values: bool = False
@@ -87,6 +108,9 @@ class Finding:
     row_count: int | None = None
     saw_nothing: str | None = None
     """Why it had nothing to check, although the table has rows."""
+
+    def add_note(self, note: str) -> None:
+        self.note = f"{self.note}; {note}" if self.note else note
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +122,7 @@ class Scope:
     where: str | None
     stream: "Stream" = field(repr=False)
     baseline: Baseline | None = None
+    memory: Memory = field(default_factory=Memory)
     skipped: Sql | None = None
     """Picks the rows that are kept from the rule, because they cannot be read."""
     period: tuple[Sql, ...] = ()

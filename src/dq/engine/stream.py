@@ -10,9 +10,10 @@ import sqlalchemy as sa
 
 from dq.db.column import Sql
 from dq.db.errors import QueryError, QueryTimeout, crashed
+from dq.engine.collecting import Collector
 from dq.engine.scope import ONE, Batch, Scope
 from dq.model.errors import DqError
-from dq.model.results import MAX_SAMPLES
+from dq.model.results import Standing
 
 MAX_LISTED = 1000
 _MAX_REMEMBERED_LENGTH = 200
@@ -27,7 +28,6 @@ class Inspector:
     is_good: Callable[[str], bool]
     checked: int = 0
     bad: int = 0
-    sample_rows: list[Sequence[Any]] = field(default_factory=list)
     bad_values: set[str] | None = field(default_factory=set)
     """None once they are too many, or too long, to list in a query."""
     bad_lines: "array[int]" = field(default_factory=lambda: array("I"))
@@ -35,17 +35,17 @@ class Inspector:
 
     def __post_init__(self) -> None:
         self._remembering = lru_cache(maxsize=4096)(self.is_good)
+        self.collected = Collector(self.scope)
 
-    def add(self, text: str | None, sample_row: Sequence[Any], line: int | None) -> None:
+    def add(self, text: str | None, row: Sequence[Any], sample: slice) -> None:
+        """`row` starts with what identifies it, and ends with its line."""
         self.checked += 1
         short = text is not None and len(text) <= _MAX_REMEMBERED_LENGTH
         if text is not None and (self._remembering if short else self.is_good)(text):
             return
         self.bad += 1
-        if line:
-            self.bad_lines.append(line)
-        if len(self.sample_rows) < MAX_SAMPLES:
-            self.sample_rows.append(sample_row)
+        if self.collected.add(row, row[sample]) is not Standing.ACCEPTED and row[-1]:
+            self.bad_lines.append(row[-1])
         if self.bad_values is not None and text is not None and short:
             self.bad_values.add(text)
         if not short or len(self.bad_values or ()) > MAX_LISTED:
@@ -75,7 +75,7 @@ class Stream:
         too_slow = None
         for inspector in sorted(inspectors, key=lambda each: bool(each.scope.where)):
             inspector.checked = inspector.bad = 0
-            inspector.sample_rows.clear()
+            inspector.collected = Collector(inspector.scope)
             del inspector.bad_lines[:]
             inspector.error = too_slow
             try:
@@ -88,7 +88,9 @@ class Stream:
                 inspector.error = error
 
     def _read(self, inspectors: list[Inspector]) -> None:
-        wanted: list[Sql] = []
+        if not inspectors:
+            return
+        wanted = list(self._batch.identity.parts)
         places = []
         for inspector in inspectors:
             scope = inspector.scope
@@ -96,8 +98,6 @@ class Stream:
             parts = [checked, scope.only(inspector.text), *(column.shown for column in scope.shown)]
             places.append((inspector, len(wanted), len(wanted) + len(parts)))
             wanted += parts
-        if not wanted:
-            return
         table = self._batch.table
         line = table.sql.c[table.line] if table.line else sa.literal_column("0")
         db, query = self._batch.db, self._batch.select(*wanted, line)
@@ -106,7 +106,7 @@ class Stream:
                 for inspector, start, end in places:
                     try:
                         if row[start] and not inspector.error:
-                            inspector.add(row[start + 1], row[start + 2 : end], row[-1])
+                            inspector.add(row[start + 1], row, slice(start + 2, end))
                     except TimeoutError:
                         inspector.error = db.timed_out()
                     except Exception as error:

@@ -7,6 +7,7 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
+from typing import NamedTuple
 
 from dq.db import read_giving_way
 from dq.db.errors import ConnectionLost, LoginRefused, QueryError
@@ -24,8 +25,15 @@ from dq.engine.stream import Stream
 from dq.model.baseline import Baseline
 from dq.model.errors import DqError
 from dq.model.results import CheckResult, Run, Snooze, Status, TableResult
+from dq.model.rows import BadRows, Memory
 from dq.project.sources import Source
 from dq.project.suites import HAS_ROWS, Check, Neighbour, Suite
+
+
+class _Checked(NamedTuple):
+    row_count: int | None
+    checks: list[CheckResult]
+    bad_rows: dict[str, BadRows]
 
 
 def check_suite(
@@ -41,7 +49,7 @@ def check_suite(
     started = time.monotonic()
     result = blank_result(suite, run)
 
-    def read(db: Snapshot) -> tuple[int | None, list[CheckResult]]:
+    def read(db: Snapshot) -> _Checked:
         nonlocal result
         own = db.table(suite.table)
         result = replace(result, columns={each.name: each.type for each in own.declared})
@@ -60,7 +68,7 @@ def check_suite(
     try:
         # Standard output is for results, and a plugin may print.
         with redirect_stdout(sys.stderr):
-            row_count, checks = read_giving_way(
+            row_count, checks, bad_rows = read_giving_way(
                 source, read, suite, neighbour, on_restart=count_restart
             )
     except (DqError, ConnectionLost) as error:
@@ -74,6 +82,8 @@ def check_suite(
     else:
         status = Status.worst(check.status for check in checks)
         result = replace(result, status=status, error=None, row_count=row_count, checks=checks)
+        if not preview_of:
+            result = replace(result, bad_rows=bad_rows)
     return replace(result, seconds=round(time.monotonic() - started, 3))
 
 
@@ -106,7 +116,7 @@ def _run_checks(
     suite: Suite,
     plugins: Path,
     baselines: Mapping[str, Baseline | DqError],
-) -> tuple[int | None, list[CheckResult]]:
+) -> _Checked:
     stream = Stream(batch)
     audit = Audit(batch.preview, suite, batch) if batch.preview else None
     scopes: dict[str, Scope] = {}
@@ -116,7 +126,8 @@ def _run_checks(
             if isinstance(baseline := baselines.get(check.id), DqError):
                 raise baseline
             built = catalogue.build(check, plugins)
-            scope = Scope(batch, built, check.where, stream, baseline)
+            memory = suite.memories.get(check.id, Memory())
+            scope = Scope(batch, built, check.where, stream, baseline, memory)
             scopes[check.id] = audit.placed(scope) if audit else scope
         except DqError as error:
             results[check.id] = _unchecked(check, str(suite.error(check, str(error))))
@@ -147,7 +158,9 @@ def _run_checks(
         note = "there are no rows to check; set `allow_empty` if that is fine"
         empty = Finding(False, observed_value=0, note=note, row_count=0)
         ordered.insert(0, _result(suite, HAS_ROWS, empty))
-    return _count(outcomes[whole]) if whole in outcomes else None, ordered
+    found = ((key, outcomes[scope]) for key, scope in scopes.items())
+    bad_rows = {key: f.remembered for key, f in found if isinstance(f, Finding) and f.remembered}
+    return _Checked(_count(outcomes[whole]) if whole in outcomes else None, ordered, bad_rows)
 
 
 def _snoozed(result: CheckResult, snooze: Snooze | None, gates_load: bool) -> CheckResult:
@@ -214,6 +227,7 @@ def _result(suite: Suite, check: Check, outcome: Finding | DqError) -> CheckResu
         note=note,
         row_count=outcome.row_count,
         unexpected_count=outcome.unexpected_count,
+        accepted_count=outcome.accepted_count,
         checked_count=outcome.checked_count,
         observed_value=outcome.observed_value,
         unit=outcome.unit,

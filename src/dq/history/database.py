@@ -55,12 +55,16 @@ def locked(connection: sa.Connection) -> Iterator[None]:
     connection.exec_driver_sql("COMMIT")
 
 
+def may_exist(written: str) -> bool:
+    url = parsed_url(written, "DQ_HISTORY_URL")
+    return url.get_backend_name() != "sqlite" or Path(url.database or "").is_file()
+
+
 def compact(connection: sa.Connection) -> None:
     """Writes the results anew, so that nothing which was deleted stays in the files."""
     is_sqlite = connection.dialect.name == "sqlite"
-    connection.exec_driver_sql(
-        "VACUUM" if is_sqlite else "VACUUM FULL results, check_results, spared_figures"
-    )
+    tables = "results, check_results, spared_figures, bad_rows, lapsed_rows"
+    connection.exec_driver_sql("VACUUM" if is_sqlite else f"VACUUM FULL {tables}")
 
 
 def _engine(written: str) -> sa.Engine:

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from dq.history import database
 from dq.history.readings import spare_only
+from dq.history.rows import RowHistory
 from dq.history.schema import marks
 from dq.history.store import History
 from dq.model.sensitive import Mark, Sensitive
@@ -34,6 +35,9 @@ def _rewrite(history: History, source: str, sensitive: Sensitive) -> None:
             continue
         with history.locked():
             latest = history.last_checked(suite)
+            if latest:
+                rows = RowHistory(history.connection, suite)
+                rows.hide(sensitive.of(latest.table, latest.origins))
             shown = sensitive.hide(latest).checks if latest else []
             spare_only(
                 history.connection, suite, [c.id for c in shown if c.observed_value is not None]

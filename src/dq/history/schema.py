@@ -97,3 +97,42 @@ spared_figures = sa.Table(
     sa.Column("high", sa.Double),
     sa.Index("spared_figures_by_check", "source", "suite", "check_id", "run_date"),
 )
+
+# A check that has had bad rows has a list of them, or one for each day if it picks rows by date.
+row_lists = sa.Table(
+    "row_lists",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("suite", sa.Text, nullable=False),
+    sa.Column("check_id", sa.Text, nullable=False),
+    sa.Column("day", sa.Date),
+    sa.Column("checked_at", UtcTime, nullable=False),
+    sa.Column("is_whole", sa.Boolean, nullable=False),
+    sa.Index("row_lists_by_suite", "source", "suite", "day"),
+)
+
+# Written when a row breaks, and again when it is fixed.
+bad_rows = sa.Table(
+    "bad_rows",
+    metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("list_id", sa.ForeignKey("row_lists.id"), nullable=False),
+    sa.Column("row", sa.Text, nullable=False),
+    sa.Column("first_seen", UtcTime, nullable=False),
+    sa.Column("fixed_at", UtcTime),
+    sa.Index("bad_rows_by_list", "list_id", "fixed_at"),
+)
+
+# Accepted rows that were seen mended. Never pruned, or their acceptance would hold again.
+lapsed_rows = sa.Table(
+    "lapsed_rows",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("suite", sa.Text, nullable=False),
+    sa.Column("check_id", sa.Text, nullable=False),
+    sa.Column("row", sa.Text, nullable=False),
+    sa.Column("accepted_at", UtcTime, nullable=False),
+    sa.Index("lapsed_rows_by_suite", "source", "suite"),
+)

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from dq.history import database, order
 from dq.history.changes import with_schema_changes, with_since
 from dq.history.readings import spare
+from dq.history.rows import RowHistory, prune_rows
 from dq.history.schema import check_results, marks, results, state, suites
 from dq.model.exact_json import from_json, to_json
 from dq.model.names import SuiteId
@@ -167,6 +168,7 @@ class History:
         for summary in pruned:
             spare(self.connection, summary.result.id, summary.revision)
             self._delete(summary)
+        prune_rows(self.connection, before)
         return pruned
 
     def _summaries(
@@ -199,11 +201,31 @@ class History:
         result = with_schema_changes(
             with_since(result, before), last_seen if same_table else before
         )
-        self._insert(result, number)
+        later = []
         if result.checks and not result.of_refused_load:
             later = self._summaries(*comparable, order.after(result), by=order.OLDEST_FIRST)
-            self._restate(later, result)
+        result = self._with_row_changes(result, before, is_newest=not later)
+        self._insert(result, number)
+        self._restate(later, result)
         return result
+
+    def _with_row_changes(
+        self, result: TableResult, before: TableResult | None, is_newest: bool
+    ) -> TableResult:
+        rows = RowHistory(self.connection, result.id)
+        listed = rows.listed_checks()
+        had_bad_rows = {c.id for c in before.checks if c.unexpected_count} if before else set()
+
+        def counted(check: CheckResult) -> CheckResult:
+            found = (result.bad_rows or {}).get(check.id)
+            # An old day's run sees today's rows in a check with no date, and must leave them new.
+            if not found or not (found.day or is_newest):
+                return check
+            if found.ids == [] and not found.accepted and check.id not in listed | had_bad_rows:
+                return replace(check, new_count=0, fixed_count=0) if check.counts_rows else check
+            return rows.record(check, found, result.checked_at, check.id in had_bad_rows)
+
+        return replace(result, checks=[counted(check) for check in result.checks]).without_rows()
 
     def _dated_alike(self, result: TableResult) -> TableResult:
         """All of a suite's results are ordered as its newest text asks."""

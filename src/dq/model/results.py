@@ -3,12 +3,15 @@
 import datetime as dt
 import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Self
 
+from msgspec import UNSET, UnsetType
+
 from dq.model.errors import DqError
 from dq.model.names import SuiteId, named_columns
+from dq.model.rows import BadRows
 
 MAX_SAMPLES = 20
 
@@ -73,6 +76,14 @@ ANY_COLUMN = "*"
 UNTRACED = Origin("", ANY_COLUMN, traced=False)
 
 
+class Standing(StrEnum):
+    """Of a bad row."""
+
+    NEW = "new"
+    KNOWN = "known"
+    ACCEPTED = "accepted"
+
+
 @dataclass(frozen=True)
 class Samples:
     """Some bad rows. The first `keys` columns are the table's primary key."""
@@ -82,6 +93,8 @@ class Samples:
     keys: int = 0
     origins: list[list[Origin]] | None = None
     """Of each column, where the rows are those of a user's query or refer to another table."""
+    standings: list[Standing] | None = None
+    """Of each row, unless all are new."""
 
 
 @dataclass(frozen=True)
@@ -202,6 +215,8 @@ class TableResult:
     seconds: float = 0
     owner: str | None = None
     description: str | None = None
+    bad_rows: dict[str, BadRows] | UnsetType = field(default=UNSET, repr=False, compare=False)
+    """By check. They go no further than the history, which keeps their changes."""
 
     @classmethod
     def unchecked(cls, suite: SuiteId, run: Run, error: str) -> Self:
@@ -212,6 +227,9 @@ class TableResult:
     @property
     def id(self) -> SuiteId:
         return SuiteId(self.source, self.suite)
+
+    def without_rows(self) -> Self:
+        return replace(self, bad_rows=UNSET)
 
     @property
     def data_day(self) -> dt.date | None:

@@ -11,6 +11,7 @@ from functools import cached_property, lru_cache
 from itertools import repeat
 from typing import NamedTuple
 
+from dq.model import rows
 from dq.model.names import loosely
 from dq.model.results import ANY_COLUMN, UNTRACED, CheckResult, Origin, Samples, TableResult
 
@@ -70,6 +71,12 @@ class Sensitive:
             return result
         table = self.of(result.table, result.origins)
         checks = [_hidden(check, table) for check in result.checks]
+        if result.bad_rows:
+            found = {
+                key: each.hiding(result.suite) if _tells(each, table) else each
+                for key, each in result.bad_rows.items()
+            }
+            result = replace(result, bad_rows=found)
         # A driver's words may quote a cell of any table that a query reached.
         return replace(result, checks=checks, error_detail=None)
 
@@ -97,6 +104,20 @@ class SensitiveInTable:
             if column == ANY_COLUMN or _overlap(name, column):
                 origins += behind
         return self.source.why(origins)
+
+    def is_told_by(self, fields: Iterable[str]) -> bool:
+        """Whether a row's id with these fields gives a value away. A quick digest does."""
+        names = set(fields) - {rows.COPY, rows.TABLE}
+        if rows.HIDDEN in names:
+            return False
+        if rows.OF_QUERY in names:
+            return bool(self.source.marks)
+        return any(map(self.why, [ANY_COLUMN] if rows.OF_TABLE in names else names))
+
+
+def _tells(found: rows.BadRows, table: SensitiveInTable) -> bool:
+    some = [*(found.ids or [])[:1], *found.accepted]
+    return any(table.is_told_by(rows.fields_of(row)) for row in some)
 
 
 def _hidden(check: CheckResult, table: SensitiveInTable) -> CheckResult:
@@ -143,6 +164,7 @@ def _without(samples: Samples, reasons: list[str | None]) -> Samples | None:
         [[row[n] for n in kept] for row in samples.rows],
         0 if any(reasons[: samples.keys]) else samples.keys,
         samples.origins and [samples.origins[n] for n in kept],
+        samples.standings,
     )
 
 

@@ -35,6 +35,7 @@ _NO_SUBQUERY_CACHE = "optimizer_switch = 'subquery_cache=off'"
 class MySqlSnapshot(MySqlSession, Snapshot):
     # Sorting finds the duplicates among a million rows ten times as fast as a temporary table.
     grouping_hint = "SQL_BIG_RESULT"
+    lists = True
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
         # The server stops a long query itself; this only gives up on a server that hangs.
@@ -51,6 +52,7 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         self.run(
             f"SET {limit}, lock_wait_timeout = {math.ceil(seconds)}, sql_auto_is_null = 0, "
             "sql_select_limit = 18446744073709551615, "
+            "group_concat_max_len = 1048576, "
             "max_sort_length = CAST(GREATEST(@@max_sort_length, 1024) AS UNSIGNED)"
         )
         self.run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
@@ -113,6 +115,24 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         utc = moment.astimezone(dt.UTC).replace(tzinfo=None)
         converted = func.convert_tz(utc, "+00:00", SERVER_ZONE)
         return moment_text(self.rows(sa.select(converted))[0][0])
+
+    def listing(self, integer: Sql) -> Sql:
+        return func.group_concat(integer)
+
+    def listed(self, fetched: Any) -> list[int] | None:
+        if not fetched:
+            return []
+        if len(fetched) >= self._room_to_list:
+            return None
+        text = fetched if isinstance(fetched, str) else fetched.decode()
+        return sorted(map(int, text.split(",")))
+
+    @cached_property
+    def _room_to_list(self) -> int:
+        """Less a number's width, wherever the server cuts."""
+        return (
+            int(self.rows("SELECT LEAST(@@group_concat_max_len, @@max_allowed_packet)")[0][0]) - 32
+        )
 
     def stdev(self, number: Sql) -> Sql:
         # MariaDB rounds the deviation of a DECIMAL to four more places than the column has.

@@ -49,6 +49,8 @@ def _summary(
     total, count, *figures = yield (values, usable, *asked)
     finding = judge(count, *figures) if count else Finding(False, note=NO_VALUES)
     if count < total:
+        is_within = finding.success
+        finding.passes_with = lambda bad: is_within and not bad
         finding.success, finding.note = False, f"each value must be {scale.value}"
         finding.unexpected_count, finding.checked_count = total - count, total
         finding.bad_rows = column.present & column.same(column.on(scale), sa.null())

@@ -3,6 +3,7 @@
 import operator
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import sqlalchemy as sa
@@ -28,7 +29,8 @@ _WITH_OFFSET = rf"^(?=.*{HAS_OFFSET}){MOMENT_PATTERN}\Z"
 
 def row_verdict(scope: Scope, bad: int, checked: int, **evidence: Any) -> Finding:
     """GX's verdict on so many bad rows, which allows for `mostly`."""
-    return Finding(scope.gx.passes_rows(bad, checked), bad, checked, **evidence)
+    passes_with = partial(scope.gx.passes_rows, checked=checked)
+    return Finding(passes_with(bad), bad, checked, passes_with=passes_with, **evidence)
 
 
 def count_bad(scope: Scope, good: Sql, checked: Sql) -> Sql:
@@ -37,15 +39,26 @@ def count_bad(scope: Scope, good: Sql, checked: Sql) -> Sql:
 
 
 def each_row(scope: Scope, good: Sql, checked: Sql) -> Measuring:
-    bad, total = yield count_bad(scope, good, checked), scope.count(checked)
-    return row_verdict(scope, bad, total, bad_rows=sa.and_(checked, is_not_true(good)))
+    return _each(scope, good, checked, scope.count(checked))
 
 
 def each_value(scope: Scope, good: Sql) -> Measuring:
     """Like `each_row`, over the rows in which the column is not NULL."""
-    present = scope.column.present
-    bad, total = yield count_bad(scope, good, present), scope.count_values(scope.column)
-    return row_verdict(scope, bad, total, bad_rows=sa.and_(present, is_not_true(good)))
+    return _each(scope, good, scope.column.present, scope.count_values(scope.column))
+
+
+def _each(scope: Scope, good: Sql, checked: Sql, count: Sql) -> Measuring:
+    """Listing the bad rows' keys counts them too, and saves a second pass to find them."""
+    key, keys = scope.batch.listable_key, None
+    if key is None:
+        bad, total = yield count_bad(scope, good, checked), count
+    else:
+        listing = scope.db.listing(scope.only(sa.case((good, sa.null()), (checked, key))))
+        listed, total = yield listing, count
+        keys = scope.db.listed(listed)
+        (bad,) = (yield (count_bad(scope, good, checked),)) if keys is None else (len(keys),)
+    bad_rows = sa.and_(checked, is_not_true(good))
+    return row_verdict(scope, bad, total, bad_rows=bad_rows, bad_keys=keys)
 
 
 def not_ignored(scope: Scope) -> Sql:

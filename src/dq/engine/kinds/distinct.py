@@ -112,10 +112,11 @@ def _distinct_values(scope: Scope, *, no_others: bool, all_there: bool) -> Measu
         return Finding(False, note=NO_VALUES)
     finding = Finding(True)
     if no_others:
-        finding = Finding(not others, others, values)
+        finding = Finding(not others, others, values, passes_with=lambda bad: not bad)
         finding.bad_rows = column.present & is_not_true(good)
     if all_there and (absent := _absent_members(scope)):
         finding.success, finding.note = False, f"{counted(len(absent), 'listed value')} absent"
+        finding.passes_with = None
         finding.observed_value = {"absent": plain(absent[:MAX_SAMPLES])}
     return finding
 

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
 from dq.db.table import select
+from dq.engine.collecting import Collector
 from dq.engine.kinds.arguments import (
     EachValue,
 )
@@ -15,8 +16,11 @@ from dq.engine.kinds.common import is_above, not_ignored, row_verdict
 from dq.engine.kinds.registry import Reach, kind
 from dq.engine.scope import Measuring, Scope, is_not_true
 from dq.model.errors import DqError
-from dq.model.results import MAX_SAMPLES
+from dq.model.rows import MAX_REMEMBERED
 from dq.project.suites.syntax import ShortName
+
+# So many repeated values are looked up one by one. Knowing where they lie makes that cheap.
+_FEW_GROUPS, _FEW_PLACED_GROUPS = 10, 200
 
 
 @kind(
@@ -41,10 +45,11 @@ def unique(scope: Scope) -> Measuring:
     keys = [*(column.key for column in scope.columns), *scope.period]
     place = scope.batch.numeric_key
     size, *figures = _repeated(scope, checked, keys, place).c
-    # Each group has at least two rows, so these are enough for the samples.
-    groups = scope.db.rows(select(sa.func.sum(size).over(), *figures).limit(MAX_SAMPLES // 2))
-    finding = row_verdict(scope, int(groups[0][0]) if groups else 0, total)
-    if finding.success:
+    few = _FEW_GROUPS if place is None else _FEW_PLACED_GROUPS
+    groups = scope.db.rows(select(sa.func.sum(size).over(), *figures).limit(few + 1))
+    bad = int(groups[0][0]) if groups else 0
+    finding = row_verdict(scope, bad, total)
+    if not bad:
         return finding
 
     def in_group(values: Sequence[Sql]) -> Sql:
@@ -57,10 +62,15 @@ def unique(scope: Scope) -> Measuring:
         )
         return sa.and_(*near, *same)
 
-    sampled = sa.or_(*(in_group([_bound(value) for value in group[1:]]) for group in groups))
-    query = scope.select(*(column.shown for column in scope.shown)).where(checked, sampled)
-    if scope.shown:
-        finding.samples = scope.samples(scope.db.rows(query.limit(MAX_SAMPLES)))
+    collected = finding.collected = Collector(scope)
+    if len(groups) <= few or bad > MAX_REMEMBERED:
+        found = sa.or_(*(in_group([_bound(value) for value in group[1:]]) for group in groups))
+        collected.read(scope.select(*collected.parts).where(checked, found), bad)
+    else:
+        rows = list(scope.for_sorting(*keys, *collected.parts, where=checked).c)
+        alike = sa.func.count().over(partition_by=rows[: len(keys)])
+        size, *parts = select(alike, *rows[len(keys) :]).subquery("dq_counted").c
+        collected.read(select(*parts).where(size > 1), bad)
     repeated = _repeated(scope, checked, keys, None)
     is_repeated = sa.exists().where(in_group(list(repeated.c)[1:])).correlate_except(repeated)
     finding.bad_rows = checked & is_repeated
@@ -92,8 +102,10 @@ def _in_order(scope: Scope, falling: bool) -> Measuring:
     (total,) = yield (scope.count_values(column),)
     if column.family is Family.JSON:
         column = column.as_text()
-    shown = (each.shown for each in scope.shown)
-    value, *others = scope.for_sorting(column.stored, *keys, *shown, where=scope.column.present).c
+    collected = Collector(scope)
+    value, *others = scope.for_sorting(
+        column.stored, *keys, *collected.parts, where=scope.column.present
+    ).c
     order = others[: len(keys)]
     first = sa.func.row_number().over(order_by=order) == 1
     pairs = select(first, value, sa.func.lag(value).over(order_by=order), *others)
@@ -102,10 +114,10 @@ def _in_order(scope: Scope, falling: bool) -> Measuring:
     if falling:
         later, earlier = earlier, later
     bad = is_not_true(is_first | is_above(later, earlier, not scope.arguments["strictly"]))
-    counted = select(sa.func.count().over(), *rest[len(keys) :]).where(bad)
-    rows = scope.db.rows(counted.order_by(*rest[: len(keys)]).limit(MAX_SAMPLES))
-    finding = row_verdict(scope, rows[0][0] if rows else 0, total)
-    finding.samples = scope.samples([row[1:] for row in rows])
+    ((count,),) = scope.db.rows(select(sa.func.count()).where(bad))
+    finding = row_verdict(scope, count, total, collected=collected)
+    if count:
+        collected.read(select(*rest[len(keys) :]).where(bad).order_by(*rest[: len(keys)]), count)
     finding.bad_rows = sa.tuple_(*keys).in_(select(*rest[: len(keys)]).where(bad))
     return finding
 

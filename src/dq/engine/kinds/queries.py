@@ -1,20 +1,25 @@
 """The `sql` check: a query of the user's, whose rows are the bad rows."""
 
 import re
+from contextlib import suppress
 
 import sqlalchemy as sa
 from pydantic import Field
 
 from dq.db.column import Sql
+from dq.db.errors import QueryError
 from dq.db.lineage import origins
 from dq.db.preview import Preview
 from dq.db.users_sql import UsersSql
+from dq.engine.collecting import Collector
+from dq.engine.identity import Identity
 from dq.engine.kinds.arguments import Arguments
 from dq.engine.kinds.registry import kind
 from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.cells import plain
 from dq.model.errors import DqError
 from dq.model.results import MAX_SAMPLES, Origin, Samples
+from dq.model.rows import MAX_REMEMBERED
 from dq.project.suites.syntax import Options, ShortName
 
 QUERY = "unexpected_rows_query"
@@ -50,12 +55,23 @@ def no_rows(scope: Scope) -> Measuring:
     db.rows(f"SELECT EXISTS ({query}\n) LIMIT 0")
     names, rows = db.first_rows(query, MAX_SAMPLES + 1)
     count = len(rows) if len(rows) <= MAX_SAMPLES else db.count_rows(query, len(names))
-    metrics = {"unexpected_rows_query.table": [], "unexpected_rows_query.row_count": count}
-    finding = Finding(scope.gx.passes(metrics), count, query=query)
+
+    def passes_with(bad: int) -> bool:
+        return scope.gx.passes({f"{QUERY}.table": [], f"{QUERY}.row_count": bad})
+
+    finding = Finding(passes_with(count), count, query=query, passes_with=passes_with)
     if rows:
-        cells = [plain(list(row)) for row in rows[:MAX_SAMPLES]]
         traced = origins(db, _with_batch(scope, None), names, db.table)
-        finding.samples = Samples(names, cells, origins=traced)
+        collected = Collector(scope, Identity.of_query(scope.batch.table, names, traced))
+        finding.collected, finding.samples = collected, Samples(names, [], origins=traced)
+        if len(rows) < count <= MAX_REMEMBERED:
+            with suppress(QueryError), db.streaming(query, at_a_time=1) as every:
+                for row in every:
+                    cells = plain(list(row))
+                    collected.add(cells, cells)
+        else:
+            for cells in rows:
+                collected.add(cells, cells)
         if scope.batch.table.line:
             finding.bad_rows = _by_key(scope, query, traced)
     return finding

@@ -99,9 +99,7 @@ def _each_parses(scope: Scope, parser: Callable[[str], object], as_json: bool = 
     scope.stream.finish()
     if inspector.error:
         raise inspector.error
-    finding = row_verdict(
-        scope, inspector.bad, inspector.checked, samples=scope.samples(inspector.sample_rows)
-    )
+    finding = row_verdict(scope, inspector.bad, inspector.checked, collected=inspector.collected)
     if not inspector.bad_values:
         finding.bad_lines = inspector.bad_lines
     else:

@@ -54,8 +54,12 @@ class _InSet(EachValue):
     portable=True,
 )
 def not_null(scope: Scope) -> Measuring:
-    rows, values = yield scope.count(), scope.count_values(scope.column)
-    return row_verdict(scope, rows - values, rows, bad_rows=scope.column.missing)
+    if scope.column.never_null:
+        (rows,) = yield (scope.count(),)
+        return row_verdict(scope, 0, rows)
+    finding = yield from each_row(scope, scope.column.present, sa.true())
+    finding.bad_rows = scope.column.missing
+    return finding
 
 
 @row_kind(
@@ -213,6 +217,7 @@ def references(scope: Scope) -> Measuring:
         had_parent = scope.column.present & is_in(table)
         (orphaned,) = yield (count_bad(scope, good, had_parent),)
         finding.success, finding.unexpected_count = not orphaned, orphaned
+        finding.passes_with = lambda bad: not bad
         finding.bad_rows = had_parent & is_not_true(good)
     if not finding.success:
         finding.akin_to = derived_columns(scope.db, table).get(table.column(name).declared.name, [])

@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -7,6 +7,7 @@ from dq.model.errors import DqError, FileError, did_you_mean
 from dq.model.exact_json import to_json
 from dq.model.names import SuiteId, named_columns
 from dq.model.results import Snooze
+from dq.model.rows import Memory
 from dq.model.sensitive import Sensitive
 from dq.project.suites.file_options import FileOptions
 
@@ -71,7 +72,14 @@ class Suite:
     sensitive: tuple[str, ...] = ()
     sensitive_in_source: Sensitive = field(default_factory=Sensitive)
     """What all of the source's suites mark. It is filled in when the suite is run."""
+    memories: Mapping[str, Memory] = field(default_factory=dict)
+    """Each check's known and accepted rows, by its id. They too are filled in then."""
     file: FileOptions = field(default_factory=FileOptions)
+
+    def is_dated(self, check: Check) -> bool:
+        """Whether the run's date picks the rows that it checks."""
+        texts = (self.table, self.where, check.where, *check.arguments.values())
+        return any(isinstance(text, str) and text.strip() in self.dates_in for text in texts)
 
     def error(self, check: Check, cause: str) -> FileError:
         return FileError(self.path, check.line, cause)

@@ -1,0 +1,97 @@
+"""Tells which row a bad row is, and so whether it is new, known or accepted."""
+
+import datetime as dt
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from dq.db.column import Column, Sql
+from dq.db.table import Table
+from dq.model import rows
+from dq.model.exact_json import to_json
+from dq.model.results import Origin
+from dq.model.rows import MAX_REMEMBERED, Memory, RowId
+from dq.model.scales import Scale
+from dq.model.sensitive import SensitiveInTable
+
+
+def lasting_key(table: Table) -> list[Column]:
+    """The declared key. A row's number in a file, or in SQLite, changes when others do."""
+    return [] if table.primary_key == [table.row_id] else table.keys
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Which values stand for a row. A kind whose bad rows are not the table's makes its own."""
+
+    names: Sequence[str]
+    digest_as: str | None = None
+    """The id's one field, if the values are not a key."""
+    parts: Sequence[Sql] = ()
+    """Selects the values from the table."""
+    places: Sequence[int] | None = None
+    """Where they are in a fetched row, if not at its start."""
+
+    @classmethod
+    def of_table(cls, table: Table) -> Self:
+        if key := lasting_key(table):
+            return cls([column.name for column in key], parts=[_whole(column) for column in key])
+        names = list(table.fields)
+        return cls(names, rows.OF_TABLE, [table.column(name).key for name in names])
+
+    @classmethod
+    def of_query(cls, table: Table, names: Sequence[str], traced: list[list[Origin]]) -> Self:
+        """The table's key, if the query selects it."""
+        key = [column.name for column in lasting_key(table)]
+        wanted = [[Origin(table.name, name)] for name in key]
+        if key and all(origin in traced for origin in wanted):
+            return cls(key, places=[traced.index(origin) for origin in wanted])
+        return cls(names, rows.OF_QUERY)
+
+    def fields(self, row: Sequence[Any]) -> dict[str, Any]:
+        values = [row[n] for n in self.places] if self.places else row[: len(self.names)]
+        if self.digest_as:
+            return {self.digest_as: rows.digest(self.names, values)}
+        return dict(zip(self.names, map(rows.spelled, values), strict=True))
+
+
+def _whole(column: Column) -> Sql:
+    if column.declared.zoned:
+        return column.in_utc.shown
+    return column.stored if column.scale is Scale.TEXT else column.shown
+
+
+class Seen(NamedTuple):
+    id: RowId
+    is_accepted: bool
+    first_seen: dt.datetime | None
+    """None for a row that is new."""
+
+
+class Roll:
+    """Names one check's bad rows as they go by. Show it each of them once."""
+
+    def __init__(self, identity: Identity, memory: Memory, sensitive: SensitiveInTable) -> None:
+        self.identity = identity
+        named = [identity.digest_as] if identity.digest_as else identity.names
+        # What was once hidden can only be matched as that.
+        self._hides = sensitive.is_told_by(named) or memory.has_hidden
+        self.memory = memory.hiding() if self._hides else memory
+        self._table = {rows.TABLE: memory.table} if memory.table and not identity.digest_as else {}
+        self._copies: Counter[RowId] = Counter()
+        self._count = 0
+
+    def see(self, row: Sequence[Any]) -> Seen | None:
+        """None once there have been too many to remember."""
+        self._count += 1
+        if self._count > MAX_REMEMBERED:
+            return None
+        fields = self.identity.fields(row) | self._table
+        name = to_json(fields)
+        self._copies[name] = copy = self._copies.get(name, 0) + 1
+        if copy > 1:
+            name = to_json(fields | {rows.COPY: copy})
+        if self._hides:
+            name = rows.hidden(name, self.memory.suite)
+        return Seen(name, name in self.memory.accepted, self.memory.first_seen.get(name))

@@ -1,0 +1,125 @@
+"""Each check's bad rows, stored as changes: when a row was first seen, and when it was fixed."""
+
+import datetime as dt
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from dq.history.schema import bad_rows, lapsed_rows, row_lists
+from dq.model.names import SuiteId
+from dq.model.results import CheckResult
+from dq.model.rows import BadRows, Memory, RowId, fields_of, hidden, is_hidden
+from dq.model.sensitive import SensitiveInTable
+
+
+@dataclass(frozen=True)
+class RowHistory:
+    """Of one suite."""
+
+    connection: sa.Connection
+    suite: SuiteId
+
+    def recall(self, memories: Mapping[str, Memory]) -> dict[str, Memory]:
+        """Adds to each check's memory its known rows, and takes out acceptances that lapsed."""
+        recalled, listed = dict(memories), self.listed_checks()
+        for check, memory in memories.items():
+            if check in listed and (last := self._last_list(check, memory.day)):
+                known = {row: stored.first_seen for row, stored in self._still_bad(last).items()}
+                memory = replace(memory, first_seen=known)
+            recalled[check] = self._less_lapsed(check, memory) if memory.accepted else memory
+        return recalled
+
+    def listed_checks(self) -> set[str]:
+        query = sa.select(row_lists.c.check_id).filter_by(**self._whose).distinct()
+        return set(self.connection.scalars(query))
+
+    def record(
+        self, check: CheckResult, found: BadRows, at: dt.datetime, had_bad_rows: bool
+    ) -> CheckResult:
+        """The check with its new and fixed rows counted, where the last ones are known."""
+        last = self._last_list(check.id, found.day)
+        own = last if last and last.day == found.day else None
+        if own and own.checked_at > at:
+            return check
+        list_id = self._renew(own, check.id, found, at)
+        if found.ids is None:
+            return check
+        before, now = self._still_bad(last) if last else {}, set(found.ids)
+        if any(map(is_hidden, found.ids[:1])):
+            before = {hidden(row, self.suite.name): stored for row, stored in before.items()}
+        # Another day's rows may only have left the `where`.
+        fixed = before.keys() - now if own else set()
+        added = [
+            {"list_id": list_id, "row": row, "first_seen": at}
+            | ({"first_seen": before[row].first_seen} if row in before else {})
+            for row in found.ids
+            if not (own and row in before)
+        ]
+        self._each(bad_rows.insert(), added)
+        fix = bad_rows.update().filter_by(id=sa.bindparam("which")).values(fixed_at=at)
+        self._each(fix, [{"which": before[row].id} for row in fixed])
+        mended = found.accepted.keys() & fixed if found.day else found.accepted.keys() - now
+        self._each(
+            lapsed_rows.insert().values(**self._whose, check_id=check.id),
+            [{"row": row, "accepted_at": found.accepted[row]} for row in mended],
+        )
+        if not last.is_whole if last else had_bad_rows:
+            return check
+        return replace(check, new_count=len(now - before.keys()), fixed_count=len(fixed))
+
+    def hide(self, sensitive: SensitiveInTable) -> None:
+        """Rewrites the ids that tell a sensitive value."""
+        lists = sa.select(row_lists.c.id).filter_by(**self._whose)
+        for table, query in (
+            (bad_rows, bad_rows.select().where(bad_rows.c.list_id.in_(lists))),
+            (lapsed_rows, lapsed_rows.select().filter_by(**self._whose)),
+        ):
+            telling = [
+                {"which": stored.id, "row": hidden(stored.row, self.suite.name)}
+                for stored in self.connection.execute(query)
+                if sensitive.is_told_by(fields_of(stored.row))
+            ]
+            self._each(table.update().filter_by(id=sa.bindparam("which")), telling)
+
+    @property
+    def _whose(self) -> dict[str, str]:
+        return {"source": self.suite.source, "suite": self.suite.name}
+
+    def _last_list(self, check: str, day: dt.date | None) -> sa.Row[Any] | None:
+        """That day's own, or else the nearest before it."""
+        query = row_lists.select().filter_by(**self._whose, check_id=check)
+        query = query.where(row_lists.c.day <= day if day else row_lists.c.day.is_(None))
+        return self.connection.execute(query.order_by(row_lists.c.day.desc()).limit(1)).first()
+
+    def _still_bad(self, listed: sa.Row[Any]) -> dict[RowId, sa.Row[Any]]:
+        query = bad_rows.select().filter_by(list_id=listed.id, fixed_at=None)
+        return {stored.row: stored for stored in self.connection.execute(query)}
+
+    def _renew(self, own: sa.Row[Any] | None, check: str, found: BadRows, at: dt.datetime) -> int:
+        change = row_lists.update().filter_by(id=own.id) if own else row_lists.insert()
+        values = {"check_id": check, "day": found.day, "is_whole": found.ids is not None}
+        renewed = change.values(**self._whose, **values, checked_at=at).returning(row_lists.c.id)
+        return int(self.connection.execute(renewed).scalar_one())
+
+    def _less_lapsed(self, check: str, memory: Memory) -> Memory:
+        query = sa.select(lapsed_rows.c.row, lapsed_rows.c.accepted_at)
+        stored = self.connection.execute(query.filter_by(**self._whose, check_id=check))
+        lapsed = {(row, at) for row, at in stored}
+        if any(is_hidden(row) for row, _ in lapsed) or (lapsed and memory.has_hidden):
+            memory = memory.hiding()
+            lapsed = {(hidden(row, memory.suite), at) for row, at in lapsed}
+        return replace(memory, accepted=dict(memory.accepted.items() - lapsed))
+
+    def _each(self, statement: sa.Executable, values: list[dict[str, Any]]) -> None:
+        if values:
+            self.connection.execute(statement, values)
+
+
+def prune_rows(connection: sa.Connection, before: dt.datetime) -> None:
+    """Forgets the rows that were fixed by then, and the days that were last checked by then."""
+    old_days = row_lists.c.day.is_not(None) & (row_lists.c.checked_at < before)
+    of_old_days = bad_rows.c.list_id.in_(sa.select(row_lists.c.id).where(old_days))
+    connection.execute(bad_rows.delete().where((bad_rows.c.fixed_at < before) | of_old_days))
+    connection.execute(row_lists.delete().where(old_days))

@@ -1,0 +1,104 @@
+"""What stands for a bad row, in the history and in a project's accepted rows.
+
+A row's id is a JSON object: its key, such as {"id":7}, or else a digest of its values.
+"""
+
+import datetime as dt
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any, Self, TypeAlias
+
+from dq.model.exact_json import from_json, to_json
+from dq.model.scales import EVERY_DIGIT, time_text
+
+MAX_REMEMBERED = 100_000
+
+RowId: TypeAlias = str
+
+# An id's fields that are not columns.
+OF_TABLE, OF_QUERY, COPY, TABLE, HIDDEN = "#row", "#found", "#copy", "#table", "#hidden"
+
+
+def spelled(value: object) -> int | str | None:
+    """A fetched value in full, and alike whatever the width of its column."""
+    match value:
+        case None | int() | str():
+            return value
+        case Decimal() | float() if (number := Decimal(str(value))).is_finite():
+            return int(number) if number == int(number) else f"{number.normalize(EVERY_DIGIT):f}"
+        case bytes() | memoryview():
+            return f"0x{value.hex().upper()}"
+        case dt.timedelta():
+            return time_text(value)
+    return str(value)
+
+
+def digest(names: Iterable[str], values: Iterable[object]) -> str:
+    """Leaves NULLs out, so that a new and empty column changes nothing."""
+    cells = zip(names, map(spelled, values), strict=True)
+    filled = sorted(to_json([name.lower(), value]) for name, value in cells if value is not None)
+    return hashlib.sha256("".join(filled).encode()).hexdigest()[:32]
+
+
+def fields_of(row: RowId) -> dict[str, Any]:
+    return from_json(row, dict[str, Any])
+
+
+def is_hidden(row: RowId) -> bool:
+    return row.startswith(f'{{"{HIDDEN}"')
+
+
+@lru_cache(maxsize=MAX_REMEMBERED)
+def hidden(row: RowId, suite: str) -> RowId:
+    """A digest that is slow to guess at. It needs no secret, so that CI can match it too."""
+    if is_hidden(row):
+        return row
+    slow = hashlib.scrypt(row.encode(), salt=f"dq {suite}".encode(), n=256, r=8, p=1, dklen=16)
+    return to_json({HIDDEN: slow.hex()})
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What is known of one check's rows before it runs."""
+
+    suite: str = ""
+    day: dt.date | None = None
+    """The day whose rows it checks, if it picks them by date."""
+    table: str | None = None
+    """If each day has its own, whose keys may start anew."""
+    first_seen: Mapping[RowId, dt.datetime] = field(default_factory=dict)
+    """Of the rows that were bad last time."""
+    accepted: Mapping[RowId, dt.datetime] = field(default_factory=dict)
+    """When each was accepted. Those that were since seen mended are left out."""
+
+    @property
+    def has_hidden(self) -> bool:
+        return any(map(is_hidden, (*self.first_seen, *self.accepted)))
+
+    def hiding(self) -> Self:
+        return replace(
+            self,
+            first_seen={hidden(row, self.suite): at for row, at in self.first_seen.items()},
+            accepted={hidden(row, self.suite): at for row, at in self.accepted.items()},
+        )
+
+
+@dataclass(frozen=True)
+class BadRows:
+    """All of a check's bad rows, on their way to the history or to `dq accept`."""
+
+    ids: list[RowId] | None
+    """None where they were only counted."""
+    day: dt.date | None = None
+    accepted: Mapping[RowId, dt.datetime] = field(default_factory=dict)
+    """Whether they are still bad or not."""
+
+    def hiding(self, suite: str) -> Self:
+        return replace(
+            self,
+            ids=self.ids and [hidden(row, suite) for row in self.ids],
+            accepted={hidden(row, suite): at for row, at in self.accepted.items()},
+        )

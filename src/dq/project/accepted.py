@@ -1,0 +1,112 @@
+"""The bad rows that people have accepted: a file for each suite, and a line for each row."""
+
+import datetime as dt
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+
+from dq.model.errors import FileError
+from dq.model.exact_json import from_json, to_json
+from dq.model.names import SuiteId
+from dq.model.rows import RowId, fields_of
+from dq.model.sensitive import SensitiveInTable
+from dq.project.folder import Project, entries
+from dq.project.suites import Suite
+
+FOLDER = "accepted"
+
+
+class Accepted(NamedTuple):
+    check: str
+    """Its title."""
+    row: RowId
+    reason: str
+    at: dt.datetime
+
+
+class _Line(msgspec.Struct, forbid_unknown_fields=True):
+    check: str
+    row: Annotated[dict[str, Any], msgspec.Meta(min_length=1)]
+    reason: Annotated[str, msgspec.Meta(pattern=r"\S")]
+    at: Annotated[dt.datetime, msgspec.Meta(tz=True)]
+
+
+def accepted_path(root: Path, suite: SuiteId) -> Path:
+    return root / FOLDER / suite.source / f"{suite.name}.jsonl"
+
+
+def read_accepted(root: Path, suite: SuiteId) -> list[Accepted]:
+    return [accepted for _, accepted in _numbered(accepted_path(root, suite))]
+
+
+def write_accepted(root: Path, suite: SuiteId, rows: Iterable[Accepted]) -> Path:
+    """Replaces the suite's file, or removes it if there are no rows."""
+    path = accepted_path(root, suite)
+    lines = [
+        f"{to_json(_Line(each.check, fields_of(each.row), each.reason, each.at))}\n"
+        for each in sorted(rows, key=lambda each: (each.check, _naturally(each.row)))
+    ]
+    try:
+        if not lines:
+            path.unlink(missing_ok=True)
+            return path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # A check that runs meanwhile must not read half of it.
+        draft = path.with_name(f".{path.name}")
+        draft.write_text("".join(lines), "utf-8", newline="\n")
+        draft.replace(path)
+    except OSError as error:
+        raise FileError(path, None, f"cannot be written: {error.strerror}") from None
+    return path
+
+
+def stray_files(project: Project) -> Iterator[FileError]:
+    known = {accepted_path(project.root, suite.id) for suite in project.suites}
+    for folder in entries(project.root / FOLDER):
+        for path in entries(folder) if folder.is_dir() else [folder]:
+            if path not in known:
+                cause = f"belongs to no suite; its place is {FOLDER}/<source>/<suite>.jsonl"
+                yield FileError(path, None, cause)
+
+
+def faults_of_accepted(root: Path, suite: Suite, sensitive: SensitiveInTable) -> list[FileError]:
+    """The first line of each fault."""
+    path, titles = accepted_path(root, suite.id), [check.title for check in suite.checks]
+    faults: dict[str, int] = {}
+    try:
+        for line, each in _numbered(path):
+            if each.check not in titles:
+                faults.setdefault(f"the suite has no check {each.check!r}", line)
+            elif sensitive.is_told_by(fields_of(each.row)):
+                cause = f"this row tells a sensitive value; `dq accept {suite.id}` hides it"
+                faults.setdefault(cause, line)
+    except FileError as error:
+        return [error]
+    return [FileError(path, line, cause) for cause, line in faults.items()]
+
+
+def _numbered(path: Path) -> Iterator[tuple[int, Accepted]]:
+    try:
+        text = path.read_text("utf-8-sig")
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise FileError(path, None, f"cannot be read: {error.strerror}") from None
+    except UnicodeError:
+        raise FileError(path, None, "is not UTF-8 text; save it as UTF-8") from None
+    for number, written in enumerate(text.split("\n"), 1):
+        if not written.strip():
+            continue
+        try:
+            line = from_json(written, _Line)
+        except msgspec.DecodeError as error:
+            raise FileError(path, number, f"is not as `dq accept` writes it: {error}") from None
+        yield number, Accepted(line.check, to_json(line.row), line.reason, line.at)
+
+
+def _naturally(row: RowId) -> str:
+    """So that 9 comes before 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(40), row)
