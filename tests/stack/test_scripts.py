@@ -14,8 +14,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from cryptography.fernet import Fernet
 
-from dq.alerts.routes import DefaultRoute
 from dq.model.errors import DqError
+from dq.project.routes import DefaultRoute
 from dq.project.settings import Settings
 from tests.support.examples import PROJECT
 

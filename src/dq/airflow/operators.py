@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import BaseOperator, BaseOperatorLink, Context, get_current_context
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
-from dq.airflow.addresses import result_address
 from dq.airflow.assets import table_asset
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
@@ -17,6 +16,7 @@ from dq.model.wording import summary
 from dq.project.folder import Project, SuiteFile
 from dq.project.settings import Settings
 from dq.project.sources import Source
+from dq.report.in_airflow import result_address
 
 if TYPE_CHECKING:
     from airflow.providers.openlineage.extractors import OperatorLineage

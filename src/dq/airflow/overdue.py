@@ -15,8 +15,10 @@ GRACE = dt.timedelta(hours=1)
 
 
 def overdue(project: Project, history: History, now: dt.datetime) -> set[SuiteId]:
+    presents = Present.of_all(history)
+
     def last_result(suite: SuiteId) -> dt.datetime | None:
-        present = Present.of(history, suite)
+        present = presents.get(suite)
         return present.as_of if present else None
 
     def missed(schedule: str | None, since: dt.datetime | None) -> bool:
@@ -29,7 +31,7 @@ def overdue(project: Project, history: History, now: dt.datetime) -> set[SuiteId
 
     if project.problems and not project.sources:
         # sources.yml is broken, so nothing is being checked.
-        return {each for each in history.suites() if missed(FALLBACK_SCHEDULE, last_result(each))}
+        return {each for each in presents if missed(FALLBACK_SCHEDULE, last_result(each))}
     return {
         suite.id
         for suite in project.suites

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from airflow.plugins_manager import AirflowPlugin
 
-from dq.airflow.addresses import MOUNT
+from dq.report.in_airflow import MOUNT
 
 if TYPE_CHECKING:
     from starlette.types import Receive, Scope, Send

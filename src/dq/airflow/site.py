@@ -11,7 +11,6 @@ from fastapi import FastAPI, Request
 from fastapi.responses import FileResponse, HTMLResponse
 from starlette.exceptions import HTTPException
 
-from dq.airflow.addresses import MOUNT, base_path
 from dq.airflow.overdue import overdue
 from dq.history import History
 from dq.model.errors import DqError
@@ -19,6 +18,7 @@ from dq.model.results import now
 from dq.project.folder import Project
 from dq.project.settings import Settings
 from dq.report import addresses, pages
+from dq.report.in_airflow import MOUNT, base_path
 from dq.report.standing import faults_of, standings
 
 HEADERS = {

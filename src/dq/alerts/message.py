@@ -1,8 +1,8 @@
-"""An alert, and its forms for Slack, for email and for the log. Names in it stay plain text."""
+"""An alert, and its forms for each channel. Names in it stay plain text."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any, Self
@@ -15,6 +15,8 @@ SLACK_LINES = 15
 SLACK_LINE_LENGTH = 400
 SLACK_HEADER_LENGTH = 150
 EMAIL_LINES = 200
+SERVICE_LINES = 50
+SERVICE_LINE_LENGTH = 400
 
 _EMAIL: Template = Template(
     """<h3>{{ message.headline }}</h3>
@@ -63,6 +65,29 @@ def slack_post(message: Message) -> dict[str, Any]:
     """The arguments of chat.postMessage, but for the channel."""
     text = escape(message.headline, quote=False)
     return {"text": text, "blocks": _slack_blocks(message), "unfurl_links": False}
+
+
+def inert(text: str) -> str:
+    """Some chats find mentions and links even in plain text. A zero-width space breaks them."""
+    return re.sub(r"(@|<|\](?=\())(?=\S)", "\\1\u200b", " ".join(text.split()))
+
+
+def fitted(message: Message, written: Callable[[list[str]], str], limit: int) -> str:
+    """As many lines as fit in `limit` characters once `written`, or a part of the first."""
+    lines = [inert(str(line)) for line in message.lines[:SERVICE_LINES]]
+    tries = [(shown, SERVICE_LINE_LENGTH) for shown in range(len(lines), 0, -1)]
+    for shown, length in [*tries, (1, 200), (1, 100), (1, 50)]:
+        kept = [_shortened(line, length) for line in lines[:shown]]
+        body = written(list(filter(None, [*kept, _rest(message, shown)])))
+        if len(body) <= limit:
+            break
+    return body
+
+
+def _shortened(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit * 3 // 4 - 1]}…{text[-(limit // 4) :]}"
 
 
 def _rest(message: Message, shown: int) -> str:

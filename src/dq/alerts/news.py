@@ -25,11 +25,15 @@ def news(
     """
     earlier = {sent.key: sent for sent in before}
 
+    def has_doubled(alarm: Observation) -> bool:
+        return alarm.key in earlier and 0 < 2 * earlier[alarm.key].bad_rows <= alarm.bad_rows
+
     def is_due(alarm: Observation) -> bool:
         sent = earlier.get(alarm.key)
         # The title tells one day's table, or one load, from the next.
-        is_new = not sent or (sent.status, sent.title) != (alarm.status, alarm.title)
-        return is_new or now - earlier[alarm.key].told_at >= REMIND_AFTER
+        if not sent or (sent.status, sent.title) != (alarm.status, alarm.title):
+            return True
+        return has_doubled(alarm) or now - sent.told_at >= REMIND_AFTER
 
     def since(alarm: Observation) -> dt.datetime:
         return alarm.since or (earlier[alarm.key].since if alarm.key in earlier else now)
@@ -43,13 +47,18 @@ def news(
 
     # A long message is cut, so what is new and what is worst comes first.
     alarms = sorted(alarms, key=lambda alarm: (not is_due(alarm), -alarm.status.rank))
-    lines = [_line(alarm, since(alarm)) for alarm in alarms]
-    sent = [SentAlert(a.subject, a.check_id, a.title, a.status, since(a), now) for a in alarms]
+    lines = [_line(a, since(a), earlier[a.key].bad_rows if has_doubled(a) else 0) for a in alarms]
+    sent = [
+        SentAlert(a.subject, a.check_id, a.title, a.status, since(a), now, a.bad_rows)
+        for a in alarms
+    ]
     return [*lines, *endings], [*undecided, *sent]
 
 
-def _line(alarm: Observation, since: dt.datetime) -> Line:
+def _line(alarm: Observation, since: dt.datetime, up_from: int) -> Line:
     text = f"{alarm.title}: {alarm.detail}"
+    if up_from:
+        text += f"; up from {up_from:,}"
     if not alarm.subject.startswith(PAST):
         text += f" ({wording.since(since, alarm.dated)})"
     return Line(_LABELS[alarm.status], text, alarm.link)

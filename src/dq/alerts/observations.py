@@ -24,6 +24,9 @@ class Observation:
     title: str
     status: Status
     detail: str = ""
+    bad_rows: int = 0
+    """Those that are not accepted."""
+    is_snoozed: bool = False
     since: dt.datetime | None = None
     dated: bool | None = None
     owner: str | None = None
@@ -38,16 +41,20 @@ class Observation:
 class Outcome:
     observations: dict[Key, Observation] = field(default_factory=dict)
     skipped: set[str] = field(default_factory=set)
+    is_partial: bool = False
+    """The run had only some of the subjects, and says nothing of the others."""
 
     def add(self, *observations: Observation) -> None:
         self.observations.update({each.key: each for each in observations})
 
     def settles(self, key: Key) -> bool:
-        """Whether the run says how a check stands. It doesn't if its table was not checked."""
+        """Whether the run says how a check stands. Not if it is snoozed, or was not checked."""
+        if observed := self.observations.get(key):
+            return not observed.is_snoozed
         subject, _ = key
         whole = self.observations.get((subject, ""))
-        unchecked = subject in self.skipped or (whole and whole.status is Status.ERROR)
-        return key in self.observations or not unchecked
+        unchecked = whole.status is Status.ERROR if whole else self.is_partial
+        return not unchecked and subject not in self.skipped
 
 
 def of_table(result: TableResult, subject: str, link: str) -> list[Observation]:
@@ -69,7 +76,10 @@ def of_table(result: TableResult, subject: str, link: str) -> list[Observation]:
             title=f"{table}, {check.title}",
             status=check.status,
             detail=check.error or finding(check),
+            bad_rows=check.unaccepted_count,
+            is_snoozed=bool(check.snooze) and check.status is not Status.PASS,
             since=check.failing_since,
+            owner=check.owner or result.owner,
         )
         for check in result.checks
     ]
@@ -89,7 +99,24 @@ def of_load(result: TableResult, subject: str, link: str) -> list[Observation]:
     if result.error:
         return [whole, *checks]
     fate = {Status.FAIL: "the file was refused", Status.ERROR: "the file was not loaded"}
-    broken = [f"{check.title}: {finding(check)}" for check in reversed(result.broken)]
     title = f"{whole.title}, load at {result.checked_at.isoformat(' ', 'milliseconds')}"
-    detail = "; ".join([fate.get(result.status, "the file was loaded"), *broken])
-    return [replace(whole, title=title, status=result.status, detail=detail)]
+    awake = [check for check in reversed(result.broken) if not check.snooze]
+
+    def told_to(owner: str | None) -> Observation:
+        """The table's owner hears of all checks, and a check's owner of theirs."""
+        broken = [check for check in awake if owner in {None, check.owner}]
+        findings = [f"{check.title}: {finding(check)}" for check in broken]
+        only_snoozed = result.status is Status.WARN and not broken
+        status = Status.worst(c.status for c in broken) if owner or only_snoozed else result.status
+        detail = "; ".join([fate.get(result.status, "the file was loaded"), *findings])
+        return replace(
+            whole,
+            check_id=owner or "",
+            title=f"{title} ({owner})" if owner else title,
+            status=status,
+            detail=detail,
+            owner=owner or result.owner,
+        )
+
+    owners = {c.owner for c in result.checks if c.owner and c.owner != result.owner}
+    return [told_to(owner) for owner in (None, *sorted(owners))]

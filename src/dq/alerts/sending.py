@@ -8,11 +8,12 @@ from dataclasses import replace
 from dq.alerts.message import Message
 from dq.alerts.news import news
 from dq.alerts.observations import Observation, Outcome
-from dq.alerts.routes import DefaultRoute, Recipient, Route, owners_routes, recipients_of
+from dq.alerts.services import notify, unusable
 from dq.history import History, Present
 from dq.history.alerts import remember, sent_by_recipient
 from dq.model.errors import DqError
 from dq.model.results import Status, TableResult, now
+from dq.project.routes import DefaultRoute, Recipient, Route, owners_routes, recipients_of
 from dq.project.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -50,6 +51,8 @@ def send_alerts(
         default = DefaultRoute.from_env()
     with faults.noted():
         routes = owners_routes(settings.root)
+    recipients = recipients_of(default, *routes.values())
+    faults += unusable(recipients)
     status = Status.ERROR if faults else Status.PASS
     outcome.add(
         Observation(subject="", title="alert routes", status=status, detail="; ".join(faults))
@@ -57,20 +60,22 @@ def send_alerts(
     with faults.noted(), History.open(settings) as history:
         before = sent_by_recipient(history, scope)
 
-    for recipient in recipients_of(default, *routes.values()):
+    for recipient in recipients:
         alarms = [
             each
             for each in outcome.observations.values()
-            if routes.get(each.owner or "", default).tells(recipient, each.status)
+            if not each.is_snoozed
+            and routes.get(each.owner or "", default).tells(recipient, each.status)
         ]
-        lines, sent = news(outcome, alarms, before.get(str(recipient), []), now())
+        earlier = before.get(str(recipient), [])
+        lines, sent = news(outcome, alarms, earlier, now())
         with faults.noted():
             if lines:
                 message = Message.about(scope, lines, link)
                 send(recipient, message, deliver)
                 log.info("Sent to %s: %s", recipient, message.headline)
             with History.open(settings) as history:
-                remember(history, scope, str(recipient), sent)
+                remember(history, scope, str(recipient), earlier, sent)
     return faults
 
 
@@ -79,7 +84,7 @@ def send(recipient: Recipient, message: Message, deliver: Deliver) -> None:
         log.warning("%s", message)
         return
     try:
-        deliver(recipient, message)
+        (notify if recipient.url else deliver)(recipient, message)
     # The clients and the network share no narrower class.
     except Exception as error:
         raise DqError(f"the alert to {recipient} was not delivered: {error}") from None

@@ -1,16 +1,22 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from dq.cli.common import Day, Format, open_project, open_source, say, say_report
+from dq.cli.common import Day, Format, needing_airflow, open_project, open_source, say, say_report
+from dq.model.errors import DqError
 from dq.model.exact_json import to_json
-from dq.model.results import Run
+from dq.model.results import Run, RunResult
 from dq.project.folder import SuiteFile
+from dq.project.routes import Recipient
 from dq.project.settings import Settings
 from dq.report import terminal
 from dq.report.junit import junit
+
+if TYPE_CHECKING:
+    from dq.alerts.message import Message
 
 
 def check(
@@ -20,14 +26,25 @@ def check(
     date: Day = None,
     output: Annotated[Literal[Format, "junit"], typer.Option("--format")] = "text",
     report: Annotated[bool, typer.Option(help="Record the results, and update the report.")] = True,
+    alert: Annotated[
+        bool, typer.Option("--alert", help="Send alerts, and call DQ_HEARTBEAT_URL.")
+    ] = False,
 ) -> None:
     """Check tables against their suites."""
     from dq.run import check_tables, publishing_faults
 
     settings = Settings.from_env()
-    with publishing_faults(settings, report):
-        project = open_project(settings)
-        suites = project.select(targets or [])
+    if alert and not report:
+        raise DqError("--alert compares a run with the history, so it cannot go with --no-report")
+    try:
+        with publishing_faults(settings, report):
+            project = open_project(settings)
+            suites = project.select(targets or [])
+    except DqError as fault:
+        if not (alert and settings.root.is_dir()):
+            raise
+        unchecked = _alerted(settings, RunResult([], [str(fault)]), targets or [])
+        raise DqError("\n".join(unchecked.errors)) from None
     with terminal.console(stderr=True).status("") as spinner:
 
         def announced() -> Iterator[SuiteFile]:
@@ -44,6 +61,8 @@ def check(
             problems=project.problems_of(targets or []),
             record=report,
         )
+    if alert:
+        result = _alerted(settings, result, targets or [])
     if output == "json":
         print(to_json({"status": result.status, "tables": result.tables, "errors": result.errors}))
     elif output == "junit":
@@ -55,3 +74,18 @@ def check(
     for error in result.errors:
         say(f"error: {error}")
     raise typer.Exit(result.status.exit_code)
+
+
+def _alerted(settings: Settings, result: RunResult, targets: list[str]) -> RunResult:
+    """The result, with whatever kept an alert from being sent among its errors."""
+    from dq.alerts.command import alert
+
+    faults = alert(settings, result, targets, _deliver)
+    return replace(result, errors=list(dict.fromkeys([*result.errors, *faults])))
+
+
+def _deliver(recipient: Recipient, message: "Message") -> None:
+    with needing_airflow("`slack` and `email` use Airflow's connections; without it, use `url`"):
+        from dq.airflow.alerts.hooks import deliver
+
+        deliver(recipient, message)

@@ -3,7 +3,8 @@
 import datetime as dt
 import os
 import sys
-from contextlib import redirect_stdout, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -40,14 +41,21 @@ def open_source(project: Project, name: str) -> Source:
     source = project.sources[name]
     if not source.conn_id and not source.for_loading().conn_id:
         return source
+    with needing_airflow(f"source {name} is an Airflow connection, so it needs Airflow"):
+        from dq.airflow.connections import resolved
+
+        return resolved(source)
+
+
+@contextmanager
+def needing_airflow(otherwise: str) -> Iterator[None]:
     # As it is imported, Airflow sends its logging to standard output, which is for results.
     os.environ["AIRFLOW__LOGGING__LOGGING_LEVEL"] = "ERROR"
     with redirect_stdout(sys.stderr):
         try:
-            from dq.airflow.connections import resolved
+            yield
         except ImportError:
-            raise DqError(f"source {name} is an Airflow connection, so it needs Airflow") from None
-        return resolved(source)
+            raise DqError(otherwise) from None
 
 
 def say_report(settings: Settings) -> None:

@@ -22,6 +22,7 @@ alerts = sa.Table(
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("since", UtcTime, nullable=False),
     sa.Column("told_at", UtcTime, nullable=False),
+    sa.Column("bad_rows", sa.BigInteger, nullable=False, server_default="0"),
 )
 
 
@@ -32,6 +33,7 @@ class SentAlert(NamedTuple):
     status: Status
     since: dt.datetime
     told_at: dt.datetime
+    bad_rows: int
 
     @property
     def key(self) -> tuple[str, str]:
@@ -41,15 +43,23 @@ class SentAlert(NamedTuple):
 def sent_by_recipient(history: History, dag_id: str) -> dict[str, list[SentAlert]]:
     query = sa.select(alerts.c.recipient, *(alerts.c[name] for name in SentAlert._fields))
     sent = defaultdict(list)
-    for row in history.connection.execute(query.filter_by(dag_id=dag_id)):
+    for row in history.connection.execute(query.filter_by(dag_id=dag_id).order_by(alerts.c.title)):
         sent[row.recipient].append(SentAlert(*row[1:])._replace(status=Status(row.status)))
     return dict(sent)
 
 
-def remember(history: History, dag_id: str, recipient: str, sent: Sequence[SentAlert]) -> None:
-    """Replaces all that this recipient was told of this DAG."""
+def remember(
+    history: History,
+    dag_id: str,
+    recipient: str,
+    before: Sequence[SentAlert],
+    after: Sequence[SentAlert],
+) -> None:
+    """Stores only what changed, because a run of other tables may be doing the same."""
     whose = {"dag_id": dag_id, "recipient": recipient}
     with history.locked():
-        history.connection.execute(alerts.delete().filter_by(**whose))
-        if sent:
-            history.connection.execute(alerts.insert(), [whose | each._asdict() for each in sent])
+        for subject, check_id in {each.key for each in {*before} ^ {*after}}:
+            stale = alerts.delete().filter_by(**whose, subject=subject, check_id=check_id)
+            history.connection.execute(stale)
+        if new := {*after} - {*before}:
+            history.connection.execute(alerts.insert(), [whose | each._asdict() for each in new])

@@ -1,13 +1,22 @@
 """How a table stands now. Pages and alerts all ask here."""
 
 import datetime as dt
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Self
 
-from dq.history.order import days_of
+import sqlalchemy as sa
+
+from dq.history.order import NEWEST_FIRST, days_of
+from dq.history.schema import check_results, results, suites
 from dq.history.store import History
+from dq.model.exact_json import from_json
 from dq.model.names import SuiteId
-from dq.model.results import TableResult
+from dq.model.results import CheckResult, TableResult
+
+RECENT = 20
 
 
 @dataclass(frozen=True)
@@ -18,14 +27,54 @@ class Present:
     """The last that is about the table itself."""
     checked: TableResult | None
     """The last of those in which checks ran."""
+    recent: list[TableResult]
+    """The last few, the newest first, without their checks."""
 
     @classmethod
     def of(cls, history: History, suite: SuiteId) -> Self | None:
-        if not (newest := history.last(suite)):
-            return None
-        own = history.last(suite, or_refused_load=False) if newest.of_refused_load else newest
-        checked = own if own and own.checks else history.last_checked(suite, or_refused_load=False)
-        return cls(newest, own, checked)
+        return cls._read(history, 1, source=suite.source, suite=suite.name).get(suite)
+
+    @classmethod
+    def of_all(cls, history: History) -> dict[SuiteId, Self]:
+        return cls._read(history, RECENT)
+
+    @classmethod
+    def _read(cls, history: History, recent: int, **which: str) -> dict[SuiteId, Self]:
+        """Three queries, which read as much of a long history as of a short one."""
+        is_own = ~results.c.of_refused_load
+        lists = _last(recent), _last(1, is_own), _last(1, is_own, results.c.tally != "")
+        query = sa.select(*lists).select_from(suites).filter_by(**which)
+        tables = [
+            [[int(each) for each in listed.split(",")] if listed else [] for listed in row]
+            for row in history.connection.execute(query)
+        ]
+        bare = {
+            revision: from_json(document, TableResult)
+            for revision, document in _documents(history, results, chain(*chain(*tables)))
+        }
+        # The list of the recent ones comes in no order.
+        for revisions, _, _ in tables:
+            revisions[:] = sorted(
+                (each for each in revisions if each in bare),
+                key=lambda each: (days_of(bare[each]), bare[each].checked_at, each),
+                reverse=True,
+            )
+        firsts = {revisions[0] for revisions in chain(*tables) if revisions}
+        checks = defaultdict(list)
+        for revision, document in _documents(history, check_results, firsts):
+            checks[revision].append(from_json(document, CheckResult))
+
+        def whole(revisions: list[int]) -> TableResult | None:
+            # A retry may have replaced it since the first query.
+            if not revisions or revisions[0] not in bare:
+                return None
+            return replace(bare[revisions[0]], checks=checks[revisions[0]])
+
+        return {
+            newest.id: cls(newest, whole(own), whole(checked), [bare[each] for each in last])
+            for last, own, checked in tables
+            if (newest := whole(last))
+        }
 
     @property
     def refused(self) -> TableResult | None:
@@ -51,3 +100,22 @@ class Present:
         if not (self.own and self.own.dated):
             return False
         return days_of(replace(result, dated=True)) < days_of(self.own)
+
+
+def _last(count: int, *where: sa.ColumnElement[bool]) -> sa.ScalarSelect[str]:
+    """The revisions of a suite's last results, with commas between them."""
+    of_suite = results.c.source == suites.c.source, results.c.suite == suites.c.suite
+    query = sa.select(results.c.revision).where(*of_suite, *where).order_by(*NEWEST_FIRST)
+    last = query.limit(count).correlate(suites).subquery()
+    return sa.select(
+        sa.func.aggregate_strings(last.c.revision.cast(sa.Text), ",")
+    ).scalar_subquery()
+
+
+def _documents(history: History, table: sa.Table, revisions: Iterable[int]) -> sa.Result[int, str]:
+    # Written into the query, because there may be more than a driver takes parameters.
+    wanted = sa.bindparam(
+        "revisions", sorted({*revisions}), sa.Integer, expanding=True, literal_execute=True
+    )
+    query = sa.select(table.c.revision, table.c.document).where(table.c.revision.in_(wanted))
+    return history.connection.execute(query.order_by(*table.primary_key))

@@ -136,3 +136,33 @@ lapsed_rows = sa.Table(
     sa.Column("accepted_at", UtcTime, nullable=False),
     sa.Index("lapsed_rows_by_suite", "source", "suite"),
 )
+
+# How many of a table's checks passed in its last result of a day, for each owner.
+check_days = sa.Table(
+    "check_days",
+    metadata,
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("suite", sa.Text, nullable=False),
+    sa.Column("day", sa.Date, nullable=False),
+    sa.Column("checked_at", UtcTime, nullable=False),
+    sa.Column("owner", sa.Text, nullable=False),
+    sa.Column("passed", sa.Integer, nullable=False),
+    sa.Column("checked", sa.Integer, nullable=False),
+    sa.Index("check_days_by_suite", "source", "suite", "day"),
+)
+
+# A check that broke, got new bad rows, or was mended after so many seconds.
+check_changes = sa.Table(
+    "check_changes",
+    metadata,
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("suite", sa.Text, nullable=False),
+    sa.Column("day", sa.Date, nullable=False),
+    sa.Column("checked_at", UtcTime, nullable=False),
+    sa.Column("owner", sa.Text, nullable=False),
+    sa.Column("check_id", sa.Text, nullable=False),
+    sa.Column("new_rows", sa.Integer, nullable=False),
+    sa.Column("mended_after", sa.Double),
+    sa.Index("check_changes_by_suite", "source", "suite", "checked_at"),
+    sa.Index("check_changes_by_kind", "mended_after", "checked_at"),
+)

@@ -12,6 +12,7 @@ from dq.history.changes import with_schema_changes, with_since
 from dq.history.readings import spare
 from dq.history.rows import RowHistory, prune_rows
 from dq.history.schema import check_results, marks, results, state, suites
+from dq.history.trends import roll_up
 from dq.model.exact_json import from_json, to_json
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult, Run, Status, TableResult
@@ -206,6 +207,7 @@ class History:
             later = self._summaries(*comparable, order.after(result), by=order.OLDEST_FIRST)
         result = self._with_row_changes(result, before, is_newest=not later)
         self._insert(result, number)
+        roll_up(self.connection, result, before)
         self._restate(later, result)
         return result
 
@@ -258,6 +260,7 @@ class History:
             restated = with_since(stored, before)
             if before and before.table != stored.table:
                 restated = with_schema_changes(restated, before)
+            roll_up(self.connection, restated, before)
             if restated != stored:
                 self.rewrite(summary, restated)
             elif not to_the_end:

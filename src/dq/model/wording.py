@@ -39,6 +39,13 @@ def moment(at: dt.datetime, dated: bool | None = False) -> str:
     )
 
 
+def span(time: dt.timedelta) -> str:
+    hours = time / dt.timedelta(hours=1)
+    if hours >= 48:
+        return counted(round(hours / 24), "day")
+    return counted(round(hours), "hour") if hours >= 1 else counted(round(hours * 60), "minute")
+
+
 def when(result: TableResult) -> str:
     """Where the result stands among its suite's."""
     return str(result.data_day or moment(result.checked_at))

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from dq.model.errors import FileError
+from dq.model.errors import DqError, FileError
 
 _LINE = re.compile(
     r"""[ \t]* (?: (?:export[ \t]+)? (?P<name>[\w.\[\]-]+) [ \t]* (?: [=:] [ \t]* (?P<value>
@@ -37,6 +37,19 @@ def load_env(path: Path = Path(".env")) -> None:
     for name, value in values(path, read_text(path), os.environ).items():
         if name not in os.environ:
             os.environ[name] = _loaded[name] = value
+
+
+def filled_in(text: str, whose: str) -> str:
+    """With the environment's value for each `${NAME}` and `${NAME:-default}` of a YAML file."""
+
+    def value(reference: re.Match[str]) -> str:
+        name, default = reference.groups()
+        found: str | None = os.getenv(name) or default
+        if found is None:
+            raise DqError(f"{whose} needs the variable {name}: set it in .env")
+        return found
+
+    return re.sub(r"\$\{(\w+)(?::-([^}]*))?\}", value, text)
 
 
 def read_text(path: Path) -> str:

@@ -41,6 +41,7 @@ class Settings(FromEnvironment):
     s3_access_key: str | None = Field(None, repr=False)
     s3_secret_key: SecretStr | None = None
     airflow_url: str | None = Field(None, pattern="^https?://")
+    heartbeat_url: SecretStr | None = None
     retention_days: PositiveInt | None = None
 
     @property

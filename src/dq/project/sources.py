@@ -1,6 +1,5 @@
 """sources.yml: the databases and folders to check."""
 
-import os
 import re
 from datetime import timedelta
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from dq.model.durations import duration
-from dq.model.errors import DqError
+from dq.project.env_file import filled_in
 from dq.project.yaml_file import read_yaml
 
 
@@ -69,15 +68,7 @@ class Source(_Entry):
 
     def expand(self, text: str) -> str:
         """Fills in `${NAME}` and `${NAME:-default}`."""
-
-        def value(reference: re.Match[str]) -> str:
-            name, default = reference.groups()
-            found: str | None = os.getenv(name) or default
-            if found is None:
-                raise DqError(f"source {self.name} needs the variable {name}: set it in .env")
-            return found
-
-        return re.sub(r"\$\{(\w+)(?::-([^}]*))?\}", value, text)
+        return filled_in(text, f"source {self.name}")
 
 
 def read_sources(path: Path) -> dict[str, Source]:

@@ -9,13 +9,14 @@ from typing import Any
 import jinja2
 
 from dq.history import History
+from dq.history.trends import trends
 from dq.model import wording
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult, Status, TableResult, now
 from dq.report import addresses, charts
+from dq.report.news import news_of
 from dq.report.standing import WORST_FIRST, Standing
 
-_STRIP = 20
 _CHARTED = 40
 _LISTED = 10
 
@@ -37,6 +38,8 @@ _templates.filters |= {
     "expected": wording.expected,
     "figure": wording.figure,
     "sentence": wording.sentence,
+    "span": wording.span,
+    "finding": wording.finding,
     "moment": wording.moment,
     "when": wording.when,
     "hidden_columns": wording.hidden_columns,
@@ -57,7 +60,9 @@ def front_page(history: History, tables: Sequence[Standing], faults: Sequence[st
         addresses.FRONT,
         faults=faults,
         counts={state: count for state, count in counts.items() if count},
-        rows=[(row, history.recent(row.suite, _STRIP)) for row in rows],
+        rows=rows,
+        news=news_of(history, [row.present for row in rows if row.present]),
+        trends=trends(history.connection),
         retired=[each.suite for each in tables if each.is_retired],
     )
 
@@ -83,7 +88,7 @@ def table(history: History, standing: Standing, airflow_url: str | None) -> str:
         passed=[c for c in checked.checks if c.status is Status.PASS] if checked else [],
         reshaped=[each.result for each in recent if each.result.schema_changes],
         chart=chart,
-        strip=recent[:_STRIP],
+        strip=present.recent,
         listed=recent[:_LISTED],
         all_runs=addresses.runs(suite, history.number_before(suite) or 0),
         airflow_url=airflow_url,

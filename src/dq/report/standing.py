@@ -6,11 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from dq.history import History, Present
-from dq.model.errors import DqError
+from dq.model.errors import DqError, FileError
 from dq.model.names import SuiteId
 from dq.model.results import Status, now
 from dq.project.dags import all_problems
 from dq.project.folder import Project
+from dq.project.routes import owners_routes
 from dq.project.schedule import next_time
 
 WORST_FIRST = ("fail", "error", "refused", "overdue", "warn", "new", "pass")
@@ -43,11 +44,9 @@ class Standing:
         return [state for state in WORST_FIRST if holds.get(state)] or ["pass"]
 
 
-def standing_of(
-    history: History, project: Project, suite: SuiteId, overdue: Collection[SuiteId] = ()
+def _standing(
+    project: Project, suite: SuiteId, present: Present | None, overdue: Collection[SuiteId]
 ) -> Standing:
-    """`overdue` are those that Airflow already knows to be late."""
-    present = Present.of(history, suite)
     source = project.sources.get(suite.source)
     schedule = source.schedule_of(suite.name) if source else None
     is_stale = present is not None and _good_until(present.as_of, schedule) < now()
@@ -59,12 +58,19 @@ def standing_of(
 def standings(
     history: History, project: Project, overdue: Collection[SuiteId] = ()
 ) -> list[Standing]:
-    suites = {*history.suites(), *(suite.id for suite in project.suites)}
-    return [standing_of(history, project, suite, overdue) for suite in sorted(suites)]
+    """`overdue` are those that Airflow already knows to be late."""
+    presents = Present.of_all(history)
+    suites = {*presents, *(suite.id for suite in project.suites)}
+    return [_standing(project, suite, presents.get(suite), overdue) for suite in sorted(suites)]
 
 
 def faults_of(project: Project) -> list[str]:
-    faults = [str(each).removeprefix(f"{project.root}/") for each in all_problems(project)]
+    problems = list(all_problems(project))
+    try:
+        owners_routes(project.root)
+    except FileError as error:
+        problems.append(error)
+    faults = [str(each).removeprefix(f"{project.root}/") for each in problems]
     return faults if faults or project.sources else ["sources.yml names no source"]
 
 

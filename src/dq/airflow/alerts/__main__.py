@@ -2,13 +2,13 @@
 
 import sys
 
-from dq.airflow.addresses import report_address
 from dq.airflow.alerts.hooks import deliver
 from dq.alerts.message import Line, Message
-from dq.alerts.routes import DefaultRoute, owners_routes, recipients_of
 from dq.alerts.sending import send
 from dq.model.errors import DqError
+from dq.project.routes import DefaultRoute, owners_routes, recipients_of
 from dq.project.settings import Settings
+from dq.report.in_airflow import report_address
 
 
 def main() -> int:

@@ -5,7 +5,7 @@ from airflow.providers.smtp.hooks.smtp import SmtpHook
 from slack_sdk.http_retry.builtin_handlers import RateLimitErrorRetryHandler
 
 from dq.alerts.message import Message, email_body, slack_post
-from dq.alerts.routes import Recipient
+from dq.project.routes import Recipient
 
 
 def deliver(recipient: Recipient, message: Message) -> None:

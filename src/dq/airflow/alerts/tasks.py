@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from airflow.sdk import BaseOperator
 
-from dq.airflow.addresses import report_address, result_address
 from dq.airflow.alerts.hooks import deliver
 from dq.airflow.loading import LoadFileOperator
 from dq.airflow.operators import ProblemOperator, TableOperator
+from dq.alerts.heartbeat import beat
 from dq.alerts.observations import Observation, Outcome, of_load, of_past_day, of_table
 from dq.alerts.sending import Faults, is_of_past_day, send_alerts, with_owner
 from dq.history import History
@@ -17,6 +17,7 @@ from dq.model.names import SuiteId
 from dq.model.results import Run, Status, TableResult
 from dq.project.settings import Settings
 from dq.report.addresses import airflow_run
+from dq.report.in_airflow import report_address, result_address
 from dq.run import publish
 
 _FAILURES = {
@@ -59,6 +60,7 @@ def alert(settings: Settings, run: Run, ended: Sequence[Ended]) -> Faults:
         else:
             outcome.skipped.add(task.task_id)
     faults += send_alerts(settings, run.dag_id or "", outcome, report_address(settings), deliver)
+    beat(settings)
 
     # Last, so that a site that hangs can't hold the alerts up.
     if errors:

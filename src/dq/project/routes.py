@@ -1,7 +1,8 @@
 """Who is told: a default route from the environment, and a route for each owner in alerts.yml."""
 
+import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,8 +16,11 @@ from dq.project.yaml_file import read_yaml
 
 @dataclass(frozen=True, order=True)
 class Recipient:
-    channel: Literal["slack", "email", "log"]
+    channel: Literal["slack", "email", "url", "log"]
     address: str = ""
+    """Fit to be shown and stored."""
+    url: str = field(default="", repr=False)
+    """As it was written, with any `${NAME}` still in it."""
 
     def __str__(self) -> str:
         return f"{self.channel} {self.address}".strip()
@@ -40,6 +44,25 @@ def _email_address(written: str) -> str:
     return written
 
 
+def _listed_urls(written: object) -> object:
+    """A URL may hold commas, so only white space parts one from the next."""
+    return [url.rstrip(",") for url in written.split()] if isinstance(written, str) else written
+
+
+def _url(written: str) -> str:
+    if not re.match(r"[\w+.-]+://|\$\{\w+", written):
+        raise ValueError("expected an Apprise URL, such as json://host/path, or ${NAME}")
+    return written
+
+
+def _name_of(url: str) -> str:
+    """Tells one URL from another, and gives away none of its secrets."""
+    if re.fullmatch(r"\$\{\w+\}", url):
+        return url
+    start = re.match(r"[\w+.-]+://", url)
+    return f"{start[0] if start else ''}…{hashlib.sha256(url.encode()).hexdigest()[:6]}"
+
+
 class Route(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -49,6 +72,7 @@ class Route(BaseModel):
     email: Annotated[
         list[Annotated[str, AfterValidator(_email_address)]], BeforeValidator(_listed)
     ] = []
+    url: Annotated[list[Annotated[str, AfterValidator(_url)]], BeforeValidator(_listed_urls)] = []
     warnings: bool = False
 
     @property
@@ -56,6 +80,7 @@ class Route(BaseModel):
         return [
             *(Recipient("slack", channel) for channel in self.slack),
             *(Recipient("email", address) for address in self.email),
+            *(Recipient("url", _name_of(url), url) for url in self.url),
         ] or [Recipient("log")]
 
     def tells(self, recipient: Recipient, status: Status) -> bool:
@@ -76,7 +101,9 @@ def owners_routes(root: Path) -> dict[str, Route]:
     for path in sorted(root.glob("alerts.y*ml")):
         file = read_yaml(path)
         if not isinstance(file.content, dict | None):
-            raise file.error((), "expected an owner's name, with `slack` or `email` below it")
+            raise file.error(
+                (), "expected an owner's name, with `url`, `slack` or `email` below it"
+            )
         for owner, written in (file.content or {}).items():
             routes[owner] = file.validate(Route, written, (owner,))
     return routes
