@@ -5,7 +5,7 @@ BIN := .venv/bin
 RUNTIME := .venv/runtime.installed
 DEV := .venv/dev.installed
 
-.PHONY: help up run profile alert-test logs down backup restore reset
+.PHONY: help up run profile accept alert-test logs down backup restore reset
 .PHONY: test test-quick test-faults lint bench bench-stack lock
 
 help: ## List these targets
@@ -21,6 +21,9 @@ run: ## Run the first source's DAG, or SOURCE=... or DAG=..., and print the resu
 
 profile: ## Write suites for the tables of SOURCE=..., and run them
 	@scripts/profile
+
+accept: ## Accept the bad rows of TABLE=..., or of its CHECK=..., for a REASON=...
+	@scripts/accept
 
 alert-test: ## Send a trial alert on every route
 	@docker compose exec -T airflow-scheduler python -m dq.airflow.alerts

@@ -16,6 +16,7 @@ from scripts.env_editor import EnvEditor, write_whole
 ROOT = Path("great_expectations")
 SOURCES = ROOT / "sources.yml"
 SUITES = ROOT / "expectations"
+ACCEPTED = ROOT / "accepted"
 BRACKETS = ROOT / "plugins/balanced_brackets.py"
 WORLD = Path("tests/world")
 
@@ -63,6 +64,7 @@ def remove_examples() -> None:
     edited = _edited_files()
     _move_world_to_tests()
     for source, examples in EXAMPLES.items():
+        _delete(*(ACCEPTED / source / f"{name}.jsonl" for name in examples))
         if _has_own_suites(source):
             _say(f"The source {source} has suites of your own, so it stays, with its data.")
             _delete(*(SUITES / source / f"{name}.yml" for name in examples))

@@ -67,7 +67,9 @@ class RowHistory:
         )
         if not last.is_whole if last else had_bad_rows:
             return check
-        return replace(check, new_count=len(now - before.keys()), fixed_count=len(fixed))
+        # With nothing to compare with, accepted rows are at least no news.
+        new = now - (before if last else found.accepted).keys()
+        return replace(check, new_count=len(new), fixed_count=len(fixed))
 
     def hide(self, sensitive: SensitiveInTable) -> None:
         """Rewrites the ids that tell a sensitive value."""

@@ -43,6 +43,7 @@ _templates.filters |= {
     "moment": wording.moment,
     "when": wording.when,
     "hidden_columns": wording.hidden_columns,
+    "row_changes": wording.row_changes,
     "tally": wording.tally,
     "anchor": lambda check: f"check-{hashlib.sha256(check.id.encode()).hexdigest()[:10]}",
 }

@@ -97,12 +97,15 @@ def show_history(results: Sequence[TableResult]) -> None:
 
 def _notes(result: TableResult) -> list[str]:
     """What is worth knowing, although it broke no check."""
-    noted = (check for check in result.checks if check.status is Status.PASS and check.note)
+    noted = (c for c in result.checks if c.status is Status.PASS and (c.note or c.fixed_count))
     caveats = Counter(check.caveat for check in result.checks if check.caveat)
     return [
         *([restarted(result.restarts)] if result.restarts else []),
         *result.schema_changes,
-        *(f"{check.title}: {check.note}" for check in noted),
+        *(
+            f"{check.title}: {finding(check) if check.fixed_count else check.note}"
+            for check in noted
+        ),
         *(f"{c.title}: {finding(c)}" for c in result.checks if c.snooze and c not in result.broken),
         *(f"{counted(count, 'check')}: {caveat}" for caveat, count in caveats.items()),
     ]
@@ -128,9 +131,10 @@ def _show_check(out: Console, result: TableResult, check: CheckResult) -> None:
 
 
 def _samples(samples: Samples) -> Table:
-    table = _table(*map(safe, samples.columns[:_COLUMNS_SHOWN]))
-    for row in samples.rows[:_SAMPLES_SHOWN]:
-        table.add_row(*map(_cell, row[:_COLUMNS_SHOWN]))
+    standings = samples.standings or []
+    table = _table(*([""] if standings else []), *map(safe, samples.columns[:_COLUMNS_SHOWN]))
+    for n, row in enumerate(samples.rows[:_SAMPLES_SHOWN]):
+        table.add_row(*standings[n : n + 1], *map(_cell, row[:_COLUMNS_SHOWN]))
     return table
 
 
