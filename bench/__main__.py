@@ -6,7 +6,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import airflow_side, checks, harm, load, publishing, steady, verdicts
+from bench import airflow_side, checks, harm, load, publishing, steady, verdicts, why
 from tests.support import servers
 
 BENCHMARKS = {
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "publishing": publishing.after_many_results,
     "load": load.beside_sql,
     "steady": steady.on_seeded_series,
+    "why": why.on_planted_causes,
     "parsing": airflow_side.parsing,
     "one-day": airflow_side.one_day,
 }

@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 import typer
 
 from dq.model.errors import DqError, did_you_mean
-from dq.project.folder import Project
+from dq.project.folder import Project, SuiteFile
 from dq.project.settings import Settings
 from dq.project.sources import Source
 
@@ -19,6 +19,8 @@ Day = Annotated[
     dt.datetime | None,
     typer.Option(formats=["%Y-%m-%d"], help="What {{ ds }} stands for. Default: today, in UTC."),
 ]
+Target = Annotated[str, typer.Argument(metavar="SOURCE.TABLE")]
+CheckName = Annotated[str, typer.Option("--check", help="Its name, or its title as printed.")]
 Format = Literal["text", "json"]
 
 
@@ -56,6 +58,14 @@ def needing_airflow(otherwise: str) -> Iterator[None]:
             yield
         except ImportError:
             raise DqError(otherwise) from None
+
+
+def open_suite(settings: Settings, target: str) -> tuple[Source, SuiteFile]:
+    project = open_project(settings)
+    if target in project.sources:
+        raise DqError(f"{target} is a source; name one of its tables, as {target}.TABLE")
+    (suite,) = project.select([target])
+    return open_source(project, suite.source), suite
 
 
 def say_report(settings: Settings) -> None:

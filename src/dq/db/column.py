@@ -135,6 +135,15 @@ class Column(ABC):
     def text_up_to(self, characters: int) -> Sql:
         return sa.func.substr(self.text, 1, characters)
 
+    @property
+    def whole(self) -> Sql:
+        """Like `shown`, but never cut."""
+        if self.family is Family.JSON:
+            return sa.cast(self.stored, sa.Text)
+        if self.family is Family.GEOMETRY:
+            return self.text
+        return self.stored if self.scale is Scale.TEXT else self.shown
+
     def serialized(self) -> Self:
         """The JSON text, as a column of text."""
         return self._derived(sa.cast(self.json, sa.Text), Family.TEXT)

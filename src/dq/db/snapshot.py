@@ -130,6 +130,10 @@ class Snapshot(Session):
         """What `listing` gave, unless it ran out of room."""
         raise NotImplementedError
 
+    def by_chance(self, share: float) -> Sql:
+        """True of about this share of the rows."""
+        return sa.func.random() < share
+
     def sum(self, number: Sql) -> Sql:
         return sa.Function("SUM", number)
 

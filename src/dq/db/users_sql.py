@@ -96,6 +96,14 @@ class UsersSql:
         return {each.name.lower() for each in (*self.tree.find_all(exp.Column), *joined_on)}
 
     @property
+    def tested_columns(self) -> set[str]:
+        """Those that its WHERE and HAVING clauses name."""
+        from sqlglot import exp
+
+        clauses = self.tree.find_all(exp.Where, exp.Having) if self.tree else ()
+        return {column.name for clause in clauses for column in clause.find_all(exp.Column)}
+
+    @property
     def without_create(self) -> str:
         """The query of a view, which some databases give within its CREATE statement."""
         first, *tokens = self.tokens

@@ -25,7 +25,7 @@ from dq.model.sensitive import SensitiveInTable
 if TYPE_CHECKING:
     from dq.engine.collecting import Collector
     from dq.engine.gx.catalogue import GxCheck
-    from dq.engine.stream import Stream
+    from dq.engine.stream import Inspector, Stream
 
 ONE: Sql = sa.literal_column("1")
 
@@ -101,6 +101,8 @@ class Finding:
     accepted_count: int | None = None
     bad_lines: Sequence[int] = ()
     """Of a file that is being loaded, where `bad_rows` cannot pick them."""
+    inspector: "Inspector | None" = None
+    """Tells the bad rows, where no SQL can."""
     query_tells_values: bool = False
     query_lists: list[str] = field(default_factory=list)
     akin_to: list[Origin] = field(default_factory=list)

@@ -55,7 +55,7 @@ def check_suite(
         result = replace(result, columns={each.name: each.type for each in own.declared})
         preview = preview_of(db) if preview_of else None
         table = preview.of(own) if preview else own
-        _assert_marks_fit(suite, table)
+        assert_marks_fit(suite, table)
         result = replace(result, origins=derived_columns(db, own))
         sensitive = suite.sensitive_in_source.of(suite.table, result.origins)
         batch = Batch(db, table, suite.where, sensitive, preview)
@@ -99,7 +99,7 @@ def blank_result(suite: Suite, run: Run) -> TableResult:
     )
 
 
-def _assert_marks_fit(suite: Suite, table: Table) -> None:
+def assert_marks_fit(suite: Suite, table: Table) -> None:
     """A mistyped mark would leave its column on show."""
     for name in suite.sensitive:
         try:

@@ -2,7 +2,6 @@
 
 import csv
 import os
-import re
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from heapq import nsmallest
@@ -13,12 +12,11 @@ from typing import NamedTuple
 from dq.files.table import FileTable
 from dq.load.outcome import TooManyRejects
 from dq.model.results import MAX_SAMPLES, Samples
+from dq.model.spreadsheets import ENCODING, inert
 from dq.model.wording import counted
 
 _NAMED_IN_A_MESSAGE = 5
 _SHOWN_LENGTH = 1000
-# A spreadsheet that expects another separator starts a cell after each of those, too.
-_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+@-])(?![+-][0-9.,]+\Z)""")
 
 
 class Fault(NamedTuple):
@@ -105,13 +103,12 @@ class Rejects:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)
         private = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-        # The byte-order mark tells a spreadsheet that this is UTF-8.
-        with os.fdopen(private, "w", encoding="utf-8-sig", newline="") as stream:
+        with os.fdopen(private, "w", encoding=ENCODING, newline="") as stream:
             writer = csv.writer(stream)
-            writer.writerow(map(_as_text, ["dq_line", "dq_column", "dq_cause", *self._file.names]))
+            writer.writerow(map(inert, ["dq_line", "dq_column", "dq_cause", *self._file.names]))
             for line, (columns, cause), fields in self._rows():
                 writer.writerow(
-                    map(_as_text, [str(line), ", ".join(columns), cause, *self._shown(fields)])
+                    map(inert, [str(line), ", ".join(columns), cause, *self._shown(fields)])
                 )
 
     def _shown(self, fields: Sequence[str]) -> Sequence[str]:
@@ -140,8 +137,3 @@ def some_lines(lines: Sequence[int]) -> str:
     first = nsmallest(_NAMED_IN_A_MESSAGE, lines)
     more = f" and {len(lines) - len(first):,} more" if len(lines) > len(first) else ""
     return f"{'lines' if len(lines) > 1 else 'line'} {', '.join(map(str, first))}{more}"
-
-
-def _as_text(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from running the cell as a formula."""
-    return _FORMULA.sub(r"\1'", cell)

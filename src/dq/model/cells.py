@@ -13,8 +13,8 @@ SHOWN_LENGTH = MAX_CELL_LENGTH + 2
 """As much of a cell as is fetched to show it: enough to tell that it was cut."""
 
 
-def plain(value: object) -> Any:
-    """`value` as JSON can hold it, with every digit. Long text is cut."""
+def plain(value: object, whole: bool = False) -> Any:
+    """`value` as JSON can hold it, with every digit. Long text is cut, unless it is `whole`."""
     match value:
         case None | bool() | int():
             return value
@@ -30,10 +30,10 @@ def plain(value: object) -> Any:
         case bytes():
             text = value.decode(errors="replace")
             readable = text.isprintable() and "\ufffd" not in text
-            return plain(text if readable else f"0x{value.hex().upper()}")
+            return plain(text if readable else f"0x{value.hex().upper()}", whole)
         case list() | tuple():
-            return [plain(item) for item in value]
+            return [plain(item, whole) for item in value]
         case dict():
-            return {str(key): plain(item) for key, item in value.items()}
+            return {str(key): plain(item, whole) for key, item in value.items()}
     text = str(value)
-    return text if len(text) <= MAX_CELL_LENGTH else f"{text[:MAX_CELL_LENGTH]}…"
+    return text if whole or len(text) <= MAX_CELL_LENGTH else f"{text[:MAX_CELL_LENGTH]}…"

@@ -7,12 +7,12 @@ result that was stored before its column was marked.
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dq.model import rows
-from dq.model.names import loosely
+from dq.model.names import loosely, named_columns
 from dq.model.results import ANY_COLUMN, UNTRACED, CheckResult, Origin, Samples, TableResult
 
 # What any other kind of check observes, a plugin's too, is taken to be made of values.
@@ -105,6 +105,13 @@ class SensitiveInTable:
                 origins += behind
         return self.source.why(origins)
 
+    def why_in_check(self, column: str, arguments: dict[str, Any]) -> str | None:
+        """The values that a check's parent lacks are of the parent's kind."""
+        parts = str(arguments.get("to", "")).split(".")
+        parents = [Origin(parts[n - 1], ".".join(parts[n:])) for n in (1, 2) if parts[n:]]
+        is_own = any(_overlap(column, name) for name in named_columns(arguments))
+        return self.why(column) or (self.source.why(parents) if is_own else None)
+
     def is_told_by(self, fields: Iterable[str]) -> bool:
         """Whether a row's id with these fields gives a value away. A quick digest does."""
         names = set(fields) - {rows.COPY, rows.TABLE}
@@ -121,14 +128,7 @@ def _tells(found: rows.BadRows, table: SensitiveInTable) -> bool:
 
 
 def _hidden(check: CheckResult, table: SensitiveInTable) -> CheckResult:
-    # The values that a parent lacks are of the parent's kind.
-    parts = str(check.arguments.get("to", "")).split(".")
-    parents = [Origin(parts[n - 1], ".".join(parts[n:])) for n in (1, 2) if parts[n:]]
-
-    def why(column: str) -> str | None:
-        return table.why(column) or (table.source.why(parents) if loosely(column) in own else None)
-
-    own = {loosely(name) for name in check.columns}
+    why = partial(table.why_in_check, arguments=check.arguments)
     check = replace(check, error_detail=None)
     observes_values = not _OBSERVES_NO_VALUE.fullmatch(check.expectation)
     if observes_values and any(map(why, check.columns or [ANY_COLUMN])):

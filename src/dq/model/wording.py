@@ -132,10 +132,10 @@ def summary(result: TableResult) -> str:
     return "\n".join(lines)
 
 
-def hidden_columns(check: CheckResult) -> list[str]:
+def hidden_columns(hidden: dict[str, str]) -> list[str]:
     """A line for each reason why sample rows lack columns."""
     names: dict[str, list[str]] = {}
-    for name, reason in check.hidden.items():
+    for name, reason in hidden.items():
         names.setdefault(reason, []).append(name)
     return [f"not shown: {', '.join(each)} ({reason})" for reason, each in names.items()]
 

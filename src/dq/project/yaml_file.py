@@ -54,6 +54,8 @@ class YamlFile:
             # A mistyped key also leaves the right one missing, and is the more useful to hear of.
             fault = min(invalid.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
             key = str(fault["loc"][0]) if fault["loc"] else ""
+            if fault["type"] in {"extra_forbidden", "missing"} and fault["loc"][1:]:
+                key, known = ".".join(map(str, fault["loc"])), []
             if fault["type"] == "extra_forbidden":
                 cause = f"unknown key {key!r}{did_you_mean(key, known)}"
             elif fault["type"] == "missing":

@@ -119,7 +119,7 @@ def _show_check(out: Console, result: TableResult, check: CheckResult) -> None:
     if len(asked) > _SENTENCE_SHOWN:
         asked = f"{asked[:_SENTENCE_SHOWN]}…"
     lines = [finding_with_values(check), *asked.split("\n"), check.error_detail]
-    lines += hidden_columns(check)
+    lines += hidden_columns(check.hidden)
     if check.failing_since and moment(check.failing_since, result.dated) != when(result):
         lines.append(since(check.failing_since, result.dated))
     for line in filter(None, lines):

@@ -52,6 +52,10 @@ class SqliteColumn(Column):
     def shown(self) -> Sql:
         return func.dq_cut(self.value, SHOWN_LENGTH)
 
+    @property
+    def whole(self) -> Sql:
+        return self.stored
+
     def text_up_to(self, characters: int) -> Sql:
         return func.dq_cut(self.text, characters)
 

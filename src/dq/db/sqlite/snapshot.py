@@ -45,6 +45,9 @@ class SqliteSnapshot(SqliteSession, Snapshot):
     def local(self, moment: dt.datetime) -> str:
         return moment_text(moment.astimezone(dt.UTC).replace(tzinfo=None))
 
+    def by_chance(self, share: float) -> Sql:
+        return func.random() < (2 * share - 1) * 2.0**63
+
     def sum(self, number: Sql) -> Sql:
         return func.dq_sum(number)
 

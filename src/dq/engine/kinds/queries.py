@@ -61,7 +61,7 @@ def no_rows(scope: Scope) -> Measuring:
 
     finding = Finding(passes_with(count), count, query=query, passes_with=passes_with)
     if rows:
-        traced = origins(db, _with_batch(scope, None), names, db.table)
+        traced = traced_columns(scope, names)
         collected = Collector(scope, Identity.of_query(scope.batch.table, names, traced))
         finding.collected, finding.samples = collected, Samples(names, [], origins=traced)
         if len(rows) < count <= MAX_REMEMBERED:
@@ -75,6 +75,11 @@ def no_rows(scope: Scope) -> Measuring:
         if scope.batch.table.line:
             finding.bad_rows = _by_key(scope, query, traced)
     return finding
+
+
+def traced_columns(scope: Scope, names: list[str]) -> list[list[Origin]]:
+    """The origins of each column that the check's query gives."""
+    return origins(scope.db, _with_batch(scope, None), names, scope.db.table)
 
 
 def _by_key(scope: Scope, query: str, traced: list[list[Origin]]) -> Sql | None:

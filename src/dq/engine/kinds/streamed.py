@@ -100,6 +100,7 @@ def _each_parses(scope: Scope, parser: Callable[[str], object], as_json: bool = 
     if inspector.error:
         raise inspector.error
     finding = row_verdict(scope, inspector.bad, inspector.checked, collected=inspector.collected)
+    finding.inspector = inspector
     if not inspector.bad_values:
         finding.bad_lines = inspector.bad_lines
     else:

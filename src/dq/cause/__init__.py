@@ -1,0 +1,1 @@
+"""From a broken check to its cause: its bad rows, and what sets them apart."""

@@ -1,0 +1,99 @@
+import csv
+import json
+from functools import partial
+
+import pytest
+
+from dq.cause.export import replacing
+from dq.cause.listing import read_bad_rows
+from dq.cause.rows import write_bad_rows
+from dq.model.errors import DqError
+from dq.model.results import Run
+from dq.project.folder import Project
+
+
+def exported(db, suite, check="x", name="t"):
+    db.suite(suite, name)
+    project, path = Project.read(db.root), db.root / "bad.jsonl"
+    (file,) = project.select([f"db.{name}"])
+    write = partial(write_bad_rows, path=path)
+    read_bad_rows(db.settings, project.sources["db"], file, check, Run.by_hand(), write)
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_each_kind_of_check_gives_its_bad_rows_whole(any_db):
+    long = "x" * 3000
+    any_db.table("id INT PRIMARY KEY, c TEXT, n INT", [(1, "1", 5), (2, long, 5), (3, None, 4)])
+    for check, bad in {
+        "not_null: {column: c, name: x}": [3],
+        "length: {column: c, max_value: 5, name: x}": [2],
+        "unique: {column: n, mostly: 0.1, name: x}": [1, 2],
+        "unique: {column: id, name: x}": [],
+        "references: {column: id, to: t.n, name: x}": [1, 2, 3],
+        "expect_column_values_to_be_increasing: {column: n, name: x}": [3],
+        "expect_column_values_to_be_json_parseable: {column: c, name: x}": [2],
+        "sql: {query: 'SELECT * FROM {batch} WHERE n = 5', where: id > 1, name: x}": [2],
+        "sql: {query: 'SELECT * FROM {batch} WHERE n = 9', name: x}": [],
+    }.items():
+        rows = exported(any_db, f"checks: [{check}]")
+        assert sorted(row["id"] for row in rows) == bad, check
+        assert all(row["c"] == long for row in rows if row["id"] == 2)
+
+
+def test_no_sensitive_value_leaves_by_a_query_a_view_or_a_document(db):
+    db.table("id INT PRIMARY KEY, ssn TEXT, doc JSON", [(1, "SECRET", '{"pin": "SECRET"}')])
+    db.sql("CREATE VIEW v AS SELECT id, ssn AS code FROM t")
+    marks = "sensitive: [ssn, doc.pin]\n"
+    query = "SELECT id, LOWER(ssn) AS low, doc FROM {batch}"
+    assert exported(db, f"{marks}checks: [sql: {{query: '{query}', name: x}}]") == [{"id": 1}]
+    on_id = "columns: {id: [between: {min_value: 5, name: x}]}"
+    assert exported(db, marks + on_id) == [{"id": 1}]
+    with pytest.raises(DqError, match="none of the columns may be shown"):
+        exported(db, f"{marks}checks: [sql: {{query: SELECT ssn FROM t, name: x}}]")
+    db.url = getattr(db, "root_url", db.url)
+    db.source()
+    assert exported(db, on_id, name="v") == [{"id": 1}]
+
+
+def test_a_files_rows_have_their_lines(sqlite):
+    sqlite.write("sources.yml", {"db": {"path": str(sqlite.root / "in")}})
+    sqlite.write("in/t.csv", "zip,n\n00501,1\n00502,-1\n")
+    suite = "table: t.csv\ncolumns: {n: [between: {min_value: 0}]}"
+    assert exported(sqlite, suite, "N: between") == [{"line": 3, "zip": "00502", "n": -1}]
+
+
+@pytest.mark.parametrize(
+    ("check", "said"),
+    [("row_count", "as a whole"), ("x", "several checks"), ("c: not_nul", "did you mean")],
+)
+def test_a_check_that_gives_no_rows_is_an_error(sqlite, check, said):
+    suite = "columns: {c: [not_null: {name: x}, not_null], id: [unique: {name: x}]}"
+    with pytest.raises(DqError, match=said):
+        exported(sqlite, f"{suite}\nchecks: [row_count: 9]", check)
+
+
+def test_a_failed_export_leaves_the_old_file(tmp_path):
+    path = tmp_path / "bad.csv"
+    path.write_text("old")
+    with pytest.raises(DqError, match="half"), replacing(path):
+        raise DqError("half")
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_accepted_and_older_rows_are_left_out_and_no_cell_is_a_formula(sqlite):
+    sqlite.table("id INT PRIMARY KEY, c TEXT, n INT", [(1, "a", -1)])
+    sqlite.suite("columns: {n: [between: {min_value: 0, name: x}]}")
+
+    def rows(*options):
+        done = sqlite.dq("rows", "db.t", "--check", "x", *options)
+        assert done.returncode == 0, done.stderr
+        return list(csv.reader(done.stdout.splitlines()))[1:]
+
+    sqlite.dq("accept", "db.t", "--reason", "old")
+    sqlite.dq("check")
+    sqlite.insert("t", [(2, "=1+1", -2)])
+    assert rows() == [["2", "'=1+1", "-2"]]
+    assert rows("--all", "--since", "0.001s") == [["2", "'=1+1", "-2"]]
+    assert rows("--all", "--since", "2020-01-01", "--output", "bad.csv") == []
+    assert len((sqlite.root / "bad.csv").read_text().splitlines()) == 3
+    assert (sqlite.root / "bad.csv").stat().st_mode & 0o077 == 0
