@@ -2,11 +2,12 @@ import datetime as dt
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from dq.model.results import Status, now
-from tests.support.alert_servers import SLACK_TOKEN, smtp_server
+from tests.support.alert_servers import SLACK_TOKEN, smtp_server, webhook
 from tests.support.servers import free_port
 
 PEOPLE = "task_shop_people_checkpoint"
@@ -218,6 +219,28 @@ def test_a_trial_alert_reaches_every_route_and_names_the_one_that_fails(workspac
     assert "the alert to slack #data was not delivered" in trial.stderr
     assert [channel for channel, _ in slack.take()] == ["#vets"]
     assert len(mailbox.take()) == 1
+
+
+def test_a_url_hears_of_a_run_and_a_trial_and_only_the_run_beats(workspace, monkeypatch):
+    with webhook() as hook:
+        monkeypatch.setenv("DQ_ALERT_URL", f"json://{hook.place}/secret")
+        monkeypatch.setenv("DQ_HEARTBEAT_URL", f"http://{hook.place}/beat")
+        workspace.sql(BREAK)
+        assert workspace.run().tasks["alert"] == "success"
+        command = [sys.executable, "-m", "dq.airflow.alerts"]
+        trial = subprocess.run(command, capture_output=True, text=True, cwd=workspace.root)
+    assert [post["type"] for post in hook.posts] == ["failure", "info"]
+    assert hook.beats == ["/beat"]
+    assert "Sent to url json://" in trial.stdout
+    assert "secret" not in trial.stdout + trial.stderr
+
+
+def test_the_command_reaches_slack_where_airflow_is_installed(workspace, slack):
+    workspace.sql(BREAK)
+    command = [Path(sys.executable).with_name("dq"), "check", "--alert", "--format", "json"]
+    ended = subprocess.run(command, capture_output=True, text=True, cwd=workspace.root)
+    assert (ended.returncode, json.loads(ended.stdout)["errors"]) == (1, [])
+    assert "1 failing in dq check" in slack.only_post()
 
 
 SQL_CHECK = """

@@ -1,46 +1,21 @@
 """`dq check --alert`, Apprise URLs and the heartbeat, against a local server."""
 
-import json
 import logging
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from dq.alerts.message import Line, Message
 from dq.alerts.services import notify
 from dq.project.routes import Route
+from tests.support.alert_servers import webhook
 
 SECRET = "s3cr3t-t0ken"
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.beats.append(self.path)
-        self.answer()
-
-    def do_POST(self):
-        post = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.server.status == 200:
-            self.server.posts.append(post)
-        self.answer()
-
-    def answer(self):
-        self.send_response(self.server.status)
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
 def hook():
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.posts, server.beats, server.status = [], [], 200
-        server.place = f"127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    with webhook() as server:
         yield server
-        server.shutdown()
 
 
 def test_the_command_tells_once_what_it_checked_and_keeps_its_secrets(sqlite, hook):

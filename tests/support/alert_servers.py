@@ -123,3 +123,33 @@ def smtp_server():
     controller.start()
     yield mailbox
     controller.stop()
+
+
+class WebhookHandler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.beats.append(self.path)
+        self.answer()
+
+    def do_POST(self):
+        post = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.server.status == 200:
+            self.server.posts.append(post)
+        self.answer()
+
+    def answer(self):
+        self.send_response(self.server.status)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def webhook():
+    """Keeps each POST that it accepts in `posts`, and the path of each GET in `beats`."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), WebhookHandler) as server:
+        server.posts, server.beats, server.status = [], [], 200
+        server.place = f"127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()

@@ -8,12 +8,13 @@ from dataclasses import replace
 from dq.alerts.message import Message
 from dq.alerts.news import news
 from dq.alerts.observations import Observation, Outcome
-from dq.alerts.services import notify, unusable
+from dq.alerts.services import notify
 from dq.history import History, Present
 from dq.history.alerts import remember, sent_by_recipient
 from dq.model.errors import DqError
 from dq.model.results import Status, TableResult, now
 from dq.project.routes import DefaultRoute, Recipient, Route, owners_routes, recipients_of
+from dq.project.services import unusable
 from dq.project.settings import Settings
 
 log = logging.getLogger(__name__)

@@ -10,11 +10,13 @@ from dq.project.accepted import faults_of_accepted, stray_files
 from dq.project.dags import all_problems
 from dq.project.folder import Project
 from dq.project.sensitive import sensitive_in
+from dq.project.services import problems_of_routes
 from dq.project.suites import Check, read_suite
 
 
 def lint(project: Project) -> Iterator[FileError]:
     yield from all_problems(project)
+    yield from problems_of_routes(project.root)
     yield from stray_files(project)
     sensitive = {source: sensitive_in(project.root, source) for source in project.sources}
     for source in project.sources.values():

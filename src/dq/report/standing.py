@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from dq.history import History, Present
-from dq.model.errors import DqError, FileError
+from dq.model.errors import DqError
 from dq.model.names import SuiteId
 from dq.model.results import Status, now
 from dq.project.dags import all_problems
 from dq.project.folder import Project
-from dq.project.routes import owners_routes
 from dq.project.schedule import next_time
+from dq.project.services import problems_of_routes
 
 WORST_FIRST = ("fail", "error", "refused", "overdue", "warn", "new", "pass")
 _UNSCHEDULED_LIFE = dt.timedelta(days=7)
@@ -65,11 +65,7 @@ def standings(
 
 
 def faults_of(project: Project) -> list[str]:
-    problems = list(all_problems(project))
-    try:
-        owners_routes(project.root)
-    except FileError as error:
-        problems.append(error)
+    problems = [*all_problems(project), *problems_of_routes(project.root)]
     faults = [str(each).removeprefix(f"{project.root}/") for each in problems]
     return faults if faults or project.sources else ["sources.yml names no source"]
 
