@@ -31,7 +31,9 @@ def test_a_failure_is_told_once_then_daily_then_when_it_recovers(workspace, slac
     run = workspace.run()
     assert (run.state, run.tasks["alert"]) == ("failed", "success")
     began = workspace.results(run)["people"].broken[0].failing_since
-    line = f"Failing: shop.people, id: unique: 2 bad rows (since {began:%Y-%m-%d %H:%M} UTC)"
+    line = (
+        f"Failing: shop.people, id: unique: 2 bad rows (2 new) (since {began:%Y-%m-%d %H:%M} UTC)"
+    )
     first = slack.only_post()
     assert line in first
     assert "<http://airflow.test/plugin/data-quality/" in first
@@ -43,7 +45,7 @@ def test_a_failure_is_told_once_then_daily_then_when_it_recovers(workspace, slac
     tomorrow = now() + dt.timedelta(hours=23, minutes=58)
     monkeypatch.setattr("dq.alerts.sending.now", lambda: tomorrow)
     workspace.run()
-    assert line in slack.only_post()
+    assert line.replace("2 new", "2 known") in slack.only_post()
 
     workspace.sql(HEAL)
     assert workspace.run().state == "success"
