@@ -186,6 +186,16 @@ def test_marking_a_key_reaches_back_and_keeps_its_rows_accepted(sqlite):
     assert counts(recorded(sqlite)) == ("pass", 2, 0, 0)
 
 
+def test_a_key_that_refers_to_a_sensitive_column_is_hidden_too(sqlite):
+    sqlite.table("email TEXT PRIMARY KEY", ["ann@example.com"])
+    sqlite.table("email TEXT", ["bob@example.com"], name="users")
+    sqlite.suite("columns: {email: [references: users.email]}")
+    sqlite.suite("sensitive: [email]\nchecks: [unique: email]", name="users")
+    written = accept_all(sqlite).read_text()
+    assert counts(recorded(sqlite)) == ("pass", 1, 0, 0)
+    assert "ann@" not in written + "".join(stored(sqlite))
+
+
 def test_a_files_rows_stay_accepted_when_they_move(sqlite):
     sqlite.write("sources.yml", {"db": {"path": str(sqlite.root / "files")}})
     sqlite.write("files/t.csv", "name,c\na,-1\nb,1\n")

@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
-from dq.cli.common import Day, open_project, open_source, say
-from dq.model.errors import DqError, did_you_mean
-from dq.model.results import CheckResult, Run, TableResult
+from dq.cli.common import Day, open_suite, say
+from dq.model.errors import DqError
+from dq.model.results import Run
 from dq.model.wording import counted, finding, summary
 from dq.project.settings import Settings
 from dq.report.terminal import safe
@@ -25,15 +25,13 @@ def accept(
     from dq.run import run_suite
 
     settings, run = Settings.from_env(), Run.by_hand(date.date() if date else None)
-    project = open_project(settings)
-    if target in project.sources:
-        raise DqError(f"name one table, as in {target}.TABLE")
-    (file,) = project.select([target])
+    source, file = open_suite(settings, target)
     suite = read_suite(file, run.date, KINDS)
-    result = run_suite(settings, open_source(project, file.source), suite, run)
+    named = suite.check_called(check).id if check else None
+    result = run_suite(settings, source, suite, run)
     if result.error:
         raise DqError(summary(result))
-    chosen = [_named(result, check)] if check else result.broken
+    chosen = [each for each in result.checks if each.id == named] or result.broken
     listed = {key for key, found in (result.bad_rows or {}).items() if found.ids}
     possible = [each for each in chosen if each.id in listed]
     path = accepting.accept(settings.root, result, possible, reason)
@@ -47,14 +45,3 @@ def accept(
     elif not left:
         say("There are no bad rows to accept.")
     raise typer.Exit(2 if left else 0)
-
-
-def _named(result: TableResult, name: str) -> CheckResult:
-    found = [check for check in result.checks if name in {check.name, check.title}]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        titles = ", ".join(repr(check.title) for check in found)
-        raise DqError(f"{name!r} names several checks; choose from {titles}")
-    hint = did_you_mean(name, (check.name or check.title for check in result.checks))
-    raise DqError(f"{result.id} has no check {name!r}{hint}")

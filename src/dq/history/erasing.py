@@ -36,8 +36,7 @@ def _rewrite(history: History, source: str, sensitive: Sensitive) -> None:
         with history.locked():
             latest = history.last_checked(suite)
             if latest:
-                rows = RowHistory(history.connection, suite)
-                rows.hide(sensitive.of(latest.table, latest.origins))
+                RowHistory(history.connection, suite).hide(sensitive.in_ids(latest))
             shown = sensitive.hide(latest).checks if latest else []
             spare_only(
                 history.connection, suite, [c.id for c in shown if c.observed_value is not None]

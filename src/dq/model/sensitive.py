@@ -65,6 +65,14 @@ class Sensitive:
     def of(self, table: str, derived: Mapping[str, list[Origin]]) -> "SensitiveInTable":
         return SensitiveInTable(self, table, derived)
 
+    def in_ids(self, result: TableResult) -> "SensitiveInTable":
+        """For rows' ids, in which a column that refers to a sensitive one is sensitive too."""
+        derived = dict(result.origins)
+        for check in result.checks:
+            for name in check.columns:
+                derived[name] = [*derived.get(name, []), *_parents(check.arguments)]
+        return self.of(result.table, derived)
+
     def hide(self, result: TableResult) -> TableResult:
         """Every result passes through here before it is shown, stored or given to an action."""
         if not self.marks:
@@ -72,8 +80,9 @@ class Sensitive:
         table = self.of(result.table, result.origins)
         checks = [_hidden(check, table) for check in result.checks]
         if result.bad_rows:
+            in_ids = self.in_ids(result)
             found = {
-                key: each.hiding(result.suite) if _tells(each, table) else each
+                key: each.hiding(result.suite) if _tells(each, in_ids) else each
                 for key, each in result.bad_rows.items()
             }
             result = replace(result, bad_rows=found)
@@ -107,8 +116,7 @@ class SensitiveInTable:
 
     def why_in_check(self, column: str, arguments: dict[str, Any]) -> str | None:
         """The values that a check's parent lacks are of the parent's kind."""
-        parts = str(arguments.get("to", "")).split(".")
-        parents = [Origin(parts[n - 1], ".".join(parts[n:])) for n in (1, 2) if parts[n:]]
+        parents = _parents(arguments)
         is_own = any(_overlap(column, name) for name in named_columns(arguments))
         return self.why(column) or (self.source.why(parents) if is_own else None)
 
@@ -120,6 +128,11 @@ class SensitiveInTable:
         if rows.OF_QUERY in names:
             return bool(self.source.marks)
         return any(map(self.why, [ANY_COLUMN] if rows.OF_TABLE in names else names))
+
+
+def _parents(arguments: Mapping[str, Any]) -> list[Origin]:
+    parts = str(arguments.get("to", "")).split(".")
+    return [Origin(parts[n - 1], ".".join(parts[n:])) for n in (1, 2) if parts[n:]]
 
 
 def _tells(found: rows.BadRows, table: SensitiveInTable) -> bool:
