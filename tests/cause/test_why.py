@@ -57,7 +57,16 @@ def test_a_value_and_a_time_are_found_and_the_checked_column_is_not(any_db, suit
     assert cause.startswith("All 121 have ")
     assert "channel = 'kiosk'" in cause
     assert "created >= '2026-03-01 06:40:00'" in cause
-    assert cause.endswith("none of good rows; the first has created = '2026-03-01 06:40:00'.")
+    assert cause.endswith("against none of the good rows.")
+
+
+def test_it_tells_when_the_bad_rows_began(sqlite):
+    orders(sqlite)
+    sqlite.sql("UPDATE t SET total = -1 WHERE channel = 'kiosk'")
+    assert why(sqlite, POSITIVE)[1] == (
+        "All 200 have channel = 'kiosk', against none of the good rows; "
+        "the first has created = '2026-03-01 00:05:00'."
+    )
 
 
 def test_the_sample_is_bounded_and_from_all_of_the_table(any_db, monkeypatch):
@@ -76,7 +85,7 @@ def test_sensitive_fields_and_what_is_made_of_the_checked_column_are_left_out(db
     docs = [json.dumps({"pin": n % 4, "app": {"version": n % 2}}) for n in range(200)]
     db.insert("t (id, doc, total)", [(n, doc, -(n % 4 == 1)) for n, doc in enumerate(docs)])
     _, cause = why(db, f"sensitive: doc.pin\n{POSITIVE}")
-    assert cause == "All 50 have doc.app.version = 1, against 33% of good rows."
+    assert cause == "All 50 have doc.app.version = 1, against 33% of the good rows."
 
 
 def test_rows_that_were_not_judged_or_are_accepted_explain_nothing(sqlite):

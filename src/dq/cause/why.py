@@ -57,7 +57,7 @@ def explained(sample: Sample) -> Iterator[str]:
     features, is_bad = sample.features(), sample.is_bad
     left = np.ones_like(is_bad)
     for cause in causes(features, is_bad):
-        yield _told(cause, is_bad, left) + _earliest(features, cause.rows & is_bad & left) + "."
+        yield f"{_told(cause, is_bad, left)}{_earliest(features, cause, is_bad & left)}."
         left &= ~cause.rows
     if left.all():
         yield (
@@ -73,13 +73,13 @@ def _told(cause: Cause, is_bad: Rows, left: Rows) -> str:
     other = "" if left.all() else "other "
     who = f"All {other}{bad:,}" if cause.bad == bad else f"{cause.bad:,} of the {other}{bad:,}"
     what = " and ".join(map(_as_sql, cause.conditions))
-    return f"{who} have {what}, against {_percent(cause.good, good)} of {other}good rows"
+    return f"{who} have {what}, against {_percent(cause.good, good)} of the {other}good rows"
 
 
 def _percent(part: int, whole: int) -> str:
     if not part:
         return "none"
-    return "under 1%" if part * 100 < whole else f"{part / whole:.0%}"
+    return "under 1%" if part * 100 < whole else f"{part * 100 // whole}%"
 
 
 def _as_sql(condition: Condition) -> str:
@@ -101,15 +101,16 @@ def _literal(value: object) -> str:
     return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else as_text(value)
 
 
-def _earliest(features: list[Feature], rows: Rows) -> str:
+def _earliest(features: list[Feature], cause: Cause, is_bad: Rows) -> str:
     """When these rows began, by the column that is likeliest to say when a row was made."""
+    rows = cause.rows & is_bad
     moments = (
         each
         for each in features
         if each.is_ordered and _MOMENT.fullmatch(str(each.values[-1])) and each.codes[rows].all()
     )
     clock = min(moments, key=lambda each: not _CREATION.search(each.name), default=None)
-    if not clock:
+    if not clock or any(each.feature is clock and each.low > 1 for each in cause.conditions):
         return ""
     return f"; the first has {clock.name} = {_literal(clock.values[clock.codes[rows].min()])}"
 

@@ -63,7 +63,7 @@ def needing_airflow(otherwise: str) -> Iterator[None]:
 def open_suite(settings: Settings, target: str) -> tuple[Source, SuiteFile]:
     project = open_project(settings)
     if target in project.sources:
-        raise DqError(f"{target} is a source; name one of its tables, as {target}.TABLE")
+        raise DqError(f"name one table, as in {target}.TABLE")
     (suite,) = project.select([target])
     return open_source(project, suite.source), suite
 
