@@ -63,9 +63,10 @@ def _drawn(rows: Iterable[T]) -> tuple[list[T], int]:
 def _of_query(found: Listing, columns: list[Column], describe: Describe) -> Sample:
     """Finds the query's rows in the table: by its key, or else by all of their cells."""
     scope, table = found.scope, found.scope.batch.table
+    # Of a table that is joined to itself, the first mention counts.
     places = {
         origins[0].column: place
-        for place, (name, origins) in enumerate(found.query_columns())
+        for place, (name, origins) in reversed(list(enumerate(found.query_columns())))
         if origins and origins[0].table == table.name
         if origins[1:] == [] or origins[0].column.lower() == name.lower()
     }

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from dq.cause.search import Cause, Condition, Feature, Rows, causes
+from dq.model.scales import is_off_calendar
 from dq.model.wording import as_text, counted
 
 Row = dict[str, Any]
@@ -103,16 +104,13 @@ def _literal(value: object) -> str:
 
 def _earliest(features: list[Feature], cause: Cause, is_bad: Rows) -> str:
     """When these rows began, by the column that is likeliest to say when a row was made."""
-    rows = cause.rows & is_bad
-    moments = (
-        each
-        for each in features
-        if each.is_ordered and _MOMENT.fullmatch(str(each.values[-1])) and each.codes[rows].all()
-    )
-    clock = min(moments, key=lambda each: not _CREATION.search(each.name), default=None)
-    if not clock or any(each.feature is clock and each.low > 1 for each in cause.conditions):
+    clocks = [f for f in features if f.is_ordered and _MOMENT.fullmatch(str(f.values[-1]))]
+    if any(each.feature in clocks and each.low > 1 for each in cause.conditions):
         return ""
-    return f"; the first has {clock.name} = {_literal(clock.values[clock.codes[rows].min()])}"
+    firsts = {each.name: each.values[each.codes[cause.rows & is_bad].min()] for each in clocks}
+    known = [name for name, first in firsts.items() if first and not is_off_calendar(first)]
+    name = min(known, key=lambda name: not _CREATION.search(name), default=None)
+    return f"; the first has {name} = {_literal(firsts[name])}" if name else ""
 
 
 def _has_order(values: set[Any]) -> bool:
