@@ -122,12 +122,12 @@ class Snapshot(Session):
     def local(self, moment: dt.datetime) -> str:
         """A moment that has a time zone, as the database's own clock shows it."""
 
-    def listing(self, integer: Sql) -> Sql:
-        """An aggregate that lists the values, in bounded room."""
+    def listing(self, key: Sql, conditions: Sequence[Sql]) -> Sql:
+        """One aggregate, of bounded size, of the integer `key` in the rows of each condition."""
         raise NotImplementedError
 
-    def listed(self, fetched: Any) -> list[int] | None:
-        """What `listing` gave, unless it ran out of room."""
+    def listed(self, fetched: Any, conditions: int) -> list[list[int]] | None:
+        """What `listing` gave, for each condition, unless it ran out of room."""
         raise NotImplementedError
 
     def by_chance(self, share: float) -> Sql:

@@ -100,12 +100,12 @@ def _remember(scope: Scope, finding: Finding) -> None:
             finding.success = finding.passes_with(count - collected.accepted)
     else:
         finding.remembered = BadRows(None, day)
-        if count > MAX_REMEMBERED:
+        if count > MAX_REMEMBERED and not finding.success:
             finding.add_note(
                 f"past {MAX_REMEMBERED:,} bad rows they are only counted, "
                 "so none is known as new or accepted"
             )
-        elif scope.memory.accepted:
+        elif scope.memory.accepted and not finding.success:
             finding.add_note("the bad rows could not be listed, so none counts as accepted")
 
 

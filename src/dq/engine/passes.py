@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from dq.db.column import Sql
 from dq.db.errors import ConnectionLost, QueryError, QueryTimeout, crashed
-from dq.engine.scope import Batch, Finding, Measuring, Scope
+from dq.engine.scope import Batch, Finding, KeysWhere, Measuring, Scope
 from dq.model.errors import DqError
 
 # SQLite returns at most 2,000 columns.
@@ -54,7 +54,7 @@ def _answer(batch: Batch, asked: Asked, may_retry: bool = True) -> Answers:
     if len(distinct) > _MAX_AGGREGATES and len(asked) > 1:
         return _answer_apart(batch, _halves(asked))
     try:
-        (row,) = batch.db.rows(batch.select(*distinct.values()))
+        values = _fetch(batch, distinct)
     except QueryTimeout as error:
         return _after_timeout(batch, asked, error) if may_retry else dict.fromkeys(asked, error)
     except QueryError as error:
@@ -63,8 +63,21 @@ def _answer(batch: Batch, asked: Asked, may_retry: bool = True) -> Answers:
         if refused := _refused_on_sight(batch, asked):
             return refused | _answer(batch, {s: asked[s] for s in asked if s not in refused})
         return _answer_apart(batch, _halves(asked))
-    values = dict(zip(distinct, row, strict=True))
     return {scope: [values[text] for text in spelled[scope]] for scope in asked}
+
+
+def _fetch(batch: Batch, wanted: dict[Any, Sql], *where: Sql) -> dict[Any, Any]:
+    listed = {name: each for name, each in wanted.items() if isinstance(each, KeysWhere)}
+    plain = {name: each for name, each in wanted.items() if name not in listed}
+    aggregates = list(plain.values())
+    if listed:
+        assert batch.listable_key is not None
+        aggregates.append(batch.db.listing(batch.listable_key, list(listed.values())))
+    (row,) = batch.db.rows(batch.select(*aggregates).where(*where))
+    values = dict.fromkeys(listed) | dict(zip(plain, row, strict=False))
+    if listed and (keys := batch.db.listed(row[-1], len(listed))):
+        values |= zip(listed, keys, strict=True)
+    return values
 
 
 def _after_timeout(batch: Batch, asked: Asked, error: QueryTimeout) -> Answers:
@@ -100,7 +113,7 @@ def _refused_on_sight(batch: Batch, asked: Asked) -> Answers:
     refused: Answers = {}
     for scope, aggregates in asked.items():
         try:
-            batch.db.rows(batch.select(*aggregates).where(sa.false()))
+            _fetch(batch, dict(enumerate(aggregates)), sa.false())
         except QueryError as error:
             refused[scope] = error
     return refused

@@ -30,6 +30,12 @@ if TYPE_CHECKING:
 ONE: Sql = sa.literal_column("1")
 
 
+class KeysWhere(sa.Grouping[Any]):
+    """Asked like an aggregate. Its value is the rows' `listable_key`s, or None if too many."""
+
+    inherit_cache = True
+
+
 def users_condition(where: str | None) -> list[Sql]:
     if not where:
         return []

@@ -51,13 +51,13 @@ class RowHistory:
             before = {hidden(row, self.suite.name): stored for row, stored in before.items()}
         # Another day's rows may only have left the `where`.
         fixed = before.keys() - now if own else set()
-        added = [
-            {"list_id": list_id, "row": row, "first_seen": at}
-            | ({"first_seen": before[row].first_seen} if row in before else {})
-            for row in found.ids
-            if not (own and row in before)
-        ]
-        self._each(bad_rows.insert(), added)
+        if not own:
+            carried = [
+                {"list_id": list_id, "row": row, "first_seen": before[row].first_seen}
+                for row in before.keys() & now
+            ]
+            self._each(bad_rows.insert(), carried)
+        self._add(list_id, [row for row in found.ids if row not in before])
         fix = bad_rows.update().filter_by(id=sa.bindparam("which")).values(fixed_at=at)
         self._each(fix, [{"which": before[row].id} for row in fixed])
         mended = found.accepted.keys() & fixed if found.day else found.accepted.keys() - now
@@ -104,6 +104,13 @@ class RowHistory:
         values = {"check_id": check, "day": found.day, "is_whole": found.ids is not None}
         renewed = change.values(**self._whose, **values, checked_at=at).returning(row_lists.c.id)
         return int(self.connection.execute(renewed).scalar_one())
+
+    def _add(self, list_id: int, rows: list[RowId]) -> None:
+        """As first seen at the list's time. Binding that for each row would take twice as long."""
+        listed = sa.literal_column(str(list_id), sa.Integer)
+        at = sa.select(row_lists.c.checked_at).filter_by(id=listed).scalar_subquery()
+        adding = bad_rows.insert().values(list_id=listed, first_seen=at)
+        self._each(adding, [{"row": row} for row in rows])
 
     def _less_lapsed(self, check: str, memory: Memory) -> Memory:
         query = sa.select(lapsed_rows.c.row, lapsed_rows.c.accepted_at)

@@ -6,10 +6,11 @@ from typing import TypeVar
 import msgspec
 
 Stored = TypeVar("Stored")
+_ENCODER = msgspec.json.Encoder(decimal_format="number")
 
 
 def to_json(value: object) -> str:
-    return msgspec.json.Encoder(decimal_format="number").encode(value).decode()
+    return _ENCODER.encode(value).decode()
 
 
 def from_json(text: str, model: type[Stored]) -> Stored:

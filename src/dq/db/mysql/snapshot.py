@@ -116,20 +116,24 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         converted = func.convert_tz(utc, "+00:00", SERVER_ZONE)
         return moment_text(self.rows(sa.select(converted))[0][0])
 
-    def listing(self, integer: Sql) -> Sql:
-        return func.group_concat(integer)
+    def listing(self, key: Sql, conditions: Sequence[Sql]) -> Sql:
+        # Each GROUP_CONCAT is slow even on the rows that it skips, so all conditions share one.
+        met = (sa.case((each, sa.literal_column(str(n)))) for n, each in enumerate(conditions))
+        return func.group_concat(sa.case((sa.or_(*conditions), func.concat_ws(" ", key, *met))))
 
-    def listed(self, fetched: Any) -> list[int] | None:
-        if not fetched:
-            return []
-        if len(fetched) >= self._room_to_list:
+    def listed(self, fetched: Any, conditions: int) -> list[list[int]] | None:
+        text = fetched.decode() if isinstance(fetched, bytes) else fetched or ""
+        if len(text) >= self._room_to_list:
             return None
-        text = fetched if isinstance(fetched, str) else fetched.decode()
-        return sorted(map(int, text.split(",")))
+        keys: list[list[int]] = [[] for _ in range(conditions)]
+        for key, *met in map(str.split, filter(None, text.split(","))):
+            for n in met:
+                keys[int(n)].append(int(key))
+        return [sorted(each) for each in keys]
 
     @cached_property
     def _room_to_list(self) -> int:
-        """Less a number's width, wherever the server cuts."""
+        """With a margin, in case the server cuts a little short of it."""
         return (
             int(self.rows("SELECT LEAST(@@group_concat_max_len, @@max_allowed_packet)")[0][0]) - 32
         )

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
-from dq.engine.scope import ONE, Finding, Measuring, Scope, is_not_true
+from dq.engine.scope import ONE, Finding, KeysWhere, Measuring, Scope, is_not_true
 from dq.model.scales import (
     HAS_OFFSET,
     MOMENT_PATTERN,
@@ -49,15 +49,18 @@ def each_value(scope: Scope, good: Sql) -> Measuring:
 
 def _each(scope: Scope, good: Sql, checked: Sql, count: Sql) -> Measuring:
     """Listing the bad rows' keys counts them too, and saves a second pass to find them."""
-    key, keys = scope.batch.listable_key, None
-    if key is None:
-        bad, total = yield count_bad(scope, good, checked), count
+    bad_rows, counting = sa.and_(checked, is_not_true(good)), count_bad(scope, good, checked)
+    is_bad = scope.within(sa.and_(is_not_true(good), checked))
+    if (key := scope.batch.listable_key) is None:
+        keys = None
+        bad, total = yield counting, count
+    elif scope.arguments.get("mostly", 1) != 1:
+        # It expects many bad rows, which would leave the other checks no room.
+        bad, total, listed = yield counting, count, scope.db.listing(key, [is_bad])
+        (keys,) = scope.db.listed(listed, 1) or (None,)
     else:
-        listing = scope.db.listing(scope.only(sa.case((good, sa.null()), (checked, key))))
-        listed, total = yield listing, count
-        keys = scope.db.listed(listed)
-        (bad,) = (yield (count_bad(scope, good, checked),)) if keys is None else (len(keys),)
-    bad_rows = sa.and_(checked, is_not_true(good))
+        keys, total = yield KeysWhere(is_bad), count
+        (bad,) = (yield (counting,)) if keys is None else (len(keys),)
     return row_verdict(scope, bad, total, bad_rows=bad_rows, bad_keys=keys)
 
 
