@@ -69,7 +69,8 @@ def _tables(url):
     dump = re.sub(r"(?is)(CREATE TABLE `?countryinfo`?) \(.*?;", r"\1 (doc JSON);", dump)
     shop = (HERE.parent / "mysql-init/shop/shop.sql").read_text()
     use = f"USE {DATABASE};"
-    execute(url, f"DROP DATABASE IF EXISTS {DATABASE}; CREATE DATABASE {DATABASE}; {use} {dump}")
+    execute(url, f"DROP DATABASE IF EXISTS {DATABASE}; CREATE DATABASE {DATABASE} CHARSET utf8mb4")
+    execute(url, use + dump)
     execute(url, use + re.sub(r"DELIMITER .*", "", shop).replace("END//", "END;"))
     engine, tables = sa.create_engine(_address(url), isolation_level="AUTOCOMMIT"), {}
     with engine.connect() as connection:
