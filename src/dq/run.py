@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from dq.model.baseline import Baseline
 from dq.model.errors import DqError
+from dq.model.past import GROWTH, UNGROUPED, Past
 from dq.model.results import Run, RunResult, TableResult, now, on_day
 from dq.model.rows import Memory, RowId
 from dq.project.accepted import read_accepted
@@ -16,7 +16,7 @@ from dq.project.folder import PLUGINS, Project, SuiteFile
 from dq.project.sensitive import sensitive_in
 from dq.project.settings import Settings
 from dq.project.sources import Source
-from dq.project.suites import Suite, read_suite
+from dq.project.suites import Check, Suite, read_suite
 from dq.project.suites.finding import SuiteFinder
 
 if TYPE_CHECKING:
@@ -96,13 +96,11 @@ def run_suite(
     def neighbour(name: str) -> Suite | None:
         return SuiteFinder(Project.read(settings.root), source.name, run.date, KINDS).named(name)
 
-    baselines = _baselines(settings, suite, run)
+    pasts = _pasts(settings, suite, run)
     sensitive = sensitive_in(settings.root, source.name).adding(suite.table, suite.sensitive)
     suite = replace(suite, sensitive_in_source=sensitive, memories=memories(settings, suite, run))
     plugins = settings.root / PLUGINS
-    return sensitive.hide(
-        check_suite(source, suite, run, plugins, baselines, preview_of, neighbour)
-    )
+    return sensitive.hide(check_suite(source, suite, run, plugins, pasts, preview_of, neighbour))
 
 
 def memories(settings: Settings, suite: Suite, run: Run) -> dict[str, Memory]:
@@ -131,22 +129,27 @@ def memories(settings: Settings, suite: Suite, run: Run) -> dict[str, Memory]:
     return known
 
 
-def _baselines(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Baseline | DqError]:
-    steady = [check.id for check in suite.checks if check.learns]
-    if not steady:
+def _pasts(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Past | DqError]:
+    asking = [check for check in suite.checks if check.learns]
+    if not asking:
         return {}
     from dq.history import History
+    from dq.history.groups import GroupHistory
     from dq.history.readings import readings
 
     at = on_day(run.date, now())
+
+    def past(history: History, check: Check) -> Past:
+        groups = GroupHistory(history.connection, suite.id)
+        if check.expectation == GROWTH:
+            return groups.pasts(check.id, at).get(UNGROUPED, Past(at))
+        return Past(at, readings(history.connection, suite.id, check.id, run))
+
     try:
         with History.open(settings) as history:
-            return {
-                key: Baseline.of(readings(history.connection, suite.id, key, run), at)
-                for key in steady
-            }
+            return {check.id: past(history, check) for check in asking}
     except DqError as error:
-        return dict.fromkeys(steady, error)
+        return {check.id: error for check in asking}
 
 
 @contextmanager

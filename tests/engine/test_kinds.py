@@ -20,6 +20,8 @@ EXAMPLES = {
 } | {
     "expect_column_to_be_fresh": {"column": "c", "max_age": "2h", "time_zone": "Asia/Tokyo"},
     "expect_table_row_count_to_be_steady": {},
+    "expect_table_growth_to_be_steady": {},
+    "expect_table_query_to_be_steady": {"query": "SELECT 1"},
     **{f"expect_column_{of}_to_be_steady": {"column": "c"} for of in ("null_share", "mean", "sum")},
 }
 

@@ -3,8 +3,9 @@ import datetime as dt
 import pytest
 
 from bench.steady import SHAPES, START, judged, rates, series
+from dq.history import History
 from dq.model.baseline import Reading
-from dq.model.results import Run
+from dq.model.results import Run, now
 from dq.model.wording import finding_with_values
 from dq.project.folder import Project
 from dq.project.settings import Settings
@@ -116,3 +117,55 @@ def test_a_sum_may_change_its_sign_while_it_learns(sqlite):
     sqlite.suite("columns: {c: [steady: sum]}")
     found = [run_on(sqlite, day, [total])[0] for day, total in enumerate([50, 40, -30, -900], 1)]
     assert [check.status for check in found] == ["pass", "pass", "pass", "fail"]
+
+
+def grown(sqlite, totals):
+    sqlite.suite("checks: [steady: growth]")
+    return [run_on(sqlite, day, range(total))[0] for day, total in totals]
+
+
+def test_growth_is_per_day_across_gaps_and_reruns(sqlite):
+    found = grown(sqlite, [(1, 500), (2, 600), (2, 600), (5, 900), (6, 1000), (7, 1000), (7, 1000)])
+    assert [check.observed_value for check in found] == [None, 100, 100, 100, 100, 0, 0]
+    assert [check.status for check in found] == ["pass"] * 5 + ["fail"] * 2
+
+
+def test_three_days_with_no_inserts_break_even_an_uneven_growth(sqlite):
+    totals = [10, 12, 60, 65, 150, 153, 200, 290, 294, 294, 294, 294]
+    *usual, stalled = grown(sqlite, enumerate(totals, 1))
+    assert {check.status for check in usual[-3:]} == {"pass"}
+    assert (stalled.status, stalled.note) == ("fail", "no rows were added in 3 days")
+
+
+def test_growth_outlives_the_pruning_of_its_results(sqlite):
+    grown(sqlite, [(1, 100), (2, 200), (3, 300)])
+    with History.open(sqlite.settings) as history, history.locked():
+        assert history.prune(now())
+    assert grown(sqlite, [(2, 230)])[0].observed_value == 130
+
+
+def test_a_query_is_held_to_its_history_until_its_column_is_marked(sqlite):
+    query = "SELECT SUM(c) FROM {batch} WHERE '{{ ds }}' LIKE '2026-03-%'"
+    sqlite.suite(suite := f'checks: [steady: {{query: "{query}"}}]')
+    found = [run_on(sqlite, day, [c])[0] for day, c in enumerate([50, 60, 987654], 1)]
+    assert [check.note for check in found][2:] == ["higher than usual"]
+    sqlite.suite(f"sensitive: c\n{suite}")
+    assert "not stored" in run_on(sqlite, 4, [1])[0].error
+    with History.open(sqlite.settings) as history:
+        assert {result.checks[0].observed_value for result in history.results()} == {None}
+
+
+@pytest.mark.parametrize(
+    ("query", "error"),
+    [
+        ("SELECT COUNT(*) FROM {batch};", None),
+        ("SELECT 1, 2", "several columns"),
+        ("SELECT c FROM {batch}", "several rows"),
+        ("SELECT 'many'", "not a number"),
+        ("DELETE FROM t", "must be a SELECT"),
+    ],
+)
+def test_a_query_must_give_one_number(any_db, query, error):
+    any_db.table("c INT", [1, 2, 3])
+    (check,) = any_db.check(f'{{sensitive: c, checks: [steady: {{query: "{query}"}}]}}').checks
+    assert error in check.error if error else check.observed_value == 3

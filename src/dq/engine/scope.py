@@ -14,11 +14,11 @@ from dq.db.schema import Family
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table, select
 from dq.engine.identity import Identity
-from dq.model.baseline import Baseline
 from dq.model.errors import DqError
 from dq.model.names import named_columns
+from dq.model.past import Figures, Past
 from dq.model.results import Origin, Samples
-from dq.model.rows import BadRows, Memory
+from dq.model.rows import BadRows, Memory, RowId
 from dq.model.scales import Scale, moment_text, typed_as
 from dq.model.sensitive import SensitiveInTable
 
@@ -89,6 +89,7 @@ class Finding:
     unexpected_count: int | None = None
     checked_count: int | None = None
     observed_value: Any = None
+    observed_from: list[Origin] | None = None
     unit: str = ""
     bounds: tuple[float | None, float | None] | None = None
     note: str | None = None
@@ -104,6 +105,8 @@ class Finding:
     passes_with: Callable[[int], bool] | None = None
     """Its verdict had there been only so many bad rows, if fewer could make it pass."""
     remembered: BadRows | None = None
+    figures: dict[RowId, Figures] = field(default_factory=dict)
+    """What the history is to keep of each group."""
     accepted_count: int | None = None
     bad_lines: Sequence[int] = ()
     """Of a file that is being loaded, where `bad_rows` cannot pick them."""
@@ -129,7 +132,7 @@ class Scope:
     gx: "GxCheck"
     where: str | None
     stream: "Stream" = field(repr=False)
-    baseline: Baseline | None = None
+    past: Past | None = None
     memory: Memory = field(default_factory=Memory)
     skipped: Sql | None = None
     """Picks the rows that are kept from the rule, because they cannot be read."""

@@ -22,10 +22,10 @@ from dq.engine.measuring import measuring
 from dq.engine.passes import measure
 from dq.engine.scope import Batch, Finding, Measuring, Scope
 from dq.engine.stream import Stream
-from dq.model.baseline import Baseline
 from dq.model.errors import DqError
+from dq.model.past import Figures, Past
 from dq.model.results import CheckResult, Run, Snooze, Status, TableResult
-from dq.model.rows import BadRows, Memory
+from dq.model.rows import BadRows, Memory, RowId
 from dq.project.sources import Source
 from dq.project.suites import HAS_ROWS, Check, Neighbour, Suite
 
@@ -34,6 +34,7 @@ class _Checked(NamedTuple):
     row_count: int | None
     checks: list[CheckResult]
     bad_rows: dict[str, BadRows]
+    figures: dict[str, dict[RowId, Figures]]
 
 
 def check_suite(
@@ -41,11 +42,11 @@ def check_suite(
     suite: Suite,
     run: Run,
     plugins: Path,
-    baselines: Mapping[str, Baseline | DqError],
+    pasts: Mapping[str, Past | DqError],
     preview_of: Callable[[Snapshot], Preview] | None = None,
     neighbour: Neighbour = lambda name: None,
 ) -> TableResult:
-    """`baselines` are by their check's id. With `preview_of`, it is the audit of a load."""
+    """`pasts` are by their check's id. With `preview_of`, it is the audit of a load."""
     started = time.monotonic()
     result = blank_result(suite, run)
 
@@ -59,7 +60,7 @@ def check_suite(
         result = replace(result, origins=derived_columns(db, own))
         sensitive = suite.sensitive_in_source.of(suite.table, result.origins)
         batch = Batch(db, table, suite.where, sensitive, preview)
-        return _run_checks(batch, suite, plugins, baselines)
+        return _run_checks(batch, suite, plugins, pasts)
 
     def count_restart() -> None:
         nonlocal result
@@ -68,7 +69,7 @@ def check_suite(
     try:
         # Standard output is for results, and a plugin may print.
         with redirect_stdout(sys.stderr):
-            row_count, checks, bad_rows = read_giving_way(
+            row_count, checks, bad_rows, figures = read_giving_way(
                 source, read, suite, neighbour, on_restart=count_restart
             )
     except (DqError, ConnectionLost) as error:
@@ -82,6 +83,8 @@ def check_suite(
     else:
         status = Status.worst(check.status for check in checks)
         result = replace(result, status=status, error=None, row_count=row_count, checks=checks)
+        if figures:
+            result = replace(result, figures=figures)
         if not preview_of:
             result = replace(result, bad_rows=bad_rows)
     return replace(result, seconds=round(time.monotonic() - started, 3))
@@ -115,7 +118,7 @@ def _run_checks(
     batch: Batch,
     suite: Suite,
     plugins: Path,
-    baselines: Mapping[str, Baseline | DqError],
+    pasts: Mapping[str, Past | DqError],
 ) -> _Checked:
     stream = Stream(batch)
     audit = Audit(batch.preview, suite, batch) if batch.preview else None
@@ -123,11 +126,11 @@ def _run_checks(
     results: dict[str, CheckResult] = {}
     for check in suite.checks:
         try:
-            if isinstance(baseline := baselines.get(check.id), DqError):
-                raise baseline
+            if isinstance(past := pasts.get(check.id), DqError):
+                raise past
             built = catalogue.build(check, plugins)
             memory = suite.memories.get(check.id, Memory())
-            scope = Scope(batch, built, check.where, stream, baseline, memory)
+            scope = Scope(batch, built, check.where, stream, past, memory)
             scopes[check.id] = audit.placed(scope) if audit else scope
         except DqError as error:
             results[check.id] = _unchecked(check, str(suite.error(check, str(error))))
@@ -158,9 +161,13 @@ def _run_checks(
         note = "there are no rows to check; set `allow_empty` if that is fine"
         empty = Finding(False, observed_value=0, note=note, row_count=0)
         ordered.insert(0, _result(suite, HAS_ROWS, empty))
-    found = ((key, outcomes[scope]) for key, scope in scopes.items())
-    bad_rows = {key: f.remembered for key, f in found if isinstance(f, Finding) and f.remembered}
-    return _Checked(_count(outcomes[whole]) if whole in outcomes else None, ordered, bad_rows)
+    found = {key: f for key, scope in scopes.items() if isinstance(f := outcomes[scope], Finding)}
+    return _Checked(
+        _count(outcomes[whole]) if whole in outcomes else None,
+        ordered,
+        {key: finding.remembered for key, finding in found.items() if finding.remembered},
+        {key: finding.figures for key, finding in found.items() if finding.figures},
+    )
 
 
 def _snoozed(result: CheckResult, snooze: Snooze | None, gates_load: bool) -> CheckResult:
@@ -230,6 +237,7 @@ def _result(suite: Suite, check: Check, outcome: Finding | DqError) -> CheckResu
         accepted_count=outcome.accepted_count,
         checked_count=outcome.checked_count,
         observed_value=outcome.observed_value,
+        observed_from=outcome.observed_from,
         unit=outcome.unit,
         caveat=outcome.caveat,
         bounds=outcome.bounds,

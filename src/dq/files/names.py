@@ -46,4 +46,5 @@ def sql_in(suite: Suite) -> list[str]:
     written = [suite.where]
     for check in suite.checks:
         written += [check.where, check.arguments.get("unexpected_rows_query")]
+        written.append(check.arguments.get("query"))
     return [str(sql).replace("{batch}", "dq_batch") for sql in written if sql]

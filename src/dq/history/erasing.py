@@ -5,6 +5,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from dq.history import database
+from dq.history.groups import GroupHistory
 from dq.history.readings import spare_only
 from dq.history.rows import RowHistory
 from dq.history.schema import marks
@@ -37,6 +38,9 @@ def _rewrite(history: History, source: str, sensitive: Sensitive) -> None:
             latest = history.last_checked(suite)
             if latest:
                 RowHistory(history.connection, suite).hide(sensitive.in_ids(latest))
+                table = sensitive.of(latest.table, latest.origins)
+                harmless = [check.id for check in latest.checks if not table.why_observed(check)]
+                GroupHistory(history.connection, suite).hide(sensitive.in_ids(latest), harmless)
             shown = sensitive.hide(latest).checks if latest else []
             spare_only(
                 history.connection, suite, [c.id for c in shown if c.observed_value is not None]

@@ -98,6 +98,25 @@ spared_figures = sa.Table(
     sa.Index("spared_figures_by_check", "source", "suite", "check_id", "run_date"),
 )
 
+# Of each group of a check with `by`. Growth with no `by` keeps its totals here too, as one group.
+group_figures = sa.Table(
+    "group_figures",
+    metadata,
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("suite", sa.Text, nullable=False),
+    sa.Column("check_id", sa.Text, nullable=False),
+    sa.Column("group_id", sa.Text, nullable=False),
+    sa.Column("day", sa.Date, nullable=False),
+    sa.Column("run_date", sa.Date, nullable=False),
+    sa.Column("hour", sa.Integer, nullable=False),
+    sa.Column("checked_at", UtcTime, nullable=False),
+    sa.Column("total", sa.BigInteger, nullable=False),
+    sa.Column("figure", sa.Double),
+    sa.Column("low", sa.Double),
+    sa.Column("high", sa.Double),
+    sa.Index("group_figures_by_check", "source", "suite", "check_id", "run_date"),
+)
+
 # A check that has had bad rows has a list of them, or one for each day if it picks rows by date.
 row_lists = sa.Table(
     "row_lists",

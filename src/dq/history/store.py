@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from dq.history import database, order
 from dq.history.changes import with_schema_changes, with_since
+from dq.history.groups import GroupHistory
 from dq.history.readings import spare
 from dq.history.rows import RowHistory, prune_rows
 from dq.history.schema import check_results, marks, results, state, suites
@@ -169,6 +170,8 @@ class History:
         for summary in pruned:
             spare(self.connection, summary.result.id, summary.revision)
             self._delete(summary)
+        for suite in {summary.result.id for summary in pruned}:
+            GroupHistory(self.connection, suite).prune(before)
         prune_rows(self.connection, before)
         return pruned
 
@@ -205,6 +208,7 @@ class History:
         later = []
         if result.checks and not result.of_refused_load:
             later = self._summaries(*comparable, order.after(result), by=order.OLDEST_FIRST)
+            GroupHistory(self.connection, result.id).record(result)
         result = self._with_row_changes(result, before, is_newest=not later)
         self._insert(result, number)
         roll_up(self.connection, result, before)

@@ -11,7 +11,8 @@ from msgspec import UNSET, UnsetType
 
 from dq.model.errors import DqError
 from dq.model.names import SuiteId, named_columns
-from dq.model.rows import BadRows
+from dq.model.past import Figures
+from dq.model.rows import BadRows, RowId
 
 MAX_SAMPLES = 20
 
@@ -131,6 +132,8 @@ class CheckResult:
     """No longer bad, or gone, since the result before."""
     checked_count: int | None = None
     observed_value: Any = None
+    observed_from: list[Origin] | None = None
+    """What that is made of, where a user's query gave it."""
     unit: str = ""
     bounds: tuple[float | None, float | None] | None = None
     """Of the observed value, where the check works them out itself."""
@@ -217,6 +220,10 @@ class TableResult:
     description: str | None = None
     bad_rows: dict[str, BadRows] | UnsetType = field(default=UNSET, repr=False, compare=False)
     """By check. They go no further than the history, which keeps their changes."""
+    figures: dict[str, dict[RowId, Figures]] | UnsetType = field(
+        default=UNSET, repr=False, compare=False
+    )
+    """By check and group. They too go no further."""
 
     @classmethod
     def unchecked(cls, suite: SuiteId, run: Run, error: str) -> Self:
@@ -229,7 +236,7 @@ class TableResult:
         return SuiteId(self.source, self.suite)
 
     def without_rows(self) -> Self:
-        return replace(self, bad_rows=UNSET)
+        return replace(self, bad_rows=UNSET, figures=UNSET)
 
     @property
     def data_day(self) -> dt.date | None:

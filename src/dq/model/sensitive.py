@@ -17,7 +17,7 @@ from dq.model.results import ANY_COLUMN, UNTRACED, CheckResult, Origin, Samples,
 
 # What any other kind of check observes, a plugin's too, is taken to be made of values.
 _OBSERVES_NO_VALUE = re.compile(
-    r"expect_table_(row_count_to_(be_between|be_steady|equal|equal_other_table)"
+    r"expect_table_(row_count_to_(be_between|be_steady|equal|equal_other_table)|growth_to_be_steady"
     r"|column_count_to_(be_between|equal)|columns_to_match_(set|ordered_list))"
     r"|expect_column_(to_exist|type_to_be|values_to_be_(of_type|in_type_list)|null_share_to_be_steady"
     r"|(unique_value_count|proportion_of_(unique|non_null)_values)_to_be_between)"
@@ -120,6 +120,15 @@ class SensitiveInTable:
         is_own = any(_overlap(column, name) for name in named_columns(arguments))
         return self.why(column) or (self.source.why(parents) if is_own else None)
 
+    def why_observed(self, check: CheckResult) -> str | None:
+        """Why the figure that the check observes may not be shown, if it may not."""
+        if check.observed_from is not None:
+            return self.source.why(check.observed_from)
+        if _OBSERVES_NO_VALUE.fullmatch(check.expectation):
+            return None
+        reasons = (self.why_in_check(c, check.arguments) for c in check.columns or [ANY_COLUMN])
+        return next(filter(None, reasons), None)
+
     def is_told_by(self, fields: Iterable[str]) -> bool:
         """Whether a row's id with these fields gives a value away. A quick digest does."""
         names = set(fields) - {rows.COPY, rows.TABLE}
@@ -143,8 +152,7 @@ def _tells(found: rows.BadRows, table: SensitiveInTable) -> bool:
 def _hidden(check: CheckResult, table: SensitiveInTable) -> CheckResult:
     why = partial(table.why_in_check, arguments=check.arguments)
     check = replace(check, error_detail=None)
-    observes_values = not _OBSERVES_NO_VALUE.fullmatch(check.expectation)
-    if observes_values and any(map(why, check.columns or [ANY_COLUMN])):
+    if table.why_observed(check):
         check = replace(check, observed_value=None, bounds=None)
     listed = check.query_lists
     if listed is None:

@@ -33,8 +33,12 @@ class _Sql(Options, validate_by_name=True):
     )
 
 
+def is_select(query: str) -> bool:
+    return bool(_START.match(query))
+
+
 def _check_query(arguments: Arguments) -> None:
-    if not _START.match(arguments[QUERY]):
+    if not is_select(arguments[QUERY]):
         raise DqError("the query must be a SELECT of the bad rows")
 
 
@@ -49,10 +53,7 @@ def _check_query(arguments: Arguments) -> None:
 )
 def no_rows(scope: Scope) -> Measuring:
     yield ()
-    db, preview = scope.db, scope.batch.preview
-    query = _with_batch(scope, preview)
-    # As a subquery it can be nothing but a SELECT: no INTO OUTFILE, and no WITH ... DELETE.
-    db.rows(f"SELECT EXISTS ({query}\n) LIMIT 0")
+    db, query = scope.db, runnable(scope)
     names, rows = db.first_rows(query, MAX_SAMPLES + 1)
     count = len(rows) if len(rows) <= MAX_SAMPLES else db.count_rows(query, len(names))
 
@@ -77,6 +78,14 @@ def no_rows(scope: Scope) -> Measuring:
     return finding
 
 
+def runnable(scope: Scope) -> str:
+    """The check's query, on the rows that it checks."""
+    query = _with_batch(scope, scope.batch.preview)
+    # As a subquery it can be nothing but a SELECT: no INTO OUTFILE, and no WITH ... DELETE.
+    scope.db.rows(f"SELECT EXISTS ({query}\n) LIMIT 0")
+    return query
+
+
 def traced_columns(scope: Scope, names: list[str]) -> list[list[Origin]]:
     """The origins of each column that the check's query gives."""
     return origins(scope.db, _with_batch(scope, None), names, scope.db.table)
@@ -98,7 +107,8 @@ def _by_key(scope: Scope, query: str, traced: list[list[Origin]]) -> Sql | None:
 
 def _with_batch(scope: Scope, preview: Preview | None) -> str:
     """`{batch}` becomes a name, so that the query may or may not give it an alias."""
-    written = (scope.query if preview else None) or scope.arguments[QUERY]
+    own = scope.arguments.get(QUERY) or scope.arguments["query"]
+    written = (scope.query if preview else None) or own
     query = UsersSql.on(scope.db.connection, written).statement
     table, is_filtered = scope.batch.table, scope.where or scope.batch.where
     stored = scope.db.quoted(table.name, table.schema)

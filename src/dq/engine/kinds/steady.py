@@ -1,50 +1,151 @@
 """Rules that hold a figure to its own history."""
 
+import datetime as dt
 import math
 from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from dq.engine.kinds import aggregates
+from dq.engine.kinds.arguments import Arguments
+from dq.engine.kinds.queries import is_select, runnable, traced_columns
 from dq.engine.kinds.registry import kind
 from dq.engine.scope import Finding, Measuring, Rule, Scope
-from dq.model.baseline import RUNS_TO_LEARN
+from dq.model.baseline import RUNS_TO_LEARN, Baseline
 from dq.model.cells import plain
 from dq.model.errors import DqError
+from dq.model.past import GROWTH, UNGROUPED, Figures, Past
+from dq.model.scales import as_number
 from dq.project.suites.syntax import IN_ANY_CASE, Options, ShortName
+
+_DAY = dt.timedelta(days=1)
+_DAYS_TO_STALL = 3
 
 
 class _Steady(Options):
     column: str | None = None
-    of: Annotated[Literal["row_count", "null_share", "mean", "sum"], IN_ANY_CASE] = Field(
+    of: Annotated[Literal["row_count", "growth", "null_share", "mean", "sum"], IN_ANY_CASE] = Field(
         "row_count", exclude=True
+    )
+    query: str | None = Field(
+        None, description="A SELECT of one number. {batch} stands for the table."
     )
 
     @model_validator(mode="after")
     def _has_a_column_if_it_needs_one(self) -> Self:
-        if self.column is not None and self.of == "row_count":
+        of_table = self.of in {"row_count", "growth"}
+        if self.query is not None and (self.column is not None or "of" in self.model_fields_set):
+            raise ValueError(
+                "a steady `query` belongs under `checks`, and takes no `of` or `column`"
+            )
+        if self.column is not None and of_table:
             raise ValueError("say what of the column is steady: null_share, mean or sum")
-        if self.column is None and self.of != "row_count":
+        if self.column is None and not of_table:
             raise ValueError(f"a steady {self.of} needs a `column`")
         return self
 
     def chosen_kind(self) -> str:
-        return f"expect_{'table' if self.column is None else 'column'}_{self.of}_to_be_steady"
+        figure = self.of if self.query is None else "query"
+        return f"expect_{'table' if self.column is None else 'column'}_{figure}_to_be_steady"
 
 
-def _steady(name: str, figure: str, title: str) -> Callable[[Rule], Rule]:
+def _check_no_query(arguments: Arguments) -> None:
+    if arguments.get("query") is not None:
+        raise DqError("it takes no `query`; write `steady: {query: ...}`")
+
+
+def _check_query(arguments: Arguments) -> None:
+    if not is_select(arguments.get("query") or ""):
+        raise DqError("the query must be a SELECT of one number")
+
+
+def _steady(name: str, figure: str, title: str, **more: Any) -> Callable[[Rule], Rule]:
     short = ShortName("steady", _Steady, "A figure is in line with its history.")
     sentence = f"{figure} must be in line with its history"
-    return kind(name, sentence, "of", short=short, title=title, portable=True, learns=True)
+    more = {"check": _check_no_query} | more
+    return kind(name, sentence, "of", short=short, title=title, portable=True, learns=True, **more)
 
 
 @_steady("expect_table_row_count_to_be_steady", "The row count", "steady row count")
 def row_count(scope: Scope) -> Measuring:
     (rows,) = yield (scope.count(),)
     return _judge(scope, Fraction(rows), unit=1)
+
+
+@_steady(GROWTH, "The number of rows added in a day", "steady growth")
+def growth(scope: Scope) -> Measuring:
+    (rows,) = yield (scope.count(),)
+    assert scope.past
+    finding = _judge_growth(scope, scope.past, rows)
+    finding.unit, finding.figures = "rows a day", {UNGROUPED: figures_of(finding, rows)}
+    return finding
+
+
+def _judge_growth(scope: Scope, past: Past, rows: int) -> Finding:
+    earlier = [
+        total
+        for total in past.totals
+        if total.at.date() < past.at.date() and past.at - total.at >= _DAY / 2
+    ]
+    if not earlier:
+        return Finding(True, note="still learning, with no earlier day to count from")
+    last_day = [total for total in earlier if total.at.date() == earlier[-1].at.date()]
+    days = (past.at.date() - last_day[0].at.date()).days
+    before = min(last_day, key=lambda total: abs(past.at - days * _DAY - total.at))
+    added, hours = rows - int(before.value), round((past.at - before.at) / _DAY * 24)
+    # At an unusual hour, rows that come in a daily batch fit the one, and a trickle the other.
+    rates = Fraction(added, days), Fraction(added * 24, hours)
+    may_shrink = any(each.value < 0 and not each.side for each in past.readings)
+    findings = [_judge(scope, round(rate, 2), 1, may_shrink) for rate in dict.fromkeys(rates)]
+    finding = max(findings, key=lambda each: each.success)
+    if stalled := _days_stalled(past, rows):
+        finding.success, finding.note = False, f"no rows were added in {stalled} days"
+    return finding
+
+
+def _days_stalled(past: Past, rows: int) -> int | None:
+    """Of a table that used to grow on most days. Where days differ much, its band takes in zero."""
+    since = past.at.date()
+    for total in reversed(past.totals):
+        if total.value != rows:
+            break
+        since = total.at.date()
+    grew = {each.at.date(): each.value > 0 for each in past.readings if each.at.date() <= since}
+    days = (past.at.date() - since).days
+    return days if days >= _DAYS_TO_STALL and sum(grew.values()) > len(grew) * 2 / 3 else None
+
+
+def figures_of(finding: Finding, rows: int) -> Figures:
+    """What later results learn from."""
+    figure = None if finding.observed_value is None else float(finding.observed_value)
+    return Figures(rows, figure, *finding.bounds or ())
+
+
+@_steady(
+    "expect_table_query_to_be_steady",
+    "The number given by {query}",
+    "steady query",
+    sql=("query",),
+    check=_check_query,
+)
+def query(scope: Scope) -> Measuring:
+    yield ()
+    names, rows = scope.db.first_rows(runnable(scope), 2)
+    if len(names) > 1 or len(rows) > 1:
+        several = "columns" if len(names) > 1 else "rows"
+        raise DqError(f"the query must give one number, and gives several {several}")
+    (origins,) = traced_columns(scope, names)
+    _refuse_if(scope.batch.sensitive.source.why(origins))
+    if not rows or rows[0][0] is None:
+        return Finding(False, note=aggregates.NO_VALUES, observed_from=origins)
+    if (number := as_number(rows[0][0])) is None:
+        raise DqError("the query must give one number, and its value is not a number")
+    finding = _judge(scope, Fraction(number))
+    finding.observed_from = origins
+    return finding
 
 
 @_steady("expect_column_null_share_to_be_steady", "The NULL share of {column}", "steady null share")
@@ -66,24 +167,31 @@ def total(scope: Scope) -> Measuring:
 
 
 def _not_sensitive(scope: Scope) -> Scope:
-    if why := scope.batch.sensitive.why(scope.column.name):
-        raise DqError(
-            f"a sensitive column's figures are not stored, so they have no history ({why})"
-        )
+    _refuse_if(scope.batch.sensitive.why(scope.column.name))
     return scope
 
 
-def _judge(scope: Scope, figure: Fraction, unit: float = 0) -> Finding:
-    assert scope.baseline
+def _refuse_if(why: str | None) -> None:
+    if why:
+        raise DqError(
+            f"a sensitive column's figures are not stored, so they have no history ({why})"
+        )
+
+
+def _judge(scope: Scope, figure: Fraction, unit: float = 0, signed: bool = False) -> Finding:
+    assert scope.past
+    baseline = Baseline.of(scope.past.readings, scope.past.at)
     shown = plain(figure if figure.denominator == 1 else float(f"{float(figure):.8g}"))
-    learned = scope.baseline.band(unit)
-    learning = f"still learning, from {len(scope.baseline.readings)} of {RUNS_TO_LEARN} runs so far"
-    band = learned or scope.baseline.rough_band(float(figure), unit)
+    learned = baseline.band(unit)
+    learning = f"still learning, from {len(baseline.readings)} of {RUNS_TO_LEARN} runs so far"
+    band = learned or baseline.rough_band(
+        float(abs(figure) if unit and not signed else figure), unit
+    )
     if band is None:
         return Finding(True, observed_value=shown, note=learning)
     low = float(Context(4, ROUND_FLOOR).create_decimal(repr(band.low)))
     high = float(Context(4, ROUND_CEILING).create_decimal(repr(band.high)))
-    if unit:
+    if unit and not signed:
         # A count or a share of rows is never negative.
         low = max(low, 0)
     if unit == 1:
@@ -93,6 +201,6 @@ def _judge(scope: Scope, figure: Fraction, unit: float = 0) -> Finding:
     is_wide = figure and any(low <= figure * by <= high for by in (0.5, 2))
     if finding.success and not learned:
         finding.note = learning
-    elif finding.success and is_wide and not scope.baseline.is_settled:
+    elif finding.success and is_wide and not baseline.is_settled:
         finding.note = "still learning its rhythm, so its band is wide"
     return finding

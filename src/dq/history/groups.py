@@ -1,0 +1,111 @@
+"""Each group's figures, which outlive the pruning of their results."""
+
+import datetime as dt
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from dq.history.schema import group_figures
+from dq.model.baseline import DAYS_KEPT, Band, Reading
+from dq.model.names import SuiteId
+from dq.model.past import DAYS_MISSED, Past
+from dq.model.results import TableResult, on_day
+from dq.model.rows import RowId, fields_of, hidden
+from dq.model.sensitive import SensitiveInTable
+
+_STORED = group_figures.c
+
+
+@dataclass(frozen=True)
+class GroupHistory:
+    """Of one suite."""
+
+    connection: sa.Connection
+    suite: SuiteId
+
+    def lately(self, check: str, day: dt.date) -> frozenset[RowId]:
+        """The groups that had rows on this day, or on the last days before it on which any had."""
+        of_check = self._of(check)
+        first = self._first_of_last(DAYS_MISSED, _STORED.day, of_check & (_STORED.day < day))
+        query = sa.select(_STORED.group_id).where(of_check, _STORED.day.between(first, day))
+        return frozenset(self.connection.scalars(query.distinct()))
+
+    def pasts(self, check: str, at: dt.datetime) -> dict[RowId, Past]:
+        so_far = self._of(check) & (_STORED.run_date <= at.date())
+        first = self._first_of_last(DAYS_KEPT + 1, _STORED.run_date, so_far)
+        query = (
+            sa.select(
+                *_STORED["group_id", "run_date", "checked_at", "total", "figure", "low", "high"]
+            )
+            .where(so_far, _STORED.run_date >= first)
+            .order_by(_STORED.run_date, _STORED.checked_at)
+        )
+        pasts: dict[RowId, Past] = defaultdict(lambda: Past(at))
+        for group, day, checked_at, total, figure, low, high in self.connection.execute(query):
+            past, then = pasts[group], on_day(day, checked_at)
+            past.totals.append(Reading(then, total))
+            if figure is not None:
+                past.readings.append(
+                    Reading(then, figure, None if low is None else Band(low, high))
+                )
+        return dict(pasts)
+
+    def record(self, result: TableResult) -> None:
+        """A group keeps its last figures of each hour, or of each day unless it learns."""
+        checked_at = result.checked_at.astimezone(dt.UTC)
+        for check in result.checks:
+            if not (groups := (result.figures or {}).get(check.id)):
+                continue
+            place = {
+                "source": self.suite.source,
+                "suite": self.suite.name,
+                "check_id": check.id,
+                "day": result.data_day or checked_at.date(),
+                "run_date": result.run.date,
+                "hour": checked_at.hour if check.expectation.endswith("_steady") else 0,
+            }
+            replaced = group_figures.delete().filter_by(**place)
+            self.connection.execute(replaced.where(_STORED.group_id.in_(groups)))
+            self.connection.execute(
+                group_figures.insert().values(**place, checked_at=checked_at),
+                [{"group_id": group, **figures._asdict()} for group, figures in groups.items()],
+            )
+
+    def prune(self, before: dt.datetime) -> None:
+        for check in self.connection.scalars(self._each(_STORED.check_id)).all():
+            first = self._first_of_last(DAYS_KEPT + 1, _STORED.run_date, self._of(check))
+            is_old = (_STORED.run_date < first) & (_STORED.checked_at < before)
+            self.connection.execute(group_figures.delete().where(self._of(check), is_old))
+
+    def hide(self, sensitive: SensitiveInTable, harmless: Collection[str]) -> None:
+        """Rewrites the ids that tell a sensitive value. Only `harmless` checks keep figures."""
+        change = group_figures.update().where(self._of())
+        others = change.where(_STORED.check_id.not_in(harmless))
+        self.connection.execute(others.values(figure=None, low=None, high=None))
+        groups = self.connection.scalars(self._each(_STORED.group_id)).all()
+        telling = {
+            g: hidden(g, self.suite.name) for g in groups if sensitive.is_told_by(fields_of(g))
+        }
+        names = list(telling)
+        # No index finds a group, so each pass over the figures rewrites many.
+        for start in range(0, len(names), 500):
+            some = {name: telling[name] for name in names[start : start + 500]}
+            renamed = sa.case(some, value=_STORED.group_id)
+            self.connection.execute(
+                change.where(_STORED.group_id.in_(some)).values(group_id=renamed)
+            )
+
+    def _of(self, check: str | None = None) -> sa.ColumnElement[bool]:
+        of_suite = (_STORED.source == self.suite.source) & (_STORED.suite == self.suite.name)
+        return of_suite & (_STORED.check_id == check) if check else of_suite
+
+    def _each(self, column: sa.ColumnElement[str]) -> sa.Select[str]:
+        return sa.select(column).where(self._of()).distinct()
+
+    def _first_of_last(
+        self, count: int, day: sa.ColumnElement[dt.date], among: sa.ColumnElement[bool]
+    ) -> dt.date:
+        days = sa.select(day).where(among).distinct().order_by(day.desc())
+        return self.connection.scalar(days.offset(count - 1).limit(1)) or dt.date.min

@@ -1,0 +1,37 @@
+"""What a check's earlier results tell it, and what it leaves for its later ones."""
+
+import datetime as dt
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from dq.model.baseline import Reading
+from dq.model.rows import RowId
+
+GROWTH = "expect_table_growth_to_be_steady"
+UNGROUPED: RowId = "{}"
+"""The id of the one group that a check with no `by` has."""
+DAYS_MISSED = 7
+"""For so many days of runs, a group that has lost its rows is still expected."""
+
+
+class Figures(NamedTuple):
+    """Of one group in one result. Only a check that learns keeps more than `total`."""
+
+    total: int
+    figure: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Past:
+    """Of a check, or of one of its groups, as seen from `at`. The oldest come first."""
+
+    at: dt.datetime
+    readings: list[Reading] = field(default_factory=list)
+    totals: list[Reading] = field(default_factory=list)
+    """Its row counts."""
+    groups: Mapping[RowId, "Past"] = field(default_factory=dict)
+    lately: frozenset[RowId] = frozenset()
+    """The groups that it expects to find."""
