@@ -19,6 +19,12 @@ EXAMPLES = {
     for name, (_, failing) in CASES.items()
 } | {
     "expect_column_to_be_fresh": {"column": "c", "max_age": "2h", "time_zone": "Asia/Tokyo"},
+    "expect_table_rows_to_satisfy": {"condition": "a < b"},
+    "expect_compound_columns_to_have_a_parent": {
+        "column_list": ["a", "b"],
+        "to": ["p.a", "p.b"],
+        "to_where": "active",
+    },
     "expect_table_row_count_to_be_steady": {},
     "expect_table_growth_to_be_steady": {},
     "expect_table_query_to_be_steady": {"query": "SELECT 1"},

@@ -123,8 +123,8 @@ class Listing:
 
     def why_hidden(self, column: str) -> str | None:
         sensitive = self.scope.batch.sensitive
-        is_checked = any(column in (c.name, c.declared.name) for c in self.scope.columns)
-        akin = self.finding.akin_to if is_checked else []
+        checked = (c for c in self.scope.columns if column in (c.name, c.declared.name))
+        akin = [origin for c in checked for origin in self.finding.akin_to.get(c.name, [])]
         return sensitive.why_in_check(column, self.check.arguments) or sensitive.source.why(akin)
 
     def _judged(self, cells: Sequence[Sql], among: Sequence[Sql], bad: bool) -> Iterator[Row]:

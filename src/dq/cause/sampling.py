@@ -117,7 +117,9 @@ def _checked(found: Listing) -> list[Sql]:
     scope, finding = found.scope, found.finding
     if finding.checked_count == finding.row_count or not scope.columns:
         return []
-    return [not_ignored(scope) if "ignore_row_if" in scope.arguments else scope.column.present]
+    if "ignore_row_if" in scope.arguments:
+        return [not_ignored(scope)]
+    return [column.present for column in scope.columns]
 
 
 def _cell(column: Column) -> Sql:
@@ -127,7 +129,7 @@ def _cell(column: Column) -> Sql:
 def _describer(found: Listing) -> Describe:
     """Rows by their columns and JSON fields, less those that are sensitive or are the check's."""
     scope, sensitive = found.scope, found.scope.batch.sensitive
-    checked = [column.name for column in scope.columns]
+    checked = [column.name for column in scope.columns or scope.in_condition]
     if found.query:
         written = scope.arguments[QUERY].replace("{batch}", "dq_batch")
         checked += UsersSql.on(scope.db.connection, written).tested_columns

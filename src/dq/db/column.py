@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -40,6 +41,12 @@ def json_path(written: str) -> JsonPath:
     """The steps of `.tags[0].name`."""
     steps = re.findall(r"\[(\d+)\]|\.((?:(?!\[\d+\])[^.])*)", written)
     return tuple(int(index) if index else key for index, key in steps)
+
+
+def folded(text: Sql) -> Sql:
+    """In lower case, where Greek has a second form of one letter."""
+    sigmas = "\N{GREEK SMALL LETTER FINAL SIGMA}", "\N{GREEK SMALL LETTER SIGMA}"
+    return sa.func.replace(sa.func.lower(text), *sigmas)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +139,19 @@ class Column(ABC):
             raise DqError(f"the check needs {scale.value}, and {self.name} is {self.declared.type}")
         return self._on(scale)
 
+    @property
+    def has_case(self) -> bool:
+        return self.family in {Family.TEXT, Family.JSON, Family.BINARY}
+
+    @property
+    def key_in_any_case(self) -> Sql:
+        """Like `key`, but equal for texts that differ only in letter case."""
+        return self._folded_key if self.has_case else self.key
+
+    @property
+    def _folded_key(self) -> Sql:
+        return folded(self.text)
+
     def text_up_to(self, characters: int) -> Sql:
         return sa.func.substr(self.text, 1, characters)
 
@@ -208,3 +228,13 @@ class Column(ABC):
     @property
     @abstractmethod
     def shown(self) -> Sql: ...
+
+
+Match: TypeAlias = tuple[Column, Column, Scale]
+"""A child's column, its parent's, and the scale on which they compare."""
+
+
+def has_match(matches: Sequence[Match], *also: Sql) -> Sql:
+    same = (parent.on(scale) == child.on(scale) for child, parent, scale in matches)
+    parents = sa.select(matches[0][1].stored).get_final_froms()
+    return sa.exists().where(*also, *same).correlate_except(*parents)

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy import func
 from sqlalchemy.engine.interfaces import ReflectedColumn
 
-from dq.db.column import Column, Sql
+from dq.db.column import Column, Match, Sql, has_match
 from dq.db.connecting import engine_for
 from dq.db.errors import ConnectionLost, QueryError
 from dq.db.schema import Declared, Family
@@ -155,7 +155,10 @@ class Portable(Snapshot):
         terms = (sa.cast(column.on(Scale.NUMBER), sa.Numeric) for column in columns)
         return reduce(add, terms) == sa.literal_column(f"{total:f}")
 
-    def is_among(self, child: Column, parent: Column, scale: Scale) -> Sql:
+    def is_among(self, *matches: Match) -> Sql:
+        if len(matches) > 1:
+            return has_match(matches)
+        ((child, parent, scale),) = matches
         return child.on(scale).in_(sa.select(parent.on(scale)))
 
     def for_pasting(self, query: str) -> str:

@@ -13,7 +13,7 @@ from sqlalchemy import func
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.engine.interfaces import ReflectedColumn
 
-from dq.db.column import Column, Sql
+from dq.db.column import Match, Sql, folded, has_match
 from dq.db.errors import ConnectionLost, LoginRefused, QueryError
 from dq.db.portable import Portable, PortableColumn
 from dq.db.postgres_lookout import PostgresLookout
@@ -83,6 +83,10 @@ class PostgresColumn(PortableColumn):
     @property
     def key(self) -> Sql:
         return self.stored if self._may_be_nan or self.declared.zoned else super().key
+
+    @property
+    def _folded_key(self) -> Sql:
+        return _collated(folded(_collated(self.text, "default")), "C")
 
     @property
     def _utc(self) -> Sql:
@@ -238,15 +242,15 @@ class Postgres(Portable):
         zoned = sa.cast(sa.literal(moment.isoformat()), sa.DateTime(timezone=True))
         return moment_text(self.rows(sa.select(sa.cast(zoned, sa.DateTime)))[0][0])
 
-    def is_among(self, child: Column, parent: Column, scale: Scale) -> Sql:
-        # The first comparison can use the parent's index, and the second is exact.
-        alike = (
-            child.family is parent.family is Family.TEXT
+    def is_among(self, *matches: Match) -> Sql:
+        # These comparisons can use the parent's index, and the others are exact.
+        indexed = [
+            parent.stored == child.stored
+            for child, parent, _ in matches
+            if child.family is parent.family is Family.TEXT
             and child.declared.type == parent.declared.type
-        )
-        indexed = [parent.stored == child.stored] if alike else []
-        found = sa.exists().where(*indexed, parent.on(scale) == child.on(scale))
-        return found.correlate_except(*sa.select(parent.stored).get_final_froms())
+        ]
+        return has_match(matches, *indexed)
 
 
 def _collated(text: Sql, collation: str) -> Sql:

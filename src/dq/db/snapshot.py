@@ -10,13 +10,12 @@ from typing import Any, ClassVar
 
 import sqlalchemy as sa
 
-from dq.db.column import Column, Sql
+from dq.db.column import Column, Match, Sql
 from dq.db.errors import QueryTimeout
 from dq.db.session import Session
 from dq.db.table_limit import TableLimit
 from dq.model import matching
 from dq.model.cells import plain
-from dq.model.scales import Scale
 
 
 class Snapshot(Session):
@@ -144,8 +143,8 @@ class Snapshot(Session):
     def add_up_to(self, columns: list[Column], total: Any) -> Sql: ...
 
     @abstractmethod
-    def is_among(self, child: Column, parent: Column, scale: Scale) -> Sql:
-        """Whether some row of the parent's table has the child's value."""
+    def is_among(self, *matches: Match) -> Sql:
+        """Whether some row of the parent's table has all of the child's values."""
 
     @abstractmethod
     def for_pasting(self, query: str) -> str | None:

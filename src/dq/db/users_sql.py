@@ -95,6 +95,15 @@ class UsersSql:
         joined_on = [name for join in joins for name in join.args.get("using") or []]
         return {each.name.lower() for each in (*self.tree.find_all(exp.Column), *joined_on)}
 
+    def columns_among(self, names: Collection[str]) -> list[str]:
+        """Those that it names, in its own order. If it cannot be parsed, any word may be one."""
+        parsed, places = self.columns, {}
+        for name in names:
+            word = re.search(rf"(?<!\w){re.escape(name)}(?!\w)", self.text, re.I)
+            if word if parsed is None else name.lower() in parsed:
+                places[name] = word.start() if word else len(self.text)
+        return sorted(places, key=places.__getitem__)
+
     @property
     def tested_columns(self) -> set[str]:
         """Those that its WHERE and HAVING clauses name."""

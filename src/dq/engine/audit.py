@@ -15,10 +15,11 @@ from dq.db.schema import Family
 from dq.db.table import Table
 from dq.db.users_sql import UsersSql
 from dq.engine.identity import Roll, lasting_key
+from dq.engine.kinds.arguments import allows_bad_rows
 from dq.engine.kinds.duplicates import hold_the_primary_key
 from dq.engine.kinds.queries import QUERY
+from dq.engine.kinds.references import parent_of
 from dq.engine.kinds.registry import Reach
-from dq.engine.kinds.values import parent_of
 from dq.engine.scope import Batch, Finding, Scope, users_condition
 from dq.engine.stream import Stream
 from dq.project.suites import Suite
@@ -71,6 +72,8 @@ class Audit:
             return self._own.table
         if reach is Reach.ROW or hold_the_primary_key(scope):
             return preview.incoming
+        if scope.arguments.get("ignore_case"):
+            return preview.whole
         # In a compound key, NULL equals NULL.
         usable = (
             column
@@ -99,10 +102,13 @@ class Audit:
 
     def _looks_back(self, scope: Scope) -> bool:
         """Whether the load can change its verdict on a row that the load leaves alone."""
-        conditions = filter(None, (self._suite.where, scope.where))
+        own = map(scope.arguments.get, ("condition", "to_where"))
+        conditions = filter(None, (self._suite.where, scope.where, *own))
         if any(self._preview.redirected(where) != where for where in conditions):
             return True
-        return "to" in scope.arguments and bool(self._preview.of(parent_of(scope)[0]).query)
+        if "to" not in scope.arguments:
+            return False
+        return bool(self._preview.of(parent_of(scope.db, scope.arguments)[0]).query)
 
     def _judges_rows(self, scope: Scope) -> bool:
         if query := scope.arguments.get(QUERY):
@@ -161,7 +167,7 @@ def _unaccepted_lines(scope: Scope, finding: Finding, line: Sql) -> Iterator[int
 
 def _reach(scope: Scope) -> Reach:
     kind = scope.gx.kind
-    if kind is None or scope.arguments.get("mostly", 1) != 1:
+    if kind is None or allows_bad_rows(scope.arguments):
         return Reach.TABLE
     return kind.reach if kind.reads_values else Reach.ROW
 

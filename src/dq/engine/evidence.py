@@ -29,7 +29,7 @@ def add_evidence(batch: Batch, findings: dict[Scope, Finding]) -> None:
     for scope, finding in failed.items():
         _add_samples(scope, finding)
         if finding.samples and finding.akin_to:
-            origins = [finding.akin_to if c.name == scope.column.name else [] for c in scope.shown]
+            origins = [finding.akin_to.get(column.name, []) for column in scope.shown]
             finding.samples = replace(finding.samples, origins=origins)
     if batch.preview:
         # A stand-in is gone before anyone could paste a query on it.

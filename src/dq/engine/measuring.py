@@ -1,15 +1,13 @@
 """What holds for every check, whatever its rule: no row escapes it, and it must judge some."""
 
-from collections.abc import Generator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import sqlalchemy as sa
 
 from dq.db.column import Sql
 from dq.engine.kinds import rule_for
 from dq.engine.kinds.aggregates import NO_VALUES
-from dq.engine.kinds.common import misfit
+from dq.engine.kinds.common import beside, misfit
 from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.wording import counted
 
@@ -23,7 +21,7 @@ def measuring(scope: Scope, allow_empty: bool = False) -> Measuring:
     malformed = sa.or_(sa.false(), *faults)
     readable = replace(scope, skipped=malformed) if faults else scope
     counts = [scope.count(), readable.count(), *map(scope.count_values, fields)]
-    finding, (rows, read, *values) = yield from _beside(rule_for(scope)(readable), counts)
+    finding, (rows, read, *values) = yield from beside(rule_for(scope)(readable), counts)
 
     finding.row_count = rows
     if allow_empty and finding.note == NO_VALUES:
@@ -42,19 +40,6 @@ def measuring(scope: Scope, allow_empty: bool = False) -> Measuring:
         remedy = "" if finding.unexpected_count else ", or give the check `allow_empty`"
         finding.add_note(f"no row has {which}; check its spelling and letter case{remedy}")
     return finding
-
-
-def _beside(
-    rule: Measuring, counts: list[Sql]
-) -> Generator[Sequence[Sql], Sequence[Any], tuple[Finding, Sequence[int]]]:
-    """Runs the rule, and takes `counts` in its first pass."""
-    first = yield (*counts, *next(rule))
-    answer = first[len(counts) :]
-    try:
-        while True:
-            answer = yield rule.send(answer)
-    except StopIteration as done:
-        return done.value, first[: len(counts)]
 
 
 def _add_malformed(scope: Scope, finding: Finding, malformed: Sql, count: int, read: int) -> None:

@@ -13,6 +13,7 @@ from dq.db.preview import Preview
 from dq.db.schema import Family
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table, select
+from dq.db.users_sql import UsersSql
 from dq.engine.identity import Identity
 from dq.model.errors import DqError
 from dq.model.names import named_columns
@@ -61,6 +62,9 @@ class Batch:
 
     def future(self, table: Table) -> Table:
         return self.preview.of(table) if self.preview else table
+
+    def redirected(self, sql: str) -> str:
+        return self.preview.redirected(sql) if self.preview else sql
 
     def select(self, *expressions: Sql) -> sa.Select[Any]:
         query = select(*expressions).select_from(self.table.sql)
@@ -114,8 +118,8 @@ class Finding:
     """Tells the bad rows, where no SQL can."""
     query_tells_values: bool = False
     query_lists: list[str] = field(default_factory=list)
-    akin_to: list[Origin] = field(default_factory=list)
-    """Stored columns elsewhere that hold the same kind of value as the check's own."""
+    akin_to: dict[str, list[Origin]] = field(default_factory=dict)
+    """By the check's own columns, stored ones elsewhere that hold the same kind of value."""
     row_count: int | None = None
     saw_nothing: str | None = None
     """Why it had nothing to check, although the table has rows."""
@@ -162,7 +166,16 @@ class Scope:
         """The columns of a sample row."""
         keys = self.batch.table.keys
         names = {key.name for key in keys}
-        return keys + [c for c in self.columns if c.name not in names]
+        return keys + [c for c in self.columns or self.in_condition if c.name not in names]
+
+    @property
+    def in_condition(self) -> list[Column]:
+        """The table's columns that a `holds` names."""
+        table, condition = self.batch.table, self.arguments.get("condition")
+        if not isinstance(condition, str):
+            return []
+        named = UsersSql.on(self.db.connection, condition).columns_among(table.fields)
+        return [table.column(name) for name in named]
 
     def samples(self, rows: Sequence[Sequence[Any]]) -> Samples | None:
         """Samples from rows that hold each `shown` column."""

@@ -45,6 +45,6 @@ def is_in_sql(suite: Suite, name: str) -> bool:
 def sql_in(suite: Suite) -> list[str]:
     written = [suite.where]
     for check in suite.checks:
-        written += [check.where, check.arguments.get("unexpected_rows_query")]
-        written.append(check.arguments.get("query"))
+        keys = "unexpected_rows_query", "query", "condition", "to_where"
+        written += [check.where, *map(check.arguments.get, keys)]
     return [str(sql).replace("{batch}", "dq_batch") for sql in written if sql]

@@ -12,6 +12,7 @@ from dq.db.stand_in import StandIn
 from dq.db.table import Table
 from dq.load.job import Job
 from dq.model.errors import DqError
+from dq.model.names import named_parents
 from dq.model.results import Status, TableResult
 from dq.project.sources import Source
 from dq.project.suites import Check, Suite
@@ -73,11 +74,13 @@ def _dependent(job: Job, db: Snapshot, preview: Preview, unseen: list[str]) -> l
             return False
 
     def may_orphan(check: Check) -> bool:
-        name, column = db.split_column(check.arguments["to"])
-        parent = db.find(name)
+        split = [db.split_column(parent) for parent in named_parents(check.arguments)]
+        parent = db.find(split[0][0]) if split else None
         if not (parent and changes(parent)):
             return False
-        return parent.is_view or preview.may_remove(column)
+        if parent.is_view or check.arguments.get("to_where"):
+            return True
+        return any(preview.may_remove(column) for _, column in split)
 
     names = [preview.live.name]
     for view in filter(job.finder.mentions, db.view_names()):

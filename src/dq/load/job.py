@@ -7,6 +7,7 @@ from functools import cached_property
 
 from dq.db.connecting import url_of
 from dq.engine.kinds import KINDS
+from dq.engine.kinds.arguments import allows_bad_rows
 from dq.load.outcome import Mode
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
@@ -90,7 +91,7 @@ class Job:
             if check.expectation == "expect_column_values_to_not_be_null"
             and check.severity == "critical"
             and not check.where
-            and check.arguments.get("mostly", 1) == 1
+            and not allows_bad_rows(check.arguments)
         }
 
     def blank_result(self) -> TableResult:

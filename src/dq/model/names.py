@@ -28,6 +28,12 @@ def named_columns(arguments: dict[str, Any]) -> list[str]:
     return [str(column) for column in named if column is not None]
 
 
+def named_parents(arguments: dict[str, Any]) -> list[str]:
+    """Of a `references` check, a table.column for each of its columns."""
+    to = arguments.get("to") or []
+    return [str(parent) for parent in (to if isinstance(to, list) else [to])]
+
+
 class SuiteId(NamedTuple):
     source: str
     name: str

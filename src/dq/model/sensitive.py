@@ -12,7 +12,7 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 from dq.model import rows
-from dq.model.names import loosely, named_columns
+from dq.model.names import loosely, named_columns, named_parents
 from dq.model.results import ANY_COLUMN, UNTRACED, CheckResult, Origin, Samples, TableResult
 
 # What any other kind of check observes, a plugin's too, is taken to be made of values.
@@ -70,7 +70,7 @@ class Sensitive:
         derived = dict(result.origins)
         for check in result.checks:
             for name in check.columns:
-                derived[name] = [*derived.get(name, []), *_parents(check.arguments)]
+                derived[name] = [*derived.get(name, []), *_parents(name, check.arguments)]
         return self.of(result.table, derived)
 
     def hide(self, result: TableResult) -> TableResult:
@@ -116,9 +116,7 @@ class SensitiveInTable:
 
     def why_in_check(self, column: str, arguments: dict[str, Any]) -> str | None:
         """The values that a check's parent lacks are of the parent's kind."""
-        parents = _parents(arguments)
-        is_own = any(_overlap(column, name) for name in named_columns(arguments))
-        return self.why(column) or (self.source.why(parents) if is_own else None)
+        return self.why(column) or self.source.why(_parents(column, arguments))
 
     def why_observed(self, check: CheckResult) -> str | None:
         """Why the figure that the check observes may not be shown, if it may not."""
@@ -139,9 +137,10 @@ class SensitiveInTable:
         return any(map(self.why, [ANY_COLUMN] if rows.OF_TABLE in names else names))
 
 
-def _parents(arguments: Mapping[str, Any]) -> list[Origin]:
-    parts = str(arguments.get("to", "")).split(".")
-    return [Origin(parts[n - 1], ".".join(parts[n:])) for n in (1, 2) if parts[n:]]
+def _parents(column: str, arguments: dict[str, Any]) -> list[Origin]:
+    pairs = zip(named_columns(arguments), named_parents(arguments), strict=False)
+    split = (parent.split(".") for name, parent in pairs if _overlap(column, name))
+    return [Origin(p[n - 1], ".".join(p[n:])) for p in split for n in (1, 2) if p[n:]]
 
 
 def _tells(found: rows.BadRows, table: SensitiveInTable) -> bool:

@@ -123,7 +123,7 @@ def _targets(parent: Table, key: str | None, child: Tally) -> Iterator[tuple[Col
 
 def _orphans(db: Snapshot, table: Table, child: Column, parent: Column) -> int:
     scale = parent.scale if child.scale is Scale.TEXT else child.scale
-    orphan = sa.case((db.is_among(child, parent, scale), sa.null()), (child.present, 1))
+    orphan = sa.case((db.is_among((child, parent, scale)), sa.null()), (child.present, 1))
     return int(db.rows(select(sa.func.count(orphan)).select_from(table.sql))[0][0])
 
 

@@ -1,7 +1,7 @@
 """Reads the user's YAML: numbers keep every digit, and every value knows its line."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar
@@ -33,6 +33,8 @@ class YamlFile:
     path: Path
     content: Any
     lines: dict[Place, int]
+    unfilled: dict[str, str] = field(default_factory=dict)
+    """SQL as it was written, by what it is with its placeholders filled in."""
 
     def line(self, place: Place) -> int:
         """The line of the value at `place`, or of the nearest value that holds it."""

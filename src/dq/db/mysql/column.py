@@ -9,7 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from dq.db.column import Column, Sql
+from dq.db.column import Column, Sql, folded
 from dq.db.mysql.sql import EMPTY, SERVER_ZONE, cast, convert, digest, double, exact_decimal
 from dq.db.schema import Family
 from dq.model.cells import SHOWN_LENGTH, plain
@@ -83,10 +83,22 @@ class MySqlColumn(Column):
         if self.family in {Family.DATE, Family.DATETIME, Family.TIME}:
             # As a number: MySQL refuses a zero date as a literal, and PyMySQL misspells -01:30.
             return self.stored + sa.literal_column("0")
-        short = self.family is not Family.JSON and (
-            (self.declared.max_length or 0) <= _MAX_SORTED_CHARACTERS
-        )
-        return self.on(self.scale) if short else digest(self.on(Scale.TEXT))
+        return self.on(self.scale) if self._is_short else digest(self.on(Scale.TEXT))
+
+    @property
+    def _folded_key(self) -> Sql:
+        # LOWER follows the collation, and this one knows the most letters on both servers.
+        collation: Sql = sa.literal_column("utf8mb4_unicode_520_ci")
+        text = convert(self._canonical_text, "utf8mb4").op("COLLATE")(collation)
+        key = cast(folded(text), "BINARY")
+        if self.family is Family.BINARY:
+            key = func.coalesce(key, self.stored)
+        return key if self._is_short else digest(key)
+
+    @property
+    def _is_short(self) -> bool:
+        length = self.declared.max_length or 0
+        return self.family is not Family.JSON and length <= _MAX_SORTED_CHARACTERS
 
     @property
     def _utc(self) -> Sql:

@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, reduce
-from operator import add
+from operator import add, eq
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from dq.db.column import Column, Sql
+from dq.db.column import Column, Match, Sql, has_match
 from dq.db.errors import GaveWay, QueryError
 from dq.db.mysql.driver import code_of, mysql_engine
 from dq.db.mysql.lookout import MySqlLookout
@@ -147,16 +147,19 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         terms = (exact_decimal(column.on(Scale.NUMBER)) for column in columns)
         return reduce(add, terms) == sa.literal_column(f"{total:f}")
 
-    def is_among(self, child: Column, parent: Column, scale: Scale) -> Sql:
-        ours, theirs = child.on(scale), parent.on(scale)
-        if (probe := _index_probe(child, parent, scale)) is not None:
-            found = sa.exists().where(parent.stored == probe, theirs == ours)
-            return found.correlate_except(parent.stored.table)
+    def is_among(self, *matches: Match) -> Sql:
+        probes = [(match[1], _index_probe(*match)) for match in matches if match[1].is_indexed]
+        if probes and all(probe is not None for _, probe in probes):
+            return has_match(matches, *(parent.stored == probe for parent, probe in probes))
+
+        def key(column: Column, scale: Scale) -> Sql:
+            return digest(column.on(scale)) if scale is Scale.TEXT else column.on(scale)
+
         # With no index to use, the server builds one on this derived table, once.
-        if scale is Scale.TEXT:
-            ours, theirs = digest(ours), digest(theirs)
-        parents = sa.select(theirs.label("dq_key")).distinct().subquery("dq_parents")
-        return sa.exists().where(parents.c.dq_key == ours).correlate_except(parents)
+        theirs = (key(p, scale).label(f"dq_key{n}") for n, (_, p, scale) in enumerate(matches))
+        parents = sa.select(*theirs).distinct().subquery("dq_parents")
+        ours = (key(child, scale) for child, _, scale in matches)
+        return sa.exists().where(*map(eq, parents.c, ours)).correlate_except(parents)
 
     def for_pasting(self, query: str) -> str:
         correlated = self.is_mariadb and "EXISTS (" in query
@@ -177,11 +180,7 @@ class MySqlSnapshot(MySqlSession, Snapshot):
 def _index_probe(child: Column, parent: Column, scale: Scale) -> Sql | None:
     """The child's value as the parent's index holds it. It finds candidates, not exact matches."""
     declared = parent.declared
-    if (
-        not parent.is_indexed
-        or parent.scale is not scale
-        or parent.family in {Family.JSON, Family.FLOAT}
-    ):
+    if parent.scale is not scale or parent.family in {Family.JSON, Family.FLOAT}:
         return None
     if parent.family is not Family.TEXT:
         return child.on(scale)

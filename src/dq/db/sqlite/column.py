@@ -49,6 +49,10 @@ class SqliteColumn(Column):
         return func.coalesce(self.on(self.scale), self.stored if not self.path else None)
 
     @property
+    def _folded_key(self) -> Sql:
+        return func.coalesce(sa.cast(func.dq_folded(self.text), sa.BLOB), self.key)
+
+    @property
     def shown(self) -> Sql:
         return func.dq_cut(self.value, SHOWN_LENGTH)
 

@@ -12,11 +12,12 @@ from dq.model.scales import EVERY_DIGIT, as_datetime, as_number, as_time, moment
 
 MICROSECOND = dt.timedelta(microseconds=1)
 _MALFORMED = object()
+_FOLDED_APART = str.maketrans("İΣς", "iσσ")  # noqa: RUF001
 
 
 def install(connection: sqlite3.Connection) -> None:
     on_json = (is_json, json_field, json_text)
-    for function in (text, length, cut, number, moment, time, add, matches, *on_json):
+    for function in (text, folded, length, cut, number, moment, time, add, matches, *on_json):
         connection.create_function(f"dq_{function.__name__}", -1, function, deterministic=True)
     connection.create_aggregate("dq_sum", 1, _Sum)  # type: ignore[arg-type]
     connection.create_aggregate("dq_stdev", 1, _Stdev)  # type: ignore[arg-type]
@@ -30,6 +31,11 @@ def text(value: object) -> str | None:
         return value.decode()
     except UnicodeDecodeError:
         return None
+
+
+def folded(characters: str | None) -> str | None:
+    """As the servers do it, letter by letter. SQLite's own LOWER knows only ASCII."""
+    return characters and characters.translate(_FOLDED_APART).lower()
 
 
 def length(value: object) -> int | None:

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import func
 
-from dq.db.column import Column, Sql
+from dq.db.column import Column, Match, Sql
 from dq.db.errors import ConnectionLost, QueryError
 from dq.db.snapshot import Snapshot
 from dq.db.sqlite.column import decimal
@@ -58,8 +58,9 @@ class SqliteSnapshot(SqliteSession, Snapshot):
         terms = [column.on(Scale.NUMBER) for column in columns]
         return decimal(reduce(func.dq_add, terms)) == str(total)
 
-    def is_among(self, child: Column, parent: Column, scale: Scale) -> Sql:
-        return child.on(scale).in_(sa.select(parent.on(scale)))
+    def is_among(self, *matches: Match) -> Sql:
+        ours = sa.tuple_(*(child.on(scale) for child, _, scale in matches))
+        return ours.in_(sa.select(*(parent.on(scale) for _, parent, scale in matches)))
 
     def for_pasting(self, query: str) -> str | None:
         return None if re.search(r"\bdq_\w+\(", query) else query

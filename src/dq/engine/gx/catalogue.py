@@ -21,7 +21,7 @@ from great_expectations.expectations.expectation import (
 
 from dq.engine.gx import internals
 from dq.engine.kinds import KINDS, Kind
-from dq.engine.kinds.arguments import EachValue
+from dq.engine.kinds.arguments import EachRow, EachValue, check_allowance
 from dq.engine.kinds.sentences import statement
 from dq.model.errors import DqError, FileError, did_you_mean
 from dq.project.suites import Check
@@ -76,7 +76,10 @@ class GxCheck:
         return self.passes({metric: figure}, **exact)
 
     def passes_rows(self, bad: int, checked: int) -> bool:
-        metric = self.expectation.map_metric  # type: ignore[attr-defined]
+        if most := self.arguments.get("max_bad_rows"):
+            return bool(bad <= most)
+        if not (metric := getattr(self.expectation, "map_metric", None)):
+            return not bad or bool((checked - bad) / checked >= self.arguments["mostly"])
         metrics = {
             "table.row_count": checked,
             "column_values.nonnull.unexpected_count": 0,
@@ -102,9 +105,13 @@ def _teach_gx(name: str, arguments: type[Options]) -> None:
     }
     body: dict[str, Any] = {key: f.default for key, f in fields.items() if not f.is_required()}
     body["__annotations__"] = {key: field.annotation for key, field in fields.items()}
-    if issubclass(arguments, EachValue):
+    if name.startswith("expect_column_values_") and issubclass(arguments, EachRow):
         base: Any = ColumnMapExpectation
         body |= {"map_metric": f"column_values.{name}", "success_keys": ("mostly", *fields)}
+    elif issubclass(arguments, EachRow):
+        base = BatchExpectation
+        body["__annotations__"]["mostly"] = ColumnMapExpectation.__fields__["mostly"].outer_type_
+        body |= {"mostly": 1, "_validate": refuse}
     else:
         base = BatchExpectation if name.startswith("expect_table_") else ColumnAggregateExpectation
         body["_validate"] = refuse
@@ -118,7 +125,14 @@ for _name in sorted(KINDS.keys() - internals.catalogue().keys()):
 
 
 def argument_names(kind: type[Expectation]) -> list[str]:
-    return [name for name in kind.__fields__ if name not in _NOT_ARGUMENTS]
+    return [name for name in kind.__fields__ if name not in _NOT_ARGUMENTS] + _beyond_gx(kind)
+
+
+def _beyond_gx(expectation: type[Expectation]) -> list[str]:
+    """The arguments that we take, and GX is not told of."""
+    kind = KINDS.get(expectation.expectation_type)
+    counts_rows = "mostly" in expectation.__fields__ and (kind is None or kind.reads_values)
+    return [*(["max_bad_rows"] if counts_rows else []), *(kind.beyond_gx if kind else ())]
 
 
 def built_in_arguments() -> dict[str, list[str]]:
@@ -152,7 +166,8 @@ def build(check: Check, plugins: Path) -> GxCheck:
     known = argument_names(kind)
     if unknown := [key for key in check.arguments if key not in known]:
         raise DqError(f"unknown argument {unknown[0]!r}{did_you_mean(unknown[0], known)}")
-    for_gx = {key: _without_decimals(value) for key, value in check.arguments.items()}
+    ours = _beyond_gx(kind)
+    for_gx = {key: _without_decimals(v) for key, v in check.arguments.items() if key not in ours}
     for key in ("min_value", "max_value"):
         # GX takes fewer kinds of bound than we do, so `check_arguments` judges those in text.
         if isinstance(for_gx.get(key), str) and is_built_in(kind):
@@ -166,8 +181,9 @@ def build(check: Check, plugins: Path) -> GxCheck:
         raise DqError(f"{fault['loc'][0]}: {fault['msg']}".removeprefix("__root__: ")) from None
     except Exception as error:
         raise DqError(f"its arguments cannot be used: {error}") from None
-    arguments = {name: getattr(expectation, name) for name in known}
-    arguments |= {key: check.arguments[key] for key in _AS_WRITTEN & check.arguments.keys()}
+    arguments = {name: getattr(expectation, name) for name in known if name not in ours}
+    arguments |= {k: v for k, v in check.arguments.items() if k in _AS_WRITTEN or k in ours}
+    check_allowance(arguments)
     if is_built_in(kind):
         KINDS[check.expectation].check_arguments(arguments)
     return GxCheck(expectation, arguments)

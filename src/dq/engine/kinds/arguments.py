@@ -13,9 +13,30 @@ Arguments: TypeAlias = dict[str, Any]
 Scalar = bool | int | Decimal | str | None
 
 
-class EachValue(Options):
-    column: str
+class CountsRows(Options):
+    max_bad_rows: int = Field(0, ge=0, strict=True, description="So many bad rows are allowed.")
+
+
+class EachRow(CountsRows):
     mostly: Decimal = Field(Decimal(1), gt=0, le=1, description="The share that must be good.")
+
+
+class EachValue(EachRow):
+    column: str
+
+
+def allows_bad_rows(arguments: Arguments) -> bool:
+    return arguments.get("mostly", 1) != 1 or bool(arguments.get("max_bad_rows"))
+
+
+def check_allowance(arguments: Arguments) -> None:
+    most = arguments.get("max_bad_rows", 0)
+    if type(most) is not int or most < 0:
+        raise DqError("max_bad_rows: write a whole number, 0 or more")
+    if arguments.get("mostly") == 0:
+        raise DqError("with mostly: 0 the check could never fail")
+    if "max_bad_rows" in arguments and arguments.get("mostly", 1) != 1:
+        raise DqError("give mostly or max_bad_rows, not both")
 
 
 class Bounds(Options):

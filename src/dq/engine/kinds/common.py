@@ -2,7 +2,7 @@
 
 import operator
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
+from dq.engine.kinds.arguments import allows_bad_rows
 from dq.engine.scope import ONE, Finding, KeysWhere, Measuring, Scope, is_not_true
 from dq.model.scales import (
     HAS_OFFSET,
@@ -28,7 +29,7 @@ _WITH_OFFSET = rf"^(?=.*{HAS_OFFSET}){MOMENT_PATTERN}\Z"
 
 
 def row_verdict(scope: Scope, bad: int, checked: int, **evidence: Any) -> Finding:
-    """GX's verdict on so many bad rows, which allows for `mostly`."""
+    """The verdict on so many bad rows, which allows for `mostly` and `max_bad_rows`."""
     passes_with = partial(scope.gx.passes_rows, checked=checked)
     return Finding(passes_with(bad), bad, checked, passes_with=passes_with, **evidence)
 
@@ -54,7 +55,7 @@ def _each(scope: Scope, good: Sql, checked: Sql, count: Sql) -> Measuring:
     if (key := scope.batch.listable_key) is None:
         keys = None
         bad, total = yield counting, count
-    elif scope.arguments.get("mostly", 1) != 1:
+    elif allows_bad_rows(scope.arguments):
         # It expects many bad rows, which would leave the other checks no room.
         bad, total, listed = yield counting, count, scope.db.listing(key, [is_bad])
         (keys,) = scope.db.listed(listed, 1) or (None,)
@@ -62,6 +63,19 @@ def _each(scope: Scope, good: Sql, checked: Sql, count: Sql) -> Measuring:
         keys, total = yield KeysWhere(is_bad), count
         (bad,) = (yield (counting,)) if keys is None else (len(keys),)
     return row_verdict(scope, bad, total, bad_rows=bad_rows, bad_keys=keys)
+
+
+def beside(
+    rule: Measuring, counts: list[Sql]
+) -> Generator[Sequence[Sql], Sequence[Any], tuple[Finding, Sequence[int]]]:
+    """Runs the rule, and takes `counts` in its first pass."""
+    first = yield (*counts, *next(rule))
+    answer = first[len(counts) :]
+    try:
+        while True:
+            answer = yield rule.send(answer)
+    except StopIteration as done:
+        return done.value, first[: len(counts)]
 
 
 def not_ignored(scope: Scope) -> Sql:

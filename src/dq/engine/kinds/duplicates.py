@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import sqlalchemy as sa
+from pydantic import Field
 
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
 from dq.db.table import select
 from dq.engine.collecting import Collector
-from dq.engine.kinds.arguments import (
-    EachValue,
-)
+from dq.engine.kinds.arguments import Arguments, EachValue
 from dq.engine.kinds.common import is_above, not_ignored, row_verdict
 from dq.engine.kinds.registry import Reach, kind
 from dq.engine.scope import Measuring, Scope, is_not_true
@@ -23,17 +23,27 @@ from dq.project.suites.syntax import ShortName
 _FEW_GROUPS, _FEW_PLACED_GROUPS = 10, 200
 
 
-@kind(
+class _Unique(EachValue):
+    ignore_case: bool = Field(False, description="Ann repeats ann. Accents still count.")
+
+
+def _check_case(arguments: Arguments) -> None:
+    if not isinstance(arguments.get("ignore_case", False), bool):
+        raise DqError("ignore_case: write true or false")
+
+
+_unique = partial(kind, reach=Reach.SAME_VALUE, beyond_gx=("ignore_case",), check=_check_case)
+
+
+@_unique(
     "expect_column_values_to_be_unique",
-    "{column} must be unique",
-    short=ShortName("unique", EachValue, "No value is repeated."),
-    reach=Reach.SAME_VALUE,
+    "{column} must be unique[ignore_case?, in any letter case]",
+    short=ShortName("unique", _Unique, "No value is repeated."),
 )
-@kind(
+@_unique(
     "expect_compound_columns_to_be_unique",
-    "{column_list} must be unique together",
+    "{column_list} must be unique together[ignore_case?, in any letter case]",
     "column_list",
-    reach=Reach.SAME_VALUE,
 )
 def unique(scope: Scope) -> Measuring:
     single = "column" in scope.arguments
@@ -42,7 +52,8 @@ def unique(scope: Scope) -> Measuring:
     if not total or hold_the_primary_key(scope):
         return row_verdict(scope, 0, total)
 
-    keys = [*(column.key for column in scope.columns), *scope.period]
+    any_case = scope.arguments.get("ignore_case")
+    keys = [*(c.key_in_any_case if any_case else c.key for c in scope.columns), *scope.period]
     place = scope.batch.numeric_key
     size, *figures = _repeated(scope, checked, keys, place).c
     few = _FEW_GROUPS if place is None else _FEW_PLACED_GROUPS
@@ -126,6 +137,8 @@ def hold_the_primary_key(scope: Scope) -> bool:
     """Values that the key's collation tells apart also differ exactly."""
 
     def is_stored_key(column: Column) -> bool:
+        if scope.arguments.get("ignore_case") and column.has_case:
+            return False
         return column.family is not Family.JSON and (column.never_null or len(scope.columns) == 1)
 
     names = {column.name for column in scope.columns if is_stored_key(column)}

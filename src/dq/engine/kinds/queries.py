@@ -13,21 +13,21 @@ from dq.db.preview import Preview
 from dq.db.users_sql import UsersSql
 from dq.engine.collecting import Collector
 from dq.engine.identity import Identity
-from dq.engine.kinds.arguments import Arguments
+from dq.engine.kinds.arguments import Arguments, CountsRows
 from dq.engine.kinds.registry import kind
 from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.cells import plain
 from dq.model.errors import DqError
 from dq.model.results import MAX_SAMPLES, Origin, Samples
 from dq.model.rows import MAX_REMEMBERED
-from dq.project.suites.syntax import Options, ShortName
+from dq.project.suites.syntax import ShortName
 
 QUERY = "unexpected_rows_query"
 _COMMENTS = r"(?:\s|--[^\n]*\n|#[^\n]*\n|/\*(?!!).*?\*/)*+"
 _START = re.compile(rf"{_COMMENTS}(?:(WITH\b(?:\s+RECURSIVE\b)?)|SELECT\b|\()", re.I | re.S)
 
 
-class _Sql(Options, validate_by_name=True):
+class _Sql(CountsRows, validate_by_name=True):
     unexpected_rows_query: str = Field(
         alias="query", description="A SELECT of the bad rows. {batch} stands for the table."
     )
@@ -49,6 +49,7 @@ def _check_query(arguments: Arguments) -> None:
     short=ShortName("sql", _Sql, "A query finds no bad rows."),
     sql=(QUERY,),
     check=_check_query,
+    beyond_gx=("max_bad_rows",),
     portable=True,
 )
 def no_rows(scope: Scope) -> Measuring:
@@ -58,6 +59,8 @@ def no_rows(scope: Scope) -> Measuring:
     count = len(rows) if len(rows) <= MAX_SAMPLES else db.count_rows(query, len(names))
 
     def passes_with(bad: int) -> bool:
+        if most := scope.arguments.get("max_bad_rows"):
+            return bool(bad <= most)
         return scope.gx.passes({f"{QUERY}.table": [], f"{QUERY}.row_count": bad})
 
     finding = Finding(passes_with(count), count, query=query, passes_with=passes_with)

@@ -7,14 +7,14 @@ from functools import partial
 from typing import Any, TypeVar
 
 from dq.engine.kinds import stock
-from dq.engine.kinds.arguments import Arguments, check_bounds
+from dq.engine.kinds.arguments import Arguments, check_allowance, check_bounds
 from dq.engine.scope import Rule, Scope
 from dq.model.errors import DqError
 from dq.project.suites.syntax import BOUNDS, Syntax
 
 
 class Reach(Enum):
-    """What a check must read to tell whether some new rows break it, if it has no `mostly`."""
+    """What a check must read to tell whether some new rows break it, if it allows none."""
 
     ROW = auto()
     """Only those rows."""
@@ -35,6 +35,8 @@ class Kind(Syntax):
     """The rule runs on any database: it needs little of one, or GX has no SQL for it."""
     reads_values: bool = True
     """If not, the schema answers it, and the columns that it names need not exist."""
+    beyond_gx: tuple[str, ...] = ()
+    """Arguments that GX's expectation lacks. With one of them, the rule runs on any database."""
     asks_for_null: bool = False
     """So a JSON field that no row has is no mistake."""
 
@@ -42,8 +44,7 @@ class Kind(Syntax):
         for key, value in arguments.items():
             if isinstance(value, dict) and "$PARAMETER" in value:
                 raise DqError(f"{key}: suite parameters are not supported; write the value itself")
-        if arguments.get("mostly") == 0:
-            raise DqError("with mostly: 0 the check could never fail")
+        check_allowance(arguments)
         if self.check:
             self.check(arguments)
 
@@ -70,4 +71,5 @@ def rule_for(scope: Scope) -> Rule:
     kind = scope.gx.kind
     if kind is None:
         return stock.by_stock_gx
-    return kind.rule if scope.db.exact or kind.portable else stock.in_place_of_ours
+    is_ours = scope.db.exact or kind.portable or any(map(scope.arguments.get, kind.beyond_gx))
+    return kind.rule if is_ours else stock.in_place_of_ours

@@ -32,6 +32,8 @@ def statement(sentence: str, arguments: Arguments) -> list[str]:
     if (share := Decimal(str(arguments.get("mostly", 1)))) < 1:
         sentence += ", in at least {mostly} of the rows"
         arguments = arguments | {"mostly": f"{(share * 100).normalize():f}%"}
+    if arguments.get("max_bad_rows"):
+        sentence += ", except in at most {max_bad_rows} of the rows"
     first, *rest = re.split(r"\{(\w+)\}", f"{sentence}.")
     parts = [first]
     for key, after in zip(rest[::2], rest[1::2], strict=True):

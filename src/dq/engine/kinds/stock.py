@@ -51,6 +51,10 @@ def by_stock_gx(scope: Scope) -> Measuring:
         outcome = stock.outcome()
     observed = plain(outcome.result.get("observed_value"))
     count = outcome.result.get("unexpected_count")
+    if most := scope.arguments.get("max_bad_rows"):
+        if count is None:
+            raise DqError("max_bad_rows cannot be used: this check gives no count of bad rows")
+        return Finding(int(count) <= most, int(count), observed_value=observed)
     return Finding(bool(outcome.success), count and int(count), observed_value=observed)
 
 

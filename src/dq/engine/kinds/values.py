@@ -5,11 +5,8 @@ from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic import Field
 
 from dq.db.column import Column, Sql
-from dq.db.lineage import derived_columns
-from dq.db.table import Table
 from dq.engine.kinds.arguments import (
     Arguments,
     Bounds,
@@ -19,8 +16,6 @@ from dq.engine.kinds.arguments import (
     check_set,
 )
 from dq.engine.kinds.common import (
-    aligned,
-    count_bad,
     each_row,
     each_value,
     is_member,
@@ -186,44 +181,6 @@ def matches_none(scope: Scope) -> Measuring:
     return (yield from each_value(scope, sa.not_(any_matches)))
 
 
-class _References(EachValue):
-    to: str = Field(description="The parent, as table.column.")
-
-
-def _check_parent(arguments: Arguments) -> None:
-    if "." not in arguments["to"].strip("."):
-        raise DqError("to: write the parent as table.column")
-
-
-@row_kind(
-    "expect_column_values_to_have_a_parent",
-    "{column} must be present in {to}",
-    "to",
-    short=ShortName("references", _References, "Each value is in another table's column."),
-    check=_check_parent,
-    portable=True,
-)
-def references(scope: Scope) -> Measuring:
-    table, name = parent_of(scope)
-
-    def is_in(rows: Table) -> Sql:
-        parent = rows.aliased("dq_parent").column(name)
-        return scope.db.is_among(*aligned(scope.column, parent))
-
-    good = is_in(scope.batch.future(table))
-    finding = yield from each_value(scope, good)
-    if scope.batch.preview and not scope.batch.table.query and not finding.success:
-        # The load is of the parent, and does not answer for rows that were orphans before it.
-        had_parent = scope.column.present & is_in(table)
-        (orphaned,) = yield (count_bad(scope, good, had_parent),)
-        finding.success, finding.unexpected_count = not orphaned, orphaned
-        finding.passes_with = lambda bad: not bad
-        finding.bad_rows = had_parent & is_not_true(good)
-    if not finding.success:
-        finding.akin_to = derived_columns(scope.db, table).get(table.column(name).declared.name, [])
-    return finding
-
-
 def _listed(arguments: Arguments, key: str) -> list[str]:
     return [arguments[key]] if key in arguments else arguments.get(f"{key}_list", [])
 
@@ -232,8 +189,3 @@ def _matching(column: Column, arguments: Arguments) -> list[Sql]:
     escape = arguments.get("escape")
     likes = [from_like(like, escape) for like in _listed(arguments, "like_pattern")]
     return [column.matches(pattern) for pattern in _listed(arguments, "regex") + likes]
-
-
-def parent_of(scope: Scope) -> tuple[Table, str]:
-    table, column = scope.db.split_column(scope.arguments["to"])
-    return scope.db.table(table), column

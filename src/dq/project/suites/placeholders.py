@@ -19,7 +19,7 @@ def filled(
 
     Also gives the dates that were filled in, by the text that they are now in.
     """
-    dates, dates_in = _dates(date), {}
+    dates, dates_in, unfilled = _dates(date), {}, {}
 
     def from_braces(match: re.Match[str]) -> str:
         if match[1] == "'{{'":
@@ -45,13 +45,14 @@ def filled(
                 return text
             used = {dates[name] for name in _IN_BRACES.findall(text) if name in dates}
             text = _IN_BRACES.sub(from_braces, text)
+            unfilled[text] = value
             if used:
                 dates_in[text.strip()] = used
             return text
         except DqError as error:
             raise file.error(place, str(error)) from None
 
-    return YamlFile(file.path, fill(file.content, ()), file.lines), dates_in
+    return YamlFile(file.path, fill(file.content, ()), file.lines, unfilled), dates_in
 
 
 def with_dates(text: str, date: dt.date) -> str:

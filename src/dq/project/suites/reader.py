@@ -129,7 +129,7 @@ class _Reader:
         return Check(
             expectation=kind.expectation,
             arguments=arguments,
-            name=options.name,
+            name=options.name or self._own_name(kind, arguments),
             description=options.description,
             severity=options.severity,
             owner=options.owner,
@@ -141,6 +141,13 @@ class _Reader:
             learns=kind.learns,
             short=bool(short),
         )
+
+    def _own_name(self, kind: Syntax, arguments: dict[str, Any]) -> str | None:
+        """With its placeholders, so that it is the same check on every day."""
+        if not kind.named_by:
+            return None
+        text = str(arguments.get(kind.named_by, ""))
+        return " ".join(self.file.unfilled.get(text, text).split())
 
     def _name_and_value(self, item: object, place: Place) -> tuple[str, Any]:
         if isinstance(item, str):

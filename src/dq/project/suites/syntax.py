@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 BOUNDS = "[min_value, max_value]"
 
 
-def as_list(value: object) -> object:
+def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
@@ -67,6 +67,8 @@ class Syntax:
     """Where it is not the short name."""
     sql: tuple[str, ...] = ()
     """The arguments that hold SQL, in which dates are filled in."""
+    named_by: str | None = None
+    """The argument that is the name of a check with none."""
     learns: bool = False
     """It is judged against its own history."""
 

@@ -1,0 +1,133 @@
+"""The `references` check: each row has a parent."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+from pydantic import BeforeValidator, Field, model_validator
+
+from dq.db.column import Column, Sql
+from dq.db.lineage import derived_columns
+from dq.db.snapshot import Snapshot
+from dq.db.table import Table
+from dq.engine.kinds.arguments import Arguments, EachRow
+from dq.engine.kinds.common import aligned, count_bad, each_row, each_value
+from dq.engine.kinds.registry import row_kind
+from dq.engine.scope import Measuring, Scope, is_not_true, users_condition
+from dq.model.errors import DqError
+from dq.model.names import named_columns, named_parents
+from dq.project.suites.syntax import ShortName, as_list
+
+_OF_ONE = "expect_column_values_to_have_a_parent"
+_OF_SEVERAL = "expect_compound_columns_to_have_a_parent"
+
+
+class _References(EachRow, validate_by_name=True):
+    column: str | None = None
+    column_list: Annotated[list[str] | None, BeforeValidator(as_list)] = Field(
+        None, alias="columns", description="Where the key has several."
+    )
+    to: str | list[str] = Field(description="The parent, as table.column, for each column.")
+    to_where: str | None = Field(None, description="A SQL condition: only these rows are parents.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_is_no_list(cls, written: dict[str, Any]) -> dict[str, Any]:
+        """So that a check is the same one, however it is written."""
+        written = dict(written)
+        if len(as_list(written.get("columns"))) == 1 and "column" not in written:
+            (written["column"],) = as_list(written.pop("columns"))
+        if len(as_list(written.get("to"))) == 1:
+            (written["to"],) = as_list(written["to"])
+        return written
+
+    def chosen_kind(self) -> str:
+        return _OF_SEVERAL if self.column_list else _OF_ONE
+
+
+def _check_parent(arguments: Arguments) -> None:
+    columns, parents = named_columns(arguments), named_parents(arguments)
+    if not columns or (arguments.get("column") and arguments.get("column_list")):
+        raise DqError("give either `column` or `columns`")
+    if any("." not in parent.strip(".") for parent in parents):
+        raise DqError("to: write the parent as table.column")
+    if len(parents) != len(columns):
+        raise DqError(f"to: give one table.column for each of {', '.join(columns)}, in that order")
+    if len({parent.partition(".")[0] for parent in parents}) > 1:
+        raise DqError("to: the columns must be of one table")
+
+
+_kind = partial(
+    row_kind,
+    lone="to",
+    short=ShortName("references", _References, "Each value is in another table's column."),
+    sql=("to_where",),
+    check=_check_parent,
+    portable=True,
+)
+
+
+@_kind(_OF_ONE, "{column} must be present in {to}[to_where?, where {to_where}]")
+@_kind(_OF_SEVERAL, "{column_list} must be present together in {to}[to_where?, where {to_where}]")
+def references(scope: Scope) -> Measuring:
+    """As with a foreign key, a row with a NULL in any of the columns needs no parent."""
+    batch, to_where = scope.batch, scope.arguments.get("to_where")
+    table, names = parent_of(scope.db, scope.arguments)
+
+    def is_in(rows: Table, where: str | None) -> Sql:
+        parents = _columns(_only(scope.db, rows, where).aliased("dq_parent"), names)
+        return scope.db.is_among(*map(aligned, scope.columns, parents))
+
+    good = is_in(batch.future(table), to_where and batch.redirected(to_where))
+    checked = sa.and_(*(column.present for column in scope.columns))
+    finding = yield from each_row(scope, good, checked) if names[1:] else each_value(scope, good)
+    if batch.preview and not batch.table.query and not finding.success:
+        # The load is of the parent, and does not answer for rows that were orphans before it.
+        had_parent = checked & is_in(table, to_where)
+        (orphaned,) = yield (count_bad(scope, good, had_parent),)
+        finding.success, finding.unexpected_count = not orphaned, orphaned
+        finding.passes_with = lambda bad: not bad
+        finding.bad_rows = had_parent & is_not_true(good)
+    if not finding.success:
+        derived = derived_columns(scope.db, table)
+        for column, name in zip(scope.columns, names, strict=True):
+            if behind := derived.get(table.column(name).declared.name):
+                finding.akin_to[column.name] = behind
+    return finding
+
+
+def parent_of(db: Snapshot, arguments: Arguments) -> tuple[Table, list[str]]:
+    split = [db.split_column(parent) for parent in named_parents(arguments)]
+    if len({table for table, _ in split}) > 1:
+        raise DqError("to: the columns must be of one table")
+    return db.table(split[0][0]), [column for _, column in split]
+
+
+def _only(db: Snapshot, table: Table, where: str | None) -> Table:
+    if not where:
+        return table
+    every = (column.label(column.name) for column in table.sql.c)
+    rows = sa.select(*every).where(*users_condition(where))
+    # Within the check's query, a column that the parent lacks would be taken from the child.
+    db.rows(rows.limit(0))
+    return replace(table, query=db.as_typed(rows))
+
+
+def _columns(table: Table, names: list[str]) -> list[Column]:
+    """An index on only some of them may hold most of the table under one value."""
+    columns = [table.column(name) for name in names]
+    if len(columns) == 1:
+        return columns
+    wanted = {column.name for column in columns}
+    fitting = (
+        index.columns
+        for index in table.indexes
+        if index.is_ordered
+        and (
+            set(index.columns[: len(wanted)]) == wanted
+            or (index.is_unique and wanted.issuperset(index.columns))
+        )
+    )
+    indexed = next(fitting, ())
+    return [replace(column, is_indexed=column.name in indexed) for column in columns]
