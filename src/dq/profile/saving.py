@@ -49,7 +49,7 @@ class Folder:
         return None
 
     def create(self, draft: Draft) -> Path:
-        folder = self.project.root / "expectations" / self.source
+        folder = self.project.folder_of(self.source)
         # Some file systems ignore letter case.
         taken = {path.stem.lower() for path in folder.glob("*")}
         *_, last = names = _file_names(draft.table, draft.series)

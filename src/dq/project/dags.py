@@ -64,7 +64,7 @@ def _plan(project: Project, dag_id: str, sources: list[Source]) -> DagPlan:
 
 def _problems_of(project: Project, sources: list[str]) -> Iterator[FileError]:
     """All but those in another DAG's folders. A stray folder might be meant for any source."""
-    others = [project.root / "expectations" / name for name in project.sources.keys() - sources]
+    others = set(map(project.folder_of, project.sources)) - set(map(project.folder_of, sources))
     for problem in project.problems:
         if not any(problem.path.is_relative_to(folder) for folder in others):
             yield problem

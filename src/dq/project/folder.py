@@ -1,9 +1,9 @@
 """The user's quality project: its sources and the files of their suites."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from dq.model.errors import DqError, FileError, did_you_mean
 from dq.model.names import SuiteId
@@ -20,6 +20,9 @@ class SuiteFile:
     path: Path
     built: YamlFile | None = None
     """What GX would save of a suite that was built in code, and so is in no file."""
+    owner: str | None = None
+    """Its source's, as are `vars`."""
+    vars: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def id(self) -> SuiteId:
@@ -52,13 +55,20 @@ class Project:
             elif path.name not in project.sources:
                 hint = did_you_mean(path.name, project.sources)
                 project._refuse(path, f"no source in sources.yml has this folder's name{hint}")
-        for source in project.sources:
-            project._add_suites(source, folders / source)
+            elif lender := project.sources[path.name].suites:
+                project._refuse(path, f"{path.name} uses the suites of {lender}; move these there")
+        for source in project.sources.values():
+            project._add_suites(source, project.folder_of(source.name))
         return project
 
     @property
     def plugins(self) -> Path:
         return self.root / PLUGINS
+
+    def folder_of(self, source: str) -> Path:
+        """Where its suites are, which may be another source's."""
+        name = self.sources[source].suites_folder if source in self.sources else source
+        return self.root / "expectations" / name
 
     def select(self, targets: Sequence[str]) -> list[SuiteFile]:
         """The suites that `SOURCE` and `SOURCE.TABLE` name, or all of them when none is named."""
@@ -81,13 +91,14 @@ class Project:
     def problems_of(self, targets: Sequence[str]) -> list[FileError]:
         """The problems that may hide a suite which `targets` would otherwise select."""
         folders = [self.root / "expectations" / target for target in targets]
+        folders += map(self.folder_of, targets)
         return [
             problem
             for problem in self.problems
             if not targets or any(problem.path.with_suffix("").is_relative_to(f) for f in folders)
         ]
 
-    def _add_suites(self, source: str, folder: Path) -> None:
+    def _add_suites(self, source: Source, folder: Path) -> None:
         found: dict[str, SuiteFile] = {}
         for path in entries(folder):
             if path.is_dir() or path.suffix.lower() not in {".yml", ".yaml", ".json"}:
@@ -95,13 +106,20 @@ class Project:
             elif path.stem in found:
                 self._refuse(path, f"{found[path.stem].path.name} has the same name; keep one")
             else:
-                found[path.stem] = SuiteFile(source, path.stem, path)
+                found[path.stem] = SuiteFile(
+                    source.name, path.stem, path, owner=source.owner, vars=source.vars
+                )
         if not found:
-            self._refuse(folder, f"source {source} has no suites; add a <table>.yml here")
+            self._refuse(
+                folder, f"source {source.suites_folder} has no suites; add a <table>.yml here"
+            )
         self.suites.extend(found.values())
 
     def _refuse(self, path: Path, cause: str) -> None:
-        self.problems.append(FileError(path, None, cause))
+        problem = FileError(path, None, cause)
+        # Sources may share a folder.
+        if str(problem) not in map(str, self.problems):
+            self.problems.append(problem)
 
 
 def entries(folder: Path) -> Iterator[Path]:

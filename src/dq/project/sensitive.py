@@ -10,11 +10,12 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from dq.model.errors import FileError
+from dq.model.errors import DqError, FileError
 from dq.model.results import ANY_COLUMN
 from dq.model.sensitive import Mark, Sensitive
 from dq.project.folder import entries
-from dq.project.suites.placeholders import unescaped
+from dq.project.sources import read_sources
+from dq.project.suites.placeholders import unescaped, with_vars
 from dq.project.yaml_file import read_yaml
 
 # Every task reads every suite's marks, and parsing whole suites would take seconds.
@@ -25,8 +26,21 @@ _TABLE = re.compile(r"""\btable["']?\s*:\s*["']?((?:\{\{.*?\}\}|[^"'#,}\n])+)"""
 
 
 def sensitive_in(root: Path, source: str) -> Sensitive:
-    files = (path for path in entries(root / "expectations" / source) if not path.is_dir())
-    return Sensitive(frozenset(mark for path in files for mark in _marks(path)))
+    folder, variables = source, {}
+    with suppress(FileError, KeyError):
+        entry = read_sources(root / "sources.yml")[source]
+        folder, variables = entry.suites_folder, entry.vars
+    files = (path for path in entries(root / "expectations" / folder) if not path.is_dir())
+    marks = (mark for path in files for mark in _marks(path))
+    return Sensitive(frozenset(_filled(mark, variables) for mark in marks))
+
+
+def _filled(mark: Mark, variables: dict[str, Any]) -> Mark:
+    table, column = mark.table, ANY_COLUMN
+    with suppress(DqError):
+        table = with_vars(mark.table, variables)
+        column = with_vars(mark.column, variables)
+    return Mark(table, column)
 
 
 def _marks(path: Path) -> list[Mark]:

@@ -2,12 +2,14 @@
 
 import re
 from datetime import timedelta
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from dq.model.durations import duration
+from dq.model.errors import did_you_mean
 from dq.project.env_file import filled_in
 from dq.project.yaml_file import read_yaml
 
@@ -18,6 +20,17 @@ def _seconds_or_duration(written: object) -> timedelta:
 
 def _none_as_empty(written: object) -> object:
     return {} if written is None else written
+
+
+def _listed(written: object) -> object:
+    return written if isinstance(written, list) else [] if written is None else [written]
+
+
+Names = Annotated[list[str], BeforeValidator(_listed)]
+
+
+def matches(table: str, patterns: list[str]) -> bool:
+    return any(fnmatchcase(table.casefold(), pattern.casefold()) for pattern in patterns)
 
 
 class Login(BaseModel):
@@ -42,6 +55,13 @@ class _Entry(Login):
     loader: Login | None = None
     dag_id: str = Field(pattern=r"^[\w.-]{1,200}$")
     schedule: str | None = None
+    owner: str | None = None
+    """Of its suites that name none."""
+    ignore: Names = []
+    """Patterns of tables that need no suite."""
+    suites: str | None = None
+    """Another source, whose suites and rules this one uses."""
+    vars: Annotated[dict[str, Any], BeforeValidator(_none_as_empty)] = {}
     checked_elsewhere: Annotated[dict[str, str | None], BeforeValidator(_none_as_empty)] = {}
     """Suites that a DAG file runs in place of the source's DAG, each with that DAG's schedule."""
     actions: list[dict[str, Any]] = Field([], repr=False)
@@ -56,6 +76,13 @@ class _Entry(Login):
 
 class Source(_Entry):
     name: str
+
+    @property
+    def suites_folder(self) -> str:
+        return self.suites or self.name
+
+    def ignores(self, table: str) -> bool:
+        return matches(table, self.ignore)
 
     def for_loading(self) -> Self:
         """The source with the login that may write."""
@@ -85,4 +112,10 @@ def read_sources(path: Path) -> dict[str, Source]:
         if keys["path"]:
             keys["path"] = path.parent.absolute() / keys["path"]
         sources[name] = Source.model_construct(name=name, **keys)
+    lenders = [name for name, source in sources.items() if source.suites is None]
+    for name, source in sources.items():
+        if source.suites is not None and source.suites not in lenders:
+            hint = did_you_mean(source.suites, lenders)
+            cause = f"suites: {source.suites!r} is not a source with suites of its own{hint}"
+            raise file.error((name, "suites"), cause)
     return sources

@@ -66,7 +66,8 @@ class SuiteFinder:
             # Without its NULs, UTF-16 reads well enough.
             text = file.path.read_text("utf-8", "replace").replace("\0", "")
             text = _ESCAPED_LETTER.sub(lambda found: chr(int(found[0][2:], 16)), text)
-            return f"{file.name} {with_dates(text, self.date)}".casefold()
+            values = " ".join(map(str, file.vars.values())) if "vars." in text else ""
+            return f"{file.name} {with_dates(f'{text} {values}', self.date)}".casefold()
 
         return {file.name: text_of(file) for file in self._files}
 

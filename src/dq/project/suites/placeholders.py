@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from dq.model.errors import DqError, did_you_mean
@@ -10,10 +10,11 @@ from dq.project.yaml_file import Place, YamlFile
 
 _VARIABLE = re.compile(r"\$(\$*\{[A-Za-z_][^{}]*\})")
 _IN_BRACES = re.compile(r"\{\{\s*('\{\{'|[A-Za-z_][^{}]*?)\s*\}\}")
+_VAR = re.compile(r"\{\{\s*vars\.([^{}]*?)\s*\}\}")
 
 
 def filled(
-    file: YamlFile, date: dt.date, dated_keys: Collection[str]
+    file: YamlFile, date: dt.date, dated_keys: Collection[str], variables: Mapping[str, Any]
 ) -> tuple[YamlFile, dict[str, set[str]]]:
     """`{{ ds }}` and its like count only under `dated_keys`, and `${NAME}` is refused anywhere.
 
@@ -41,6 +42,10 @@ def filled(
         is_dated = place and not is_key and str(place[-1]).lower() in dated_keys
         try:
             text = _VARIABLE.sub(_from_variable, value)
+            whole = None if is_key or is_dated else _VAR.fullmatch(text)
+            if whole:
+                return _value(whole, variables)
+            text = with_vars(text, variables)
             if not is_dated:
                 return text
             used = {dates[name] for name in _IN_BRACES.findall(text) if name in dates}
@@ -53,6 +58,23 @@ def filled(
             raise file.error(place, str(error)) from None
 
     return YamlFile(file.path, fill(file.content, ()), file.lines, unfilled), dates_in
+
+
+def with_vars(text: str, variables: Mapping[str, Any]) -> str:
+    def as_text(match: re.Match[str]) -> str:
+        value = _value(match, variables)
+        if value is None or isinstance(value, list | dict):
+            raise DqError(f"{match[0]} is within text, so its value must be a text or a number")
+        return str(value)
+
+    return _VAR.sub(as_text, text)
+
+
+def _value(match: re.Match[str], variables: Mapping[str, Any]) -> Any:
+    if match[1] not in variables:
+        hint = did_you_mean(match[1], variables)
+        raise DqError(f"{match[0]} is not among the source's `vars` in sources.yml{hint}")
+    return variables[match[1]]
 
 
 def with_dates(text: str, date: dt.date) -> str:

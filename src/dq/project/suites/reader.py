@@ -49,7 +49,7 @@ def read_suite(suite_file: SuiteFile, date: dt.date, kinds: Mapping[str, Syntax]
     file = suite_file.built or read_yaml(suite_file.path)
     if suite_file.built or suite_file.path.suffix.lower() == ".json":
         file = restated(file)
-    file, dates_in = filled(file, date, _dated_keys(kinds))
+    file, dates_in = filled(file, date, _dated_keys(kinds), suite_file.vars)
     reader = _Reader(file, kinds, is_built=suite_file.built is not None)
     keys = file.validate(SuiteKeys, {} if file.content is None else file.content)
     checks: dict[str, Check] = {}
@@ -65,7 +65,7 @@ def read_suite(suite_file: SuiteFile, date: dt.date, kinds: Mapping[str, Syntax]
         table=keys.table or suite_file.name,
         checks=list(checks.values()),
         description=keys.description,
-        owner=keys.owner,
+        owner=keys.owner or suite_file.owner,
         where=keys.where,
         dates_in=dates_in,
         allow_empty=keys.allow_empty,
