@@ -130,10 +130,10 @@ def memories(settings: Settings, suite: Suite, run: Run) -> dict[str, Memory]:
 
 
 def _pasts(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Past | DqError]:
-    asking = [check for check in suite.checks if check.learns]
+    asking = [check for check in suite.checks if check.learns or check.by]
     if not asking:
         return {}
-    from dq.history import History
+    from dq.history import History, database
     from dq.history.groups import GroupHistory
     from dq.history.readings import readings
 
@@ -141,11 +141,18 @@ def _pasts(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Past | Dq
 
     def past(history: History, check: Check) -> Past:
         groups = GroupHistory(history.connection, suite.id)
+        if check.by:
+            lately = groups.lately(check.id, run.date if suite.dates_in else now().date())
+            return Past(
+                at, groups=groups.pasts(check.id, at) if check.learns else {}, lately=lately
+            )
         if check.expectation == GROWTH:
             return groups.pasts(check.id, at).get(UNGROUPED, Past(at))
         return Past(at, readings(history.connection, suite.id, check.id, run))
 
     try:
+        if not database.may_exist(settings.history_url.get_secret_value()):
+            return {check.id: Past(at) for check in asking}
         with History.open(settings) as history:
             return {check.id: past(history, check) for check in asking}
     except DqError as error:

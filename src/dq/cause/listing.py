@@ -185,7 +185,7 @@ def read_bad_rows(
             )
         return read(found)
 
-    if check.learns:
+    if check.learns or check.by:
         raise _has_no_rows(check)
     # Standard output is for results, and a plugin may print.
     with redirect_stdout(sys.stderr):

@@ -17,7 +17,9 @@ from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.engine.audit import Audit
 from dq.engine.evidence import add_evidence
+from dq.engine.grouping import grouped
 from dq.engine.gx import catalogue
+from dq.engine.kinds.sentences import for_each
 from dq.engine.measuring import measuring
 from dq.engine.passes import measure
 from dq.engine.scope import Batch, Finding, Measuring, Scope
@@ -135,11 +137,7 @@ def _run_checks(
         except DqError as error:
             results[check.id] = _unchecked(check, str(suite.error(check, str(error))))
     checks = {check.id: check for check in suite.checks}
-    rules = {
-        # A few new rows need not match each `where`, nor have each JSON field.
-        scope: measuring(scope, checks[key].allow_empty or bool(audit and audit.sees_part(scope)))
-        for key, scope in scopes.items()
-    }
+    rules = {scope: _rule(scope, checks[key], audit) for key, scope in scopes.items()}
     whole = Scope(batch, catalogue.build(HAS_ROWS, plugins), None, stream)
     counted = [whole]
     if audit:
@@ -155,7 +153,7 @@ def _run_checks(
             audit.note_lines(key, scope, finding)
         result = _result(suite, checks[key], outcomes[scope])
         result = _snoozed(result, checks[key].snooze, gates_load=bool(audit))
-        results[key] = replace(result, statement=scope.gx.statement)
+        results[key] = replace(result, statement=for_each(checks[key].by, scope.gx.statement))
     ordered = [results[key] for key in checks]
     if not any(_count(outcomes[scope]) for scope in counted) and not suite.allow_empty:
         note = "there are no rows to check; set `allow_empty` if that is fine"
@@ -168,6 +166,13 @@ def _run_checks(
         {key: finding.remembered for key, finding in found.items() if finding.remembered},
         {key: finding.figures for key, finding in found.items() if finding.figures},
     )
+
+
+def _rule(scope: Scope, check: Check, audit: Audit | None) -> Measuring:
+    if check.by:
+        return grouped(scope, check.by, check.allow_empty)
+    # A few new rows need not match each `where`, nor have each JSON field.
+    return measuring(scope, check.allow_empty or bool(audit and audit.sees_part(scope)))
 
 
 def _snoozed(result: CheckResult, snooze: Snooze | None, gates_load: bool) -> CheckResult:
@@ -217,6 +222,7 @@ def _unchecked(check: Check, error: str) -> CheckResult:
         owner=check.owner,
         arguments=check.arguments,
         where=check.where,
+        by=list(check.by),
     )
 
 

@@ -32,7 +32,7 @@ def spelled_as(expected: Collection[str], typed: Sequence[str]) -> list[str]:
 
 def checked_columns(suite: Suite) -> list[str]:
     """The columns that the suite's checks name, and those whose JSON fields they may name."""
-    names = [name for check in suite.checks for name in check.columns]
+    names = [name for check in suite.checks for name in (*check.columns, *check.by)]
     return list(dict.fromkeys([*names, *(re.split(r"[.\[]", name)[0] for name in names)]))
 
 

@@ -1,7 +1,7 @@
 """What a check's earlier results tell it, and what it leaves for its later ones."""
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -35,3 +35,12 @@ class Past:
     groups: Mapping[RowId, "Past"] = field(default_factory=dict)
     lately: frozenset[RowId] = frozenset()
     """The groups that it expects to find."""
+
+    def of(self, names: Sequence[RowId]) -> "Past":
+        """Of the group that has been stored under these ids."""
+        parts = [self.groups[name] for name in names if name in self.groups]
+        return Past(
+            self.at,
+            sorted((each for part in parts for each in part.readings), key=lambda each: each.at),
+            sorted((each for part in parts for each in part.totals), key=lambda each: each.at),
+        )

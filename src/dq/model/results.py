@@ -154,6 +154,8 @@ class CheckResult:
     """Only if it held for this result: it had not ended, and this is no error or refused load."""
     arguments: dict[str, Any] = field(default_factory=dict)
     where: str | None = None
+    by: list[str] = field(default_factory=list)
+    """With it, groups are what is counted, and a sample is a group's values, figures and fault."""
     samples: Samples | None = None
     hidden: dict[str, str] = field(default_factory=dict)
     """The columns that were taken out of `samples`, each with the reason."""
@@ -166,6 +168,11 @@ class CheckResult:
     @property
     def columns(self) -> list[str]:
         return named_columns(self.arguments)
+
+    @property
+    def noun(self) -> str:
+        """What it counts."""
+        return "group" if self.by else "row"
 
     @property
     def unaccepted_count(self) -> int:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from dq.model import rows
 from dq.model.names import loosely, named_columns, named_parents
+from dq.model.past import Figures
 from dq.model.results import ANY_COLUMN, UNTRACED, CheckResult, Origin, Samples, TableResult
 
 # What any other kind of check observes, a plugin's too, is taken to be made of values.
@@ -86,6 +87,14 @@ class Sensitive:
                 for key, each in result.bad_rows.items()
             }
             result = replace(result, bad_rows=found)
+        if result.figures:
+            in_ids = self.in_ids(result)
+            figures = {
+                check.id: _hidden_groups(groups, result.suite, in_ids, table.why_observed(check))
+                for check in result.checks
+                if (groups := result.figures.get(check.id))
+            }
+            result = replace(result, figures=figures)
         # A driver's words may quote a cell of any table that a query reached.
         return replace(result, checks=checks, error_detail=None)
 
@@ -148,6 +157,16 @@ def _tells(found: rows.BadRows, table: SensitiveInTable) -> bool:
     return any(table.is_told_by(rows.fields_of(row)) for row in some)
 
 
+def _hidden_groups(
+    groups: dict[rows.RowId, Figures], suite: str, table: SensitiveInTable, why_observed: str | None
+) -> dict[rows.RowId, Figures]:
+    if why_observed:
+        groups = {group: Figures(each.total) for group, each in groups.items()}
+    if table.is_told_by(rows.fields_of(next(iter(groups)))):
+        groups = {rows.hidden(group, suite): each for group, each in groups.items()}
+    return groups
+
+
 def _hidden(check: CheckResult, table: SensitiveInTable) -> CheckResult:
     why = partial(table.why_in_check, arguments=check.arguments)
     check = replace(check, error_detail=None)
@@ -166,6 +185,10 @@ def _hidden(check: CheckResult, table: SensitiveInTable) -> CheckResult:
     elif check.expectation == "unexpected_rows_expectation":
         origins = samples.origins or [[UNTRACED]] * len(samples.columns)
         reasons = [table.source.why(each) for each in origins]
+    elif check.by:
+        of_figure = dict.fromkeys(samples.columns[:-1], table.why_observed(check))
+        by = set(map(str.lower, check.by))
+        reasons = [why(c) if c.lower() in by else of_figure.get(c) for c in samples.columns]
     else:
         akin = zip(samples.columns, samples.origins or repeat([]), strict=False)
         reasons = [why(name) or table.source.why(each) for name, each in akin]

@@ -68,7 +68,7 @@ def bad_rows(check: CheckResult) -> str:
     """How many rows are bad, how many of them are accepted, and what has changed."""
     if not (check.unexpected_count or check.fixed_count):
         return ""
-    words = counted(check.unexpected_count or 0, "bad row")
+    words = counted(check.unexpected_count or 0, f"bad {check.noun}")
     if check.accepted_count:
         words += f", {check.accepted_count:,} accepted"
     return f"{words} ({changes})" if (changes := row_changes(check)) else words
@@ -95,7 +95,10 @@ def finding_with_values(check: CheckResult) -> str:
 
 def expected(check: CheckResult) -> str:
     """The bounds that a check worked out itself, which its sentence cannot state."""
-    bounds = check.bounds
+    return band(check.bounds)
+
+
+def band(bounds: tuple[float | None, float | None] | None) -> str:
     return " to ".join(map(figure, bounds)) if bounds and None not in bounds else ""
 
 

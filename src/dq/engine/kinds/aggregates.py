@@ -15,7 +15,7 @@ from dq.engine.kinds.arguments import (
     check_bounds,
 )
 from dq.engine.kinds.common import each_value, is_within, with_bounds
-from dq.engine.kinds.registry import bounded, kind
+from dq.engine.kinds.registry import aggregate, bounded, kind
 from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.cells import plain
 from dq.model.errors import DqError
@@ -57,12 +57,12 @@ def _summary(
     return finding
 
 
-@bounded("expect_column_min_to_be_between", "The minimum of {column} must be {bounds}")
+@aggregate("expect_column_min_to_be_between", "The minimum of {column} must be {bounds}")
 def minimum(scope: Scope) -> Measuring:
     return _extreme(scope, "MIN")
 
 
-@bounded("expect_column_max_to_be_between", "The maximum of {column} must be {bounds}")
+@aggregate("expect_column_max_to_be_between", "The maximum of {column} must be {bounds}")
 def maximum(scope: Scope) -> Measuring:
     return _extreme(scope, "MAX")
 
@@ -77,7 +77,7 @@ def _extreme(scope: Scope, function: str) -> Measuring:
     return _summary(scope, scale, [sa.Function(function, scope.only(column.on(scale)))], judge)
 
 
-@bounded("expect_column_sum_to_be_between", "The sum of {column} must be {bounds}")
+@aggregate("expect_column_sum_to_be_between", "The sum of {column} must be {bounds}")
 def total(scope: Scope, verdict: Verdict = judge_figure) -> Measuring:
     def judge(_: int, fetched: Any) -> Finding:
         return verdict(scope, _computed(fetched))
@@ -85,7 +85,7 @@ def total(scope: Scope, verdict: Verdict = judge_figure) -> Measuring:
     return _summary(scope, Scale.NUMBER, [scope.db.sum(_numbers(scope))], judge)
 
 
-@bounded("expect_column_mean_to_be_between", "The mean of {column} must be {bounds}")
+@aggregate("expect_column_mean_to_be_between", "The mean of {column} must be {bounds}")
 def mean(scope: Scope, verdict: Verdict = judge_figure) -> Measuring:
     # Not AVG, which MySQL rounds to four more places than the column has.
     def judge(count: int, fetched: Any) -> Finding:
@@ -94,7 +94,9 @@ def mean(scope: Scope, verdict: Verdict = judge_figure) -> Measuring:
     return _summary(scope, Scale.NUMBER, [scope.db.sum(_numbers(scope))], judge)
 
 
-@bounded("expect_column_stdev_to_be_between", "The standard deviation of {column} must be {bounds}")
+@aggregate(
+    "expect_column_stdev_to_be_between", "The standard deviation of {column} must be {bounds}"
+)
 def stdev(scope: Scope) -> Measuring:
     def judge(count: int, fetched: Any) -> Finding:
         if count == 1:

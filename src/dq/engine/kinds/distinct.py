@@ -14,7 +14,7 @@ from dq.engine.kinds.arguments import (
     check_set,
 )
 from dq.engine.kinds.common import count_bad, is_member, members_by_view, readings
-from dq.engine.kinds.registry import Reach, bounded, kind
+from dq.engine.kinds.registry import Reach, aggregate, kind
 from dq.engine.scope import ONE, Finding, Measuring, Scope, is_not_true
 from dq.model.cells import plain
 from dq.model.results import MAX_SAMPLES
@@ -24,13 +24,19 @@ from dq.project.suites.syntax import ShortName
 _of_set = partial(kind, lone="value_set", check=check_set)
 
 
-@bounded(
+@aggregate(
     "expect_table_row_count_to_be_between",
     "The row count must be {bounds}",
     short=ShortName("row_count", Bounds, "The row count is within bounds."),
     portable=True,
 )
-@kind("expect_table_row_count_to_equal", "The row count must be {value}", "value", portable=True)
+@kind(
+    "expect_table_row_count_to_equal",
+    "The row count must be {value}",
+    "value",
+    portable=True,
+    takes_by=True,
+)
 def row_count(scope: Scope) -> Measuring:
     (rows,) = yield (scope.count(),)
     return judge_figure(scope, rows)
@@ -50,7 +56,7 @@ def same_row_count(scope: Scope) -> Measuring:
     return Finding(ours == theirs, observed_value={"self": ours, "other": theirs}, note=note)
 
 
-@bounded(
+@aggregate(
     "expect_column_proportion_of_non_null_values_to_be_between",
     "The share of rows in which {column} is not NULL must be {bounds}",
     portable=True,
@@ -60,7 +66,7 @@ def share_not_null(scope: Scope) -> Measuring:
     return judge_figure(scope, Fraction(values, rows) if rows else None)
 
 
-@bounded(
+@aggregate(
     "expect_column_unique_value_count_to_be_between",
     "The number of distinct values of {column} must be {bounds}",
 )
@@ -69,7 +75,7 @@ def distinct_count(scope: Scope) -> Measuring:
     return judge_figure(scope, distinct or None)
 
 
-@bounded(
+@aggregate(
     "expect_column_proportion_of_unique_values_to_be_between",
     "The share of distinct values in {column} must be {bounds}",
 )

@@ -59,6 +59,7 @@ def _check_age(arguments: Arguments) -> None:
     short=ShortName("fresh", _Fresh, "The newest value is recent."),
     check=_check_age,
     portable=True,
+    takes_by=True,
 )
 def fresh(scope: Scope) -> Measuring:
     column, max_age, present = scope.column, duration(scope.arguments["max_age"]), now()

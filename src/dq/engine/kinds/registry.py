@@ -64,6 +64,7 @@ def kind(name: str, sentence: str, lone: str = "column", **more: Any) -> Callabl
 
 
 bounded = partial(kind, lone=BOUNDS, check=check_bounds)
+aggregate = partial(bounded, takes_by=True)
 row_kind = partial(kind, reach=Reach.ROW)
 
 

@@ -1,6 +1,7 @@
 """What a check asks, in words."""
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 
 from dq.engine.kinds.arguments import Arguments
@@ -45,6 +46,14 @@ def statement(sentence: str, arguments: Arguments) -> list[str]:
             parts += [value if isinstance(value, str) and value else as_text(plain(value)), ""]
         parts[-1] = after
     return parts
+
+
+def for_each(by: Sequence[str], parts: list[str]) -> list[str]:
+    """The statement of a check with `by`."""
+    if not by:
+        return parts
+    names = [part for name in by for part in (name, " and ")]
+    return ["For each ", *names[:-1], f", {parts[0][:1].lower()}{parts[0][1:]}", *parts[1:]]
 
 
 def _bounds(arguments: Arguments) -> str:

@@ -21,6 +21,7 @@ from dq.model.past import GROWTH, UNGROUPED, Figures, Past
 from dq.model.scales import as_number
 from dq.project.suites.syntax import IN_ANY_CASE, Options, ShortName
 
+LEARNING = "still learning"
 _DAY = dt.timedelta(days=1)
 _DAYS_TO_STALL = 3
 
@@ -65,7 +66,7 @@ def _check_query(arguments: Arguments) -> None:
 def _steady(name: str, figure: str, title: str, **more: Any) -> Callable[[Rule], Rule]:
     short = ShortName("steady", _Steady, "A figure is in line with its history.")
     sentence = f"{figure} must be in line with its history"
-    more = {"check": _check_no_query} | more
+    more = {"check": _check_no_query, "takes_by": True} | more
     return kind(name, sentence, "of", short=short, title=title, portable=True, learns=True, **more)
 
 
@@ -91,7 +92,7 @@ def _judge_growth(scope: Scope, past: Past, rows: int) -> Finding:
         if total.at.date() < past.at.date() and past.at - total.at >= _DAY / 2
     ]
     if not earlier:
-        return Finding(True, note="still learning, with no earlier day to count from")
+        return Finding(True, note=f"{LEARNING}, with no earlier day to count from")
     last_day = [total for total in earlier if total.at.date() == earlier[-1].at.date()]
     days = (past.at.date() - last_day[0].at.date()).days
     before = min(last_day, key=lambda total: abs(past.at - days * _DAY - total.at))
@@ -130,6 +131,7 @@ def figures_of(finding: Finding, rows: int) -> Figures:
     "steady query",
     sql=("query",),
     check=_check_query,
+    takes_by=False,
 )
 def query(scope: Scope) -> Measuring:
     yield ()
@@ -183,7 +185,7 @@ def _judge(scope: Scope, figure: Fraction, unit: float = 0, signed: bool = False
     baseline = Baseline.of(scope.past.readings, scope.past.at)
     shown = plain(figure if figure.denominator == 1 else float(f"{float(figure):.8g}"))
     learned = baseline.band(unit)
-    learning = f"still learning, from {len(baseline.readings)} of {RUNS_TO_LEARN} runs so far"
+    learning = f"{LEARNING}, from {len(baseline.readings)} of {RUNS_TO_LEARN} runs so far"
     band = learned or baseline.rough_band(
         float(abs(figure) if unit and not signed else figure), unit
     )
@@ -202,5 +204,5 @@ def _judge(scope: Scope, figure: Fraction, unit: float = 0, signed: bool = False
     if finding.success and not learned:
         finding.note = learning
     elif finding.success and is_wide and not baseline.is_settled:
-        finding.note = "still learning its rhythm, so its band is wide"
+        finding.note = f"{LEARNING} its rhythm, so its band is wide"
     return finding

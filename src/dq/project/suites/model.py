@@ -24,6 +24,7 @@ class Check:
     owner: str | None = None
     snooze: Snooze | None = None
     where: str | None = None
+    by: tuple[str, ...] = ()
     allow_empty: bool = False
     line: int | None = None
     kind_title: str | None = None
@@ -42,12 +43,15 @@ class Check:
     @property
     def id(self) -> str:
         """Leaves the bounds out, so that a check's history survives a change to them."""
-        return to_json([self.expectation, [name.lower() for name in self.columns], self.name])
+        parts = [self.expectation, [name.lower() for name in self.columns], self.name]
+        return to_json([*parts, sorted(map(str.lower, self.by))] if self.by else parts)
 
     @property
     def title(self) -> str:
         words = self.expectation.removeprefix("expect_").removeprefix("column_").replace("_", " ")
         what = self.name or self.kind_title or words
+        if self.by:
+            what += f" by {', '.join(self.by)}"
         return f"{', '.join(self.columns)}: {what}" if self.columns else what
 
 

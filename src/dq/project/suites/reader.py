@@ -26,6 +26,10 @@ REFUSED_ARGUMENTS = {
     "batch_id": "a suite checks one table",
     "windows": "it belongs to GX Cloud",
 }
+_TAKES_NO_BY = (
+    "takes no `by`; fresh, row_count and steady do, and so do the bounds on a column's "
+    "min, max, sum, mean, stdev, distinct values and share of NULLs"
+)
 
 
 class SuiteKeys(Strict):
@@ -125,6 +129,10 @@ class _Reader:
         else:
             common = {key: written[key] for key in Options.model_fields if key in written}
             options = self.file.validate(Options, common, inside)
+        if options.by and not kind.takes_by:
+            raise self.file.error((*inside, "by"), f"{kind.title or name} {_TAKES_NO_BY}")
+        if len({each.lower() for each in options.by}) < len(options.by):
+            raise self.file.error((*inside, "by"), "`by` names a column twice")
         arguments = {key: written[key] for key in written if key not in Options.model_fields}
         return Check(
             expectation=kind.expectation,
@@ -135,6 +143,7 @@ class _Reader:
             owner=options.owner,
             snooze=Snooze(options.snooze.until, options.snooze.reason) if options.snooze else None,
             where=options.where,
+            by=tuple(options.by),
             allow_empty=options.allow_empty,
             line=self.file.line(place),
             kind_title=kind.title or (kind.short.name if kind.short else None),

@@ -41,6 +41,9 @@ class Options(Strict):
         "critical", description="Below critical, a broken check only warns."
     )
     where: str | None = Field(None, description="A SQL condition: check only these rows.")
+    by: Annotated[list[str], BeforeValidator(as_list)] = Field(
+        [], min_length=1, description="Judge it for each value of this column, or these."
+    )
     allow_empty: bool = Field(False, description="Having no row or value to judge is fine.")
     owner: str | None = Field(None, description="Who answers for it, if not the table's owner.")
     snooze: SnoozeKeys | None = Field(None, description="For now it only warns, with no alert.")
@@ -71,6 +74,8 @@ class Syntax:
     """The argument that is the name of a check with none."""
     learns: bool = False
     """It is judged against its own history."""
+    takes_by: bool = False
+    """Its rule reads only through the aggregates that it yields, which no answer changes."""
 
     def lone_value(self, value: Any) -> dict[str, Any]:
         """The arguments that `in_set: [a, b]`, `between: [1, 9]` or `not_null: ID` stands for."""

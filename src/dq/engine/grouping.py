@@ -1,0 +1,169 @@
+"""`by`: drives a check's rule once for each group, on the answers to one GROUP BY query."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from dq.db.column import Column, Sql
+from dq.engine.collecting import Collector
+from dq.engine.identity import Identity
+from dq.engine.kinds.steady import LEARNING, figures_of
+from dq.engine.measuring import measuring
+from dq.engine.scope import Finding, Measuring, Scope
+from dq.model.cells import MAX_CELL_LENGTH
+from dq.model.errors import DqError
+from dq.model.exact_json import to_json
+from dq.model.past import Figures, Past
+from dq.model.results import Samples
+from dq.model.rows import RowId, fields_of, hidden, is_hidden, spelled
+from dq.model.wording import band, counted
+
+MAX_GROUPS = 2000
+# A server groups all rows before it applies a LIMIT, so a look at these refuses a key at once.
+_FIRST_ROWS = 10 * MAX_GROUPS
+_GONE = "had rows lately, and has none now"
+
+
+class _Group(NamedTuple):
+    id: RowId
+    finding: Finding
+
+
+class _ById(Identity):
+    """A group that has lost its rows is known only by its id, which may be hidden."""
+
+    def fields(self, row: Sequence[Any]) -> dict[str, Any]:
+        return fields_of(row[0])
+
+
+def grouped(scope: Scope, by: Sequence[str], allow_empty: bool) -> Measuring:
+    """Its bad rows are the groups that break the rule, and those that have lost their rows."""
+    yield ()
+    kind, past = scope.gx.kind, scope.past
+    assert kind and past
+    if not (scope.db.exact or kind.portable):
+        raise DqError("on this database, this kind of check cannot take `by`")
+    columns = [scope.batch.table.column(name) for name in by]
+    passes = _Passes(scope, columns)
+    # The history knows a group by its hidden id if its column is sensitive, or ever was.
+    hides = any(map(is_hidden, (*past.lately, *past.groups)))
+
+    def stored_as(group: RowId) -> list[RowId]:
+        return [group, hidden(group, scope.memory.suite)] if hides else [group]
+
+    groups = []
+    for group in passes.groups():
+        own = replace(scope, past=past.of(stored_as(group)))
+        groups.append(_Group(group, passes.drive(measuring(own, allow_empty), group)))
+    known = {name for group in groups for name in stored_as(group.id)}
+    known |= {name for group in past.lately for name in stored_as(group)[1:] if name != group}
+    gone = [] if allow_empty else sorted(past.lately - known)
+    if not groups and not gone:
+        whole = yield from measuring(replace(scope, past=Past(past.at)), allow_empty)
+        return replace(whole, unexpected_count=0, observed_value=None, bounds=None, figures={})
+
+    finding = _verdict(
+        scope, columns, groups, [_Group(g, Finding(False, note=_GONE)) for g in gone]
+    )
+    for group, found in groups:
+        rows = found.row_count or 0
+        finding.figures[group] = figures_of(found, rows) if kind.learns else Figures(rows)
+    return finding
+
+
+def _verdict(
+    scope: Scope, columns: list[Column], groups: list[_Group], gone: list[_Group]
+) -> Finding:
+    names = [column.name for column in columns]
+    broken = gone + [group for group in groups if not group.finding.success]
+    # A group is the same one in each day's table.
+    collected = Collector(replace(scope, memory=replace(scope.memory, table=None)), _ById(names))
+    has_bands = any(band(group.finding.bounds) for group in broken)
+    for group, found in broken:
+        expected = [band(found.bounds) or None] if has_bands else []
+        collected.add(
+            [group], [*_named(columns, group), found.observed_value, *expected, found.note]
+        )
+    unit = next((group.finding.unit for group in groups if group.finding.unit), "observed")
+    figures = [unit, "expected"] if has_bands else [unit]
+    finding = Finding(
+        not broken,
+        unexpected_count=len(broken),
+        checked_count=len(groups) + len(gone),
+        row_count=sum(group.finding.row_count or 0 for group in groups),
+        samples=Samples([*names, *figures, "problem"], [], keys=len(names)) if broken else None,
+        collected=collected,
+        passes_with=lambda bad: not bad,
+    )
+    if gone:
+        finding.add_note(f"{counted(len(gone), 'group')} with no rows any more")
+    if learning := sum((group.finding.note or "").startswith(LEARNING) for group in groups):
+        finding.add_note(f"{LEARNING} for {counted(learning, 'group')}")
+    return finding
+
+
+def _named(columns: list[Column], group: RowId) -> Iterator[Any]:
+    values = {name.lower(): value for name, value in fields_of(group).items()}
+    for column in columns:
+        yield "(hidden)" if is_hidden(group) else column.show(values[column.name.lower()])
+
+
+@dataclass
+class _Passes:
+    """All groups ask for the same aggregates, so the first to ask fetches them for all."""
+
+    scope: Scope
+    columns: list[Column]
+    _answers: list[Mapping[RowId, Sequence[Any]]] = field(default_factory=list)
+
+    def groups(self) -> list[RowId]:
+        keys = (column.key.label(f"k{n}") for n, column in enumerate(self.columns))
+        first = self.scope.select(*keys).limit(_FIRST_ROWS).subquery("dq_first")
+        self._limited(sa.select(first).distinct())
+        self._answers = [self._fetch(next(measuring(self.scope)))]
+        return sorted(self._answers[0])
+
+    def drive(self, rule: Measuring, group: RowId) -> Finding:
+        next(rule)
+        for turn in count():
+            try:
+                asked = rule.send(self._answers[turn][group])
+            except StopIteration as done:
+                finding: Finding = done.value
+                break
+            if turn + 1 == len(self._answers):
+                self._answers.append(self._fetch(asked))
+        return finding
+
+    def _fetch(self, aggregates: Sequence[Sql]) -> dict[RowId, Sequence[Any]]:
+        exact = (column.in_utc if column.declared.zoned else column for column in self.columns)
+        query = self.scope.select(*(sa.Function("MIN", c.shown) for c in exact), *aggregates)
+        rows = self._limited(query.group_by(*(column.key for column in self.columns)))
+        answers = {self._id(row): row[len(self.columns) :] for row in rows}
+        if len(answers) < len(rows):
+            raise DqError(f"some values of {self._names} look alike, so they cannot name groups")
+        return answers
+
+    def _id(self, row: Sequence[Any]) -> RowId:
+        values = row[: len(self.columns)]
+        if any(isinstance(each, str | bytes) and len(each) > MAX_CELL_LENGTH for each in values):
+            raise DqError(f"a value of {self._names} is too long to name a group")
+        return to_json(
+            dict(sorted(zip((c.name for c in self.columns), map(spelled, values), strict=True)))
+        )
+
+    def _limited(self, query: sa.Select[Any]) -> list[Sequence[Any]]:
+        rows = self.scope.db.rows(query.limit(MAX_GROUPS + 1))
+        if len(rows) > MAX_GROUPS:
+            raise DqError(
+                f"`by` takes at most {MAX_GROUPS:,} groups, and {self._names} gives more; "
+                "group by something coarser, or split the check with `where`"
+            )
+        return rows
+
+    @property
+    def _names(self) -> str:
+        return ", ".join(column.name for column in self.columns)
