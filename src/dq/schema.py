@@ -21,6 +21,10 @@ def suite_schema() -> dict[str, Any]:
     for name, arguments in built_in_arguments().items():
         meaning = name.replace("_", " ").capitalize()
         kinds[name] = _kind(meaning, {key: {} for key in arguments} | shared)
+    takes_by = [kind for kind in KINDS.values() if kind.takes_by]
+    grouping = {k.expectation for k in takes_by} | {k.short.name for k in takes_by if k.short}
+    for name in kinds.keys() - grouping:
+        del kinds[name]["properties"]["by"]
     check = {
         "anyOf": [
             {"enum": list(kinds)},

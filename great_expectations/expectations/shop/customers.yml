@@ -14,3 +14,5 @@ columns:
 
 checks:
   - row_count: {min_value: 1000}
+  - row_count: {min_value: 100, by: state, where: country = 'US'}
+  - steady: {of: growth, severity: warning}

@@ -36,7 +36,7 @@ def accept(
     possible = [each for each in chosen if each.id in listed]
     path = accepting.accept(settings.root, result, possible, reason)
     for each in possible:
-        print(safe(f"{each.title}: accepted {counted(each.unaccepted_count, 'row')}"))
+        print(safe(f"{each.title}: accepted {counted(each.unaccepted_count, each.noun)}"))
     left = [each for each in chosen if each in result.broken and each not in possible]
     for each in left:
         say(safe(f"error: {each.title} has no rows that can be accepted: {finding(each)}"))

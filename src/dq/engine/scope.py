@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import sqlalchemy as sa
@@ -69,6 +69,11 @@ class Batch:
     def select(self, *expressions: Sql) -> sa.Select[Any]:
         query = select(*expressions).select_from(self.table.sql)
         return query.where(*users_condition(self.where))
+
+    @cached_property
+    def local(self) -> Callable[[dt.datetime], str]:
+        """`db.local`, which is a query, and which each group of a check would ask again."""
+        return cache(self.db.local)
 
     @cached_property
     def identity(self) -> Identity:
@@ -216,7 +221,7 @@ class Scope:
         """An argument as a value on `scale`, or None if it isn't on it."""
         value = None if written is None else typed_as(scale, written)
         if isinstance(value, dt.datetime):
-            return self.db.local(value) if value.tzinfo else moment_text(value)
+            return self.batch.local(value) if value.tzinfo else moment_text(value)
         return value
 
     def bound(self, scale: Scale, written: object) -> Any:

@@ -127,7 +127,7 @@ def _show_check(out: Console, result: TableResult, check: CheckResult) -> None:
     if check.samples and check.samples.rows:
         out.print(Padding(_samples(check.samples), (0, 0, 0, 5), expand=False))
         if (more := (check.unexpected_count or 0) - len(check.samples.rows[:_SAMPLES_SHOWN])) > 0:
-            out.print(f"     and {counted(more, 'more row')}", style="dim")
+            out.print(f"     and {counted(more, f'more {check.noun}')}", style="dim")
 
 
 def _samples(samples: Samples) -> Table:
