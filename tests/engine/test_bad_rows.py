@@ -151,6 +151,44 @@ def test_a_key_of_one_days_table_is_not_that_of_the_next(sqlite):
     assert [recorded(sqlite, day).status for day in (DAY, NEXT_DAY)] == ["pass", "fail"]
 
 
+@pytest.mark.parametrize(
+    ("columns", "next_day"), [("store", "fail"), ("id AS n, store", "pass"), ("*", "pass")]
+)
+def test_what_a_dated_query_finds_is_accepted_on_other_days_only_if_it_is_a_row(
+    sqlite, columns, next_day
+):
+    key = "" if columns == "*" else "PRIMARY KEY"
+    sqlite.table(f"id INT {key}, day DATE, store INT", [(1, str(DAY), 5)])
+    query = f"SELECT {columns} FROM {{batch}}"
+    sqlite.suite({"where": "day <= '{{ ds }}'", "checks": [{"sql": query}]})
+    accept_all(sqlite)
+    assert [recorded(sqlite, day).status for day in (DAY, NEXT_DAY)] == ["pass", next_day]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT c, COUNT(id) AS id FROM t GROUP BY c HAVING COUNT(id) > 1",
+        "SELECT * FROM (SELECT c, COUNT(id) AS n FROM t GROUP BY c) g WHERE n > 1",
+    ],
+)
+def test_a_figure_made_from_the_key_is_not_the_key(sqlite, query):
+    sqlite.table("id INT PRIMARY KEY, c TEXT", [(1, "a"), (2, "a"), (3, "b")])
+    sqlite.suite({"checks": [{"sql": query}]})
+    accept_all(sqlite)
+    assert recorded(sqlite).status == "pass"
+    sqlite.sql("UPDATE t SET c = 'b' WHERE id = 2")
+    assert counts(recorded(sqlite)) == ("fail", 0, 1, 1)
+
+
+def test_no_row_is_lost_when_the_shared_pass_has_no_room_for_the_keys(server):
+    rows = [(10**19 + n, -1, None if n == 49_999 else 1) for n in range(50_000)]
+    server.table("id BIGINT UNSIGNED PRIMARY KEY, c INT, d INT", rows)
+    result = server.check("columns: {c: [between: {min_value: 0}], d: [not_null]}")
+    on_c, on_d = (result.bad_rows[check.id].ids for check in result.checks)
+    assert (len(set(on_c)), on_d) == (50_000, [f'{{"id":{rows[-1][0]}}}'])
+
+
 def test_past_the_limit_rows_are_only_counted(db):
     db.table("id INT PRIMARY KEY, c INT", [(10**9, -1)])
     db.suite(POSITIVE)

@@ -69,10 +69,10 @@ class Listing:
         unlisted = [key for key in table.keys if key.name not in table.fields]
         return [*unlisted, *map(table.column, table.fields)]
 
-    def query_columns(self) -> list[tuple[str, list[Origin]]]:
+    def query_columns(self, verbatim: bool = False) -> list[tuple[str, list[Origin]]]:
         assert self.query
         names, _ = self.scope.db.first_rows(self.query, 0)
-        return list(zip(names, traced_columns(self.scope, names), strict=True))
+        return list(zip(names, traced_columns(self.scope, names, verbatim), strict=True))
 
     def of_query(self) -> Iterator[tuple[Row, bool]]:
         """Each of the query's rows, and whether it is wanted."""

@@ -66,7 +66,7 @@ def _of_query(found: Listing, columns: list[Column], describe: Describe) -> Samp
     # Of a table that is joined to itself, the first mention counts.
     places = {
         origins[0].column: place
-        for place, (name, origins) in reversed(list(enumerate(found.query_columns())))
+        for place, (name, origins) in reversed(list(enumerate(found.query_columns(verbatim=True))))
         if origins and origins[0].table == table.name
         if origins[1:] == [] or origins[0].column.lower() == name.lower()
     }

@@ -42,9 +42,16 @@ def derived_columns(db: Snapshot, table: Table) -> dict[str, list[Origin]]:
 
 
 def origins(
-    db: Snapshot, query: str | None, names: list[str], describe: Callable[[str], Table]
+    db: Snapshot,
+    query: str | None,
+    names: list[str],
+    describe: Callable[[str], Table],
+    verbatim: bool = False,
 ) -> list[list[Origin]]:
-    """For each of the columns that the query gave, whose names are `names`."""
+    """For each of the columns that the query gave, whose names are `names`.
+
+    With `verbatim`, one that the query computes, such as COUNT(id), is `UNTRACED` alone.
+    """
     from sqlglot import exp
     from sqlglot.errors import SqlglotError
 
@@ -55,14 +62,18 @@ def origins(
     if not isinstance(tree, exp.Query) or any(w.recursive for w in tree.find_all(exp.With)):
         return untraced
     try:
-        return _traced(db, tree, names, describe) or untraced
+        return _traced(db, tree, names, describe, verbatim) or untraced
     except (SqlglotError, DqError, ValueError, IndexError, RecursionError):
         db.recover()
         return untraced
 
 
 def _traced(
-    db: Snapshot, tree: "exp.Query", names: list[str], describe: Callable[[str], Table]
+    db: Snapshot,
+    tree: "exp.Query",
+    names: list[str],
+    describe: Callable[[str], Table],
+    verbatim: bool,
 ) -> list[list[Origin]] | None:
     from sqlglot import exp
     from sqlglot.lineage import lineage
@@ -91,6 +102,8 @@ def _traced(
         leaves = []
         for node in lineage(f"dq_column_{place}", tree, schema, trim_selects=False).walk():
             source, column = node.expression, exp.to_column(node.name).name
+            if verbatim and _is_computed(source):
+                return [UNTRACED]
             if isinstance(source, exp.Table) and column in schema.get(source.name, {}):
                 table = tables[source.name]
                 name = table.column(column).name
@@ -110,6 +123,12 @@ def _traced(
         else [UNTRACED]
         for name in names
     ]
+
+
+def _is_computed(node: "exp.Expr") -> bool:
+    from sqlglot import exp
+
+    return isinstance(node, exp.Alias) and not isinstance(node.this.unnest(), exp.Column)
 
 
 def _is_opaque(node: "exp.Expr") -> bool:

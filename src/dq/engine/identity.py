@@ -32,6 +32,8 @@ class Identity:
     """Selects the values from the table."""
     places: Sequence[int] | None = None
     """Where they are in a fetched row, if not at its start."""
+    lasts: bool = True
+    """Whether the same values on another day are the same row. Those of a group are not."""
 
     @classmethod
     def of_table(cls, table: Table) -> Self:
@@ -47,7 +49,9 @@ class Identity:
         wanted = [[Origin(table.name, name)] for name in key]
         if key and all(origin in traced for origin in wanted):
             return cls(key, places=[traced.index(origin) for origin in wanted])
-        return cls(names, rows.OF_QUERY)
+        given = {origin for each in traced for origin in each}
+        is_whole = given >= {Origin(table.name, name) for name in table.fields}
+        return cls(names, rows.OF_QUERY, lasts=is_whole)
 
     def fields(self, row: Sequence[Any]) -> dict[str, Any]:
         values = [row[n] for n in self.places] if self.places else row[: len(self.names)]
@@ -78,7 +82,9 @@ class Roll:
         # What was once hidden can only be matched as that.
         self._hides = sensitive.is_told_by(named) or memory.has_hidden
         self.memory = memory.hiding() if self._hides else memory
-        self._table = {rows.TABLE: memory.table} if memory.table and not identity.digest_as else {}
+        self._among = {rows.TABLE: memory.table} if memory.table and not identity.digest_as else {}
+        if memory.day and not identity.lasts:
+            self._among = {rows.DAY: str(memory.day)}
         self._copies: Counter[RowId] = Counter()
         self._count = 0
 
@@ -87,7 +93,7 @@ class Roll:
         self._count += 1
         if self._count > MAX_REMEMBERED:
             return None
-        fields = self.identity.fields(row) | self._table
+        fields = self.identity.fields(row) | self._among
         name = to_json(fields)
         self._copies[name] = copy = self._copies.get(name, 0) + 1
         if copy > 1:

@@ -19,7 +19,8 @@ MAX_REMEMBERED = 100_000
 RowId: TypeAlias = str
 
 # An id's fields that are not columns.
-OF_TABLE, OF_QUERY, COPY, TABLE, HIDDEN = "#row", "#found", "#copy", "#table", "#hidden"
+OF_TABLE, OF_QUERY, HIDDEN = "#row", "#found", "#hidden"
+COPY, TABLE, DAY = "#copy", "#table", "#day"
 
 
 def spelled(value: object) -> int | str | None:

@@ -138,7 +138,7 @@ class SensitiveInTable:
 
     def is_told_by(self, fields: Iterable[str]) -> bool:
         """Whether a row's id with these fields gives a value away. A quick digest does."""
-        names = set(fields) - {rows.COPY, rows.TABLE}
+        names = set(fields) - {rows.COPY, rows.TABLE, rows.DAY}
         if rows.HIDDEN in names:
             return False
         if rows.OF_QUERY in names:

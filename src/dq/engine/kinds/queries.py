@@ -65,8 +65,8 @@ def no_rows(scope: Scope) -> Measuring:
 
     finding = Finding(passes_with(count), count, query=query, passes_with=passes_with)
     if rows:
-        traced = traced_columns(scope, names)
-        collected = Collector(scope, Identity.of_query(scope.batch.table, names, traced))
+        traced, copied = traced_columns(scope, names), traced_columns(scope, names, verbatim=True)
+        collected = Collector(scope, Identity.of_query(scope.batch.table, names, copied))
         finding.collected, finding.samples = collected, Samples(names, [], origins=traced)
         if len(rows) < count <= MAX_REMEMBERED:
             with suppress(QueryError), db.streaming(query, at_a_time=1) as every:
@@ -77,7 +77,7 @@ def no_rows(scope: Scope) -> Measuring:
             for cells in rows:
                 collected.add(cells, cells)
         if scope.batch.table.line:
-            finding.bad_rows = _by_key(scope, query, traced)
+            finding.bad_rows = _by_key(scope, query, copied)
     return finding
 
 
@@ -89,9 +89,9 @@ def runnable(scope: Scope) -> str:
     return query
 
 
-def traced_columns(scope: Scope, names: list[str]) -> list[list[Origin]]:
+def traced_columns(scope: Scope, names: list[str], verbatim: bool = False) -> list[list[Origin]]:
     """The origins of each column that the check's query gives."""
-    return origins(scope.db, _with_batch(scope, None), names, scope.db.table)
+    return origins(scope.db, _with_batch(scope, None), names, scope.db.table, verbatim)
 
 
 def _by_key(scope: Scope, query: str, traced: list[list[Origin]]) -> Sql | None:
