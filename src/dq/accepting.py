@@ -19,7 +19,7 @@ def accept(root: Path, result: TableResult, checks: Collection[CheckResult], rea
     """
     if not reason.strip():
         raise DqError("give a reason, for whoever finds these rows later")
-    sensitive = sensitive_in(root, result.source).in_ids(result)
+    sensitive = sensitive_in(root, result.source).of_result(result)
     by_title = defaultdict(list)
     for each in read_accepted(root, result.id):
         if sensitive.is_told_by(fields_of(each.row)):

@@ -97,3 +97,12 @@ def test_accepted_and_older_rows_are_left_out_and_no_cell_is_a_formula(sqlite):
     assert rows("--all", "--since", "2020-01-01", "--output", "bad.csv") == []
     assert len((sqlite.root / "bad.csv").read_text().splitlines()) == 3
     assert (sqlite.root / "bad.csv").stat().st_mode & 0o077 == 0
+
+
+def test_a_column_that_refers_to_a_sensitive_one_is_hidden_in_other_checks_too(sqlite):
+    sqlite.table("email TEXT PRIMARY KEY, n INT", [("ann@example.com", -1)])
+    sqlite.table("email TEXT", ["ann@example.com"], name="users")
+    sqlite.suite("sensitive: [email]\nchecks: [unique: email]", name="users")
+    suite = "columns: {email: [references: users.email], n: [between: {min_value: 0, name: x}]}"
+    assert exported(sqlite, suite) == [{"n": -1}]
+    assert sqlite.check(suite).checks[-1].samples.rows == [[-1]]

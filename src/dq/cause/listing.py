@@ -125,7 +125,7 @@ class Listing:
         sensitive = self.scope.batch.sensitive
         checked = (c for c in self.scope.columns if column in (c.name, c.declared.name))
         akin = [origin for c in checked for origin in self.finding.akin_to.get(c.name, [])]
-        return sensitive.why_in_check(column, self.check.arguments) or sensitive.source.why(akin)
+        return sensitive.why(column) or sensitive.source.why(akin)
 
     def _judged(self, cells: Sequence[Sql], among: Sequence[Sql], bad: bool) -> Iterator[Row]:
         scope, inspector = self.scope, self.finding.inspector
@@ -169,7 +169,8 @@ def read_bad_rows(
     def measured(db: Snapshot) -> T:
         table = db.table(suite.table)
         assert_marks_fit(suite, table)
-        batch = Batch(db, table, suite.where, sensitive.of(suite.table, derived_columns(db, table)))
+        marked = sensitive.of(suite.table, derived_columns(db, table), suite.checks)
+        batch = Batch(db, table, suite.where, marked)
         scope = Scope(batch, built, check.where, Stream(batch), memory=memory)
         finding = measure(batch, {scope: measuring(scope, allow_empty=True)})[scope]
         if isinstance(finding, DqError):

@@ -30,7 +30,7 @@ def lint(project: Project) -> Iterator[FileError]:
         except FileError as error:
             yield error
             continue
-        marked = sensitive[suite.id.source].certain.of(suite.table, {})
+        marked = sensitive[suite.id.source].certain.of(suite.table, {}, suite.checks)
         yield from faults_of_accepted(project.root, suite, marked)
         for check in suite.checks:
             try:

@@ -37,10 +37,10 @@ def _rewrite(history: History, source: str, sensitive: Sensitive) -> None:
         with history.locked():
             latest = history.last_checked(suite)
             if latest:
-                RowHistory(history.connection, suite).hide(sensitive.in_ids(latest))
-                table = sensitive.of(latest.table, latest.origins)
+                table = sensitive.of_result(latest)
+                RowHistory(history.connection, suite).hide(table)
                 harmless = [check.id for check in latest.checks if not table.why_observed(check)]
-                GroupHistory(history.connection, suite).hide(sensitive.in_ids(latest), harmless)
+                GroupHistory(history.connection, suite).hide(table, harmless)
             shown = sensitive.hide(latest).checks if latest else []
             spare_only(
                 history.connection, suite, [c.id for c in shown if c.observed_value is not None]

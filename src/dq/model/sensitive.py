@@ -7,9 +7,9 @@ result that was stored before its column was marked.
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from dq.model import rows
 from dq.model.names import loosely, named_columns, named_parents
@@ -25,6 +25,11 @@ _OBSERVES_NO_VALUE = re.compile(
 )
 _FILE_SUFFIX = re.compile(r"(\.(csv|tsv|txt|json|jsonl|ndjson|gz|xlsx))+$")
 _DATE = re.compile(r"\{\{.*?\}\}")
+
+
+class _Check(Protocol):
+    @property
+    def arguments(self) -> dict[str, Any]: ...
 
 
 class Mark(NamedTuple):
@@ -63,27 +68,28 @@ class Sensitive:
                 return f"{cause} cannot be traced, and may read a sensitive column"
         return None
 
-    def of(self, table: str, derived: Mapping[str, list[Origin]]) -> "SensitiveInTable":
-        return SensitiveInTable(self, table, derived)
+    def of(
+        self, table: str, derived: Mapping[str, list[Origin]], checks: Iterable[_Check] = ()
+    ) -> "SensitiveInTable":
+        """A column that refers to a sensitive one in any of `checks` holds the same values."""
+        behind = dict(derived)
+        for check in checks:
+            for name in named_columns(check.arguments):
+                behind[name] = [*behind.get(name, []), *_parents(name, check.arguments)]
+        return SensitiveInTable(self, table, behind)
 
-    def in_ids(self, result: TableResult) -> "SensitiveInTable":
-        """For rows' ids, in which a column that refers to a sensitive one is sensitive too."""
-        derived = dict(result.origins)
-        for check in result.checks:
-            for name in check.columns:
-                derived[name] = [*derived.get(name, []), *_parents(name, check.arguments)]
-        return self.of(result.table, derived)
+    def of_result(self, result: TableResult) -> "SensitiveInTable":
+        return self.of(result.table, result.origins, result.checks)
 
     def hide(self, result: TableResult) -> TableResult:
         """Every result passes through here before it is shown, stored or given to an action."""
         if not self.marks:
             return result
-        table = self.of(result.table, result.origins)
+        table = self.of_result(result)
         checks = [_hidden(check, table) for check in result.checks]
         if result.bad_rows:
-            in_ids = self.in_ids(result)
             found = {
-                key: each.hiding(result.suite) if _tells(each, in_ids) else each
+                key: each.hiding(result.suite) if _tells(each, table) else each
                 for key, each in result.bad_rows.items()
             }
             result = replace(result, bad_rows=found)
@@ -123,18 +129,13 @@ class SensitiveInTable:
                 origins += behind
         return self.source.why(origins)
 
-    def why_in_check(self, column: str, arguments: dict[str, Any]) -> str | None:
-        """The values that a check's parent lacks are of the parent's kind."""
-        return self.why(column) or self.source.why(_parents(column, arguments))
-
     def why_observed(self, check: CheckResult) -> str | None:
         """Why the figure that the check observes may not be shown, if it may not."""
         if check.observed_from is not None:
             return self.source.why(check.observed_from)
         if _OBSERVES_NO_VALUE.fullmatch(check.expectation):
             return None
-        reasons = (self.why_in_check(c, check.arguments) for c in check.columns or [ANY_COLUMN])
-        return next(filter(None, reasons), None)
+        return next(filter(None, map(self.why, check.columns or [ANY_COLUMN])), None)
 
     def is_told_by(self, fields: Iterable[str]) -> bool:
         """Whether a row's id with these fields gives a value away. A quick digest does."""
@@ -168,7 +169,7 @@ def _hidden_groups(
 
 
 def _hidden(check: CheckResult, table: SensitiveInTable) -> CheckResult:
-    why = partial(table.why_in_check, arguments=check.arguments)
+    why = table.why
     check = replace(check, error_detail=None)
     if table.why_observed(check):
         check = replace(check, observed_value=None, bounds=None)
