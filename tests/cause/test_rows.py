@@ -10,14 +10,15 @@ from dq.cause.rows import write_bad_rows
 from dq.model.errors import DqError
 from dq.model.results import Run
 from dq.project.folder import Project
+from tests.support.checking import DAY
 
 
-def exported(db, suite, check="x", name="t"):
+def exported(db, suite, check="x", name="t", day=None):
     db.suite(suite, name)
     project, path = Project.read(db.root), db.root / "bad.jsonl"
     (file,) = project.select([f"db.{name}"])
     write = partial(write_bad_rows, path=path)
-    read_bad_rows(db.settings, project.sources["db"], file, check, Run.by_hand(), write)
+    read_bad_rows(db.settings, project.sources["db"], file, check, Run.by_hand(day), write)
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
@@ -106,3 +107,11 @@ def test_a_column_that_refers_to_a_sensitive_one_is_hidden_in_other_checks_too(s
     suite = "columns: {email: [references: users.email], n: [between: {min_value: 0, name: x}]}"
     assert exported(sqlite, suite) == [{"n": -1}]
     assert sqlite.check(suite).checks[-1].samples.rows == [[-1]]
+
+
+def test_a_dated_check_gives_its_days_rows_and_an_empty_day_is_not_called_good(sqlite):
+    sqlite.table("id INT PRIMARY KEY, day DATE, c INT", [(1, str(DAY), -1), (2, "2020-01-01", -1)])
+    suite = "where: day = '{{ ds }}'\ncolumns: {c: [between: {min_value: 0, name: x}]}"
+    assert [row["id"] for row in exported(sqlite, suite, day=DAY)] == [1]
+    with pytest.raises(DqError, match="no rows to check on 2026-03-02; give the run's --date"):
+        exported(sqlite, suite, day=DAY.replace(day=2))

@@ -179,6 +179,10 @@ def read_bad_rows(
         is_listed = found.query or finding.inspector or finding.bad_rows is not None
         if not is_listed and finding.unexpected_count != 0:
             raise _has_no_rows(check)
+        if suite.is_dated(check) and not (
+            finding.row_count or finding.unexpected_count or suite.allow_empty or check.allow_empty
+        ):
+            raise DqError(f"{suite.id} has no rows to check on {run.date}; give the run's --date")
         if wanted.since and (finding.unexpected_count or 0) > MAX_REMEMBERED:
             raise DqError(
                 f"past {MAX_REMEMBERED:,} bad rows they are only counted, "
