@@ -17,8 +17,6 @@ def accept(root: Path, result: TableResult, checks: Collection[CheckResult], rea
 
     Rows that were accepted keep their reason. Those that are no longer bad leave the file.
     """
-    if not reason.strip():
-        raise DqError("give a reason, for whoever finds these rows later")
     sensitive = sensitive_in(root, result.source).of_result(result)
     by_title = defaultdict(list)
     for each in read_accepted(root, result.id):

@@ -286,3 +286,15 @@ def test_the_command_needs_no_history_and_says_what_it_cannot_accept(sqlite):
     assert "row_count has no rows that can be accepted" in done.stderr
     assert [check.status for check in checked(sqlite).checks] == ["pass", "fail"]
     assert not (sqlite.root / "uncommitted").exists()
+
+
+def test_the_remedy_for_a_key_that_was_marked_later_accepts_nothing_more(sqlite):
+    sqlite.table("email TEXT PRIMARY KEY, c INT", [("ann@example.com", -1)])
+    sqlite.suite(POSITIVE)
+    path = accept_all(sqlite)
+    sqlite.insert("t", [("bob@example.com", -1)])
+    sqlite.suite(f"sensitive: [email]\n{POSITIVE}")
+    (fault,) = lint(Project.read(sqlite.root))
+    assert sqlite.dq(*str(fault).split("`")[1].split()[1:]).returncode == 0
+    assert "@example" not in path.read_text()
+    assert counts(recorded(sqlite)) == ("fail", 1, 1, 0)

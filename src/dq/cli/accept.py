@@ -12,10 +12,13 @@ from dq.report.terminal import safe
 
 def accept(
     target: Annotated[str, typer.Argument(metavar="SOURCE.TABLE")],
-    reason: Annotated[str, typer.Option(help="Why these rows may stay as they are.")],
+    reason: Annotated[str, typer.Option(help="Why these rows may stay as they are.")] = "",
     check: Annotated[
         str | None, typer.Option(help="Its name or title. Default: each check that is broken.")
     ] = None,
+    tidy: Annotated[
+        bool, typer.Option("--tidy", help="Accept nothing: drop mended rows, hide sensitive keys.")
+    ] = False,
     date: Day = None,
 ) -> None:
     """Accept today's bad rows, so that a check passes until any other row is bad."""
@@ -24,6 +27,8 @@ def accept(
     from dq.project.suites import read_suite
     from dq.run import run_suite
 
+    if not (tidy or reason.strip()):
+        raise DqError("give a --reason, for whoever finds these rows later")
     settings, run = Settings.from_env(), Run.by_hand(date.date() if date else None)
     source, file = open_suite(settings, target)
     suite = read_suite(file, run.date, KINDS)
@@ -31,6 +36,9 @@ def accept(
     result = run_suite(settings, source, suite, run)
     if result.error:
         raise DqError(summary(result))
+    if tidy:
+        say(f"Tidied {accepting.accept(settings.root, result, [], reason)}.")
+        return
     chosen = [each for each in result.checks if each.id == named] or result.broken
     listed = {key for key, found in (result.bad_rows or {}).items() if found.ids}
     possible = [each for each in chosen if each.id in listed]

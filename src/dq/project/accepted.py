@@ -81,7 +81,7 @@ def faults_of_accepted(root: Path, suite: Suite, sensitive: SensitiveInTable) ->
             if each.check not in titles:
                 faults.setdefault(f"the suite has no check {each.check!r}", line)
             elif sensitive.is_told_by(fields_of(each.row)):
-                cause = f"this row tells a sensitive value; `dq accept {suite.id}` hides it"
+                cause = f"this row tells a sensitive value; `dq accept {suite.id} --tidy` hides it"
                 faults.setdefault(cause, line)
     except FileError as error:
         return [error]
