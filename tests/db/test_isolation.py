@@ -163,3 +163,11 @@ def test_a_sensitive_field_is_not_shown_through_the_first_item_of_its_parent(db)
     result = db.check("{sensitive: c.ssn, columns: {'c[0]': [length: 1]}}")
     assert result.status == "fail"
     assert "078-05" not in repr(result)
+
+
+@pytest.mark.parametrize(("mark", "column"), [("c", "c[1]"), ("c[1]", "c"), ("c[1].a", "c[1]")])
+def test_an_item_of_a_list_is_sensitive_with_what_holds_it(sqlite, mark, column):
+    sqlite.table("id INT PRIMARY KEY, c JSON", [(1, '[1, {"a": "078-05"}]')])
+    result = sqlite.check({"sensitive": [mark], "columns": {column: [{"length": 1}]}})
+    assert result.status == "fail"
+    assert "078-05" not in repr(result)

@@ -228,6 +228,8 @@ def _overlap(one: str, other: str) -> bool:
 
     def steps(name: str) -> list[str]:
         # To MySQL, [0] of anything but a list is that thing itself.
-        return re.split(r"[.\[]", re.sub(r"\[0+\]", "", loosely(name)))
+        return [loosely(step) for step in re.split(r"[.\[]", re.sub(r"\[0+\]", "", name))]
 
-    return all(a == b for a, b in zip(steps(one), steps(other), strict=False))
+    # In a file's header, brackets are only spelling.
+    readings = ((one, other), (loosely(one), loosely(other)))
+    return any(all(map(str.__eq__, steps(a), steps(b))) for a, b in readings)
