@@ -94,9 +94,8 @@ class Sensitive:
             }
             result = replace(result, bad_rows=found)
         if result.figures:
-            in_ids = self.in_ids(result)
             figures = {
-                check.id: _hidden_groups(groups, result.suite, in_ids, table.why_observed(check))
+                check.id: _hidden_groups(groups, result.suite, table, table.why_observed(check))
                 for check in result.checks
                 if (groups := result.figures.get(check.id))
             }
