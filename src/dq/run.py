@@ -45,6 +45,7 @@ def check_tables(
         results.append(check_table(settings, source, suite, run, refused.get(source.name)))
         if results[-1].login_refused:
             refused[source.name] = results[-1]
+    errors += map(str, Project.read(settings.root).idle_rules(results))
     if record:
         try:
             return RunResult(publish(settings, *results), errors, recorded=True)
@@ -111,7 +112,7 @@ def memories(settings: Settings, suite: Suite, run: Run) -> dict[str, Memory]:
     accepted: dict[str, dict[RowId, dt.datetime]] = defaultdict(dict)
     for each in read_accepted(settings.root, suite.id):
         accepted[each.check][each.row] = each.at
-    titles = Counter(check.title for check in suite.checks)
+    titles = Counter({check.id: check.title for check in suite.checks}.values())
     known = {
         check.id: Memory(
             suite.id.name,

@@ -169,6 +169,8 @@ def read_bad_rows(
     def measured(db: Snapshot) -> T:
         table = db.table(suite.table)
         assert_marks_fit(suite, table)
+        check = suite.settled(table.fields).check_called(called)
+        built = catalogue.build(check, settings.root / PLUGINS)
         marked = sensitive.of(suite.table, derived_columns(db, table), suite.checks)
         batch = Batch(db, table, suite.where, marked)
         scope = Scope(batch, built, check.where, Stream(batch), memory=memory)
@@ -194,7 +196,6 @@ def read_bad_rows(
         raise _has_no_rows(check)
     # Standard output is for results, and a plugin may print.
     with redirect_stdout(sys.stderr):
-        built = catalogue.build(check, settings.root / PLUGINS)
         try:
             return read_giving_way(source, measured, suite, neighbour)
         except ConnectionLost as error:

@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from dq.cli import accept, check, history, init, lint, load, profile, rows, why
+from dq.cli import accept, check, coverage, history, init, lint, load, profile, rows, why
 from dq.cli.common import say
 from dq.model.errors import DqError
 from dq.project.env_file import load_env
@@ -26,6 +26,7 @@ for command in (
     profile.profile,
     lint.lint,
     check.check,
+    coverage.coverage,
     rows.rows,
     why.why,
     accept.accept,

@@ -15,6 +15,12 @@ from dq.project.suites import Check, read_suite
 
 
 def lint(project: Project) -> Iterator[FileError]:
+    """Each fault once, though a rule's is found in each of its tables."""
+    yield from {str(fault): fault for fault in _faults(project)}.values()
+
+
+def _faults(project: Project) -> Iterator[FileError]:
+    idle = list(project.rules)
     yield from all_problems(project)
     yield from problems_of_routes(project.root)
     yield from stray_files(project)
@@ -29,7 +35,9 @@ def lint(project: Project) -> Iterator[FileError]:
             suite = read_suite(suite_file, now().date(), KINDS)
         except FileError as error:
             yield error
+            idle = [rule for rule in idle if rule not in suite_file.rules]
             continue
+        idle = [rule for rule in idle if not (rule in suite_file.rules and rule.names(suite.table))]
         marked = sensitive[suite.id.source].certain.of(suite.table, {}, suite.checks)
         yield from faults_of_accepted(project.root, suite, marked)
         for check in suite.checks:
@@ -37,6 +45,7 @@ def lint(project: Project) -> Iterator[FileError]:
                 _check(check, project.plugins)
             except DqError as error:
                 yield suite.error(check, str(error))
+    yield from (rule.error or rule.idle() for rule in idle)
 
 
 def _check(check: Check, plugins: Path) -> None:

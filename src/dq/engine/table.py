@@ -24,12 +24,13 @@ from dq.engine.measuring import measuring
 from dq.engine.passes import measure
 from dq.engine.scope import Batch, Finding, Measuring, Scope
 from dq.engine.stream import Stream
-from dq.model.errors import DqError
+from dq.model.errors import DqError, FileError
 from dq.model.past import Figures, Past
 from dq.model.results import CheckResult, Run, Snooze, Status, TableResult
 from dq.model.rows import BadRows, Memory, RowId
 from dq.project.sources import Source
 from dq.project.suites import HAS_ROWS, Check, Neighbour, Suite
+from dq.project.suites.model import NO_CHECKS
 
 
 class _Checked(NamedTuple):
@@ -62,7 +63,7 @@ def check_suite(
         result = replace(result, origins=derived_columns(db, own))
         sensitive = suite.sensitive_in_source.of(suite.table, result.origins)
         batch = Batch(db, table, suite.where, sensitive, preview)
-        return _run_checks(batch, suite, plugins, pasts)
+        return _run_checks(batch, settled(suite, table), plugins, pasts)
 
     def count_restart() -> None:
         nonlocal result
@@ -102,6 +103,13 @@ def blank_result(suite: Suite, run: Run) -> TableResult:
         where=suite.where,
         dated=bool(suite.dates_in),
     )
+
+
+def settled(suite: Suite, table: Table) -> Suite:
+    suite = suite.settled(table.fields)
+    if not suite.checks:
+        raise FileError(suite.path, None, f"no rule fits {suite.table}, and {NO_CHECKS}")
+    return suite
 
 
 def assert_marks_fit(suite: Suite, table: Table) -> None:
@@ -218,6 +226,7 @@ def _unchecked(check: Check, error: str) -> CheckResult:
         status=Status.ERROR,
         error=error,
         description=check.description,
+        rule=check.rule.name if check.rule else None,
         severity=check.severity,
         owner=check.owner,
         arguments=check.arguments,

@@ -90,7 +90,8 @@ def _dependent(job: Job, db: Snapshot, preview: Preview, unseen: list[str]) -> l
     for suite in {s.id: s for name in names for s in job.finder.mentioning(name)}.values():
         if suite in job.suites or not (table := db.find(suite.table)):
             continue
-        references = (c for c in suite.checks if c.expectation.endswith("_to_have_a_parent"))
+        fitting = suite.settled(table.fields).checks
+        references = (c for c in fitting if c.expectation.endswith("_to_have_a_parent"))
         if changes(table):
             found.append(replace(suite, allow_empty=True))
         elif checks := [replace(c, allow_empty=True) for c in references if may_orphan(c)]:

@@ -145,6 +145,8 @@ class CheckResult:
     caveat: str | None = None
     """How its meaning may differ on this database."""
     description: str | None = None
+    rule: str | None = None
+    """The file that it came from, if not its suite's."""
     statement: list[str] = field(default_factory=list)
     """What is expected, in GX's words. Every second part is one of the check's arguments."""
     severity: str = "critical"

@@ -7,6 +7,7 @@ result that was stored before its column was marked.
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from itertools import repeat
 from typing import Any, NamedTuple, Protocol
@@ -24,6 +25,7 @@ _OBSERVES_NO_VALUE = re.compile(
     r"|(unique_value_count|proportion_of_(unique|non_null)_values)_to_be_between)"
 )
 _FILE_SUFFIX = re.compile(r"(\.(csv|tsv|txt|json|jsonl|ndjson|gz|xlsx))+$")
+_WILDCARD = re.compile(r"[*?[]")
 _DATE = re.compile(r"\{\{.*?\}\}")
 
 
@@ -34,7 +36,7 @@ class _Check(Protocol):
 
 class Mark(NamedTuple):
     table: str
-    """As its suite writes it, so it may hold a date's placeholder."""
+    """As its suite writes it, so it may hold a date's placeholder. A rule's is a pattern."""
     column: str
     """`ANY_COLUMN` while the suite's `sensitive` cannot be read."""
 
@@ -63,7 +65,7 @@ class Sensitive:
                         return f"`sensitive` cannot be read in a suite of {origin.table}"
                     if origin.column == ANY_COLUMN or _overlap(mark.column, origin.column):
                         return f"{origin.table}.{mark.column} is sensitive"
-            elif len(own) < len(self.marks):
+            elif len(own) < len(self.marks) or any(_WILDCARD.search(m.table) for m in own):
                 cause = f"the view {origin.table}" if origin.table else "its SQL"
                 return f"{cause} cannot be traced, and may read a sensitive column"
         return None
@@ -105,7 +107,7 @@ class Sensitive:
 
     def _marks_of(self, table: str) -> list[Mark]:
         if table not in self._by_table:
-            found = (mark for mark in self.marks if _pattern(mark.table).fullmatch(_bare(table)))
+            found = (mark for mark in self.marks if _names(mark.table, _bare(table)))
             self._by_table[table] = sorted(found)
         return self._by_table[table]
 
@@ -214,6 +216,10 @@ def _without(samples: Samples, reasons: list[str | None]) -> Samples | None:
 def _bare(table: str) -> str:
     """The same for `Orders`, `shop.orders` and `orders.csv`."""
     return _FILE_SUFFIX.sub("", table.casefold()).rpartition(".")[2]
+
+
+def _names(marked: str, table: str) -> bool:
+    return bool(_pattern(marked).fullmatch(table)) or fnmatchcase(table, _bare(marked))
 
 
 @lru_cache(maxsize=4096)

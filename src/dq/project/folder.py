@@ -7,6 +7,8 @@ from typing import Any, Self
 
 from dq.model.errors import DqError, FileError, did_you_mean
 from dq.model.names import SuiteId
+from dq.model.results import TableResult
+from dq.project.rules import RULES, Rule, read_rule
 from dq.project.sources import Source, read_sources
 from dq.project.yaml_file import YamlFile
 
@@ -23,6 +25,8 @@ class SuiteFile:
     owner: str | None = None
     """Its source's, as are `vars`."""
     vars: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    rules: Sequence[Rule] = field(default=(), compare=False)
+    """Those that concern its source."""
 
     @property
     def id(self) -> SuiteId:
@@ -41,6 +45,7 @@ class Project:
     sources: dict[str, Source]
     suites: list[SuiteFile]
     problems: list[FileError]
+    rules: list[Rule] = field(default_factory=list)
 
     @classmethod
     def read(cls, root: Path) -> Self:
@@ -48,6 +53,7 @@ class Project:
             project = cls(root, read_sources(root / "sources.yml"), [], [])
         except FileError as error:
             return cls(root, {}, [], [error])
+        project.rules.extend(rules_in(root, project.sources))
         folders = root / "expectations"
         for path in entries(folders):
             if not path.is_dir():
@@ -98,8 +104,17 @@ class Project:
             if not targets or any(problem.path.with_suffix("").is_relative_to(f) for f in folders)
         ]
 
+    def idle_rules(self, results: Sequence[TableResult]) -> Iterator[FileError]:
+        """Those that fit no table, as far as a run that saw all of their tables can tell."""
+        seen = {SuiteId(each.source, each.suite): each for each in results if each.columns}
+        for rule in self.rules:
+            tables = [seen.get(suite.id) for suite in self.suites if rule in suite.rules]
+            if tables and all(each and not rule.fits(each.table, each.columns) for each in tables):
+                yield rule.idle()
+
     def _add_suites(self, source: Source, folder: Path) -> None:
         found: dict[str, SuiteFile] = {}
+        rules = [rule for rule in self.rules if rule.concerns(source)]
         for path in entries(folder):
             if path.is_dir() or path.suffix.lower() not in {".yml", ".yaml", ".json"}:
                 self._refuse(path, "is not a suite: a suite is a file named <table>.yml")
@@ -107,7 +122,7 @@ class Project:
                 self._refuse(path, f"{found[path.stem].path.name} has the same name; keep one")
             else:
                 found[path.stem] = SuiteFile(
-                    source.name, path.stem, path, owner=source.owner, vars=source.vars
+                    source.name, path.stem, path, owner=source.owner, vars=source.vars, rules=rules
                 )
         if not found:
             self._refuse(
@@ -120,6 +135,10 @@ class Project:
         # Sources may share a folder.
         if str(problem) not in map(str, self.problems):
             self.problems.append(problem)
+
+
+def rules_in(root: Path, sources: Mapping[str, Source]) -> list[Rule]:
+    return [read_rule(path, sources) for path in entries(root / RULES)]
 
 
 def entries(folder: Path) -> Iterator[Path]:

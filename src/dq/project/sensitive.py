@@ -13,8 +13,9 @@ from ruamel.yaml.error import YAMLError
 from dq.model.errors import DqError, FileError
 from dq.model.results import ANY_COLUMN
 from dq.model.sensitive import Mark, Sensitive
-from dq.project.folder import entries
-from dq.project.sources import read_sources
+from dq.project.folder import entries, rules_in
+from dq.project.rules import Rule
+from dq.project.sources import Source, read_sources
 from dq.project.suites.placeholders import unescaped, with_vars
 from dq.project.yaml_file import read_yaml
 
@@ -26,13 +27,24 @@ _TABLE = re.compile(r"""\btable["']?\s*:\s*["']?((?:\{\{.*?\}\}|[^"'#,}\n])+)"""
 
 
 def sensitive_in(root: Path, source: str) -> Sensitive:
-    folder, variables = source, {}
-    with suppress(FileError, KeyError):
-        entry = read_sources(root / "sources.yml")[source]
-        folder, variables = entry.suites_folder, entry.vars
-    files = (path for path in entries(root / "expectations" / folder) if not path.is_dir())
-    marks = (mark for path in files for mark in _marks(path))
-    return Sensitive(frozenset(_filled(mark, variables) for mark in marks))
+    sources = {}
+    with suppress(FileError):
+        sources = read_sources(root / "sources.yml")
+    entry = sources.get(source) or Source.model_construct(name=source)
+    files = (
+        path for path in entries(root / "expectations" / entry.suites_folder) if not path.is_dir()
+    )
+    marks = [mark for path in files for mark in _marks(path)]
+    for rule in rules_in(root, sources):
+        if rule.concerns(entry):
+            marks += _marks_of_rule(rule)
+    return Sensitive(frozenset(_filled(mark, entry.vars) for mark in marks))
+
+
+def _marks_of_rule(rule: Rule) -> list[Mark]:
+    """`has_column` does not narrow them: values are hidden where no database can be asked."""
+    columns = {ANY_COLUMN if rule.error else mark.column for mark in _marks(rule.path)}
+    return [Mark(table, column) for table in rule.applies_to.tables for column in columns]
 
 
 def _filled(mark: Mark, variables: dict[str, Any]) -> Mark:

@@ -64,7 +64,8 @@ class SuiteFinder:
     def _texts(self) -> dict[str, str]:
         def text_of(file: SuiteFile) -> str:
             # Without its NULs, UTF-16 reads well enough.
-            text = file.path.read_text("utf-8", "replace").replace("\0", "")
+            paths = [file.path, *(rule.path for rule in file.rules if not rule.error)]
+            text = " ".join(path.read_text("utf-8", "replace") for path in paths).replace("\0", "")
             text = _ESCAPED_LETTER.sub(lambda found: chr(int(found[0][2:], 16)), text)
             values = " ".join(map(str, file.vars.values())) if "vars." in text else ""
             return f"{file.name} {with_dates(f'{text} {values}', self.date)}".casefold()

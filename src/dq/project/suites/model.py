@@ -1,7 +1,7 @@
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from dq.model.errors import DqError, FileError, did_you_mean
 from dq.model.exact_json import to_json
@@ -9,6 +9,7 @@ from dq.model.names import SuiteId, named_columns
 from dq.model.results import Snooze
 from dq.model.rows import Memory
 from dq.model.sensitive import Sensitive
+from dq.project.rules import Rule, is_among
 from dq.project.suites.file_options import FileOptions
 
 
@@ -27,6 +28,8 @@ class Check:
     by: tuple[str, ...] = ()
     allow_empty: bool = False
     line: int | None = None
+    rule: Rule | None = None
+    """Where it is written, if not in its suite."""
     kind_title: str | None = None
     """What a title calls its kind, in place of GX's name."""
     learns: bool = False
@@ -61,6 +64,9 @@ HAS_ROWS = Check(
 )
 
 
+NO_CHECKS = "the suite has no checks; add some under `columns` or `checks`"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Suite:
     id: SuiteId
@@ -86,13 +92,26 @@ class Suite:
         return any(isinstance(text, str) and text.strip() in self.dates_in for text in texts)
 
     def error(self, check: Check, cause: str) -> FileError:
-        return FileError(self.path, check.line, cause)
+        return FileError(check.rule.path if check.rule else self.path, check.line, cause)
+
+    def settled(self, columns: Collection[str]) -> Self:
+        """Without the checks of rules that ask for a column which the table lacks."""
+        checks: dict[str, Check] = {}
+        for check in self.checks:
+            if check.rule and not is_among(check.rule.applies_to.has_column, columns):
+                continue
+            first = checks.setdefault(check.id, check)
+            if first is not check and first.rule:
+                cause = f"{check.title} is also in {first.rule.name}; give one its own `name`"
+                raise self.error(check, cause)
+        return replace(self, checks=list(checks.values()))
 
     def check_called(self, typed: str) -> Check:
         """By its title as printed, or else its `name`, in any letter case."""
+        checks = {check.id: check for check in self.checks}.values()
         for spelled in (str, str.casefold):
-            titled = [c for c in self.checks if spelled(c.title) == spelled(typed)]
-            named = [c for c in self.checks if c.name and spelled(c.name) == spelled(typed)]
+            titled = [c for c in checks if spelled(c.title) == spelled(typed)]
+            named = [c for c in checks if c.name and spelled(c.name) == spelled(typed)]
             if len(found := titled or named) == 1:
                 return found[0]
             if found:

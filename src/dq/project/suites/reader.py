@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -10,9 +10,10 @@ from pydantic import BeforeValidator, Field
 from dq.model.errors import FileError, did_you_mean
 from dq.model.results import Snooze
 from dq.project.folder import SuiteFile
+from dq.project.rules import Rule
 from dq.project.suites.file_options import FileOptions
 from dq.project.suites.gx_json import restated
-from dq.project.suites.model import Check, Suite
+from dq.project.suites.model import NO_CHECKS, Check, Suite
 from dq.project.suites.placeholders import filled
 from dq.project.suites.syntax import Options, Strict, Syntax, as_list
 from dq.project.yaml_file import Place, YamlFile, read_yaml
@@ -48,6 +49,16 @@ class SuiteKeys(Strict):
     checks: Annotated[list[Any], BeforeValidator(as_list)] = Field([])
 
 
+class RuleKeys(Strict):
+    """What the data of many tables should look like."""
+
+    applies_to: dict[str, Any]
+    description: str | None = None
+    sensitive: Annotated[list[str], BeforeValidator(as_list)] = Field([])
+    columns: dict[str, Annotated[list[Any], BeforeValidator(as_list)]] | None = None
+    checks: Annotated[list[Any], BeforeValidator(as_list)] = Field([])
+
+
 def read_suite(suite_file: SuiteFile, date: dt.date, kinds: Mapping[str, Syntax]) -> Suite:
     """The suite, with `{{ ds }}` and its like filled in for `date`."""
     file = suite_file.built or read_yaml(suite_file.path)
@@ -61,13 +72,19 @@ def read_suite(suite_file: SuiteFile, date: dt.date, kinds: Mapping[str, Syntax]
         if (first := checks.setdefault(check.id, check)) is not check:
             cause = f"{check.title} is repeated from line {first.line}; give one its own `name`"
             raise FileError(file.path, check.line, cause)
-    if not checks:
-        raise file.error((), "the suite has no checks; add some under `columns` or `checks`")
+    shared: list[Check] = []
+    for rule in suite_file.rules:
+        if rule.names(keys.table or suite_file.name):
+            found, dates = _rule_checks(rule, date, kinds, suite_file.vars)
+            shared += (check for check in found if check.id not in checks)
+            dates_in |= dates
+    if not checks and not shared:
+        raise file.error((), NO_CHECKS)
     return Suite(
         id=suite_file.id,
         path=suite_file.path,
         table=keys.table or suite_file.name,
-        checks=list(checks.values()),
+        checks=[*checks.values(), *shared],
         description=keys.description,
         owner=keys.owner or suite_file.owner,
         where=keys.where,
@@ -76,6 +93,22 @@ def read_suite(suite_file: SuiteFile, date: dt.date, kinds: Mapping[str, Syntax]
         sensitive=tuple(keys.sensitive),
         file=file.validate(FileOptions, keys.file, ("file",)),
     )
+
+
+def _rule_checks(
+    rule: Rule, date: dt.date, kinds: Mapping[str, Syntax], variables: Mapping[str, Any]
+) -> tuple[list[Check], dict[str, set[str]]]:
+    if rule.error:
+        raise rule.error
+    file, dates_in = filled(read_yaml(rule.path), date, _dated_keys(kinds), variables)
+    keys = file.validate(RuleKeys, file.content)
+    checks = [
+        replace(check, rule=rule, description=check.description or keys.description)
+        for check in _Reader(file, kinds, is_built=False).checks(keys)
+    ]
+    if not checks and not keys.sensitive:
+        raise file.error((), "the rule has no checks; add some under `columns` or `checks`")
+    return checks, dates_in
 
 
 def _dated_keys(kinds: Mapping[str, Syntax]) -> set[str]:
@@ -97,7 +130,7 @@ class _Reader:
     is_built: bool
     """In code, where an expectation's class may have any name."""
 
-    def checks(self, keys: SuiteKeys) -> Iterator[Check]:
+    def checks(self, keys: SuiteKeys | RuleKeys) -> Iterator[Check]:
         for column, items in (keys.columns or {}).items():
             if not items:
                 raise self.file.error(("columns", column), f"column {column} has no checks")

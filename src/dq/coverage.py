@@ -1,0 +1,95 @@
+"""Which of a source's tables and columns no check reads. It reads only the catalogue."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dq.db import read_giving_way
+from dq.db.errors import ConnectionLost
+from dq.db.snapshot import Snapshot
+from dq.db.table import Table
+from dq.db.users_sql import UsersSql
+from dq.db.writer import is_ours
+from dq.engine.kinds import KINDS
+from dq.model.errors import DqError
+from dq.model.results import now
+from dq.project.folder import Project
+from dq.project.sources import Source
+from dq.project.suites import Check, Suite, read_suite
+from dq.project.suites.finding import SuiteFinder
+
+_ON_SCHEMA = re.compile(r"expect_column_(to_exist|type_to_.*|values_to_be_(of_type|in_type_list))")
+_DAY = re.compile(r"(?<![0-9])20[0-9]{2}(-?)[01][0-9]\1[0-3][0-9](?![0-9])")
+
+
+@dataclass(frozen=True)
+class TableCoverage:
+    source: str
+    table: str
+    has_suite: bool
+    checked: list[str]
+    unchecked: list[str]
+
+
+def coverage(project: Project, source: Source) -> list[TableCoverage]:
+    today = now().date()
+    suites = [read_suite(f, today, KINDS) for f in project.suites if f.source == source.name]
+    finder = SuiteFinder(project, source.name, today, KINDS)
+    try:
+        return read_giving_way(
+            source, lambda db: list(_survey(db, source, suites)), neighbour=finder.named
+        )
+    except ConnectionLost as error:
+        raise DqError(str(error)) from None
+
+
+def percent(tables: list[TableCoverage]) -> float:
+    """Of all columns, those that a check reads."""
+    checked = sum(len(table.checked) for table in tables)
+    return 100 * checked / (checked + sum(len(table.unchecked) for table in tables) or 1)
+
+
+def _survey(db: Snapshot, source: Source, suites: list[Suite]) -> Iterator[TableCoverage]:
+    names = sorted(name for name in db.table_names() if not is_ours(name))
+    if not names:
+        raise DqError(f"found no table in {source.name}: may its user read the database?")
+    suites_of: dict[str, list[Suite]] = defaultdict(list)
+    for suite in suites:
+        found = None if suite.table in names else db.find(suite.table)
+        suites_of[_series(found.name if found and not found.schema else suite.table)].append(suite)
+    days_of: dict[str, list[str]] = defaultdict(list)
+    for name in names:
+        if not source.ignores(name):
+            days_of[_series(name)].append(name)
+    for series, days in days_of.items():
+        table = db.table(days[-1])
+        own = suites_of[series] or suites_of[_series(table.name)]
+        checks = (check for suite in own for check in suite.settled(table.fields).checks)
+        read = {name for check in checks for name in _read_by(check, table, db)}
+        yield TableCoverage(
+            source.name,
+            series if days[1:] else days[0],
+            bool(own),
+            [name for name in table.fields if name in read],
+            [name for name in table.fields if name not in read],
+        )
+
+
+def _series(table: str) -> str:
+    """The same for each day's table."""
+    return _DAY.sub("*", table)
+
+
+def _read_by(check: Check, table: Table, db: Snapshot) -> Iterator[str]:
+    if _ON_SCHEMA.fullmatch(check.expectation):
+        return
+    for column in check.columns:
+        # It may go on into a JSON field.
+        yield from (n for n in table.fields if re.match(rf"{re.escape(n)}($|[.\[])", column, re.I))
+    keys = KINDS[check.expectation].sql if check.expectation in KINDS else ()
+    for key in keys:
+        # `to_where` is about the parent's columns.
+        if key != "to_where" and (text := check.arguments.get(key)):
+            sql = UsersSql.on(db.connection, str(text).replace("{batch}", "dq_batch"))
+            yield from sql.columns_among(table.fields)

@@ -1,0 +1,71 @@
+import pytest
+
+from dq.coverage import coverage, percent
+from dq.engine.lint import lint
+from dq.model.exact_json import to_json
+from dq.model.results import Origin, Run
+from dq.project.folder import Project
+from dq.project.sensitive import sensitive_in
+from dq.run import check_tables
+
+KNOWN = "applies_to: {has_column: store}\ncolumns: {store: [in_set: [1]]}"
+
+
+def run(db):
+    project = Project.read(db.root)
+    arguments = db.settings, project.suites, project.sources.get, Run.by_hand(None)
+    return check_tables(*arguments, problems=project.problems, record=False)
+
+
+def test_a_rule_fills_the_suites_of_tables_that_have_its_column(db):
+    db.table("id INT, store INT", [(1, 1), (2, 7)])
+    db.table("id INT", [1], name="other")
+    db.write("rules/stores.yml", KNOWN)
+    (check,) = db.check("").checks
+    assert (check.unexpected_count, check.rule) == (1, "rules/stores.yml")
+    assert db.check("columns: {store: [in_set: [1, 7]]}").status == "pass"
+    assert db.check("checks: [not_null: id]", "other").status == "pass"
+    assert "no rule fits" in db.check("", "other").error
+
+
+@pytest.mark.parametrize("rule", ["a: [", "checks: [not_null: id]", "applies_to: {sources: bd}"])
+def test_a_broken_rule_is_an_error_of_the_tables(sqlite, rule):
+    sqlite.write("rules/r.yml", rule)
+    assert "r.yml" in sqlite.check("checks: [not_null: id]").error
+
+
+def test_a_rule_for_no_table_is_an_error(sqlite):
+    sqlite.suite("checks: [not_null: id]")
+    sqlite.write("rules/stores.yml", KNOWN)
+    sqlite.write("rules/typo.yml", "applies_to: {tables: x*}\nchecks: [not_null: id]")
+    assert [fault.path.name for fault in lint(Project.read(sqlite.root))] == ["typo.yml"]
+    assert ["applies to no table" in error for error in run(sqlite).errors] == [True, True]
+
+
+def test_staging_shares_suites_rules_and_marks_and_has_its_own_vars(sqlite):
+    sqlite.write(
+        "sources.yml",
+        f"db: {{url: '{sqlite.url}', vars: {{ids: [1]}}, owner: ann}}\n"
+        f"staging: {{url: '{sqlite.url}', suites: db, vars: {{ids: [1, 2, 3]}}}}",
+    )
+    sqlite.suite("columns: {id: [in_set: '{{ vars.ids }}']}")
+    sqlite.write(
+        "rules/r.yml", "applies_to: {sources: db}\nsensitive: c\ncolumns: {c: [length: 2]}"
+    )
+    own, staging = run(sqlite).tables
+    assert (own.owner, [check.status for check in own.checks]) == ("ann", ["fail", "fail"])
+    assert [check.status for check in staging.checks] == ["pass", "fail"]
+    assert "00501" not in to_json([own, staging])
+    assert sensitive_in(sqlite.root, "staging").why([Origin("view", "c", traced=False)])
+    assert "vars.none" in sqlite.check("columns: {id: [in_set: '{{ vars.none }}']}").error
+
+
+def test_coverage_counts_the_columns_that_checks_read(db):
+    db.table("id INT, a INT, b INT", [])
+    for name in ("log_20260301", "log_20260302"):
+        db.table("id INT", [], name=name)
+    db.suite("checks: [not_null: ID, holds: a > 0, expect_column_to_exist: b]")
+    project = Project.read(db.root)
+    tables = coverage(project, project.sources["db"])
+    found = [(table.table, table.has_suite, table.unchecked) for table in tables]
+    assert (found, percent(tables)) == ([("log_*", False, ["id"]), ("t", True, ["b"])], 50)
