@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from dq.db import read_giving_way
@@ -12,9 +12,12 @@ from dq.db.table import Table
 from dq.db.users_sql import UsersSql
 from dq.db.writer import is_ours
 from dq.engine.kinds import KINDS
+from dq.history import History
+from dq.history.surveys import SurveyedTable, record_survey
 from dq.model.errors import DqError
-from dq.model.results import now
+from dq.model.results import TableResult, now
 from dq.project.folder import Project
+from dq.project.settings import Settings
 from dq.project.sources import Source
 from dq.project.suites import Check, Suite, read_suite
 from dq.project.suites.finding import SuiteFinder
@@ -38,10 +41,34 @@ def coverage(project: Project, source: Source) -> list[TableCoverage]:
     finder = SuiteFinder(project, source.name, today, KINDS)
     try:
         return read_giving_way(
-            source, lambda db: list(_survey(db, source, suites)), neighbour=finder.named
+            source, lambda db: list(_tables(db, source, suites)), neighbour=finder.named
         )
     except ConnectionLost as error:
         raise DqError(str(error)) from None
+
+
+def survey(settings: Settings, source: Source, results: Sequence[TableResult]) -> list[str]:
+    """Records the coverage of a database after a run of it, and returns the news."""
+    own = [result for result in results if result.source == source.name]
+    # A folder has no catalogue, and a server that turned the checks away is not asked again.
+    if source.path or not any(r.columns for r in own) or any(r.login_refused for r in own):
+        return []
+    try:
+        tables = [
+            SurveyedTable(
+                each.source,
+                _series(each.table),
+                each.has_suite,
+                len(each.checked) + len(each.unchecked),
+                len(each.checked),
+            )
+            for each in coverage(Project.read(settings.root), source)
+        ]
+        with History.open(settings) as history:
+            tables = record_survey(history, source.name, tables)
+    except DqError as error:
+        return [f"{source.name} was not searched for new tables: {error}"]
+    return [f"{t.source}.{t.name} is a new table, and has no suite" for t in tables if t.is_news]
 
 
 def percent(tables: list[TableCoverage]) -> float:
@@ -50,7 +77,7 @@ def percent(tables: list[TableCoverage]) -> float:
     return 100 * checked / (checked + sum(len(table.unchecked) for table in tables) or 1)
 
 
-def _survey(db: Snapshot, source: Source, suites: list[Suite]) -> Iterator[TableCoverage]:
+def _tables(db: Snapshot, source: Source, suites: list[Suite]) -> Iterator[TableCoverage]:
     names = sorted(name for name in db.table_names() if not is_ours(name))
     if not names:
         raise DqError(f"found no table in {source.name}: may its user read the database?")

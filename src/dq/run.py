@@ -36,19 +36,26 @@ def check_tables(
     """`problems` are the project's own, which may have kept a suite out of `suites`."""
     results, errors = [], [str(problem) for problem in problems]
     refused: dict[str, TableResult] = {}
+    opened: dict[str, Source] = {}
     for suite in suites:
         try:
-            source = open_source(suite.id.source)
+            source = opened[suite.id.source] = open_source(suite.id.source)
         except DqError as error:
             results.append(TableResult.unchecked(suite.id, run, str(error)))
             continue
         results.append(check_table(settings, source, suite, run, refused.get(source.name)))
         if results[-1].login_refused:
             refused[source.name] = results[-1]
-    errors += map(str, Project.read(settings.root).idle_rules(results))
+    project = Project.read(settings.root)
+    errors += map(str, project.idle_rules(results))
     if record:
+        from dq.coverage import survey
+
+        unchecked = {suite.id for suite in project.suites} - {result.id for result in results}
+        whole = sorted(opened.keys() - {suite.source for suite in unchecked})
+        news = [each for name in whole for each in survey(settings, opened[name], results)]
         try:
-            return RunResult(publish(settings, *results), errors, recorded=True)
+            return RunResult(publish(settings, *results), errors, recorded=True, news=news)
         except DqError as error:
             errors.append(str(error))
     return RunResult([result.without_rows() for result in results], errors)

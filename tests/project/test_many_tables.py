@@ -11,10 +11,10 @@ from dq.run import check_tables
 KNOWN = "applies_to: {has_column: store}\ncolumns: {store: [in_set: [1]]}"
 
 
-def run(db):
+def run(db, record=False):
     project = Project.read(db.root)
     arguments = db.settings, project.suites, project.sources.get, Run.by_hand(None)
-    return check_tables(*arguments, problems=project.problems, record=False)
+    return check_tables(*arguments, problems=project.problems, record=record)
 
 
 def test_a_rule_fills_the_suites_of_tables_that_have_its_column(db):
@@ -69,3 +69,17 @@ def test_coverage_counts_the_columns_that_checks_read(db):
     tables = coverage(project, project.sources["db"])
     found = [(table.table, table.has_suite, table.unchecked) for table in tables]
     assert (found, percent(tables)) == ([("log_*", False, ["id"]), ("t", True, ["b"])], 50)
+
+
+def test_a_new_table_with_no_suite_is_news_and_no_failure(sqlite):
+    sqlite.suite("checks: [not_null: id]")
+    sqlite.table("id INT", [], name="old")
+    assert run(sqlite, record=True).news == []
+    sqlite.table("id INT", [], name="loyalty")
+    result = run(sqlite, record=True)
+    assert (result.success, result.news) == (True, ["db.loyalty is a new table, and has no suite"])
+    page = (sqlite.settings.site_dir / "index.html").read_text()
+    assert "25% of the columns" in page
+    assert "no suite:</b> loyalty<" in page
+    sqlite.suite("allow_empty: true\nchecks: [not_null: id]", "loyalty")
+    assert run(sqlite, record=True).news == []

@@ -69,6 +69,8 @@ def check(
         print(junit(result.tables, result.errors))
     elif result.tables:
         terminal.show_results(result.tables)
+    for news in result.news:
+        say(terminal.safe(f"note: {news}"))
     if result.recorded:
         say_report(settings)
     for error in result.errors:

@@ -185,3 +185,15 @@ check_changes = sa.Table(
     sa.Index("check_changes_by_suite", "source", "suite", "checked_at"),
     sa.Index("check_changes_by_kind", "mended_after", "checked_at"),
 )
+
+# A source's tables at its last survey. Those of its first survey have no `appeared_at`.
+surveyed_tables = sa.Table(
+    "surveyed_tables",
+    metadata,
+    sa.Column("source", sa.Text, nullable=False, index=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("has_suite", sa.Boolean, nullable=False),
+    sa.Column("column_count", sa.Integer, nullable=False),
+    sa.Column("checked_count", sa.Integer, nullable=False),
+    sa.Column("appeared_at", UtcTime),
+)

@@ -273,6 +273,8 @@ class RunResult:
     errors: list[str]
     """What went wrong outside any one table."""
     recorded: bool = False
+    news: list[str] = field(default_factory=list)
+    """Worth hearing of, and no failure."""
 
     @property
     def status(self) -> Status:

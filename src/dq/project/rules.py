@@ -16,9 +16,9 @@ RULES = "rules"
 class AppliesTo(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
-    sources: Names = Field([], min_length=1)
-    tables: Names = Field(["*"], min_length=1)
-    has_column: str | None = Field(None, min_length=1)
+    sources: Names = Field(default=[], min_length=1)
+    tables: Names = Field(default=["*"], min_length=1)
+    has_column: str | None = Field(default=None, min_length=1)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 
 from dq.history import History
+from dq.history.surveys import surveyed
 from dq.history.trends import trends
 from dq.model import wording
 from dq.model.names import SuiteId
@@ -63,6 +64,7 @@ def front_page(history: History, tables: Sequence[Standing], faults: Sequence[st
         counts={state: count for state, count in counts.items() if count},
         rows=rows,
         news=news_of(history, [row.present for row in rows if row.present]),
+        surveyed=surveyed(history, {row.suite.source for row in rows}),
         trends=trends(history.connection),
         retired=[each.suite for each in tables if each.is_retired],
     )

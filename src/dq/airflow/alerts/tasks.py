@@ -9,6 +9,7 @@ from airflow.sdk import BaseOperator
 from dq.airflow.alerts.hooks import deliver
 from dq.airflow.loading import LoadFileOperator
 from dq.airflow.operators import ProblemOperator, TableOperator
+from dq.airflow.survey import survey_sources
 from dq.alerts.heartbeat import beat
 from dq.alerts.observations import Observation, Outcome, of_load, of_past_day, of_table
 from dq.alerts.sending import Faults, is_of_past_day, send_alerts, with_owner
@@ -66,6 +67,8 @@ def alert(settings: Settings, run: Run, ended: Sequence[Ended]) -> Faults:
     if errors:
         with faults.noted():
             publish(settings, *errors)
+    with faults.noted():
+        survey_sources(settings, run, list(results.values()))
     return faults
 
 
