@@ -112,6 +112,7 @@ def network_for(stack, **published_ports):
 def replace_the_examples(stack):
     project = stack.folder / "great_expectations"
     shutil.rmtree(project / "expectations")
+    shutil.rmtree(project / "rules", ignore_errors=True)
     for dag in (stack.folder / "airflow/dags").glob("*.py"):
         if dag.name != "quality.py":
             dag.unlink()
