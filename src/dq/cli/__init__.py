@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from dq.cli import accept, check, coverage, history, init, lint, load, profile, rows, why
+from dq.cli import accept, check, coverage, history, import_, init, lint, load, profile, rows, why
 from dq.cli.common import say
 from dq.model.errors import DqError
 from dq.project.env_file import load_env
@@ -34,6 +34,7 @@ for command in (
     load.load,
 ):
     app.command()(command)
+app.command("import")(import_.import_)
 
 
 class _Output(io.FileIO):

@@ -42,13 +42,13 @@ def _faults(project: Project) -> Iterator[FileError]:
         yield from faults_of_accepted(project.root, suite, marked)
         for check in suite.checks:
             try:
-                _check(check, project.plugins)
+                lint_check(check, project.plugins)
             except DqError as error:
                 yield suite.error(check, str(error))
     yield from (rule.error or rule.idle() for rule in idle)
 
 
-def _check(check: Check, plugins: Path) -> None:
+def lint_check(check: Check, plugins: Path) -> None:
     if check.short:
         KINDS[check.expectation].check_arguments(check.arguments)
     else:

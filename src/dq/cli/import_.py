@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dq.cli.common import open_project, open_source, say
+from dq.model.wording import counted
+from dq.project.settings import Settings
+from dq.report import terminal
+
+
+def import_(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    source: Annotated[str, typer.Argument(metavar="SOURCE")],
+) -> None:
+    """Write suites from dbt's schema.yml or from SodaCL, and list what cannot be carried over."""
+    from dq.importing import import_tests
+
+    project = open_project(Settings.from_env())
+    imported = import_tests(files, project, open_source(project, source))
+    for path, checks in imported.written.items():
+        print(terminal.safe(f"Wrote {path}: {counted(checks, 'check')}"))
+    for left in imported.left:
+        print(terminal.safe(f"Not carried over: {left}"))
+    found = counted(imported.carried + len(imported.left), "test")
+    print(
+        f"Carried over {imported.carried} of {found}{'' if imported.written else '; nothing new'}"
+    )
+    if imported.case_may_differ:
+        say(
+            "note: here letter case counts in sets, patterns, references and unique, "
+            "though your collation may ignore it; unique takes ignore_case: true"
+        )
+    if imported.written:
+        say(f"\nRead the suites, then run: dq check {source}")

@@ -1,0 +1,72 @@
+"""Turns the tests of dbt and Soda into suites. It opens no database."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dq.db.connecting import url_of
+from dq.engine.kinds import KINDS
+from dq.importing.common import Test
+from dq.importing.dbt import dbt_tests, is_dbt
+from dq.importing.saving import NewSuite
+from dq.importing.soda import is_soda, soda_tests
+from dq.model.errors import DqError, FileError
+from dq.model.results import now
+from dq.project.folder import Project
+from dq.project.sources import Source
+from dq.project.suites import Check
+from dq.project.suites.finding import SuiteFinder
+from dq.project.yaml_file import read_yaml
+
+_DIALECTS = {"postgresql": "postgres", "sqlite": "sqlite", "bigquery": "bigquery"}
+
+
+@dataclass
+class Imported:
+    carried: int = 0
+    """How many tests now have checks, new or not."""
+    left: list[FileError] = field(default_factory=list)
+    written: dict[Path, int] = field(default_factory=dict)
+    """Each new suite, with its number of checks."""
+    case_may_differ: bool = False
+    """The other tool compared text by the server's collation, and a new check does so exactly."""
+
+
+def import_tests(paths: list[Path], project: Project, source: Source) -> Imported:
+    backend = "sqlite" if source.path else url_of(source).get_backend_name()
+    dialect = _DIALECTS.get(backend, "mysql")
+    finder = SuiteFinder(project, source.name, now().date(), KINDS)
+    imported, suites = Imported(), dict[str, NewSuite]()
+    for test in list(_tests(paths, dialect)):
+        if test.table not in suites:
+            suites[test.table] = NewSuite(
+                project, source.name, test.table, _checks(finder, test.table)
+            )
+        try:
+            suites[test.table].add(test.translate())
+            imported.carried += 1
+        except DqError as error:
+            imported.left.append(test.file.error(test.place, f"{test.title}: {error}"))
+    for suite in suites.values():
+        if suite.proposals:
+            imported.written[suite.write()] = len(suite.proposals)
+            imported.case_may_differ |= dialect == "mysql" and suite.compares_text
+    return imported
+
+
+def _tests(paths: list[Path], dialect: str) -> Iterator[Test]:
+    files = [read_yaml(path) for path in paths]
+    for file in files:
+        if not isinstance(file.content, dict) or not (is_dbt(file) or is_soda(file)):
+            cause = "has neither dbt's models, sources, seeds or snapshots, nor Soda's `checks for`"
+            raise FileError(file.path, None, cause)
+    yield from dbt_tests([file for file in files if is_dbt(file)], dialect)
+    for file in files:
+        if not is_dbt(file):
+            yield from soda_tests(file, dialect)
+
+
+def _checks(finder: SuiteFinder, table: str) -> list[Check]:
+    """Those on all of the table's rows."""
+    suites = finder.of_table(table, str) if table else []
+    return [check for suite in suites if not suite.where for check in suite.checks]
