@@ -9,6 +9,7 @@ from dq.model.results import Run, now
 from dq.model.wording import finding, sentence
 from dq.project.folder import Project
 from dq.run import check_table, publish
+from tests.support.loading import loaded, refusal, rows
 
 DATED = "where: \"'{{ ds }}' > '2000'\"\n"
 
@@ -142,3 +143,29 @@ def test_with_no_group_at_all_the_rule_still_judges(sqlite):
 )
 def test_other_kinds_refuse_it(sqlite, check):
     assert "takes no `by`" in sqlite.check(f"checks: [{check}]").error
+
+
+@pytest.mark.parametrize(
+    ("declared", "path", "values"),
+    [
+        ("DATE", "", ["2026-03-01", "2026-03-02"]),
+        ("TIMESTAMP NULL", "", ["2026-03-01 10:00:00", "2026-03-01 11:00:00"]),
+        ("DECIMAL(5, 2)", "", ["1.50", "2.00"]),
+        ("BOOLEAN", "", [True, False]),
+        ("JSON", ".s", ['{"s": "a"}', '{"s": 1}']),
+    ],
+)
+def test_a_group_of_any_type_is_known_again_and_missed(any_db, declared, path, values):
+    any_db.suite(f"checks: [row_count: {{min_value: 1, by: c{path}}}]")
+    for rows in (values, values[:1]):
+        any_db.table(f"c {declared}", rows)
+        ((check,),) = (result.checks for result in publish(any_db.settings, checked(any_db)))
+    assert (check.error, check.unexpected_count, check.checked_count) == (None, 1, 2)
+
+
+def test_a_load_that_would_empty_a_group_is_refused(sqlite):
+    sqlite.table("id INT PRIMARY KEY, store TEXT", [])
+    sqlite.suite("checks: [row_count: {min_value: 1, by: store}, steady: growth]")
+    loaded(sqlite, "id,store\n1,north\n2,south\n")
+    refusal(sqlite, "id,store\n1,north\n2,north\n")
+    assert rows(sqlite, "store") == [("north",), ("south",)]
