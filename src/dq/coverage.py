@@ -111,7 +111,7 @@ def _series(table: str) -> str:
 def _read_by(check: Check, table: Table, db: Snapshot) -> Iterator[str]:
     if _ON_SCHEMA.fullmatch(check.expectation):
         return
-    for column in check.columns:
+    for column in (*check.columns, *check.by):
         # It may go on into a JSON field.
         yield from (n for n in table.fields if re.match(rf"{re.escape(n)}($|[.\[])", column, re.I))
     keys = KINDS[check.expectation].sql if check.expectation in KINDS else ()

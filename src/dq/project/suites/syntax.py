@@ -41,8 +41,8 @@ class Options(Strict):
         "critical", description="Below critical, a broken check only warns."
     )
     where: str | None = Field(None, description="A SQL condition: check only these rows.")
-    by: Annotated[list[str], BeforeValidator(as_list)] = Field(
-        [], min_length=1, description="Judge it for each value of this column, or these."
+    by: Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=str | list[str])] = (
+        Field([], min_length=1, description="Judge it for each value of this column, or these.")
     )
     allow_empty: bool = Field(False, description="Having no row or value to judge is fine.")
     owner: str | None = Field(None, description="Who answers for it, if not the table's owner.")
