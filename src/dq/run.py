@@ -141,7 +141,7 @@ def _pasts(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Past | Dq
     asking = [check for check in suite.checks if check.learns or check.by]
     if not asking:
         return {}
-    from dq.history import History, database
+    from dq.history import History
     from dq.history.groups import GroupHistory
     from dq.history.readings import readings
 
@@ -159,8 +159,6 @@ def _pasts(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Past | Dq
         return Past(at, readings(history.connection, suite.id, check.id, run))
 
     try:
-        if not database.may_exist(settings.history_url.get_secret_value()):
-            return {check.id: Past(at) for check in asking}
         with History.open(settings) as history:
             return {check.id: past(history, check) for check in asking}
     except DqError as error:

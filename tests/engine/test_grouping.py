@@ -157,8 +157,8 @@ def test_other_kinds_refuse_it(sqlite, check):
 )
 def test_a_group_of_any_type_is_known_again_and_missed(any_db, declared, path, values):
     any_db.suite(f"checks: [row_count: {{min_value: 1, by: c{path}}}]")
-    for rows in (values, values[:1]):
-        any_db.table(f"c {declared}", rows)
+    for some in (values, values[:1]):
+        any_db.table(f"c {declared}", some)
         ((check,),) = (result.checks for result in publish(any_db.settings, checked(any_db)))
     assert (check.error, check.unexpected_count, check.checked_count) == (None, 1, 2)
 
