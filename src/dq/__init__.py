@@ -21,6 +21,7 @@ def check(
 ) -> RunResult:
     """Checks each `SOURCE` or `SOURCE.TABLE`, or else the whole project, as `dq check` does.
 
+    A target may be a pattern, such as `shop.sales_*`.
     `suite` is checked in place of one table's suite file. `date` is what `{{ ds }}` stands for.
     `record` keeps the results in the history, and updates the report.
 

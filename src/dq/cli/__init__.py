@@ -4,7 +4,7 @@ import atexit
 import gc
 import io
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -35,6 +35,23 @@ for command in (
 ):
     app.command()(command)
 app.command("import")(import_.import_)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"dq {version('dq-stack')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 class _Output(io.FileIO):

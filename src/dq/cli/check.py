@@ -8,7 +8,7 @@ import typer
 from dq.cli.common import Day, Format, needing_airflow, open_project, open_source, say, say_report
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
-from dq.model.results import Run, RunResult
+from dq.model.results import Run, RunResult, Status
 from dq.project.folder import SuiteFile
 from dq.project.routes import Recipient
 from dq.project.settings import Settings
@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 
 def check(
     targets: Annotated[
-        list[str] | None, typer.Argument(metavar="[SOURCE[.TABLE]]...", help="Default: all.")
+        list[str] | None,
+        typer.Argument(
+            metavar="[SOURCE[.TABLE]]...", help="Or patterns, as in 'shop.sales_*'. Default: all."
+        ),
     ] = None,
     date: Day = None,
     output: Annotated[Literal[Format, "junit"], typer.Option("--format")] = "text",
@@ -29,6 +32,9 @@ def check(
     alert: Annotated[
         bool, typer.Option("--alert", help="Send alerts, and call DQ_HEARTBEAT_URL.")
     ] = False,
+    fail_on: Annotated[
+        Literal["warn", "fail"], typer.Option(help="With warn, a warning too exits 1.")
+    ] = "fail",
 ) -> None:
     """Check tables against their suites."""
     from dq.run import check_tables, publishing_faults
@@ -66,7 +72,7 @@ def check(
     if output == "json":
         print(to_json({"status": result.status, "tables": result.tables, "errors": result.errors}))
     elif output == "junit":
-        print(junit(result.tables, result.errors))
+        print(junit(result.tables, result.errors, Status(fail_on)))
     elif result.tables:
         terminal.show_results(result.tables)
     for news in result.news:
@@ -75,6 +81,9 @@ def check(
         say_report(settings)
     for error in result.errors:
         say(f"error: {error}")
+    if result.status is Status.WARN and fail_on == "warn":
+        say("failing on a warning, as --fail-on asks")
+        raise typer.Exit(Status.FAIL.exit_code)
     raise typer.Exit(result.status.exit_code)
 
 

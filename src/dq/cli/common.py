@@ -24,14 +24,14 @@ CheckName = Annotated[str, typer.Option("--check", help="Its name, or its title 
 Format = Literal["text", "json"]
 
 
-def open_project(settings: Settings) -> Project:
+def open_project(settings: Settings, even_if_broken: bool = False) -> Project:
     if not settings.root.is_dir():
         raise DqError(
             f"there is no project in {settings.root}; "
             "`dq init` starts one, and GE_ROOT_DIR names another folder"
         )
     project = Project.read(settings.root)
-    if project.problems and not project.sources:
+    if project.problems and not (project.sources or even_if_broken):
         raise project.problems[0]
     return project
 
@@ -64,7 +64,9 @@ def open_suite(settings: Settings, target: str) -> tuple[Source, SuiteFile]:
     project = open_project(settings)
     if target in project.sources:
         raise DqError(f"name one table, as in {target}.TABLE")
-    (suite,) = project.select([target])
+    suite, *others = project.select([target])
+    if others:
+        raise DqError(f"{target!r} matches several tables; name one, such as {suite.id}")
     return open_source(project, suite.source), suite
 
 

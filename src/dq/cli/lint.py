@@ -9,7 +9,7 @@ def lint() -> None:
     """Find mistakes in sources.yml, alerts.yml and the suites, without opening a database."""
     from dq.engine.lint import lint
 
-    project = open_project(Settings.from_env())
+    project = open_project(Settings.from_env(), even_if_broken=True)
     faults = list(lint(project))
     for fault in faults:
         print(fault)

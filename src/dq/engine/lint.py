@@ -1,10 +1,11 @@
 """Finds what is wrong with a project without opening a database."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from dq.engine.kinds import KINDS
-from dq.model.errors import DqError, FileError
+from dq.model.errors import FileError
 from dq.model.results import now
 from dq.project.accepted import faults_of_accepted, stray_files
 from dq.project.dags import all_problems
@@ -16,13 +17,16 @@ from dq.project.suites import Check, read_suite
 
 def lint(project: Project) -> Iterator[FileError]:
     """Each fault once, though a rule's is found in each of its tables."""
-    yield from {str(fault): fault for fault in _faults(project)}.values()
+    faults = (each for fault in _faults(project) for each in fault.each)
+    yield from {str(fault): fault for fault in faults}.values()
 
 
 def _faults(project: Project) -> Iterator[FileError]:
     idle = list(project.rules)
     yield from all_problems(project)
     yield from problems_of_routes(project.root)
+    if not project.sources:
+        return
     yield from stray_files(project)
     sensitive = {source: sensitive_in(project.root, source) for source in project.sources}
     for source in project.sources.values():
@@ -32,7 +36,9 @@ def _faults(project: Project) -> Iterator[FileError]:
             yield from faults_of_actions(source, project)
     for suite_file in project.suites:
         try:
-            suite = read_suite(suite_file, now().date(), KINDS)
+            suite = read_suite(
+                suite_file, now().date(), KINDS, partial(_check, plugins=project.plugins)
+            )
         except FileError as error:
             yield error
             idle = [rule for rule in idle if rule not in suite_file.rules]
@@ -40,11 +46,6 @@ def _faults(project: Project) -> Iterator[FileError]:
         idle = [rule for rule in idle if not (rule in suite_file.rules and rule.names(suite.table))]
         marked = sensitive[suite.id.source].certain.of(suite.table, {}, suite.checks)
         yield from faults_of_accepted(project.root, suite, marked)
-        for check in suite.checks:
-            try:
-                lint_check(check, project.plugins)
-            except DqError as error:
-                yield suite.error(check, str(error))
     yield from (rule.error or rule.idle() for rule in idle)
 
 

@@ -42,12 +42,9 @@ def all_problems(project: Project) -> list[FileError]:
 def _plan(project: Project, dag_id: str, sources: list[Source]) -> DagPlan:
     names = [source.name for source in sources]
     problems = list(_problems_of(project, names))
-    try:
-        schedule = _shared_schedule(sources)
-    except DqError as error:
-        schedule = FALLBACK_SCHEDULE
-        cause = f"the schedule of {', '.join(names)}: {error}"
-        problems.append(FileError(project.root / "sources.yml", None, cause))
+    faults = list(_faults_of_schedules(sources))
+    problems += [FileError(project.root / "sources.yml", None, cause) for cause in faults]
+    schedule = sources[0].schedule if sources and not faults else FALLBACK_SCHEDULE
 
     suites: dict[str, SuiteFile] = {}
     for suite in project.suites:
@@ -80,10 +77,13 @@ def _problems_of(project: Project, sources: list[str]) -> Iterator[FileError]:
                 yield FileError(project.root / "sources.yml", None, cause)
 
 
-def _shared_schedule(sources: list[Source]) -> str | None:
-    schedule, *others = {source.schedule for source in sources} or {FALLBACK_SCHEDULE}
-    if others:
-        raise DqError("sources that share a dag_id must have the same schedule")
-    if schedule is not None:
-        next_time(schedule, now())
-    return schedule
+def _faults_of_schedules(sources: list[Source]) -> Iterator[str]:
+    if len({source.schedule for source in sources}) > 1:
+        names = ", ".join(source.name for source in sources)
+        yield f"the schedule of {names}: sources that share a dag_id must have the same schedule"
+    for source in sources:
+        try:
+            if source.schedule is not None:
+                next_time(source.schedule, now())
+        except DqError as error:
+            yield f"the schedule of {source.name}: {error}"

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
@@ -77,32 +79,44 @@ class Project:
         return self.root / "expectations" / name
 
     def select(self, targets: Sequence[str]) -> list[SuiteFile]:
-        """The suites that `SOURCE` and `SOURCE.TABLE` name, or all of them when none is named."""
+        """The suites that `SOURCE` and `SOURCE.TABLE` name or match, or else all of them."""
         if not self.sources:
             raise DqError(
                 "sources.yml names no source; write a source's name, and its `url` below it"
             )
         known = [*self.sources, *(str(suite.id) for suite in self.suites)]
+        chosen = set()
         for target in targets:
-            if target not in known:
+            is_pattern = self._is_pattern(target)
+            found = {s.id for s in self.suites if _picks(target, s.id, is_pattern)}
+            if is_pattern and not found:
+                raise DqError(f"no source or suite matches the pattern {target!r}")
+            if not is_pattern and target not in known:
                 raise DqError(
                     f"no source or suite is named {target!r}{did_you_mean(target, known)}"
                 )
-        return [
-            suite
-            for suite in self.suites
-            if not targets or suite.source in targets or str(suite.id) in targets
-        ]
+            chosen |= found
+        return [suite for suite in self.suites if not targets or suite.id in chosen]
 
     def problems_of(self, targets: Sequence[str]) -> list[FileError]:
         """The problems that may hide a suite which `targets` would otherwise select."""
-        folders = [self.root / "expectations" / target for target in targets]
-        folders += map(self.folder_of, targets)
-        return [
-            problem
-            for problem in self.problems
-            if not targets or any(problem.path.with_suffix("").is_relative_to(f) for f in folders)
-        ]
+
+        def hides(path: Path, source: str, target: str) -> bool:
+            folder, is_pattern = self.folder_of(source), self._is_pattern(target)
+            if path.parent == folder:
+                hidden = SuiteId(source, path.name.partition(".")[0])
+                return target == source or (is_pattern and _picks(target, hidden, is_pattern))
+            # A fault of a whole folder may hide any table.
+            reaches = "." not in target or fnmatchcase(source, target.partition(".")[0])
+            is_folders = path.with_suffix("") in {folder, folder.with_name(source)}
+            return is_folders and (reaches if is_pattern else target == source)
+
+        pairs = list(product(self.sources, targets))
+        return [p for p in self.problems if not targets or any(hides(p.path, *x) for x in pairs)]
+
+    def _is_pattern(self, target: str) -> bool:
+        """A suite's own name may hold a pattern's signs."""
+        return bool(set(target) & set("*?[")) and all(str(s.id) != target for s in self.suites)
 
     def idle_rules(self, results: Sequence[TableResult]) -> Iterator[FileError]:
         """Those that fit no table, as far as a run that saw all of their tables can tell."""
@@ -139,6 +153,13 @@ class Project:
 
 def rules_in(root: Path, sources: Mapping[str, Source]) -> list[Rule]:
     return [read_rule(path, sources) for path in entries(root / RULES)]
+
+
+def _picks(target: str, suite: SuiteId, is_pattern: bool) -> bool:
+    if not is_pattern:
+        return target in {suite.source, str(suite)}
+    names = [str(suite)] if "." in target else [suite.source, suite.name]
+    return any(fnmatchcase(name, target) for name in names)
 
 
 def entries(folder: Path) -> Iterator[Path]:

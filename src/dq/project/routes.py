@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 from pydantic_settings import SettingsConfigDict
 
+from dq.model.errors import Mistakes
 from dq.model.results import Status
 from dq.project.settings import FromEnvironment
 from dq.project.yaml_file import read_yaml
@@ -97,13 +98,15 @@ def recipients_of(*routes: Route) -> list[Recipient]:
 
 
 def owners_routes(root: Path) -> dict[str, Route]:
-    routes = {}
+    routes, mistakes = {}, Mistakes()
     for path in sorted(root.glob("alerts.y*ml")):
-        file = read_yaml(path)
+        file = read_yaml(path, mistakes)
         if not isinstance(file.content, dict | None):
             raise file.error(
                 (), "expected an owner's name, with `url`, `slack` or `email` below it"
             )
         for owner, written in (file.content or {}).items():
-            routes[owner] = file.validate(Route, written, (owner,))
+            with mistakes.noted():
+                routes[owner] = file.validate(Route, written, (owner,))
+    mistakes.raise_any()
     return routes

@@ -1,17 +1,23 @@
 """sources.yml: the databases and folders to check."""
 
 import re
+from collections.abc import Iterator
 from datetime import timedelta
 from fnmatch import fnmatchcase
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from dq.model.durations import duration
-from dq.model.errors import did_you_mean
+from dq.model.errors import DqError, FileError, Mistakes
+from dq.model.names import slug
+from dq.model.results import now
 from dq.project.env_file import filled_in
-from dq.project.yaml_file import read_yaml
+from dq.project.schedule import next_time
+from dq.project.yaml_file import YamlFile, read_yaml
 
 
 def _seconds_or_duration(written: object) -> timedelta:
@@ -99,23 +105,35 @@ class Source(_Entry):
 
 
 def read_sources(path: Path) -> dict[str, Source]:
-    file = read_yaml(path)
+    mistakes = Mistakes()
+    file = read_yaml(path, mistakes)
     if not isinstance(file.content, dict | None):
         raise file.error((), "names no source; write a source's name, and its `url` below it")
     sources = {}
     for name, written in (file.content or {}).items():
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,100}", name):
-            raise file.error((name,), "a source's name may hold only letters, digits, _ and -")
+            cause = "a source's name may hold only letters, digits, _ and -"
+            mistakes.append(file.error((name,), cause))
         if isinstance(written, dict):
-            written = {"dag_id": f"{name}_quality"} | written
-        keys = dict(file.validate(_Entry, written, (name,)))
-        if keys["path"]:
-            keys["path"] = path.parent.absolute() / keys["path"]
-        sources[name] = Source.model_construct(name=name, **keys)
-    lenders = [name for name, source in sources.items() if source.suites is None]
-    for name, source in sources.items():
-        if source.suites is not None and source.suites not in lenders:
-            hint = did_you_mean(source.suites, lenders)
-            cause = f"suites: {source.suites!r} is not a source with suites of its own{hint}"
-            raise file.error((name, "suites"), cause)
+            written = {"dag_id": f"{slug(name)}_quality"} | written
+        with mistakes.noted():
+            keys = dict(file.validate(_Entry, written, (name,)))
+            if keys["path"]:
+                keys["path"] = path.parent.absolute() / keys["path"]
+            sources[name] = Source.model_construct(name=name, **keys)
+    if mistakes:
+        # On its own, a wrong schedule is a fault of one DAG, and keeps nothing from being checked.
+        mistakes += _wrong_schedules(file)
+    mistakes.raise_any()
     return sources
+
+
+def _wrong_schedules(file: YamlFile) -> Iterator[FileError]:
+    for place in file.lines:
+        if place[1:] == ("schedule",) or (place[1:-1] == ("checked_elsewhere",)):
+            schedule = reduce(getitem, place, file.content)
+            try:
+                if isinstance(schedule, str):
+                    next_time(schedule, now())
+            except DqError as error:
+                yield file.error(place, f"the schedule of {place[0]}: {error}")

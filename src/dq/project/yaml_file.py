@@ -1,19 +1,21 @@
 """Reads the user's YAML: numbers keep every digit, and every value knows its line."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from ruamel.yaml.reader import ReaderError
 
-from dq.model.errors import FileError, did_you_mean
+from dq.model.errors import FileError, Mistakes, did_you_mean
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 50
@@ -53,21 +55,46 @@ class YamlFile:
         try:
             return model.model_validate(value)
         except ValidationError as invalid:
-            # A mistyped key also leaves the right one missing, and is the more useful to hear of.
-            fault = min(invalid.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-            key = str(fault["loc"][0]) if fault["loc"] else ""
-            if fault["type"] in {"extra_forbidden", "missing"} and fault["loc"][1:]:
-                key, known = ".".join(map(str, fault["loc"])), []
-            if fault["type"] == "extra_forbidden":
-                cause = f"unknown key {key!r}{did_you_mean(key, known)}"
-            elif fault["type"] == "missing":
-                cause = f"{key} is missing"
-            else:
-                cause = f"{key}: {fault['msg'].removeprefix('Value error, ')}".removeprefix(": ")
-            raise self.error((*place, *fault["loc"]), cause) from None
+            faults = invalid.errors()
+        # A mistyped key also leaves the right one missing, and is the more useful to hear of.
+        unknown = [fault for fault in faults if fault["type"] == "extra_forbidden"]
+        others = [
+            f for f in faults if f not in unknown and not (unknown and f["type"] == "missing")
+        ]
+        # A value that fits none of several types has a fault for each.
+        causes: dict[tuple[int, str], str] = {}
+        for fault in unknown + others:
+            key, cause = _cause(fault, known)
+            causes.setdefault((self.line((*place, *fault["loc"])), key), cause)
+        first, *first.others = (FileError(self.path, n, cause) for (n, _), cause in causes.items())
+        raise first
+
+    def salvage(self, model: type[Model], value: object, mistakes: Mistakes) -> Model:
+        """The keys that are sound, of a model that needs none of them."""
+        with mistakes.noted():
+            return self.validate(model, value)
+        sound = {}
+        for key, item in value.items() if isinstance(value, dict) else ():
+            with suppress(ValidationError):
+                model.model_validate({key: item})
+                sound[key] = item
+        return model.model_validate(sound)
 
 
-def read_yaml(path: Path) -> YamlFile:
+def _cause(fault: ErrorDetails, known: list[str]) -> tuple[str, str]:
+    """The key that is at fault, and why."""
+    key = str(fault["loc"][0]) if fault["loc"] else ""
+    if fault["type"] in {"extra_forbidden", "missing"} and fault["loc"][1:]:
+        key, known = ".".join(map(str, fault["loc"])), []
+    if fault["type"] == "extra_forbidden":
+        return key, f"unknown key {key!r}{did_you_mean(key, known)}"
+    if fault["type"] == "missing":
+        return key, f"{key} is missing"
+    return key, f"{key}: {fault['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+
+
+def read_yaml(path: Path, mistakes: Mistakes | None = None) -> YamlFile:
+    """With `mistakes`, repeated keys are noted there and passed over."""
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = MAX_DEPTH
     try:
@@ -83,7 +110,12 @@ def read_yaml(path: Path) -> YamlFile:
     except MarkedYAMLError as error:
         raise _syntax_error(path, error) from None
     builder = _Builder(path)
-    return YamlFile(path, builder.build(root, ()) if root else None, builder.lines)
+    content = builder.build(root, ()) if root else None
+    if mistakes is None:
+        builder.repeats.raise_any()
+    else:
+        mistakes += builder.repeats
+    return YamlFile(path, content, builder.lines)
 
 
 def _too_deep(path: Path) -> FileError:
@@ -114,6 +146,7 @@ class _Builder:
         self.path = path
         self.lines: dict[Place, int] = {}
         self.values = 0
+        self.repeats = Mistakes()
 
     def build(self, node: Node, place: Place) -> Any:
         self.values += 1
@@ -140,7 +173,9 @@ class _Builder:
                 raise FileError(self.path, line, 'put a value that starts with { in "quotes"')
             if key.value in mapping:
                 first = self.lines[*place, key.value]
-                raise FileError(self.path, line, f"{key.value!r} is repeated from line {first}")
+                cause = f"{key.value!r} is repeated from line {first}"
+                self.repeats.append(FileError(self.path, line, cause))
+                continue
             self.lines[*place, key.value] = line
             mapping[key.value] = self.build(value, (*place, key.value))
         merged = mapping.pop("<<", [])

@@ -12,8 +12,10 @@ _CHECKABLE = "the table can be checked"
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def junit(results: Sequence[TableResult], problems: Sequence[str]) -> str:
-    """A test suite for each table and a test case for each check. A warning passes."""
+def junit(
+    results: Sequence[TableResult], problems: Sequence[str], fail_on: Status = Status.FAIL
+) -> str:
+    """A test suite for each table and a test case for each check."""
     root = xml.Element("testsuites", name="dq")
     refused = set()
     for result in results:
@@ -27,7 +29,8 @@ def junit(results: Sequence[TableResult], problems: Sequence[str]) -> str:
         if result.login_refused:
             refused.add(result.source)
         for check in result.checks:
-            _case(suite, check.title, check.status, finding(check))
+            status = Status.FAIL if check.status is fail_on else check.status
+            _case(suite, check.title, status, finding(check))
         if result.schema_changes:
             xml.SubElement(suite, "system-out").text = "\n".join(result.schema_changes)
     if problems:

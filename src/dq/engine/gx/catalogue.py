@@ -165,7 +165,8 @@ def build(check: Check, plugins: Path) -> GxCheck:
     kind = _find(check.expectation, plugins)
     known = argument_names(kind)
     if unknown := [key for key in check.arguments if key not in known]:
-        raise DqError(f"unknown argument {unknown[0]!r}{did_you_mean(unknown[0], known)}")
+        causes = (f"unknown argument {key!r}{did_you_mean(key, known)}" for key in unknown)
+        raise DqError("; ".join(causes))
     ours = _beyond_gx(kind)
     for_gx = {key: _without_decimals(v) for key, v in check.arguments.items() if key not in ours}
     for key in ("min_value", "max_value"):

@@ -55,7 +55,8 @@ def filled(
                 dates_in[text.strip()] = used
             return text
         except DqError as error:
-            raise file.error(place, str(error)) from None
+            mistakes.append(file.error(place, str(error)))
+            return value
 
     return YamlFile(file.path, fill(file.content, ()), file.lines, unfilled), dates_in
 

@@ -1,13 +1,13 @@
 """Turns a suite's file into a `Suite`, or says on which line it is wrong."""
 
 import datetime as dt
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from dq.model.errors import FileError, did_you_mean
+from dq.model.errors import DqError, FileError, Mistakes, did_you_mean
 from dq.model.results import Snooze
 from dq.project.folder import SuiteFile
 from dq.project.rules import Rule
@@ -52,32 +52,42 @@ class SuiteKeys(Strict):
 class RuleKeys(Strict):
     """What the data of many tables should look like."""
 
-    applies_to: dict[str, Any]
+    applies_to: dict[str, Any] = {}
     description: str | None = None
     sensitive: Annotated[list[str], BeforeValidator(as_list)] = Field([])
     columns: dict[str, Annotated[list[Any], BeforeValidator(as_list)]] | None = None
     checks: Annotated[list[Any], BeforeValidator(as_list)] = Field([])
 
 
-def read_suite(suite_file: SuiteFile, date: dt.date, kinds: Mapping[str, Syntax]) -> Suite:
-    """The suite, with `{{ ds }}` and its like filled in for `date`."""
-    file = suite_file.built or read_yaml(suite_file.path)
+def read_suite(
+    suite_file: SuiteFile,
+    date: dt.date,
+    kinds: Mapping[str, Syntax],
+    verify: Callable[[Check], None] = lambda check: None,
+) -> Suite:
+    """The suite, with `{{ ds }}` and its like filled in for `date`. `verify` may refuse a check."""
+    mistakes = Mistakes()
+    file = suite_file.built or read_yaml(suite_file.path, mistakes)
     if suite_file.built or suite_file.path.suffix.lower() == ".json":
         file = restated(file)
     file, dates_in = filled(file, date, _dated_keys(kinds), suite_file.vars)
-    reader = _Reader(file, kinds, is_built=suite_file.built is not None)
-    keys = file.validate(SuiteKeys, {} if file.content is None else file.content)
+    reader = _Reader(file, kinds, verify, is_built=suite_file.built is not None)
+    keys = file.salvage(SuiteKeys, {} if file.content is None else file.content, mistakes)
     checks: dict[str, Check] = {}
-    for check in reader.checks(keys):
+    for check in reader.checks(keys, mistakes):
         if (first := checks.setdefault(check.id, check)) is not check:
             cause = f"{check.title} is repeated from line {first.line}; give one its own `name`"
-            raise FileError(file.path, check.line, cause)
+            mistakes.append(FileError(file.path, check.line, cause))
+    with mistakes.noted():
+        options = file.validate(FileOptions, keys.file, ("file",))
     shared: list[Check] = []
     for rule in suite_file.rules:
         if rule.names(keys.table or suite_file.name):
-            found, dates = _rule_checks(rule, date, kinds, suite_file.vars)
-            shared += (check for check in found if check.id not in checks)
-            dates_in |= dates
+            with mistakes.noted():
+                found, dates = _rule_checks(rule, date, kinds, suite_file.vars, verify)
+                shared += (check for check in found if check.id not in checks)
+                dates_in |= dates
+    mistakes.raise_any()
     if not checks and not shared:
         raise file.error((), NO_CHECKS)
     return Suite(
@@ -91,21 +101,23 @@ def read_suite(suite_file: SuiteFile, date: dt.date, kinds: Mapping[str, Syntax]
         dates_in=dates_in,
         allow_empty=keys.allow_empty,
         sensitive=tuple(keys.sensitive),
-        file=file.validate(FileOptions, keys.file, ("file",)),
+        file=options,
     )
 
 
 def _rule_checks(
-    rule: Rule, date: dt.date, kinds: Mapping[str, Syntax], variables: Mapping[str, Any]
+    rule: Rule, date: dt.date, kinds: Mapping[str, Syntax], variables: Mapping[str, Any], verify: Callable[[Check], None]
 ) -> tuple[list[Check], dict[str, set[str]]]:
     if rule.error:
         raise rule.error
-    file, dates_in = filled(read_yaml(rule.path), date, _dated_keys(kinds), variables)
-    keys = file.validate(RuleKeys, file.content)
+    mistakes = Mistakes()
+    file, dates_in = filled(read_yaml(rule.path), date, _dated_keys(kinds), variables, mistakes)
+    keys = file.salvage(RuleKeys, file.content, mistakes)
     checks = [
         replace(check, rule=rule, description=check.description or keys.description)
-        for check in _Reader(file, kinds, is_built=False).checks(keys)
+        for check in _Reader(file, kinds, verify, is_built=False).checks(keys, mistakes)
     ]
+    mistakes.raise_any()
     if not checks and not keys.sensitive:
         raise file.error((), "the rule has no checks; add some under `columns` or `checks`")
     return checks, dates_in
@@ -127,17 +139,21 @@ def _dated_keys(kinds: Mapping[str, Syntax]) -> set[str]:
 class _Reader:
     file: YamlFile
     kinds: Mapping[str, Syntax]
+    verify: Callable[[Check], None]
     is_built: bool
     """In code, where an expectation's class may have any name."""
 
-    def checks(self, keys: SuiteKeys | RuleKeys) -> Iterator[Check]:
+    def checks(self, keys: SuiteKeys | RuleKeys, mistakes: Mistakes) -> Iterator[Check]:
         for column, items in (keys.columns or {}).items():
             if not items:
-                raise self.file.error(("columns", column), f"column {column} has no checks")
+                cause = f"column {column} has no checks"
+                mistakes.append(self.file.error(("columns", column), cause))
             for index, item in enumerate(items):
-                yield self._check(item, ("columns", column, index), column)
+                with mistakes.noted():
+                    yield self._check(item, ("columns", column, index), column)
         for index, item in enumerate(keys.checks):
-            yield self._check(item, ("checks", index), None)
+            with mistakes.noted():
+                yield self._check(item, ("checks", index), None)
 
     def _check(self, item: object, place: Place, column: str | None) -> Check:
         name, written = self._name_and_value(item, place)
@@ -167,7 +183,7 @@ class _Reader:
         if len({each.lower() for each in options.by}) < len(options.by):
             raise self.file.error((*inside, "by"), "`by` names a column twice")
         arguments = {key: written[key] for key in written if key not in Options.model_fields}
-        return Check(
+        check = Check(
             expectation=kind.expectation,
             arguments=arguments,
             name=options.name or self._own_name(kind, arguments),
@@ -183,6 +199,11 @@ class _Reader:
             learns=kind.learns,
             short=bool(short),
         )
+        try:
+            self.verify(check)
+        except DqError as error:
+            raise self.file.error(place, str(error)) from None
+        return check
 
     def _own_name(self, kind: Syntax, arguments: dict[str, Any]) -> str | None:
         """With its placeholders, so that it is the same check on every day."""
