@@ -7,7 +7,7 @@ columns:
   customer_id: [not_null, unique]
   first_name: [not_blank]
   email:
-    - unique
+    - unique: {ignore_case: true}
     - matches: '^[^@ ]+@[^@ ]+$'
   zip_code:
     - matches: "^[0-9]{5}$"

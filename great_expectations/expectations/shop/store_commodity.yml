@@ -12,3 +12,10 @@ columns:
   quantity:
     - between: {min_value: 0}
   counted_on: [not_null]
+
+checks:
+  - holds:
+      name: stock is worth under a million
+      description: More than that is most likely a barcode in the quantity.
+      condition: price * quantity < 1000000
+      where: quantity > 0

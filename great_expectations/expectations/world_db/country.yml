@@ -22,12 +22,10 @@ columns:
 
 checks:
   - row_count: {min_value: 230, max_value: 260}
-  - sql:
+  - references:
       name: capital lies in its country
-      query: |
-        SELECT k.Code, k.Name, c.Name AS Capital, c.CountryCode
-        FROM {batch} k JOIN city c ON c.ID = k.Capital
-        WHERE c.CountryCode <> k.Code
+      columns: [Capital, Code]
+      to: [city.ID, city.CountryCode]
   - sql:
       name: has a document in countryinfo
       query: |

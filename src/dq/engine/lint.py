@@ -34,11 +34,10 @@ def _faults(project: Project) -> Iterator[FileError]:
             from dq.engine.gx.actions import faults_of_actions
 
             yield from faults_of_actions(source, project)
+    verify = partial(_check, plugins=project.plugins)
     for suite_file in project.suites:
         try:
-            suite = read_suite(
-                suite_file, now().date(), KINDS, partial(_check, plugins=project.plugins)
-            )
+            suite = read_suite(suite_file, now().date(), KINDS, verify)
         except FileError as error:
             yield error
             idle = [rule for rule in idle if rule not in suite_file.rules]

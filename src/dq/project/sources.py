@@ -12,7 +12,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from dq.model.durations import duration
-from dq.model.errors import DqError, FileError, Mistakes
+from dq.model.errors import DqError, FileError, Mistakes, did_you_mean
 from dq.model.names import slug
 from dq.model.results import now
 from dq.project.env_file import filled_in
@@ -121,6 +121,14 @@ def read_sources(path: Path) -> dict[str, Source]:
             if keys["path"]:
                 keys["path"] = path.parent.absolute() / keys["path"]
             sources[name] = Source.model_construct(name=name, **keys)
+    lenders = [
+        name for name in file.content or {} if not (name in sources and sources[name].suites)
+    ]
+    for name, source in sources.items():
+        if source.suites is not None and source.suites not in lenders:
+            hint = did_you_mean(source.suites, lenders)
+            cause = f"suites: {source.suites!r} is not a source with suites of its own{hint}"
+            mistakes.append(file.error((name, "suites"), cause))
     if mistakes:
         # On its own, a wrong schedule is a fault of one DAG, and keeps nothing from being checked.
         mistakes += _wrong_schedules(file)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from dq.model.errors import DqError, did_you_mean
+from dq.model.errors import DqError, Mistakes, did_you_mean
 from dq.project.yaml_file import Place, YamlFile
 
 _VARIABLE = re.compile(r"\$(\$*\{[A-Za-z_][^{}]*\})")
@@ -14,7 +14,11 @@ _VAR = re.compile(r"\{\{\s*vars\.([^{}]*?)\s*\}\}")
 
 
 def filled(
-    file: YamlFile, date: dt.date, dated_keys: Collection[str], variables: Mapping[str, Any]
+    file: YamlFile,
+    date: dt.date,
+    dated_keys: Collection[str],
+    variables: Mapping[str, Any],
+    mistakes: Mistakes,
 ) -> tuple[YamlFile, dict[str, set[str]]]:
     """`{{ ds }}` and its like count only under `dated_keys`, and `${NAME}` is refused anywhere.
 

@@ -70,7 +70,7 @@ def read_suite(
     file = suite_file.built or read_yaml(suite_file.path, mistakes)
     if suite_file.built or suite_file.path.suffix.lower() == ".json":
         file = restated(file)
-    file, dates_in = filled(file, date, _dated_keys(kinds), suite_file.vars)
+    file, dates_in = filled(file, date, _dated_keys(kinds), suite_file.vars, mistakes)
     reader = _Reader(file, kinds, verify, is_built=suite_file.built is not None)
     keys = file.salvage(SuiteKeys, {} if file.content is None else file.content, mistakes)
     checks: dict[str, Check] = {}
@@ -106,7 +106,11 @@ def read_suite(
 
 
 def _rule_checks(
-    rule: Rule, date: dt.date, kinds: Mapping[str, Syntax], variables: Mapping[str, Any], verify: Callable[[Check], None]
+    rule: Rule,
+    date: dt.date,
+    kinds: Mapping[str, Syntax],
+    variables: Mapping[str, Any],
+    verify: Callable[[Check], None],
 ) -> tuple[list[Check], dict[str, set[str]]]:
     if rule.error:
         raise rule.error
