@@ -34,7 +34,7 @@ def _faults(project: Project) -> Iterator[FileError]:
             from dq.engine.gx.actions import faults_of_actions
 
             yield from faults_of_actions(source, project)
-    verify = partial(_check, plugins=project.plugins)
+    verify = partial(lint_check, plugins=project.plugins)
     for suite_file in project.suites:
         try:
             suite = read_suite(suite_file, now().date(), KINDS, verify)

@@ -52,7 +52,7 @@ class SuiteKeys(Strict):
 class RuleKeys(Strict):
     """What the data of many tables should look like."""
 
-    applies_to: dict[str, Any] = {}
+    applies_to: dict[str, Any] = Field({})
     description: str | None = None
     sensitive: Annotated[list[str], BeforeValidator(as_list)] = Field([])
     columns: dict[str, Annotated[list[Any], BeforeValidator(as_list)]] | None = None
