@@ -34,11 +34,17 @@ def checking_city(stack):
             session.stdin.close()
 
 
-def results(stack):
-    """Each stored result's status, by run and table."""
+def tries(stack):
+    """Each stored result's run, table and status, the oldest first."""
     with psycopg.connect(stack.settings["DQ_HISTORY_URL"].replace("+psycopg", "")) as history:
-        rows = history.execute("SELECT run_id, suite, status FROM results")
-        return {(run_id, suite): status for run_id, suite, status in rows}
+        return history.execute(
+            "SELECT run_id, suite, status FROM results ORDER BY revision"
+        ).fetchall()
+
+
+def results(stack):
+    """The status of each run's last result for each table."""
+    return {(run_id, suite): status for run_id, suite, status in tries(stack)}
 
 
 def assert_only_checked_tables_are_green(stack, run_id):
@@ -79,5 +85,5 @@ def surviving(stack):
     assert results(stack).items() > stored.items()
     assert results(stack)[run_id, "city"] in {"fail", "error"}
     assert stack.pages() > pages
-    assert sum(key.startswith("validations/") for key in stack.pages()) == len(results(stack))
+    assert sum(key.startswith("validations/") for key in stack.pages()) == len(tries(stack))
     assert_pages_are_whole(stack)

@@ -11,7 +11,7 @@ pytestmark = [pytest.mark.docker, pytest.mark.faults]
 def test_a_backup_brings_everything_back_into_empty_volumes(stack):
     def held():
         rows = stack.call("scripts/mysql", typed="SELECT * FROM kept; CHECKSUM TABLE city")
-        return rows, stack.settings, stack.pages(), stack.runs(), results(stack)
+        return rows, dict(stack.settings), stack.pages(), stack.runs(), results(stack)
 
     stack.call("scripts/mysql", typed="CREATE TABLE kept AS SELECT 'still here' AS note")
     before = held()
