@@ -10,6 +10,7 @@ from tests.support.mid_run import (
     checking_city,
     results,
     surviving,
+    tries,
 )
 from tests.support.stacks import CHECKS, CITY, TABLES, run_id_in
 
@@ -85,7 +86,7 @@ def test_twenty_runs_triggered_at_once_each_keep_their_results(stack):
         runs = list(pool.map(lambda _: stack.trigger(), range(20)))
     assert [stack.wait(run_id, 1800) for run_id in runs] == ["success"] * 20
     assert results(stack).keys() >= {(run_id, table) for run_id in runs for table in TABLES}
-    assert sum(key.startswith("validations/") for key in stack.pages()) == len(results(stack))
+    assert sum(key.startswith("validations/") for key in stack.pages()) == len(tries(stack))
 
 
 def test_a_lost_env_locks_nothing_out(stack):
