@@ -19,7 +19,7 @@ up: ## Build and start the stack, and run the checks once; WORKERS=3 adds worker
 run: ## Run the first source's DAG, or SOURCE=... or DAG=..., and print the results
 	@scripts/run
 
-profile: ## Write suites for the tables of SOURCE=..., and run them
+profile: ## Write suites for the tables of SOURCE=..., or UPDATE=1 them, and run them
 	@scripts/profile
 
 accept: ## Accept the bad rows of TABLE=..., or of its CHECK=..., for a REASON=...

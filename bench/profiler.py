@@ -26,6 +26,7 @@ from dq.profile import Failed, profile
 from dq.profile.daily import daily_series, prefix_of
 from dq.project.folder import Project, SuiteFile
 from dq.project.suites import read_suite
+from dq.run import accepted_memories
 
 OLDER_SHARE = 0.8
 
@@ -94,6 +95,7 @@ class Copy:
             raise SystemExit(f"{table}: {outcome.error}")
         file = SuiteFile("db", outcome.path.stem, outcome.path)
         suite = read_suite(file, Run.by_hand().date, KINDS)
+        suite = replace(suite, memories=accepted_memories(root, suite, Run.by_hand()))
         kinds = [proposal.kind for proposal in outcome.draft.checks]
         pairs = zip(suite.checks, kinds, strict=True)
         return replace(suite, checks=[c for c, kind in pairs if kind not in {"steady", "fresh"}])
@@ -140,7 +142,7 @@ def copied(url):
 def measure(copy, seed, shares, tell):
     figures = Counter()
     suites = {}
-    series = daily_series(copy.tables, Run.by_hand().date, KINDS)
+    series = daily_series(copy.tables, Run.by_hand().date)
     for table in copy.tables:
         if series.get(prefix_of(table), table) != table:
             continue

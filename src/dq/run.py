@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dq.model.errors import DqError
@@ -111,16 +112,12 @@ def run_suite(
     return sensitive.hide(check_suite(source, suite, run, plugins, pasts, preview_of, neighbour))
 
 
-def memories(settings: Settings, suite: Suite, run: Run) -> dict[str, Memory]:
-    """By each check's id. With no history to ask, the accepted rows are all that is known."""
-    from dq.history import History, database
-    from dq.history.rows import RowHistory
-
+def accepted_memories(root: Path, suite: Suite, run: Run) -> dict[str, Memory]:
     accepted: dict[str, dict[RowId, dt.datetime]] = defaultdict(dict)
-    for each in read_accepted(settings.root, suite.id):
+    for each in read_accepted(root, suite.id):
         accepted[each.check][each.row] = each.at
     titles = Counter({check.id: check.title for check in suite.checks}.values())
-    known = {
+    return {
         check.id: Memory(
             suite.id.name,
             day=run.date if suite.is_dated(check) else None,
@@ -129,6 +126,14 @@ def memories(settings: Settings, suite: Suite, run: Run) -> dict[str, Memory]:
         )
         for check in suite.checks
     }
+
+
+def memories(settings: Settings, suite: Suite, run: Run) -> dict[str, Memory]:
+    """By each check's id. With no history to ask, the accepted rows are all that is known."""
+    from dq.history import History, database
+    from dq.history.rows import RowHistory
+
+    known = accepted_memories(settings.root, suite, run)
     # Recording the result will tell of a history that is down.
     with suppress(DqError):
         if database.may_exist(settings.history_url.get_secret_value()):

@@ -58,15 +58,14 @@ def test_rows_that_break_the_schema_are_allowed_for_and_told_of(db):
     )
     written = Written(db)
     assert sorted(written.outcome.draft.problems) == [
-        "1 row of 3 breaks the foreign key (few) to p; "
-        "its check allows that many until you take out `mostly`",
+        "1 row of 3 breaks the foreign key (few) to p; accepted",
         "3 rows of 3 break the foreign key (every) to p; its check is written as a comment",
     ]
     assert "# 1 row of 3 breaks the foreign key" in written.text
     assert "# - references: p.id" in written.text
 
     db.sql("UPDATE t SET few = 8 WHERE id = 2")
-    assert broken(db) == ["few: references", "few, n in p"]
+    assert broken(db) == ["few: references", "few, n: references"]
 
 
 def test_columns_that_cannot_be_null_are_read_in_full(db):

@@ -41,9 +41,13 @@ columns:
     - between: {min_value: 0, max_value: 500, severity: warning}  # all within 1 to 200
 
 checks:
-  - expect_table_columns_to_match_set: [id, status, total]
+  - has_columns:
+      types:
+        id: integer
+        status: text
+        total: real
   - row_count: {min_value: 50, severity: warning}  # 100 now
-  - steady: {severity: warning}  # the row count, against its own history
+  - steady: {of: growth, severity: warning}  # rows added in a day, against its own history
 """
     )
 
@@ -229,7 +233,7 @@ def test_a_second_run_keeps_the_users_suite_and_shows_what_it_lacks(sqlite):
     mine = "table: t\nsensitive: plan\ncolumns:\n  ID: [unique: {name: mine}]\n  plan: not_blank\n"
     path = sqlite.suite(mine, name="mine")
     added = run_profile(sqlite)["t"].additions
-    assert [file.read_text() for file in path.parent.iterdir()] == [mine]
+    assert [file.read_text() for file in path.parent.glob("*.yml")] == [mine]
     assert [each.kind for each in added.proposals if each.column == "id"] == ["not_null"]
     assert "not_null" not in [each.kind for each in added.proposals if each.column == "plan"]
     assert "free" not in added.as_yaml()

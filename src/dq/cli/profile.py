@@ -8,7 +8,7 @@ from dq.project.settings import Settings
 from dq.report import terminal
 
 if TYPE_CHECKING:
-    from dq.profile import Profiled
+    from dq.profile import Profiled, Updated
 
 
 def profile(
@@ -21,6 +21,9 @@ def profile(
         list[str] | None,
         typer.Option(metavar="[TABLE.]COLUMN", help="Require a value in it. Can be repeated."),
     ] = None,
+    update: Annotated[
+        bool, typer.Option("--update", help="Take new and dropped columns into the suites.")
+    ] = False,
 ) -> None:
     """Write suites from a source's schema and data. Where there is one, show what it lacks."""
     from rich.markup import escape
@@ -45,7 +48,7 @@ def profile(
     outcomes = []
     try:
         chosen = (table if dot else None, exclude or [], not_null or [])
-        for outcome in profiler.profile(project, source, *chosen, show_progress):
+        for outcome in profiler.profile(project, source, *chosen, show_progress, update):
             bar.stop()
             outcomes.append(outcome)
             if isinstance(outcome, profiler.Failed):
@@ -54,13 +57,26 @@ def profile(
                         f"error: {name}.{outcome.table} was not profiled: {outcome.error}"
                     )
                 )
+            elif isinstance(outcome, profiler.Updated):
+                _show_update(name, outcome)
             else:
                 _show(name, outcome)
     finally:
         bar.stop()
-    if any(isinstance(each, profiler.Profiled) and not each.additions for each in outcomes):
+    wrote = any(isinstance(each, profiler.Profiled) and not each.additions for each in outcomes)
+    if wrote or any(isinstance(each, profiler.Updated) and each.done for each in outcomes):
         say(f"\nRead the suites, then run: dq check {name}")
+    elif update:
+        say("No suite was changed.")
     raise typer.Exit(2 if any(isinstance(each, profiler.Failed) for each in outcomes) else 0)
+
+
+def _show_update(source: str, updated: "Updated") -> None:
+    if updated.done:
+        lines = [f"Updated {updated.path}:", *(f"  {change}" for change in updated.done)]
+        print("\n".join(map(terminal.safe, lines)), flush=True)
+    for problem in updated.left:
+        say(terminal.safe(f"warning: {source}.{updated.table}: {problem}"))
 
 
 def _show(source: str, profiled: "Profiled") -> None:

@@ -8,10 +8,13 @@ from dq.model.wording import counted
 from dq.profile.yaml_text import inline, visible, yaml_lines
 from dq.project.suites.placeholders import undated
 
+HAS_COLUMNS = "has_columns"
+HEADING = "# Profiled on "
+
 _WIDTH = 100
 # A list is broken at the first comma beyond this.
 _WRAP = 76
-_BARE_ARGUMENTS = {"to", "value_set", "column_list", "column_set"}
+_BARE_ARGUMENTS = {"to", "value_set", "column_list"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Proposal:
     """Where it is None, the check stands under `checks`."""
     disabled: bool = False
     """It cannot pass on today's data, so it is written as a comment."""
+    has_bad_rows: bool = False
+    """Today's are to be accepted."""
     problem: str | None = None
     """What the user should hear of in the terminal too."""
 
@@ -55,7 +60,7 @@ class Draft:
 
     def as_suite(self, file_name: str) -> str:
         rows = counted(self.rows, "row")
-        lines = [f"# Profiled on {rows}. The schema's rules are critical; guesses warn."]
+        lines = [f"{HEADING}{rows}. The schema's rules are critical; guesses warn."]
         if self.series:
             lines += yaml_lines({"table": undated(self.series) + "{{ yesterday_ds_nodash }}"})
         elif file_name != self.table:
@@ -95,6 +100,9 @@ def _check(proposal: Proposal, indent: str) -> list[str]:
     written: Any = arguments
     if len(arguments) == 1 and arguments.keys() <= _BARE_ARGUMENTS:
         (written,) = arguments.values()
+    if proposal.kind == HAS_COLUMNS:
+        # A line for each column, so that a migration is a small diff.
+        return [indent + line for line in yaml_lines([{proposal.kind: arguments}])]
     start = f"{indent}# " if proposal.disabled else indent
     comment = f"  # {visible(proposal.evidence)}" if proposal.evidence else ""
     (line,) = yaml_lines([{proposal.kind: inline(written)} if arguments else proposal.kind])

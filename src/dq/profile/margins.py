@@ -7,12 +7,6 @@ RARE = 0.001
 """What has this share of a column or less may be a mistake, and is pointed out."""
 
 
-def share_good(bad: int, total: int) -> Decimal:
-    """The highest `mostly` that passes with so many bad rows, and fails with one more."""
-    digits = len(str(total))
-    return Decimal((total - bad) * 10**digits // total).scaleb(-digits).normalize()
-
-
 def share_expected(bad: int, total: int) -> Decimal | None:
     """For a rule with a few exceptions: a `mostly` that allows half as many again, and chance."""
     if total < 50 or bad > total / 10:

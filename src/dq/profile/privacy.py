@@ -17,7 +17,6 @@ _PERSONAL_VALUE = re.compile(
     r"|\$(2[aby]|argon2\w*|[156])\$.+|pbkdf2.+|eyJ[\w-]+\..+|[sp]k[_-]\w{16,}"  # hashes and tokens
 )
 _NAMES_SOMEONE = re.compile(r"\w (by|to|for|from|with|on) [A-Z]")  # Assigned to Okonkwo
-_NOT_A_VALUE = {"id", "count", "at", "verified", "length"}
 
 
 def is_about_people(table: str, columns: Iterable[str]) -> bool:
@@ -28,23 +27,41 @@ def is_about_people(table: str, columns: Iterable[str]) -> bool:
 
 def has_personal_name(name: str, about_people: bool) -> bool:
     said = words(name)
-    if re.search("(session|tax|national|passport|login|email)id$", "".join(said)):
+    if re.search("(session|tax|vat|national|passport|login|email)id$", "".join(said)):
         return True
-    if not said or said[-1] in _NOT_A_VALUE or is_flag(name):
+    if not said or is_flag(name):
         return False
+    if said[-1] in vocabulary.FACTS_ABOUT:
+        return is_category(name) and not vocabulary.TRAITS.isdisjoint(said)
     return bool(
-        vocabulary.PERSONAL.intersection(said)
+        _has_personal_head(said)
+        or vocabulary.PERSONAL.intersection(said)
         or vocabulary.PERSONAL_RUN_TOGETHER.search("".join(said))
         or (about_people and said[-1] in vocabulary.PERSONAL_IN_PEOPLE and not is_category(name))
         or (said[-1] == "name" and vocabulary.PEOPLE.intersection(said))
     )
 
 
+def _has_personal_head(said: list[str]) -> bool:
+    """For words with other uses: `pay_rate` is someone's pay, and `pay_button` is a button."""
+    *before, head = said
+    while before and head in vocabulary.FORMS:
+        *before, head = before
+    if head in {"cc", "card"}:
+        return not vocabulary.OF_A_CARD.isdisjoint(said) or said[-1] == "cc"
+    is_of_an_order = head in vocabulary.EARNINGS and {"tax", "discount"}.intersection(before)
+    return head in vocabulary.PERSONAL_AS_HEAD and not is_of_an_order
+
+
 def lists_people(tally: Tally, values: Collection[str]) -> bool:
     """Whether the values are people, as those of `approved_by` are, and not ids of their rows."""
     if not tally.is_text or tally.numbers or tally.moments or tally.nested:
         return False
-    said = words(tally.column.name)
+    return names_people(tally.column.name, values)
+
+
+def names_people(column: str, values: Collection[str]) -> bool:
+    said = words(column)
     if said[1:] and said[-1] == "name":
         said.pop()
     named_so = said[-1:] == ["by"] or not vocabulary.PEOPLE.isdisjoint(said[-1:])

@@ -15,28 +15,31 @@ from dq.model.scales import Scale
 from dq.model.wording import counted
 from dq.profile.catalogue import Catalogue, keys_among
 from dq.profile.draft import Proposal, guess
-from dq.profile.margins import share_good
-from dq.profile.stated import disabled, stated
+from dq.profile.stated import allowing, disabled, stated
 from dq.profile.tally import Tally
 from dq.profile.words import IDENTIFIERS, SELF_REFERENCES, is_identifier, words
 from dq.project.suites.placeholders import undated
 
 _MAX_CANDIDATES = 3
 _MAX_ORPHAN_SHARE = 0.05
+_SMALL = 1000
 _NAMES = {"name", "title"}
 
 
 def declared_reference(db: Snapshot, table: Table, key: ForeignKey, child: Tally) -> Proposal:
     parent = ".".join(filter(None, [key.parent.schema, key.parent.table]))
     rule = f"the foreign key ({', '.join(key.child.columns)}) to {parent}"
-    # `references` takes one column, and reads a dot as the end of the table's name.
-    as_query = len(key.child.columns) > 1 or "." in f"{key.parent.schema}{key.parent.table}"
-    to = f"{parent}.{key.parent.columns[0]}"
-    proposal = Proposal("references", {"to": to}, column=child.column.name)
+    columns = [table.column(name) for name in key.child.columns]
+    to = [f"{parent}.{name}" for name in key.parent.columns]
+    proposal = Proposal("references", {"to": to[0]}, column=child.column.name)
+    if columns[1:]:
+        proposal = Proposal("references", {"columns": [c.name for c in columns], "to": to})
     try:
-        if not as_query:
-            target = db.table(parent).aliased("dq_parent").column(key.parent.columns[0])
-            return stated(proposal, rule, _orphans(db, table, child.column, target), child.values)
+        # `references` reads a dot as the end of the table's name.
+        if "." not in f"{key.parent.schema}{key.parent.table}":
+            targets = map(db.table(parent).aliased("dq_parent").column, key.parent.columns)
+            pairs = zip(columns, targets, strict=True)
+            return stated(proposal, rule, *_orphans(db, table, *pairs))
         query = _orphans_query(db, key)
         name = f"{', '.join(key.child.columns)} in {parent}"
         proposal = Proposal("sql", {"name": name, "query": undated(query)})
@@ -52,17 +55,19 @@ def found_reference(
 ) -> Proposal | None:
     if not tally.values or tally.moments or tally.nested or tally.column.family is Family.GEOMETRY:
         return None
+    if tally.numbers and len(tally.kept) < 2:
+        return None  # Nearly every table has a row 1.
     values = counted(tally.values, "value")
     for name, key in islice(_candidates(table, tally, catalogue), _MAX_CANDIDATES):
         with suppress(DqError):  # A table that cannot be read is no parent.
             for target, allowed in _targets(db.table(name).aliased("dq_parent"), key, tally):
-                to, orphans = f"{name}.{target.name}", _orphans(db, table, tally.column, target)
+                to = f"{name}.{target.name}"
+                orphans, _ = _orphans(db, table, (tally.column, target))
                 if not orphans:
                     return guess("references", f"undeclared; holds for all {values}", to=to)
                 if orphans <= tally.values * allowed:
                     evidence = f"undeclared; {counted(orphans, 'orphan')} in {values}"
-                    mostly = share_good(orphans, tally.values)
-                    return guess("references", evidence, to=to, mostly=mostly)
+                    return allowing(guess("references", "", to=to), orphans, evidence)
     return None
 
 
@@ -91,7 +96,21 @@ def _candidates(
             telling = len(words(keys[0])) > 1 or (tally.is_text and not tally.numbers)
             if telling and _ends_with(said, words(keys[0])):
                 by_key.append((name, keys[0]))
-    yield from by_key
+    if by_key and not _may_fit_by_chance(tally, said, [name for name, _ in by_key], catalogue):
+        yield from by_key
+
+
+def _may_fit_by_chance(
+    tally: Tally, said: list[str], parents: list[str], catalogue: Catalogue
+) -> bool:
+    """Small numbers are in every key that counts up, so the name must leave no other reading.
+
+    `group_id` may be the key of store_group, and yet mean customer_group.
+    """
+    if not tally.numbers or tally.numbers[0] > _SMALL:
+        return False
+    namesakes = {name for name in catalogue.tables if words(name)[-1:] == said[-2:-1]}
+    return len(tally.kept) < 3 or len({*parents, *namesakes}) > 1
 
 
 def _is_named_after(said: list[str], table: str) -> bool:
@@ -121,10 +140,14 @@ def _targets(parent: Table, key: str | None, child: Tally) -> Iterator[tuple[Col
                 yield parent.column(declared.name), 0
 
 
-def _orphans(db: Snapshot, table: Table, child: Column, parent: Column) -> int:
-    scale = parent.scale if child.scale is Scale.TEXT else child.scale
-    orphan = sa.case((db.is_among((child, parent, scale)), sa.null()), (child.present, 1))
-    return int(db.rows(select(sa.func.count(orphan)).select_from(table.sql))[0][0])
+def _orphans(db: Snapshot, table: Table, *pairs: tuple[Column, Column]) -> tuple[int, int]:
+    """How many rows have no parent, and how many need one. A pair is a child and its parent."""
+    scaled = [(c, p, p.scale if c.scale is Scale.TEXT else c.scale) for c, p in pairs]
+    needs = sa.and_(*(child.present for child, _ in pairs))
+    orphan = sa.case((db.is_among(*scaled), sa.null()), (needs, 1))
+    counts = select(sa.func.count(orphan), sa.func.count(sa.case((needs, 1))))
+    ((bad, total),) = db.rows(counts.select_from(table.sql))
+    return int(bad), int(total)
 
 
 def _orphans_query(db: Snapshot, key: ForeignKey) -> str:

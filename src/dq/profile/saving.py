@@ -1,4 +1,4 @@
-"""Puts a draft into the project, and never touches a suite that is there."""
+"""Puts a draft into the project."""
 
 import hashlib
 import re
@@ -12,7 +12,8 @@ from dq.engine.kinds import KINDS
 from dq.model.errors import DqError, FileError
 from dq.model.results import now
 from dq.profile.daily import prefix_of
-from dq.profile.draft import Draft
+from dq.profile.draft import HAS_COLUMNS, HEADING, Draft
+from dq.profile.record import Record
 from dq.project.folder import Project, SuiteFile
 from dq.project.suites import Check, Suite, read_suite
 from dq.project.suites.finding import SuiteFinder
@@ -33,6 +34,31 @@ class Folder:
     def finder(self) -> SuiteFinder:
         return SuiteFinder(self.project, self.source, now().date(), KINDS)
 
+    @property
+    def path(self) -> Path:
+        return self.project.folder_of(self.source)
+
+    @cached_property
+    def record(self) -> Record:
+        return Record.read(self.path)
+
+    @property
+    def predates_record(self) -> bool:
+        """It was profiled, and nothing says which tables there were then."""
+        files = (file.path for file in self.project.suites if file.source == self.source)
+        return not self.record.tables and any(HEADING.encode() in f.read_bytes() for f in files)
+
+    def file_at(self, path: Path) -> SuiteFile:
+        """With what its source lends it."""
+        return next(
+            file
+            for file in Project.read(self.project.root).suites
+            if file.path == path and file.source == self.source
+        )
+
+    def read(self, file: SuiteFile) -> Suite:
+        return read_suite(file, now().date(), KINDS)
+
     def suites_of(self, table: str, series: str | None) -> list[Suite]:
         for name in _file_names(table, series):
             # A broken suite of the table must be mended, and not be given a second one.
@@ -49,13 +75,13 @@ class Folder:
         return None
 
     def create(self, draft: Draft) -> Path:
-        folder = self.project.folder_of(self.source)
+        folder = self.path
         # Some file systems ignore letter case.
         taken = {path.stem.lower() for path in folder.glob("*")}
         *_, last = names = _file_names(draft.table, draft.series)
         name = next((name for name in names if name.lower() not in taken), last)
         text = draft.as_suite(name)
-        _read_back(draft, name)
+        read_back(draft, name)
         if (self.project.root / "suite.schema.json").exists():
             text = f"# yaml-language-server: $schema=../../suite.schema.json\n{text}"
         path = folder / f"{name}.yml"
@@ -73,7 +99,11 @@ def additions(draft: Draft, suites: list[Suite]) -> Draft:
     checks = [check for suite in suites for check in suite.checks]
     have = {_subject(check) for check in checks}
     have |= {_subject(replace(c, expectation=_IMPLIES.get(c.expectation, ""))) for c in checks}
-    drafted = zip(draft.checks, _read_back(draft, "draft").checks, strict=True)
+    if any(check.expectation.startswith("expect_table_columns_to_match") for check in checks):
+        draft = replace(draft, proposals=[p for p in draft.proposals if p.kind != HAS_COLUMNS])
+    if not draft.checks:
+        return replace(draft, proposals=[])
+    drafted = zip(draft.checks, read_back(draft, "draft").checks, strict=True)
     marked = {name.lower() for suite in suites for name in suite.sensitive}
     return replace(
         draft,
@@ -88,7 +118,7 @@ def _subject(check: Check) -> tuple[str, frozenset[str], str | None]:
     return check.expectation, columns, check.name if is_query else None
 
 
-def _read_back(draft: Draft, name: str) -> Suite:
+def read_back(draft: Draft, name: str) -> Suite:
     """The suite as `dq check` will read it."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "draft.yml")

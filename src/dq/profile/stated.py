@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from dq.model.rows import MAX_REMEMBERED
 from dq.model.wording import counted
 from dq.profile.draft import Proposal
-from dq.profile.margins import share_good
 
 
 def stated(proposal: Proposal, rule: str, bad: int, total: int) -> Proposal:
@@ -12,13 +12,20 @@ def stated(proposal: Proposal, rule: str, bad: int, total: int) -> Proposal:
     if not bad:
         return proposal
     finding = f"{counted(bad, 'row')} of {total:,} {'breaks' if bad == 1 else 'break'} {rule}"
-    if bad == total or proposal.kind == "sql":
+    if bad == total:
         return disabled(proposal, finding)
+    allowed = allowing(proposal, bad, finding)
+    return replace(allowed, problem=allowed.evidence)
+
+
+def allowing(proposal: Proposal, bad: int, finding: str) -> Proposal:
+    """Never a share of the rows, which would excuse more of them as the table grows."""
+    if bad <= MAX_REMEMBERED:
+        return replace(proposal, evidence=f"{finding}; accepted", has_bad_rows=True)
     return replace(
         proposal,
-        arguments=proposal.arguments | {"mostly": share_good(bad, total)},
-        evidence=f"{finding}; mend that, then take out `mostly`",
-        problem=f"{finding}; its check allows that many until you take out `mostly`",
+        arguments=proposal.arguments | {"max_bad_rows": bad},
+        evidence=f"{finding}; too many to accept, so mend them and take out `max_bad_rows`",
     )
 
 

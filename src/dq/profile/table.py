@@ -1,11 +1,14 @@
 """Drafts one table's suite, from its schema and its rows."""
 
 import datetime as dt
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
+from dq.db.capacity import written_type
+from dq.db.folder import Files
 from dq.db.lineage import derived_columns
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
@@ -17,13 +20,14 @@ from dq.profile import keys, privacy, references
 from dq.profile.catalogue import Catalogue, keys_among
 from dq.profile.choices import Choices
 from dq.profile.daily import prefix_of
-from dq.profile.draft import Draft, Proposal, guess
+from dq.profile.draft import HAS_COLUMNS, Draft, Proposal, guess
 from dq.profile.fields import choose_fields, hidden_within
 from dq.profile.freshness import freshness_guess
 from dq.profile.guesses import null_guess, value_guesses
 from dq.profile.scanning import count_rows, scan
 from dq.profile.stated import stated
 from dq.profile.tally import Tally
+from dq.project.suites.syntax import as_list
 
 Progress = Callable[[int, int], None]
 """Hears how many rows were read, and of how many."""
@@ -38,7 +42,9 @@ def draft_suite(
     choices: Choices,
     known: Sensitive,
     progress: Progress,
+    renamed: Sequence[str] = (),
 ) -> Draft:
+    """`renamed` are columns that may be sensitive ones under another name."""
     table = db.table(name)
     rows = count_rows(db, table)
     clock = dt.datetime.fromisoformat(db.local(now()))
@@ -55,6 +61,7 @@ def draft_suite(
     inner = iter(tallied([name for tally in columns for name in fields[tally]]))
     tallies = [each for tally in columns for each in [tally, *islice(inner, len(fields[tally]))]]
     sensitive = [t.column.name for t in tallies if privacy.is_sensitive(t, about_people)]
+    sensitive += [name for name in renamed if name not in sensitive]
     for tally in columns:
         sensitive += hidden_within(tally, sensitive, choices, about_people)
     # Bad rows are shown by their primary key, even where that is not checked.
@@ -66,6 +73,17 @@ def draft_suite(
     hidden = [name.lower() for name in sensitive + known_sensitive]
     drafter = _Drafter(db, table, catalogue, choices, tallies, hidden, about_people)
     return Draft(name, rows, sensitive, drafter.proposals())
+
+
+def column_types(db: Snapshot, table: Table) -> dict[str, str | None]:
+    """As a suite holds them. A file declares none: its types change with its values."""
+    types: dict[str, str | None] = {}
+    for column in table.declared:
+        written = "" if isinstance(db, Files) else written_type(column)
+        if column.members and privacy.names_people(column.name, column.members):
+            written = re.sub(r"\(.*\)", "", written, flags=re.DOTALL)
+        types[column.name] = written or None
+    return types
 
 
 @dataclass(frozen=True)
@@ -140,15 +158,15 @@ class _Drafter:
 
     def _references(self) -> Iterator[Proposal]:
         declared: list[Tally] = []
-        checked: set[str | None] = set()
+        checked: set[tuple[str, ...]] = set()
         for key in self.db.foreign_keys(self.table):
             if children := self._tallies_of(key.child.columns):
                 proposal = references.declared_reference(self.db, self.table, key, children[0])
-                if proposal.column and proposal.column in checked:
-                    named = {"name": f"in {proposal.arguments['to']}"}
+                if proposal.kind == "references" and key.child.columns in checked:
+                    named = {"name": f"in {', '.join(as_list(proposal.arguments['to']))}"}
                     proposal = replace(proposal, arguments=proposal.arguments | named)
                 declared += children
-                checked.add(proposal.column)
+                checked.add(key.child.columns)
                 yield proposal
         for tally in self.tallies:
             if tally not in declared and (
@@ -157,18 +175,18 @@ class _Drafter:
                 yield found.under(tally.column.name)
 
     def _of_table(self) -> Iterator[Proposal]:
-        declared = [column.name for column in self.table.declared]
-        names = [name for name in declared if not self.choices.excludes(name)]
-        inexact = (
-            {} if names == declared and not self.table.is_partly_granted else {"exact_match": False}
-        )
-        yield Proposal("expect_table_columns_to_match_set", {"column_set": names, **inexact})
+        types = column_types(self.db, self.table)
+        kept = {name: types[name] for name in types if not self.choices.excludes(name)}
+        yield Proposal(HAS_COLUMNS, {"types": kept})
         rows = self.tallies[0].rows
         if rows >= 20 and self.table.name not in self.catalogue.daily:
             half = rows // 2
             floor = half - half % 10 ** (len(str(half)) - 1)
             yield guess("row_count", f"{rows:,} now", min_value=floor)
-        if rows >= 100:
+        grows = self.table.serial or any(tally.recent_hours for tally in self.tallies)
+        if rows >= 100 and grows and not prefix_of(self.table.name):
+            yield guess("steady", "rows added in a day, against its own history", of="growth")
+        elif rows >= 100:
             yield guess("steady", "the row count, against its own history")
 
     def _tallies_of(self, names: Sequence[str]) -> list[Tally]:

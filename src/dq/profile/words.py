@@ -70,18 +70,30 @@ PEOPLE = _set("""
     payee reviewer approver creator editor operator spouse mother father child partner supervisor
     salesperson visitor donor tenant resident composer handler cashier reporter requester
     submitter""")
-PERSONAL = _set("""
-    email mail phone telephone tel mobile fax address addr street zip zipcode postcode postal ssn
-    passport iban bic cvv cvc dob birth birthday born salary wage income gender sex religion
-    ethnicity race nationality marital diagnosis surname forename nickname fname lname login ip
-    password passwd pwd passphrase secret token salt pin otp credential cookie photo avatar pay
-    compensation earnings vorname nachname prenom apellido cognome telefon telefono adresse
-    direccion correo gehalt salaire salario geburtsdatum passwort""")
+TRAITS = _set("gender sex religion ethnicity nationality marital diagnosis")
+PERSONAL = TRAITS | _set("""
+    email phone telephone tel fax address addr street zipcode postcode postal ssn passport iban bic
+    cvv cvc dob birth birthday born salary wage surname forename nickname fname lname ip password
+    passwd pwd passphrase secret otp credential taxvat vorname nachname prenom apellido cognome
+    telefon telefono adresse direccion correo gehalt salaire salario geburtsdatum passwort""")
+EARNINGS = _set("pay compensation income earnings")
+PERSONAL_AS_HEAD = EARNINGS | _set("mail mobile zip race login token salt pin cookie photo avatar")
+OF_A_CARD = _set("""
+    number num no last four exp expiry expiration owner holder cid enc encrypted hash masked""")
+# After a noun, these say in which form it is held, or which of several it is.
+FORMS = OF_A_CARD | _set("""
+    amount amt rate total value code hashed digest raw text data string key name url path file month
+    year date digit ss start issue to from home work old new usd eur gbp annual monthly hourly""")
+# These say something about a value, and do not hold it.
+FACTS_ABOUT = _set("""
+    id count at verified length type status sent enabled confirmed required visible template format
+    attempt flag method""")
 PERSONAL_RUN_TOGETHER = re.compile(
     "(first|last|middle|full|given|family|maiden|user|nick|display|screen|sur)name|email|password|"
     "phone(number|no)|birthda|dateofbirth|postalcode|socialsecurity|creditcard|"
     "(api|access|private|secret|license|licence|session)key|sessionid|"
-    "(card|account|routing|licen[cs]e|insurance)(number|num|no)$|(tax|national)(id|number)"
+    "(card|account|routing|licen[cs]e|insurance)(number|num|no)$|(tax|national|vat)(id|number)|"
+    "forwardedfor|remotehost|(cc|card)(last|exp|holder)"
 )
 PERSONAL_IN_PEOPLE = _set("""
     name age lat latitude lon lng long longitude location weight height picture note bio comment

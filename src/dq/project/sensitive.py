@@ -94,7 +94,8 @@ def _in_full(path: Path, text: str) -> dict[str, Any] | None:
     except FileError:
         return None
     for *outer, key in filter(None, file.lines):
-        is_in_place = outer == ["columns"] or (key == "sensitive" and not outer)
+        is_in_place = outer == ["columns"] or outer[-1:] == ["types"]
+        is_in_place = is_in_place or (key == "sensitive" and not outer)
         if _LIKE_THE_KEY.fullmatch(str(key)) and not is_in_place:
             return None
     return _if_sound(file.content or {})

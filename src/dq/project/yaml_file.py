@@ -95,14 +95,19 @@ def _cause(fault: ErrorDetails, known: list[str]) -> tuple[str, str]:
 
 def read_yaml(path: Path, mistakes: Mistakes | None = None) -> YamlFile:
     """With `mistakes`, repeated keys are noted there and passed over."""
-    yaml = YAML(typ="safe", pure=True)
-    yaml.max_depth = MAX_DEPTH
     try:
         if path.stat().st_size > MAX_BYTES:
             raise FileError(path, None, f"the file is larger than the limit of {MAX_BYTES:,} bytes")
-        root = yaml.compose(path.read_bytes())
+        return parse_yaml(path, path.read_bytes(), mistakes)
     except OSError as error:
         raise FileError(path, None, f"cannot be read: {error.strerror}") from None
+
+
+def parse_yaml(path: Path, written: bytes, mistakes: Mistakes | None = None) -> YamlFile:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = MAX_DEPTH
+    try:
+        root = yaml.compose(written)
     except ReaderError:
         raise FileError(path, None, "is not UTF-8 text; save it as UTF-8") from None
     except MaxDepthExceededError:

@@ -1,0 +1,189 @@
+"""Migrations: what a profiled suite lets pass, and what `--update` does to it."""
+
+import pytest
+
+from dq.db.capacity import narrowing
+from dq.db.schema import Declared, Family
+from dq.profile import Failed
+from dq.profile.privacy import has_personal_name
+from tests.support.profiling import Written, broken, run_profile
+
+WIDER = [
+    ("decimal(12,0)", "decimal(16,4)"),
+    ("decimal(9,2) unsigned", "decimal(9,2)"),
+    ("int unsigned", "bigint"),
+    ("int", "decimal(12,2)"),
+    ("float", "double"),
+    ("varchar(9)", "varchar(10)"),
+    ("varchar(255) charset utf8mb4", "text charset utf8mb4"),
+    ("text charset latin1", "mediumtext charset utf8mb4"),
+    ("char(2) charset utf8mb3", "char(2) charset utf8mb4"),
+    ("enum('a','b')", "enum('b','c','a')"),
+    ("enum('a','b')", "varchar(9)"),
+    ("blob", "longblob"),
+    ("date", "datetime"),
+    ("timestamp", "datetime"),
+    ("datetime", "datetime(3)"),
+    ("character varying(9)", "text"),
+    ("numeric(9, 2)", "numeric"),
+    ("timestamp(3) without time zone", "timestamp without time zone"),
+]
+
+
+def declared(written):
+    type_, _, charset = written.partition(" charset ")
+    return Declared("c", type_, Family.TEXT, charset=charset or None)
+
+
+@pytest.mark.parametrize(("narrow", "wide"), WIDER)
+def test_a_type_may_widen_and_not_narrow(narrow, wide):
+    assert narrowing(narrow, declared(narrow)) is None
+    assert narrowing(narrow, declared(wide)) is None
+    assert narrowing(wide, declared(narrow))
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("int", "int unsigned"), ("decimal(12,4)", "decimal(12,0)"), ("bigint", "double")],
+)
+def test_some_changes_lose_something_either_way(one, other):
+    assert narrowing(one, declared(other))
+    assert narrowing(other, declared(one))
+
+
+def update(db):
+    return run_profile(db, update=True)
+
+
+def test_a_suite_follows_its_table_but_not_into_a_narrower_type(server):
+    server.table(
+        "id INT PRIMARY KEY, total DECIMAL(12, 4), state ENUM('a', 'b'), old TEXT",
+        [(n, n, "a", "x") for n in range(30)],
+    )
+    path = Written(server).outcome.path
+    server.sql("ALTER TABLE t ADD n INT NOT NULL, MODIFY id BIGINT, MODIFY state ENUM('a','b','c')")
+    assert broken(server) == []
+    server.sql("ALTER TABLE t DROP old")
+    server.sql("UPDATE t SET state = 'c'")
+    assert update(server)["t"].done[-1].endswith("on old, which is gone")
+    assert broken(server) == []
+    assert "id: bigint" in path.read_text()
+
+    server.sql("ALTER TABLE t MODIFY total DECIMAL(12, 0)")
+    assert "total went from decimal(12,4) to decimal(12,0)" in update(server)["t"].left[0]
+    assert broken(server) == ["has_columns"]
+
+
+MINE = """\
+# Ours.
+sensitive:
+- email   # by law
+columns:
+    id: [ unique ]   # 00501
+    old:
+    - not_null
+    # About the email.
+    email: not_null
+checks:
+    - has_columns: {types: {id: int, old: int, email: text}}
+    - expect_compound_columns_to_be_unique: [id, old]
+    - holds: old > 0
+    - sql: |
+        SELECT id FROM {batch}
+        WHERE id < 0 -- not old
+# The end.
+"""
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_an_update_changes_nothing_else_and_a_renamed_column_stays_sensitive(sqlite, newline):
+    sqlite.table("id INT, status TEXT NOT NULL", [(n, "open") for n in range(200)])
+    path = sqlite.suite("")
+    path.write_text(MINE, newline=newline)
+    (left,) = update(sqlite)["t"].left
+    assert left == "old is gone, and the SQL of sql names it; mend that"
+    text = path.read_bytes().decode()
+    assert text.count("\n") == text.count(newline)
+    text = path.read_text()
+    assert text.startswith(
+        "# Ours.\nsensitive:\n- status\ncolumns:\n    id: [ unique ]   # 00501\n"
+        "    # About the email.\n    status:\n"
+    )
+    assert text.endswith(
+        "checks:\n    - has_columns: {types: {id: int, status: text}}\n"
+        + MINE[MINE.index("    - sql") :]
+    )
+    assert "open" not in text
+    assert broken(sqlite) == []
+    assert update(sqlite)["t"].done == []
+
+
+def test_what_was_deleted_or_left_out_stays_so(sqlite):
+    sqlite.table("id INT, note TEXT", [(1, "x")], name="u")
+    run_profile(sqlite, exclude=["note"])
+    folder = sqlite.root / "expectations/db"
+    (folder / "t.yml").unlink()
+    (folder / "u.yml").write_text("checks: [row_count: 1]\n")
+    sqlite.table("id INT", [1], name="v")
+    sqlite.sql("ALTER TABLE u ADD n INT NOT NULL DEFAULT 1")
+    assert update(sqlite).keys() == {"u", "v"}
+    assert sorted(path.name for path in folder.glob("*.yml")) == ["u.yml", "v.yml"]
+    text = (folder / "u.yml").read_text()
+    assert ('"n":' in text, "id" in text, "note" in text) == (True, False, False)
+
+
+def test_suites_from_before_the_record_are_taken_in_and_none_comes_back(sqlite):
+    sqlite.table("id INT", [1], name="deleted")
+    path = sqlite.suite(
+        "# Profiled on 1 row.\nchecks:\n  - expect_table_columns_to_match_set: [id]"
+    )
+    assert "dq profile db.deleted" in update(sqlite)["deleted"].left[0]
+    assert "match_set" not in path.read_text()
+    sqlite.sql("ALTER TABLE t ADD more INT")
+    assert broken(sqlite) == []
+    sqlite.table("id INT", [1], name="later")
+    assert update(sqlite).keys() == {"t", "later"}
+
+
+def test_a_renamed_table_keeps_its_marks(sqlite):
+    path = Written(sqlite).outcome.path
+    path.write_text(f"sensitive: c\n{path.read_text()}")
+    sqlite.sql("ALTER TABLE t RENAME TO u")
+    outcomes = update(sqlite)
+    assert outcomes["u"].draft.sensitive == ["c"]
+    assert "it is gone" in outcomes["t"].left[0]
+
+
+def test_a_file_that_cannot_be_edited_safely_is_left_whole(sqlite):
+    text = "columns:\n  gone: &same [not_null]\n  id: *same\n"
+    path = sqlite.suite(text)
+    assert isinstance(update(sqlite)["t"], Failed)
+    assert [each.read_text() for each in path.parent.iterdir()] == [text]
+
+
+def test_old_orphans_excuse_no_new_ones_and_go_with_their_column(sqlite):
+    sqlite.table("id INTEGER PRIMARY KEY", range(200), name="shops")
+    sqlite.table("id INTEGER PRIMARY KEY, shop_id INT", [(n, n - 2) for n in range(100)])
+    Written(sqlite)
+    sqlite.insert("t", [(n, n - 101) for n in range(100, 300)])
+    assert "shop_id: references" in broken(sqlite)
+    sqlite.sql("ALTER TABLE t DROP shop_id")
+    update(sqlite)
+    assert broken(sqlite) == []
+
+
+@pytest.mark.parametrize("values", [[1], [1, 2, 3]])
+def test_small_numbers_that_fit_by_chance_are_no_reference(sqlite, values):
+    sqlite.table("group_id INTEGER PRIMARY KEY", range(5), name="store_group")
+    sqlite.table("customer_group_id INTEGER PRIMARY KEY", range(5), name="customer_group")
+    sqlite.table("id INT, group_id INT", enumerate(values * 20))
+    assert "references" not in Written(sqlite).of("group_id")
+
+
+def test_a_name_is_personal_by_what_it_holds():
+    personal = """cc_last_4 cc_last4 cc_number_enc cc_exp_year cc_owner customer_taxvat vat_id
+        x_forwarded_for salary_amount pay_rate marital_status rp_token address_line_1 card_number"""
+    others = """tax_compensation_amount discount_tax_compensation_invoiced email_sent address_type
+        cc_type pay_button gift_card_amount mobile_theme success_rate"""
+    assert [name for name in personal.split() if not has_personal_name(name, False)] == []
+    assert [name for name in others.split() if has_personal_name(name, False)] == []
