@@ -167,6 +167,8 @@ def test_old_orphans_excuse_no_new_ones_and_go_with_their_column(sqlite):
     Written(sqlite)
     sqlite.insert("t", [(n, n - 101) for n in range(100, 300)])
     assert "shop_id: references" in broken(sqlite)
+    sqlite.sql("ALTER TABLE shops RENAME id TO nr")
+    assert "shop_id: references, as shops has no column 'id'" in update(sqlite)["t"].left[0]
     sqlite.sql("ALTER TABLE t DROP shop_id")
     update(sqlite)
     assert broken(sqlite) == []

@@ -21,7 +21,7 @@ from dq.profile.editing import Editor
 from dq.profile.old_rows import accept_old_rows
 from dq.profile.saving import Folder, additions
 from dq.profile.table import Progress, column_types, draft_suite
-from dq.profile.updating import Migration, Update, about_new_columns, listed_columns
+from dq.profile.updating import Migration, Update, about_new_columns, listed_columns, lost_parents
 from dq.project.accepted import read_accepted, write_accepted
 from dq.project.folder import Project
 from dq.project.sensitive import sensitive_in
@@ -195,7 +195,7 @@ class _Profiler:
             table = db.table(job.name)
             types = column_types(db, table)
             kept = {name: types[name] for name in types if not job.choices.excludes(name)}
-            migration = Migration(table, kept, seen)
+            migration = Migration(table, kept, seen, list(lost_parents(db, job.suites)))
             if not migration.new:
                 return migration, Draft(job.name, 0, [], [])
             lost_mark = any(migration.is_gone(name) for s in job.suites for name in s.sensitive)
@@ -206,7 +206,7 @@ class _Profiler:
         # The first takes the new marks, before any other gives up an old one.
         for suite in sorted(job.suites, key=lambda suite: not listed_columns(suite)):
             yield self._edit(suite, migration, draft)
-            draft = Draft(job.name, 0, [], [])
+            draft, migration = Draft(job.name, 0, [], []), replace(migration, lost_parents=[])
         record.note({key: list(migration.table.fields)})
 
     def _edit(self, suite: Suite, migration: Migration, draft: Draft) -> Updated:
@@ -230,7 +230,8 @@ class _Profiler:
             if (kept := [row for row in rows if row.check not in dropped]) != rows:
                 write_accepted(self.folder.project.root, file.id, kept)
             self._accept(suite.path, draft)
-        return Updated(suite.table, suite.path, update.done, update.left + draft.problems)
+        left = [*update.left, *migration.lost_parents, *draft.problems]
+        return Updated(suite.table, suite.path, update.done, left)
 
     def _accept(self, path: Path, draft: Draft) -> None:
         try:

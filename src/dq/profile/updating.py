@@ -8,10 +8,12 @@ from typing import Any
 
 from dq.db.capacity import members_of
 from dq.db.schema import Declared
+from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.db.users_sql import UsersSql
 from dq.engine.kinds import KINDS
 from dq.engine.kinds.has_columns import narrowed
+from dq.engine.kinds.references import parent_of
 from dq.model.errors import DqError
 from dq.model.names import named_columns
 from dq.model.wording import counted
@@ -37,6 +39,7 @@ class Migration:
     """Of its columns, as a suite writes them."""
     seen: list[str]
     """Empty where nothing tells."""
+    lost_parents: list[str]
 
     @property
     def new(self) -> list[str]:
@@ -221,6 +224,18 @@ class Update:
                     is_lone = kind in _BY_NAME and written is not None and written is not True
                     written = _BY_NAME[kind].lone_value(written) if is_lone else {}
                 yield (*holder, index) if isinstance(items, list) else holder, kind, written
+
+
+def lost_parents(db: Snapshot, suites: list[Suite]) -> Iterator[str]:
+    """A parent may have been renamed, so its children's checks are not dropped."""
+    for check in (check for suite in suites for check in suite.checks):
+        if check.kind_title == "references":
+            try:
+                table, names = parent_of(db, check.arguments)
+                for name in names:
+                    table.column(name)
+            except DqError as error:
+                yield f"mend or delete {check.title}, as {error}"
 
 
 def about_new_columns(draft: Draft, migration: Migration) -> Draft:
