@@ -20,7 +20,8 @@ def test_every_suite_in_the_docs_passes_lint(sqlite):
     blocks = [b.split("```")[0] for page in PAGES for b in page.read_text().split("```yaml")[1:]]
     suites = [b for b in map(dedent, blocks) if re.search("^(columns|checks):", b, re.MULTILINE)]
     for number, content in enumerate(suites):
-        sqlite.suite(content, name=f"shown{number}")
+        folder = "rules" if "applies_to:" in content else "expectations/db"
+        sqlite.write(f"{folder}/shown{number}.yml", content)
     (sqlite.root / "plugins").symlink_to(WORLD / "great_expectations/plugins")
     assert suites
     assert list(lint(Project.read(sqlite.root))) == []
