@@ -18,7 +18,6 @@ SOURCES = ROOT / "sources.yml"
 SUITES = ROOT / "expectations"
 ACCEPTED = ROOT / "accepted"
 BRACKETS = ROOT / "plugins/balanced_brackets.py"
-RULE = ROOT / "rules/country_codes.yml"
 WORLD = Path("tests/world")
 
 EXAMPLES = {
@@ -34,7 +33,7 @@ SHOP_SETTINGS = ["SHOP_DB_URL", "SHOP_LOADER_URL", "SHOP_LOADER_PASSWORD", "AIRF
 DAGS = ["customers_sql_checks", "daily_sales", "etl_dag", "event_log_checker", "people_dag"]
 MOVED = [
     *(SUITES / f"world_db/{name}.yml" for name in EXAMPLES["world_db"]),
-    *(RULE, BRACKETS, "examples.mk", "mysql-init/10-world-x.sh", "mysql-init/sample-world"),
+    *(BRACKETS, "examples.mk", "mysql-init/10-world-x.sh", "mysql-init/sample-world"),
     *("scripts/break.sql", "scripts/heal.sql", "scripts/demo.py", "scripts/fetch-world-x"),
     *("scripts/sample-world", "scripts/sample_world.py"),
 ]

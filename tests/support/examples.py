@@ -10,8 +10,7 @@ WORLD = PROJECT / "tests/world" if (PROJECT / "tests/world").is_dir() else PROJE
 def restore_world(copy):
     """Puts the world example back into a copy of the project, in place of the user's sources."""
     if WORLD != PROJECT:
-        for folder in ("expectations", "rules"):
-            shutil.rmtree(copy / "great_expectations" / folder, ignore_errors=True)
+        shutil.rmtree(copy / "great_expectations/expectations", ignore_errors=True)
         shutil.copytree(WORLD, copy, dirs_exist_ok=True)
         if (settings := copy / ".env.example").exists():
             settings.write_text(settings.read_text().replace("# WORLD_DB_URL=", "WORLD_DB_URL="))

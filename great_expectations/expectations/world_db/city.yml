@@ -9,6 +9,7 @@ columns:
     - expect_column_values_to_have_balanced_brackets: {severity: warning}
   CountryCode:
     - not_null
+    - matches: "^[A-Z]{3}$"
     - references: country.Code
   District:
     - not_blank: {severity: warning}
