@@ -154,6 +154,18 @@ def test_a_renamed_table_keeps_its_marks(sqlite):
     assert "it is gone" in outcomes["t"].left[0]
 
 
+@pytest.mark.parametrize("renaming", ["COLUMN status TO status_code", "TO u"])
+def test_what_a_rule_marks_stays_sensitive_under_a_new_name(sqlite, renaming):
+    sqlite.table("id INT, status TEXT", [(n, f"hush{n % 2}") for n in range(200)])
+    sqlite.write("rules/r.yml", "applies_to: {tables: t}\nsensitive: status")
+    folder = Written(sqlite).outcome.path.parent
+    sqlite.sql(f"ALTER TABLE t RENAME {renaming}")
+    update(sqlite)
+    written = "".join(path.read_text() for path in folder.glob("*.yml"))
+    assert "sensitive:" in written
+    assert "hush" not in written
+
+
 def test_a_file_that_cannot_be_edited_safely_is_left_whole(sqlite):
     text = "columns:\n  gone: &same [not_null]\n  id: *same\n"
     path = sqlite.suite(text)

@@ -169,7 +169,11 @@ class _Profiler:
     def write(self, job: _Job) -> Profiled:
         """A new suite, or else what the table's suites lack."""
         # The table may be one of those that are gone, under another name.
-        marks = {name.lower() for suite in self.without_table for name in suite.sensitive}
+        marks = {
+            name.lower()
+            for suite in self.without_table
+            for name in self._marked(suite, self.folder.record.tables[suite.table])
+        }
 
         def read(db: Snapshot) -> tuple[Draft, list[str]]:
             table = db.table(job.name)
@@ -198,7 +202,8 @@ class _Profiler:
             migration = Migration(table, kept, seen, list(lost_parents(db, job.suites)))
             if not migration.new:
                 return migration, Draft(job.name, 0, [], [])
-            lost_mark = any(migration.is_gone(name) for s in job.suites for name in s.sensitive)
+            marked = (name for suite in job.suites for name in self._marked(suite, seen))
+            lost_mark = any(map(migration.is_gone, marked))
             draft = self._draft(db, job, migration.new if lost_mark else [])
             return migration, additions(about_new_columns(draft, migration), job.suites)
 
@@ -208,6 +213,11 @@ class _Profiler:
             yield self._edit(suite, migration, draft)
             draft, migration = Draft(job.name, 0, [], []), replace(migration, lost_parents=[])
         record.note({key: list(migration.table.fields)})
+
+    def _marked(self, suite: Suite, columns: list[str]) -> list[str]:
+        """Its own marks, and those of `columns` that a rule or a reference makes sensitive."""
+        known = sensitive_in(self.folder.project.root, self.source.name).certain
+        return [*suite.sensitive, *filter(known.of(suite.table, {}, suite.checks).why, columns)]
 
     def _edit(self, suite: Suite, migration: Migration, draft: Draft) -> Updated:
         if suite.path.suffix.lower() == ".json":
