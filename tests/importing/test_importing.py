@@ -223,3 +223,24 @@ def test_the_command_says_what_it_did(sqlite):
     assert wrote.endswith("t.yml: 1 check")
     assert left.startswith("Not carried over: schema.yml:1: our_macro: ")
     assert (total, done.returncode) == ("Carried over 1 of 2 tests", 0)
+
+
+@pytest.mark.parametrize("text", [dbt("unique"), soda("duplicate_count(c, n) = 0")])
+def test_unique_ignores_case_where_the_server_does(db, text):
+    db.table("c VARCHAR(9), n INT", [("a", 1), ("A", 1)])
+    repeated = db.sql("SELECT c FROM t GROUP BY c HAVING COUNT(*) > 1")
+    assert verdict(db, text) == ("fail" if repeated else "pass")
+
+
+def test_a_source_that_borrows_suites_imports_into_their_folder(sqlite):
+    sqlite.write(
+        "sources.yml", {"main": {"url": sqlite.url}, "db": {"url": sqlite.url, "suites": "main"}}
+    )
+    (path,) = bring(sqlite, dbt("not_null")).written
+    assert path == sqlite.root / "expectations" / "main" / "t.yml"
+
+
+def test_a_rule_that_may_not_apply_stands_for_no_test(sqlite):
+    sqlite.suite("checks: [not_null: id]")
+    sqlite.write("rules/r.yml", "applies_to: {has_column: other}\ncolumns: {c: [not_null]}")
+    assert list(bring(sqlite, dbt("not_null")).written.values()) == [1]

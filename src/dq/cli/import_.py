@@ -28,8 +28,8 @@ def import_(
     )
     if imported.case_may_differ:
         say(
-            "note: here letter case counts in sets, patterns, references and unique, "
-            "though your collation may ignore it; unique takes ignore_case: true"
+            "note: here letter case counts in sets, patterns and references, though your "
+            "collation may ignore it; unique got ignore_case: true, which a binary column can drop"
         )
     if imported.written:
         say(f"\nRead the suites, then run: dq check {source}")

@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dq.db.connecting import url_of
-from dq.engine.kinds import KINDS
 from dq.importing.common import Test
 from dq.importing.dbt import dbt_tests, is_dbt
 from dq.importing.saving import NewSuite
 from dq.importing.soda import is_soda, soda_tests
 from dq.model.errors import DqError, FileError
-from dq.model.results import now
+from dq.profile.saving import Folder
 from dq.project.folder import Project
 from dq.project.sources import Source
 from dq.project.suites import Check
@@ -35,13 +34,12 @@ class Imported:
 def import_tests(paths: list[Path], project: Project, source: Source) -> Imported:
     backend = "sqlite" if source.path else url_of(source).get_backend_name()
     dialect = _DIALECTS.get(backend, "mysql")
-    finder = SuiteFinder(project, source.name, now().date(), KINDS)
+    folder = Folder(project, source.name)
     imported, suites = Imported(), dict[str, NewSuite]()
     for test in list(_tests(paths, dialect)):
         if test.table not in suites:
-            suites[test.table] = NewSuite(
-                project, source.name, test.table, _checks(finder, test.table)
-            )
+            existing = _checks(folder.finder, test.table)
+            suites[test.table] = NewSuite(folder, test.table, dialect == "mysql", existing)
         try:
             suites[test.table].add(test.translate())
             imported.carried += 1
@@ -69,4 +67,6 @@ def _tests(paths: list[Path], dialect: str) -> Iterator[Test]:
 def _checks(finder: SuiteFinder, table: str) -> list[Check]:
     """Those on all of the table's rows."""
     suites = finder.of_table(table, str) if table else []
-    return [check for suite in suites if not suite.where for check in suite.checks]
+    checks = (check for suite in suites if not suite.where for check in suite.checks)
+    # Only the database knows whether the table has the column that a rule asks for.
+    return [check for check in checks if not (check.rule and check.rule.applies_to.has_column)]

@@ -1,33 +1,32 @@
 """Writes one table's imported checks as a new suite, and never touches one that is there."""
 
 import re
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from pathlib import Path
 
-from dq.engine.kinds import KINDS
 from dq.engine.lint import lint_check
 from dq.importing.common import given
-from dq.model.errors import DqError, FileError
+from dq.model.errors import DqError
 from dq.model.names import slug
-from dq.model.results import now
 from dq.profile.draft import Draft, Proposal
+from dq.profile.saving import Folder, suite_from
 from dq.profile.yaml_text import yaml_lines
-from dq.project.folder import Project, SuiteFile
-from dq.project.suites import Check, read_suite
+from dq.project.suites import Check
 from dq.project.suites.placeholders import undated
 
 _HEADER = "allow_empty: true  # as in dbt and Soda; take this out to fail when there are no rows"
+_UNIQUE = {"unique", "expect_compound_columns_to_be_unique"}
 _SQL_KEYS = {"where", "to_where", "query", "condition"}
 
 
 @dataclass
 class NewSuite:
-    project: Project
-    source: str
+    folder: Folder
     table: str
+    ignores_case: bool
+    """Whether the other tool's SQL did, under the server's usual collation."""
     existing: list[Check]
     """What the table's suites check already."""
     proposals: dict[str, Proposal] = field(default_factory=dict)
@@ -41,31 +40,20 @@ class NewSuite:
     def add(self, proposals: list[Proposal]) -> None:
         """All of them, or none if lint would refuse one."""
         proposals = [_literal(proposal) for proposal in proposals]
+        if self.ignores_case:
+            proposals = [given(p, ignore_case=True) if p.kind in _UNIQUE else p for p in proposals]
         checks = [self._read_back([proposal])[0] for proposal in proposals]
         for proposal, check in zip(proposals, checks, strict=True):
             if not any(_meaning(check) == _meaning(other) for other in self.existing):
                 self._keep(proposal, check)
 
     def write(self) -> Path:
-        folder = self.project.root / "expectations" / self.source
-        # Some file systems ignore letter case.
-        taken = {path.stem.lower() for path in folder.glob("*")}
         stem = slug(self.table).replace(".", "-")
         names = chain([stem, f"{stem}_imported"], (f"{stem}_imported_{n}" for n in count(2)))
-        name = next(name for name in names if name.lower() not in taken)
+        name = self.folder.free_name(names)
         proposals = list(self.proposals.values())
         self._read_back(proposals)
-        text = self._text(proposals, name)
-        if (self.project.root / "suite.schema.json").exists():
-            text = f"# yaml-language-server: $schema=../../suite.schema.json\n{text}"
-        path = folder / f"{name}.yml"
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            with path.open("x", encoding="utf-8") as file:
-                file.write(text)
-        except OSError as error:
-            raise FileError(path, None, f"cannot be written: {error.strerror}") from None
-        return path
+        return self.folder.write(name, self._text(proposals, name))
 
     def _keep(self, proposal: Proposal, check: Check) -> None:
         for name in _names(check):
@@ -78,15 +66,13 @@ class NewSuite:
         return "\n".join([*table, _HEADER, Draft(self.table, 0, [], proposals).as_yaml()])
 
     def _read_back(self, proposals: list[Proposal]) -> list[Check]:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "imported.yml")
-            path.write_text(self._text(proposals, self.table), encoding="utf-8")
-            try:
-                checks = read_suite(SuiteFile("", self.table, path), now().date(), KINDS).checks
-            except FileError as error:
-                raise DqError(str(error).removeprefix(str(path)).partition(" ")[2]) from None
+        text = self._text(proposals, self.table)
+        try:
+            checks = suite_from(text, self.table).checks
+        except DqError as error:
+            raise DqError(str(error).partition(" ")[2]) from None
         for check in checks:
-            lint_check(check, self.project.plugins)
+            lint_check(check, self.folder.project.plugins)
         return checks
 
 
@@ -96,7 +82,7 @@ def _literal(proposal: Proposal) -> Proposal:
 
 
 def _meaning(check: Check) -> tuple[object, ...]:
-    return check.expectation, check.arguments, check.severity, check.where
+    return check.expectation, check.arguments, check.severity, check.where, check.by
 
 
 def _names(check: Check) -> Iterator[str | None]:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -75,18 +76,24 @@ class Folder:
         return None
 
     def create(self, draft: Draft) -> Path:
-        folder = self.path
-        # Some file systems ignore letter case.
-        taken = {path.stem.lower() for path in folder.glob("*")}
         *_, last = names = _file_names(draft.table, draft.series)
-        name = next((name for name in names if name.lower() not in taken), last)
-        text = draft.as_suite(name)
+        name = self.free_name(names) or last
         read_back(draft, name)
+        return self.write(name, draft.as_suite(name))
+
+    def free_name(self, names: Iterable[str]) -> str:
+        """The first that no file has, or else none."""
+        # Some file systems ignore letter case.
+        taken = {path.stem.lower() for path in self.path.glob("*")}
+        return next((name for name in names if name.lower() not in taken), "")
+
+    def write(self, name: str, text: str) -> Path:
+        """A new suite, and never over one that is there."""
         if (self.project.root / "suite.schema.json").exists():
             text = f"# yaml-language-server: $schema=../../suite.schema.json\n{text}"
-        path = folder / f"{name}.yml"
+        path = self.path / f"{name}.yml"
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            self.path.mkdir(parents=True, exist_ok=True)
             with path.open("x", encoding="utf-8") as file:
                 file.write(text)
         except OSError as error:
@@ -118,16 +125,22 @@ def _subject(check: Check) -> tuple[str, frozenset[str], str | None]:
     return check.expectation, columns, check.name if is_query else None
 
 
-def read_back(draft: Draft, name: str) -> Suite:
-    """The suite as `dq check` will read it."""
+def suite_from(text: str, name: str) -> Suite:
+    """As `dq check` will read it. An error starts with its line."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "draft.yml")
-        path.write_text(draft.as_suite(name), encoding="utf-8")
+        path.write_text(text, encoding="utf-8")
         try:
-            suite = read_suite(SuiteFile("", name, path), now().date(), KINDS)
+            return read_suite(SuiteFile("", name, path), now().date(), KINDS)
         except FileError as error:
-            cause = str(error).removeprefix(f"{path}:")
-            raise DqError(f"its suite would be refused, at line {cause}") from None
+            raise DqError(str(error).removeprefix(f"{path}:")) from None
+
+
+def read_back(draft: Draft, name: str) -> Suite:
+    try:
+        suite = suite_from(draft.as_suite(name), name)
+    except DqError as error:
+        raise DqError(f"its suite would be refused, at line {error}") from None
     for check in suite.checks:
         KINDS[check.expectation].check_arguments(check.arguments)
     return suite
