@@ -136,3 +136,11 @@ def test_a_subclass_that_only_sets_defaults_is_judged_exactly(sqlite):
 def test_an_argument_of_the_wrong_type_is_named(sqlite, arguments):
     with pytest.raises(dq.DqError, match=f"`{next(iter(arguments))}` takes"):
         dq.check("db.t", **arguments)
+
+
+def test_a_suite_in_code_has_its_sources_vars_and_owner(sqlite):
+    sqlite.source(vars={"first": 1}, owner="ann")
+    query = "SELECT * FROM {batch} WHERE id = {{ vars.first }}"
+    suite = built(gx.expectations.UnexpectedRowsExpectation(unexpected_rows_query=query))
+    (table,) = dq.check("db.t", suite=suite).tables
+    assert (table.owner, table.checks[0].unexpected_count) == ("ann", 1)

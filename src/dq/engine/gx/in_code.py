@@ -42,9 +42,10 @@ def suite_in_code(
     }
     content = json.loads(json.dumps(saved), parse_float=Decimal, parse_constant=str)
     built = YamlFile(Path(f"suite {given.name}"), content, lines)
-    suite = read_suite(SuiteFile(source, name, built.path, built), date, KINDS)
+    entry = project.sources[source]
+    suite = read_suite(SuiteFile(source, name, built.path, built, vars=entry.vars), date, KINDS)
 
     if own := SuiteFinder(project, source, date, KINDS).named(name):
         table = suite.table if "table" in content["meta"] else own.table
         return replace(suite, table=table, file=own.file, owner=suite.owner or own.owner)
-    return suite
+    return replace(suite, owner=suite.owner or entry.owner)
