@@ -42,6 +42,22 @@ def test_a_rule_for_no_table_is_an_error(sqlite):
     assert ["applies to no table" in error for error in run(sqlite).errors] == [True, True]
 
 
+def test_a_rule_for_no_table_is_on_the_front_page_until_it_fits(sqlite):
+    sqlite.suite("checks: [not_null: id]")
+    sqlite.write("rules/stores.yml", KNOWN)
+    page = sqlite.settings.site_dir / "index.html"
+    run(sqlite, record=True)
+    assert "rules/stores.yml: the rule applies to no table" in page.read_text()
+    sqlite.table("id INT, store INT", [(1, 1)])
+    run(sqlite, record=True)
+    assert "applies to no table" not in page.read_text()
+
+
+def test_has_columns_is_stated_column_by_column(sqlite):
+    (check,) = sqlite.check("checks: [has_columns: {types: {id: int, c: null}}]").checks
+    assert "".join(check.statement).endswith("wider ones: id int, c.")
+
+
 def test_staging_shares_suites_rules_and_marks_and_has_its_own_vars(sqlite):
     sqlite.write(
         "sources.yml",

@@ -98,7 +98,8 @@ def test_its_queries_do_not_follow_the_tables_or_their_runs(sqlite, history):
     def queries_and_text():
         asked.clear()
         project = Project.read(sqlite.root)
-        page = pages.front_page(history, standings(history, project), faults_of(project))
+        tables = standings(history, project)
+        page = pages.front_page(history, tables, faults_of(project, tables))
         return len(asked), " ".join(re.sub("<[^>]+>", " ", page).split())
 
     asked = []

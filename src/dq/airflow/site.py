@@ -50,7 +50,7 @@ def page(address: str, user: GetUserDep) -> HTMLResponse:
     with History.open(settings) as history:
         tables = standings(history, project, overdue(project, history, now()))
         if address in {"", addresses.FRONT}:
-            content: str | None = pages.front_page(history, tables, faults_of(project))
+            content: str | None = pages.front_page(history, tables, faults_of(project, tables))
         else:
             content = pages.at(address, history, tables, settings.airflow_url)
     if content is None:

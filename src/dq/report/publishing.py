@@ -64,7 +64,7 @@ def update_sites(settings: Settings, history: History, project: Project) -> None
     last = [
         (
             addresses.FRONT,
-            pages.front_page(history, list(tables.values()), faults_of(project)),
+            pages.front_page(history, list(tables.values()), faults_of(project, tables.values())),
             inf,
         ),
         (addresses.MARKER, to_json(Marker(identity, revision, idle)), inf),

@@ -64,8 +64,13 @@ def standings(
     return [_standing(project, suite, presents.get(suite), overdue) for suite in sorted(suites)]
 
 
-def faults_of(project: Project) -> list[str]:
-    problems = [*all_problems(project), *problems_of_routes(project.root)]
+def faults_of(project: Project, tables: Collection[Standing]) -> list[str]:
+    checked = [each.present.checked for each in tables if each.present and each.present.checked]
+    problems = [
+        *all_problems(project),
+        *problems_of_routes(project.root),
+        *project.idle_rules(checked),
+    ]
     faults = [str(each).removeprefix(f"{project.root}/") for each in problems]
     return faults if faults or project.sources else ["sources.yml names no source"]
 

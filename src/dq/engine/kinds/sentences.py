@@ -39,6 +39,8 @@ def statement(sentence: str, arguments: Arguments) -> list[str]:
     parts = [first]
     for key, after in zip(rest[::2], rest[1::2], strict=True):
         value = arguments[key]
+        if key == "types":
+            value = [f"{name} {type_ or ''}".strip() for name, type_ in value.items()]
         if isinstance(value, list | tuple | set) and value:
             parts += [part for item in value for part in (as_text(plain(item)), ", ")]
         else:
