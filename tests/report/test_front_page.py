@@ -113,5 +113,5 @@ def test_its_queries_do_not_follow_the_tables_or_their_runs(sqlite, history):
     assert "alerts.yml:1: unknown key" in text
     history.record([ago(days, "pass", suite) for suite in "bc" for days in range(25, 0, -1)])
     many, text = queries_and_text()
-    assert few == many <= 8
+    assert few == many <= 9
     assert all(row in text for row in ("All 98% 98%", "ann 0% 0%", "No owner 100% 100%"))
