@@ -166,6 +166,15 @@ def test_what_a_rule_marks_stays_sensitive_under_a_new_name(sqlite, renaming):
     assert "hush" not in written
 
 
+def test_a_guess_does_not_soften_a_rule_and_a_rule_that_stops_is_named(sqlite):
+    sqlite.table("id INT, store INT", [(n, 1 + n % 2) for n in range(200)])
+    sqlite.write("rules/r.yml", "applies_to: {has_column: store}\ncolumns: {store: [not_null]}")
+    check = Written(sqlite).of("store")["not_null"]
+    assert (check.severity, check.rule.name) == ("critical", "rules/r.yml")
+    sqlite.sql("ALTER TABLE t RENAME COLUMN store TO shop")
+    assert update(sqlite)["t"].left == ["store is gone, so rules/r.yml no longer applies"]
+
+
 def test_a_file_that_cannot_be_edited_safely_is_left_whole(sqlite):
     text = "columns:\n  gone: &same [not_null]\n  id: *same\n"
     path = sqlite.suite(text)

@@ -21,7 +21,14 @@ from dq.profile.editing import Editor
 from dq.profile.old_rows import accept_old_rows
 from dq.profile.saving import Folder, additions
 from dq.profile.table import Progress, column_types, draft_suite
-from dq.profile.updating import Migration, Update, about_new_columns, listed_columns, lost_parents
+from dq.profile.updating import (
+    Migration,
+    Update,
+    about_new_columns,
+    listed_columns,
+    lost_parents,
+    lost_rules,
+)
 from dq.project.accepted import read_accepted, write_accepted
 from dq.project.folder import Project
 from dq.project.sensitive import sensitive_in
@@ -186,6 +193,7 @@ class _Profiler:
             record.note({key: record.tables.get(key, [])})
             lacking = additions(draft, job.suites)
             return Profiled(job.name, job.suites[0].path, draft, lacking, job.restarts)
+        draft = self.folder.yielding_to_rules(draft, columns)
         path = self.folder.create(draft)
         record.note({key: columns})
         self._accept(path, draft)
@@ -240,7 +248,12 @@ class _Profiler:
             if (kept := [row for row in rows if row.check not in dropped]) != rows:
                 write_accepted(self.folder.project.root, file.id, kept)
             self._accept(suite.path, draft)
-        left = [*update.left, *migration.lost_parents, *draft.problems]
+        left = [
+            *update.left,
+            *lost_rules(suite, migration),
+            *migration.lost_parents,
+            *draft.problems,
+        ]
         return Updated(suite.table, suite.path, update.done, left)
 
     def _accept(self, path: Path, draft: Draft) -> None:

@@ -18,6 +18,7 @@ from dq.profile.record import Record
 from dq.project.folder import Project, SuiteFile
 from dq.project.suites import Check, Suite, read_suite
 from dq.project.suites.finding import SuiteFinder
+from dq.project.suites.reader import rule_checks
 
 _MAX_NAME_BYTES = 120
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
@@ -74,6 +75,21 @@ class Folder:
         with suppress(FileError):
             return self.finder.named(name)
         return None
+
+    def yielding_to_rules(self, draft: Draft, columns: list[str]) -> Draft:
+        """Without the guesses that would take the place of a rule's check, and only warn."""
+        source = self.project.sources[self.source]
+        ruled = {
+            check.id
+            for rule in self.project.rules
+            if rule.concerns(source) and rule.fits(draft.table, columns)
+            for check in rule_checks(rule, now().date(), KINDS, source.vars, lambda _: None)[0]
+        }
+        if not ruled:
+            return draft
+        drafted = zip(draft.checks, read_back(draft, "draft").checks, strict=True)
+        needless = [p for p, check in drafted if check.id in ruled and check.severity != "critical"]
+        return replace(draft, proposals=[p for p in draft.proposals if p not in needless])
 
     def create(self, draft: Draft) -> Path:
         *_, last = names = _file_names(draft.table, draft.series)

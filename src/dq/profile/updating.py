@@ -20,6 +20,7 @@ from dq.model.wording import counted
 from dq.profile.draft import HAS_COLUMNS, HEADING, Draft, Proposal
 from dq.profile.editing import Editor
 from dq.profile.yaml_text import inline, yaml_lines
+from dq.project.rules import is_among
 from dq.project.suites import Suite
 from dq.project.suites.placeholders import unescaped
 from dq.project.suites.syntax import as_list
@@ -236,6 +237,15 @@ def lost_parents(db: Snapshot, suites: list[Suite]) -> Iterator[str]:
                     table.column(name)
             except DqError as error:
                 yield f"mend or delete {check.title}, as {error}"
+
+
+def lost_rules(suite: Suite, migration: Migration) -> Iterator[str]:
+    """A rule that asks for a column stops in silence once that is renamed."""
+    gone = list(filter(migration.is_gone, migration.seen))
+    rules = {c.rule.name: c.rule.applies_to.has_column for c in suite.checks if c.rule}
+    for name, column in rules.items():
+        if column and is_among(column, gone):
+            yield f"{column} is gone, so {name} no longer applies"
 
 
 def about_new_columns(draft: Draft, migration: Migration) -> Draft:

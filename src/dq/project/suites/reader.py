@@ -84,7 +84,7 @@ def read_suite(
     for rule in suite_file.rules:
         if rule.names(keys.table or suite_file.name):
             with mistakes.noted():
-                found, dates = _rule_checks(rule, date, kinds, suite_file.vars, verify)
+                found, dates = rule_checks(rule, date, kinds, suite_file.vars, verify)
                 shared += (check for check in found if check.id not in checks)
                 dates_in |= dates
     mistakes.raise_any()
@@ -105,7 +105,7 @@ def read_suite(
     )
 
 
-def _rule_checks(
+def rule_checks(
     rule: Rule,
     date: dt.date,
     kinds: Mapping[str, Syntax],
