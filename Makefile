@@ -48,10 +48,10 @@ reset: ## Delete the stack's data, after asking
 # Development. These need Python.
 
 test: lint ## Lint, check types and run the tests
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup
 
 test-quick: lint ## The same, without the tests that start a container
-	$(BIN)/pytest -m "not docker"
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup -m "not docker"
 
 test-faults: $(DEV) ## The slow tests: killed services, workers, outside services, backups
 	$(BIN)/pytest -m faults

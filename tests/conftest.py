@@ -46,6 +46,16 @@ def pytest_itemcollected(item):
     }
     for marker in markers - {None}:
         item.add_marker(marker)
+    item.add_marker(pytest.mark.xdist_group(_group(item, chosen)))
+
+
+def _group(item, chosen):
+    """The stack and MySQL are slow to start, so one process runs all of the tests of each."""
+    if "stack" in item.fixturenames:
+        return "stack"
+    if "mysql" in chosen or "mysql_url" in item.fixturenames:
+        return "mysql"
+    return f"{item.path.parent.name}.{item.path.stem}"
 
 
 @cache

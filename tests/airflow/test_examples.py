@@ -99,11 +99,15 @@ def test_event_log_checker_tells_each_bad_day_and_its_count(shop, run, slack):
             (1003, '{{"event_id": null}}'), (1004, '{{"event_id": " "}}')""")
     backfill = run("event_log_checker", logical_date=MIDNIGHT - dt.timedelta(2))
     assert backfill.state == "failed"
-    assert "(event_log_20240227), event.event_id: not_blank: 4 bad rows" in slack.only_post()
+    assert re.search(
+        "event_log_20240227.*not_blank, in the run for 2024-02-28: 4 bad", slack.only_post()
+    )
 
     by_hand = run("event_log_checker", logical_date=None, run_after=MIDNIGHT - dt.timedelta(0.1))
     assert by_hand.state == "failed"
-    assert "(event_log_20240228), event.event_id: not_blank: 4 bad rows" in slack.only_post()
+    assert re.search(
+        "event_log_20240228.*not_blank, in the run for 2024-02-29: 4 bad", slack.only_post()
+    )
 
     assert run("event_log_checker", logical_date=MIDNIGHT + dt.timedelta(1)).state == "failed"
     assert re.search("Could not check: shop.event_log.*event_log_20240301", slack.only_post())

@@ -30,7 +30,8 @@ def sleeping(db):
     """The text of dq's queries that sleep."""
     if db.kind == "postgres":
         ours = f"SELECT pid FROM pg_locks WHERE relation = '{db.name}.t'::regclass"
-        listed = f"query FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND pid IN ({ours})"
+        asleep = f"wait_event = 'PgSleep' AND pid IN ({ours})"
+        listed = f"application_name FROM pg_stat_activity WHERE {asleep}"
     else:
         ours = f"db = '{db.name}' AND state = 'User sleep'"
         listed = f"info FROM information_schema.processlist WHERE {ours}"
@@ -137,11 +138,13 @@ def test_a_signal_ends_the_query_whose_comment_names_the_suite(any_db, stop):
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        assert "/* dq source=db suite=t */" in wait_for(lambda: sleeping(db), 60)[0]
-        process.send_signal(stop)
+        try:
+            assert "dq source=db suite=t" in wait_for(lambda: sleeping(db), 60)[0]
+        finally:
+            process.send_signal(stop)
         assert b"Traceback" not in process.stderr.read()
     assert process.returncode in {130, -signal.SIGTERM}
-    wait_for(lambda: not sleeping(db), 3)
+    wait_for(lambda: not sleeping(db), 20)
 
 
 def test_ctrl_c_is_not_taken_for_an_error_of_sqlite(sqlite):

@@ -146,7 +146,10 @@ class Postgres(Portable):
             f"SET LOCAL statement_timeout = {milliseconds}",
             # A cursor is otherwise planned for its first rows.
             "SET LOCAL cursor_tuple_fraction = 1",
-            "SELECT 'this takes the snapshot'",
+            # A cursor's query is listed as a FETCH with no comment. This takes the snapshot too.
+            self.as_typed(
+                sa.select(func.set_config("application_name", self.comment.strip("/* "), True))
+            ),
             "SAVEPOINT dq",
         ):
             with self.timed():
