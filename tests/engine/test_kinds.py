@@ -52,6 +52,8 @@ def test_every_sentence_states_its_arguments(name, tmp_path):
         if key == "mostly":
             assert "99.5%" in shown
         elif not isinstance(value, bool) and key != "ignore_row_if":
+            if key == "types":
+                value = [f"{column} {written}" for column, written in value.items()]
             items = value if isinstance(value, list) else [value]
             assert {as_text(item) for item in items} <= set(shown), key
 
