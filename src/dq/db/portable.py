@@ -44,7 +44,7 @@ class PortableColumn(Column):
 
     @property
     def text(self) -> Sql:
-        return sa.cast(self.value, sa.Text)
+        return sa.cast(self.value if self.path else self.stored, sa.Text)
 
     @property
     def length(self) -> Sql:
