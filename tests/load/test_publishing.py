@@ -122,6 +122,7 @@ def test_a_load_lets_go_of_its_rows_while_the_application_holds_one(
         application.execute("COMMIT")
 
     monkeypatch.setattr(merge, "sleep", go_on)
+    server.source()  # With its usual time limit again.
     loaded(server, "id,n\n1,1\n2,1\n")
     assert rows(server) == [(1, 1, 0), (2, 1, 7)]
 
