@@ -17,7 +17,7 @@ from dq.model.results import now
 from dq.project.settings import Settings
 from dq.report.sites import S3Site
 from tests.support import servers
-from tests.support.checking import PostgresDatabase, ServerDatabase, SqliteDatabase, connect
+from tests.support.checking import Folder, PostgresDatabase, ServerDatabase, SqliteDatabase, connect
 
 MARKER_OF_FIXTURE = {
     "mariadb_url": "mariadb",
@@ -29,6 +29,7 @@ MARKER_OF_FIXTURE = {
     "page": "browser",
 }
 # A fixture that chooses its server by a parameter asks for it too late to be seen.
+CHOOSING_A_SERVER = ("db", "any_db", "server", "postgres", "settings", "original", "copy")
 MARKER_OF_PARAMETER = {
     "mariadb": "mariadb",
     "mysql": "docker",
@@ -39,7 +40,7 @@ MARKER_OF_PARAMETER = {
 
 def pytest_itemcollected(item):
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    chosen = [parameters.get(name) for name in ("db", "any_db", "server", "postgres", "settings")]
+    chosen = [parameters.get(name) for name in CHOOSING_A_SERVER]
     markers = {
         *map(MARKER_OF_FIXTURE.get, item.fixturenames),
         *map(MARKER_OF_PARAMETER.get, chosen),
@@ -128,6 +129,9 @@ def sqlite(tmp_path):
 
 
 def _database(request, tmp_path):
+    tmp_path.mkdir(exist_ok=True)
+    if request.param == "file":
+        return Folder(tmp_path)
     if request.param == "sqlite":
         return SqliteDatabase(tmp_path)
     url = request.getfixturevalue(f"{request.param}_url")
@@ -157,6 +161,16 @@ def postgres(request, tmp_path):
 @pytest.fixture(params=["mariadb", "mysql"])
 def server(request, tmp_path):
     return _database(request, tmp_path)
+
+
+@pytest.fixture(params=["sqlite", "mariadb", "mysql", "postgres", "file"])
+def original(request, tmp_path):
+    return _database(request, tmp_path / "original")
+
+
+@pytest.fixture(params=["sqlite", "mariadb", "mysql", "postgres", "file"])
+def copy(request, tmp_path):
+    return _database(request, tmp_path / "copy")
 
 
 @pytest.fixture

@@ -27,8 +27,8 @@ def check(
 
     Bad data and a dead database are results. A wrong argument raises `DqError`.
     """
-    from dq.cli.common import open_project, open_source
     from dq.engine.gx.in_code import suite_in_code
+    from dq.opening import open_project, open_source
     from dq.project.env_file import load_env
     from dq.project.settings import Settings
     from dq.run import check_tables, publishing_faults

@@ -12,9 +12,11 @@ from dq.db.table import Table
 from dq.db.users_sql import UsersSql
 from dq.db.writer import is_ours
 from dq.engine.kinds import KINDS
+from dq.engine.kinds.same_as import options_of
 from dq.history import History
 from dq.history.surveys import SurveyedTable, record_survey
 from dq.model.errors import DqError
+from dq.model.names import loosely
 from dq.model.results import TableResult, now
 from dq.project.folder import Project
 from dq.project.settings import Settings
@@ -110,6 +112,11 @@ def _series(table: str) -> str:
 
 def _read_by(check: Check, table: Table, db: Snapshot) -> Iterator[str]:
     if _ON_SCHEMA.fullmatch(check.expectation):
+        return
+    if check.compares:
+        options = options_of(check.arguments)
+        read = {*map(loosely, options.columns or table.fields)} - {*map(loosely, options.ignore)}
+        yield from (name for name in table.fields if loosely(name) in read)
         return
     for column in (*check.columns, *check.by):
         # It may go on into a JSON field.

@@ -44,7 +44,9 @@ def check_tables(
         except DqError as error:
             results.append(TableResult.unchecked(suite.id, run, str(error)))
             continue
-        results.append(check_table(settings, source, suite, run, refused.get(source.name)))
+        results.append(
+            check_table(settings, source, suite, run, refused.get(source.name), open_source)
+        )
         if results[-1].login_refused:
             refused[source.name] = results[-1]
     project = Project.read(settings.root)
@@ -68,15 +70,17 @@ def check_table(
     suite: SuiteFile | Suite,
     run: Run,
     refused: TableResult | None = None,
+    open_source: Callable[[str], Source] | None = None,
 ) -> TableResult:
     """Bad data, a broken suite and a dead database are all results, not exceptions.
 
     `refused` is this run's result in which the source refused the login. That is not tried again,
-    because servers lock an account that keeps failing.
+    because servers lock an account that keeps failing. `open_source` gives the sources that the
+    table is compared with, by default as sources.yml has them.
     """
     from dq.engine.gx.checkpoint import run_checkpoint
     from dq.engine.kinds import KINDS
-    from dq.engine.table import blank_result
+    from dq.engine.results import blank_result
 
     def read() -> Suite:
         return suite if isinstance(suite, Suite) else read_suite(suite, run.date, KINDS)
@@ -86,7 +90,7 @@ def check_table(
             return replace(blank_result(read(), run), error=refused.error, login_refused=True)
 
     def check() -> TableResult:
-        return run_suite(settings, source, read(), run)
+        return run_suite(settings, source, read(), run, open_source=open_source)
 
     return run_checkpoint(source, suite.id, run, check, settings.root / PLUGINS)
 
@@ -97,8 +101,10 @@ def run_suite(
     suite: Suite,
     run: Run,
     preview_of: "Callable[[Snapshot], Preview] | None" = None,
+    open_source: Callable[[str], Source] | None = None,
 ) -> TableResult:
     """Runs no action. With `preview_of`, it is the audit of a load."""
+    from dq.diffing import Differ
     from dq.engine.kinds import KINDS
     from dq.engine.table import check_suite
 
@@ -109,7 +115,12 @@ def run_suite(
     sensitive = sensitive_in(settings.root, source.name).adding(suite.table, suite.sensitive)
     suite = replace(suite, sensitive_in_source=sensitive, memories=memories(settings, suite, run))
     plugins = settings.root / PLUGINS
-    return sensitive.hide(check_suite(source, suite, run, plugins, pasts, preview_of, neighbour))
+    result = check_suite(source, suite, run, plugins, pasts, preview_of, neighbour)
+    # No copy can have the rows that a load is yet to write.
+    if not (result.error or preview_of) and any(check.compares for check in suite.checks):
+        project = Project.read(settings.root)
+        result = Differ(project, open_source or project.source, run).added_to(result, suite)
+    return sensitive.hide(result)
 
 
 def accepted_memories(root: Path, suite: Suite, run: Run) -> dict[str, Memory]:

@@ -78,6 +78,25 @@ class Database(Workspace):
             self.insert(name, rows)
 
 
+class Folder(Workspace):
+    """Its tables are CSV files, in which only NULL has no quotes."""
+
+    kind = "file"
+
+    def __init__(self, root):
+        super().__init__(root, None)
+
+    def table(self, columns, rows, name="t"):
+        def cell(value):
+            text = f"0x{value.hex()}" if isinstance(value, bytes) and value else str(value or "")
+            text = text if isinstance(value, bytes) else str(value)
+            return "" if value is None else '"' + text.replace('"', '""') + '"'
+
+        header = [column.split()[0] for column in columns.split(", ") if "KEY (" not in column]
+        lines = [header, *(map(cell, row) for row in rows)]
+        (self.root / f"{name}.csv").write_bytes("\n".join(map(",".join, lines)).encode())
+
+
 class SqliteDatabase(Database):
     kind = "sqlite"
 

@@ -133,6 +133,7 @@ class CheckTableOperator(TableOperator):
     """
 
     def check(self, settings: Settings, source: Source, suite: SuiteFile, run: Run) -> TableResult:
+        from dq.airflow.connections import resolved
         from dq.history import History
         from dq.run import check_table
 
@@ -141,7 +142,11 @@ class CheckTableOperator(TableOperator):
         if get_current_context()["ti"].try_number <= 1:
             with History.open(settings) as history:
                 refused = history.refused_login(source.name, run)
-        result = check_table(settings, source, suite, run, refused)
+
+        def open_source(name: str) -> Source:
+            return resolved(Project.read(settings.root).source(name))
+
+        result = check_table(settings, source, suite, run, refused, open_source)
         self._checked = source, result
         result = self._publish(settings, result)
         self.log.info("%s", summary(result))

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
@@ -14,6 +14,12 @@ from dq.model.spreadsheets import ENCODING, inert
 from dq.model.wording import as_text
 
 _SUFFIXES = (".csv", ".jsonl", ".ndjson")
+
+
+class Written(NamedTuple):
+    rows: int
+    hidden: dict[str, str]
+    """The columns that were left out, each with the reason."""
 
 
 @contextmanager

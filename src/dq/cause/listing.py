@@ -1,11 +1,10 @@
 """One check's bad rows, read from the table as it is now."""
 
-import datetime as dt
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -15,14 +14,14 @@ from dq.db.errors import ConnectionLost
 from dq.db.lineage import derived_columns
 from dq.db.snapshot import Snapshot
 from dq.engine.gx import catalogue
-from dq.engine.identity import Identity, Roll
+from dq.engine.identity import Identity, Roll, Wanted
 from dq.engine.kinds import KINDS
 from dq.engine.kinds.queries import QUERY, traced_columns
+from dq.engine.marks import assert_marks_fit
 from dq.engine.measuring import measuring
 from dq.engine.passes import measure
 from dq.engine.scope import Batch, Finding, Scope, is_not_true
 from dq.engine.stream import Stream
-from dq.engine.table import assert_marks_fit
 from dq.model.cells import plain
 from dq.model.errors import DqError
 from dq.model.results import Origin, Run
@@ -37,14 +36,6 @@ from dq.run import memories
 
 T = TypeVar("T")
 Row = Sequence[Any]
-
-
-class Wanted(NamedTuple):
-    """Which of the bad rows."""
-
-    accepted: bool = False
-    since: dt.datetime | None = None
-    """When they were first seen, at the earliest. A row that no run has recorded is new."""
 
 
 _UNACCEPTED = Wanted()
@@ -104,18 +95,8 @@ class Listing:
     def _filter(self, identity: Identity) -> Callable[[Row], bool] | None:
         if self.are_all_wanted:
             return None
-        roll, since = (
-            Roll(identity, self.scope.memory, self.scope.batch.sensitive),
-            self.wanted.since,
-        )
-
-        def is_wanted(row: Row) -> bool:
-            seen = roll.see(row)
-            assert seen
-            is_older = since and seen.first_seen and seen.first_seen < since
-            return not is_older and (self.wanted.accepted or not seen.is_accepted)
-
-        return is_wanted
+        roll = Roll(identity, self.scope.memory, self.scope.batch.sensitive)
+        return lambda row: self.wanted.includes(roll.see(row))
 
     def others(self, cells: Sequence[Sql], *among: Sql) -> Iterator[Row]:
         """The good rows."""
@@ -185,13 +166,11 @@ def read_bad_rows(
             finding.row_count or finding.unexpected_count or suite.allow_empty or check.allow_empty
         ):
             raise DqError(f"{suite.id} has no rows to check on {run.date}; give the run's --date")
-        if wanted.since and (finding.unexpected_count or 0) > MAX_REMEMBERED:
-            raise DqError(
-                f"past {MAX_REMEMBERED:,} bad rows they are only counted, "
-                "so it is not known when each was first seen"
-            )
+        wanted.assert_known(finding.unexpected_count or 0)
         return read(found)
 
+    if check.compares:
+        raise DqError("the bad rows of `same_as` are in two tables; `dq rows` lists them")
     if check.learns or check.by:
         raise _has_no_rows(check)
     # Standard output is for results, and a plugin may print.

@@ -2,18 +2,11 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from dq.cause.export import write_rows
+from dq.cause.export import Written, write_rows
 from dq.cause.listing import Listing, Row
 from dq.model.cells import plain
 from dq.model.errors import DqError
-
-
-class Written(NamedTuple):
-    rows: int
-    hidden: dict[str, str]
-    """The columns that were left out, each with the reason."""
 
 
 def write_bad_rows(found: Listing, path: Path) -> Written:

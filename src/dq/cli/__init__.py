@@ -8,7 +8,20 @@ from typing import Annotated, Any
 
 import typer
 
-from dq.cli import accept, check, coverage, history, import_, init, lint, load, profile, rows, why
+from dq.cli import (
+    accept,
+    check,
+    coverage,
+    diff,
+    history,
+    import_,
+    init,
+    lint,
+    load,
+    profile,
+    rows,
+    why,
+)
 from dq.cli.common import say
 from dq.model.errors import DqError
 from dq.project.env_file import load_env
@@ -26,6 +39,7 @@ for command in (
     profile.profile,
     lint.lint,
     check.check,
+    diff.diff,
     coverage.coverage,
     rows.rows,
     why.why,

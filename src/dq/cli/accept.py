@@ -1,11 +1,13 @@
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from dq.cli.common import Day, open_suite, say
+from dq.cli.common import Day, say
 from dq.model.errors import DqError
 from dq.model.results import Run
 from dq.model.wording import counted, finding, summary
+from dq.opening import open_project, open_source, open_suite
 from dq.project.settings import Settings
 from dq.report.terminal import safe
 
@@ -33,7 +35,8 @@ def accept(
     source, file = open_suite(settings, target)
     suite = read_suite(file, run.date, KINDS)
     named = suite.check_called(check).id if check else None
-    result = run_suite(settings, source, suite, run)
+    opener = partial(open_source, open_project(settings))
+    result = run_suite(settings, source, suite, run, open_source=opener)
     if result.error:
         raise DqError(summary(result))
     if tidy:

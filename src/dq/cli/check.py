@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from dq.cli.common import Day, Format, needing_airflow, open_project, open_source, say, say_report
+from dq.cli.common import Day, Format, print_json, say, say_report, showing_progress
 from dq.model.errors import DqError
-from dq.model.exact_json import to_json
 from dq.model.results import Run, RunResult, Status
+from dq.opening import needing_airflow, open_project, open_source
 from dq.project.folder import SuiteFile
 from dq.project.routes import Recipient
 from dq.project.settings import Settings
@@ -51,13 +51,13 @@ def check(
             raise
         unchecked = _alerted(settings, RunResult([], [str(fault)]), targets or [])
         raise DqError("\n".join(unchecked.errors)) from None
-    with terminal.console(stderr=True).status("") as spinner:
+    with showing_progress() as start:
 
         def announced() -> Iterator[SuiteFile]:
             for suite in suites:
-                spinner.update(f"Checking {suite.id}")
+                start(f"Checking {suite.id}")
                 yield suite
-            spinner.update("Publishing the report")
+            start("Publishing the report")
 
         result = check_tables(
             settings,
@@ -70,7 +70,7 @@ def check(
     if alert:
         result = _alerted(settings, result, targets or [])
     if output == "json":
-        print(to_json({"status": result.status, "tables": result.tables, "errors": result.errors}))
+        print_json(result)
     elif output == "junit":
         print(junit(result.tables, result.errors, Status(fail_on)))
     elif result.tables:

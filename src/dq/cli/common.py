@@ -1,19 +1,20 @@
 """What the commands share."""
 
 import datetime as dt
-import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+from rich.text import Text
 
-from dq.model.errors import DqError, did_you_mean
-from dq.project.folder import Project, SuiteFile
+from dq.model import progress
+from dq.model.exact_json import to_json
+from dq.model.results import RunResult
 from dq.project.settings import Settings
-from dq.project.sources import Source
+from dq.report import terminal
 
 Day = Annotated[
     dt.datetime | None,
@@ -24,50 +25,26 @@ CheckName = Annotated[str, typer.Option("--check", help="Its name, or its title 
 Format = Literal["text", "json"]
 
 
-def open_project(settings: Settings, even_if_broken: bool = False) -> Project:
-    if not settings.root.is_dir():
-        raise DqError(
-            f"there is no project in {settings.root}; "
-            "`dq init` starts one, and GE_ROOT_DIR names another folder"
-        )
-    project = Project.read(settings.root)
-    if project.problems and not (project.sources or even_if_broken):
-        raise project.problems[0]
-    return project
-
-
-def open_source(project: Project, name: str) -> Source:
-    """The source, with any `conn_id` looked up in Airflow."""
-    if name not in project.sources:
-        raise DqError(f"no source is named {name!r}{did_you_mean(name, project.sources)}")
-    source = project.sources[name]
-    if not source.conn_id and not source.for_loading().conn_id:
-        return source
-    with needing_airflow(f"source {name} is an Airflow connection, so it needs Airflow"):
-        from dq.airflow.connections import resolved
-
-        return resolved(source)
-
-
 @contextmanager
-def needing_airflow(otherwise: str) -> Iterator[None]:
-    # As it is imported, Airflow sends its logging to standard output, which is for results.
-    os.environ["AIRFLOW__LOGGING__LOGGING_LEVEL"] = "ERROR"
-    with redirect_stdout(sys.stderr):
-        try:
-            yield
-        except ImportError:
-            raise DqError(otherwise) from None
+def showing_progress() -> Iterator[Callable[[str], None]]:
+    """On a terminal. It gives a function that names the job, to which each step is then added."""
+    with terminal.console(stderr=True).status("") as spinner:
+        job = ""
+
+        def show(step: str = "") -> None:
+            spinner.update(Text(terminal.safe(f"{job}: {step}" if step else job)))
+
+        def start(name: str) -> None:
+            nonlocal job
+            job = name
+            show()
+
+        with progress.heard_by(show):
+            yield start
 
 
-def open_suite(settings: Settings, target: str) -> tuple[Source, SuiteFile]:
-    project = open_project(settings)
-    if target in project.sources:
-        raise DqError(f"name one table, as in {target}.TABLE")
-    suite, *others = project.select([target])
-    if others:
-        raise DqError(f"{target!r} matches several tables; name one, such as {suite.id}")
-    return open_source(project, suite.source), suite
+def print_json(result: RunResult) -> None:
+    print(to_json({"status": result.status, "tables": result.tables, "errors": result.errors}))
 
 
 def say_report(settings: Settings) -> None:

@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from dq.cli.common import Format, open_project, open_source, say
+from dq.cli.common import Format, say
 from dq.model.exact_json import to_json
 from dq.model.spreadsheets import inert
 from dq.model.wording import counted
+from dq.opening import open_project, open_source
 from dq.project.settings import Settings
 from dq.report.terminal import safe
 
@@ -25,7 +26,8 @@ def coverage(
     from dq.coverage import coverage, percent
 
     project = open_project(Settings.from_env())
-    sources = [open_source(project, name) for name in ([source] if source else project.sources)]
+    names = [source] if source else [each.name for each in project.checked_sources]
+    sources = [open_source(project, name) for name in names]
     tables = [table for each in sources for table in coverage(project, each)]
     # Rounded down, so that 100 means all.
     share = math.floor(10 * percent(tables)) / 10

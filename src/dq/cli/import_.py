@@ -3,8 +3,9 @@ from typing import Annotated
 
 import typer
 
-from dq.cli.common import open_project, open_source, say
+from dq.cli.common import say
 from dq.model.wording import counted
+from dq.opening import open_project, open_source
 from dq.project.settings import Settings
 from dq.report import terminal
 

@@ -1,7 +1,8 @@
 import typer
 
-from dq.cli.common import open_project, say
+from dq.cli.common import say
 from dq.model.wording import counted
+from dq.opening import open_project
 from dq.project.settings import Settings
 
 

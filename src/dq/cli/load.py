@@ -4,11 +4,12 @@ from typing import Annotated
 import typer
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
-from dq.cli.common import Day, Format, open_project, open_source, say_report
+from dq.cli.common import Day, Format, say_report
 from dq.load import Mode
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
 from dq.model.results import Run
+from dq.opening import open_project, open_source
 from dq.project.settings import Settings
 from dq.report import terminal
 

@@ -2,8 +2,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dq.cli.common import open_project, open_source, say
+from dq.cli.common import say
 from dq.model.wording import counted, restarted
+from dq.opening import open_project, open_source
 from dq.project.settings import Settings
 from dq.report import terminal
 

@@ -8,11 +8,12 @@ from typing import Annotated
 
 import typer
 
-from dq.cli.common import CheckName, Day, Target, open_suite, say
+from dq.cli.common import CheckName, Day, Target, say
 from dq.model.durations import duration
 from dq.model.errors import DqError
 from dq.model.results import Run, now
 from dq.model.wording import counted, hidden_columns
+from dq.opening import open_project, open_source, open_suite
 from dq.project.settings import Settings
 from dq.report.terminal import safe
 
@@ -32,18 +33,30 @@ def rows(
 ) -> None:
     """Write out a check's bad rows that are not accepted."""
     from dq.cause.export import replacing
-    from dq.cause.listing import Wanted, read_bad_rows
+    from dq.cause.listing import read_bad_rows
     from dq.cause.rows import write_bad_rows
+    from dq.diffing import Differ
+    from dq.engine.identity import Wanted
+    from dq.engine.kinds import KINDS
+    from dq.project.suites import read_suite
+    from dq.run import memories
 
     settings, run = Settings.from_env(), Run.by_hand(date.date() if date else None)
-    source, suite = open_suite(settings, target)
+    source, file = open_suite(settings, target)
+    suite, project = read_suite(file, run.date, KINDS), open_project(settings)
+    called = suite.check_called(check)
     wanted = Wanted(accepted, None if since is None else _moment(since))
     with ExitStack() as stack:
         # Through a file, so that a slow reader holds no lock, and a restart repeats no row.
         path = output or Path(stack.enter_context(TemporaryDirectory()), "rows.csv")
         with replacing(path) as draft:
-            write = partial(write_bad_rows, path=draft)
-            written = read_bad_rows(settings, source, suite, check, run, write, wanted)
+            if called.compares:
+                differ = Differ(project, partial(open_source, project), run)
+                memory = memories(settings, suite, run)[called.id]
+                written = differ.write_rows(suite, called, memory, wanted, draft)
+            else:
+                write = partial(write_bad_rows, path=draft)
+                written = read_bad_rows(settings, source, file, check, run, write, wanted)
         if not output:
             _print(path)
     for line in hidden_columns(written.hidden):

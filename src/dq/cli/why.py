@@ -1,5 +1,6 @@
-from dq.cli.common import CheckName, Day, Target, open_suite
+from dq.cli.common import CheckName, Day, Target
 from dq.model.results import Run
+from dq.opening import open_suite
 from dq.project.settings import Settings
 from dq.report.terminal import safe
 

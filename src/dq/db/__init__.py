@@ -37,11 +37,20 @@ def read_giving_way(
     on_restart: Callable[[], None] = lambda: None,
 ) -> T:
     """Calls `read` with a snapshot, and again with a new one if that had to give way."""
-    limit, restarts = TableLimit.from_now(source), 0
+    limit = TableLimit.from_now(source)
+
+    def attempt() -> T:
+        with open_snapshot(source, suite, neighbour, limit, profiled) as db:
+            return read(db)
+
+    return giving_way(attempt, on_restart)
+
+
+def giving_way(attempt: Callable[[], T], on_restart: Callable[[], None]) -> T:
+    restarts = 0
     while True:
         try:
-            with open_snapshot(source, suite, neighbour, limit, profiled) as db:
-                return read(db)
+            return attempt()
         except GaveWay:
             if restarts == _MAX_RESTARTS:
                 raise GaveWay(f" {restarts + 1} times; try again later") from None

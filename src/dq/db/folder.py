@@ -18,9 +18,11 @@ import sqlalchemy as sa
 from dq.db.column import Column, Sql
 from dq.db.errors import QueryError
 from dq.db.schema import Declared, Family
+from dq.db.spelling import Cell, Form
 from dq.db.sqlite.column import SqliteColumn
 from dq.db.sqlite.session import ROW_ID
 from dq.db.sqlite.snapshot import SqliteSnapshot
+from dq.db.sqlite.spelling import SqliteSpeller
 from dq.db.table import Table
 from dq.db.users_sql import UsersSql
 from dq.files import SUFFIXES, open_table
@@ -30,7 +32,7 @@ from dq.files.inference import InferredColumn, InferredType
 from dq.files.names import checked_columns, is_in_sql, sql_in
 from dq.files.table import FileTable
 from dq.files.text import split_name
-from dq.model.cells import SHOWN_LENGTH
+from dq.model.cells import SHOWN_LENGTH, bytes_of
 from dq.model.errors import DqError
 from dq.model.scales import Scale
 from dq.project.sources import Source
@@ -42,6 +44,7 @@ _SCALES = {
     InferredType.TRUTHS: Scale.NUMBER,
     InferredType.DATES: Scale.MOMENT,
 }
+_FORMS = {Scale.NUMBER: {Form.NUMBER}, Scale.MOMENT: {Form.MOMENT, Form.INSTANT}}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +84,25 @@ class FileColumn(SqliteColumn):
         return super()._on(scale)
 
 
+class _FileSpeller(SqliteSpeller):
+    @property
+    def parts(self) -> list[Sql]:
+        return [self._part(cell) for cell in self.cells]
+
+    def _part(self, cell: Cell) -> Sql:
+        column, declared = cell.column, cell.column.declared
+        if not isinstance(declared, _Interpreted):
+            return column.stored
+        if cell.form not in _FORMS[declared.scale]:
+            return column.text
+        if declared.doubt:
+            raise DqError(declared.doubt)
+        return column.stored if declared.is_exact else column.text
+
+    def _raw(self, value: Any) -> bytes:
+        return bytes_of(str(value))
+
+
 class _Table(Table):
     @cached_property
     def keys(self) -> list[Column]:
@@ -89,12 +111,15 @@ class _Table(Table):
 
 
 class Files(SqliteSnapshot):
+    speller = _FileSpeller
+
     def __init__(self, source: Source, suite: Suite | None, neighbour: Neighbour) -> None:
         assert source.path
         if not source.path.is_dir():
             raise QueryError(f"there is no folder at {source.path}")
         self._folder, self._suite, self._neighbour = source.path, suite, neighbour
         self._tables: dict[Path, Table] = {}
+        self._like: Table | None = None
         # With no name, SQLite keeps the database in a file that is gone when the process is.
         self._store = sqlite3.connect("")
         self._open(self._store, source.timeout)
@@ -137,6 +162,10 @@ class Files(SqliteSnapshot):
                 raise DqError(f"{path.name} could not be copied to be checked: {error}") from None
         return self._tables[path]
 
+    def table_like(self, name: str, other: Table) -> Table:
+        self._like = other
+        return self.table(name)
+
     def table_names(self) -> Iterable[str]:
         return [split_name(path)[0] for path in self._paths()]
 
@@ -153,10 +182,14 @@ class Files(SqliteSnapshot):
         # A file is read as its own suite says, whichever suite refers to it.
         suite = self._suite if self._suite and name == self._suite.table else self._neighbour(name)
         options, expected = (suite.file, checked_columns(suite)) if suite else (FileOptions(), [])
+        if self._like:
+            kept = [c.name for c in self._like.declared if c.family in {Family.TEXT, Family.BINARY}]
+            options = options.model_copy(update={"text_columns": [*options.text_columns, *kept]})
+            expected = [*expected, *self._like.fields]
         file = open_table(path, options, expected)
         # Or else the first row would pass for names, and its values would reach the alerts.
         if expected and isinstance(file, Delimited) and not set(expected) & set(file.names):
-            raise BadFile(f"no header names a column of the suite, such as {expected[0]}")
+            raise BadFile(f"no header names a column that is checked, such as {expected[0]}")
         columns = _survey(file)
         texts = f"dq_texts_{len(self._tables)}"
         self._fill(name, texts, file, columns)

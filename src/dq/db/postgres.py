@@ -17,6 +17,7 @@ from dq.db.column import Match, Sql, folded, has_match
 from dq.db.errors import ConnectionLost, LoginRefused, QueryError
 from dq.db.portable import Portable, PortableColumn
 from dq.db.postgres_lookout import PostgresLookout
+from dq.db.postgres_spelling import PostgresSpeller
 from dq.db.schema import Declared, Family, ForeignKey, Index, Side
 from dq.db.table import Table
 from dq.model.cells import SHOWN_LENGTH
@@ -138,12 +139,15 @@ class PostgresColumn(PortableColumn):
 class Postgres(Portable):
     exact = True
     column_class = PostgresColumn
+    speller = PostgresSpeller
 
     def begin(self) -> None:
         milliseconds = math.ceil(self.timeout.total_seconds() * 1000)
         for statement in (
             "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
             f"SET LOCAL statement_timeout = {milliseconds}",
+            # So that a value's text is whole, and in ISO's order.
+            "SET LOCAL extra_float_digits = 1; SET LOCAL DateStyle = ISO",
             # A cursor is otherwise planned for its first rows.
             "SET LOCAL cursor_tuple_fraction = 1",
             # A cursor's query is listed as a FETCH with no comment. This takes the snapshot too.
@@ -195,7 +199,12 @@ class Postgres(Portable):
         self.connection.exec_driver_sql("ROLLBACK TO SAVEPOINT dq").close()
 
     def declared(self, column: ReflectedColumn) -> Declared:
-        return replace(super().declared(column), nullable=column["nullable"])
+        declared, sql_type = super().declared(column), column["type"]
+        decimals = 0 if isinstance(sql_type, sa.Integer) else getattr(sql_type, "scale", None)
+        if declared.family is Family.DATETIME:
+            decimals = 6 if (given := getattr(sql_type, "precision", None)) is None else given
+        length = sql_type.length if isinstance(sql_type, sa.String) else None
+        return replace(declared, nullable=column["nullable"], decimals=decimals, max_length=length)
 
     def describe(self, name: str, schema: str | None) -> Table | None:
         if (table := super().describe(name, schema)) is None:

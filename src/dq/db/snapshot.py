@@ -13,6 +13,8 @@ import sqlalchemy as sa
 from dq.db.column import Column, Match, Sql
 from dq.db.errors import QueryTimeout
 from dq.db.session import Session
+from dq.db.spelling import Speller
+from dq.db.table import Table
 from dq.db.table_limit import TableLimit
 from dq.model import matching
 from dq.model.cells import plain
@@ -26,6 +28,8 @@ class Snapshot(Session):
     """Whether it has `listing` and `listed`."""
     exact: ClassVar[bool] = True
     """Whether its columns give every check the meaning that the docs state."""
+    speller: ClassVar[type[Speller] | None] = None
+    """Without one, its tables cannot be compared."""
 
     def __init__(self, engine: sa.Engine, timeout: dt.timedelta) -> None:
         self.timeout = timeout
@@ -90,6 +94,14 @@ class Snapshot(Session):
         return QueryTimeout(
             f"stopped at the time limit of {limit}; `timeout` in sources.yml sets it"
         )
+
+    def table_like(self, name: str, other: Table) -> Table:
+        """The table. If it has no schema of its own, `other` helps to read it."""
+        return self.table(name)
+
+    def replicated(self) -> dict[str, int]:
+        """By where they were first written, how many transactions the server has applied."""
+        return {}
 
     def view_names(self) -> list[str]:
         with self._translating_errors():

@@ -14,20 +14,12 @@ from dq.model.results import MAX_SAMPLES, Standing
 from dq.model.rows import MAX_REMEMBERED, RowId
 
 
-class Collector:
-    """A rule that has the bad rows in hand fills one. For the others, `evidence` does."""
-
-    def __init__(self, scope: Scope, identity: Identity | None = None) -> None:
-        self._scope = scope
-        self.roll = Roll(identity or scope.batch.identity, scope.memory, scope.batch.sensitive)
+class Collected:
+    def __init__(self, roll: Roll) -> None:
+        self.roll = roll
         self.ids: list[RowId] = []
         self.accepted = 0
         self._samples: dict[Standing, list[Sequence[Any]]] = {each: [] for each in Standing}
-
-    @property
-    def parts(self) -> list[Sql]:
-        """What `read` needs of each row."""
-        return [*self.roll.identity.parts, *(column.shown for column in self._scope.shown)]
 
     def add(self, identifying: Sequence[Any], sample: Sequence[Any]) -> Standing:
         standing = Standing.NEW
@@ -41,6 +33,26 @@ class Collector:
         if len(self._samples[standing]) < MAX_SAMPLES:
             self._samples[standing].append(sample)
         return standing
+
+    @property
+    def samples(self) -> list[tuple[Standing, Sequence[Any]]]:
+        """New rows first, and accepted ones last."""
+        return [(each, row) for each in Standing for row in self._samples[each]][:MAX_SAMPLES]
+
+
+class Collector(Collected):
+    """A rule that has the bad rows in hand fills one. For the others, `evidence` does."""
+
+    def __init__(self, scope: Scope, identity: Identity | None = None) -> None:
+        super().__init__(
+            Roll(identity or scope.batch.identity, scope.memory, scope.batch.sensitive)
+        )
+        self._scope = scope
+
+    @property
+    def parts(self) -> list[Sql]:
+        """What `read` needs of each row."""
+        return [*self.roll.identity.parts, *(column.shown for column in self._scope.shown)]
 
     def read(self, query: sa.Select[Any], count: int) -> None:
         """From a query of `count` rows of `parts`. The verdict stands if it fails."""
@@ -62,8 +74,3 @@ class Collector:
             found = {row[0]: row for row in rows}
         for kept in self._samples.values():
             kept[:] = [found[key] for (key,) in kept if key in found]
-
-    @property
-    def samples(self) -> list[tuple[Standing, Sequence[Any]]]:
-        """New rows first, and accepted ones last."""
-        return [(each, row) for each in Standing for row in self._samples[each]][:MAX_SAMPLES]

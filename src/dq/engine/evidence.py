@@ -8,11 +8,11 @@ import sqlalchemy as sa
 
 from dq.db.column import Sql
 from dq.db.errors import QueryError
-from dq.engine.collecting import Collector
+from dq.engine.collecting import Collected, Collector
 from dq.engine.scope import ONE, Batch, Finding, Scope
 from dq.engine.stream import MAX_LISTED
-from dq.model.results import Standing
-from dq.model.rows import MAX_REMEMBERED, BadRows
+from dq.model.results import Samples, Standing
+from dq.model.rows import MAX_REMEMBERED, BadRows, Memory
 
 # Keeps the shared query within SQLite's limits on columns and on nesting.
 _CHECKS_PER_QUERY = 100
@@ -24,7 +24,7 @@ def add_evidence(batch: Batch, findings: dict[Scope, Finding]) -> None:
     findings = {s: f for s, f in findings.items() if not (batch.preview and f.success)}
     _collect(batch, findings)
     for scope, finding in findings.items():
-        _remember(scope, finding)
+        remember(finding, finding.collected, scope.memory, is_filtered=bool(scope.where))
     failed = {scope: finding for scope, finding in findings.items() if not finding.success}
     for scope, finding in failed.items():
         _add_samples(scope, finding)
@@ -85,13 +85,15 @@ def _search(batch: Batch, sought: list[tuple[Scope, Sql, Collector]]) -> None:
                     collected.add(row, row[start + 1 : end])
 
 
-def _remember(scope: Scope, finding: Finding) -> None:
+def remember(
+    finding: Finding, collected: Collected | None, memory: Memory, is_filtered: bool
+) -> None:
     """Nothing counts as accepted unless every bad row was told apart."""
-    count, collected, day = finding.unexpected_count or 0, finding.collected, scope.memory.day
+    count, day = finding.unexpected_count or 0, memory.day
     if not count:
         # A check that had nothing to judge has seen no row mended.
-        if (finding.row_count or scope.where) and not finding.saw_nothing:
-            finding.remembered = BadRows([], day, scope.memory.accepted)
+        if (finding.row_count or is_filtered) and not finding.saw_nothing:
+            finding.remembered = BadRows([], day, memory.accepted)
             finding.accepted_count = finding.unexpected_count
     elif collected and len(collected.ids) == count:
         finding.remembered = BadRows(collected.ids, day, collected.roll.memory.accepted)
@@ -105,7 +107,7 @@ def _remember(scope: Scope, finding: Finding) -> None:
                 f"past {MAX_REMEMBERED:,} bad rows they are only counted, "
                 "so none is known as new or accepted"
             )
-        elif scope.memory.accepted and not finding.success:
+        elif memory.accepted and not finding.success:
             finding.add_note("the bad rows could not be listed, so none counts as accepted")
 
 
@@ -115,9 +117,12 @@ def _add_samples(scope: Scope, finding: Finding) -> None:
     standings, rows = [standing for standing, _ in taken], [list(row) for _, row in taken]
     # A rule whose rows are not the table's has named their columns.
     samples = replace(finding.samples, rows=rows) if finding.samples else scope.samples(rows)
-    if samples and finding.accepted_count is not None and set(standings) != {Standing.NEW}:
-        samples = replace(samples, standings=standings)
-    finding.samples = samples
+    finding.samples = samples and with_standings(samples, standings, finding)
+
+
+def with_standings(samples: Samples, standings: list[Standing], finding: Finding) -> Samples:
+    are_known = finding.accepted_count is not None and set(standings) != {Standing.NEW}
+    return replace(samples, standings=standings) if are_known else samples
 
 
 def _pasteable(scope: Scope, query: sa.Select[Any], finding: Finding) -> str | None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 from dq.db.column import Column, Sql
 from dq.db.table import Table
 from dq.model import rows
+from dq.model.errors import DqError
 from dq.model.exact_json import to_json
 from dq.model.results import Origin
 from dq.model.rows import MAX_REMEMBERED, Memory, RowId
@@ -101,3 +102,24 @@ class Roll:
         if self._hides:
             name = rows.hidden(name, self.memory.suite)
         return Seen(name, name in self.memory.accepted, self.memory.first_seen.get(name))
+
+
+class Wanted(NamedTuple):
+    """Which of the bad rows."""
+
+    accepted: bool = False
+    since: dt.datetime | None = None
+    """When they were first seen, at the earliest. A row that no run has recorded is new."""
+
+    def includes(self, seen: Seen | None) -> bool:
+        if seen is None:
+            return True
+        is_older = self.since and seen.first_seen and seen.first_seen < self.since
+        return not is_older and (self.accepted or not seen.is_accepted)
+
+    def assert_known(self, count: int) -> None:
+        if self.since and count > MAX_REMEMBERED:
+            raise DqError(
+                f"past {MAX_REMEMBERED:,} bad rows they are only counted, "
+                "so it is not known when each was first seen"
+            )

@@ -1,11 +1,11 @@
 """Finds what is wrong with a project without opening a database."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from dq.engine.kinds import KINDS
 from dq.model.errors import FileError
+from dq.model.names import named_copy
 from dq.model.results import now
 from dq.project.accepted import faults_of_accepted, stray_files
 from dq.project.dags import all_problems
@@ -34,7 +34,12 @@ def _faults(project: Project) -> Iterator[FileError]:
             from dq.engine.gx.actions import faults_of_actions
 
             yield from faults_of_actions(source, project)
-    verify = partial(lint_check, plugins=project.plugins)
+
+    def verify(check: Check) -> None:
+        lint_check(check, project.plugins)
+        if copy := named_copy(check.expectation, check.arguments):
+            project.source(copy[0])
+
     for suite_file in project.suites:
         try:
             suite = read_suite(suite_file, now().date(), KINDS, verify)

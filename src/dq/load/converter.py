@@ -15,6 +15,7 @@ from dq.files.dates import Dates, read_time
 from dq.files.errors import Ambiguous, BadValue
 from dq.files.numbers import Numbers, is_shortened
 from dq.files.table import EMPTY_TEXT, FileTable
+from dq.model.cells import bytes_of
 from dq.model.names import loosely
 from dq.model.scales import EVERY_DIGIT, as_number, time_text
 from dq.model.wording import counted
@@ -223,8 +224,7 @@ class Converter:
         return cell if cell in members else alike[0]
 
     def _hex(self, cell: str) -> str:
-        is_hex = re.fullmatch("0x(?:[0-9a-fA-F]{2})+", cell)
-        digits, length = cell[2:] if is_hex else cell.encode().hex(), self.field.max_length
+        digits, length = bytes_of(cell).hex(), self.field.max_length
         if length and len(digits) > 2 * length:
             raise BadValue(f"is too long: the column holds {counted(length, 'byte')}")
         if length and len(digits) < 2 * length and self.field.type.startswith("binary"):

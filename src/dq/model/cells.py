@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import re
 from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any
@@ -11,6 +12,12 @@ from dq.model.scales import time_text
 MAX_CELL_LENGTH = 1000
 SHOWN_LENGTH = MAX_CELL_LENGTH + 2
 """As much of a cell as is fetched to show it: enough to tell that it was cut."""
+
+
+def bytes_of(text: str) -> bytes:
+    """A file's cell as a binary value, which may be written as `plain` shows it."""
+    is_hex = re.fullmatch("0x(?:[0-9a-fA-F]{2})+", text)
+    return bytes.fromhex(text[2:]) if is_hex else text.encode()
 
 
 def plain(value: object, whole: bool = False) -> Any:

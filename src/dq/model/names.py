@@ -5,6 +5,7 @@ import re
 import unicodedata
 from typing import Any, NamedTuple
 
+SAME_AS = "expect_table_rows_to_match_copy"
 _MAX_SLUG = 100
 
 
@@ -26,6 +27,12 @@ def named_columns(arguments: dict[str, Any]) -> list[str]:
     listed = arguments.get("column_list")
     named += listed if isinstance(listed, list) else []
     return [str(column) for column in named if column is not None]
+
+
+def named_copy(expectation: str, arguments: dict[str, Any]) -> tuple[str, str] | None:
+    """Of a `same_as` check, the source and the table that it compares with."""
+    source, _, table = str(arguments.get("to")).strip().partition(".")
+    return (source, table) if expectation == SAME_AS else None
 
 
 def named_parents(arguments: dict[str, Any]) -> list[str]:

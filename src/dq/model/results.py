@@ -96,6 +96,29 @@ class Samples:
     """Of each column, where the rows are those of a user's query or refer to another table."""
     standings: list[Standing] | None = None
     """Of each row, unless all are new."""
+    sides: list[str] | None = None
+    """The two tables of a comparison. A cell that differs is then a list of both their values."""
+
+    def first(self, rows: int) -> Self:
+        standings = self.standings and self.standings[:rows]
+        return replace(self, rows=self.rows[:rows], standings=standings)
+
+    def side_by_side(self) -> "Samples":
+        """For a person to read: a line for each cell that differs. UNSET is a blank."""
+        paired = sorted(
+            {n for row in self.rows for n, cell in enumerate(row) if type(cell) is list}
+        )
+        if not (self.sides and paired):
+            return self
+        others = [n for n in range(len(self.columns)) if n not in paired]
+        lines, standings = [], []
+        for index, row in enumerate(self.rows):
+            changes = [[self.columns[n], *row[n]] for n in paired if row[n]]
+            for change in changes or [[UNSET] * 3]:
+                lines.append([*(row[n] for n in others), *change])
+                standings += (self.standings or [])[index : index + 1]
+        columns = [*(self.columns[n] for n in others), "column", *self.sides]
+        return Samples(columns, lines, self.keys, None, standings, self.sides)
 
 
 @dataclass(frozen=True)
@@ -130,6 +153,12 @@ class CheckResult:
     """Bad now, and not in the result before. The history fills in this and `fixed_count`."""
     fixed_count: int | None = None
     """No longer bad, or gone, since the result before."""
+    missing_count: int | None = None
+    """Of a `same_as`: not in the copy. With the next two, it adds up to `unexpected_count`."""
+    extra_count: int | None = None
+    changed_count: int | None = None
+    changed_columns: dict[str, int] | None = None
+    """In how many rows each differs."""
     checked_count: int | None = None
     observed_value: Any = None
     observed_from: list[Origin] | None = None

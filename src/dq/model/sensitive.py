@@ -5,7 +5,7 @@ result that was stored before its column was marked.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
@@ -13,7 +13,7 @@ from itertools import repeat
 from typing import Any, NamedTuple, Protocol
 
 from dq.model import rows
-from dq.model.names import loosely, named_columns, named_parents
+from dq.model.names import loosely, named_columns, named_copy, named_parents
 from dq.model.past import Figures
 from dq.model.results import ANY_COLUMN, UNTRACED, CheckResult, Origin, Samples, TableResult
 
@@ -30,6 +30,9 @@ _DATE = re.compile(r"\{\{.*?\}\}")
 
 
 class _Check(Protocol):
+    @property
+    def expectation(self) -> str: ...
+
     @property
     def arguments(self) -> dict[str, Any]: ...
 
@@ -49,6 +52,11 @@ class Sensitive:
 
     def adding(self, table: str, columns: Iterable[str]) -> "Sensitive":
         return Sensitive(self.marks | {Mark(table, column) for column in columns})
+
+    def with_those_of(self, source: str, theirs: "Sensitive") -> "Sensitive":
+        """Of a source that holds copies of this one's tables."""
+        marks = {Mark(elsewhere(source, mark.table), mark.column) for mark in theirs.marks}
+        return Sensitive(self.marks | marks)
 
     @property
     def certain(self) -> "Sensitive":
@@ -73,12 +81,14 @@ class Sensitive:
     def of(
         self, table: str, derived: Mapping[str, list[Origin]], checks: Iterable[_Check] = ()
     ) -> "SensitiveInTable":
-        """A column that refers to a sensitive one in any of `checks` holds the same values."""
-        behind = dict(derived)
+        """A column holds the same values as one that `checks` refer to or compare it with."""
+        behind, copies = dict(derived), []
         for check in checks:
+            if copy := named_copy(check.expectation, check.arguments):
+                copies.append(elsewhere(*copy))
             for name in named_columns(check.arguments):
                 behind[name] = [*behind.get(name, []), *_parents(name, check.arguments)]
-        return SensitiveInTable(self, table, behind)
+        return SensitiveInTable(self, table, behind, copies)
 
     def of_result(self, result: TableResult) -> "SensitiveInTable":
         return self.of(result.table, result.origins, result.checks)
@@ -107,7 +117,7 @@ class Sensitive:
 
     def _marks_of(self, table: str) -> list[Mark]:
         if table not in self._by_table:
-            found = (mark for mark in self.marks if _names(mark.table, _bare(table)))
+            found = (mark for mark in self.marks if _names(mark.table, bare_name(table)))
             self._by_table[table] = sorted(found)
         return self._by_table[table]
 
@@ -121,10 +131,11 @@ class SensitiveInTable:
     source: Sensitive
     table: str
     derived: Mapping[str, list[Origin]]
+    copies: Sequence[str] = ()
 
     def why(self, column: str = ANY_COLUMN) -> str | None:
         """Why the column or JSON field may not be shown, if it may not."""
-        origins = [Origin(self.table, column)]
+        origins = [Origin(table, column) for table in (self.table, *self.copies)]
         for name, behind in self.derived.items():
             if column == ANY_COLUMN or _overlap(name, column):
                 origins += behind
@@ -146,6 +157,11 @@ class SensitiveInTable:
         if rows.OF_QUERY in names:
             return bool(self.source.marks)
         return any(map(self.why, [ANY_COLUMN] if rows.OF_TABLE in names else names))
+
+
+def elsewhere(source: str, table: str) -> str:
+    """Another source's table, as this one's marks and origins name it."""
+    return f"{source}:{bare_name(table)}"
 
 
 def _parents(column: str, arguments: dict[str, Any]) -> list[Origin]:
@@ -210,21 +226,22 @@ def _without(samples: Samples, reasons: list[str | None]) -> Samples | None:
         0 if any(reasons[: samples.keys]) else samples.keys,
         samples.origins and [samples.origins[n] for n in kept],
         samples.standings,
+        samples.sides,
     )
 
 
-def _bare(table: str) -> str:
+def bare_name(table: str) -> str:
     """The same for `Orders`, `shop.orders` and `orders.csv`."""
     return _FILE_SUFFIX.sub("", table.casefold()).rpartition(".")[2]
 
 
 def _names(marked: str, table: str) -> bool:
-    return bool(_pattern(marked).fullmatch(table)) or fnmatchcase(table, _bare(marked))
+    return bool(_pattern(marked).fullmatch(table)) or fnmatchcase(table, bare_name(marked))
 
 
 @lru_cache(maxsize=4096)
 def _pattern(table: str) -> re.Pattern[str]:
-    parts = _bare(_DATE.sub("\0", table)).split("\0")
+    parts = bare_name(_DATE.sub("\0", table)).split("\0")
     return re.compile("[0-9-]+".join(map(re.escape, parts)))
 
 

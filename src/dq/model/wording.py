@@ -2,10 +2,15 @@
 
 import datetime as dt
 from collections import Counter
+from collections.abc import Sequence
 from decimal import Decimal
+
+from msgspec import UNSET
 
 from dq.model.exact_json import to_json
 from dq.model.results import CheckResult, Status, TableResult
+
+_MAX_LISTED = 10
 
 
 def counted(count: int, noun: str) -> str:
@@ -16,6 +21,8 @@ def as_text(value: object) -> str:
     """A value for a person to read. Text is quoted where it would otherwise mislead."""
     if value is None:
         return "NULL"
+    if value is UNSET:
+        return ""
     if not isinstance(value, str):
         return f"{value:f}" if isinstance(value, Decimal) else to_json(value)
     if value and value == value.strip() and value.isprintable() and value != "NULL":
@@ -74,11 +81,25 @@ def bad_rows(check: CheckResult) -> str:
     return f"{words} ({changes})" if (changes := row_changes(check)) else words
 
 
+def differences(check: CheckResult) -> str:
+    """Such as "2 missing, 6 changed (name in 5, total in 1)"."""
+    kinds = {"missing": check.missing_count, "extra": check.extra_count}
+    kinds |= {"changed": check.changed_count}
+    words = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
+    columns = [f"{name} in {count:,}" for name, count in (check.changed_columns or {}).items()]
+    return f"{words} ({listed(columns)})" if columns else words
+
+
+def listed(names: Sequence[str]) -> str:
+    rest = len(names) - _MAX_LISTED
+    return ", ".join(names[:_MAX_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
 def finding(check: CheckResult) -> str:
     """What was found, with no cell value: fit for logs and alerts."""
     if check.error:
         return f"could not be {'run' if check.is_action else 'checked'}: {check.error}"
-    parts = filter(None, (bad_rows(check), check.note))
+    parts = filter(None, (bad_rows(check), differences(check), check.note))
     found = "; ".join(parts) or ("passed" if check.status is Status.PASS else "not as expected")
     return f"{found}; {check.snooze}" if check.snooze else found
 

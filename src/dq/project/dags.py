@@ -25,7 +25,7 @@ class DagPlan:
 
 def dag_plans(project: Project) -> list[DagPlan]:
     sources_by_dag: dict[str, list[Source]] = defaultdict(list)
-    for source in project.sources.values():
+    for source in project.checked_sources:
         sources_by_dag[source.dag_id].append(source)
     return [
         _plan(project, dag_id, sources)

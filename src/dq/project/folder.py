@@ -1,14 +1,17 @@
 """The user's quality project: its sources and the files of their suites."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
 from dq.model.errors import DqError, FileError, did_you_mean
-from dq.model.names import SuiteId
+from dq.model.names import SAME_AS, SuiteId
 from dq.model.results import TableResult
 from dq.project.rules import RULES, Rule, read_rule
 from dq.project.sources import Source, read_sources
@@ -41,13 +44,15 @@ class SuiteFile:
 
 @dataclass(frozen=True)
 class Project:
-    """What is in the project's folder. Reading it opens no suite and no connection."""
+    """What is in the project's folder. Reading it parses no suite and opens no connection."""
 
     root: Path
     sources: dict[str, Source]
     suites: list[SuiteFile]
     problems: list[FileError]
     rules: list[Rule] = field(default_factory=list)
+    only_copies: set[str] = field(default_factory=set)
+    """The sources that have no suites and need none."""
 
     @classmethod
     def read(cls, root: Path) -> Self:
@@ -73,6 +78,16 @@ class Project:
     def plugins(self) -> Path:
         return self.root / PLUGINS
 
+    def source(self, name: str) -> Source:
+        if name not in self.sources:
+            raise DqError(f"no source is named {name!r}{did_you_mean(name, self.sources)}")
+        return self.sources[name]
+
+    @property
+    def checked_sources(self) -> list[Source]:
+        """All but those that are only compared with."""
+        return [source for name, source in self.sources.items() if name not in self.only_copies]
+
     def folder_of(self, source: str) -> Path:
         """Where its suites are, which may be another source's."""
         name = self.sources[source].suites_folder if source in self.sources else source
@@ -87,6 +102,8 @@ class Project:
         known = [*self.sources, *(str(suite.id) for suite in self.suites)]
         chosen = set()
         for target in targets:
+            if target in self.only_copies:
+                raise DqError(f"source {target} has no suites: it is only compared with")
             is_pattern = self._is_pattern(target)
             found = {s.id for s in self.suites if _picks(target, s.id, is_pattern)}
             if is_pattern and not found:
@@ -138,11 +155,21 @@ class Project:
                 found[path.stem] = SuiteFile(
                     source.name, path.stem, path, owner=source.owner, vars=source.vars, rules=rules
                 )
-        if not found:
-            self._refuse(
-                folder, f"source {source.suites_folder} has no suites; add a <table>.yml here"
-            )
         self.suites.extend(found.values())
+        if found:
+            return
+        if not source.suites and ("*" in source.ignore or source.name in self._compared_with):
+            self.only_copies.add(source.name)
+        else:
+            cause = f"source {source.suites_folder} has no suites; add a <table>.yml here"
+            self._refuse(
+                folder, f"{cause}, or `ignore: '*'` in sources.yml if it is only for `dq diff`"
+            )
+
+    @cached_property
+    def _compared_with(self) -> set[str]:
+        sources = self.sources
+        return {name for s in sources.values() for name in compared_with(self.root, s, sources)}
 
     def _refuse(self, path: Path, cause: str) -> None:
         problem = FileError(path, None, cause)
@@ -153,6 +180,24 @@ class Project:
 
 def rules_in(root: Path, sources: Mapping[str, Source]) -> list[Rule]:
     return [read_rule(path, sources) for path in entries(root / RULES)]
+
+
+def compared_with(root: Path, source: Source, sources: Mapping[str, Source]) -> set[str]:
+    """The sources that its `same_as` checks may name. Parsing every suite would take seconds."""
+    words = set()
+    for path in (*entries(root / "expectations" / source.suites_folder), *entries(root / RULES)):
+        with suppress(OSError):
+            # Without its NULs, UTF-16 reads well enough.
+            text = path.read_text("utf-8", "replace").replace("\0", "")
+            text = re.sub(r"(?m)^\s*#.*", "", text)
+            if re.search(f"same_as|{SAME_AS}", text, re.IGNORECASE):
+                values = [
+                    str(value) for name, value in source.vars.items() if f"vars.{name}" in text
+                ]
+                words.update(
+                    re.findall(r"([\w-]+)\.", " ".join([text, *(f"{v}." for v in values)]))
+                )
+    return words & sources.keys()
 
 
 def _picks(target: str, suite: SuiteId, is_pattern: bool) -> bool:

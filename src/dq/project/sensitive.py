@@ -13,7 +13,7 @@ from ruamel.yaml.error import YAMLError
 from dq.model.errors import DqError, FileError
 from dq.model.results import ANY_COLUMN
 from dq.model.sensitive import Mark, Sensitive
-from dq.project.folder import entries, rules_in
+from dq.project.folder import compared_with, entries, rules_in
 from dq.project.rules import Rule
 from dq.project.sources import Source, read_sources
 from dq.project.suites.placeholders import unescaped, with_vars
@@ -31,6 +31,13 @@ def sensitive_in(root: Path, source: str) -> Sensitive:
     with suppress(FileError):
         sources = read_sources(root / "sources.yml")
     entry = sources.get(source) or Source.model_construct(name=source)
+    sensitive = _own(root, entry, sources)
+    for other in compared_with(root, entry, sources):
+        sensitive = sensitive.with_those_of(other, _own(root, sources[other], sources))
+    return sensitive
+
+
+def _own(root: Path, entry: Source, sources: dict[str, Source]) -> Sensitive:
     files = (
         path for path in entries(root / "expectations" / entry.suites_folder) if not path.is_dir()
     )

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from rich import box
@@ -11,7 +12,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from dq.model.results import CheckResult, Samples, Status, TableResult
+from dq.model.results import MAX_SAMPLES, CheckResult, Samples, Status, TableResult
 from dq.model.wording import (
     as_text,
     counted,
@@ -55,12 +56,10 @@ def show_results(results: Sequence[TableResult]) -> None:
         rows = "" if result.row_count is None else f"{result.row_count:,}"
         overview.add_row(_status(result.status), safe(result.id), rows, tally(result) or "none ran")
     out.print(overview)
-    if notes := [f"{result.id} › {note}" for result in results for note in _notes(result)]:  # noqa: RUF001
-        out.print()
-        for note in notes:
-            out.print(Text("NOTE", "cyan"), safe(note), soft_wrap=True)
+    _show_notes(out, results)
     broken = [(result, check) for result in results for check in result.broken]
     for result, check in sorted(broken, key=lambda pair: pair[1].status.rank):
+        out.print()
         _show_check(out, result, check)
     refused = Counter((result.source, result.error) for result in results if result.login_refused)
     for (source, error), count in refused.items():
@@ -73,6 +72,16 @@ def show_results(results: Sequence[TableResult]) -> None:
             out.print(_status(result.status), safe(summary(result)), soft_wrap=True)
         if result.error_detail:
             out.print(f"     {safe(result.error_detail)}", soft_wrap=True)
+
+
+def show_comparison(result: TableResult, check: CheckResult) -> None:
+    out = console()
+    if check.status is Status.PASS:
+        verdict = f"{result.id} is the {check.title}, in {counted(result.row_count or 0, 'row')}"
+        out.print(_status(check.status), safe(verdict), soft_wrap=True)
+    else:
+        _show_check(out, result, replace(check, statement=[], arguments={}), MAX_SAMPLES)
+    _show_notes(out, [result])
 
 
 def show_history(results: Sequence[TableResult]) -> None:
@@ -95,6 +104,13 @@ def show_history(results: Sequence[TableResult]) -> None:
     console().print(table)
 
 
+def _show_notes(out: Console, results: Sequence[TableResult]) -> None:
+    if notes := [f"{result.id} › {note}" for result in results for note in _notes(result)]:  # noqa: RUF001
+        out.print()
+        for note in notes:
+            out.print(Text("NOTE", "cyan"), safe(note), soft_wrap=True)
+
+
 def _notes(result: TableResult) -> list[str]:
     """What is worth knowing, although it broke no check."""
     noted = (c for c in result.checks if c.status is Status.PASS and (c.note or c.fixed_count))
@@ -111,8 +127,9 @@ def _notes(result: TableResult) -> list[str]:
     ]
 
 
-def _show_check(out: Console, result: TableResult, check: CheckResult) -> None:
-    out.print()
+def _show_check(
+    out: Console, result: TableResult, check: CheckResult, samples_shown: int = _SAMPLES_SHOWN
+) -> None:
     title = Text(safe(f"{result.id} › {check.title}"), "bold")  # noqa: RUF001
     out.print(_status(check.status), title, soft_wrap=True)
     asked = "" if check.error else "".join(sentence(check))
@@ -125,16 +142,17 @@ def _show_check(out: Console, result: TableResult, check: CheckResult) -> None:
     for line in filter(None, lines):
         out.print(f"     {safe(line)}", soft_wrap=True)
     if check.samples and check.samples.rows:
-        out.print(Padding(_samples(check.samples), (0, 0, 0, 5), expand=False))
-        if (more := (check.unexpected_count or 0) - len(check.samples.rows[:_SAMPLES_SHOWN])) > 0:
+        samples = check.samples.first(samples_shown)
+        out.print(Padding(_samples(samples.side_by_side()), (0, 0, 0, 5), expand=False))
+        if (more := (check.unexpected_count or 0) - len(samples.rows)) > 0:
             out.print(f"     and {counted(more, f'more {check.noun}')}", style="dim")
 
 
 def _samples(samples: Samples) -> Table:
-    standings = samples.standings or []
-    table = _table(*([""] if standings else []), *map(safe, samples.columns[:_COLUMNS_SHOWN]))
-    for n, row in enumerate(samples.rows[:_SAMPLES_SHOWN]):
-        table.add_row(*standings[n : n + 1], *map(_cell, row[:_COLUMNS_SHOWN]))
+    standings, width = samples.standings or [], None if samples.sides else _COLUMNS_SHOWN
+    table = _table(*([""] if standings else []), *map(safe, samples.columns[:width]))
+    for n, row in enumerate(samples.rows):
+        table.add_row(*standings[n : n + 1], *map(_cell, row[:width]))
     return table
 
 

@@ -4,7 +4,7 @@ import datetime as dt
 import math
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, reduce
 from operator import add, eq
 from typing import Any
@@ -18,6 +18,7 @@ from dq.db.mysql.driver import code_of, mysql_engine
 from dq.db.mysql.lookout import MySqlLookout
 from dq.db.mysql.pasting import self_contained
 from dq.db.mysql.session import MySqlSession
+from dq.db.mysql.spelling import MySqlSpeller
 from dq.db.mysql.sql import SERVER_ZONE, convert, digest, double, exact_decimal
 from dq.db.schema import Family
 from dq.db.snapshot import Snapshot
@@ -36,6 +37,7 @@ class MySqlSnapshot(MySqlSession, Snapshot):
     # Sorting finds the duplicates among a million rows ten times as fast as a temporary table.
     grouping_hint = "SQL_BIG_RESULT"
     lists = True
+    speller = MySqlSpeller
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
         # The server stops a long query itself; this only gives up on a server that hangs.
@@ -104,6 +106,15 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         finally:
             if not self.connection.invalidated:
                 self.run("SET sql_select_limit = 18446744073709551615")
+
+    def replicated(self) -> dict[str, int]:
+        variable = "gtid_current_pos" if self.is_mariadb else "gtid_executed"
+        with suppress(QueryError):
+            ((gtids,),) = self.ask(f"SELECT @@GLOBAL.{variable}")
+            # As 0-1-57 on MariaDB, and as uuid:1-57 on MySQL.
+            pattern = r"(\d+-\d+)-(\d+)" if self.is_mariadb else r"([\w-]{36})[^,]*?(\d+)(?:,|$)"
+            return {origin: int(count) for origin, count in re.findall(pattern, gtids or "")}
+        return {}
 
     def stored_functions(self) -> set[str]:
         query = """

@@ -53,5 +53,10 @@ def double(value: Sql) -> Sql:
     return cast(value, "DOUBLE")
 
 
+def without_zeros(value: Sql) -> Sql:
+    """Its text, which must have a point, without the zeros that end its fraction."""
+    return _Conversion("TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM {}))", value)
+
+
 def digest(value: Sql) -> Sql:
     return func.unhex(func.sha2(value, sa.literal_column("256")))

@@ -5,7 +5,7 @@ import re
 import sqlite3
 import time
 from functools import reduce
-from typing import Any
+from typing import Any, ClassVar
 
 import sqlalchemy as sa
 from sqlalchemy import func
@@ -13,12 +13,16 @@ from sqlalchemy import func
 from dq.db.column import Column, Match, Sql
 from dq.db.errors import ConnectionLost, QueryError
 from dq.db.snapshot import Snapshot
+from dq.db.spelling import Speller
 from dq.db.sqlite.column import decimal
 from dq.db.sqlite.session import SqliteSession, file_of, sqlite_engine
+from dq.db.sqlite.spelling import SqliteSpeller
 from dq.model.scales import Scale, moment_text
 
 
 class SqliteSnapshot(SqliteSession, Snapshot):
+    speller: ClassVar[type[Speller]] = SqliteSpeller
+
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
         self._open(sqlite3.connect(f"{file_of(url).as_uri()}?mode=ro", uri=True), timeout)
 

@@ -31,8 +31,8 @@ from dq.project.suites.syntax import Options
 REFUSED = {
     "expect_column_kl_divergence_to_be_less_than": "its partition object came from GX's profiler, "
     "which is gone; bound the quantiles with expect_column_quantile_values_to_be_between",
-    "expect_query_results_to_match_comparison": "it needs a second source, and reads only 200 "
-    "rows of each; write a `sql` check with EXCEPT",
+    "expect_query_results_to_match_comparison": "it reads only 200 rows of each side; "
+    "compare whole tables or views, in any two sources, with `same_as: source.table`",
 }
 # GX turns these into floats or dates. The rules take them as the user wrote them.
 _AS_WRITTEN = {

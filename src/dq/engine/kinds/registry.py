@@ -25,7 +25,7 @@ class Reach(Enum):
 
 @dataclass(frozen=True, kw_only=True)
 class Kind(Syntax):
-    rule: Rule
+    rule: Rule | None = None
     sentence: str
     """A template for `sentences.statement`."""
     check: Callable[[Arguments], None] | None = None
@@ -72,5 +72,6 @@ def rule_for(scope: Scope) -> Rule:
     kind = scope.gx.kind
     if kind is None:
         return stock.by_stock_gx
+    assert kind.rule
     is_ours = scope.db.exact or kind.portable or any(map(scope.arguments.get, kind.beyond_gx))
     return kind.rule if is_ours else stock.in_place_of_ours

@@ -25,7 +25,7 @@ def statement(sentence: str, arguments: Arguments) -> list[str]:
 
     def pick(choice: re.Match[str]) -> str:
         value = arguments.get(choice[1])
-        return choice[3] if value is None or value is False else choice[2]
+        return choice[3] if value is None or value is False or value in ([], {}) else choice[2]
 
     sentence = re.sub(r"\[(\w+)\?([^|\]]*)\|?([^\]]*)\]", pick, sentence)
     sentence = sentence.replace("{bounds}", _bounds(arguments))
@@ -39,8 +39,8 @@ def statement(sentence: str, arguments: Arguments) -> list[str]:
     parts = [first]
     for key, after in zip(rest[::2], rest[1::2], strict=True):
         value = arguments[key]
-        if key == "types":
-            value = [f"{name} {type_ or ''}".strip() for name, type_ in value.items()]
+        if key in {"types", "tolerance"}:
+            value = [f"{name} {each or ''}".strip() for name, each in value.items()]
         if isinstance(value, list | tuple | set) and value:
             parts += [part for item in value for part in (as_text(plain(item)), ", ")]
         else:

@@ -33,6 +33,7 @@ class Check:
     kind_title: str | None = None
     """What a title calls its kind, in place of GX's name."""
     learns: bool = False
+    compares: bool = False
     short: bool = False
     """Written with a short name, so its arguments were checked as it was read."""
 

@@ -201,6 +201,7 @@ class _Reader:
             line=self.file.line(place),
             kind_title=kind.title or (kind.short.name if kind.short else None),
             learns=kind.learns,
+            compares=kind.compares,
             short=bool(short),
         )
         try:
@@ -214,7 +215,7 @@ class _Reader:
         if not kind.named_by:
             return None
         text = str(arguments.get(kind.named_by, ""))
-        return " ".join(self.file.unfilled.get(text, text).split())
+        return kind.name_prefix + " ".join(self.file.unfilled.get(text, text).split())
 
     def _name_and_value(self, item: object, place: Place) -> tuple[str, Any]:
         if isinstance(item, str):

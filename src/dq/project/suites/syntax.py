@@ -72,6 +72,9 @@ class Syntax:
     """The arguments that hold SQL, in which dates are filled in."""
     named_by: str | None = None
     """The argument that is the name of a check with none."""
+    name_prefix: str = ""
+    compares: bool = False
+    """It reads two sources, each in a snapshot of its own, and has no rule."""
     learns: bool = False
     """It is judged against its own history."""
     takes_by: bool = False

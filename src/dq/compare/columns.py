@@ -1,0 +1,201 @@
+"""Which column of the copy answers to which of the original's, and what they are compared as."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from math import inf
+from typing import Any
+
+from dq.compare import values
+from dq.compare.request import Options
+from dq.compare.side import Side
+from dq.compare.tolerance import Tolerance
+from dq.db.capacity import narrowing, written_type
+from dq.db.column import Column
+from dq.db.schema import FLOATS, Declared, Family
+from dq.db.spelling import Cell, Form
+from dq.model.errors import DqError, did_you_mean
+from dq.model.names import loosely
+from dq.model.scales import Scale
+
+_MAX_SHORT = 4096
+_FORMS = {Scale.NUMBER: Form.NUMBER, Scale.MOMENT: Form.MOMENT, Scale.TIME: Form.TIME}
+_TIMES = {Form.MOMENT, Form.INSTANT, Form.TIME}
+
+
+@dataclass(frozen=True)
+class Pair:
+    declared: tuple[Declared, Declared]
+    """The original's, and the copy's."""
+    form: Form
+    is_key: bool
+    tolerance: Tolerance | None = None
+
+    @property
+    def name(self) -> str:
+        return self.declared[0].name
+
+    @cached_property
+    def read(self) -> values.Reader:
+        if self.form is Form.NUMBER and any(map(_is_single, self.declared)):
+            return values.single_precision
+        if self.form is Form.NUMBER and any(each.is_boolean for each in self.declared):
+            return values.truth
+        return values.reader(self.form)
+
+    def shown(self, cell: bytes, whole: bool = False) -> Any:
+        return values.shown(self.form, self.read(cell), whole)
+
+    def are_same(self, one: bytes, other: bytes) -> bool:
+        one, other = self.read(one), self.read(other)
+        if one == other or not self.tolerance:
+            return one == other
+        a, b = values.magnitude(self.form, one), values.magnitude(self.form, other)
+        return a is not None and b is not None and self.tolerance.allows(a, b)
+
+    @property
+    def is_long(self) -> bool:
+        unbounded = {Family.TEXT, Family.BINARY, Family.JSON, Family.GEOMETRY}
+        sizes = (each.max_length or inf for each in self.declared if each.family in unbounded)
+        return not self.is_key and max(sizes, default=0) > _MAX_SHORT
+
+    def cell(self, column: Column) -> Cell:
+        return Cell(column, self.form, self.is_long, self.declared[0].type == self.declared[1].type)
+
+    def who_holds_less(self, places: Sequence[str]) -> Iterator[str]:
+        """Why values may differ that were copied as well as they could be."""
+        for place, own, other in zip(places, self.declared, self.declared[::-1], strict=True):
+            if step := _coarser_step(own, other, self.form):
+                offer = f", and a `tolerance` of {step} would allow for that"
+                yield (
+                    f"{place} holds {self.name} less precisely, as {own.type}"
+                    + ("" if self.is_key or self.tolerance else offer)
+                )
+            elif own.charset and other.charset and (loss := narrowing(written_type(other), own)):
+                yield f"{place} holds {self.name} as {written_type(own)} ({loss})"
+
+
+@dataclass(frozen=True)
+class Columns:
+    pairs: list[Pair]
+    """In the order of a spelled row, which starts with the key."""
+    unpaired: tuple[list[str], list[str]]
+    """Those that only the original has, and only the copy."""
+
+    @cached_property
+    def key(self) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.is_key]
+
+    def cells(self, side: Side) -> list[Cell]:
+        columns = (side.table.column(pair.declared[side.number].name) for pair in self.pairs)
+        return [pair.cell(column) for pair, column in zip(self.pairs, columns, strict=True)]
+
+
+def paired(options: Options, original: Side, copy: Side) -> Columns:
+    theirs = _answering(original.table.fields, copy.table.fields)
+    answered = set(theirs.values())
+    only = (
+        [name for name in original.table.fields if name not in theirs],
+        [name for name in copy.table.fields if name not in answered],
+    )
+
+    def named(option: str, typed: Iterable[str], among: Sequence[str] = [*theirs]) -> list[str]:
+        found = _answering(typed, among)
+        for name in (name for name in typed if name not in found):
+            if _answering([name], [*only[0], *only[1]]):
+                raise DqError(f"{option}: only one of the tables has the column {name}")
+            raise DqError(f"{option}: there is no column {name!r}{did_you_mean(name, among)}")
+        return list(found.values())
+
+    key = named("key", options.key or original.primary_key or copy.primary_key)
+    if not key:
+        raise DqError("neither table has a primary key; name the columns that make one in `key`")
+    ignored = named("ignore", options.ignore, [*theirs, *only[0], *only[1]])
+    wanted = [name for name in named("columns", options.columns) or theirs if name not in ignored]
+    for side in (original, copy):
+        if side.table.is_partly_granted and not options.columns:
+            raise DqError(f"the login may read only part of {side.place}; name the `columns`")
+    tolerances = dict(
+        zip(named("tolerance", options.tolerance), options.tolerance.values(), strict=True)
+    )
+    pairs = []
+    for name in dict.fromkeys([*key, *wanted]):
+        a, b = original.table.column(name), copy.table.column(theirs[name])
+        form = _form((original, a), (copy, b))
+        pairs.append(Pair((a.declared, b.declared), form, name in key, tolerances.get(name)))
+        _check_tolerance(pairs[-1])
+    left = ([] if options.columns else [n for n in names if n not in ignored] for names in only)
+    return Columns(sorted(pairs, key=lambda pair: pair.is_long), (next(left), next(left)))
+
+
+def _answering(names: Iterable[str], others: Iterable[str]) -> dict[str, str]:
+    """For each name the other of the same spelling, or else of nearly the same. None twice."""
+    found: dict[str, str] = {}
+    for spelling in (str, str.casefold, loosely):
+        taken = set(found.values())
+        free = {spelling(other): other for other in others if other not in taken}
+        for name in names:
+            if name not in found and spelling(name) in free:
+                found[name] = free.pop(spelling(name))
+    return {name: found[name] for name in names if name in found}
+
+
+def _form(*sides: tuple[Side, Column]) -> Form:
+    columns = [column for _, column in sides]
+    families = {column.family for column in columns}
+    scales = {column.scale for column in columns} - {Scale.TEXT}
+    if Family.BINARY in families or families == {Family.GEOMETRY}:
+        return Form.BYTES
+    if Family.JSON in families:
+        return Form.JSON
+    if len(scales) != 1:
+        return Form.TEXT
+    if scales != {Scale.MOMENT}:
+        return _FORMS[scales.pop()]
+    knowing = [side.knows_zone(column) for side, column in sides]
+    # Text that names no zone was written on the other table's clock.
+    have_clocks = all(
+        knows or side.has_clock(column)
+        for knows, (side, column) in zip(knowing, sides, strict=True)
+    )
+    return Form.INSTANT if any(knowing) and have_clocks else Form.MOMENT
+
+
+def _check_tolerance(pair: Pair) -> None:
+    if not (tolerance := pair.tolerance):
+        return
+    if pair.is_key:
+        raise DqError(f"tolerance: {pair.name} is in the key, which must match exactly")
+    if pair.form not in {Form.NUMBER, *_TIMES}:
+        raise DqError(f"tolerance: {pair.name} is no number or time")
+    if tolerance.is_time != (pair.form in _TIMES):
+        example = "1s" if pair.form in _TIMES else "0.01 or 0.001%"
+        raise DqError(f"tolerance: write that of {pair.name} as in {example}")
+
+
+def _is_single(column: Declared) -> bool:
+    # SQLite's REAL is a double.
+    return column.family is Family.FLOAT or (column.type == "real" and not column.becomes_number)
+
+
+def _coarser_step(own: Declared, other: Declared, form: Form) -> str | None:
+    """The least difference that `own` can hold, if `other` can hold a smaller one."""
+    if form not in {Form.NUMBER, *_TIMES}:
+        return None
+    if _decimals(own) < _decimals(other):
+        unit = "s" if form in _TIMES else ""
+        return "1d" if _decimals(own) < 0 else f"{Decimal(1).scaleb(-int(_decimals(own))):f}{unit}"
+    if _is_single(own) and not _is_single(other):
+        return "0.00001%"
+    is_longer = other.family is Family.EXACT and (other.digits or 19) + _decimals(other) > 15
+    return "0.0000000000001%" if own.family in FLOATS and is_longer else None
+
+
+def _decimals(column: Declared) -> float:
+    # SQLite holds whatever it is given.
+    if column.becomes_number:
+        return inf
+    if column.family is Family.DATE:
+        return -1
+    return inf if column.decimals is None else column.decimals

@@ -1,0 +1,123 @@
+"""One comparison, from the first read to the differences that last."""
+
+import datetime as dt
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from itertools import islice
+from typing import TypeVar
+
+from dq.compare.buckets import Picker, Summed, every_row, summed
+from dq.compare.columns import paired
+from dq.compare.matching import Difference, Fetched
+from dq.compare.request import Request
+from dq.compare.side import Sides, opened
+from dq.compare.suspects import Suspects
+from dq.db import giving_way
+from dq.db.lineage import derived_columns
+from dq.db.spill import Spill
+from dq.model import progress
+from dq.model.errors import DqError
+from dq.model.wording import counted
+
+T = TypeVar("T")
+
+MAX_READ_AGAIN = 100_000
+PATIENCE = dt.timedelta(seconds=30)
+# A flag that is set and cleared all the time may look stuck twice, but hardly so many times.
+_QUIET_READS = 6
+
+
+@contextmanager
+def compared(request: Request) -> Iterator["Comparison"]:
+    """Both snapshots have ended by the time that it is given."""
+    with ExitStack() as spills:
+        yield Comparison(request, spills)
+
+
+class Comparison:
+    def __init__(self, request: Request, spills: ExitStack) -> None:
+        self.request, self._spills = request, spills
+        self.restarts = 0
+        self.notes: list[str] = []
+        self._suspects: Suspects | None = None
+        self._reading(self._read_first)
+        # A file does not catch up.
+        if request.options.lag and not (request.original.source.path or request.copy.source.path):
+            self._allow_for_lag()
+
+    def differences(self) -> Iterator[Difference]:
+        found = self._fetched.differences()
+        return found if self._suspects is None else self._suspects.confirmed(found)
+
+    def _reading(self, read: Callable[[Sides], T]) -> T:
+        def attempt() -> T:
+            with opened(self.request) as sides:
+                return read(sides)
+
+        def count_restart() -> None:
+            self.restarts += 1
+
+        return giving_way(attempt, count_restart)
+
+    def _read_first(self, sides: Sides) -> None:
+        self._started = time.monotonic()
+        self._replicated = [side.db.replicated() for side in sides]
+        self.tables = [side.table for side in sides]
+        self.origins = [derived_columns(side.db, side.table) for side in sides]
+        self.columns = paired(self.request.options, *sides)
+        self._summed: Summed | None = summed(sides, self.columns) if sides.are_on_servers else None
+        self._fetch(sides, self._summed.pick if self._summed else every_row)
+        self.row_counts = (self._summed or self._fetched).row_counts
+
+    def _fetch(self, sides: Sides, pick: Picker) -> None:
+        self._spills.close()
+        spill = self._spills.enter_context(closing(Spill()))
+        self._fetched = Fetched(sides, self.columns, pick, spill)
+
+    def _allow_for_lag(self) -> None:
+        if sum(1 for _ in islice(self.differences(), MAX_READ_AGAIN + 1)) > MAX_READ_AGAIN:
+            self.notes.append(f"past {MAX_READ_AGAIN:,} differences, none is read again for lag")
+            return
+        suspects = self._suspects = Suspects(self.differences(), len(self.columns.key))
+        lag = self.request.options.lag.total_seconds()
+        due = max(self._started + lag, time.monotonic())
+        self._last_due = due + PATIENCE.total_seconds()
+        self._behind: str | None = None
+        self._is_live = False
+        quiet_reads = 0
+        while suspects and quiet_reads < (_QUIET_READS if self._is_live else 1):
+            progress.tell(f"reading {counted(len(suspects), 'row')} again, in case of lag")
+            time.sleep(max(due - time.monotonic(), 0))
+            is_last = time.monotonic() >= self._last_due
+            if self._reading(lambda sides: self._read_again(sides, suspects)):
+                quiet_reads = 0 if suspects.update(self._fetched.differences()) else quiet_reads + 1
+                self._is_live |= suspects.has_moved
+                if is_last:
+                    break
+            due = time.monotonic() + min(lag / 4, 2)
+        self.notes += self._notes_on_lag(suspects)
+
+    def _read_again(self, sides: Sides, suspects: Suspects) -> bool:
+        """It does not, while a replica is known to lack what the first read saw."""
+        now = [side.db.replicated() for side in sides]
+        self._is_live |= now != self._replicated
+        self._behind = None
+        for side, own, other in zip(sides, now, self._replicated[::-1], strict=True):
+            if any(own[origin] < other[origin] for origin in own.keys() & other.keys()):
+                self._behind = side.place.source.name
+        if self._behind and time.monotonic() < self._last_due:
+            return False
+        if any(side.table.declared != self.tables[side.number].declared for side in sides):
+            raise DqError("a table's columns changed while they were compared; try again")
+        self._fetch(sides, self._summed.picker_of(suspects.keys) if self._summed else every_row)
+        return True
+
+    def _notes_on_lag(self, suspects: Suspects) -> Iterator[str]:
+        if suspects.cleared:
+            yield f"{counted(suspects.cleared, 'row')} only lagged"
+        if flux := suspects.in_flux:
+            yield f"in {counted(flux, 'row')}, cells that kept changing on both sides were skipped"
+        if suspects and self._behind:
+            waited = time.monotonic() - self._started
+            yield f"after {waited:.0f} s, replication had not brought {self._behind} up to date"

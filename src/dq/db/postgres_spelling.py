@@ -1,0 +1,64 @@
+"""Rows as bytes, on PostgreSQL."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import sqlalchemy as sa
+from sqlalchemy import func
+from sqlalchemy.dialects.postgresql import BIT, BYTEA
+
+from dq.db.column import Sql
+from dq.db.schema import Family
+from dq.db.spelling import BETWEEN, HASH_DIGITS, NULL, Cell, Form, ServerSpeller
+from dq.model.scales import Scale
+
+
+class PostgresSpeller(ServerSpeller):
+    def quotient(self, integer: Sql, divisor: int) -> Sql:
+        return integer.op("/")(sa.literal_column(str(divisor)))
+
+    def _spelled(self, cell: Cell) -> Sql:
+        column = cell.column
+        value = column.stored
+        if column.family is Family.BINARY:
+            return sa.type_coerce(value, BYTEA)
+        if column.scale is Scale.MOMENT:
+            value = column.in_utc.stored if cell.form is Form.INSTANT else column.on(Scale.MOMENT)
+        elif column.declared.type == "boolean":
+            value = column.on(Scale.NUMBER)
+        elif column.declared.type.startswith("numeric") and column.family is Family.EXACT:
+            value = func.trim_scale(value)
+        return sa.cast(value, sa.Text)
+
+    def _bytes(self, spelled: Sql) -> Sql:
+        if isinstance(spelled.type, BYTEA):
+            return spelled
+        return func.convert_to(spelled, _text("UTF8"), type_=BYTEA)
+
+    def _hex(self, raw: Sql) -> Sql:
+        return func.upper(func.encode(self._bytes(raw), _text("hex")))
+
+    def _or_null(self, spelled: Sql) -> Sql:
+        return func.coalesce(self._bytes(spelled), _byte(NULL))
+
+    def _join(self, parts: Sequence[Sql]) -> Sql:
+        if not parts[1:]:
+            return parts[0]
+        # By halves, so that a wide table nests no deeper than Python allows.
+        half = len(parts) // 2
+        sides = self._join(parts[:half]), _byte(BETWEEN), self._join(parts[half:])
+        return reduce(lambda a, b: a.op("||")(b), sides)
+
+    def _sha256(self, raw: Sql) -> Sql:
+        return func.encode(func.sha256(raw), _text("hex"))
+
+    def _leading_digits(self, digest: Sql) -> Sql:
+        return sa.cast(sa.cast(_text("x").op("||")(digest), BIT(4 * HASH_DIGITS)), sa.BigInteger)
+
+
+def _text(word: str) -> Sql:
+    return sa.literal_column(f"'{word}'")
+
+
+def _byte(byte: bytes) -> Sql:
+    return sa.cast(sa.literal_column(f"E'\\\\x{byte.hex()}'"), BYTEA)

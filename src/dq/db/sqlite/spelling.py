@@ -1,0 +1,29 @@
+"""Rows as bytes, in SQLite. With no server to spare the network, Python spells them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from dq.db.column import Sql
+from dq.db.spelling import BETWEEN, NULL, Form, Speller
+from dq.db.sqlite.functions import text
+
+
+class SqliteSpeller(Speller):
+    @property
+    def parts(self) -> list[Sql]:
+        return [cell.column.stored for cell in self.cells]
+
+    def row(self, fetched: Sequence[Any]) -> bytes:
+        cells = zip(self.cells, fetched, strict=True)
+        return BETWEEN.join([self._spelled(value, cell.form) for cell, value in cells])
+
+    def _spelled(self, value: Any, form: Form) -> bytes:
+        if value is None:
+            return NULL
+        if form is Form.BYTES:
+            return self._raw(value).hex().upper().encode()
+        spelled = text(value)
+        return (f"0x{value.hex().upper()}" if spelled is None else spelled).encode()
+
+    def _raw(self, value: Any) -> bytes:
+        return value if isinstance(value, bytes) else str(value).encode()

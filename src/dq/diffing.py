@@ -1,0 +1,160 @@
+"""Compares tables across sources, for `same_as` and `dq diff`."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from dq.cause.export import Written, write_rows
+from dq.compare import Place, Request, compared
+from dq.db.errors import ConnectionLost
+from dq.engine.differences import Differences
+from dq.engine.identity import Wanted
+from dq.engine.kinds import KINDS
+from dq.engine.kinds.arguments import Arguments
+from dq.engine.kinds.same_as import options_of
+from dq.engine.kinds.sentences import statement
+from dq.engine.marks import assert_marks_fit
+from dq.engine.results import blank_result, result_of, snoozed
+from dq.engine.scope import users_condition
+from dq.model.errors import DqError, FileError
+from dq.model.names import SAME_AS, SuiteId, named_copy
+from dq.model.results import CheckResult, Run, Status, TableResult
+from dq.model.rows import Memory
+from dq.model.sensitive import Sensitive, bare_name
+from dq.project.folder import Project
+from dq.project.sensitive import sensitive_in
+from dq.project.sources import Source
+from dq.project.suites import Check, Suite
+from dq.project.suites.finding import SuiteFinder
+
+
+@dataclass(frozen=True)
+class Differ:
+    project: Project
+    open_source: Callable[[str], Source]
+    run: Run
+
+    def added_to(self, result: TableResult, suite: Suite) -> TableResult:
+        """The result of the suite's other checks, with its comparisons."""
+        from dq.engine.gx.catalogue import build
+
+        checks = suite.settled(result.columns).checks
+        for check in (check for check in checks if check.compares):
+            try:
+                passes = build(check, self.project.plugins).passes_rows
+            except DqError as error:
+                result = _failed(result, suite, check, suite.error(check, str(error)))
+            else:
+                result = self._with(result, suite, check, passes)
+        order = {check.id: n for n, check in enumerate(checks)}
+        ordered = sorted(result.checks, key=lambda check: order.get(check.id, -1))
+        return replace(result, checks=ordered)
+
+    def diff(
+        self, original: str, arguments: Arguments, where: str | None, output: Path | None
+    ) -> TableResult:
+        """It does without GX, which takes longer to import than a million rows to compare."""
+        source, _, table = original.partition(".")
+        if not table:
+            raise DqError(f"write the table as source.table, and not as {original!r}")
+        options_of(arguments)
+        name = f"same as {arguments['to']}"
+        check = Check(expectation=SAME_AS, arguments=arguments, name=name, where=where)
+        own = self._suite_of(self.project.source(source), table)
+        blank = Suite(id=SuiteId(source, table), path=self.project.root, table=table, checks=[])
+        suite = replace(own or blank, id=blank.id, table=table, where=None, checks=[check])
+        result = replace(blank_result(suite, self.run), error=None)
+        result = self._with(result, suite, check, lambda bad, _: not bad, output)
+        return replace(result, row_count=result.checks[0].row_count).without_rows()
+
+    def write_rows(
+        self, suite: Suite, check: Check, memory: Memory, wanted: Wanted, path: Path
+    ) -> Written:
+        try:
+            with self._differences(suite, check, memory) as found:
+                names, rows, hidden = found.export(wanted)
+                return Written(write_rows(path, names, rows), hidden)
+        except ConnectionLost as error:
+            raise DqError(str(error)) from None
+
+    def _with(
+        self,
+        result: TableResult,
+        suite: Suite,
+        check: Check,
+        passes: Callable[[int, int], bool],
+        output: Path | None = None,
+    ) -> TableResult:
+        started = time.monotonic()
+        try:
+            with self._differences(suite, check, suite.memories.get(check.id, Memory())) as found:
+                finding, counts = found.judged(passes)
+                if output:
+                    write_rows(output, *found.export(Wanted())[:2])
+        except (DqError, ConnectionLost) as error:
+            return _failed(result, suite, check, error)
+        if check.allow_empty:
+            finding.saw_nothing = None
+        checked = replace(
+            snoozed(result_of(suite, check, finding), check.snooze, gates_load=False),
+            statement=statement(KINDS[SAME_AS].sentence, check.arguments),
+            **counts._asdict(),
+        )
+        remembered = {check.id: finding.remembered} if finding.remembered else {}
+        result = replace(
+            _adding(result, checked),
+            bad_rows=(result.bad_rows or {}) | remembered,
+            restarts=result.restarts + found.comparison.restarts,
+            seconds=round(result.seconds + time.monotonic() - started, 3),
+        )
+        return found.marks.hide(result)
+
+    @contextmanager
+    def _differences(self, suite: Suite, check: Check, memory: Memory) -> Iterator[Differences]:
+        other, table = named_copy(check.expectation, check.arguments) or ("", "")
+        where, to_where = (suite.where, check.where), check.arguments.get("to_where")
+        original = self._place(suite.id.source, suite.table, where)
+        copy = self._place(other, table, (to_where,) if to_where else where)
+        request = Request(replace(original, suite=suite), copy, options_of(check.arguments))
+        with compared(request) as comparison:
+            for marking, read in zip((suite, copy.suite), comparison.tables, strict=True):
+                if marking:
+                    assert_marks_fit(marking, read)
+            yield Differences(comparison, self._marks(suite, other), memory)
+
+    def _marks(self, suite: Suite, other: str) -> Sensitive:
+        root = self.project.root
+        own = sensitive_in(root, suite.id.source).adding(suite.table, suite.sensitive)
+        return own.with_those_of(other, sensitive_in(root, other))
+
+    def _place(self, name: str, table: str, where: Sequence[str | None]) -> Place:
+        source = self.open_source(name)
+        finder = SuiteFinder(self.project, name, self.run.date, KINDS)
+        conditions = [condition for each in where for condition in users_condition(each)]
+        return Place(source, table, finder.named, self._suite_of(source, table), conditions)
+
+    def _suite_of(self, source: Source, table: str) -> Suite | None:
+        """It says how to read a file. A table's broken suite still hides what it may mark."""
+        finder = SuiteFinder(self.project, source.name, self.run.date, KINDS)
+        try:
+            return next(iter(finder.of_table(table, bare_name)), None)
+        except FileError:
+            if source.path:
+                raise
+            return None
+
+
+def _adding(result: TableResult, check: CheckResult) -> TableResult:
+    checks = [*result.checks, check]
+    return replace(result, checks=checks, status=Status.worst(each.status for each in checks))
+
+
+def _failed(result: TableResult, suite: Suite, check: Check, error: Exception) -> TableResult:
+    """The copy's fault spares the other checks. Bad data is given no second try."""
+    is_lost = isinstance(error, ConnectionLost)
+    failed = result_of(suite, check, error if isinstance(error, DqError) else DqError(str(error)))
+    # The driver's words may quote a cell of either table.
+    result = _adding(result, replace(failed, error_detail=None))
+    return replace(result, retryable=(result.retryable or is_lost) and not result.has_bad_data)

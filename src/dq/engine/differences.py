@@ -1,0 +1,161 @@
+"""A comparison's differences as a check's bad rows."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import takewhile
+from operator import eq
+from typing import Any, NamedTuple
+
+from dq.compare import Comparison, Difference, Kind, Pair
+from dq.engine.collecting import Collected
+from dq.engine.evidence import remember, with_standings
+from dq.engine.identity import Identity, Roll, Wanted
+from dq.engine.scope import Finding
+from dq.model.cells import plain
+from dq.model.results import Origin, Samples
+from dq.model.rows import MAX_REMEMBERED, Memory
+from dq.model.sensitive import Sensitive, SensitiveInTable, elsewhere
+from dq.model.wording import counted, listed
+
+# Two long texts are shown from a little before where they part.
+_SHARED_START = 30
+
+
+class Counts(NamedTuple):
+    missing_count: int
+    extra_count: int
+    changed_count: int
+    changed_columns: dict[str, int]
+
+
+class Export(NamedTuple):
+    names: list[str]
+    rows: Iterator[list[Any]]
+    hidden: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Differences:
+    comparison: Comparison
+    marks: Sensitive
+    """The original's, with those of the copy."""
+    memory: Memory
+
+    def judged(self, passes: Callable[[int, int], bool]) -> tuple[Finding, Counts]:
+        """`passes` takes the numbers of bad rows and of all rows."""
+        collected, kinds, unfit = Collected(self._roll()), Counter[Kind](), Counter[str]()
+        places = Counter[int]()
+        for count, each in enumerate(self.comparison.differences()):
+            kinds[each.kind] += 1
+            for place in each.changed:
+                places[place] += 1
+            if each.unfit:
+                unfit[f"a {each.unfit} in {self._sides[each.kind is Kind.EXTRA]}"] += 1
+            if count < MAX_REMEMBERED:
+                collected.add(self._key(each), each)
+        bad, rows = kinds.total(), self.comparison.row_counts[0]
+        checked = rows + kinds[Kind.EXTRA]
+        finding = Finding(passes(bad, checked), bad, checked, row_count=rows)
+        finding.passes_with = lambda bad: passes(bad, checked)
+        for side, names in zip(self._sides, self.comparison.columns.unpaired, strict=True):
+            if names:
+                finding.success, finding.passes_with = False, None
+                finding.add_note(f"only {side} has {listed(names)}, which `ignore` can leave out")
+        notes = [f"{counted(count, 'row')} with {what}" for what, count in unfit.items()]
+        for note in (*notes, *self._likely_causes(kinds, places), *self.comparison.notes):
+            finding.add_note(note)
+        if not checked:
+            finding.saw_nothing = finding.note or "neither table has a row to compare"
+        remember(finding, collected, self.memory, is_filtered=True)
+        if taken := collected.samples:
+            samples = self._samples([Difference(*each) for _, each in taken])
+            finding.samples = with_standings(samples, [each for each, _ in taken], finding)
+        columns = {self._pairs[place].name: count for place, count in places.most_common()}
+        return finding, Counts(kinds[Kind.MISSING], kinds[Kind.EXTRA], kinds[Kind.CHANGED], columns)
+
+    def export(self, wanted: Wanted) -> Export:
+        """A line for each row, with whole cells and no sensitive column."""
+        reasons = {pair.name: self._sensitive.why(pair.name) for pair in self._pairs}
+        shown = [(n, pair) for n, pair in enumerate(self._pairs) if not reasons[pair.name]]
+        key = [(n, pair) for n, pair in shown if pair.is_key]
+        others = shown[len(key) :]
+
+        def line(each: Difference) -> list[Any]:
+            changed = ", ".join(self._pairs[place].name for place in each.changed)
+            cells = [pair.shown(each.cells[n], whole=True) for n, pair in key]
+            cells += [str(each), changed or None]
+            for n, pair in others:
+                sides = (each.original, each.copy)
+                cells += (pair.shown(row[n], whole=True) if row else None for row in sides)
+            return cells
+
+        names = [*(pair.name for _, pair in key), "difference", "changed columns"]
+        names += (f"{pair.name} in {side}" for _, pair in others for side in self._sides)
+        hidden = {name: reason for name, reason in reasons.items() if reason}
+        return Export(names, map(line, self._wanted(wanted)), hidden)
+
+    def _wanted(self, wanted: Wanted) -> Iterator[Difference]:
+        every, roll = self.comparison.differences, self._roll()
+        if (wanted.accepted or not self.memory.accepted) and not wanted.since:
+            return every()
+        wanted.assert_known(count := sum(1 for _ in every()))
+        if count > MAX_REMEMBERED:
+            return every()
+        return (each for each in every() if wanted.includes(roll.see(self._key(each))))
+
+    @property
+    def _pairs(self) -> list[Pair]:
+        return self.comparison.columns.pairs
+
+    @property
+    def _sides(self) -> list[str]:
+        return [str(self.comparison.request.original), str(self.comparison.request.copy)]
+
+    @cached_property
+    def _sensitive(self) -> SensitiveInTable:
+        copy, (own, theirs) = self.comparison.request.copy, self.comparison.origins
+        behind = {}
+        for pair in self._pairs:
+            name = pair.declared[1].name
+            of_copy = [Origin(copy.table, name), *theirs.get(name, [])]
+            behind[pair.name] = own.get(pair.name, []) + [
+                replace(each, table=elsewhere(copy.source.name, each.table)) for each in of_copy
+            ]
+        return self.marks.of(self.comparison.request.original.table, behind)
+
+    def _roll(self) -> Roll:
+        key = [pair.name for pair in self.comparison.columns.key]
+        return Roll(Identity(key), self.memory, self._sensitive)
+
+    def _key(self, difference: Difference) -> list[Any]:
+        cells = zip(self.comparison.columns.key, difference.cells, strict=False)
+        return [pair.shown(cell, whole=True) for pair, cell in cells]
+
+    def _samples(self, taken: Sequence[Difference]) -> Samples:
+        key, places = self.comparison.columns.key, sorted({n for d in taken for n in d.changed})
+        rows = [
+            [*plain(self._key(each)), str(each), *(self._both(each, place) for place in places)]
+            for each in taken
+        ]
+        names = [*(pair.name for pair in key), "difference", *(self._pairs[n].name for n in places)]
+        origins = [self._sensitive.derived.get(name, []) for name in names]
+        return Samples(names, rows, len(key), origins, sides=self._sides)
+
+    def _both(self, difference: Difference, place: int) -> list[Any] | None:
+        if not (place in difference.changed and difference.original and difference.copy):
+            return None
+        sides = difference.original, difference.copy
+        both = [self._pairs[place].shown(row[place], whole=True) for row in sides]
+        if all(isinstance(value, str) for value in both):
+            shared = sum(takewhile(bool, map(eq, *both)))
+            if shared > 2 * _SHARED_START:
+                both = [f"…{text[shared - _SHARED_START :]}" for text in both]
+        return [plain(value) for value in both]
+
+    def _likely_causes(self, kinds: Counter[Kind], places: Counter[int]) -> Iterator[str]:
+        # A key that lost a digit makes one row missing and another extra.
+        key = self.comparison.columns.key if kinds[Kind.MISSING] and kinds[Kind.EXTRA] else []
+        for pair in (*key, *(self._pairs[place] for place in places)):
+            yield from pair.who_holds_less(self._sides)

@@ -1,0 +1,154 @@
+import datetime as dt
+import random
+import threading
+from contextlib import contextmanager
+
+import pytest
+import sqlalchemy as sa
+
+from dq.compare import comparison
+from dq.model.results import Status
+from tests.support import servers
+from tests.support.checking import ServerDatabase, Workspace, connect
+from tests.support.comparing import Pair, between, counts
+
+COLUMNS = "id INT PRIMARY KEY, c INT, d INT"
+
+
+def between_reads(monkeypatch, *writes):
+    """Each pause between two reads runs the next of these, and the last again."""
+    pauses = iter(writes)
+
+    class Time:
+        monotonic = comparison.time.monotonic
+
+        def sleep(_):
+            next(pauses, writes[-1])()
+
+    monkeypatch.setattr(comparison, "time", Time)
+
+
+@pytest.mark.parametrize(
+    ("original", "copy"), [("mariadb", "postgres"), ("sqlite", "sqlite")], indirect=True
+)
+@pytest.mark.parametrize("key", ["id", "id,d"])
+def test_only_rows_that_still_differ_are_reported(pair, monkeypatch, key):
+    pair.tables(COLUMNS, [(1, 1, 0), (2, 2, 0), (3, 3, 0)], [(2, 0, 0), (3, 0, 0), (4, 4, 0)])
+    between_reads(
+        monkeypatch,
+        lambda: pair.copy.sql("INSERT INTO t VALUES (1, 0, 0)"),
+        lambda: pair.copy.sql("DELETE FROM t WHERE id = 4"),
+        lambda: pair.copy.sql("UPDATE t SET c = id WHERE id < 3"),
+    )
+    check = pair.diff(lag="2s", key=key.split(","))
+    assert (counts(check), check.samples.rows[0][0]) == ((0, 0, 1), 3)
+    assert check.note == "3 rows only lagged"
+
+
+@between("sqlite", "sqlite")
+def test_a_counter_that_never_rests_hides_no_other_cell_of_its_row(pair, monkeypatch):
+    pair.tables(COLUMNS, [(1, 9, 0), (2, 9, 0)], [(1, 0, 0), (2, 0, 5)])
+    between_reads(
+        monkeypatch, lambda: [db.sql("UPDATE t SET c = c + 2") for db in (pair.original, pair.copy)]
+    )
+    check = pair.diff(lag="2s")
+    assert check.changed_columns == {"d": 1}
+    assert "in 1 row, cells that kept changing on both sides were skipped" in check.note
+
+
+@between("sqlite", "sqlite")
+def test_a_copy_that_has_stopped_is_found_although_the_original_moves(pair, monkeypatch):
+    pair.tables(COLUMNS, [(1, 9, 0)], [(1, 0, 0)])
+    between_reads(monkeypatch, lambda: pair.original.sql("UPDATE t SET c = c + 1"))
+    assert counts(pair.diff(lag="2s")) == (0, 0, 1)
+
+
+@pytest.fixture(scope="module")
+def primary_and_replica(tmp_path_factory):
+    with (
+        servers.mariadb(tmp_path_factory.mktemp("primary"), "--log-bin", "--server-id=1") as one,
+        servers.mariadb(tmp_path_factory.mktemp("replica"), "--server-id=2") as two,
+    ):
+        yield one, two
+
+
+@pytest.fixture
+def replicated(primary_and_replica, tmp_path):
+    """A pair whose copy is a real replica, and a function that runs SQL on that."""
+    one, two = primary_and_replica
+    primary = ServerDatabase(tmp_path, "mariadb", f"mysql://root@127.0.0.1:{one}")
+    primary.sql("CREATE OR REPLACE USER reader@localhost IDENTIFIED BY 'reader'")
+    primary.sql(f"GRANT SELECT ON {primary.name}.* TO reader@localhost")
+    primary.table(COLUMNS, [(n, 0, 0) for n in range(2000)])
+    ((position,),) = primary.sql("SELECT @@gtid_binlog_pos")
+    with connect(sa.make_url(f"mysql://root@127.0.0.1:{two}")) as replica:
+        run = replica.cursor().execute
+        run("STOP SLAVE")
+        run(
+            f"CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = {one}, "
+            "MASTER_USER = 'root', MASTER_USE_GTID = slave_pos, MASTER_DELAY = 0"
+        )
+        run("START SLAVE")
+        run(f"SELECT MASTER_GTID_WAIT('{position}', 60)")
+        run(f"USE {primary.name}")
+        copy = Workspace(tmp_path / "copy", primary.url.replace(str(one), str(two)))
+        yield Pair(primary, copy), run
+
+
+def delay(on_replica, seconds):
+    for statement in ("STOP SLAVE", f"CHANGE MASTER TO MASTER_DELAY = {seconds}", "START SLAVE"):
+        on_replica(statement)
+
+
+@contextmanager
+def writes_going_on(db):
+    done, chance = threading.Event(), random.Random(0)
+
+    def write():
+        added = 2000
+        while not done.wait(0.005):
+            added += 1
+            db.sql(f"INSERT INTO t VALUES ({added}, 0, 0)")
+            db.sql(f"DELETE FROM t WHERE id = {added - 50} AND id > 2000")
+            db.sql(f"UPDATE t SET c = c + 1 WHERE id IN (0, {chance.randrange(10, 2000)})")
+            db.sql(f"UPDATE t SET d = 1 - d WHERE id = {chance.randrange(1, 5)}")
+
+    writer = threading.Thread(target=write)
+    writer.start()
+    try:
+        writer.join(0.3)
+        yield
+        assert writer.is_alive()
+    finally:
+        done.set()
+        writer.join()
+
+
+@pytest.mark.mariadb
+def test_a_lagging_replica_under_writes_shows_only_the_planted_difference(replicated):
+    pair, on_replica = replicated
+    delay(on_replica, 3)
+    on_replica("UPDATE t SET d = 7 WHERE id = 7")
+    with writes_going_on(pair.original):
+        check = pair.diff(lag="2s")
+    assert check.samples.rows == [[7, "changed", [0, 7]]]
+    assert "rows only lagged" in check.note
+
+
+@pytest.mark.mariadb
+def test_a_replica_is_waited_for_while_it_is_known_to_be_behind(replicated):
+    pair, on_replica = replicated
+    delay(on_replica, 3)
+    pair.original.sql("UPDATE t SET c = 1 WHERE id = 1")
+    assert pair.diff(lag="0.2s").status is Status.PASS
+
+
+@pytest.mark.mariadb
+def test_a_replica_that_has_stopped_fails_and_is_named(replicated, monkeypatch):
+    pair, on_replica = replicated
+    monkeypatch.setattr(comparison, "PATIENCE", dt.timedelta(seconds=1))
+    on_replica("STOP SLAVE")
+    pair.original.sql("DELETE FROM t WHERE id = 1")
+    check = pair.diff(lag="0.2s")
+    assert counts(check) == (0, 1, 0)
+    assert "replication had not brought copy up to date" in check.note

@@ -1,0 +1,43 @@
+"""A project with two sources: `db`, and its `copy`."""
+
+import pytest
+
+from dq.diffing import Differ
+from dq.model.results import Run
+from dq.project.folder import Project
+
+
+class Pair:
+    def __init__(self, original, copy):
+        self.original, self.copy = original, copy
+        self.sources()
+
+    def sources(self, **keys_of_copy):
+        def place(db):
+            return {"url": db.url} if db.url else {"path": str(db.root)}
+
+        sources = {"db": place(self.original), "copy": place(self.copy) | keys_of_copy}
+        self.original.write("sources.yml", sources)
+
+    def tables(self, columns, rows, copied_rows=None, copied_columns=None):
+        self.original.table(columns, rows)
+        self.copy.table(copied_columns or columns, rows if copied_rows is None else copied_rows)
+
+    def diff(self, output=None, where=None, **arguments):
+        project = Project.read(self.original.root)
+        differ = Differ(project, project.source, Run.by_hand())
+        (check,) = differ.diff("db.t", {"to": "copy.t", "lag": 0} | arguments, where, output).checks
+        return check
+
+    def dq(self, *arguments):
+        return self.original.dq(*arguments)
+
+
+def counts(check):
+    assert check.error is None
+    return check.missing_count, check.extra_count, check.changed_count
+
+
+def between(original, copy):
+    """Picks the two sources of a test."""
+    return pytest.mark.parametrize(("original", "copy"), [(original, copy)], indirect=True)
