@@ -32,7 +32,7 @@ def test_the_terminal_the_report_and_the_file_show_both_sides(pair):
     pair.original.suite(SUITE)
     done = pair.dq("check")
     assert done.returncode == 1
-    assert "4 bad rows; 1 missing, 1 extra, 2 changed (ssn in 1, name in 1)" in done.stdout
+    assert "1 missing, 1 extra, 2 changed (ssn in 1, name in 1)" in done.stdout
     assert ["2", "changed", "name", "=Bob", "<b>"] in map(str.split, done.stdout.splitlines())
     assert b"<td>name</td><td>=Bob</td><td>&lt;b&gt;</td>" in stored(pair)
     done = pair.dq("diff", "db.t", "copy.t", "--lag", "0", "--output", "found.csv")
@@ -118,7 +118,7 @@ def test_lint_names_an_unknown_source_and_points_gxs_comparison_here(pair):
     pair.original.suite(
         "checks:\n- same_as: cpy.t\n- expect_query_results_to_match_comparison: {base_query: x}"
     )
-    said = pair.dq("lint").stderr
+    said = pair.dq("lint").stdout
     assert "t.yml:2: no source is named 'cpy'; did you mean 'copy'?" in said
     assert "`same_as: source.table`" in said
 

@@ -202,3 +202,11 @@ def test_only_what_differs_is_fetched(pair, key, monkeypatch):
     before = rows_sent(pair.copy)
     assert counts(pair.diff(lag="0.1s")) == (0, 0, 2)
     assert rows_sent(pair.copy) - before < 1500
+
+
+@between("sqlite", "file")
+def test_a_plain_files_empty_cell_is_null_unless_the_table_can_hold_none(pair):
+    (pair.original.root / "expectations/copy/t.yml").unlink()
+    pair.original.table("id INT PRIMARY KEY, a TEXT NOT NULL, b TEXT", [(1, "", None), (2, "", "")])
+    pair.copy.write("t.csv", "Export of March\n\nID;A;B\n1;;\n2;;\n")
+    assert pair.diff().samples.rows == [[2, "changed", ["", None]]]

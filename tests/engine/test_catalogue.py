@@ -138,7 +138,7 @@ CASES = {f"expect_{name}": case for name, case in CASES.items()} | {
 def test_these_cases_cover_the_catalogue():
     elsewhere = {"expect_column_to_be_fresh", *(name for name in KINDS if KINDS[name].learns)}
     elsewhere |= {"expect_table_rows_to_satisfy", "expect_compound_columns_to_have_a_parent"}
-    elsewhere |= {"expect_table_columns_to_hold_their_types"}
+    elsewhere |= {"expect_table_columns_to_hold_their_types", "expect_table_rows_to_match_copy"}
     assert CASES.keys() == built_in_arguments().keys() - elsewhere
 
 

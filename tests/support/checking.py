@@ -79,7 +79,7 @@ class Database(Workspace):
 
 
 class Folder(Workspace):
-    """Its tables are CSV files, in which only NULL has no quotes."""
+    """Its tables are CSV files, in which NULL is \\N."""
 
     kind = "file"
 
@@ -88,9 +88,9 @@ class Folder(Workspace):
 
     def table(self, columns, rows, name="t"):
         def cell(value):
-            text = f"0x{value.hex()}" if isinstance(value, bytes) and value else str(value or "")
-            text = text if isinstance(value, bytes) else str(value)
-            return "" if value is None else '"' + text.replace('"', '""') + '"'
+            if isinstance(value, bytes):
+                value = f"0x{value.hex()}"
+            return r"\N" if value is None else '"' + str(value).replace('"', '""') + '"'
 
         header = [column.split()[0] for column in columns.split(", ") if "KEY (" not in column]
         lines = [header, *(map(cell, row) for row in rows)]

@@ -11,6 +11,10 @@ class Pair:
     def __init__(self, original, copy):
         self.original, self.copy = original, copy
         self.sources()
+        for name, db in (("db", original), ("copy", copy)):
+            if not db.url:
+                suite = {"file": {"nulls": [r"\N"]}, "checks": [{"row_count": {"min_value": 1}}]}
+                original.write(f"expectations/{name}/t.yml", suite)
 
     def sources(self, **keys_of_copy):
         def place(db):

@@ -194,6 +194,8 @@ class Files(SqliteSnapshot):
         texts = f"dq_texts_{len(self._tables)}"
         self._fill(name, texts, file, columns)
         file.file.assert_unchanged()
+        if self._like and not file.has_empty_text:
+            self._empty_as_a_load_would(name, self._like, file.names)
         for column in columns:
             if column.doubt and self._suite and is_in_sql(self._suite, column.name):
                 raise BadFile(column.doubt)
@@ -234,6 +236,15 @@ class Files(SqliteSnapshot):
                     if cells:
                         self._store.executemany(insert, zip(batch.lines, *cells, strict=True))
         self._store.commit()
+
+    def _empty_as_a_load_would(self, name: str, like: Table, names: list[str]) -> None:
+        """An empty cell is empty text where the other table can hold no NULL."""
+        for column in like.declared:
+            if column.name in names and column.holds_empty_text and not column.nullable:
+                quoted = self.quoted(column.name)
+                self._store.execute(
+                    f"UPDATE {self.quoted(name)} SET {quoted} = '' WHERE {quoted} IS NULL"
+                )
 
     def _create(self, table: str, types: dict[str, str]) -> str:
         """Returns the statement that inserts a row, its line first."""
