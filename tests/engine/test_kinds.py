@@ -28,6 +28,7 @@ EXAMPLES = {
     "expect_table_row_count_to_be_steady": {},
     "expect_table_columns_to_hold_their_types": {"types": {"c": "int"}},
     "expect_table_growth_to_be_steady": {},
+    "expect_table_rows_to_match_copy": {"to": "replica.t", "ignore": ["a", "b"]},
     "expect_table_query_to_be_steady": {"query": "SELECT 1"},
     **{f"expect_column_{of}_to_be_steady": {"column": "c"} for of in ("null_share", "mean", "sum")},
 }

@@ -22,6 +22,9 @@ def test_every_suite_in_the_docs_passes_lint(sqlite):
     for number, content in enumerate(suites):
         folder = "rules" if "applies_to:" in content else "expectations/db"
         sqlite.write(f"{folder}/shown{number}.yml", content)
+    sqlite.write(
+        "sources.yml", {name: {"url": sqlite.url} for name in ("db", "replica", "warehouse")}
+    )
     (sqlite.root / "plugins").symlink_to(WORLD / "great_expectations/plugins")
     assert suites
     assert list(lint(Project.read(sqlite.root))) == []
