@@ -57,7 +57,9 @@ def dag_of(source: str) -> str | None:
     if source and source not in project.sources:
         hint = did_you_mean(source, project.sources)
         sys.exit(f"Error: sources.yml has no source {source!r}{hint}")
-    return next((s.dag_id for s in project.sources.values() if source in {"", s.name}), None)
+    if source in project.only_copies:
+        sys.exit(f"Error: source {source} has no suites and no DAG: it is only compared with")
+    return next((s.dag_id for s in project.checked_sources if source in {"", s.name}), None)
 
 
 def log_in() -> None:

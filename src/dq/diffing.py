@@ -1,14 +1,14 @@
 """Compares tables across sources, for `same_as` and `dq diff`."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dq.cause.export import Written, write_rows
 from dq.compare import Place, Request, compared
-from dq.db.errors import ConnectionLost
+from dq.db.errors import ConnectionLost, LoginRefused
 from dq.engine.differences import Differences
 from dq.engine.identity import Wanted
 from dq.engine.kinds import KINDS
@@ -35,6 +35,8 @@ class Differ:
     project: Project
     open_source: Callable[[str], Source]
     run: Run
+    refusals: Mapping[str, str] = field(default_factory=dict)
+    """By source, why it refused the login earlier in the run."""
 
     def added_to(self, result: TableResult, suite: Suite) -> TableResult:
         """The result of the suite's other checks, with its comparisons."""
@@ -88,12 +90,17 @@ class Differ:
         output: Path | None = None,
     ) -> TableResult:
         started = time.monotonic()
+        other, table = named_copy(check.expectation, check.arguments) or ("", "")
+        if refusal := self.refusals.get(other) or result.refusals.get(other):
+            return _failed(result, suite, check, DqError(f"{other}.{table}: {refusal}"))
         try:
             with self._differences(suite, check, suite.memories.get(check.id, Memory())) as found:
                 finding, counts = found.judged(passes)
                 if output:
                     write_rows(output, *found.export(Wanted())[:2])
         except (DqError, ConnectionLost) as error:
+            if isinstance(error, LoginRefused):
+                result = replace(result, refused_by_copies=result.refusals | {other: error.cause})
             return _failed(result, suite, check, error)
         if check.allow_empty:
             finding.saw_nothing = None

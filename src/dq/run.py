@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from dq.model.errors import DqError
@@ -36,7 +37,7 @@ def check_tables(
 ) -> RunResult:
     """`problems` are the project's own, which may have kept a suite out of `suites`."""
     results, errors = [], [str(problem) for problem in problems]
-    refused: dict[str, TableResult] = {}
+    refusals: dict[str, str] = {}
     opened: dict[str, Source] = {}
     for suite in suites:
         try:
@@ -44,11 +45,8 @@ def check_tables(
         except DqError as error:
             results.append(TableResult.unchecked(suite.id, run, str(error)))
             continue
-        results.append(
-            check_table(settings, source, suite, run, refused.get(source.name), open_source)
-        )
-        if results[-1].login_refused:
-            refused[source.name] = results[-1]
+        results.append(check_table(settings, source, suite, run, refusals, open_source))
+        refusals |= results[-1].refusals
     project = Project.read(settings.root)
     errors += map(str, project.idle_rules(results))
     if record:
@@ -69,12 +67,12 @@ def check_table(
     source: Source,
     suite: SuiteFile | Suite,
     run: Run,
-    refused: TableResult | None = None,
+    refusals: Mapping[str, str] = MappingProxyType({}),
     open_source: Callable[[str], Source] | None = None,
 ) -> TableResult:
     """Bad data, a broken suite and a dead database are all results, not exceptions.
 
-    `refused` is this run's result in which the source refused the login. That is not tried again,
+    `refusals` says by source why it refused the login in this run. That is not tried again,
     because servers lock an account that keeps failing. `open_source` gives the sources that the
     table is compared with, by default as sources.yml has them.
     """
@@ -85,12 +83,12 @@ def check_table(
     def read() -> Suite:
         return suite if isinstance(suite, Suite) else read_suite(suite, run.date, KINDS)
 
-    if refused:
+    if refusal := refusals.get(source.name):
         with suppress(DqError):
-            return replace(blank_result(read(), run), error=refused.error, login_refused=True)
+            return replace(blank_result(read(), run), error=refusal, login_refused=True)
 
     def check() -> TableResult:
-        return run_suite(settings, source, read(), run, open_source=open_source)
+        return run_suite(settings, source, read(), run, open_source=open_source, refusals=refusals)
 
     return run_checkpoint(source, suite.id, run, check, settings.root / PLUGINS)
 
@@ -102,6 +100,7 @@ def run_suite(
     run: Run,
     preview_of: "Callable[[Snapshot], Preview] | None" = None,
     open_source: Callable[[str], Source] | None = None,
+    refusals: Mapping[str, str] = MappingProxyType({}),
 ) -> TableResult:
     """Runs no action. With `preview_of`, it is the audit of a load."""
     from dq.diffing import Differ
@@ -119,7 +118,8 @@ def run_suite(
     # No copy can have the rows that a load is yet to write.
     if not (result.error or preview_of) and any(check.compares for check in suite.checks):
         project = Project.read(settings.root)
-        result = Differ(project, open_source or project.source, run).added_to(result, suite)
+        differ = Differ(project, open_source or project.source, run, refusals)
+        result = differ.added_to(result, suite)
     return sensitive.hide(result)
 
 

@@ -14,28 +14,13 @@ from dq.db import read_giving_way
 from dq.db.errors import GaveWay
 from dq.project.folder import Project
 from tests.support.servers import wait_for
+from tests.support.sleeping import sleep, sleeping
 
 on_servers = pytest.mark.parametrize("any_db", ["mariadb", "mysql", "postgres"], indirect=True)
 
 
 def source_of(db):
     return Project.read(db.root).sources["db"]
-
-
-def sleep(db, seconds):
-    return f"pg_sleep({seconds}) IS NULL" if db.kind == "postgres" else f"SLEEP({seconds})"
-
-
-def sleeping(db):
-    """The text of dq's queries that sleep."""
-    if db.kind == "postgres":
-        ours = f"SELECT pid FROM pg_locks WHERE relation = '{db.name}.t'::regclass"
-        asleep = f"wait_event = 'PgSleep' AND pid IN ({ours})"
-        listed = f"application_name FROM pg_stat_activity WHERE {asleep}"
-    else:
-        ours = f"db = '{db.name}' AND state = 'User sleep'"
-        listed = f"info FROM information_schema.processlist WHERE {ours}"
-    return [text for (text,) in db.sql(f"SELECT {listed}")]
 
 
 @on_servers

@@ -134,19 +134,25 @@ class CheckTableOperator(TableOperator):
 
     def check(self, settings: Settings, source: Source, suite: SuiteFile, run: Run) -> TableResult:
         from dq.airflow.connections import resolved
+        from dq.db.errors import ConnectionLost
         from dq.history import History
         from dq.run import check_table
 
-        refused = None
+        refusals = {}
         # Someone who clears a task may have mended the password.
         if get_current_context()["ti"].try_number <= 1:
             with History.open(settings) as history:
-                refused = history.refused_login(source.name, run)
+                refusals = history.refusals(run)
 
         def open_source(name: str) -> Source:
-            return resolved(Project.read(settings.root).source(name))
+            named = Project.read(settings.root).source(name)
+            try:
+                return resolved(named)
+            except DqError as error:
+                # It is retried as the table's own is, since a secrets backend may come back.
+                raise ConnectionLost(str(error)) from None
 
-        result = check_table(settings, source, suite, run, refused, open_source)
+        result = check_table(settings, source, suite, run, refusals, open_source)
         self._checked = source, result
         result = self._publish(settings, result)
         self.log.info("%s", summary(result))

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import islice
+from operator import attrgetter
 from typing import TypeVar
 
 from dq.compare.buckets import Picker, Summed, every_row, summed
@@ -16,6 +17,7 @@ from dq.compare.suspects import Suspects
 from dq.db import giving_way
 from dq.db.lineage import derived_columns
 from dq.db.spill import Spill
+from dq.db.table_limit import TableLimit
 from dq.model import progress
 from dq.model.errors import DqError
 from dq.model.wording import counted
@@ -38,6 +40,9 @@ def compared(request: Request) -> Iterator["Comparison"]:
 class Comparison:
     def __init__(self, request: Request, spills: ExitStack) -> None:
         self.request, self._spills = request, spills
+        self._limits = [
+            TableLimit.from_now(each.source) for each in (request.original, request.copy)
+        ]
         self.restarts = 0
         self.notes: list[str] = []
         self._suspects: Suspects | None = None
@@ -52,7 +57,7 @@ class Comparison:
 
     def _reading(self, read: Callable[[Sides], T]) -> T:
         def attempt() -> T:
-            with opened(self.request) as sides:
+            with opened(self.request, self._limits) as sides:
                 return read(sides)
 
         def count_restart() -> None:
@@ -88,6 +93,8 @@ class Comparison:
         quiet_reads = 0
         while suspects and quiet_reads < (_QUIET_READS if self._is_live else 1):
             progress.tell(f"reading {counted(len(suspects), 'row')} again, in case of lag")
+            if (limit := min(self._limits, key=attrgetter("ends_at"))).ends_at < due:
+                raise limit.error()
             time.sleep(max(due - time.monotonic(), 0))
             is_last = time.monotonic() >= self._last_due
             if self._reading(lambda sides: self._read_again(sides, suspects)):

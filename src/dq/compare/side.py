@@ -1,7 +1,7 @@
 """The two tables, each in a snapshot of its own source."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from dq.db.errors import ConnectionLost, GaveWay
 from dq.db.snapshot import Snapshot
 from dq.db.spelling import ServerSpeller
 from dq.db.table import Table, select
+from dq.db.table_limit import TableLimit
 from dq.model.errors import DqError
 from dq.model.scales import HAS_OFFSET, Scale
 
@@ -66,32 +67,39 @@ class Sides(NamedTuple):
         return all(side.is_on_server for side in self)
 
     def each(self, read: Callable[[Side], T]) -> tuple[T, T]:
-        """Two servers work at once."""
+        """Two servers work at once, and stop together."""
+        failures: list[BaseException] = []
 
         def named(side: Side) -> T:
             with side.named():
                 return read(side)
 
+        def ending_both(work: Callable[[], T]) -> T:
+            try:
+                return work()
+            except BaseException as error:
+                failures.append(error)
+                for side in self:
+                    # Its watcher then ends its query.
+                    side.db.ended_by = side.db.ended_by or ConnectionLost("it was stopped")
+                raise failures[0] from None
+
         if not self.are_on_servers:
             return named(self.original), named(self.copy)
         with ThreadPoolExecutor(1, "dq copy") as pool:
-            of_copy = pool.submit(named, self.copy)
-            try:
-                return named(self.original), of_copy.result()
-            except BaseException:
-                # Its watcher then ends its query.
-                self.copy.db.ended_by = self.copy.db.ended_by or ConnectionLost("it was stopped")
-                raise
+            of_copy = pool.submit(ending_both, lambda: named(self.copy))
+            return ending_both(lambda: named(self.original)), ending_both(of_copy.result)
 
 
 @contextmanager
-def opened(request: Request) -> Iterator[Sides]:
+def opened(request: Request, limits: Sequence[TableLimit]) -> Iterator[Sides]:
     places = request.original, request.copy
     with ExitStack() as stack:
         snapshots = []
-        for place in places:
+        for place, limit in zip(places, limits, strict=True):
             with _naming(place):
-                db = stack.enter_context(open_snapshot(place.source, place.suite, place.neighbour))
+                snapshot = open_snapshot(place.source, place.suite, place.neighbour, limit)
+                db = stack.enter_context(snapshot)
                 if not db.speller:
                     raise DqError("only MySQL, MariaDB, PostgreSQL, SQLite and files are compared")
             snapshots.append(db)

@@ -16,6 +16,11 @@ class QueryTimeout(QueryError):
 class LoginRefused(DqError):
     """Another try would fail too, and might lock the account."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.cause = message
+        """It names no table, as the message may come to."""
+
 
 class TryAgain(DqError):
     """Someone else was in the way."""

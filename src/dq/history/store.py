@@ -121,11 +121,11 @@ class History:
         for run_id, date, dag_id, attempt, number in self.connection.execute(query).all():
             yield Run(id=run_id, date=date, dag_id=dag_id or None), attempt, number
 
-    def refused_login(self, source: str, run: Run) -> TableResult | None:
-        """A result of this run in which the source refused the login."""
+    def refusals(self, run: Run) -> dict[str, str]:
+        """By source, why it refused the login in this run."""
         of_run = results.c.run_id == run.id, results.c.dag_id == (run.dag_id or "")
-        unchecked = self._summaries(*of_run, results.c.source == source, results.c.tally == "")
-        return next((each.result for each in unchecked if each.result.login_refused), None)
+        errors = self._summaries(*of_run, results.c.status == Status.ERROR.value)
+        return {source: why for each in errors for source, why in each.result.refusals.items()}
 
     def numbered(self, suite: SuiteId, numbers: range) -> list[Summary]:
         return self._summaries(_of(suite), results.c.number.between(numbers[0], numbers[-1]))

@@ -235,6 +235,8 @@ class TableResult:
     """The connection was lost, so another try may succeed."""
     login_refused: bool = False
     """The source refused the login, so its other tables in this run share this `error`."""
+    refused_by_copies: dict[str, str] = field(default_factory=dict)
+    """The error of each source that it is compared with, and that refused the login."""
     of_refused_load: bool = False
     """Its checks are of what the table would have become, and say nothing of the table."""
     checks: list[CheckResult] = field(default_factory=list)
@@ -272,6 +274,11 @@ class TableResult:
     @property
     def id(self) -> SuiteId:
         return SuiteId(self.source, self.suite)
+
+    @property
+    def refusals(self) -> dict[str, str]:
+        """By source, why it refused the login."""
+        return {self.source: self.error or ""} if self.login_refused else self.refused_by_copies
 
     def without_rows(self) -> Self:
         return replace(self, bad_rows=UNSET, figures=UNSET)
