@@ -1,12 +1,13 @@
 """python -m bench [NAME ...] runs on a MariaDB of its own, or on the server at $BENCH_URL."""
 
+import argparse
 import os
 import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import airflow_side, checks, harm, load, publishing, steady, verdicts, why
+from bench import airflow_side, checks, diff, harm, load, publishing, steady, verdicts, why
 from tests.support import servers
 
 BENCHMARKS = {
@@ -17,13 +18,19 @@ BENCHMARKS = {
     "harm": harm.to_the_application,
     "publishing": publishing.after_many_results,
     "load": load.beside_sql,
+    "diff": diff.of_copies,
     "steady": steady.on_seeded_series,
     "why": why.on_planted_causes,
     "parsing": airflow_side.parsing,
     "one-day": airflow_side.one_day,
 }
 
-names = sys.argv[1:] or list(BENCHMARKS)
+parser = argparse.ArgumentParser("python -m bench")
+parser.add_argument("names", nargs="*", metavar="NAME")
+parser.add_argument("--reladiff", metavar="COMMAND", help="for `diff` to time beside dq")
+asked = parser.parse_args()
+options = {"diff": {"reladiff": asked.reladiff}}
+names = asked.names or list(BENCHMARKS)
 if unknown := set(names) - BENCHMARKS.keys():
     sys.exit(f"no benchmark is named {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")
 with ExitStack() as stack:
@@ -33,4 +40,4 @@ with ExitStack() as stack:
         url = f"mysql+pymysql://root@127.0.0.1:{port}"
     for name in names:
         print(f"\n{name}: {BENCHMARKS[name].__doc__}", flush=True)
-        BENCHMARKS[name](url)
+        BENCHMARKS[name](url, **options.get(name, {}))

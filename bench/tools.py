@@ -58,12 +58,16 @@ def orders(url, rows):
 
 
 @contextmanager
-def project(url, database, suite, table="orders"):
+def project(url, database, suite, table="orders", copy=None):
     """The folder and the environment of a new project that has this one suite."""
     with tempfile.TemporaryDirectory() as folder:
-        address = sa.make_url(url).set(drivername="mysql+pymysql", database=database)
-        source = {"url": address.render_as_string(hide_password=False)}
-        Path(folder, "sources.yml").write_text(json.dumps({"bench": source}))
+        server = sa.make_url(url).set(drivername="mysql+pymysql")
+        sources = {
+            source: {"url": server.set(database=name).render_as_string(hide_password=False)}
+            for source, name in {"bench": database, "copy": copy}.items()
+            if name
+        }
+        Path(folder, "sources.yml").write_text(json.dumps(sources))
         path = Path(folder, "expectations", "bench", f"{table}.yml")
         path.parent.mkdir(parents=True)
         path.write_text(json.dumps(suite))
@@ -71,8 +75,8 @@ def project(url, database, suite, table="orders"):
         yield folder, inherited | {"GE_ROOT_DIR": folder, "PYTHONPATH": str(HERE.parent)}
 
 
-def in_project(command, url, database, suite, table="orders"):
-    with project(url, database, suite, table) as (folder, environment):
+def in_project(command, url, database, suite, table="orders", copy=None):
+    with project(url, database, suite, table, copy) as (folder, environment):
         started = time.perf_counter()
         with Path(folder, "errors").open("w+") as errors:
             process = subprocess.Popen(
