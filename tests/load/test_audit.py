@@ -114,6 +114,30 @@ def test_a_load_may_not_orphan_the_rows_of_another_suite(db, mode):
     loaded(db, "id,code\n1,11\n2,20\n", mode)
 
 
+@both_modes
+@pytest.mark.parametrize(
+    "check",
+    [
+        {"sql": "SELECT o.id FROM {batch} o JOIN t ON t.id = o.id WHERE o.n > t.most;"},
+        {"holds": "n <= (SELECT most FROM v WHERE v.id = other.id)"},
+        {"between": {"column": "n", "max_value": 0, "where": "n > (SELECT MIN(most) FROM t)"}},
+    ],
+    ids=["sql", "holds", "where"],
+)
+def test_a_load_may_not_break_another_suites_sql(db, mode, check):
+    db.table("id INT PRIMARY KEY, most INT", [(1, 5), (2, 5)])
+    db.table("id INT PRIMARY KEY, n INT", [(1, 5), (2, 3)], name="other")
+    db.sql("CREATE VIEW v AS SELECT * FROM t")
+    show_views(db)
+    unrelated = {"sql": {"name": "unrelated", "query": "SELECT 1 FROM other t"}}
+    db.suite({"checks": [check, unrelated]}, name="other")
+    assert "(of other): 1 bad row" in refusal(db, "id,most\n1,4\n2,5\n", mode)
+    assert "(of other)" not in loaded(db, "id,most\n1,6\n2,5\n", mode).summary()
+    db.sql("UPDATE other SET n = 9 WHERE id = 1")
+    assert "no better without this load" in loaded(db, "id,most\n1,7\n2,5\n", mode).summary()
+    assert "(of other): 2 bad rows" in refusal(db, "id,most\n1,7\n2,2\n", mode)
+
+
 def test_all_rows_that_fail_checks_are_in_the_rejects_file(db):
     db.table("id INT PRIMARY KEY, doc VARCHAR(20)", [])
     parseable = "expect_column_values_to_be_json_parseable"

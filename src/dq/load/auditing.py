@@ -10,10 +10,11 @@ from dq.db.preview import Opaque, Preview
 from dq.db.snapshot import Snapshot
 from dq.db.stand_in import StandIn
 from dq.db.table import Table
+from dq.files.names import is_in_sql, sql_in
 from dq.load.job import Job
 from dq.model.errors import DqError
 from dq.model.names import named_parents
-from dq.model.results import Status, TableResult
+from dq.model.results import CheckResult, Status, TableResult
 from dq.project.sources import Source
 from dq.project.suites import Check, Suite
 from dq.run import run_suite
@@ -22,7 +23,13 @@ from dq.run import run_suite
 class Audited(NamedTuple):
     result: TableResult
     unseen: list[str]
-    """Why some views' suites, which may be about the table, did not run."""
+    """Why some other suites' checks, which may be about the table, did not run."""
+
+
+class _Dependent(NamedTuple):
+    suite: Suite
+    is_excusable: bool = False
+    """Whether its checks may be broken by rows that have nothing to do with the load."""
 
 
 def audit(job: Job, stand_in: StandIn | None) -> Audited:
@@ -41,7 +48,14 @@ def _audit_as(login: Source, job: Job, stand_in: StandIn | None) -> Audited:
     preview_of = partial(Preview, table=job.table, stand_in=stand_in) if stand_in else None
     result, unseen = job.blank_result(), list[str]()
 
-    def dependent() -> list[Suite]:
+    def run(suite: Suite, is_excusable: bool) -> TableResult:
+        after = run_suite(job.settings, login, suite, job.run, preview_of)
+        if not (is_excusable and after.status.exit_code) or after.error:
+            return after
+        as_it_is = partial(Preview, table=job.table, stand_in=StandIn(job.table))
+        return _excused(after, run_suite(job.settings, login, suite, job.run, as_it_is))
+
+    def dependent() -> list[_Dependent]:
         if not preview_of:
             return []
         return read_giving_way(
@@ -53,18 +67,18 @@ def _audit_as(login: Source, job: Job, stand_in: StandIn | None) -> Audited:
     if result.error:
         return Audited(result, [])
     try:
-        suites = [*job.suites[1:], *dependent()]
+        suites = [*map(_Dependent, job.suites[1:]), *dependent()]
     except (DqError, ConnectionLost) as error:
         lost = isinstance(error, ConnectionLost)
         return Audited(replace(result, status=Status.ERROR, error=str(error), retryable=lost), [])
-    for suite in suites:
+    for each in suites:
         if not result.error:
-            result = _joined(result, run_suite(job.settings, login, suite, job.run, preview_of))
+            result = _joined(result, run(*each))
     return Audited(result, unseen)
 
 
-def _dependent(job: Job, db: Snapshot, preview: Preview, unseen: list[str]) -> list[Suite]:
-    """The suites of views of the table, and other suites' `references` to it or to those views."""
+def _dependent(job: Job, db: Snapshot, preview: Preview, unseen: list[str]) -> list[_Dependent]:
+    """The suites of views of the table, and other suites' checks that read it or those views."""
 
     def changes(table: Table | None) -> bool:
         try:
@@ -82,6 +96,17 @@ def _dependent(job: Job, db: Snapshot, preview: Preview, unseen: list[str]) -> l
             return True
         return any(preview.may_remove(column) for _, column in split)
 
+    def reads_table(suite: Suite, check: Check) -> bool:
+        alone = replace(suite, checks=[check])
+        if check.compares or not any(is_in_sql(alone, name) for name in names):
+            return False
+        try:
+            what = f"{check.title} (of {suite.id.name})"
+            return any(preview.redirected(sql, what) != sql for sql in sql_in(alone))
+        except Opaque as error:
+            unseen.append(str(error))
+            return False
+
     names = [preview.live.name]
     for view in filter(job.finder.mentions, db.view_names()):
         if changes(db.find(view)):
@@ -90,13 +115,35 @@ def _dependent(job: Job, db: Snapshot, preview: Preview, unseen: list[str]) -> l
     for suite in {s.id: s for name in names for s in job.finder.mentioning(name)}.values():
         if suite in job.suites or not (table := db.find(suite.table)):
             continue
-        fitting = suite.settled(table.fields).checks
-        references = (c for c in fitting if c.expectation.endswith("_to_have_a_parent"))
+        suite = replace(suite, allow_empty=True)
         if changes(table):
-            found.append(replace(suite, allow_empty=True))
-        elif checks := [replace(c, allow_empty=True) for c in references if may_orphan(c)]:
-            found.append(replace(suite, checks=checks, allow_empty=True))
-    return found
+            found.append(_Dependent(suite))
+            continue
+        checks = [replace(check, allow_empty=True) for check in suite.settled(table.fields).checks]
+        references = [
+            c for c in checks if c.expectation.endswith("_have_a_parent") and may_orphan(c)
+        ]
+        readers = [c for c in checks if c not in references and reads_table(suite, c)]
+        found.append(_Dependent(replace(suite, checks=references)))
+        found.append(_Dependent(replace(suite, checks=readers), is_excusable=True))
+    return [each for each in found if each.suite.checks]
+
+
+def _excused(after: TableResult, before: TableResult) -> TableResult:
+    """A check that the load leaves no worse only warns: its fault lies elsewhere."""
+    earlier = {check.id: check for check in before.checks}
+
+    def judged(check: CheckResult) -> CheckResult:
+        old = earlier.get(check.id)
+        if not (old and check.status.exit_code and old.status is check.status):
+            return check
+        if (check.unexpected_count or 0) > (old.unexpected_count or 0):
+            return check
+        notes = filter(None, [check.error, check.note, "it is no better without this load"])
+        return replace(check, status=Status.WARN, error=None, note="; ".join(notes))
+
+    checks = list(map(judged, after.checks))
+    return replace(after, checks=checks, status=Status.worst(check.status for check in checks))
 
 
 def _joined(result: TableResult, other: TableResult) -> TableResult:
