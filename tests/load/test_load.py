@@ -64,7 +64,7 @@ def test_each_bad_row_is_named_by_line_column_and_cause_and_never_by_value(db):
     options(db, max_rejects=0.9)
     outcome = loaded(db, content)
     assert (outcome.rows_read, outcome.rows_loaded, outcome.result.status) == (11, 2, "warn")
-    assert rows(db) == [(1, "a\nb", 1), (10, "z", 1)]
+    assert rows(db) == [(1, "a\nb", 1), (2, "older", 2), (10, "z", 1)]
     assert outcome.rejects.stat().st_mode & 0o777 == 0o600
     _, *rejected = csv.reader(outcome.rejects.read_text("utf-8-sig").splitlines())
     assert [(line, column, cause.split(":")[0][:24]) for line, column, cause, *_ in rejected] == [

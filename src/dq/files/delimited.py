@@ -9,7 +9,7 @@ from dq.files.errors import BadFile, setting
 from dq.files.fields import ESCAPED_NULL, split
 from dq.files.header import find_header, width_of
 from dq.files.names import spelled_as
-from dq.files.table import EMPTY_TEXT, BrokenRow, Chunk, FileTable
+from dq.files.table import EMPTY_TEXT, REPEATED_HEADER, TOTALS, BrokenRow, Chunk, FileTable
 from dq.files.text import File
 from dq.model.wording import counted
 from dq.project.suites.file_options import FileOptions
@@ -75,13 +75,12 @@ class Delimited(FileTable):
             ) from None
         self._settled(chunk, lines.seen)
         if chunk.rows and width > 1 and _is_total(chunk.rows[-1]):
-            cause = "is a row of totals, not of data"
-            chunk.broken.append(BrokenRow(chunk.lines.pop(), cause, chunk.rows.pop()))
+            chunk.broken.append(BrokenRow(chunk.lines.pop(), TOTALS, chunk.rows.pop()))
         yield chunk
 
     def _misfit(self, row: list[str]) -> str | None:
         if row == self._typed:
-            return "repeats the header" if self._width > 1 else None
+            return REPEATED_HEADER if self._width > 1 else None
         if len(row) < self._width or width_of(row) > self._width:
             amount = "few" if len(row) < self._width else "many"
             return f"has too {amount} fields: {len(row)}, under {counted(self._width, 'name')}"

@@ -18,6 +18,9 @@ EMPTY_TEXT = _EmptyText()
 """Empty text, in a file that can say so. Any other empty cell is a missing value."""
 
 
+REPEATED_HEADER, TOTALS = NOT_DATA = "repeats the header", "is a row of totals, not of data"
+
+
 class BrokenRow(NamedTuple):
     """A row that does not fit the columns."""
 

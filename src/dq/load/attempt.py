@@ -18,6 +18,7 @@ from dq.load.changes import every_row_differs
 from dq.load.inbox import is_open_for_writing
 from dq.load.incoming import receive
 from dq.load.job import Job
+from dq.load.keeping import keep_old_rows
 from dq.load.merge import merge
 from dq.load.outcome import Load, Refused
 from dq.load.plan import Plan
@@ -89,8 +90,11 @@ class Attempt:
             raise Refused("the file has a header and no rows")
         with _importing_the_engine(bool(job.suite) and rejects.rows_read > _ROWS_WORTH_A_THREAD):
             staging.complete(rejects, partial(self._progress, "Staging"))
-            self._verdicts.add_rows(rejects)
-            staging.refuse_to_shrink(rejects.rows_read - len(rejects), file.options.max_shrink)
+            kept = keep_old_rows(staging, file, rejects)
+            self._verdicts.add_rows(rejects, kept.note)
+            # A file that is cut off may well end in a line whose key cannot be read.
+            rows = rejects.rows_read - len(rejects) + (kept.rows if kept.by_key else 0)
+            staging.refuse_to_shrink(rows, file.options.max_shrink)
             self._all_differ = every_row_differs(staging)
         return staging
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from dq.db.column import Sql
 from dq.db.table import table_clause
-from dq.db.writer import CHANGES, Select, same_key
+from dq.db.writer import CHANGES, LINE, Select, same_key
 from dq.load.outcome import Mode
 from dq.load.staging import Staging
 
@@ -58,7 +58,8 @@ class Changes:
         # A number that we gave is a new row's, even if someone has taken it just now.
         is_new = live.c[names[0]].is_(None) | staging.is_numbered
         kind = sa.case((is_new, Kind.NEW.value), else_=Kind.CHANGED.value)
-        add(kind, staged, live, is_new | db.differ(plan.incoming, live, staged))
+        differs = is_new | db.differ(plan.incoming, live, staged)
+        add(kind, staged, live, differs & staged.c[LINE].is_not(None))
         if plan.mode is Mode.REPLACE:
             add(sa.literal(Kind.GONE.value), live, staged, staged.c[names[0]].is_(None))
         spans = sa.select(self.kind, sa.func.min(self.number), sa.func.max(self.number))

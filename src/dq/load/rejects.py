@@ -29,6 +29,14 @@ class Fault(NamedTuple):
         return f"line {line}{place}: {self.cause}"
 
 
+class Rejected(NamedTuple):
+    line: int
+    fault: Fault
+    fields: Sequence[str]
+    is_broken: bool
+    """Whether its fields may be out of step with the columns."""
+
+
 class Faults(Mapping[int, Fault]):
     """By line, in order. Rows share their causes, so it takes four bytes for a line."""
 
@@ -93,7 +101,7 @@ class Rejects:
 
     def samples(self) -> Samples:
         rows = []
-        for line, fault, fields in islice(self._rows(), min(MAX_SAMPLES, len(self))):
+        for line, fault, fields, _ in islice(self.rows(), min(MAX_SAMPLES, len(self))):
             cells = dict(zip(self._file.names, fields, strict=False))
             value = ", ".join(cells.get(name, "") for name in fault.columns)[:_SHOWN_LENGTH]
             rows.append([line, ", ".join(fault.columns), fault.cause, value])
@@ -106,7 +114,7 @@ class Rejects:
         with os.fdopen(private, "w", encoding=ENCODING, newline="") as stream:
             writer = csv.writer(stream)
             writer.writerow(map(inert, ["dq_line", "dq_column", "dq_cause", *self._file.names]))
-            for line, (columns, cause), fields in self._rows():
+            for line, (columns, cause), fields, _ in self.rows():
                 writer.writerow(
                     map(inert, [str(line), ", ".join(columns), cause, *self._shown(fields)])
                 )
@@ -120,13 +128,13 @@ class Rejects:
         cells = zip(self._file.names, fields, strict=True)
         return ["" if name in self._sensitive else cell for name, cell in cells]
 
-    def _rows(self) -> Iterator[tuple[int, Fault, Sequence[str]]]:
+    def rows(self) -> Iterator[Rejected]:
         left = len(self)
         for batch in self._file.chunks():
-            rows: dict[int, Sequence[str]] = dict(zip(batch.lines, batch.rows, strict=True))
-            rows |= {row.line: row.fields for row in batch.broken}
+            broken = {row.line: row.fields for row in batch.broken}
+            rows = dict(batch.numbered()) | broken
             for line in sorted(filter(self.faults.__contains__, rows)):
-                yield line, self.faults[line], rows[line]
+                yield Rejected(line, self.faults[line], rows[line], line in broken)
                 left -= 1
             # What follows may be the very thing that refused the file.
             if not left:

@@ -36,11 +36,10 @@ class Verdicts:
         else:
             self._add(_COLUMNS, Status.PASS)
 
-    def add_rows(self, rejects: Rejects) -> None:
+    def add_rows(self, rejects: Rejects, more: str) -> None:
         if rejects:
-            self._add_rejects(
-                Status.WARN, f"left out of {self._file_name}: {rejects.describe()}", rejects
-            )
+            note = f"left out of {self._file_name}: {rejects.describe()}{more}"
+            self._add_rejects(Status.WARN, note, rejects)
         else:
             self._add(_LOADABLE, Status.PASS, unexpected_count=0, checked_count=rejects.rows_read)
         self._audit = replace(self._audit, row_count=rejects.rows_read)
