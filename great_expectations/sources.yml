@@ -17,6 +17,10 @@ shop:
     event_log: "@daily"
     store_commodity: "@daily"
 
+shop_exports:
+  # Only a `same_as` reads it, so it needs no suites, and gets no DAG.
+  path: samples/exports
+
 files:
   path: inbox
   checked_elsewhere:

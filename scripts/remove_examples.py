@@ -23,6 +23,7 @@ WORLD = Path("tests/world")
 EXAMPLES = {
     "world_db": ["city", "country", "countryinfo", "countrylanguage"],
     "shop": ["customers", "event_log", "orders", "store_commodity"],
+    "shop_exports": [],
     "files": ["people"],
 }
 DROPS = {

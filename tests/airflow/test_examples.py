@@ -65,6 +65,14 @@ def test_every_suite_and_sql_check_passes_on_any_day(workspace, shop, run, days_
     assert run("customers_sql_checks", logical_date=midnight).state == "success"
 
 
+def test_a_customer_who_differs_from_the_export_fails_the_shop(workspace, shop, run, slack):
+    shop.sql("UPDATE customers SET city = UPPER(city) WHERE customer_id = 1")
+    bad = run("shop_quality", "quality")
+    (check,) = workspace.results(bad)["customers"].broken
+    assert (bad.state, check.changed_columns) == ("failed", {"city": 1})
+    assert "same as shop_exports.first_customers" in slack.only_post()
+
+
 def test_etl_dag_loads_the_good_sample_refuses_the_bad_one_and_skips_none(workspace, shop, run):
     def drop(sample):
         file = workspace.root / "inbox/store_commodity.csv"

@@ -145,6 +145,12 @@ def test_people_are_used_only_if_their_file_passes(good, bad):
     assert bad["people_dag"].states["use_people"] == "upstream_failed"
 
 
+def test_a_customer_whom_the_export_lacks_is_found(good, bad):
+    assert "shop.customers" in good["shop_quality"].assets
+    assert "same as shop_exports.first_customers" in bad["shop_quality"].output
+    assert "1 missing" in bad["shop_quality"].output
+
+
 def test_a_bad_event_log_is_told_with_its_day_and_count(good, bad):
     assert good["event_log_checker"].assets == {"shop.event_log"}
     day = dt.datetime.fromisoformat(bad["event_log_checker"].id.split("__")[1][:10])

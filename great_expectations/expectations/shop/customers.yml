@@ -15,4 +15,5 @@ columns:
 checks:
   - row_count: {min_value: 1000}
   - row_count: {min_value: 100, by: state, where: country = 'US'}
+  - same_as: {to: shop_exports.first_customers, where: customer_id <= 50}
   - steady: {of: growth, severity: warning}
