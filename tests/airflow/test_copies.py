@@ -1,11 +1,17 @@
 """`same_as` in Airflow, with a copy that is an Airflow connection and has no suites."""
 
+import datetime as dt
 import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from dq.history import History
+from dq.model.results import now
+from dq.project.folder import Project
+from dq.project.settings import Settings
 
 PEOPLE = "task_shop_people_checkpoint"
 
@@ -53,6 +59,14 @@ def test_a_missing_connection_is_retried_and_named(workspace, monkeypatch, slack
     run = workspace.run()
     assert (run.state, run.tries[PEOPLE]) == ("failed", 3)
     assert "the conn_id 'mine' of source replica" in slack.only_post()
+
+
+def test_its_schedule_makes_nothing_overdue(workspace):
+    from dq.airflow.overdue import overdue
+
+    with History.open(Settings.from_env()) as history:
+        late = overdue(Project.read(workspace.root), history, now() + dt.timedelta(2))
+    assert set(map(str, late)) == {"shop.people", "shop.pets"}
 
 
 def test_make_run_passes_over_it(workspace):

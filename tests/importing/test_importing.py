@@ -118,6 +118,57 @@ def test_a_test_keeps_its_verdict(any_db, written, cases):
     assert {case: verdict(any_db, written(case)) for case in cases} == cases
 
 
+def equality(arguments, key_tests="[unique, not_null]"):
+    test = f"dbt_utils.equality: {{compare_model: ref('u'), {arguments}}}"
+    return f"models: [{{name: t, tests: [{test}], columns: [{{name: id, tests: {key_tests}}}]}}]"
+
+
+def reconciliation(line, keys="key columns: [id]", source="db", where="null"):
+    return f"""
+        reconciliation Copy:
+          datasets:
+            source: {{dataset: t, datasource: {source}, filter: {where}}}
+            target: {{dataset: u, datasource: {source}}}
+          checks: [{line}: {{{keys}}}]"""
+
+
+def test_comparisons_become_same_as(sqlite):
+    sqlite.table("id INT, c INT, d INT", [(1, 1, None), (2, 2, 2)])
+    sqlite.table("id INT, c INT, d INT", [(1, 1, None), (2, 2, 3)], name="u")
+    cases = {
+        equality(""): "fail",
+        equality("compare_columns: [id, c]"): "pass",
+        equality("exclude_columns: [d]"): "pass",
+        equality("exclude_columns: [d], where: id = 1"): "fail",
+        reconciliation("rows diff < 1"): "fail",
+        reconciliation("rows diff <= 1"): "pass",
+        reconciliation("rows diff = 0", where="id = 1"): "fail",
+        reconciliation(
+            "rows diff = 0", "key columns: [id], source columns: [c], target columns: [c]"
+        ): "pass",
+    }
+    assert {case: verdict(sqlite, case) for case in cases} == cases
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (equality("", key_tests="[unique]"), "needs a key"),
+        (equality("compare_columns: [c]"), "needs a key"),
+        (equality("precision: 2"), "precision"),
+        (reconciliation("rows diff < 5%"), "no check is known"),
+        (reconciliation("rows diff = 0", source="other"), "neither datasource is named db"),
+        (
+            reconciliation("rows diff = 0", "key columns: [id], source columns: [c]"),
+            "by their names",
+        ),
+    ],
+)
+def test_a_comparison_that_means_something_else_is_left(sqlite, text, cause):
+    (left,) = bring(sqlite, text).left
+    assert cause in str(left)
+
+
 def test_an_empty_table_fails_only_a_test_of_its_size(sqlite):
     sqlite.table("c INT", [])
     assert verdict(sqlite, dbt("not_null, unique")) == "pass"

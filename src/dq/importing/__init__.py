@@ -36,7 +36,7 @@ def import_tests(paths: list[Path], project: Project, source: Source) -> Importe
     dialect = _DIALECTS.get(backend, "mysql")
     folder = Folder(project, source.name)
     imported, suites = Imported(), dict[str, NewSuite]()
-    for test in list(_tests(paths, dialect)):
+    for test in list(_tests(paths, dialect, source.name)):
         if test.table not in suites:
             existing = _checks(folder.finder, test.table)
             suites[test.table] = NewSuite(folder, test.table, dialect == "mysql", existing)
@@ -52,16 +52,16 @@ def import_tests(paths: list[Path], project: Project, source: Source) -> Importe
     return imported
 
 
-def _tests(paths: list[Path], dialect: str) -> Iterator[Test]:
+def _tests(paths: list[Path], dialect: str, source: str) -> Iterator[Test]:
     files = [read_yaml(path) for path in paths]
     for file in files:
         if not isinstance(file.content, dict) or not (is_dbt(file) or is_soda(file)):
             cause = "has neither dbt's models, sources, seeds or snapshots, nor Soda's `checks for`"
             raise FileError(file.path, None, cause)
-    yield from dbt_tests([file for file in files if is_dbt(file)], dialect)
+    yield from dbt_tests([file for file in files if is_dbt(file)], dialect, source)
     for file in files:
         if not is_dbt(file):
-            yield from soda_tests(file, dialect)
+            yield from soda_tests(file, dialect, source)
 
 
 def _checks(finder: SuiteFinder, table: str) -> list[Check]:

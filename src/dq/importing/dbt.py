@@ -47,7 +47,7 @@ class _Node:
         return str(self.own.get("identifier") or self.own.get("alias") or self.own["name"])
 
 
-def dbt_tests(files: list[YamlFile], dialect: str) -> Iterator[Test]:
+def dbt_tests(files: list[YamlFile], dialect: str, source: str) -> Iterator[Test]:
     nodes = [node for file in files for node in _nodes(file)]
     namesakes = Counter({node.key: node.table for node in nodes}.values())
     tables = {
@@ -58,7 +58,10 @@ def dbt_tests(files: list[YamlFile], dialect: str) -> Iterator[Test]:
     }
     for node in nodes:
         table = tables[node.key]
-        for place, name, written in (*_written_tests(node, dialect), *_freshness(node)):
+        tests = [*_written_tests(node, dialect), *_freshness(node)]
+        for place, name, written in tests:
+            if name.rpartition(".")[2] == "equality":
+                written = written | {"source": source, "keys": _keys(tests)}
             translate: Any = partial(_translated, name, written, tables)
             if _JINJA.search(table):
                 translate = refusal("its table's name holds Jinja")
@@ -67,6 +70,12 @@ def dbt_tests(files: list[YamlFile], dialect: str) -> Iterator[Test]:
             elif False in (node.own.get("enabled"), node.source.get("enabled")):
                 translate = refusal("its table is disabled")
             yield Test(node.file, place, name, table, translate)
+
+
+def _keys(tests: list[tuple[Place, str, Any]]) -> list[str]:
+    """The columns that are tested to be both unique and filled, in every row."""
+    plain = [(name, each["column_name"]) for _, name, each in tests if [*each] == ["column_name"]]
+    return [column for name, column in plain if name == "unique" and ("not_null", column) in plain]
 
 
 def _settings(file: YamlFile, place: Place) -> dict[str, Any]:
@@ -151,6 +160,9 @@ def _translated(
     arguments = {key: _rendered(key, value, tables) for key, value in arguments.items()}
     config = {key: arguments.pop(key) for key in _CONFIG & arguments.keys()}
     conditions = [config.get("where"), arguments.pop("row_condition", None)]
+    if macro == "equality" and config.get("where"):
+        # It leaves the other model whole.
+        arguments["to_where"] = "1 = 1"
     limits = _limits(config)
     is_counted = any(limits.values())
     translate, counts_rows = BY_VALUE.get(macro, MACROS[macro]) if is_counted else MACROS[macro]

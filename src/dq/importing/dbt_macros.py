@@ -265,6 +265,28 @@ def _same_count(compare_model: str) -> Proposal:
     return check("expect_table_row_count_to_equal_other_table", other_table_name=compare_model)
 
 
+@_macro("equality")
+def _equality(
+    compare_model: str,
+    source: str,
+    keys: list[str],
+    compare_columns: list[str] | None = None,
+    exclude_columns: list[str] | None = None,
+    to_where: str | None = None,
+) -> Proposal:
+    """dbt matches whole rows, which comes to the same as by a key that is among those compared."""
+    wanted, ignored = ([*map(name_in, each or [])] for each in (compare_columns, exclude_columns))
+    compared = (
+        key for key in map(name_in, keys) if key in (wanted or [key]) and key not in ignored
+    )
+    if not (key := next(compared, None)):
+        raise DqError(
+            "same_as needs a key: test one of the compared columns for unique and not_null"
+        )
+    same = check("same_as", to=f"{source}.{compare_model}", key=key, lag="0s")
+    return given(same, columns=wanted or None, ignore=ignored or None, to_where=to_where)
+
+
 @_macro("expect_column_distinct_count_to_equal")
 def _distinct(column_name: str, value: int, group_by: list[str] | None = None) -> Proposal:
     name = f"{column_name} has {value} values"

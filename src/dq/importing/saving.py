@@ -34,7 +34,7 @@ class NewSuite:
 
     @property
     def compares_text(self) -> bool:
-        words = "unique|in_set|references|matches|regex"
+        words = "unique|same_as|in_set|references|matches|regex"
         return any(re.search(words, proposal.kind) for proposal in self.proposals.values())
 
     def add(self, proposals: list[Proposal]) -> None:

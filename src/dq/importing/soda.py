@@ -28,6 +28,7 @@ from dq.profile.draft import Proposal
 from dq.project.yaml_file import Place, YamlFile
 
 _SECTION = re.compile(r"checks(?: for +(.+?)(?: *\[(.+)])?)?|for each (\w+) .+")
+_RECONCILIATION = "reconciliation "
 _METRIC = re.compile(r"(\w+) *(?:\((.*?)\))? *((?:[<>=!]|between|not between|same as).*)?")
 _REFERENCE = re.compile(r"values in \(?(.+?)\)? must exist in (\S+) +\(?(.+?)\)?")
 _BETWEEN = re.compile(rf"(not )?between *([(\[]?) *({NUMBER}) *%? and +({NUMBER}) *%? *([)\]]?)")
@@ -37,11 +38,14 @@ _SEVERITIES = {"fail": None, "warn": "warning"}
 
 
 def is_soda(file: YamlFile) -> bool:
-    return any(_SECTION.fullmatch(header) for header in file.content)
+    return any(_SECTION.fullmatch(h) or h.startswith(_RECONCILIATION) for h in file.content)
 
 
-def soda_tests(file: YamlFile, dialect: str) -> Iterator[Test]:
+def soda_tests(file: YamlFile, dialect: str, source: str) -> Iterator[Test]:
     for header in file.content:
+        if header.startswith(_RECONCILIATION):
+            yield from _reconciliation(file, header, source)
+            continue
         if not (section := _SECTION.fullmatch(header)):
             if not header.startswith(("filter ", "configurations for ", "variables")):
                 yield Test(file, (header,), header, "", refusal("this section is not read"))
@@ -55,6 +59,46 @@ def soda_tests(file: YamlFile, dialect: str) -> Iterator[Test]:
                 if not table or re.search(r"[%*]|\$\{", table) or section[3] == "column":
                     translate = refusal(f"{table or 'it'} names no one table")
                 yield Test(file, at, line, table, translate)
+
+
+def _reconciliation(file: YamlFile, header: str, source: str) -> Iterator[Test]:
+    """Its checks go to the side that is in our source, and name the other by its datasource."""
+    sides = [part(file, (header, "datasets", side), dict) for side in ("source", "target")]
+    own, other = sorted(sides, key=lambda side: side.get("datasource") != source)
+    for place, line, keys in _checks(file, (header, "checks")):
+        translate: Any = partial(_rows_diff, line, keys, own, other)
+        if own.get("datasource") != source:
+            translate = refusal(f"neither datasource is named {source}, as the source is")
+        elif not all(side.get("dataset") and side.get("datasource") for side in sides):
+            translate = refusal("each side needs a dataset and a datasource")
+        yield Test(file, place, line, str(own.get("dataset") or ""), translate)
+
+
+def _rows_diff(
+    line: str, keys: dict[str, Any], own: dict[str, Any], other: dict[str, Any]
+) -> list[Proposal]:
+    if not (match := re.fullmatch(r"rows diff *(?:= *0|<= *(\d+)|< *([1-9]\d*))", line)):
+        raise DqError("no check is known to mean the same")
+    known = {"name", "key columns", "source columns", "target columns", "batch size", "page size"}
+    if unknown := keys.keys() - known - _NO_BEARING:
+        raise DqError(f"no check takes {min(unknown)!r}")
+    if not keys.get("key columns"):
+        raise DqError("same_as needs its key columns")
+    if keys.get("source columns") != keys.get("target columns"):
+        raise DqError("same_as pairs columns by their names")
+    if variable := re.search(r"\$\{.*?}", str([own, other])):
+        raise DqError(f"it holds the variable {variable[0]}")
+    where, to_where = (side.get("filter") and str(side["filter"]) for side in (own, other))
+    same = check(
+        "same_as",
+        to=f"{other['datasource']}.{other['dataset']}",
+        key=keys["key columns"],
+        columns=keys.get("source columns"),
+        to_where=to_where or ("1 = 1" if where else None),
+        max_bad_rows=(int(match[2]) - 1 if match[2] else int(match[1] or 0)) or None,
+        name=keys.get("name"),
+    )
+    return [only_where(same, where)]
 
 
 def _each(file: YamlFile, header: str) -> list[str]:
