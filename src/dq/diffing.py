@@ -22,7 +22,7 @@ from dq.model.errors import DqError, FileError
 from dq.model.names import SAME_AS, SuiteId, named_copy
 from dq.model.results import CheckResult, Run, Status, TableResult
 from dq.model.rows import Memory
-from dq.model.sensitive import Sensitive, bare_name
+from dq.model.sensitive import bare_name
 from dq.project.folder import Project
 from dq.project.sensitive import sensitive_in
 from dq.project.sources import Source
@@ -129,18 +129,16 @@ class Differ:
             for marking, read in zip((suite, copy.suite), comparison.tables, strict=True):
                 if marking:
                     assert_marks_fit(marking, read)
-            yield Differences(comparison, self._marks(suite, other), memory)
-
-    def _marks(self, suite: Suite, other: str) -> Sensitive:
-        root = self.project.root
-        own = sensitive_in(root, suite.id.source).adding(suite.table, suite.sensitive)
-        return own.with_those_of(other, sensitive_in(root, other))
+            own, theirs = comparison.sensitive
+            marks = own.adding(suite.table, suite.sensitive).with_those_of(other, theirs)
+            yield Differences(comparison, marks, memory)
 
     def _place(self, name: str, table: str, where: Sequence[str | None]) -> Place:
         source = self.open_source(name)
         finder = SuiteFinder(self.project, name, self.run.date, KINDS)
         conditions = [condition for each in where for condition in users_condition(each)]
-        return Place(source, table, finder.named, self._suite_of(source, table), conditions)
+        suite, sensitive = self._suite_of(source, table), sensitive_in(self.project.root, name)
+        return Place(source, table, finder.named, suite, conditions, sensitive)
 
     def _suite_of(self, source: Source, table: str) -> Suite | None:
         """It says how to read a file. A table's broken suite still hides what it may mark."""

@@ -209,7 +209,9 @@ def publish(settings: Settings, *results: TableResult) -> list[TableResult]:
         recorded = history.record([sensitive[each.source].hide(each) for each in results])
         certain = {source: marked.certain for source, marked in sensitive.items()}
         for source, marked in certain.items():
-            erase(history, source, marked)
+            checked = [each for each in results if each.source == source and each.checks]
+            stored = (origin for each in checked for origin in each.behind_marked_views or ())
+            erase(history, source, marked.with_stored(stored), are_all=bool(checked))
         with history.locked():
             try:
                 update_sites(settings, history, project)

@@ -12,6 +12,7 @@ from dq.model.exact_json import to_json
 from dq.model.results import Origin
 from dq.project.sensitive import sensitive_in
 from dq.run import publish
+from tests.support.loading import load
 
 MARKING = "table: t\nsensitive: [SSN, pay]\ncolumns: {id: [not_null]}"
 LEAKING = """
@@ -94,6 +95,43 @@ def test_a_view_that_can_be_read_is_traced(db):
     db.source(url=getattr(db, "root_url", db.url))
     db.suite(MARKING, "marking")
     assert db.check("checks: [sql: SELECT * FROM v]", "v").checks[0].samples.rows == [[7]]
+
+
+def test_a_mark_on_a_view_reaches_its_table_other_views_and_their_history(any_db):
+    db = any_db
+    people(db)
+    db.source(url=getattr(db, "root_url", db.url))
+    db.sql("CREATE VIEW inner_v AS SELECT id, ssn AS tax FROM t")
+    db.sql("CREATE VIEW v AS SELECT id, UPPER(tax) AS code FROM inner_v")
+    db.sql("CREATE VIEW w AS SELECT id, ssn AS other FROM t")
+    suites = {
+        "t": "columns: {ssn: [length: 1]}",
+        "w": "columns: {other: [length: 1]}",
+        "u": "checks: [sql: SELECT * FROM t]",
+    }
+    publish(db.settings, *(db.check(suite, name) for name, suite in suites.items()))
+    assert files_that_hold(db.root, "SECRET")
+    db.suite("sensitive: code", "v")
+    results = [db.check(suite, name) for name, suite in suites.items()]
+    assert "SECRET" not in to_json(results)
+    assert results[-1].checks[0].samples.rows == [[7, 987654]]
+    publish(db.settings, results[-1])
+    assert files_that_hold(db.root, "SECRET") == []
+
+
+def test_a_mark_on_a_view_holds_for_the_other_commands(db):
+    people(db)
+    db.sql("CREATE VIEW v AS SELECT id, ssn FROM t")
+    db.table("id INT PRIMARY KEY, ssn VARCHAR(20), pay INT", [(7, "SECRET2", 1)], "twin")
+    db.suite("sensitive: ssn", "v")
+    outcome = load(db, f"id,ssn,pay\n7,{'SECRET' * 4},1\n")
+    assert outcome.rejects
+    assert "SECRET" not in to_json(outcome.result) + outcome.rejects.read_text()
+    db.suite("columns: {ssn: [length: 1]}")
+    for command in ("rows", "db.t", "--check", "ssn: length"), ("diff", "db.twin", "db.t"):
+        done = db.dq(*command)
+        assert "ssn is sensitive" in " ".join((done.stdout + done.stderr).split())
+        assert "SECRET" not in done.stdout
 
 
 def test_a_generated_column_and_a_child_are_as_sensitive_as_their_origin(any_db):

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from dq.db import read_giving_way
 from dq.db.column import Column, Sql
 from dq.db.errors import ConnectionLost
-from dq.db.lineage import derived_columns
+from dq.db.lineage import behind_marked_views, derived_columns
 from dq.db.snapshot import Snapshot
 from dq.engine.gx import catalogue
 from dq.engine.identity import Identity, Roll, Wanted
@@ -152,7 +152,8 @@ def read_bad_rows(
         assert_marks_fit(suite, table)
         check = suite.settled(table.fields).check_called(called)
         built = catalogue.build(check, settings.root / PLUGINS)
-        marked = sensitive.of(suite.table, derived_columns(db, table), suite.checks)
+        whole = sensitive.with_stored(behind_marked_views(db, sensitive))
+        marked = whole.of(suite.table, derived_columns(db, table), suite.checks)
         batch = Batch(db, table, suite.where, marked)
         scope = Scope(batch, built, check.where, Stream(batch), memory=memory)
         finding = measure(batch, {scope: measuring(scope, allow_empty=True)})[scope]

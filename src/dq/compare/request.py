@@ -2,10 +2,11 @@
 
 import datetime as dt
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from dq.compare.tolerance import Tolerance
 from dq.db.column import Sql
+from dq.model.sensitive import Sensitive
 from dq.project.sources import Source
 from dq.project.suites import Neighbour, Suite
 
@@ -17,6 +18,7 @@ class Place:
     neighbour: Neighbour
     suite: Suite | None = None
     where: Sequence[Sql] = ()
+    sensitive: Sensitive = field(default_factory=Sensitive)
 
     def __str__(self) -> str:
         return f"{self.source.name}.{self.table}"

@@ -9,6 +9,7 @@ from dq.db.table import Table
 from dq.db.users_sql import UsersSql, stored_tables
 from dq.model.errors import DqError
 from dq.model.results import ANY_COLUMN, UNTRACED, Origin
+from dq.model.sensitive import Sensitive, has_schema, overlap
 
 if TYPE_CHECKING:
     from sqlglot import exp
@@ -39,6 +40,32 @@ def derived_columns(db: Snapshot, table: Table) -> dict[str, list[Origin]]:
             earlier = (found for other, found in derived.items() if other.lower() in (named or ()))
             derived[column.name] = behind + [origin for found in earlier for origin in found]
     return derived
+
+
+def behind_marked_views(db: Snapshot, sensitive: Sensitive) -> list[Origin]:
+    """The stored columns that the marked columns of views are made of."""
+    if not (marked := sensitive.certain).marks:
+        return []
+    # Other schemas' views are not listed, and describing a file would copy it.
+    in_schemas = {mark.table for mark in marked.marks if has_schema(mark.table)}
+    found = []
+    for name in sorted({*filter(marked.marks_of, db.view_names()), *in_schemas}):
+        for column, behind in _of_view(db, name).items():
+            for mark in marked.marks_of(name):
+                if overlap(mark.column, column):
+                    # With no more to go by, any table's column of that name may be the one.
+                    found += [each if each.traced else Origin("*", mark.column) for each in behind]
+    return list(dict.fromkeys(found))
+
+
+def _of_view(db: Snapshot, name: str) -> dict[str, list[Origin]]:
+    """A view that is broken, or is not this login's to read, is its own suite's error."""
+    try:
+        view = db.find(name)
+    except DqError:
+        db.recover()
+        return {}
+    return derived_columns(db, view) if view and view.is_view else {}
 
 
 def origins(

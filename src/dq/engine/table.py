@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from dq.db import read_giving_way
 from dq.db.errors import ConnectionLost, LoginRefused
-from dq.db.lineage import derived_columns
+from dq.db.lineage import behind_marked_views, derived_columns
 from dq.db.preview import Preview
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
@@ -64,8 +64,9 @@ def check_suite(
         preview = preview_of(db) if preview_of else None
         table = preview.of(own) if preview else own
         assert_marks_fit(suite, table)
-        result = replace(result, origins=derived_columns(db, own))
-        sensitive = suite.sensitive_in_source.of(suite.table, result.origins)
+        stored = behind_marked_views(db, suite.sensitive_in_source)
+        result = replace(result, origins=derived_columns(db, own), behind_marked_views=stored)
+        sensitive = suite.sensitive_in_source.with_stored(stored).of(suite.table, result.origins)
         batch = Batch(db, table, suite.where, sensitive, preview)
         checks = [check for check in settled(suite, table).checks if not check.compares]
         return _run_checks(batch, replace(suite, checks=checks), plugins, pasts)

@@ -13,11 +13,12 @@ from dq.history.store import History
 from dq.model.sensitive import Mark, Sensitive
 
 
-def erase(history: History, source: str, sensitive: Sensitive) -> None:
-    """Costs one query unless the marks have changed."""
+def erase(history: History, source: str, sensitive: Sensitive, are_all: bool) -> None:
+    """Costs one query unless the marks have changed. Only a check finds those behind views."""
     query = sa.select(marks.c.table_name, marks.c.column_name).filter_by(source=source)
     erased = {Mark(*row) for row in history.connection.execute(query)}
-    if erased == sensitive.marks:
+    known = sensitive.marks if are_all else sensitive.marks | erased
+    if erased == known:
         return
     if sensitive.marks - erased:
         _rewrite(history, source, sensitive)
@@ -25,7 +26,7 @@ def erase(history: History, source: str, sensitive: Sensitive) -> None:
     # Last, so that a run which is cut short leaves the work to the next.
     with history.locked():
         history.connection.execute(marks.delete().filter_by(source=source))
-        for table, column in sensitive.marks:
+        for table, column in known:
             row = marks.insert().values(source=source, table_name=table, column_name=column)
             history.connection.execute(row)
 

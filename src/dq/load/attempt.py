@@ -79,9 +79,12 @@ class Attempt:
 
     def _write(self, file: FileTable) -> Staging:
         job, db = self._job, self._db
-        plan = Plan.of(db.target, file, job.mode, job.is_sensitive)
+        why = job.sensitive.with_stored(self._verdicts.behind_marked_views).of(job.table, {}).why
+        plan = Plan.of(db.target, file, job.mode, is_sensitive=bool(why()))
         self._verdicts.add_columns(plan.doubts)
-        self._rejects = rejects = Rejects(file, job.sensitive_among(file.names, db.target.fields))
+        # A column that the table lacks may be a sensitive one under another name.
+        hidden = {name for name in file.names if (why(name) if name in db.target.fields else why())}
+        self._rejects = rejects = Rejects(file, hidden)
         reading = partial(self._progress, "Reading")
         staging = Staging(db, plan)
         receive(db, plan, file, rejects, job.not_null_columns, reading)

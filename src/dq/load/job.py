@@ -1,17 +1,18 @@
 """A table to load, and the suites that guard it."""
 
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from dq.db import read_giving_way
 from dq.db.connecting import url_of
+from dq.db.lineage import behind_marked_views
 from dq.engine.kinds import KINDS
 from dq.engine.kinds.arguments import allows_bad_rows
 from dq.load.outcome import Mode
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
-from dq.model.results import Run, Status, TableResult
+from dq.model.results import Origin, Run, Status, TableResult
 from dq.model.sensitive import Sensitive
 from dq.project.folder import Project
 from dq.project.sensitive import sensitive_in
@@ -64,14 +65,12 @@ class Job:
     def sensitive(self) -> Sensitive:
         return sensitive_in(self.settings.root, self.source.name)
 
-    @property
-    def is_sensitive(self) -> bool:
-        return bool(self.sensitive.of(self.table, {}).why())
-
-    def sensitive_among(self, names: list[str], known: Collection[str]) -> set[str]:
-        """A column that the table lacks may be a sensitive one under another name."""
-        table = self.sensitive.of(self.table, {})
-        return {name for name in names if (table.why(name) if name in known else table.why())}
+    def behind_marked_views(self) -> list[Origin]:
+        if not self.sensitive.marks:
+            return []
+        return read_giving_way(
+            self.source, lambda db: behind_marked_views(db, self.sensitive), self.suite
+        )
 
     @property
     def table(self) -> str:

@@ -25,6 +25,7 @@ class Verdicts:
         self._failed: list[tuple[Sequence[int], Fault]] = []
         self._is_audited = False
         self._job, self._started = job, time.monotonic()
+        self.behind_marked_views = job.behind_marked_views()
         self._own: dict[str, CheckResult] = {}
         self._audit = replace(job.blank_result(), row_count=0)
         self._add(_LOADABLE, Status.PASS)
@@ -85,6 +86,7 @@ class Verdicts:
             self._audit,
             status=Status.worst([self._audit.status, *(check.status for check in checks)]),
             checks=checks,
+            behind_marked_views=self.behind_marked_views,
             checked_at=now(),
             seconds=round(time.monotonic() - self._started, 3),
         )

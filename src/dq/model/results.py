@@ -264,6 +264,8 @@ class TableResult:
         default=UNSET, repr=False, compare=False
     )
     """By check and group. They too go no further."""
+    behind_marked_views: list[Origin] | UnsetType = field(default=UNSET, repr=False, compare=False)
+    """Columns that are sensitive as only the database can tell. The history erases their values."""
 
     @classmethod
     def unchecked(cls, suite: SuiteId, run: Run, error: str) -> Self:
@@ -281,7 +283,7 @@ class TableResult:
         return {self.source: self.error or ""} if self.login_refused else self.refused_by_copies
 
     def without_rows(self) -> Self:
-        return replace(self, bad_rows=UNSET, figures=UNSET)
+        return replace(self, bad_rows=UNSET, figures=UNSET, behind_marked_views=UNSET)
 
     @property
     def data_day(self) -> dt.date | None:

@@ -53,6 +53,10 @@ class Sensitive:
     def adding(self, table: str, columns: Iterable[str]) -> "Sensitive":
         return Sensitive(self.marks | {Mark(table, column) for column in columns})
 
+    def with_stored(self, origins: Iterable[Origin]) -> "Sensitive":
+        """With the columns that its marked views are made of."""
+        return Sensitive(self.marks | {Mark(each.table, each.column) for each in origins})
+
     def with_those_of(self, source: str, theirs: "Sensitive") -> "Sensitive":
         """Of a source that holds copies of this one's tables."""
         marks = {Mark(elsewhere(source, mark.table), mark.column) for mark in theirs.marks}
@@ -66,12 +70,12 @@ class Sensitive:
     def why(self, origins: Iterable[Origin]) -> str | None:
         """Why a value of these origins may not be shown, if it may not."""
         for origin in sorted(origins, key=lambda origin: not origin.traced):
-            own = self._marks_of(origin.table)
+            own = self.marks_of(origin.table)
             if origin.traced:
                 for mark in own:
                     if mark.column == ANY_COLUMN:
                         return f"`sensitive` cannot be read in a suite of {origin.table}"
-                    if origin.column == ANY_COLUMN or _overlap(mark.column, origin.column):
+                    if origin.column == ANY_COLUMN or overlap(mark.column, origin.column):
                         return f"{origin.table}.{mark.column} is sensitive"
             elif len(own) < len(self.marks) or any(_WILDCARD.search(m.table) for m in own):
                 cause = f"the view {origin.table}" if origin.table else "its SQL"
@@ -91,7 +95,8 @@ class Sensitive:
         return SensitiveInTable(self, table, behind, copies)
 
     def of_result(self, result: TableResult) -> "SensitiveInTable":
-        return self.of(result.table, result.origins, result.checks)
+        marked = self.with_stored(result.behind_marked_views or ())
+        return marked.of(result.table, result.origins, result.checks)
 
     def hide(self, result: TableResult) -> TableResult:
         """Every result passes through here before it is shown, stored or given to an action."""
@@ -115,7 +120,7 @@ class Sensitive:
         # A driver's words may quote a cell of any table that a query reached.
         return replace(result, checks=checks, error_detail=None)
 
-    def _marks_of(self, table: str) -> list[Mark]:
+    def marks_of(self, table: str) -> list[Mark]:
         if table not in self._by_table:
             found = (mark for mark in self.marks if _names(mark.table, bare_name(table)))
             self._by_table[table] = sorted(found)
@@ -137,7 +142,7 @@ class SensitiveInTable:
         """Why the column or JSON field may not be shown, if it may not."""
         origins = [Origin(table, column) for table in (self.table, *self.copies)]
         for name, behind in self.derived.items():
-            if column == ANY_COLUMN or _overlap(name, column):
+            if column == ANY_COLUMN or overlap(name, column):
                 origins += behind
         return self.source.why(origins)
 
@@ -166,7 +171,7 @@ def elsewhere(source: str, table: str) -> str:
 
 def _parents(column: str, arguments: dict[str, Any]) -> list[Origin]:
     pairs = zip(named_columns(arguments), named_parents(arguments), strict=False)
-    split = (parent.split(".") for name, parent in pairs if _overlap(column, name))
+    split = (parent.split(".") for name, parent in pairs if overlap(column, name))
     return [Origin(p[n - 1], ".".join(p[n:])) for p in split for n in (1, 2) if p[n:]]
 
 
@@ -235,6 +240,10 @@ def bare_name(table: str) -> str:
     return _FILE_SUFFIX.sub("", table.casefold()).rpartition(".")[2]
 
 
+def has_schema(table: str) -> bool:
+    return "." in _FILE_SUFFIX.sub("", table.casefold())
+
+
 def _names(marked: str, table: str) -> bool:
     return bool(_pattern(marked).fullmatch(table)) or fnmatchcase(table, bare_name(marked))
 
@@ -245,7 +254,7 @@ def _pattern(table: str) -> re.Pattern[str]:
     return re.compile("[0-9-]+".join(map(re.escape, parts)))
 
 
-def _overlap(one: str, other: str) -> bool:
+def overlap(one: str, other: str) -> bool:
     """Whether they are one column, or one is a JSON field within the other."""
 
     def steps(name: str) -> list[str]:

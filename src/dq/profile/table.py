@@ -9,7 +9,7 @@ from itertools import islice
 
 from dq.db.capacity import written_type
 from dq.db.folder import Files
-from dq.db.lineage import derived_columns
+from dq.db.lineage import behind_marked_views, derived_columns
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.model.errors import DqError
@@ -68,6 +68,7 @@ def draft_suite(
     for key in filter(choices.excludes, table.primary_key):
         if privacy.has_personal_name(key, about_people):
             sensitive.append(key)
+    known = known.with_stored(behind_marked_views(db, known))
     marked = known.of(name, derived_columns(db, table))
     known_sensitive = [t.column.name for t in tallies if not t.fields and marked.why(t.column.name)]
     hidden = [name.lower() for name in sensitive + known_sensitive]
