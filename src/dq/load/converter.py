@@ -55,7 +55,7 @@ class Converter:
             values = [converted[cell] for cell in cells]
         faults = {n: causes[c] for n, c in enumerate(cells) if c in causes} if causes else {}
         if not all(values):
-            values = [value or self._for_empty(cells[n]) for n, value in enumerate(values)]
+            values = self._with_nulls(values, cells)
             if self._needs_value:
                 empty = (n for n, value in enumerate(values) if value is None)
                 faults = dict.fromkeys(empty, "is empty, and the column needs a value") | faults
@@ -68,13 +68,13 @@ class Converter:
             return True
         return False
 
-    def _for_empty(self, cell: str) -> str | None:
-        field = self.field
-        if not field.holds_empty_text:
-            return None
+    def _with_nulls(self, values: Values, cells: Sequence[str]) -> Values:
+        field, has_empty_text = self.field, self._file.has_empty_text
+        if field.holds_empty_text and has_empty_text:
+            return [v or ("" if cells[n] is EMPTY_TEXT else None) for n, v in enumerate(values)]
         # CSV has one spelling for both, so it is the one that the column can hold.
-        stands_for_text = not (self._file.has_empty_text or field.nullable or self._needs_value)
-        return "" if cell is EMPTY_TEXT or stands_for_text else None
+        empty = "" if field.holds_empty_text and not (field.nullable or self._needs_value) else None
+        return [value or empty for value in values]
 
     def _as_plain(self, cells: Sequence[str]) -> Values | None:
         field = self.field
