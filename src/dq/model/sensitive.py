@@ -17,6 +17,8 @@ from dq.model.names import loosely, named_columns, named_copy, named_parents
 from dq.model.past import Figures
 from dq.model.results import ANY_COLUMN, UNTRACED, CheckResult, Origin, Samples, TableResult
 
+# Kinds go by name here, since a stored result has nothing else, and outlives its kind's code.
+_USERS_QUERY = "unexpected_rows_expectation"
 # What any other kind of check observes, a plugin's too, is taken to be made of values.
 _OBSERVES_NO_VALUE = re.compile(
     r"expect_table_(row_count_to_(be_between|be_steady|equal|equal_other_table)|growth_to_be_steady"
@@ -191,34 +193,34 @@ def _hidden_groups(
 
 
 def _hidden(check: CheckResult, table: SensitiveInTable) -> CheckResult:
-    why = table.why
-    check = replace(check, error_detail=None)
+    check, samples = replace(check, error_detail=None), check.samples
     if table.why_observed(check):
         check = replace(check, observed_value=None, bounds=None)
     listed = check.query_lists
     if listed is None:
-        listed = [*check.columns, *(check.samples.columns if check.samples else [])]
-    if check.expectation != "unexpected_rows_expectation" and any(map(why, listed)):
+        listed = [*check.columns, *(samples.columns if samples else [])]
+    if check.expectation != _USERS_QUERY and any(map(table.why, listed)):
         check = replace(check, query=None)
-    if not (samples := check.samples):
-        return check
-    if check.expectation == "load":
-        # In a row that is out of step, a sensitive value may be in any column.
-        reasons = [table.why() if name == "value" else None for name in samples.columns]
-    elif check.expectation == "unexpected_rows_expectation":
-        origins = samples.origins or [[UNTRACED]] * len(samples.columns)
-        reasons = [table.source.why(each) for each in origins]
-    elif check.by:
-        of_figure = dict.fromkeys(samples.columns[:-1], table.why_observed(check))
-        by = set(map(str.lower, check.by))
-        reasons = [why(c) if c.lower() in by else of_figure.get(c) for c in samples.columns]
-    else:
-        akin = zip(samples.columns, samples.origins or repeat([]), strict=False)
-        reasons = [why(name) or table.source.why(each) for name, each in akin]
-    if not any(reasons):
+    if not samples or not any(reasons := _why_each(samples, check, table)):
         return check
     hidden = {name: cause for name, cause in zip(samples.columns, reasons, strict=True) if cause}
     return replace(check, samples=_without(samples, reasons), hidden=check.hidden | hidden)
+
+
+def _why_each(samples: Samples, check: CheckResult, table: SensitiveInTable) -> list[str | None]:
+    """For each column of the samples, why it may not be shown."""
+    names, why = samples.columns, table.why
+    if check.expectation == "load":
+        # In a row that is out of step, a sensitive value may be in any column.
+        return [why() if name == "value" else None for name in names]
+    if check.expectation == _USERS_QUERY:
+        return [table.source.why(each) for each in samples.origins or [[UNTRACED]] * len(names)]
+    if check.by:
+        of_figure = dict.fromkeys(names[:-1], table.why_observed(check))
+        by = set(map(str.lower, check.by))
+        return [why(name) if name.lower() in by else of_figure.get(name) for name in names]
+    akin = zip(names, samples.origins or repeat([]), strict=False)
+    return [why(name) or table.source.why(each) for name, each in akin]
 
 
 def _without(samples: Samples, reasons: list[str | None]) -> Samples | None:
