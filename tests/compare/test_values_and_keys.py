@@ -210,3 +210,93 @@ def test_a_plain_files_empty_cell_is_null_unless_the_table_can_hold_none(pair):
     pair.original.table("id INT PRIMARY KEY, a TEXT NOT NULL, b TEXT", [(1, "", None), (2, "", "")])
     pair.copy.write("t.csv", "Export of March\n\nID;A;B\n1;;\n2;;\n")
     assert pair.diff().samples.rows == [[2, "changed", ["", None]]]
+
+
+@pytest.mark.parametrize(
+    ("original", "copy"), [("mariadb", "postgres"), ("mysql", "postgres")], indirect=True
+)
+def test_postgresqls_own_types_equal_what_they_were_migrated_from(pair):
+    pair.copy.sql("CREATE DOMAIN price AS NUMERIC(9,2)")
+    uuid = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
+    cells = {
+        ("BINARY(16)", "UUID"): (f"X'{uuid.replace('-', '')}'", f"'{uuid}'"),
+        ("BIT(64)", "BIT(64)"): (2**63 + 5, f"B'{2**63 + 5:b}'"),
+        ("TIME", "INTERVAL"): ("'26:00:00'", "'1 day 2 hours'"),
+        ("CHAR(20)", "TIME"): ("'10:00:00.500'", "'10:00:00.5'"),
+        ("DECIMAL(9,2)", "MONEY"): (1234.5, 1234.5),
+        ("JSON", "INT[]"): ("'[1, 2]'", "'{1,2}'"),
+        ("CHAR(20)", "INET"): ("'::1'", "'::1'"),
+        ("CHAR(20)", "price"): ("'1.5'", 1.5),
+    }
+    for side, db in enumerate((pair.original, pair.copy)):
+        columns = ", ".join(f"c{n} {types[side]}" for n, types in enumerate(cells))
+        row = ", ".join(str(values[side]) for values in cells.values())
+        db.sql(f"CREATE TABLE t (id INT PRIMARY KEY, {columns})")
+        db.sql(f"INSERT INTO t VALUES (1, {row})")
+        db.sql("INSERT INTO t (id) VALUES (2)")
+    assert pair.diff().changed_columns == {}
+
+
+@on_servers
+def test_a_computed_doubles_last_digit_counts(pair):
+    for db, digit in ((pair.original, 2), (pair.copy, 4)):
+        db.table("id INT, c DOUBLE", [(1, f"-1.234567890123456{digit}e-100"), (2, None)])
+        db.sql("RENAME TABLE t TO base")
+        db.sql("CREATE VIEW t AS SELECT id, c * 1 AS c FROM base")
+    assert counts(pair.diff(key="id")) == (0, 0, 1)
+
+
+@on_servers
+def test_bytes_that_are_no_character_of_their_set_still_differ(pair):
+    for db, byte in ((pair.original, "81"), (pair.copy, "83")):
+        db.sql("SET sql_mode = ''")
+        db.sql("CREATE TABLE t (id INT PRIMARY KEY, c VARCHAR(9) CHARSET cp1250)")
+        db.sql(f"INSERT INTO t VALUES (1, X'{byte}'), (2, 'ž?'), (3, NULL)")
+    assert pair.diff().samples.rows == [[1, "changed", ["0x81", "0x83"]]]
+
+
+@between("sqlite", "sqlite")
+def test_text_that_is_no_utf8_still_differs(pair):
+    pair.tables("id INT PRIMARY KEY, c TEXT", [(1, "é")])
+    for db, byte in ((pair.original, "E8"), (pair.copy, "E9")):
+        db.sql(f"INSERT INTO t VALUES (2, CAST(X'{byte}' AS TEXT))")
+    assert pair.diff().samples.rows == [[2, "changed", ["0xE8", "0xE9"]]]
+
+
+@between("mariadb", "mariadb")
+def test_a_null_date_stays_null_in_oracle_mode(pair):
+    pair.original.url += "?sql_mode=ORACLE"
+    pair.sources()
+    pair.tables("id INT PRIMARY KEY, c DATE", [(1, None)], None, "id INT, c DATETIME")
+    assert counts(pair.diff()) == (0, 0, 0)
+
+
+@between("mariadb", "file")
+def test_a_real_change_is_not_blamed_on_precision(pair):
+    pair.tables(
+        "id INT PRIMARY KEY, a INT, b INT", [(1, 5, 5), (2, 0, 0)], [(1, 6, 5.25), (3, 0, 0)]
+    )
+    assert pair.diff().note == (
+        "db.t holds b less precisely, as int(11), and a `tolerance` of 1 would allow for that"
+    )
+
+
+@between("file", "file")
+def test_two_files_compare_as_what_both_hold(pair):
+    pair.original.write("t.csv", "id,zip,total\n1,01234,1.10\n2,55555,3\n3,1,n/a\n")
+    pair.copy.write("t.csv", "id,zip,total\n1,1234,1.1\n2,55555,3\n3,1,n/a\n")
+    assert pair.diff(key="id").samples.rows == [[1, "changed", ["01234", "1234"]]]
+
+
+@between("file", "file")
+def test_objects_in_json_lines_are_json(pair):
+    pair.original.write("t.jsonl", '{"id": 1, "c": {"a": 1, "b": 2}}\n{"id": 2, "c": [1]}')
+    pair.copy.write("t.jsonl", '{"id":1,"c":{"b":2,"a":1}}\n{"id":2,"c":["1"]}')
+    assert pair.diff(key="id").samples.rows == [[2, "changed", ["[1]", '["1"]']]]
+
+
+@between("mariadb", "file")
+def test_json_lines_may_hold_a_document_as_its_text(pair):
+    pair.original.table("id INT PRIMARY KEY, c JSON", [(1, "[1, 2]"), (2, "[3]")])
+    pair.copy.write("t.jsonl", '{"id": 1, "c": "[1,2]"}\n{"id": 2, "c": [3]}')
+    assert counts(pair.diff()) == (0, 0, 0)

@@ -181,7 +181,7 @@ def _with_unfit_keys(side: Side, scheme: _ByHash) -> Iterator[int]:
 
 
 def _key_of(side: Side, columns: Columns) -> list[Column]:
-    return [side.table.column(pair.declared[side.number].name) for pair in columns.key]
+    return [pair.column(side) for pair in columns.key]
 
 
 def _proves_key(side: Side, columns: Columns) -> bool:

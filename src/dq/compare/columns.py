@@ -1,7 +1,7 @@
 """Which column of the copy answers to which of the original's, and what they are compared as."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from math import inf
@@ -20,8 +20,11 @@ from dq.model.names import loosely
 from dq.model.scales import Scale
 
 _MAX_SHORT = 4096
-_FORMS = {Scale.NUMBER: Form.NUMBER, Scale.MOMENT: Form.MOMENT, Scale.TIME: Form.TIME}
+_FORMS = {Scale.TEXT: Form.TEXT, Scale.NUMBER: Form.NUMBER, Scale.TIME: Form.TIME}
 _TIMES = {Form.MOMENT, Form.INSTANT, Form.TIME}
+
+Change = tuple[bytes, bytes]
+"""A cell of the original, and the copy's."""
 
 
 @dataclass(frozen=True)
@@ -60,13 +63,18 @@ class Pair:
         sizes = (each.max_length or inf for each in self.declared if each.family in unbounded)
         return not self.is_key and max(sizes, default=0) > _MAX_SHORT
 
-    def cell(self, column: Column) -> Cell:
-        return Cell(column, self.form, self.is_long, self.declared[0].type == self.declared[1].type)
+    def column(self, side: Side) -> Column:
+        return side.table.column(self.declared[side.number].name)
 
-    def who_holds_less(self, places: Sequence[str]) -> Iterator[str]:
+    def cell(self, side: Side) -> Cell:
+        has_twin = self.declared[0].type == self.declared[1].type
+        return Cell(self.column(side), self.form, self.is_long, has_twin, side.table.is_view)
+
+    def who_holds_less(self, places: Sequence[str], changes: Sequence[Change]) -> Iterator[str]:
         """Why values may differ that were copied as well as they could be."""
         for place, own, other in zip(places, self.declared, self.declared[::-1], strict=True):
-            if step := _coarser_step(own, other, self.form):
+            step = _coarser_step(own, other, self.form)
+            if step and self._may_be_rounding(Tolerance.read(step), changes):
                 offer = f", and a `tolerance` of {step} would allow for that"
                 yield (
                     f"{place} holds {self.name} less precisely, as {own.type}"
@@ -74,6 +82,14 @@ class Pair:
                 )
             elif own.charset and other.charset and (loss := narrowing(written_type(other), own)):
                 yield f"{place} holds {self.name} as {written_type(own)} ({loss})"
+
+    def _may_be_rounding(self, step: Tolerance, changes: Sequence[Change]) -> bool:
+        if self.is_key:
+            return all(each.decimals is not None for each in self.declared)
+        # A whole step is a change, which the tolerance would hide.
+        less = step._replace(amount=step.amount * Decimal("0.999999999999999"))
+        lenient = replace(self, tolerance=less)
+        return any(lenient.are_same(*change) for change in changes)
 
 
 @dataclass(frozen=True)
@@ -88,8 +104,7 @@ class Columns:
         return [pair for pair in self.pairs if pair.is_key]
 
     def cells(self, side: Side) -> list[Cell]:
-        columns = (side.table.column(pair.declared[side.number].name) for pair in self.pairs)
-        return [pair.cell(column) for pair, column in zip(self.pairs, columns, strict=True)]
+        return [pair.cell(side) for pair in self.pairs]
 
 
 def paired(options: Options, original: Side, copy: Side) -> Columns:
@@ -144,12 +159,15 @@ def _answering(names: Iterable[str], others: Iterable[str]) -> dict[str, str]:
 def _form(*sides: tuple[Side, Column]) -> Form:
     columns = [column for _, column in sides]
     families = {column.family for column in columns}
-    scales = {column.scale for column in columns} - {Scale.TEXT}
+    scales = {column.natural_scale for column in columns}
+    # A file's types are guesses: 1234 is no number if the other file has 01234.
+    if not all(side.place.source.path for side, _ in sides) and len(scales) > 1:
+        scales.discard(Scale.TEXT)
     if Family.BINARY in families or families == {Family.GEOMETRY}:
         return Form.BYTES
-    if Family.JSON in families:
+    if any(column.holds_json for column in columns):
         return Form.JSON
-    if len(scales) != 1:
+    if len(scales) > 1:
         return Form.TEXT
     if scales != {Scale.MOMENT}:
         return _FORMS[scales.pop()]

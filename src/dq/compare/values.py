@@ -22,6 +22,7 @@ _MOMENT = re.compile(
 )
 _TIME = re.compile(rf"(?P<sign>-?)(?P<hour>\d{{1,9}}):(?P<minute>[0-5]\d){_SECOND}", re.ASCII)
 _TRUTHS = {b"true": b"1", b"t": b"1", b"false": b"0", b"f": b"0"}
+_INFINITIES = {b"inf": b"Infinity", b"-inf": b"-Infinity"}
 
 Reader = Callable[[bytes], bytes]
 """Gives the same bytes for equal values. Text that is no such value stays as it is."""
@@ -83,7 +84,7 @@ def _number(cell: bytes) -> bytes:
         return cell
     number = as_number(_text(cell))
     if number is None:
-        return cell
+        return _INFINITIES.get(cell, cell)
     return f"{number.normalize(_UNROUNDED):f}".encode() if number else b"0"
 
 

@@ -72,6 +72,15 @@ class Column(ABC):
         return _SCALES.get(self.family, Scale.TEXT)
 
     @property
+    def natural_scale(self) -> Scale:
+        """What its values are meant as, even if checks read them as text."""
+        return self.scale
+
+    @property
+    def holds_json(self) -> bool:
+        return self.family is Family.JSON
+
+    @property
     def never_null(self) -> bool:
         return not self.declared.nullable and self.family is not Family.JSON
 

@@ -57,7 +57,19 @@ class _Interpreted(Declared):
     doubt: str | None
 
 
+class _Nested(Declared):
+    """Text that the file holds as objects and arrays."""
+
+
 class FileColumn(SqliteColumn):
+    @property
+    def holds_json(self) -> bool:
+        return isinstance(self.declared, _Nested)
+
+    @property
+    def natural_scale(self) -> Scale:
+        return self.declared.scale if isinstance(self.declared, _Interpreted) else self.scale
+
     @property
     def text(self) -> Sql:
         if self.path or not isinstance(self.declared, _Interpreted):
@@ -212,7 +224,10 @@ class Files(SqliteSnapshot):
         side = sa.table(
             texts, sa.column(ROW_ID), *(sa.column(f"c{n}") for n in range(len(columns)))
         )
-        declared = [_declared(column, side.c[f"c{n}"]) for n, column in enumerate(columns)]
+        declared = [
+            _declared(column, side.c[f"c{n}"], file.holds_json(n))
+            for n, column in enumerate(columns)
+        ]
         return _Table(name, None, declared, [], FileColumn, row_id=ROW_ID)
 
     def _fill(self, name: str, texts: str, file: FileTable, columns: list[InferredColumn]) -> None:
@@ -263,9 +278,9 @@ def _survey(file: FileTable) -> list[InferredColumn]:
     return columns
 
 
-def _declared(column: InferredColumn, texts: sa.ColumnClause[Any]) -> Declared:
+def _declared(column: InferredColumn, texts: sa.ColumnClause[Any], is_nested: bool) -> Declared:
     if column.holds is InferredType.TEXT:
-        return Declared(column.name, "text", Family.TEXT)
+        return (_Nested if is_nested else Declared)(column.name, "text", Family.TEXT)
     kind = {InferredType.NUMBERS: Family.EXACT, InferredType.DATES: Family.DATETIME}.get(
         column.holds, Family.TEXT
     )

@@ -1,6 +1,7 @@
 """A snapshot of any other database that SQLAlchemy knows. GX writes the SQL of most checks."""
 
 import datetime as dt
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import reduce
@@ -19,6 +20,9 @@ from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.model.errors import DqError
 from dq.model.scales import Scale, moment_text
+
+# Such a column is read as text.
+warnings.filterwarnings("ignore", "Did not recognize type", sa.exc.SAWarning)
 
 # The first that fits counts.
 _FAMILIES: dict[Any, Family] = {

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import func
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import DOMAIN, JSONB
 from sqlalchemy.engine.interfaces import ReflectedColumn
 
 from dq.db.column import Match, Sql, folded, has_match
@@ -47,6 +48,11 @@ _SPELLED: dict[Scale, tuple[str, Any]] = {
 
 
 class PostgresColumn(PortableColumn):
+    @property
+    def natural_scale(self) -> Scale:
+        is_time = re.fullmatch(r"time(\(\d\))?( without time zone)?", self.declared.type)
+        return Scale.TIME if is_time else self.scale
+
     @property
     def json(self) -> Sql:
         if self.declared.family is not Family.JSON:
@@ -148,6 +154,7 @@ class Postgres(Portable):
             f"SET LOCAL statement_timeout = {milliseconds}",
             # So that a value's text is whole, and in ISO's order.
             "SET LOCAL extra_float_digits = 1; SET LOCAL DateStyle = ISO",
+            "SET LOCAL IntervalStyle = postgres",
             # A cursor is otherwise planned for its first rows.
             "SET LOCAL cursor_tuple_fraction = 1",
             # A cursor's query is listed as a FETCH with no comment. This takes the snapshot too.
@@ -199,9 +206,12 @@ class Postgres(Portable):
         self.connection.exec_driver_sql("ROLLBACK TO SAVEPOINT dq").close()
 
     def declared(self, column: ReflectedColumn) -> Declared:
-        declared, sql_type = super().declared(column), column["type"]
+        sql_type = column["type"]
+        if isinstance(sql_type, DOMAIN):
+            return self.declared(column | {"type": sql_type.data_type})
+        declared = super().declared(column)
         decimals = 0 if isinstance(sql_type, sa.Integer) else getattr(sql_type, "scale", None)
-        if declared.family is Family.DATETIME:
+        if isinstance(sql_type, sa.DateTime | sa.Time):
             decimals = 6 if (given := getattr(sql_type, "precision", None)) is None else given
         length = sql_type.length if isinstance(sql_type, sa.String) else None
         return replace(declared, nullable=column["nullable"], decimals=decimals, max_length=length)

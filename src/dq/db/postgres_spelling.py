@@ -1,5 +1,6 @@
 """Rows as bytes, on PostgreSQL."""
 
+import re
 from collections.abc import Sequence
 from functools import reduce
 
@@ -7,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy import func
 from sqlalchemy.dialects.postgresql import BIT, BYTEA
 
-from dq.db.column import Sql
+from dq.db.column import Column, Sql
 from dq.db.schema import Family
 from dq.db.spelling import BETWEEN, HASH_DIGITS, NULL, Cell, Form, ServerSpeller
 from dq.model.scales import Scale
@@ -15,19 +16,18 @@ from dq.model.scales import Scale
 
 class PostgresSpeller(ServerSpeller):
     def quotient(self, integer: Sql, divisor: int) -> Sql:
-        return integer.op("/")(sa.literal_column(str(divisor)))
+        return integer.op("/")(_integer(divisor))
 
     def _spelled(self, cell: Cell) -> Sql:
         column = cell.column
-        value = column.stored
         if column.family is Family.BINARY:
-            return sa.type_coerce(value, BYTEA)
+            return sa.type_coerce(column.stored, BYTEA)
+        if column.declared.type == "uuid" and cell.form is Form.BYTES:
+            return func.uuid_send(column.stored, type_=BYTEA)
         if column.scale is Scale.MOMENT:
             value = column.in_utc.stored if cell.form is Form.INSTANT else column.on(Scale.MOMENT)
-        elif column.declared.type == "boolean":
-            value = column.on(Scale.NUMBER)
-        elif column.declared.type.startswith("numeric") and column.family is Family.EXACT:
-            value = func.trim_scale(value)
+        else:
+            value = _in_form(column, cell.form)
         return sa.cast(value, sa.Text)
 
     def _bytes(self, spelled: Sql) -> Sql:
@@ -54,6 +54,35 @@ class PostgresSpeller(ServerSpeller):
 
     def _leading_digits(self, digest: Sql) -> Sql:
         return sa.cast(sa.cast(_text("x").op("||")(digest), BIT(4 * HASH_DIGITS)), sa.BigInteger)
+
+
+def _in_form(column: Column, form: Form) -> Sql:
+    """As other databases write it, where PostgreSQL's own text is unlike theirs."""
+    value, type_ = column.stored, column.declared.type
+    if type_.endswith("[]"):
+        return func.to_jsonb(value) if form is Form.JSON else value
+    match re.split("[ (]", type_)[0], form:
+        case "boolean", _:
+            return column.on(Scale.NUMBER)
+        case ("numeric", _) | ("money", Form.NUMBER):
+            return func.trim_scale(sa.cast(value, sa.Numeric))
+        case "bit", Form.NUMBER:
+            return _unsigned(value)
+        case "interval", Form.TIME:
+            return func.make_interval(*[_integer(0)] * 6, sa.extract("epoch", value))
+        case "inet", _:
+            return func.abbrev(value)
+    return value
+
+
+def _unsigned(bits: Sql) -> Sql:
+    """A cast takes the 64th bit for a sign."""
+    whole = _integer(2**64)
+    return func.mod(sa.cast(bits, sa.BigInteger).op("+")(whole), whole)
+
+
+def _integer(number: int) -> Sql:
+    return sa.literal_column(str(number))
 
 
 def _text(word: str) -> Sql:

@@ -42,6 +42,7 @@ class Cell(NamedTuple):
     """It may be too long for a server to join to the others. These come last."""
     has_twin: bool
     """The other table holds it in the very same type, so its usual spelling will do."""
+    is_in_view: bool
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A comparison's differences as a check's bad rows."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,7 +8,7 @@ from itertools import takewhile
 from operator import eq
 from typing import Any, NamedTuple
 
-from dq.compare import Comparison, Difference, Kind, Pair
+from dq.compare import Change, Comparison, Difference, Kind, Pair
 from dq.engine.collecting import Collected
 from dq.engine.evidence import remember, with_standings
 from dq.engine.identity import Identity, Roll, Wanted
@@ -21,6 +21,8 @@ from dq.model.wording import counted, listed
 
 # Two long texts are shown from a little before where they part.
 _SHARED_START = 30
+# For signs of rounding. No number or time is longer.
+_CHANGES_STUDIED, _LONGEST = 100, 100
 
 
 class Counts(NamedTuple):
@@ -46,11 +48,15 @@ class Differences:
     def judged(self, passes: Callable[[int, int], bool]) -> tuple[Finding, Counts]:
         """`passes` takes the numbers of bad rows and of all rows."""
         collected, kinds, unfit = Collected(self._roll()), Counter[Kind](), Counter[str]()
-        places = Counter[int]()
+        places, changes = Counter[int](), defaultdict[int, list[Change]](list)
         for count, each in enumerate(self.comparison.differences()):
             kinds[each.kind] += 1
             for place in each.changed:
                 places[place] += 1
+                if places[place] <= _CHANGES_STUDIED and each.original and each.copy:
+                    changes[place].append(
+                        (each.original[place][:_LONGEST], each.copy[place][:_LONGEST])
+                    )
             if each.unfit:
                 unfit[f"a {each.unfit} in {self._sides[each.kind is Kind.EXTRA]}"] += 1
             if count < MAX_REMEMBERED:
@@ -64,7 +70,7 @@ class Differences:
                 finding.success, finding.passes_with = False, None
                 finding.add_note(f"only {side} has {listed(names)}, which `ignore` can leave out")
         notes = [f"{counted(count, 'row')} with {what}" for what, count in unfit.items()]
-        for note in (*notes, *self._likely_causes(kinds, places), *self.comparison.notes):
+        for note in (*notes, *self._likely_causes(kinds, changes), *self.comparison.notes):
             finding.add_note(note)
         if not checked:
             finding.saw_nothing = finding.note or "neither table has a row to compare"
@@ -154,8 +160,11 @@ class Differences:
                 both = [f"…{text[shared - _SHARED_START :]}" for text in both]
         return [plain(value) for value in both]
 
-    def _likely_causes(self, kinds: Counter[Kind], places: Counter[int]) -> Iterator[str]:
+    def _likely_causes(
+        self, kinds: Counter[Kind], changes: dict[int, list[Change]]
+    ) -> Iterator[str]:
         # A key that lost a digit makes one row missing and another extra.
-        key = self.comparison.columns.key if kinds[Kind.MISSING] and kinds[Kind.EXTRA] else []
-        for pair in (*key, *(self._pairs[place] for place in places)):
-            yield from pair.who_holds_less(self._sides)
+        keys_differ = kinds[Kind.MISSING] and kinds[Kind.EXTRA]
+        for place, pair in enumerate(self._pairs):
+            if place in changes or (pair.is_key and keys_differ):
+                yield from pair.who_holds_less(self._sides, changes.get(place, []))

@@ -32,7 +32,12 @@ class JsonLines(FileTable):
             raise BadFile("no line of it is a JSON object" if file.size else "it is empty")
         self._keys = list(keys)
         self._documents: set[str] = set()
+        self._nested: set[str] = set()
+        self._texts: set[str] = set()
         self.names = spelled_as(expected, self._keys)
+
+    def holds_json(self, position: int) -> bool:
+        return self._keys[position] in self._nested - self._texts
 
     def read_as_json(self, position: int) -> None:
         self._documents.add(self._keys[position])
@@ -55,8 +60,11 @@ class JsonLines(FileTable):
     def _cell(self, key: str, value: msgspec.Raw | None) -> str:
         written = "null" if value is None else str(value, "utf-8")
         if written[0] == '"' and key not in self._documents:
+            self._texts.add(key)
             text = _TEXT.decode(written)
             return "" if text in (self.options.nulls or ()) else text or EMPTY_TEXT
+        if written[0] in "{[":
+            self._nested.add(key)
         return "" if written == "null" else written
 
 

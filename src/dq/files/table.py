@@ -63,6 +63,10 @@ class FileTable(ABC):
     @abstractmethod
     def chunks(self) -> Iterator[Chunk]: ...
 
+    def holds_json(self, position: int) -> bool:
+        """Whether the cells that were read are the file's own objects and arrays."""
+        return False
+
     @abstractmethod
     def read_as_json(self, position: int) -> None:
         """From now on, this column's cells are JSON documents."""

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import sqlalchemy as sa
+
 from dq.db.column import Sql
 from dq.db.spelling import BETWEEN, NULL, Form, Speller
 from dq.db.sqlite.functions import text
@@ -11,7 +13,7 @@ from dq.db.sqlite.functions import text
 class SqliteSpeller(Speller):
     @property
     def parts(self) -> list[Sql]:
-        return [cell.column.stored for cell in self.cells]
+        return [_undecoded(cell.column.stored) for cell in self.cells]
 
     def row(self, fetched: Sequence[Any]) -> bytes:
         cells = zip(self.cells, fetched, strict=True)
@@ -27,3 +29,12 @@ class SqliteSpeller(Speller):
 
     def _raw(self, value: Any) -> bytes:
         return value if isinstance(value, bytes) else str(value).encode()
+
+
+def _undecoded(value: Sql) -> Sql:
+    """Text as its bytes, since the driver reads all that are no UTF-8 alike."""
+    is_utf8: Sql = sa.literal_column("CAST('a' AS BLOB) = X'61'")
+    is_text = sa.func.typeof(value) == sa.literal_column("'text'")
+    return sa.type_coerce(
+        sa.case((is_text & is_utf8, sa.cast(value, sa.BLOB)), else_=value), sa.types.NullType()
+    )
