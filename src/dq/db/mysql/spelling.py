@@ -73,7 +73,7 @@ def _of_typed(cell: Cell) -> Sql:
     if column.family is Family.DOUBLE and not (has_fraction or cell.is_in_view):
         return value
     if column.family in FLOATS:
-        return _with_every_digit(double(value))
+        return _with_every_digit(double(value), column.stored)
     if cell.has_twin:
         return value
     if column.family is Family.DATE:
@@ -82,11 +82,12 @@ def _of_typed(cell: Cell) -> Sql:
     return without_zeros(value) if has_fraction else value
 
 
-def _with_every_digit(computed: Sql) -> Sql:
+def _with_every_digit(computed: Sql, stored: Sql) -> Sql:
     """MySQL cuts the text of a double that is not stored at 22 characters, except in JSON."""
     text = cast(computed, "CHAR")
     in_full = cast(func.json_extract(func.json_array(computed), "$[0]"), "CHAR")
-    return sa.case((double(text) != computed, in_full), else_=text)
+    surely_fits = func.abs(stored).between(sa.literal_column("0.01"), _constant(10**15))
+    return sa.case((surely_fits, text), (double(text) != computed, in_full), else_=text)
 
 
 def _constant(number: int) -> Sql:
