@@ -101,7 +101,7 @@ def test_a_file_that_cannot_be_checked_is_no_pass(files):
     files.write("in/t.csv", "c,d\n1,2\n3\n")
     assert "t.csv cannot be read: line 3 has too few fields" in files.check(suite).error
     files.write("in/t.csv", "secret,x\n")
-    assert files.check(suite).error.endswith("no header names a column of the suite, such as c")
+    assert files.check(suite).error.endswith("a column that is checked, such as c")
     files.write("in/t.csv", "c,d\n")
     assert files.check(suite).status == "fail"
     files.write("in/t.jsonl", "{}")
