@@ -16,7 +16,7 @@ from dq.engine.kinds.arguments import Arguments
 from dq.engine.kinds.same_as import options_of
 from dq.engine.kinds.sentences import statement
 from dq.engine.marks import assert_marks_fit
-from dq.engine.results import blank_result, result_of, snoozed
+from dq.engine.results import NOT_COMPARED, blank_result, result_of, snoozed
 from dq.engine.scope import users_condition
 from dq.model.errors import DqError, FileError
 from dq.model.names import SAME_AS, SuiteId, named_copy
@@ -42,17 +42,13 @@ class Differ:
         """The result of the suite's other checks, with its comparisons."""
         from dq.engine.gx.catalogue import build
 
-        checks = suite.settled(result.columns).checks
-        for check in (check for check in checks if check.compares):
-            try:
-                passes = build(check, self.project.plugins).passes_rows
-            except DqError as error:
-                result = _failed(result, suite, check, suite.error(check, str(error)))
-            else:
-                result = self._with(result, suite, check, passes)
-        order = {check.id: n for n, check in enumerate(checks)}
-        ordered = sorted(result.checks, key=lambda check: order.get(check.id, -1))
-        return replace(result, checks=ordered)
+        waiting = {check.id for check in result.checks if check.error == NOT_COMPARED}
+        for check in suite.settled(result.columns).checks:
+            if check.id in waiting:
+                result = self._with(
+                    result, suite, check, build(check, self.project.plugins).passes_rows
+                )
+        return result
 
     def diff(
         self, original: str, arguments: Arguments, where: str | None, output: Path | None
@@ -152,7 +148,11 @@ class Differ:
 
 
 def _adding(result: TableResult, check: CheckResult) -> TableResult:
-    checks = [*result.checks, check]
+    """In the place that is kept for it."""
+    checks = [
+        replace(check, fingerprint=each.fingerprint) if each.id == check.id else each
+        for each in result.checks
+    ] or [check]
     return replace(result, checks=checks, status=Status.worst(each.status for each in checks))
 
 

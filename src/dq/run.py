@@ -7,11 +7,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from dq.model.errors import DqError
 from dq.model.past import GROWTH, UNGROUPED, Past
-from dq.model.results import Run, RunResult, TableResult, now, on_day
+from dq.model.results import CheckResult, Run, RunResult, TableResult, now, on_day
 from dq.model.rows import Memory, RowId
 from dq.project.accepted import read_accepted
 from dq.project.folder import PLUGINS, Project, SuiteFile
@@ -24,6 +24,9 @@ from dq.project.suites.finding import SuiteFinder
 if TYPE_CHECKING:
     from dq.db.preview import Preview
     from dq.db.snapshot import Snapshot
+    from dq.history import History
+
+T = TypeVar("T")
 
 
 def check_tables(
@@ -105,6 +108,7 @@ def run_suite(
     """Runs no action. With `preview_of`, it is the audit of a load."""
     from dq.diffing import Differ
     from dq.engine.kinds import KINDS
+    from dq.engine.results import NOT_COMPARED
     from dq.engine.table import check_suite
 
     def neighbour(name: str) -> Suite | None:
@@ -112,11 +116,13 @@ def run_suite(
 
     pasts = _pasts(settings, suite, run)
     sensitive = sensitive_in(settings.root, source.name).adding(suite.table, suite.sensitive)
+    # Before the bad rows: those of a later run would still do, and those of an earlier one not.
+    if suite.incremental or any(check.every for check in suite.checks):
+        suite = replace(suite, last=_last(settings, suite))
     suite = replace(suite, sensitive_in_source=sensitive, memories=memories(settings, suite, run))
     plugins = settings.root / PLUGINS
     result = check_suite(source, suite, run, plugins, pasts, preview_of, neighbour)
-    # No copy can have the rows that a load is yet to write.
-    if not (result.error or preview_of) and any(check.compares for check in suite.checks):
+    if any(check.error == NOT_COMPARED for check in result.checks):
         project = Project.read(settings.root)
         differ = Differ(project, open_source or project.source, run, refusals)
         result = differ.added_to(result, suite)
@@ -141,16 +147,35 @@ def accepted_memories(root: Path, suite: Suite, run: Run) -> dict[str, Memory]:
 
 def memories(settings: Settings, suite: Suite, run: Run) -> dict[str, Memory]:
     """By each check's id. With no history to ask, the accepted rows are all that is known."""
-    from dq.history import History, database
     from dq.history.rows import RowHistory
 
     known = accepted_memories(settings.root, suite, run)
-    # Recording the result will tell of a history that is down.
+    recalled = _recalled(settings, lambda h: RowHistory(h.connection, suite.id).recall(known))
+    return recalled or known
+
+
+def _last(settings: Settings, suite: Suite) -> TableResult | None:
+    return _recalled(
+        settings, lambda history: history.last_checked(suite.id, or_refused_load=False)
+    )
+
+
+def last_comparisons(settings: Settings, suite: Suite) -> list[CheckResult]:
+    """A load runs none, and must not pass for their mending."""
+    wanted = {check.id for check in suite.checks if check.compares}
+    last = _last(settings, suite) if wanted else None
+    return [last.carry(check) for check in last.checks if check.id in wanted] if last else []
+
+
+def _recalled(settings: Settings, ask: "Callable[[History], T]") -> T | None:
+    """None with no history to ask. Recording the result will tell of one that is down."""
+    from dq.history import History, database
+
     with suppress(DqError):
         if database.may_exist(settings.history_url.get_secret_value()):
             with History.open(settings) as history:
-                return RowHistory(history.connection, suite.id).recall(known)
-    return known
+                return ask(history)
+    return None
 
 
 def _pasts(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Past | DqError]:

@@ -49,7 +49,7 @@ def suite_schema() -> dict[str, Any]:
         "$schema": "http://json-schema.org/draft-07/schema#",
         **schema,
         "title": "A dq-stack suite",
-        "$defs": Options.model_json_schema()["$defs"],
+        "$defs": Options.model_json_schema()["$defs"] | schema["$defs"],
         "definitions": {"check": check, "options": {"properties": options}},
     }
 

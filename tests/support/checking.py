@@ -104,9 +104,9 @@ class SqliteDatabase(Database):
         self.path = root / "data.db"
         super().__init__(root, f"sqlite:///{self.path}")
 
-    def sql(self, statement):
+    def sql(self, statement, values=()):
         with closing(sqlite3.connect(self.path)) as connection, connection:
-            return connection.execute(statement).fetchall()
+            return connection.execute(statement, values).fetchall()
 
     def insert(self, name, rows):
         with closing(sqlite3.connect(self.path)) as connection, connection:
@@ -127,8 +127,8 @@ class ServerDatabase(Database):
         self.root_url = server.set(database=self.name).render_as_string(hide_password=False)
         super().__init__(root, f"mysql://reader:reader@{server.host}:{server.port}/{self.name}")
 
-    def sql(self, statement):
-        self.cursor.execute(statement)
+    def sql(self, statement, values=None):
+        self.cursor.execute(statement, values)
         return list(self.cursor.fetchall())
 
     def insert(self, name, rows):
@@ -157,8 +157,8 @@ class PostgresDatabase(Database):
             columns = columns.replace(theirs, ours)
         super().table(columns, rows, name)
 
-    def sql(self, statement):
-        cursor = self.connection.execute(statement)
+    def sql(self, statement, values=None):
+        cursor = self.connection.execute(statement, values)
         return cursor.fetchall() if cursor.description else []
 
     def insert(self, name, rows):

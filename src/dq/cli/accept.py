@@ -31,7 +31,7 @@ def accept(
 
     if not (tidy or reason.strip()):
         raise DqError("give a --reason, for whoever finds these rows later")
-    settings, run = Settings.from_env(), Run.by_hand(date.date() if date else None)
+    settings, run = Settings.from_env(), Run.by_hand(date.date() if date else None, is_full=True)
     source, file = open_suite(settings, target)
     suite = read_suite(file, run.date, KINDS)
     named = suite.check_called(check).id if check else None

@@ -35,6 +35,9 @@ def check(
     fail_on: Annotated[
         Literal["warn", "fail"], typer.Option(help="With warn, a warning too exits 1.")
     ] = "fail",
+    full: Annotated[
+        bool, typer.Option("--full", help="Read every row, whatever `incremental` and `every` say.")
+    ] = False,
 ) -> None:
     """Check tables against their suites."""
     from dq.run import check_tables, publishing_faults
@@ -63,7 +66,7 @@ def check(
             settings,
             announced(),
             partial(open_source, project),
-            Run.by_hand(date.date() if date else None),
+            Run.by_hand(date.date() if date else None, is_full=full),
             problems=project.problems_of(targets or []),
             record=report,
         )

@@ -138,6 +138,10 @@ class Column(ABC):
         """Whether a value can be this text, which is not on the column's scale."""
         return False
 
+    def bytes_literal(self, digits: str) -> Sql:
+        """From hexadecimal digits."""
+        return sa.literal_column(f"X'{digits}'")
+
     def same(self, a: Sql, b: Sql) -> Sql:
         """Equality under which NULL equals NULL. SQLAlchemy's own cannot be printed as SQL."""
         return a.op(self.same_operator, precedence=5, is_comparison=True)(b)

@@ -124,6 +124,7 @@ class _Table(Table):
 
 class Files(SqliteSnapshot):
     speller = _FileSpeller
+    tracks_changes = False
 
     def __init__(self, source: Source, suite: Suite | None, neighbour: Neighbour) -> None:
         assert source.path
@@ -173,6 +174,9 @@ class Files(SqliteSnapshot):
             except sqlite3.Error as error:
                 raise DqError(f"{path.name} could not be copied to be checked: {error}") from None
         return self._tables[path]
+
+    def incarnation(self, table: Table) -> str:
+        return str([(path.name, path.stat().st_mtime_ns) for path in self._tables])
 
     def table_like(self, name: str, other: Table) -> Table:
         self._like = other

@@ -91,6 +91,7 @@ class PortableColumn(Column):
 
 class Portable(Snapshot):
     exact = False
+    tracks_changes = False
     column_class: ClassVar[type[Column]] = PortableColumn
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta, **connect_args: Any) -> None:

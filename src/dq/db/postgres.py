@@ -103,6 +103,9 @@ class PostgresColumn(PortableColumn):
             moment = self.stored if self.declared.zoned else self.on(Scale.MOMENT)
         return func.timezone("UTC", sa.cast(moment, sa.DateTime(timezone=True)))
 
+    def bytes_literal(self, digits: str) -> Sql:
+        return func.decode(digits, "hex")
+
     def may_hold(self, text: str) -> bool:
         if self.scale is Scale.MOMENT:
             return text in {"infinity", "-infinity"}
@@ -144,6 +147,7 @@ class PostgresColumn(PortableColumn):
 
 class Postgres(Portable):
     exact = True
+    tracks_changes = True
     column_class = PostgresColumn
     speller = PostgresSpeller
 
@@ -253,6 +257,10 @@ class Postgres(Portable):
             )
             for key in keys
         ]
+
+    def incarnation(self, table: Table) -> str:
+        query = "SELECT oid, relfilenode FROM pg_class WHERE oid = to_regclass(:name)"
+        return str(tuple(self.ask(query, name=self.quoted(table.name, table.schema))[0]))
 
     def rows_that_fit(self, query: sa.Select[Any]) -> int:
         """Each fetch is a round trip, so it pays to ask how wide the rows are."""

@@ -28,6 +28,8 @@ class Snapshot(Session):
     """Whether it has `listing` and `listed`."""
     exact: ClassVar[bool] = True
     """Whether its columns give every check the meaning that the docs state."""
+    tracks_changes: ClassVar[bool] = True
+    """Whether a table is the same one from run to run, and its rows can be looked up."""
     speller: ClassVar[type[Speller] | None] = None
     """Without one, its tables cannot be compared."""
 
@@ -98,6 +100,10 @@ class Snapshot(Session):
     def table_like(self, name: str, other: Table) -> Table:
         """The table. If it has no schema of its own, `other` helps to read it."""
         return self.table(name)
+
+    def incarnation(self, table: Table) -> str:
+        """It changes when the table is made anew, or another takes its name."""
+        return ""
 
     def replicated(self) -> dict[str, int]:
         """By where they were first written, how many transactions the server has applied."""

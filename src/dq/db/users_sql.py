@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 _SQLGLOT_NAMES = {"mariadb": "mysql", "postgresql": "postgres", "mssql": "tsql"}
 # The server runs what is in these comments, and sqlglot skips it.
 _RUN_COMMENT = re.compile(r"/\*M?!")
+# Of those that sqlglot does not know. Any other may be a stored function.
+_STEADY_FUNCTION = re.compile(
+    r"jsonb?_\w+|st_\w+|inet6?_\w+|is_(ipv[46]|uuid)|find_in_set|field|strcmp|binary|octet_length"
+    r"|weekday|timediff|time_to_sec|unix_timestamp|typeof",
+    re.IGNORECASE,
+)
 
 # It would quote the SQL that it gives up on.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -145,6 +151,26 @@ class UsersSql:
             return [self.text]
         terms.append(self.text[start:])
         return [each for term in terms for each in replace(self, text=term).conjuncts]
+
+    def depends_only_on(self, columns: Collection[str]) -> bool:
+        """Whether a condition surely gives the same for a row until one of these changes."""
+        from sqlglot import exp
+
+        def is_steady(node: exp.Expr) -> bool:
+            if isinstance(node, exp.Anonymous) and not _STEADY_FUNCTION.fullmatch(node.name):
+                return False
+            if isinstance(node, exp.Func):
+                # NOW(6) and RAND(1) are made of neither.
+                return any(isinstance(n, exp.Column) or n.is_string for n in node.walk())
+            if node.is_string:
+                return node.name.strip().lower() not in {"now", "today", "yesterday", "tomorrow"}
+            return not isinstance(node, exp.Query | exp.Parameter | exp.SessionParameter | exp.Dot)
+
+        if self.tree is None or self.columns is None:
+            return False
+        return self.columns <= set(map(str.lower, columns)) and all(
+            map(is_steady, self.tree.walk())
+        )
 
     def takes_rows_singly(self, table: str) -> bool:
         """Whether it reads the table once, and neither sums up rows nor picks among them."""

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -24,7 +23,8 @@ def add_evidence(batch: Batch, findings: dict[Scope, Finding]) -> None:
     findings = {s: f for s, f in findings.items() if not (batch.preview and f.success)}
     _collect(batch, findings)
     for scope, finding in findings.items():
-        remember(finding, finding.collected, scope.memory, is_filtered=bool(scope.where))
+        is_filtered = bool(scope.where) or batch.only is not None
+        remember(finding, finding.collected, scope.memory, is_filtered)
     failed = {scope: finding for scope, finding in findings.items() if not finding.success}
     for scope, finding in failed.items():
         _add_samples(scope, finding)
@@ -40,9 +40,8 @@ def add_evidence(batch: Batch, findings: dict[Scope, Finding]) -> None:
         if finding.bad_rows is not None and finding.unexpected_count:
             if finding.query_tells_values:
                 finding.query_lists += [column.name for column in scope.columns]
-            query = scope.all_columns(finding.bad_rows)
             with suppress(QueryError):
-                finding.query = _pasteable(scope, query, finding)
+                finding.query = _pasteable(scope, finding.bad_rows, finding)
         elif finding.query:
             with suppress(QueryError):
                 finding.query = scope.db.for_pasting(finding.query)
@@ -76,7 +75,7 @@ def _search(batch: Batch, sought: list[tuple[Scope, Sql, Collector]]) -> None:
         places.append((collected, start, len(parts)))
     query = batch.select(*parts).where(sa.or_(*(is_bad for _, is_bad, _ in sought)))
     # A `where` may have a better index.
-    if batch.numeric_key is not None and not batch.where:
+    if batch.numeric_key is not None and not batch.where and batch.only is None:
         query = query.order_by(batch.numeric_key)
     with batch.db.streaming(query, batch.db.rows_that_fit(query)) as rows:
         for row in rows:
@@ -125,16 +124,17 @@ def with_standings(samples: Samples, standings: list[Standing], finding: Finding
     return replace(samples, standings=standings) if are_known else samples
 
 
-def _pasteable(scope: Scope, query: sa.Select[Any], finding: Finding) -> str | None:
+def _pasteable(scope: Scope, bad_rows: Sql, finding: Finding) -> str | None:
     """The query as the user can run it. If it needs our functions, it lists the rows' keys."""
-    if text := scope.db.for_pasting(scope.db.as_typed(query)):
+    whole = scope.on_every_row()
+    if text := scope.db.for_pasting(scope.db.as_typed(whole.all_columns(bad_rows))):
         return text
     keys = [key.stored for key in scope.batch.table.keys]
     if not keys or (finding.unexpected_count or 0) > MAX_LISTED:
         return None
-    rows = [tuple(row) for row in scope.db.rows(query.with_only_columns(*keys))]
+    rows = [tuple(row) for row in scope.db.rows(scope.select(*keys).where(bad_rows))]
     if any(not isinstance(cell, int | str) for row in rows for cell in row):
         return None
     finding.query_lists += scope.batch.table.primary_key
     listed = keys[0].in_([key for (key,) in rows]) if len(keys) == 1 else sa.tuple_(*keys).in_(rows)
-    return scope.db.for_pasting(scope.db.as_typed(scope.all_columns(listed)))
+    return scope.db.for_pasting(scope.db.as_typed(whole.all_columns(listed)))

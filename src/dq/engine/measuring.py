@@ -32,10 +32,18 @@ def measuring(scope: Scope, allow_empty: bool = False) -> Measuring:
         _add_malformed(scope, finding, malformed, rows - read, read)
     if allow_empty:
         return finding
-    if scope.where and not rows:
+    is_partial = scope.batch.only is not None
+
+    def is_among_unread(condition: Sql) -> bool:
+        return is_partial and scope.has_row(condition)
+
+    unseen = (field for field, count in zip(fields, values, strict=True) if not count)
+    if scope.where and not rows and not is_among_unread(sa.true()):
         finding.saw_nothing = "its `where` matches no row"
-    elif read and 0 in values:
-        which = "this field" if len(columns) == 1 else fields[values.index(0)].name
+    elif (read or is_partial) and (
+        absent := next((each for each in unseen if not is_among_unread(each.present)), None)
+    ):
+        which = "this field" if len(columns) == 1 else absent.name
         finding.success, finding.passes_with = False, None
         remedy = "" if finding.unexpected_count else ", or give the check `allow_empty`"
         finding.add_note(f"no row has {which}; check its spelling and letter case{remedy}")

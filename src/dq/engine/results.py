@@ -8,6 +8,8 @@ from dq.model.errors import DqError
 from dq.model.results import CheckResult, Run, Snooze, Status, TableResult
 from dq.project.suites import Check, Suite
 
+NOT_COMPARED = "the tables were not compared"
+
 
 def blank_result(suite: Suite, run: Run) -> TableResult:
     return replace(

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -59,6 +59,8 @@ class Batch:
     sensitive: SensitiveInTable
     preview: Preview | None = None
     """In the audit of a load."""
+    only: Sql | None = None
+    """Picks the rows that an incremental run reads. All others were good, and are unchanged."""
 
     def future(self, table: Table) -> Table:
         return self.preview.of(table) if self.preview else table
@@ -68,7 +70,8 @@ class Batch:
 
     def select(self, *expressions: Sql) -> sa.Select[Any]:
         query = select(*expressions).select_from(self.table.sql)
-        return query.where(*users_condition(self.where))
+        query = query.where(*users_condition(self.where))
+        return query if self.only is None else query.where(self.only)
 
     @cached_property
     def local(self) -> Callable[[dt.datetime], str]:
@@ -201,6 +204,13 @@ class Scope:
 
     def all_columns(self, *conditions: Sql) -> sa.Select[Any]:
         return self.select().add_columns(*self.batch.table.star).where(*conditions)
+
+    def on_every_row(self) -> "Scope":
+        return replace(self, batch=replace(self.batch, only=None))
+
+    def has_row(self, condition: Sql) -> bool:
+        """Among all of its rows, even in an incremental run."""
+        return bool(self.db.rows(self.on_every_row().select(ONE).where(condition).limit(1)))
 
     def within(self, condition: Sql) -> Sql:
         return sa.and_(*self._conditions, condition)

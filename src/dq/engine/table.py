@@ -6,7 +6,9 @@ from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
+
+import sqlalchemy as sa
 
 from dq.db import read_giving_way
 from dq.db.errors import ConnectionLost, LoginRefused
@@ -18,20 +20,23 @@ from dq.engine.audit import Audit
 from dq.engine.evidence import add_evidence
 from dq.engine.grouping import grouped
 from dq.engine.gx import catalogue
+from dq.engine.increments import Increments
 from dq.engine.kinds.sentences import for_each
 from dq.engine.marks import assert_marks_fit
 from dq.engine.measuring import measuring
 from dq.engine.passes import measure
-from dq.engine.results import blank_result, detail_of, result_of, snoozed, unchecked
+from dq.engine.results import NOT_COMPARED, blank_result, detail_of, result_of, snoozed, unchecked
 from dq.engine.scope import Batch, Finding, Measuring, Scope
 from dq.engine.stream import Stream
 from dq.model.errors import DqError, FileError
 from dq.model.past import Figures, Past
 from dq.model.results import CheckResult, Run, Status, TableResult
-from dq.model.rows import BadRows, Memory, RowId
+from dq.model.rows import BadRows, RowId
 from dq.project.sources import Source
 from dq.project.suites import HAS_ROWS, Check, Neighbour, Suite
 from dq.project.suites.model import NO_CHECKS
+
+Outcomes: TypeAlias = dict[Scope, Finding | DqError]
 
 
 class _Checked(NamedTuple):
@@ -39,6 +44,13 @@ class _Checked(NamedTuple):
     checks: list[CheckResult]
     bad_rows: dict[str, BadRows]
     figures: dict[str, dict[RowId, Figures]]
+    notes: list[str]
+
+
+class _Counts(NamedTuple):
+    has_rows: bool
+    whole: int | None
+    changed: int | None = None
 
 
 def check_suite(
@@ -52,7 +64,7 @@ def check_suite(
 ) -> TableResult:
     """`pasts` are by their check's id. With `preview_of`, it is the audit of a load.
 
-    Comparisons are left out, because they take snapshots of their own.
+    A comparison takes snapshots of its own, so here it is `NOT_COMPARED`.
     """
     started = time.monotonic()
     result = blank_result(suite, run)
@@ -68,8 +80,9 @@ def check_suite(
         result = replace(result, origins=derived_columns(db, own), behind_marked_views=stored)
         sensitive = suite.sensitive_in_source.with_stored(stored).of(suite.table, result.origins)
         batch = Batch(db, table, suite.where, sensitive, preview)
-        checks = [check for check in settled(suite, table).checks if not check.compares]
-        return _run_checks(batch, replace(suite, checks=checks), plugins, pasts)
+        return _run_checks(
+            batch, _to_run(settled(suite, table), bool(preview)), run, plugins, pasts
+        )
 
     def count_restart() -> None:
         nonlocal result
@@ -78,7 +91,7 @@ def check_suite(
     try:
         # Standard output is for results, and a plugin may print.
         with redirect_stdout(sys.stderr):
-            row_count, checks, bad_rows, figures = read_giving_way(
+            row_count, checks, bad_rows, figures, notes = read_giving_way(
                 source, read, suite, neighbour, on_restart=count_restart
             )
     except (DqError, ConnectionLost) as error:
@@ -91,7 +104,9 @@ def check_suite(
         )
     else:
         status = Status.worst(check.status for check in checks)
-        result = replace(result, status=status, error=None, row_count=row_count, checks=checks)
+        result = replace(
+            result, status=status, error=None, row_count=row_count, checks=checks, notes=notes
+        )
         if figures:
             result = replace(result, figures=figures)
         if not preview_of:
@@ -106,56 +121,82 @@ def settled(suite: Suite, table: Table) -> Suite:
     return suite
 
 
+def _to_run(suite: Suite, in_audit: bool) -> Suite:
+    """A load builds on no earlier result, and no copy can have its rows yet."""
+    if not in_audit:
+        return suite
+    checks = [replace(check, every=None) for check in suite.checks if not check.compares]
+    return replace(suite, checks=checks, incremental=None)
+
+
 def _run_checks(
-    batch: Batch,
-    suite: Suite,
-    plugins: Path,
-    pasts: Mapping[str, Past | DqError],
+    batch: Batch, suite: Suite, run: Run, plugins: Path, pasts: Mapping[str, Past | DqError]
 ) -> _Checked:
     stream = Stream(batch)
     audit = Audit(batch.preview, suite, batch) if batch.preview else None
+    increments = Increments(batch, suite, run)
+    checks = {check.id: check for check in suite.checks}
+    results = {key: last for key in checks if (last := increments.carried(checks[key]))}
     scopes: dict[str, Scope] = {}
-    results: dict[str, CheckResult] = {}
-    for check in suite.checks:
+    for check in (check for check in suite.checks if check.id not in results):
         try:
             if isinstance(past := pasts.get(check.id), DqError):
                 raise past
             built = catalogue.build(check, plugins)
-            memory = suite.memories.get(check.id, Memory())
-            scope = Scope(batch, built, check.where, stream, past, memory)
-            scopes[check.id] = audit.placed(scope) if audit else scope
+            scope = Scope(batch, built, check.where, stream, past, suite.memory_of(check))
+            if check.compares:
+                results[check.id] = unchecked(check, NOT_COMPARED)
+            else:
+                scopes[check.id] = audit.placed(scope) if audit else scope
         except DqError as error:
             results[check.id] = unchecked(check, str(suite.error(check, str(error))))
-    checks = {check.id: check for check in suite.checks}
+    scopes = increments.placed(scopes)
     rules = {scope: _rule(scope, checks[key], audit) for key, scope in scopes.items()}
     whole = Scope(batch, catalogue.build(HAS_ROWS, plugins), None, stream)
-    counted = [whole]
-    if audit:
-        incoming, whole = audit.on_incoming(whole), audit.on_whole(whole)
-        is_read = not audit.sees_part(incoming) or any(s.batch is whole.batch for s in rules)
-        counted = [incoming, whole] if is_read else [incoming]
-    outcomes = _measured({scope: measuring(scope) for scope in counted} | rules, counted)
-    if whole not in outcomes and not _count(outcomes[counted[0]]):
-        outcomes |= _measured({whole: measuring(whole)}, [whole])
-        counted.append(whole)
+    outcomes, counts = _in_audit(audit, whole, rules) if audit else _in_check(whole, rules)
+    found = {key: f for key, scope in scopes.items() if isinstance(f := outcomes[scope], Finding)}
+    increments.note_missed_rows(found)
     for key, scope in scopes.items():
-        if audit and isinstance(finding := outcomes[scope], Finding):
-            audit.note_lines(key, scope, finding)
+        if audit and key in found:
+            audit.note_lines(key, scope, found[key])
         result = result_of(suite, checks[key], outcomes[scope])
         result = snoozed(result, checks[key].snooze, gates_load=bool(audit))
         results[key] = replace(result, statement=for_each(checks[key].by, scope.gx.statement))
-    ordered = [results[key] for key in checks]
-    if not any(_count(outcomes[scope]) for scope in counted) and not suite.allow_empty:
+    ordered = [increments.stamped(checks[key], results[key], scopes.get(key)) for key in checks]
+    if not (counts.has_rows or suite.allow_empty):
         note = "there are no rows to check; set `allow_empty` if that is fine"
         empty = Finding(False, observed_value=0, note=note, row_count=0)
         ordered.insert(0, result_of(suite, HAS_ROWS, empty))
-    found = {key: f for key, scope in scopes.items() if isinstance(f := outcomes[scope], Finding)}
     return _Checked(
-        _count(outcomes[whole]) if whole in outcomes else None,
+        counts.whole,
         ordered,
         {key: finding.remembered for key, finding in found.items() if finding.remembered},
         {key: finding.figures for key, finding in found.items() if finding.figures},
+        list(increments.notes(counts.changed)),
     )
+
+
+def _in_check(whole: Scope, rules: dict[Scope, Measuring]) -> tuple[Outcomes, _Counts]:
+    """It counts the table's rows only if some check reads them all."""
+    counted = [replace(whole, batch=batch) for batch in dict.fromkeys(s.batch for s in rules)]
+    outcomes = _measured({scope: measuring(scope) for scope in counted} | rules, counted)
+    counts = {scope.batch.only is None: _count(outcomes[scope]) for scope in counted}
+    has_rows = any(counts.values()) or (True not in counts and whole.has_row(sa.true()))
+    return outcomes, _Counts(has_rows, counts.get(True) if has_rows else 0, counts.get(False))
+
+
+def _in_audit(
+    audit: Audit, whole: Scope, rules: dict[Scope, Measuring]
+) -> tuple[Outcomes, _Counts]:
+    incoming, whole = audit.on_incoming(whole), audit.on_whole(whole)
+    is_read = not audit.sees_part(incoming) or any(s.batch is whole.batch for s in rules)
+    counted = [incoming, whole] if is_read else [incoming]
+    outcomes = _measured({scope: measuring(scope) for scope in counted} | rules, counted)
+    if whole not in outcomes and not _count(outcomes[incoming]):
+        outcomes |= _measured({whole: measuring(whole)}, [whole])
+        counted.append(whole)
+    has_rows = any(_count(outcomes[scope]) for scope in counted)
+    return outcomes, _Counts(has_rows, _count(outcomes[whole]) if whole in outcomes else None)
 
 
 def _rule(scope: Scope, check: Check, audit: Audit | None) -> Measuring:
@@ -165,9 +206,9 @@ def _rule(scope: Scope, check: Check, audit: Audit | None) -> Measuring:
     return measuring(scope, check.allow_empty or bool(audit and audit.sees_part(scope)))
 
 
-def _measured(rules: dict[Scope, Measuring], vital: list[Scope]) -> dict[Scope, Finding | DqError]:
+def _measured(rules: dict[Scope, Measuring], vital: list[Scope]) -> Outcomes:
     """An error in a `vital` one is the table's own."""
-    outcomes: dict[Scope, Finding | DqError] = {}
+    outcomes: Outcomes = {}
     for batch in dict.fromkeys(scope.batch for scope in rules):
         found = measure(batch, {s: rule for s, rule in rules.items() if s.batch is batch})
         for scope in vital:

@@ -335,6 +335,8 @@ def _check_row(check: CheckResult) -> dict[str, Any]:
         }
     if check.bounds:
         figures["low"], figures["high"] = check.bounds
+    if check.carried:
+        figures = dict.fromkeys(figures)
     numbers = {key: as_number(figure) for key, figure in figures.items()}
     return {
         "check_id": check.id,

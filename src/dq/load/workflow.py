@@ -20,7 +20,7 @@ from dq.model.names import slug
 from dq.model.results import Run, Status
 from dq.project.settings import Settings
 from dq.project.sources import Source
-from dq.run import publish
+from dq.run import last_comparisons, publish
 
 _FAILURES = (DqError, ConnectionLost, BadRow, OSError)
 
@@ -133,8 +133,15 @@ def _hidden(job: Job, load: Load) -> Load:
 
 def _published(job: Job, load: Load) -> Load:
     load = _hidden(job, load)
+    result = replace(load.result, of_refused_load=not load.loaded)
+    if load.loaded and job.suite:
+        done = {check.id for check in result.checks}
+        carried = [c for c in last_comparisons(job.settings, job.suite) if c.id not in done]
+        status = Status.worst([result.status, *(check.status for check in carried)])
+        result = replace(result, checks=[*result.checks, *carried], status=status)
     try:
-        (recorded,) = publish(job.settings, replace(load.result, of_refused_load=not load.loaded))
+        (recorded,) = publish(job.settings, result)
     except DqError as error:
         return replace(load, unpublished=str(error))
-    return replace(load, result=recorded)
+    own = recorded.checks[: len(load.result.checks)]
+    return replace(load, result=replace(recorded, checks=own, status=load.result.status))

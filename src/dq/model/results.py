@@ -54,13 +54,16 @@ class Run:
     id: str
     date: dt.date
     dag_id: str | None = None
+    is_full: bool = field(default=False, compare=False)
+    """It judges every check on every row, whatever `incremental` and `every` say."""
 
     @classmethod
-    def by_hand(cls, date: dt.date | None = None) -> Self:
+    def by_hand(cls, date: dt.date | None = None, is_full: bool = False) -> Self:
         started = now()
         if date and date.year < 1000:
             raise DqError(f"{date} is too early for a run's date")
-        return cls(f"dq-{started:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}", date or started.date())
+        name = f"dq-{started:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
+        return cls(name, date or started.date(), is_full=is_full)
 
 
 @dataclass(frozen=True)
@@ -135,6 +138,25 @@ class Snooze:
         return f"snoozed until {self.until}: {self.reason}"
 
 
+@dataclass(frozen=True)
+class Carried:
+    at: dt.datetime
+    age: int
+    """In seconds, when the result that holds it was made."""
+
+
+@dataclass(frozen=True)
+class Watermark:
+    """How far an incremental check has got."""
+
+    column: str
+    newest: dt.datetime
+    """Of the column's values that were not in the future."""
+    bad_rows: int
+    full_at: dt.datetime
+    """When the check last read every row."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class CheckResult:
     id: str
@@ -195,6 +217,13 @@ class CheckResult:
     """The columns whose values are written in `query`, if that is known."""
     failing_since: dt.datetime | None = None
     """When it last stopped passing, by the data's day if there is one. The history fills it in."""
+    is_incremental: bool = False
+    """It read only the rows that had changed or were bad, so it does not know how many are good."""
+    carried: Carried | None = None
+    """It was not run, and this is an earlier result."""
+    fingerprint: str | None = None
+    """Of the check and its table, if a later run may build on this result."""
+    watermark: Watermark | None = None
 
     @property
     def columns(self) -> list[str]:
@@ -246,6 +275,8 @@ class TableResult:
     """Of a view's columns, and of generated ones."""
     schema_changes: list[str] = field(default_factory=list)
     """How `columns` differs from the last run's. The history fills this in."""
+    notes: list[str] = field(default_factory=list)
+    """Which rows an incremental suite's checks read, and why."""
     restarts: int = 0
     """How often it gave way to a schema change or a table lock, and started again."""
     run: Run
@@ -284,6 +315,12 @@ class TableResult:
 
     def without_rows(self) -> Self:
         return replace(self, bad_rows=UNSET, figures=UNSET, behind_marked_views=UNSET)
+
+    def carry(self, check: CheckResult) -> CheckResult:
+        """One of its checks, for a later result to hold."""
+        at = check.carried.at if check.carried else self.checked_at
+        carried = Carried(at, round((now() - at).total_seconds()))
+        return replace(check, carried=carried, new_count=None, fixed_count=None)
 
     @property
     def data_day(self) -> dt.date | None:

@@ -194,6 +194,8 @@ def _hidden_groups(
 
 def _hidden(check: CheckResult, table: SensitiveInTable) -> CheckResult:
     check, samples = replace(check, error_detail=None), check.samples
+    if check.watermark and table.why(check.watermark.column):
+        check = replace(check, watermark=None)
     if table.why_observed(check):
         check = replace(check, observed_value=None, bounds=None)
     listed = check.query_lists

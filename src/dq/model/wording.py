@@ -101,7 +101,15 @@ def finding(check: CheckResult) -> str:
         return f"could not be {'run' if check.is_action else 'checked'}: {check.error}"
     parts = filter(None, (bad_rows(check), differences(check), check.note))
     found = "; ".join(parts) or ("passed" if check.status is Status.PASS else "not as expected")
-    return f"{found}; {check.snooze}" if check.snooze else found
+    found = f"{found}; {check.snooze}" if check.snooze else found
+    return f"not run this time; {age}: {found}" if (age := carried(check)) else found
+
+
+def carried(check: CheckResult) -> str:
+    """When a check that was not run last was."""
+    if not (earlier := check.carried):
+        return ""
+    return f"{span(dt.timedelta(seconds=earlier.age))} earlier, at {moment(earlier.at)} UTC"
 
 
 def finding_with_values(check: CheckResult) -> str:
@@ -138,8 +146,11 @@ def sentence(check: CheckResult) -> list[str]:
 
 def tally(result: TableResult) -> str:
     counts = Counter(check.status for check in result.checks)
+    earlier = sum(check.status is Status.PASS for check in result.checks if check.carried)
+    counts[Status.PASS] -= earlier
     pairs = zip(Status, ("passed", "warned", "failed", "not checked"), strict=True)
-    return ", ".join(f"{counts[status]:,} {word}" for status, word in pairs if counts[status])
+    parts = [f"{counts[status]:,} {word}" for status, word in pairs if counts[status]]
+    return ", ".join([*parts, f"{earlier:,} passed earlier"] if earlier else parts)
 
 
 def summary(result: TableResult) -> str:
@@ -152,7 +163,7 @@ def summary(result: TableResult) -> str:
     lines = [f"{result.id}: {worst}", *(f"  {each}" for each in others)]
     size = "" if result.row_count is None else f"; rows in all: {result.row_count:,}"
     lines.append(f"  checks: {tally(result)}{size}")
-    lines += (f"  {change}" for change in result.schema_changes)
+    lines += (f"  {note}" for note in (*result.schema_changes, *result.notes))
     return "\n".join(lines)
 
 

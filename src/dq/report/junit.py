@@ -30,7 +30,11 @@ def junit(
             refused.add(result.source)
         for check in result.checks:
             status = Status.FAIL if check.status is fail_on else check.status
-            _case(suite, check.title, status, finding(check))
+            if check.carried and status is Status.PASS:
+                case = xml.SubElement(suite, "testcase", classname=str(result.id), name=check.title)
+                xml.SubElement(case, "skipped", message=finding(check))
+            else:
+                _case(suite, check.title, status, finding(check))
         if result.schema_changes:
             xml.SubElement(suite, "system-out").text = "\n".join(result.schema_changes)
     if problems:

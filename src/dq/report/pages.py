@@ -36,6 +36,8 @@ _templates.globals |= {
 }
 _templates.filters |= {
     "as_text": wording.as_text,
+    "carried": wording.carried,
+    "differences": wording.differences,
     "expected": wording.expected,
     "figure": wording.figure,
     "sentence": wording.sentence,

@@ -113,13 +113,18 @@ def _show_notes(out: Console, results: Sequence[TableResult]) -> None:
 
 def _notes(result: TableResult) -> list[str]:
     """What is worth knowing, although it broke no check."""
-    noted = (c for c in result.checks if c.status is Status.PASS and (c.note or c.fixed_count))
+    noted = (
+        c
+        for c in result.checks
+        if c.status is Status.PASS and (c.note or c.fixed_count or c.carried)
+    )
     caveats = Counter(check.caveat for check in result.checks if check.caveat)
     return [
         *([restarted(result.restarts)] if result.restarts else []),
         *result.schema_changes,
+        *result.notes,
         *(
-            f"{check.title}: {finding(check) if check.fixed_count else check.note}"
+            f"{check.title}: {finding(check) if check.fixed_count or check.carried else check.note}"
             for check in noted
         ),
         *(f"{c.title}: {finding(c)}" for c in result.checks if c.snooze and c not in result.broken),

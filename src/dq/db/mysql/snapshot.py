@@ -22,6 +22,7 @@ from dq.db.mysql.spelling import MySqlSpeller
 from dq.db.mysql.sql import SERVER_ZONE, convert, digest, double, exact_decimal
 from dq.db.schema import Family
 from dq.db.snapshot import Snapshot
+from dq.db.table import Table
 from dq.db.users_sql import UsersSql
 from dq.model.scales import Scale, moment_text
 
@@ -31,6 +32,9 @@ _REGEX_GAVE_UP = 1139
 MAX_WARNINGS = 65_535
 # MariaDB's cache gives 'USA' the answer that it kept for 'usa'.
 _NO_SUBQUERY_CACHE = "optimizer_switch = 'subquery_cache=off'"
+# With less, the servers give up the index for a long list of keys.
+_ROOM_FOR_KEYS = "range_optimizer_max_mem_size = 134217728"
+_MARIADB_ROOM_FOR_KEYS = "optimizer_max_sel_arg_weight = 500000"
 
 
 class MySqlSnapshot(MySqlSession, Snapshot):
@@ -47,9 +51,9 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         seconds = self.timeout.total_seconds()
         limit = (
             f"max_statement_time = {seconds:f}, {_NO_SUBQUERY_CACHE}, "
-            f"max_error_count = {MAX_WARNINGS}, sql_notes = 0"
+            f"max_error_count = {MAX_WARNINGS}, sql_notes = 0, {_MARIADB_ROOM_FOR_KEYS}"
             if self.is_mariadb
-            else f"max_execution_time = {math.ceil(seconds * 1000)}"
+            else f"max_execution_time = {math.ceil(seconds * 1000)}, {_ROOM_FOR_KEYS}"
         )
         self.run(
             f"SET {limit}, lock_wait_timeout = {math.ceil(seconds)}, sql_auto_is_null = 0, "
@@ -106,6 +110,12 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         finally:
             if not self.connection.invalidated:
                 self.run("SET sql_select_limit = 18446744073709551615")
+
+    def incarnation(self, table: Table) -> str:
+        query = """
+            SELECT create_time FROM information_schema.tables
+            WHERE table_schema = :schema AND table_name = :name"""
+        return str(self.ask(query, schema=table.schema or self.database, name=table.name)[0][0])
 
     def replicated(self) -> dict[str, int]:
         variable = "gtid_current_pos" if self.is_mariadb else "gtid_executed"

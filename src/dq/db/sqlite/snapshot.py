@@ -17,6 +17,7 @@ from dq.db.spelling import Speller
 from dq.db.sqlite.column import decimal
 from dq.db.sqlite.session import SqliteSession, file_of, sqlite_engine
 from dq.db.sqlite.spelling import SqliteSpeller
+from dq.db.table import Table
 from dq.model.scales import Scale, moment_text
 
 
@@ -48,6 +49,9 @@ class SqliteSnapshot(SqliteSession, Snapshot):
 
     def local(self, moment: dt.datetime) -> str:
         return moment_text(moment.astimezone(dt.UTC).replace(tzinfo=None))
+
+    def incarnation(self, table: Table) -> str:
+        return str(self.ask("PRAGMA schema_version")[0][0])
 
     def by_chance(self, share: float) -> Sql:
         return func.random() < (2 * share - 1) * 2.0**63

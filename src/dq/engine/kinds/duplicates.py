@@ -32,7 +32,13 @@ def _check_case(arguments: Arguments) -> None:
         raise DqError("ignore_case: write true or false")
 
 
-_unique = partial(kind, reach=Reach.SAME_VALUE, beyond_gx=("ignore_case",), check=_check_case)
+_unique = partial(
+    kind,
+    reach=Reach.SAME_VALUE,
+    on_changes=lambda scope, _: hold_the_primary_key(scope),
+    beyond_gx=("ignore_case",),
+    check=_check_case,
+)
 
 
 @_unique(

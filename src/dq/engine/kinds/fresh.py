@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 import sqlalchemy as sa
 from pydantic import Field
 
-from dq.db.column import Sql
+from dq.db.column import Column, Sql
 from dq.engine.kinds.aggregates import NO_VALUES
 from dq.engine.kinds.arguments import (
     Arguments,
@@ -52,6 +52,11 @@ def _check_age(arguments: Arguments) -> None:
         raise DqError(f"unknown time_zone {zone!r}{did_you_mean(zone, zones)}")
 
 
+def _sees_the_newest(scope: Scope, changed_at: Column) -> bool:
+    is_filtered = scope.where or scope.batch.where or scope.arguments["time_zone"]
+    return scope.column.name == changed_at.name and not is_filtered
+
+
 @kind(
     "expect_column_to_be_fresh",
     "The newest {column}[time_zone?, read in {time_zone},] must be no older than {max_age}",
@@ -60,6 +65,7 @@ def _check_age(arguments: Arguments) -> None:
     check=_check_age,
     portable=True,
     takes_by=True,
+    on_changes=_sees_the_newest,
 )
 def fresh(scope: Scope) -> Measuring:
     column, max_age, present = scope.column, duration(scope.arguments["max_age"]), now()

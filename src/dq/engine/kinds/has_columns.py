@@ -5,7 +5,7 @@ from pydantic import Field
 from dq.db.capacity import narrowing, written_type
 from dq.db.schema import Declared
 from dq.engine.kinds.arguments import Arguments
-from dq.engine.kinds.registry import Reach, kind
+from dq.engine.kinds.registry import Reach, always, kind
 from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.errors import DqError
 from dq.project.suites.syntax import Options, ShortName
@@ -29,6 +29,7 @@ def _check_types(arguments: Arguments) -> None:
     short=ShortName("has_columns", _HasColumns, "No column was dropped, and no type narrowed."),
     check=_check_types,
     reach=Reach.ROW,
+    on_changes=always,
     portable=True,
     reads_values=False,
 )

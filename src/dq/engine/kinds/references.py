@@ -65,6 +65,8 @@ _kind = partial(
     sql=("to_where",),
     check=_check_parent,
     portable=True,
+    # A parent may have gone.
+    on_changes=None,
 )
 
 

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any, TypeVar
 
+from dq.db.column import Column
 from dq.engine.kinds import stock
 from dq.engine.kinds.arguments import Arguments, check_allowance, check_bounds
 from dq.engine.scope import Rule, Scope
@@ -31,6 +32,8 @@ class Kind(Syntax):
     check: Callable[[Arguments], None] | None = None
     """Refuses arguments that GX lets through, and that would make the check meaningless."""
     reach: Reach = Reach.TABLE
+    on_changes: Callable[[Scope, Column], bool] | None = None
+    """Whether the rows that changed, by this column, and the bad ones give the table's verdict."""
     portable: bool = False
     """The rule runs on any database: it needs little of one, or GX has no SQL for it."""
     reads_values: bool = True
@@ -49,6 +52,10 @@ class Kind(Syntax):
             self.check(arguments)
 
 
+def always(scope: Scope, changed_at: Column) -> bool:
+    return True
+
+
 KINDS: dict[str, Kind] = {}
 R = TypeVar("R", bound=Rule)
 
@@ -65,7 +72,7 @@ def kind(name: str, sentence: str, lone: str = "column", **more: Any) -> Callabl
 
 bounded = partial(kind, lone=BOUNDS, check=check_bounds)
 aggregate = partial(bounded, takes_by=True)
-row_kind = partial(kind, reach=Reach.ROW)
+row_kind = partial(kind, reach=Reach.ROW, on_changes=always)
 
 
 def rule_for(scope: Scope) -> Rule:

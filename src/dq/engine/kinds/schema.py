@@ -3,11 +3,11 @@
 from functools import partial
 
 from dq.engine.kinds.aggregates import judge_figure
-from dq.engine.kinds.registry import Reach, bounded, kind
+from dq.engine.kinds.registry import Reach, always, bounded, kind
 from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.errors import DqError
 
-_kind = partial(kind, portable=True, reads_values=False)
+_kind = partial(kind, portable=True, reads_values=False, on_changes=always)
 
 
 @bounded(
@@ -15,6 +15,7 @@ _kind = partial(kind, portable=True, reads_values=False)
     "The number of columns must be {bounds}",
     portable=True,
     reach=Reach.ROW,
+    on_changes=always,
 )
 @_kind("expect_table_column_count_to_equal", "The number of columns must be {value}", "value")
 def column_count(scope: Scope) -> Measuring:

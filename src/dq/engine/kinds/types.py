@@ -6,7 +6,7 @@ from functools import partial
 from sqlalchemy.dialects import mysql, postgresql, sqlite
 
 from dq.engine.kinds.arguments import Arguments
-from dq.engine.kinds.registry import kind
+from dq.engine.kinds.registry import always, kind
 from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.errors import DqError, did_you_mean
 
@@ -48,7 +48,7 @@ _KNOWN = {
     for name in dialect.base.ischema_names
 } | {*_SYNONYMS, *_STANDS_FOR, *_OTHER_NAMES.split()}
 
-_kind = partial(kind, portable=True, reads_values=False)
+_kind = partial(kind, portable=True, reads_values=False, on_changes=always)
 
 
 def _check_types(arguments: Arguments) -> None:

@@ -24,14 +24,14 @@ from dq.engine.kinds.common import (
     row_verdict,
     with_bounds,
 )
-from dq.engine.kinds.registry import Reach, bounded, row_kind
+from dq.engine.kinds.registry import Reach, always, bounded, row_kind
 from dq.engine.scope import Measuring, Rule, Scope, is_not_true
 from dq.model.errors import DqError
 from dq.model.patterns import NOT_BLANK, check_pattern, from_like
 from dq.model.scales import Scale, in_full, is_off_calendar
 from dq.project.suites.syntax import ShortName
 
-_bounded = partial(bounded, reach=Reach.ROW)
+_bounded = partial(bounded, reach=Reach.ROW, on_changes=always)
 
 
 class _Between(EachValue, Bounds):

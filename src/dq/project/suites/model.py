@@ -1,3 +1,4 @@
+import datetime as dt
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -6,11 +7,12 @@ from typing import Any, Self
 from dq.model.errors import DqError, FileError, did_you_mean
 from dq.model.exact_json import to_json
 from dq.model.names import SuiteId, named_columns
-from dq.model.results import Snooze
+from dq.model.results import Snooze, TableResult
 from dq.model.rows import Memory
 from dq.model.sensitive import Sensitive
 from dq.project.rules import Rule, is_among
 from dq.project.suites.file_options import FileOptions
+from dq.project.suites.syntax import Incremental
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +29,7 @@ class Check:
     where: str | None = None
     by: tuple[str, ...] = ()
     allow_empty: bool = False
+    every: dt.timedelta | None = None
     line: int | None = None
     rule: Rule | None = None
     """Where it is written, if not in its suite."""
@@ -85,7 +88,13 @@ class Suite:
     """What all of the source's suites mark. It is filled in when the suite is run."""
     memories: Mapping[str, Memory] = field(default_factory=dict)
     """Each check's known and accepted rows, by its id. They too are filled in then."""
+    last: TableResult | None = None
+    """The result that it may build on. That too."""
     file: FileOptions = field(default_factory=FileOptions)
+    incremental: Incremental | None = None
+
+    def memory_of(self, check: Check) -> Memory:
+        return self.memories.get(check.id, Memory())
 
     def is_dated(self, check: Check) -> bool:
         """Whether the run's date picks the rows that it checks."""

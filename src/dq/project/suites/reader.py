@@ -15,7 +15,7 @@ from dq.project.suites.file_options import FileOptions
 from dq.project.suites.gx_json import restated
 from dq.project.suites.model import NO_CHECKS, Check, Suite
 from dq.project.suites.placeholders import filled
-from dq.project.suites.syntax import Options, Strict, Syntax, as_list
+from dq.project.suites.syntax import Incremental, Options, Strict, Syntax, as_list
 from dq.project.yaml_file import Place, YamlFile, read_yaml
 
 # GX takes these, but they would have no effect here.
@@ -33,6 +33,10 @@ _TAKES_NO_BY = (
 )
 
 
+def _column_alone(written: object) -> object:
+    return {"column": written} if isinstance(written, str) else written
+
+
 class SuiteKeys(Strict):
     """What a table's data should look like."""
 
@@ -44,6 +48,10 @@ class SuiteKeys(Strict):
     sensitive: Annotated[list[str], BeforeValidator(as_list)] = Field(
         [], description="Columns whose values are never shown or stored."
     )
+    incremental: Annotated[
+        Incremental | None,
+        BeforeValidator(_column_alone, json_schema_input_type=Incremental | str),
+    ] = None
     file: dict[str, Any] = Field({}, description="How to read the table's file.")
     columns: dict[str, Annotated[list[Any], BeforeValidator(as_list)]] | None = None
     checks: Annotated[list[Any], BeforeValidator(as_list)] = Field([])
@@ -102,6 +110,7 @@ def read_suite(
         allow_empty=keys.allow_empty,
         sensitive=tuple(keys.sensitive),
         file=options,
+        incremental=keys.incremental,
     )
 
 
@@ -196,6 +205,7 @@ class _Reader:
             owner=options.owner,
             snooze=Snooze(options.snooze.until, options.snooze.reason) if options.snooze else None,
             where=options.where,
+            every=options.every,
             by=tuple(options.by),
             allow_empty=options.allow_empty,
             line=self.file.line(place),

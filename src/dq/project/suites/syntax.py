@@ -4,7 +4,9 @@ import datetime as dt
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+
+from dq.model.durations import duration
 
 BOUNDS = "[min_value, max_value]"
 
@@ -27,6 +29,17 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
+Duration = Annotated[dt.timedelta, BeforeValidator(duration), WithJsonSchema({"type": "string"})]
+
+
+class Incremental(Strict):
+    """Checks on rows read only the rows that changed, and those that were bad."""
+
+    column: str = Field(description="The time at which a row was last written.")
+    full_every: Duration = Field(dt.timedelta(days=1), description="How often to read every row.")
+    overlap: Duration = Field(dt.timedelta(hours=1), description="How late a commit may be.")
+
+
 class SnoozeKeys(Strict):
     until: Annotated[dt.date, BeforeValidator(_day)] = Field(description="Its last day, in UTC.")
     reason: str = Field(pattern=r"\S", description="Why, such as a ticket's number.")
@@ -47,6 +60,7 @@ class Options(Strict):
     allow_empty: bool = Field(False, description="Having no row or value to judge is fine.")
     owner: str | None = Field(None, description="Who answers for it, if not the table's owner.")
     snooze: SnoozeKeys | None = Field(None, description="For now it only warns, with no alert.")
+    every: Duration | None = Field(None, description="Run it only this often, such as 1d.")
 
     def chosen_kind(self) -> str | None:
         """Where kinds share a short name, GX's name for the one that the arguments ask for."""

@@ -1,0 +1,311 @@
+import datetime as dt
+import json
+import random
+from xml.etree import ElementTree
+
+import pytest
+
+from dq.engine import increments
+from dq.history import History
+from dq.model import results
+from dq.model.results import Run, Status, now
+from dq.model.wording import finding, tally
+from dq.project.folder import Project
+from dq.report.junit import junit
+from dq.run import check_table
+from tests.support.checking import DAY
+
+START = dt.datetime(2026, 1, 1)
+COLUMNS = "id INT PRIMARY KEY, c INT, updated_at DATETIME NULL"
+SUITE = "incremental: updated_at\ncolumns: {c: [between: {min_value: 0}]}"
+
+
+def at(hours):
+    return str(START + dt.timedelta(hours=hours))
+
+
+def run(db, suite=None, full=False, record=True, day=DAY):
+    if suite:
+        db.suite(suite)
+    project = Project.read(db.root)
+    result = check_table(
+        db.settings, project.sources["db"], project.suites[0], Run.by_hand(day, full)
+    )
+    if not record:
+        return result
+    with History.open(db.settings) as history:
+        return history.record([result])[0]
+
+
+def fill(db, rows=30):
+    db.table(COLUMNS, [(n, 1, at(n)) for n in range(rows)])
+    db.sql("CREATE INDEX by_time ON t (updated_at)")
+
+
+@pytest.fixture
+def filled(sqlite):
+    fill(sqlite)
+    return sqlite
+
+
+def later(monkeypatch, **time):
+    for module in (increments, results):
+        monkeypatch.setattr(module, "now", lambda: now() + dt.timedelta(**time))
+
+
+KEYS = {
+    "id INT": lambda n: (n - 20,),
+    "id VARCHAR(20), day DATE": lambda n: (f"é'%:\\{n % 9}", f"2026-01-{n // 9 + 1:02}"),
+    "id VARBINARY(9)": lambda n: (bytes([n, 255]) if n % 2 else f"k{n}".encode(),),
+}
+EVERY_KIND = """
+    incremental: updated_at
+    columns:
+      c:
+        - not_null
+        - between: {min_value: 0, max_bad_rows: 3}
+        - in_set: {value_set: [1], where: d = 'x'}
+      d: [matches: '^x', expect_column_values_to_be_json_parseable]
+    checks:
+      - holds: c > 0 OR LOWER(d) = 'x'
+      - expect_column_values_to_be_null: c
+"""
+
+
+@pytest.mark.parametrize("key", KEYS)
+def test_incremental_runs_count_as_full_ones_do(any_db, key):
+    db, chance = any_db, random.Random(f"{any_db.kind} {key}")
+    names = [column.split()[0] for column in key.split(", ")]
+    types = key.replace("VARBINARY(9)", "BYTEA") if db.kind == "postgres" else key
+    db.table(
+        f"{types}, c INT, d TEXT, updated_at TIMESTAMP NULL, PRIMARY KEY ({','.join(names)})", []
+    )
+    place = "?" if db.kind == "sqlite" else "%s"
+    same_key = " AND ".join(f"{name} = {place}" for name in names)
+
+    def write(n, time):
+        db.sql(f"DELETE FROM t WHERE {same_key}", KEYS[key](n))
+        if chance.random() < 0.8:
+            values = chance.choice([1, 1, 1, 1, -1, None]), chance.choice(["x", "x", "1", None])
+            db.insert("t", [(*KEYS[key](n), *values, time)])
+
+    for n in range(60):
+        write(n, at(n))
+    assert not any(check.is_incremental for check in run(db, EVERY_KIND).checks)
+    for step in range(1, 4):
+        for n in chance.sample(range(80), 8):
+            late, on_time = at(59 + 10 * step - 10.5), at(59 + 10 * step)
+            write(n, chance.choice([on_time, on_time, late, None, "2037-01-01 00:00:00"]))
+        # Not every run is recorded.
+        part = run(db, record=step != 2)
+        whole = run(db, full=True, record=False)
+        assert all(check.is_incremental for check in part.checks)
+        assert [(c.status, c.unexpected_count, c.note, c.query) for c in part.checks] == [
+            (c.status, c.unexpected_count, c.note, c.query) for c in whole.checks
+        ]
+
+
+def test_the_server_reads_only_the_changes_and_the_bad_rows(server):
+    fill(server, 5000)
+    server.sql("UPDATE t SET c = -1 WHERE id % 500 = 0")
+    server.sql("ANALYZE TABLE t")
+    suite = """
+        incremental: updated_at
+        columns: {id: [unique], c: [between: {min_value: 0}], updated_at: [fresh: 9000d]}
+    """
+
+    def rows_read():
+        counters = server.sql("SHOW GLOBAL STATUS LIKE 'Handler\\_read\\_%next'")
+        return sum(int(count) for _, count in counters)
+
+    run(server, suite)
+    server.sql(f"UPDATE t SET c = -c, updated_at = '{at(6000)}' WHERE id < 3")
+    before = rows_read()
+    result = run(server)
+    assert rows_read() - before < 4000
+    check = result.checks[1]
+    assert (check.unexpected_count, check.new_count, check.fixed_count) == (11, 2, 1)
+    assert (result.row_count, check.checked_count) == (None, None)
+    assert result.notes == ["3 checks read only the 14 rows that changed or were bad"]
+
+
+def hide_a_bad_row(db):
+    db.sql("UPDATE t SET c = -1 WHERE id = 0")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda db: db.suite(SUITE.replace("0", "1")),
+        lambda db: db.suite(SUITE + "\nwhere: id < 99"),
+        lambda db: db.suite(SUITE.replace("0", "'{{ vars.low }}'")) and db.source(vars={"low": 1}),
+        lambda db: db.sql("ALTER TABLE t ADD d INT"),
+    ],
+)
+def test_a_change_to_the_check_or_the_table_is_judged_on_every_row(filled, change):
+    run(filled, SUITE)
+    hide_a_bad_row(filled)
+    change(filled)
+    result = run(filled)
+    assert result.status is Status.FAIL
+    assert "the check or the table has changed" in result.notes[0]
+
+
+def test_a_table_that_takes_anothers_name_is_judged_on_every_row(any_db):
+    any_db.table(COLUMNS, [(0, -1, at(0)), (1, 1, at(9))], "next")
+    # The servers tell a table's age to the second. MariaDB counts it from its last renaming.
+    if any_db.kind == "mysql":
+        any_db.sql("DO SLEEP(1.1)")
+    fill(any_db)
+    run(any_db, SUITE)
+    if any_db.kind == "mariadb":
+        any_db.sql("DO SLEEP(1.1)")
+    any_db.sql("ALTER TABLE t RENAME TO old")
+    any_db.sql("ALTER TABLE next RENAME TO t")
+    assert run(any_db).status is Status.FAIL
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "between: {column: c, min_value: 0, mostly: 0.99}",
+        "unique: c",
+        "references: {column: c, to: t.id}",
+        "sql: SELECT * FROM {batch} WHERE c < 0",
+        "expect_column_min_to_be_between: {column: c, min_value: 0}",
+        "holds: updated_at < CURRENT_TIMESTAMP",
+        "holds: updated_at < date('now')",
+        "holds: c IN (SELECT id FROM t)",
+        "not_null: {column: c, where: random() <> c}",
+    ],
+)
+def test_a_check_that_changes_cannot_settle_reads_every_row(filled, check):
+    run(filled, f"incremental: updated_at\nchecks:\n- not_null: id\n- {check}")
+    result = run(filled)
+    assert [check.is_incremental for check in result.checks] == [True, False]
+    assert (result.row_count, result.checks[1].error) == (30, None)
+    assert result.checks[1].title in result.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("columns", "marks"), [(COLUMNS, "id"), (COLUMNS.replace(" PRIMARY KEY", ""), "")]
+)
+def test_bad_rows_that_cannot_be_looked_up_are_not_forgotten(sqlite, columns, marks):
+    sqlite.table(columns, [(0, -1, at(0)), (1, 1, at(9))])
+    run(sqlite, f"{SUITE}\nsensitive: [{marks}]")
+    result = run(sqlite)
+    assert result.status is Status.FAIL
+    assert "cannot be looked up" in result.notes[0]
+
+
+def test_past_the_limit_on_bad_rows_each_run_is_full(filled, monkeypatch):
+    monkeypatch.setattr(increments, "MAX_REMEMBERED", 5)
+    filled.sql("UPDATE t SET c = -1 WHERE id < 6")
+    run(filled, SUITE)
+    (check,) = run(filled).checks
+    assert (check.is_incremental, check.unexpected_count) == (False, 6)
+
+
+def test_a_run_that_could_not_check_moves_no_mark(filled):
+    run(filled, SUITE)
+    filled.sql(f"INSERT INTO t VALUES (50, -1, '{at(50)}'), (90, 1, '{at(90)}')")
+    filled.path.rename(filled.root / "away")
+    assert run(filled).error
+    (filled.root / "away").rename(filled.path)
+    (check,) = run(filled).checks
+    assert (check.is_incremental, check.unexpected_count) == (True, 1)
+
+
+def test_a_zero_date_hides_nothing(server):
+    fill(server)
+    run(server, SUITE)
+    server.sql("SET sql_mode = ''")
+    server.sql("UPDATE t SET c = -1, updated_at = '0000-00-00' WHERE id = 0")
+    assert run(server).checks[0].unexpected_count == 1
+
+
+@pytest.mark.parametrize("asked", [True, False])
+def test_a_full_run_tells_of_rows_that_the_column_hid(filled, monkeypatch, asked):
+    run(filled, SUITE)
+    hide_a_bad_row(filled)
+    filled.sql(f"UPDATE t SET c = -1, updated_at = '{at(50)}' WHERE id = 1")
+    assert run(filled).checks[0].unexpected_count == 1
+    if not asked:
+        later(monkeypatch, hours=23.9)
+    (check,) = run(filled, full=asked).checks
+    assert check.unexpected_count == 2
+    assert "missed 1 bad row, so updated_at cannot be trusted" in check.note
+    (check,) = run(filled).checks
+    assert (check.is_incremental, check.unexpected_count, check.note) == (True, 2, None)
+
+
+def test_an_emptied_table_fails_and_a_quiet_where_does_not_warn(filled):
+    run(filled, SUITE.replace("0}", "0, where: id = 0}"))
+    assert run(filled).status is Status.PASS
+    filled.sql("DELETE FROM t WHERE id = 0")
+    assert run(filled).status is Status.WARN
+    filled.sql("DELETE FROM t")
+    assert run(filled).status is Status.FAIL
+
+
+def test_a_column_with_no_index_is_named_and_a_number_is_refused(server):
+    server.table(COLUMNS, [(1, 1, at(1))])
+    assert "no index on updated_at" in run(server, SUITE).notes[-1]
+    assert "incremental: it needs the time" in run(server, SUITE.replace("updated_at", "id")).error
+
+
+def test_a_sensitive_times_newest_value_is_not_kept(filled):
+    assert run(filled, SUITE + "\nsensitive: updated_at").checks[0].watermark is None
+
+
+COSTLY = "checks: [sql: {query: 'SELECT * FROM {batch} WHERE c < 0', every: 1d}]"
+
+
+def test_a_costly_check_shows_its_last_result_with_its_age(filled, monkeypatch):
+    first = run(filled, COSTLY)
+    hide_a_bad_row(filled)
+    run(filled)
+    later(monkeypatch, hours=3)
+    result = run(filled)
+    (check,) = result.checks
+    assert (check.status, check.carried.at) == (Status.PASS, first.checked_at)
+    assert finding(check).startswith("not run this time; 3 hours earlier, at ")
+    assert tally(result) == "1 passed earlier"
+    assert ElementTree.fromstring(junit([result], [])).find(".//skipped") is not None
+    assert run(filled, full=True, record=False).status is Status.FAIL
+    later(monkeypatch, days=1)
+    assert run(filled).status is Status.FAIL
+
+
+def test_a_costly_checks_failure_stands_until_its_rows_are_accepted(filled):
+    hide_a_bad_row(filled)
+    run(filled, COSTLY)
+    result = run(filled)
+    assert (result.status, bool(result.checks[0].carried)) == (Status.FAIL, True)
+    assert filled.dq("accept", "db.t", "--reason", "known").returncode == 0
+    assert run(filled).status is Status.PASS
+
+
+def test_an_error_or_another_days_result_never_stands(filled):
+    run(filled, COSTLY.replace("c < 0", "nope"))
+    assert not run(filled).checks[0].carried
+    run(filled, COSTLY + "\nwhere: updated_at < '{{ ds }}'")
+    assert not run(filled, day=DAY + dt.timedelta(1)).checks[0].carried
+
+
+def test_a_comparison_runs_only_so_often_and_outlives_a_load(filled):
+    filled.sql("CREATE TABLE u AS SELECT * FROM t WHERE id > 0")
+    run(filled, "checks: [same_as: {to: db.u, lag: 0, every: 1d}]")
+    (check,) = run(filled).checks
+    assert (bool(check.carried), check.missing_count) == (True, 1)
+    filled.write("more.csv", "id,c\n77,1\n")
+    assert filled.dq("load", "more.csv", "db.t", "--mode", "upsert").returncode == 0
+    (table, *_) = json.loads(filled.dq("history", "--format", "json").stdout)["tables"]
+    assert (table["status"], table["checks"][-1]["missing_count"]) == ("fail", 1)
+
+
+def test_the_run_after_a_load_is_full(filled):
+    run(filled, SUITE.replace("0}", "0, severity: warning}"))
+    filled.write("more.csv", f"id,c,updated_at\n77,-1,{at(0)}\n")
+    assert filled.dq("load", "more.csv", "db.t", "--mode", "upsert").returncode == 0
+    assert run(filled).checks[0].unexpected_count == 1
