@@ -7,7 +7,18 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import airflow_side, checks, diff, harm, load, publishing, steady, verdicts, why
+from bench import (
+    airflow_side,
+    checks,
+    diff,
+    harm,
+    incremental,
+    load,
+    publishing,
+    steady,
+    verdicts,
+    why,
+)
 from tests.support import servers
 
 BENCHMARKS = {
@@ -15,6 +26,7 @@ BENCHMARKS = {
     "checks": checks.beside_gx_and_sql,
     "hard": checks.hard_tables,
     "scale": checks.ten_million_rows,
+    "incremental": incremental.beside_a_full_run,
     "harm": harm.to_the_application,
     "publishing": publishing.after_many_results,
     "load": load.beside_sql,

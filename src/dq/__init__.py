@@ -18,12 +18,14 @@ def check(
     suite: "ExpectationSuite | None" = None,
     date: dt.date | None = None,
     record: bool = False,
+    full: bool = False,
 ) -> RunResult:
     """Checks each `SOURCE` or `SOURCE.TABLE`, or else the whole project, as `dq check` does.
 
     A target may be a pattern, such as `shop.sales_*`.
     `suite` is checked in place of one table's suite file. `date` is what `{{ ds }}` stands for.
     `record` keeps the results in the history, and updates the report.
+    `full` reads every row and runs every check, whatever `incremental` and `every` say.
 
     Bad data and a dead database are results. A wrong argument raises `DqError`.
     """
@@ -41,7 +43,7 @@ def check(
     settings = Settings.from_env()
     with publishing_faults(settings, record):
         project = open_project(settings)
-    run = Run.by_hand(date.date() if isinstance(date, dt.datetime) else date)
+    run = Run.by_hand(date.date() if isinstance(date, dt.datetime) else date, is_full=full)
     return check_tables(
         settings,
         project.select(targets)

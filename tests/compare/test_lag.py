@@ -7,6 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from dq.compare import comparison
+from dq.db.replication import Replication
 from dq.model.results import Status
 from tests.support import servers
 from tests.support.checking import ServerDatabase, Workspace, connect
@@ -152,3 +153,10 @@ def test_a_replica_that_has_stopped_fails_and_is_named(replicated, monkeypatch):
     check = pair.diff(lag="0.2s")
     assert counts(check) == (0, 1, 0)
     assert "replication had not brought copy up to date" in check.note
+
+
+def test_a_server_is_behind_only_in_what_it_follows():
+    primary = Replication({"0-1": 9})
+    assert Replication({"0-1": 5}, {"0-1": 5}).is_behind(primary)
+    assert not Replication({"0-1": 9}, {"0-1": 9}).is_behind(primary)
+    assert not Replication({"0-1": 5}).is_behind(primary)

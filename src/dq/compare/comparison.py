@@ -67,7 +67,7 @@ class Comparison:
 
     def _read_first(self, sides: Sides) -> None:
         self._started = time.monotonic()
-        self._replicated = [side.db.replicated() for side in sides]
+        self._replication = [side.db.replication() for side in sides]
         self.tables = [side.table for side in sides]
         self.origins = [derived_columns(side.db, side.table) for side in sides]
         self.sensitive = [
@@ -111,11 +111,11 @@ class Comparison:
 
     def _read_again(self, sides: Sides, suspects: Suspects) -> bool:
         """It does not, while a replica is known to lack what the first read saw."""
-        now = [side.db.replicated() for side in sides]
-        self._is_live |= now != self._replicated
+        now = [side.db.replication() for side in sides]
+        self._is_live |= now != self._replication
         self._behind = None
-        for side, own, other in zip(sides, now, self._replicated[::-1], strict=True):
-            if any(own[origin] < other[origin] for origin in own.keys() & other.keys()):
+        for side, own, other in zip(sides, now, self._replication[::-1], strict=True):
+            if own.is_behind(other):
                 self._behind = side.place.source.name
         if self._behind and time.monotonic() < self._last_due:
             return False

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from dq.db.column import Column, Match, Sql
 from dq.db.errors import QueryTimeout
+from dq.db.replication import Replication
 from dq.db.session import Session
 from dq.db.spelling import Speller
 from dq.db.table import Table
@@ -105,9 +106,8 @@ class Snapshot(Session):
         """It changes when the table is made anew, or another takes its name."""
         return ""
 
-    def replicated(self) -> dict[str, int]:
-        """By where they were first written, how many transactions the server has applied."""
-        return {}
+    def replication(self) -> Replication:
+        return Replication()
 
     def view_names(self) -> list[str]:
         with self._translating_errors():

@@ -20,6 +20,7 @@ from dq.db.mysql.pasting import self_contained
 from dq.db.mysql.session import MySqlSession
 from dq.db.mysql.spelling import MySqlSpeller
 from dq.db.mysql.sql import SERVER_ZONE, convert, digest, double, exact_decimal
+from dq.db.replication import Replication
 from dq.db.schema import Family
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
@@ -117,14 +118,16 @@ class MySqlSnapshot(MySqlSession, Snapshot):
             WHERE table_schema = :schema AND table_name = :name"""
         return str(self.ask(query, schema=table.schema or self.database, name=table.name)[0][0])
 
-    def replicated(self) -> dict[str, int]:
-        variable = "gtid_current_pos" if self.is_mariadb else "gtid_executed"
+    def replication(self) -> Replication:
+        # A MariaDB is known only by a number, which unrelated servers often share.
+        names = ("current_pos", "slave_pos") if self.is_mariadb else ("executed", "executed")
+        # As 0-1-57 on MariaDB, and as uuid:1-57 on MySQL.
+        pattern = r"(\d+-\d+)-(\d+)" if self.is_mariadb else r"([\w-]{36})[^,]*?(\d+)(?:,|$)"
         with suppress(QueryError):
-            ((gtids,),) = self.ask(f"SELECT @@GLOBAL.{variable}")
-            # As 0-1-57 on MariaDB, and as uuid:1-57 on MySQL.
-            pattern = r"(\d+-\d+)-(\d+)" if self.is_mariadb else r"([\w-]{36})[^,]*?(\d+)(?:,|$)"
-            return {origin: int(count) for origin, count in re.findall(pattern, gtids or "")}
-        return {}
+            (both,) = self.ask("SELECT @@GLOBAL.gtid_{}, @@GLOBAL.gtid_{}".format(*names))
+            found = (re.findall(pattern, gtids or "") for gtids in both)
+            return Replication(*({origin: int(n) for origin, n in each} for each in found))
+        return Replication()
 
     def stored_functions(self) -> set[str]:
         query = """
