@@ -28,7 +28,7 @@ BENCHMARKS = {
     "scale": checks.ten_million_rows,
     "incremental": incremental.beside_a_full_run,
     "harm": harm.to_the_application,
-    "publishing": publishing.after_many_results,
+    "publishing": publishing.as_all_grows,
     "load": load.beside_sql,
     "diff": diff.of_copies,
     "steady": steady.on_seeded_series,

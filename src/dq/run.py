@@ -219,8 +219,13 @@ def publishing_faults(settings: Settings, record: bool = True) -> Iterator[None]
         raise
 
 
-def publish(settings: Settings, *results: TableResult) -> list[TableResult]:
-    """Records the results and brings the sites up to date. Returns the results as recorded."""
+def publish(
+    settings: Settings, *results: TableResult, more_to_come: bool = False
+) -> list[TableResult]:
+    """Records the results and brings the sites up to date. Returns the results as recorded.
+
+    With `more_to_come`, the front page may be left to a later call, which must follow.
+    """
     from dq.history import History
     from dq.history.erasing import erase
     from dq.report.publishing import update_sites
@@ -239,7 +244,7 @@ def publish(settings: Settings, *results: TableResult) -> list[TableResult]:
             erase(history, source, marked.with_stored(stored), are_all=bool(checked))
         with history.locked():
             try:
-                update_sites(settings, history, project)
+                update_sites(settings, history, project, more_to_come)
             finally:
                 LocalSite(settings.site_dir).clear_copies(certain, in_use=settings.uses_local_site)
     return recorded

@@ -1,4 +1,9 @@
+import re
+from dataclasses import replace
+
+from dq.report import addresses, pages
 from dq.run import publish
+from tests.support.made_up import result
 
 HOSTILE = "<img src=x onerror=alert(1)><script>alert(1)</script>$x{{7*7}}"
 
@@ -17,15 +22,15 @@ def test_users_text_stays_text_on_every_page_and_fits_a_phone(sqlite, page):
     asked = []
     page.on("request", lambda request: asked.append(request.url))
 
-    pages = sorted(sqlite.settings.site_dir.rglob("*.html"))
-    for path in pages:
-        page.goto(path.as_uri())
+    paths = sorted(sqlite.settings.site_dir.rglob("*.html"))
+    for path in paths:
+        page.goto(path.as_uri() + "#run-1")
         assert page.locator("script, img, [onerror]").count() == 0
-        assert path.name.startswith("runs-") or HOSTILE in page.inner_text("main")
+        assert HOSTILE in page.inner_text("main")
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, path
 
-    assert len(pages) == 5
-    assert asked == [path.as_uri() for path in pages]
+    assert len(paths) == 4
+    assert asked == [path.as_uri() for path in paths]
 
 
 def test_a_failure_can_be_followed_from_the_front_page_to_its_rows(sqlite, page):
@@ -43,3 +48,32 @@ def test_a_failure_can_be_followed_from_the_front_page_to_its_rows(sqlite, page)
     heights = [mark.bounding_box()["y"] for mark in failure.locator(".mark").all()]
     assert heights[0] > heights[1] > heights[2]
     assert sqlite.sql(failure.locator("pre").inner_text()) == [(2, None), (3, None)]
+
+
+def test_an_address_shows_its_own_result_of_those_that_share_a_page(sqlite, page):
+    def shown(address):
+        page.goto(f"{site.as_uri()}/{address}")
+        page.wait_for_url("**/runs-1.html*")
+        return " ".join(page.inner_text("main").split())
+
+    def counting(day, status, rows):
+        made = result(day, status)
+        return replace(made, checks=[replace(made.checks[0], checked_count=rows)])
+
+    first, second = counting(396, "pass", 111), counting(397, "pass", 222)
+    failed = counting(398, "fail", 333)
+    carried = replace(result(399), checks=[second.carry(second.checks[0])])
+    publish(sqlite.settings, first, second, failed, carried)
+    site, suite = sqlite.settings.site_dir, first.id
+    (site / "old.html").write_text(pages.forward("old.html", addresses.result(suite, 1)))
+
+    assert "bad row" not in shown(addresses.runs(suite, 0))
+    texts = [shown(addresses.result(suite, number)) for number in range(4)]
+    for text, rows in zip(texts, ("111", "222", "333", "222"), strict=True):
+        assert re.findall(r"bad rows? of (\d+)", text) == [rows]
+    assert ["Failed" in text for text in texts] == [False, False, True, False]
+    assert ["Not run this time" in text for text in texts] == [False, False, False, True]
+    assert shown("old.html") == texts[1]
+    page.goto(f"{site.as_uri()}/{addresses.table(suite)}")
+    assert "1 check passed earlier" in page.inner_text("main")
+    assert page.locator(".folded summary .pass").count() == 0

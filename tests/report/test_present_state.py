@@ -101,8 +101,7 @@ def test_a_cleared_task_keeps_its_failure_and_its_page(project):
     tries = [result(TODAY - 3 + n, status, run_id="a") for n, status in enumerate(statuses)]
     recorded = publish(project.settings, *tries)
     assert [each.attempt for each in recorded] == [0, 0, 1, 1]
-    assert "Failed" in text_of(project, addresses.validation(tries[0]))
-    assert "Passed" in text_of(project, addresses.validation(recorded[-1]))
+    assert re.search("Passed.*Try2.*Failed", text_of(project, addresses.runs(tries[0].id, 0)))
     assert "Every table passed" in text_of(project)
 
 
@@ -110,17 +109,19 @@ def test_each_page_is_found_by_its_address_and_a_runs_link_by_its_last_try(proje
     tries = [result(TODAY - 1, "fail", run_id="a"), result(TODAY, run_id="a"), result(TODAY - 2)]
     failed, cleared, _ = publish(project.settings, *tries)
     with History.open(project.settings) as history:
-        tables = standings(history, Project.read(project.root))
+        (table,) = standings(history, Project.read(project.root))
 
         def page(address):
-            found = pages.at(address, history, tables, None)
+            found = pages.at(address, history, table, None)
             return found and found.partition("<main>")[2].partition("</main>")[0]
 
         site = project.settings.site_dir
         for path in site.glob("*/**/*.html"):
             assert page(str(path.relative_to(site))) in path.read_text()
         last = page(addresses.last_try(failed.id, failed.run))
-        assert last == page(addresses.validation(cleared)) != page(addresses.validation(failed))
+        assert last == page(addresses.one_try(cleared.id, cleared.run, 1))
+        assert "Passed" in last
+        assert "Failed" in page(addresses.one_try(failed.id, failed.run, 0))
         assert page(addresses.one_try(failed.id, failed.run, 2)) is None
 
 

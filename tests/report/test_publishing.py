@@ -1,17 +1,19 @@
 import datetime as dt
 import itertools
+import json
 import multiprocessing
 import posixpath
 import re
 import shutil
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 
 import pytest
 import sqlalchemy as sa
 
 from dq.history import History
 from dq.model.errors import DqError
-from dq.report import addresses
+from dq.report import addresses, pages
 from dq.report.sites import LocalSite, S3Site, configured_sites
 from dq.run import publish
 from tests.support import servers
@@ -27,17 +29,25 @@ def reachable(site):
         content = site.read(address)
         assert content, f"nothing at {address}"
         pages[address] = content.decode()
-        for link in re.findall(r'href="(?!data:|http://airflow\.test/)([^"]*)"', pages[address]):
+        for link in re.findall(r'href="(?!data:|http://airflow\.test/)([^"#]+)', pages[address]):
             waiting.append(posixpath.normpath(posixpath.join(posixpath.dirname(address), link)))
     return pages
 
 
 def shown_runs(site):
-    return {address for address in reachable(site) if address.startswith("validations/")}
+    """The name of each result that can be reached. Fails on a link to one that isn't there."""
+    pages = reachable(site)
+    for address, content in pages.items():
+        for link, anchor in re.findall(r'href="([^"#]+)#(run-\d+)"', content):
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(address), link))
+            assert f'id="{anchor}"' in pages[target]
+    found = re.findall(r"Validation result</dt><dd>([^<]+)", "".join(pages.values()))
+    assert len(found) == len(set(found))
+    return set(found)
 
 
 def pages_of(results):
-    return {addresses.validation(each) for each in results}
+    return {each.run_name for each in results}
 
 
 def stored(settings):
@@ -98,13 +108,14 @@ def test_old_pages_stay_reachable_and_cost_nothing_to_publish(settings, monkeypa
 
         with monkeypatch.context() as patch:
             counting(sa.Connection, "execute")
+            counting(LocalSite, "sizes")
             for kind in (LocalSite, S3Site):
                 counting(kind, "read")
                 counting(kind, "write")
             publish(settings, new)
         return sorted(calls)
 
-    results = [result(day) for day in range(205)]
+    results = [result(day) for day in range(91)]
     publish(settings, *results[:10])
     after_few = cost(results[10])
     publish(settings, *results[11:-2])
@@ -152,3 +163,58 @@ def test_two_histories_never_write_one_site(settings, sqlite):
     publish(settings, result(2))
     for site in configured_sites(settings):
         assert shown_runs(site) == pages_of([result(0), result(2)])
+
+
+def test_a_site_of_the_first_release_keeps_its_addresses_and_loses_what_is_erased(settings):
+    results = [result(day) for day in range(370, 395)]
+    publish(settings, *results)
+    addresses_then = [addresses.one_try(each.id, each.run, 0) for each in results]
+    for site in configured_sites(settings):
+        marker = json.loads(site.read(addresses.MARKER))
+        site.write(addresses.MARKER, json.dumps({k: marker[k] for k in ("history", "revision")}))
+        site.delete(addresses.runs(results[0].id, 24))
+        for address in addresses_then:
+            site.write(address, "a value " * 1000)
+
+    publish(settings)
+    for site in configured_sites(settings):
+        assert shown_runs(site) == pages_of(results)
+        for number, address in enumerate(addresses_then):
+            forward = site.read(address).decode()
+            assert f'url=../../../{addresses.result(results[0].id, number)}"' in forward
+            assert "a value" not in forward
+    publish(settings.model_copy(update={"retention_days": 1}))
+    assert stored(settings) == reachable(configured_sites(settings)[-1]).keys()
+
+
+def test_a_passing_result_takes_less_than_a_block_of_disk(sqlite):
+    def of_15_checks(day):
+        one = result(day)
+        check = replace(one.checks[0], description="long " * 40, checked_count=10**6 + day)
+        return replace(one, checks=[replace(check, id=str(n)) for n in range(15)])
+
+    publish(sqlite.settings, *map(of_15_checks, range(40)))
+    pages = sqlite.settings.site_dir.rglob("runs-*")
+    assert sum(path.stat().st_size + 4096 for path in pages) / 40 < 2800
+
+
+def test_a_run_writes_the_front_page_for_a_failure_and_otherwise_only_so_often(sqlite, monkeypatch):
+    def fronts_written(*results):
+        written.clear()
+        for each in results:
+            publish(sqlite.settings, each, more_to_come=True)
+            assert each.run_name.encode() in site.read(addresses.runs(each.id, 0))
+        return len(written)
+
+    for number in range(100):
+        sqlite.suite("columns: {c: [not_null]}", f"t{number}")
+    site, written, real = LocalSite(sqlite.settings.site_dir), [], pages.front_page
+    monkeypatch.setattr(pages, "front_page", lambda *given: written.append(1) or real(*given))
+    publish(sqlite.settings, result(399, suite="t0"))
+
+    assert fronts_written(*(result(400, suite=f"t{n}") for n in range(12))) == 1
+    assert fronts_written(result(400, "fail", "t12")) == 1
+    assert b"Bad data in 1 of 100 tables" in site.read(addresses.FRONT)
+    assert fronts_written(*(result(400, "fail", f"t{n}") for n in range(13, 23))) == 4
+    publish(sqlite.settings)
+    assert b"Bad data in 11 of 100 tables" in site.read(addresses.FRONT)

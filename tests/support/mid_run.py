@@ -54,6 +54,12 @@ def assert_only_checked_tables_are_green(stack, run_id):
             assert stored[run_id, table] in {"pass", "warn"}
 
 
+def results_in_bucket(stack):
+    s3, keys = stack.s3(), (key for key in stack.pages() if "/runs-" in key)
+    pages = (s3.get_object(Bucket="greatexpectations-s3", Key=key)["Body"].read() for key in keys)
+    return sum(page.count(b'<section class="result"') for page in pages)
+
+
 def assert_pages_are_whole(stack):
     s3 = stack.s3()
     for key in stack.pages():
@@ -84,6 +90,6 @@ def surviving(stack):
     assert_only_checked_tables_are_green(stack, next_run)
     assert results(stack).items() > stored.items()
     assert results(stack)[run_id, "city"] in {"fail", "error"}
-    assert stack.pages() > pages
-    assert sum(key.startswith("validations/") for key in stack.pages()) == len(tries(stack))
+    assert stack.pages() >= pages
+    assert results_in_bucket(stack) == len(tries(stack))
     assert_pages_are_whole(stack)

@@ -119,11 +119,22 @@ class TableOperator(BaseOperator):
         from dq.run import publish
 
         try:
-            return publish(settings, result)[0]
+            return publish(settings, result, more_to_come=self._alert_is_to_come())[0]
         except DqError as error:
             # Another try would check again, and bad data is never given a second chance.
             failure = AirflowFailException if result.status is Status.FAIL else AirflowException
             raise failure(f"The result was not published: {error}\n{summary(result)}") from None
+
+    def _alert_is_to_come(self) -> bool:
+        """That task writes the front page. It does not run again for a task cleared on its own."""
+        from dq.airflow.alerts.operator import AlertOperator
+
+        alerts = [task.task_id for task in self.downstream_list if isinstance(task, AlertOperator)]
+        if not alerts:
+            return False
+        ti = get_current_context()["ti"]
+        states = ti.get_task_states(self.dag_id, task_ids=alerts, run_ids=[ti.run_id])
+        return None in states.get(ti.run_id, {}).values()
 
 
 class CheckTableOperator(TableOperator):

@@ -14,8 +14,10 @@ from dq.project.schedule import FALLBACK_SCHEDULE, next_time
 GRACE = dt.timedelta(hours=1)
 
 
-def overdue(project: Project, history: History, now: dt.datetime) -> set[SuiteId]:
-    presents = Present.of_all(history)
+def overdue(
+    project: Project, history: History, now: dt.datetime, only: SuiteId | None = None
+) -> set[SuiteId]:
+    presents = {only: Present.of(history, only)} if only else Present.of_all(history)
 
     def last_result(suite: SuiteId) -> dt.datetime | None:
         present = presents.get(suite)
@@ -35,7 +37,8 @@ def overdue(project: Project, history: History, now: dt.datetime) -> set[SuiteId
     return {
         suite.id
         for suite in project.suites
-        if missed(
+        if only in {None, suite.id}
+        and missed(
             project.sources[suite.source].schedule_of(suite.name),
             last_result(suite.id) or dt.datetime.fromtimestamp(suite.path.lstat().st_mtime, dt.UTC),
         )

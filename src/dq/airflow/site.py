@@ -19,7 +19,7 @@ from dq.project.folder import Project
 from dq.project.settings import Settings
 from dq.report import addresses, pages
 from dq.report.in_airflow import MOUNT, base_path
-from dq.report.standing import faults_of, standings
+from dq.report.standing import faults_of, standing_of, standings
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -48,15 +48,23 @@ def page(address: str, user: GetUserDep) -> HTMLResponse:
     settings = Settings.from_env()
     project = Project.read(settings.root)
     with History.open(settings) as history:
-        tables = standings(history, project, overdue(project, history, now()))
-        if address in {"", addresses.FRONT}:
-            content: str | None = pages.front_page(history, tables, faults_of(project, tables))
-        else:
-            content = pages.at(address, history, tables, settings.airflow_url)
+        content = _built(address, history, project, settings)
     if content is None:
         text = "The report has no such page. A task may have left no result, or it has been pruned."
         return _notice(HTTPStatus.NOT_FOUND, text)
     return HTMLResponse(content, headers=HEADERS)
+
+
+def _built(address: str, history: History, project: Project, settings: Settings) -> str | None:
+    if address in {"", addresses.FRONT}:
+        tables = standings(history, project, overdue(project, history, now()))
+        return pages.front_page(history, tables, faults_of(project, tables))
+    for suite in history.suites():
+        if addresses.is_of(suite, address):
+            is_late = suite in overdue(project, history, now(), only=suite)
+            standing = standing_of(history, project, suite, is_late)
+            return pages.at(address, history, standing, settings.airflow_url)
+    return None
 
 
 # Airflow answers 403 to a token that it does not know.

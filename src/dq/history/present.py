@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Self
+from typing import Any, Self
 
 import sqlalchemy as sa
 
 from dq.history.order import NEWEST_FIRST, days_of
 from dq.history.schema import check_results, results, suites
-from dq.history.store import History
+from dq.history.store import History, Summary
 from dq.model.exact_json import from_json
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult, TableResult
@@ -27,8 +27,8 @@ class Present:
     """The last that is about the table itself."""
     checked: TableResult | None
     """The last of those in which checks ran."""
-    recent: list[TableResult]
-    """The last few, the newest first, without their checks."""
+    recent: list[Summary]
+    """The last few, the newest first."""
 
     @classmethod
     def of(cls, history: History, suite: SuiteId) -> Self | None:
@@ -48,10 +48,13 @@ class Present:
             [[int(each) for each in listed.split(",")] if listed else [] for listed in row]
             for row in history.connection.execute(query)
         ]
-        bare = {
-            revision: from_json(document, TableResult)
-            for revision, document in _documents(history, results, chain(*chain(*tables)))
+        summaries = {
+            row.revision: Summary(
+                from_json(row.document, TableResult), row.tally, row.number, row.revision
+            )
+            for row in _documents(history, results, chain(*chain(*tables)), "tally", "number")
         }
+        bare = {revision: each.result for revision, each in summaries.items()}
         # The list of the recent ones comes in no order.
         for revisions, _, _ in tables:
             revisions[:] = sorted(
@@ -61,8 +64,8 @@ class Present:
             )
         firsts = {revisions[0] for revisions in chain(*tables) if revisions}
         checks = defaultdict(list)
-        for revision, document in _documents(history, check_results, firsts):
-            checks[revision].append(from_json(document, CheckResult))
+        for row in _documents(history, check_results, firsts):
+            checks[row.revision].append(from_json(row.document, CheckResult))
 
         def whole(revisions: list[int]) -> TableResult | None:
             # A retry may have replaced it since the first query.
@@ -71,7 +74,7 @@ class Present:
             return replace(bare[revisions[0]], checks=checks[revisions[0]])
 
         return {
-            newest.id: cls(newest, whole(own), whole(checked), [bare[each] for each in last])
+            newest.id: cls(newest, whole(own), whole(checked), [summaries[each] for each in last])
             for last, own, checked in tables
             if (newest := whole(last))
         }
@@ -112,10 +115,12 @@ def _last(count: int, *where: sa.ColumnElement[bool]) -> sa.ScalarSelect[str]:
     ).scalar_subquery()
 
 
-def _documents(history: History, table: sa.Table, revisions: Iterable[int]) -> sa.Result[int, str]:
+def _documents(
+    history: History, table: sa.Table, revisions: Iterable[int], *more: str
+) -> sa.Result[Any]:
     # Written into the query, because there may be more than a driver takes parameters.
     wanted = sa.bindparam(
         "revisions", sorted({*revisions}), sa.Integer, expanding=True, literal_execute=True
     )
-    query = sa.select(table.c.revision, table.c.document).where(table.c.revision.in_(wanted))
+    query = sa.select(*table.c["revision", "document", *more]).where(table.c.revision.in_(wanted))
     return history.connection.execute(query.order_by(*table.primary_key))

@@ -144,9 +144,14 @@ class History:
         )
         return found
 
-    def since(self, revision: int) -> list[Summary]:
-        listed = self.connection.execute(results.select().where(results.c.revision > revision))
-        return [_summary(row) for row in listed]
+    def changed_since(self, revision: int, size: int) -> list[tuple[SuiteId, int, int]]:
+        """Of each `size` numbers of a suite with a later revision: the first, and the revision."""
+        first = results.c.number - results.c.number % sa.literal(size, literal_execute=True)
+        # `first` leads, so that SQLite does not walk an index of all results to group them.
+        key = first, results.c.source, results.c.suite
+        query = sa.select(*key, sa.func.max(results.c.revision)).group_by(*key)
+        rows = self.connection.execute(query.where(results.c.revision > revision))
+        return [(SuiteId(source, suite), number, last) for number, source, suite, last in rows]
 
     def series(self, of: Sequence[Summary]) -> dict[str, list[Point]]:
         """For each check's id, its points in these results."""

@@ -3,12 +3,13 @@
 from urllib.parse import quote
 
 from dq.model.names import SuiteId, slug
-from dq.model.results import Run, TableResult
+from dq.model.results import Run
 
 FRONT = "index.html"
 MARKER = "site.json"
 """Names the history that a site shows, and how much of it."""
-RUNS_PER_PAGE = 100
+RUNS_PER_PAGE = 20
+"""They share a file, because a file takes 4 kB of a disk, and a result says far less."""
 
 
 def table(suite: SuiteId) -> str:
@@ -16,17 +17,27 @@ def table(suite: SuiteId) -> str:
 
 
 def runs(suite: SuiteId, number: int) -> str:
-    """The page that lists the suite's result of this number."""
+    """The page that holds the suite's result of this number."""
     return f"tables/{_folder(suite)}/runs-{number // RUNS_PER_PAGE + 1}.html"
 
 
-def validation(result: TableResult) -> str:
-    return one_try(result.id, result.run, result.attempt)
+def result(suite: SuiteId, number: int) -> str:
+    return f"{runs(suite, number)}#{anchor(number)}"
+
+
+def anchor(number: int) -> str:
+    return f"run-{number + 1}"
 
 
 def one_try(suite: SuiteId, run: Run, attempt: int) -> str:
+    """Airflow serves it. A site has it only if the first release wrote it there."""
     again = f".try-{attempt + 1}" if attempt else ""
     return f"validations/{_folder(suite)}/{_name(run)}{again}.html"
+
+
+def folders(suite: SuiteId) -> tuple[str, str]:
+    """Where `one_try` and `runs` lie."""
+    return f"validations/{_folder(suite)}/", f"tables/{_folder(suite)}/"
 
 
 def last_try(suite: SuiteId, run: Run) -> str:

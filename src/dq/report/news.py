@@ -50,7 +50,7 @@ def news_of(history: History, tables: Sequence[Present]) -> list[News]:
         if (refused := present.refused) and refused.checked_at > start:
             news.append(News(refused, None, 0, refused.checked_at, present.owner))
         if present.own and present.own.error:
-            own = (each for each in present.recent if not each.of_refused_load)
+            own = (each.result for each in present.recent if not each.result.of_refused_load)
             *_, first = present.own, *takewhile(lambda each: each.error, own)
             if first.checked_at > start:
                 news.append(News(present.own, None, 0, first.checked_at, present.owner))

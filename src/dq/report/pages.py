@@ -4,11 +4,12 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 
-from dq.history import History
+from dq.history import History, Summary
+from dq.history.present import RECENT
 from dq.history.surveys import surveyed
 from dq.history.trends import trends
 from dq.model import wording
@@ -91,9 +92,10 @@ def table(history: History, standing: Standing, airflow_url: str | None) -> str:
         latest=present.own or present.newest,
         checked=checked,
         passed=[c for c in checked.checks if c.status is Status.PASS] if checked else [],
+        newest=recent[0],
         reshaped=[each.result for each in recent if each.result.schema_changes],
         chart=chart,
-        strip=present.recent,
+        strip=recent[:RECENT],
         listed=recent[:_LISTED],
         all_runs=addresses.runs(suite, history.number_before(suite) or 0),
         airflow_url=airflow_url,
@@ -101,7 +103,7 @@ def table(history: History, standing: Standing, airflow_url: str | None) -> str:
 
 
 def runs(history: History, suite: SuiteId, number: int, airflow_url: str | None) -> str | None:
-    """The page that lists the result of this number, unless all on it have been pruned."""
+    """The page that holds the result of this number, unless all on it have been pruned."""
     first = number - number % addresses.RUNS_PER_PAGE
     if not (listed := history.numbered(suite, range(first, first + addresses.RUNS_PER_PAGE))):
         return None
@@ -109,19 +111,14 @@ def runs(history: History, suite: SuiteId, number: int, airflow_url: str | None)
     return _render(
         "runs.html",
         addresses.runs(suite, number),
-        suite=suite,
-        listed=listed,
+        **_results(history, listed),
         older=None if older is None else addresses.runs(suite, older),
         airflow_url=airflow_url,
     )
 
 
-def validation(result: TableResult, airflow_url: str | None) -> str:
-    address = addresses.validation(result)
-    groups = _by_column(result)
-    return _render(
-        "validation.html", address, result=result, groups=groups, airflow_url=airflow_url
-    )
+def forward(address: str, to: str) -> str:
+    return _render("forward.html", address, to=to)
 
 
 def expectations(history: History, suite: SuiteId) -> str:
@@ -132,24 +129,23 @@ def expectations(history: History, suite: SuiteId) -> str:
     return _render("expectations.html", address, suite=suite, checked=checked, groups=groups)
 
 
-def at(
-    address: str, history: History, tables: Sequence[Standing], airflow_url: str | None
-) -> str | None:
-    """The page of one of these tables that has this address, if any."""
-    standing = next((each for each in tables if addresses.is_of(each.suite, address)), None)
-    if not (standing and standing.present):
-        return None
+def at(address: str, history: History, standing: Standing, airflow_url: str | None) -> str | None:
+    """The table's page that has this address, if any."""
     suite = standing.suite
+    if not standing.present:
+        return None
     if address == addresses.table(suite):
         return table(history, standing, airflow_url)
     if address == addresses.expectations(suite):
         return expectations(history, suite)
-    for run, attempt, number in history.tries(suite):
-        if address in {addresses.one_try(suite, run, attempt), addresses.last_try(suite, run)}:
-            for summary in history.numbered(suite, range(number, number + 1)):
-                return validation(history.whole(summary), airflow_url)
+    for number in range(0, (history.number_before(suite) or 0) + 1, addresses.RUNS_PER_PAGE):
         if address == addresses.runs(suite, number):
             return runs(history, suite, number, airflow_url)
+    for run, attempt, number in history.tries(suite):
+        is_it = address in {addresses.one_try(suite, run, attempt), addresses.last_try(suite, run)}
+        if is_it and (found := history.numbered(suite, range(number, number + 1))):
+            results = _results(history, found)
+            return _render("validation.html", address, **results, airflow_url=airflow_url)
     return None
 
 
@@ -157,6 +153,31 @@ def notice(root: str, title: str, text: str, login: str | None) -> str:
     """Stands in for a page that cannot be shown."""
     template = _templates.get_template("notice.html")
     return template.render(root=root, built=now(), title=title, text=text, login=login)
+
+
+class _Passes(NamedTuple):
+    """A check as it was worded, and what it found in each result in which it passed."""
+
+    check: CheckResult
+    found: dict[int, CheckResult]
+
+
+def _results(history: History, listed: Sequence[Summary]) -> dict[str, Any]:
+    """A check that passes says much the same each time, so a page words it only once."""
+    results = []
+    passes: dict[object, _Passes] = {}
+    for summary in listed:
+        result, notable = history.whole(summary), []
+        for check in result.checks:
+            if check.status is not Status.PASS or check.samples or check.query or check.hidden:
+                notable.append(check)
+                continue
+            words = check.title, check.name, check.caveat, check.where, check.description
+            key = check.id, bool(check.carried), *words, check.rule, *wording.sentence(check)
+            passes.setdefault(key, _Passes(check, {})).found[summary.number] = check
+        notable.sort(key=lambda check: -check.status.rank)
+        results.append((summary, result, notable))
+    return {"suite": listed[0].result.id, "results": results, "passes": list(passes.values())}
 
 
 def _by_column(result: TableResult) -> dict[str, list[CheckResult]]:

@@ -1,85 +1,110 @@
 """Brings the sites up to date: a changed page is rendered once, for every site that lacks it."""
 
 import datetime as dt
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from dataclasses import replace
 from math import inf
 
 from dq.history import History, Summary
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
 from dq.model.names import SuiteId
-from dq.model.results import now
+from dq.model.results import Status, now
 from dq.project.folder import Project
 from dq.project.settings import Settings
 from dq.report import addresses, pages
+from dq.report.first_release import bring_over
 from dq.report.sites import Marker, Site, configured_sites
-from dq.report.standing import Standing, faults_of, standings
+from dq.report.standing import Standing, faults_of, standing_of, standings
+
+# The front page costs as much as all tables, so a run writes it only so many times.
+_TURNS_IN_A_RUN = 10
+_HURRIED_IN_A_TURN = 5
 
 Page = tuple[str, str | None, float]
 """An address, its content or None if it is to go, and the revision that last changed it."""
 
 
-def update_sites(settings: Settings, history: History, project: Project) -> None:
-    """Call it while the history is locked. A site that fails catches up the next time."""
-    identity, revision = history.state()
-    pruned = []
-    if settings.retention_days:
-        pruned = history.prune(now() - dt.timedelta(days=settings.retention_days))
-    tables = {each.suite: each for each in standings(history, project)}
-    idle = {
-        str(suite): "retired" if each.is_retired else "overdue"
-        for suite, each in tables.items()
-        if each.present and (each.is_retired or each.is_overdue)
-    }
-    restated: set[SuiteId] = set()
-    shown: dict[Site, int] = {}
-    failures = []
+class _Sites:
+    """Those that have not failed, each with what it showed."""
+
+    def __init__(self, sites: Iterable[Site], identity: str, revision: int) -> None:
+        self.markers: dict[Site, Marker] = {}
+        self.failures: list[str] = []
+        for site in sites:
+            with self.dropped_on_failure(site):
+                marker = _marker_of(site, identity)
+                # A site can be ahead of a history that was restored from a backup.
+                is_sound = 0 < marker.revision <= revision
+                if not is_sound or marker.runs_per_page != addresses.RUNS_PER_PAGE:
+                    marker = Marker(identity)
+                    site.write(addresses.MARKER, to_json(marker))
+                self.markers[site] = marker
 
     @contextmanager
-    def dropped_on_failure(site: Site) -> Iterator[None]:
+    def dropped_on_failure(self, site: Site) -> Iterator[None]:
         try:
             yield
         except DqError as error:
-            failures.append(str(error))
-            shown.pop(site, None)
+            self.failures.append(str(error))
+            self.markers.pop(site, None)
 
-    def sites_behind(changed: float) -> list[Site]:
-        return [site for site in shown if shown[site] < changed]
+    def write(self, changed_pages: Iterable[Page]) -> None:
+        for address, content, changed in changed_pages:
+            for site in [s for s, marker in self.markers.items() if marker.revision < changed]:
+                with self.dropped_on_failure(site):
+                    if content is None:
+                        site.delete(address)
+                    else:
+                        site.write(address, content)
+            if not self.markers:
+                return
 
-    for site in configured_sites(settings):
-        with dropped_on_failure(site):
-            marker = _marker_of(site, identity)
-            shown[site] = marker.revision
-            # A site can be ahead of a history that was restored from a backup.
-            if not 0 < shown[site] <= revision:
-                shown[site] = 0
-                site.write(addresses.MARKER, to_json(Marker(identity)))
-            else:
-                changed_state = {name for name, _ in marker.idle.items() ^ idle.items()}
-                restated |= {suite for suite in history.suites() if str(suite) in changed_state}
-    unshown = history.since(min(shown.values(), default=revision))
-    new = (summary for summary in unshown if sites_behind(summary.revision))
-    last = [
-        (
-            addresses.FRONT,
-            pages.front_page(history, list(tables.values()), faults_of(project, tables.values())),
-            inf,
-        ),
-        (addresses.MARKER, to_json(Marker(identity, revision, idle)), inf),
-    ]
-    changed_pages = _changed_pages(history, tables, new, pruned, restated, settings.airflow_url)
-    for address, content, changed in chain(changed_pages, last):
-        for site in sites_behind(changed):
-            with dropped_on_failure(site):
-                if content is None:
-                    site.delete(address)
-                else:
-                    site.write(address, content)
-    if failures:
+
+def update_sites(
+    settings: Settings, history: History, project: Project, more_to_come: bool = False
+) -> None:
+    """Call it while the history is locked. A site that fails catches up the next time.
+
+    With `more_to_come`, a later call is sure to follow, and the front page may wait for that.
+    """
+    identity, revision = history.state()
+    sites = _Sites(configured_sites(settings), identity, revision)
+    # All sites follow the one that is furthest behind.
+    marker = min(sites.markers.values(), key=lambda m: m.front, default=Marker(identity, revision))
+    shown = min((each.revision for each in sites.markers.values()), default=revision)
+    changed = history.changed_since(shown, addresses.RUNS_PER_PAGE)
+    suites = {suite for suite, _, _ in changed}
+
+    has_waited = (revision - marker.front) * _TURNS_IN_A_RUN >= len(project.suites)
+    is_due = not more_to_come or not shown or has_waited
+    may_hurry = not is_due and marker.hurried < _HURRIED_IN_A_TURN
+    if is_due or (may_hurry and any(_has_news(history, suite) for suite in suites)):
+        pruned = _prune(settings, history)
+        tables = standings(history, project)
+        idle = _idle(tables)
+        stated = [each.idle for each in sites.markers.values() if each.revision]
+        restated = {name for each in stated for name, _ in each.items() ^ idle.items()}
+        sites.write(_changed_pages(history, tables, changed, pruned, restated, settings))
+        front = pages.front_page(history, tables, faults_of(project, tables))
+        sites.write([(addresses.FRONT, front, inf)])
+        hurried = 0 if is_due else marker.hurried + 1
+        marker = Marker(identity, revision, idle, addresses.RUNS_PER_PAGE, revision, hurried)
+        markers = dict.fromkeys(sites.markers, marker)
+    else:
+        tables = [standing_of(history, project, suite) for suite in sorted(suites)]
+        sites.write(_changed_pages(history, tables, changed, [], set(), settings))
+        markers = {site: replace(each, revision=revision) for site, each in sites.markers.items()}
+
+    for site, marker in markers.items():
+        with sites.dropped_on_failure(site):
+            if not sites.markers[site].revision:
+                bring_over(site, history)
+            site.write(addresses.MARKER, to_json(marker))
+    if sites.failures:
         # This also rolls the pruning back, so that no page outlives its result unnoticed.
-        raise DqError("; ".join(failures))
+        raise DqError("; ".join(sites.failures))
 
 
 def _marker_of(site: Site, identity: str) -> Marker:
@@ -91,40 +116,61 @@ def _marker_of(site: Site, identity: str) -> Marker:
     return _marker_of(site, identity)
 
 
+def _has_news(history: History, suite: SuiteId) -> bool:
+    """Whether its last result tells another story than the one before."""
+    last, *earlier = history.recent(suite, 2)
+    if all(each.result.status is Status.PASS for each in (last, *earlier)):
+        return False
+    return not earlier or _story(last) != _story(earlier[0])
+
+
+def _story(summary: Summary) -> object:
+    return summary.result.status, summary.result.of_refused_load, summary.tally
+
+
+def _prune(settings: Settings, history: History) -> list[Summary]:
+    days = settings.retention_days
+    return history.prune(now() - dt.timedelta(days=days)) if days else []
+
+
+def _idle(tables: Iterable[Standing]) -> dict[str, str]:
+    return {
+        str(each.suite): "retired" if each.is_retired else "overdue"
+        for each in tables
+        if each.present and (each.is_retired or each.is_overdue)
+    }
+
+
 def _changed_pages(
     history: History,
-    standing: Mapping[SuiteId, Standing],
-    new: Iterable[Summary],
-    pruned: list[Summary],
-    restated: Iterable[SuiteId],
-    airflow_url: str | None,
+    tables: Sequence[Standing],
+    changed: Iterable[tuple[SuiteId, int, int]],
+    pruned: Sequence[Summary],
+    restated: set[str],
+    settings: Settings,
 ) -> Iterator[Page]:
     """In an order that never leaves a link to a page that isn't there."""
-    lists: dict[tuple[SuiteId, int], float] = {}
-    tables = dict.fromkeys(restated, inf)
-
-    def relist(suite: SuiteId, number: int | None, changed: float) -> None:
-        if number is not None:
-            first = number - number % addresses.RUNS_PER_PAGE
-            lists[suite, first] = max(changed, lists.get((suite, first), 0))
-            tables[suite] = max(changed, tables.get(suite, 0))
-
-    for summary in new:
-        result = history.whole(summary)
-        page = pages.validation(result, airflow_url)
-        yield addresses.validation(result), page, summary.revision
-        relist(result.id, summary.number, summary.revision)
+    lists: dict[tuple[SuiteId, int], float] = {(suite, n): last for suite, n, last in changed}
     for summary in pruned:
-        relist(summary.result.id, summary.number, inf)
-        relist(summary.result.id, history.number_after(summary.result.id, summary.number), inf)
+        suite = summary.result.id
+        # The next page links to this one.
+        for number in (summary.number, history.number_after(suite, summary.number)):
+            if number is not None:
+                lists[suite, number - number % addresses.RUNS_PER_PAGE] = inf
+
     emptied = []
-    for (suite, first), changed in sorted(lists.items()):
-        if content := pages.runs(history, suite, first, airflow_url):
-            yield addresses.runs(suite, first), content, changed
+    newest: dict[SuiteId, float] = {}
+    for (suite, first), last in sorted(lists.items()):
+        newest[suite] = max(last, newest.get(suite, 0))
+        if content := pages.runs(history, suite, first, settings.airflow_url):
+            yield addresses.runs(suite, first), content, last
         else:
             emptied.append(addresses.runs(suite, first))
-    for suite, changed in sorted(tables.items()):
-        yield addresses.expectations(suite), pages.expectations(history, suite), changed
-        yield addresses.table(suite), pages.table(history, standing[suite], airflow_url), changed
-    gone = (addresses.validation(summary.result) for summary in pruned)
-    yield from ((address, None, inf) for address in (*emptied, *gone))
+    for table in tables:
+        suite = table.suite
+        last = inf if str(suite) in restated else newest.get(suite, 0)
+        if last and table.present:
+            yield addresses.expectations(suite), pages.expectations(history, suite), last
+            yield addresses.table(suite), pages.table(history, table, settings.airflow_url), last
+    forwards = (addresses.one_try(s.result.id, s.result.run, s.result.attempt) for s in pruned)
+    yield from ((address, None, inf) for address in (*forwards, *emptied))

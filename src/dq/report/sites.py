@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import msgspec
 
@@ -36,6 +36,9 @@ class Site(Protocol):
 
     def delete(self, address: str) -> None: ...
 
+    def sizes(self, folder: str) -> dict[str, int]:
+        """Of the pages in it, by address."""
+
     def make_way(self, *, of_history: str, for_history: str) -> None:
         """Called when the site shows another history than the one being published."""
 
@@ -48,6 +51,12 @@ class Marker:
     revision: int = 0
     idle: dict[str, str] = field(default_factory=dict)
     """The tables whose pages say that they are overdue or retired, which no new result marks."""
+    runs_per_page: int | None = None
+    """The first release gave each result a page of its own."""
+    front: int = 0
+    """The revision that the front page shows."""
+    hurried: int = 0
+    """How often that has been written ahead of its turn since its last."""
 
     @classmethod
     def of(cls, site: Site) -> Self | None:
@@ -89,6 +98,11 @@ class LocalSite:
     def delete(self, address: str) -> None:
         with self._explaining():
             (self.folder / address).unlink(missing_ok=True)
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        with self._explaining():
+            pages = (self.folder / folder).glob("*.html")
+            return {folder + page.name: page.stat().st_size for page in pages}
 
     def make_way(self, *, of_history: str, for_history: str) -> None:
         """Sets the other history's pages aside, and takes back any that were set aside for ours."""
@@ -175,13 +189,18 @@ class S3Site:
         with self._explaining():
             self.client.delete_object(Bucket=self._bucket, Key=self._prefix + address)
 
+    def sizes(self, folder: str) -> dict[str, int]:
+        return {address: found["Size"] for address, found in self._listed(folder)}
+
     def written_before(self, moment: dt.datetime) -> Iterator[str]:
+        return (address for address, found in self._listed("") if found["LastModified"] < moment)
+
+    def _listed(self, folder: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
         with self._explaining():
             listing = self.client.get_paginator("list_objects_v2")
-            for page in listing.paginate(Bucket=self._bucket, Prefix=self._prefix):
+            for page in listing.paginate(Bucket=self._bucket, Prefix=self._prefix + folder):
                 for found in page.get("Contents", []):
-                    if found["LastModified"] < moment:
-                        yield found["Key"].removeprefix(self._prefix)
+                    yield found["Key"].removeprefix(self._prefix), found
 
     def make_way(self, *, of_history: str, for_history: str) -> None:
         raise DqError(

@@ -44,24 +44,34 @@ class Standing:
         return [state for state in WORST_FIRST if holds.get(state)] or ["pass"]
 
 
-def _standing(
-    project: Project, suite: SuiteId, present: Present | None, overdue: Collection[SuiteId]
-) -> Standing:
-    source = project.sources.get(suite.source)
-    schedule = source.schedule_of(suite.name) if source else None
-    is_stale = present is not None and _good_until(present.as_of, schedule) < now()
-    # A broken sources.yml hides the suites, but removes none.
-    is_retired = bool(project.sources) and all(each.id != suite for each in project.suites)
-    return Standing(suite, present, is_stale or suite in overdue, is_retired)
-
-
 def standings(
     history: History, project: Project, overdue: Collection[SuiteId] = ()
 ) -> list[Standing]:
     """`overdue` are those that Airflow already knows to be late."""
     presents = Present.of_all(history)
-    suites = {*presents, *(suite.id for suite in project.suites)}
-    return [_standing(project, suite, presents.get(suite), overdue) for suite in sorted(suites)]
+    kept = {suite.id for suite in project.suites}
+    return [
+        _standing(project, suite, presents.get(suite), suite in kept, suite in overdue)
+        for suite in sorted({*presents, *kept})
+    ]
+
+
+def standing_of(
+    history: History, project: Project, suite: SuiteId, is_late: bool = False
+) -> Standing:
+    is_kept = any(each.id == suite for each in project.suites)
+    return _standing(project, suite, Present.of(history, suite), is_kept, is_late)
+
+
+def _standing(
+    project: Project, suite: SuiteId, present: Present | None, is_kept: bool, is_late: bool
+) -> Standing:
+    source = project.sources.get(suite.source)
+    schedule = source.schedule_of(suite.name) if source else None
+    is_stale = present is not None and _good_until(present.as_of, schedule) < now()
+    # A broken sources.yml hides the suites, but removes none.
+    is_retired = bool(project.sources) and not is_kept
+    return Standing(suite, present, is_stale or is_late, is_retired)
 
 
 def faults_of(project: Project, tables: Collection[Standing]) -> list[str]:

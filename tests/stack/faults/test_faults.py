@@ -9,6 +9,7 @@ from tests.support.mid_run import (
     assert_only_checked_tables_are_green,
     checking_city,
     results,
+    results_in_bucket,
     surviving,
     tries,
 )
@@ -86,7 +87,7 @@ def test_twenty_runs_triggered_at_once_each_keep_their_results(stack):
         runs = list(pool.map(lambda _: stack.trigger(), range(20)))
     assert [stack.wait(run_id, 1800) for run_id in runs] == ["success"] * 20
     assert results(stack).keys() >= {(run_id, table) for run_id in runs for table in TABLES}
-    assert sum(key.startswith("validations/") for key in stack.pages()) == len(tries(stack))
+    assert results_in_bucket(stack) == len(tries(stack))
 
 
 def test_a_lost_env_locks_nothing_out(stack):

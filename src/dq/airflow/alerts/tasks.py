@@ -1,6 +1,7 @@
 """Alerts on how a run's tasks ended, and records the errors that they could not."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from dq.alerts.heartbeat import beat
 from dq.alerts.observations import Observation, Outcome, of_load, of_past_day, of_table
 from dq.alerts.sending import Faults, is_of_past_day, send_alerts, with_owner
 from dq.history import History
+from dq.model.errors import DqError
 from dq.model.names import SuiteId
 from dq.model.results import Run, Status, TableResult
 from dq.project.settings import Settings
@@ -64,8 +66,10 @@ def alert(settings: Settings, run: Run, ended: Sequence[Ended]) -> Faults:
     beat(settings)
 
     # Last, so that a site that hangs can't hold the alerts up.
-    if errors:
-        with faults.noted():
+    if results:
+        # The tasks left the front page to this one. They fail by themselves if a site is down.
+        is_told = not errors and any(each.state == "failed" for each in ended)
+        with suppress(DqError) if is_told else faults.noted():
             publish(settings, *errors)
     with faults.noted():
         survey_sources(settings, run, list(results.values()))
