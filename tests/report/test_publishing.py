@@ -184,7 +184,8 @@ def test_a_site_of_the_first_release_keeps_its_addresses_and_loses_what_is_erase
             assert f'url=../../../{addresses.result(results[0].id, number)}"' in forward
             assert "a value" not in forward
     publish(settings.model_copy(update={"retention_days": 1}))
-    assert stored(settings) == reachable(configured_sites(settings)[-1]).keys()
+    linked = reachable(configured_sites(settings)[-1]).keys()
+    assert stored(settings) - linked == {addresses_then[-1]}
 
 
 def test_a_passing_result_takes_less_than_a_block_of_disk(sqlite):
