@@ -186,9 +186,8 @@ def _key_of(side: Side, columns: Columns) -> list[Column]:
 
 def _proves_key(side: Side, columns: Columns) -> bool:
     key = _key_of(side, columns)
-    names = {column.name for column in key}
-    is_unique = any(names.issuperset(index.columns) for index in side.table.unique_keys)
-    return is_unique and side.table.enforces_keys and all(column.never_null for column in key)
+    is_whole = all(column.never_null for column in key)
+    return is_whole and side.table.cannot_repeat(key, nulls_count=True)
 
 
 def _is_indexed_integer(column: Column) -> bool:

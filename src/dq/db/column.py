@@ -85,6 +85,11 @@ class Column(ABC):
         return not self.declared.nullable and self.family is not Family.JSON
 
     @property
+    def repeats_as_stored(self) -> bool:
+        """Whether values with the same `key` are also the same to an index."""
+        return self.family is not Family.JSON
+
+    @property
     def value(self) -> Sql:
         """NULL exactly where a check sees NULL."""
         return self.json if self.family is Family.JSON else self.stored

@@ -160,7 +160,7 @@ class Portable(Snapshot):
         terms = (sa.cast(column.on(Scale.NUMBER), sa.Numeric) for column in columns)
         return reduce(add, terms) == sa.literal_column(f"{total:f}")
 
-    def is_among(self, *matches: Match) -> Sql:
+    def is_among(self, parents: Table, *matches: Match) -> Sql:
         if len(matches) > 1:
             return has_match(matches)
         ((child, parent, scale),) = matches

@@ -223,28 +223,35 @@ class Postgres(Portable):
     def describe(self, name: str, schema: str | None) -> Table | None:
         if (table := super().describe(name, schema)) is None:
             return None
-        query = (
-            """SELECT relkind::text, relhassubclass FROM pg_class WHERE oid = to_regclass(:name)"""
-        )
-        ((kind, has_children),) = self.ask(query, name=self.quoted(name, schema))
-        if kind == "f":  # A foreign table enforces nothing.
+        query = "SELECT relkind = 'f' FROM pg_class WHERE oid = to_regclass(:name)"
+        ((is_foreign,),) = self.ask(query, name=self.quoted(name, schema))
+        if is_foreign:  # It enforces nothing.
             return replace(table, declared=[replace(c, nullable=True) for c in table.declared])
-        # A key does not reach the tables that inherit from this one.
-        return replace(table, enforces_keys=kind == "p" or not has_children)
+        return table
 
     def indexes(self, name: str | None = None, schema: str | None = None) -> dict[str, list[Index]]:
-        found, only = defaultdict(list), [name] if name else None
-        inspector = sa.inspect(self.connection)
-        with self.timed():
-            for (_, table), key in inspector.get_multi_pk_constraint(schema, only).items():
-                if columns := key["constrained_columns"]:
-                    found[table].append(Index(str(key["name"]), tuple(columns), is_primary=True))
-            for (_, table), indexes in inspector.get_multi_indexes(schema, only).items():
-                for index in indexes:
-                    is_partial = "postgresql_where" in index.get("dialect_options", {})
-                    if all(index["column_names"]) and not is_partial:
-                        names = tuple(map(str, index["column_names"]))
-                        found[table].append(Index(str(index["name"]), names, index["unique"]))
+        which = "t.oid = to_regclass(:name)" if name else "pg_table_is_visible(t.oid)"
+        # A deferred key is a trigger, which a session can turn off. And no key reaches the tables
+        # that inherit from its own.
+        query = f"""
+            SELECT t.relname, i.relname, indisunique, indisprimary,
+                   indisvalid AND amname = 'btree',
+                   indisvalid AND indimmediate AND (t.relkind = 'p' OR NOT t.relhassubclass),
+                   ARRAY(
+                       SELECT attname::text FROM generate_series(0, indnkeyatts - 1) place
+                       LEFT JOIN pg_attribute ON attrelid = t.oid AND attnum = indkey[place]
+                       ORDER BY place)
+            FROM pg_index JOIN pg_class t ON t.oid = indrelid
+            JOIN pg_class i ON i.oid = indexrelid JOIN pg_am ON pg_am.oid = i.relam
+            WHERE indpred IS NULL AND {which} ORDER BY NOT indisprimary, i.relname"""
+        found = defaultdict(list)
+        for table, index, is_unique, is_primary, is_ordered, is_enforced, columns in self.ask(
+            query, name=self.quoted(name, schema)
+        ):
+            # An index on an expression names no column.
+            if all(columns):
+                traits = {"is_ordered": is_ordered, "is_enforced": is_enforced}
+                found[table].append(Index(index, tuple(columns), is_unique, is_primary, **traits))
         return found
 
     def foreign_keys(self, table: Table) -> list[ForeignKey]:
@@ -272,7 +279,7 @@ class Postgres(Portable):
         zoned = sa.cast(sa.literal(moment.isoformat()), sa.DateTime(timezone=True))
         return moment_text(self.rows(sa.select(sa.cast(zoned, sa.DateTime)))[0][0])
 
-    def is_among(self, *matches: Match) -> Sql:
+    def is_among(self, parents: Table, *matches: Match) -> Sql:
         # These comparisons can use the parent's index, and the others are exact.
         indexed = [
             parent.stored == child.stored

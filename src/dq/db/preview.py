@@ -110,4 +110,8 @@ class Preview:
         return replace(table, indexes=[i._replace(is_ordered=False) for i in table.indexes])
 
     def _reading(self, rows: sa.ClauseElement) -> Table:
-        return replace(self.live, query=self._db.as_typed(rows), line=LINE)
+        # The future rows are under no index yet. They are only told apart by their primary key.
+        indexes = [
+            i._replace(is_enforced=i.is_enforced and i.is_primary) for i in self.live.indexes
+        ]
+        return replace(self.live, indexes=indexes, query=self._db.as_typed(rows), line=LINE)

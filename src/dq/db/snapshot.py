@@ -5,6 +5,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from itertools import islice
 from typing import Any, ClassVar
 
@@ -39,6 +40,8 @@ class Snapshot(Session):
         self.table_limit = TableLimit()
         self.ended_by: BaseException | None = None
         """Why it was ended early. Every query raises this from then on."""
+        # A snapshot's tables stay as they are.
+        self.describe = cache(self.describe)  # type: ignore[method-assign]
         self.connect(engine)
 
     def rows(self, query: sa.Executable | str) -> list[Sequence[Any]]:
@@ -161,8 +164,8 @@ class Snapshot(Session):
     def add_up_to(self, columns: list[Column], total: Any) -> Sql: ...
 
     @abstractmethod
-    def is_among(self, *matches: Match) -> Sql:
-        """Whether some row of the parent's table has all of the child's values."""
+    def is_among(self, parents: Table, *matches: Match) -> Sql:
+        """Whether some row of `parents` has all of the child's values."""
 
     @abstractmethod
     def for_pasting(self, query: str) -> str | None:

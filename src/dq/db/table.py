@@ -39,8 +39,6 @@ class Table:
     """A hidden column that tells rows apart where there is no primary key."""
     is_partly_granted: bool = False
     """It has more columns, which this login may not read."""
-    enforces_keys: bool = True
-    """Its primary key cannot repeat, as dq compares values."""
     alias: str | None = None
     query: str | None = None
     """Gives its rows, in place of the stored ones."""
@@ -59,6 +57,16 @@ class Table:
     @property
     def unique_keys(self) -> list[Index]:
         return [index for index in self.indexes if index.is_unique]
+
+    def cannot_repeat(self, columns: Iterable[Column], *, nulls_count: bool) -> bool:
+        """Whether a key proves that no two rows are alike in all of these.
+
+        What a collation tells apart also differs exactly, but to a key no NULL repeats another.
+        """
+        names = {
+            c.name for c in columns if c.repeats_as_stored and (c.never_null or not nulls_count)
+        }
+        return any(key.is_enforced and names.issuperset(key.columns) for key in self.unique_keys)
 
     @property
     def writable(self) -> list[str]:

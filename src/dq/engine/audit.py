@@ -16,7 +16,7 @@ from dq.db.table import Table
 from dq.db.users_sql import UsersSql
 from dq.engine.identity import Roll, lasting_key
 from dq.engine.kinds.arguments import allows_bad_rows
-from dq.engine.kinds.duplicates import hold_the_primary_key
+from dq.engine.kinds.duplicates import is_proved_by_key
 from dq.engine.kinds.queries import QUERY
 from dq.engine.kinds.references import parent_of
 from dq.engine.kinds.registry import Reach
@@ -70,7 +70,7 @@ class Audit:
         if scope.memory.accepted and not lasting_key(preview.live):
             # Only the whole table tells an accepted row from one more like it.
             return self._own.table
-        if reach is Reach.ROW or hold_the_primary_key(scope):
+        if reach is Reach.ROW or is_proved_by_key(scope):
             return preview.incoming
         if scope.arguments.get("ignore_case"):
             return preview.whole

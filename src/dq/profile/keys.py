@@ -26,11 +26,7 @@ def declared_key(db: Snapshot, table: Table, key: list[Tally], required: set[str
         if any(tally.nulls or tally.column.name not in required for tally in key):
             # To a UNIQUE key, rows with a NULL are never the same.
             proposal.arguments["ignore_row_if"] = "any_value_is_missing"
-    is_enforced = (
-        table.enforces_keys
-        and names == table.primary_key
-        and all(column.never_null for column in columns)
-    )
+    is_enforced = table.cannot_repeat(columns, nulls_count=False)
     bad, total = (0, 0) if is_enforced else _repeated(db, table, columns)
     return stated(proposal, f"the key ({', '.join(names)})", bad, total)
 

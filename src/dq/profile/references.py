@@ -37,9 +37,9 @@ def declared_reference(db: Snapshot, table: Table, key: ForeignKey, child: Tally
     try:
         # `references` reads a dot as the end of the table's name.
         if "." not in f"{key.parent.schema}{key.parent.table}":
-            targets = map(db.table(parent).aliased("dq_parent").column, key.parent.columns)
-            pairs = zip(columns, targets, strict=True)
-            return stated(proposal, rule, *_orphans(db, table, *pairs))
+            parents = db.table(parent).aliased("dq_parent")
+            pairs = zip(columns, map(parents.column, key.parent.columns), strict=True)
+            return stated(proposal, rule, *_orphans(db, table, parents, *pairs))
         query = _orphans_query(db, key)
         name = f"{', '.join(key.child.columns)} in {parent}"
         proposal = Proposal("sql", {"name": name, "query": undated(query)})
@@ -60,9 +60,10 @@ def found_reference(
     values = counted(tally.values, "value")
     for name, key in islice(_candidates(table, tally, catalogue), _MAX_CANDIDATES):
         with suppress(DqError):  # A table that cannot be read is no parent.
-            for target, allowed in _targets(db.table(name).aliased("dq_parent"), key, tally):
+            parents = db.table(name).aliased("dq_parent")
+            for target, allowed in _targets(parents, key, tally):
                 to = f"{name}.{target.name}"
-                orphans, _ = _orphans(db, table, (tally.column, target))
+                orphans, _ = _orphans(db, table, parents, (tally.column, target))
                 if not orphans:
                     return guess("references", f"undeclared; holds for all {values}", to=to)
                 if orphans <= tally.values * allowed:
@@ -140,11 +141,13 @@ def _targets(parent: Table, key: str | None, child: Tally) -> Iterator[tuple[Col
                 yield parent.column(declared.name), 0
 
 
-def _orphans(db: Snapshot, table: Table, *pairs: tuple[Column, Column]) -> tuple[int, int]:
+def _orphans(
+    db: Snapshot, table: Table, parents: Table, *pairs: tuple[Column, Column]
+) -> tuple[int, int]:
     """How many rows have no parent, and how many need one. A pair is a child and its parent."""
     scaled = [(c, p, p.scale if c.scale is Scale.TEXT else c.scale) for c, p in pairs]
     needs = sa.and_(*(child.present for child, _ in pairs))
-    orphan = sa.case((db.is_among(*scaled), sa.null()), (needs, 1))
+    orphan = sa.case((db.is_among(parents, *scaled), sa.null()), (needs, 1))
     counts = select(sa.func.count(orphan), sa.func.count(sa.case((needs, 1))))
     ((bad, total),) = db.rows(counts.select_from(table.sql))
     return int(bad), int(total)

@@ -64,6 +64,12 @@ class _Connection(pymysql.Connection):
         super()._force_close()  # type: ignore[misc]
 
 
+def has_warned(connection: sa.Connection) -> bool:
+    """Of its last statement, once that is read to the end. The server says so unasked."""
+    driver: Any = connection.connection.driver_connection
+    return bool(driver._result.warning_count)
+
+
 def mysql_engine(url: sa.URL, **connect_args: Any) -> sa.Engine:
     engine = engine_for(
         url, connect_args={"charset": "utf8mb4", "program_name": "dq", **connect_args}

@@ -6,6 +6,7 @@ SQLAlchemy would read the schema by parsing DDL, which trips over odd names and 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
@@ -81,23 +82,24 @@ class MySqlSession(Session):
             return None
         name, is_view = found[0][0], found[0][1].endswith("VIEW")
         query = f"SELECT * FROM information_schema.columns WHERE {_HERE} ORDER BY ordinal_position"
-        columns = [
-            {k.lower(): v for k, v in row._mapping.items()} for row in self.ask(query, **place)
-        ]
+        columns = self._records(query, **place)
         readable = [column for column in columns if "select" in column["privileges"]] or columns
         # Only a login that may read the whole table sees its DDL.
         ddl = "" if is_view else self._ddl(name, schema)
         declared = [_declared(column, ddl or "", is_view, self._pads) for column in readable]
         names = {column.name for column in declared}
-        indexes = self.indexes(name, schema).get(name, [])
+        indexes = [
+            index._replace(is_enforced=index.is_enforced and self._enforces(found[0][2], index))
+            for index in self.indexes(name, schema).get(name, [])
+            if names.issuperset(index.columns)
+        ]
         return Table(
             name,
             schema,
             declared,
-            [index for index in indexes if names.issuperset(index.columns)],
+            indexes,
             MariaDbColumn if self.is_mariadb else MySqlColumn,
             is_view=is_view,
-            enforces_keys=str(found[0][2]).lower() in _ENFORCING_KEYS,
             is_partly_granted=ddl is None or readable != columns,
         )
 
@@ -108,18 +110,16 @@ class MySqlSession(Session):
 
     def indexes(self, name: str | None = None, schema: str | None = None) -> dict[str, list[Index]]:
         query = f"""
-            SELECT table_name, index_name, non_unique, index_type, column_name
-            FROM information_schema.statistics WHERE {_HERE if name else _IN_SCHEMA}
+            SELECT * FROM information_schema.statistics WHERE {_HERE if name else _IN_SCHEMA}
             ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index"""
         parts = defaultdict(list)
-        for *index, column in self.ask(query, schema=schema or self.database, name=name):
-            parts[tuple(index)].append(column)
+        for part in self._records(query, schema=schema or self.database, name=name):
+            parts[part["table_name"], part["index_name"]].append(part)
         found = defaultdict(list)
-        for (table, index, repeats, method), columns in parts.items():
+        for (table, _), each in parts.items():
             # An index on an expression names no column.
-            if all(columns):
-                traits = {"is_primary": index == "PRIMARY", "is_ordered": method == "BTREE"}
-                found[table].append(Index(index, tuple(columns), not int(repeats), **traits))
+            if all(columns := tuple(part["column_name"] for part in each)):
+                found[table].append(_index(each[0], columns))
         return found
 
     def foreign_keys(self, table: Table, *, as_parent: bool = False) -> list[ForeignKey]:
@@ -149,6 +149,22 @@ class MySqlSession(Session):
             )
         return list(dict.fromkeys(keys))
 
+    def _records(self, query: str, **values: object) -> list[dict[str, Any]]:
+        """For `SELECT *`, since the servers' catalogues have different columns."""
+        rows = self.ask(query, **values)
+        return [{key.lower(): value for key, value in row._mapping.items()} for row in rows]
+
+    def _enforces(self, engine: str | None, index: Index) -> bool:
+        if engine == "InnoDB" and index.is_unique and not index.is_primary:
+            return not self._buffers_inserts
+        return str(engine).lower() in _ENFORCING_KEYS
+
+    @cached_property
+    def _buffers_inserts(self) -> bool:
+        """Then a session with `unique_checks = 0`, as a dump's is, can write duplicates."""
+        found = self.ask("SHOW GLOBAL VARIABLES LIKE 'innodb_change_buffering'")
+        return any(value in {"all", "changes", "inserts"} for _, value in found)
+
     def _ddl(self, name: str, schema: str | None) -> str | None:
         # MariaDB writes a binary column's default as it is, which may be no UTF-8.
         driver: Any = self.connection.connection.driver_connection
@@ -162,6 +178,19 @@ class MySqlSession(Session):
             return None
         finally:
             driver.use_unicode = True
+
+
+def _index(part: dict[str, Any], columns: tuple[str, ...]) -> Index:
+    is_kept_up = "disabled" not in (part["comment"] or "")
+    is_hidden = part.get("is_visible") == "NO" or part.get("ignored") == "YES"
+    return Index(
+        part["index_name"],
+        columns,
+        is_unique=not int(part["non_unique"]),
+        is_primary=part["index_name"] == "PRIMARY",
+        is_ordered=part["index_type"] == "BTREE" and is_kept_up and not is_hidden,
+        is_enforced=is_kept_up,
+    )
 
 
 def _declared(column: dict[str, Any], ddl: str, is_view: bool, pads: bool) -> Declared:

@@ -14,7 +14,7 @@ from sqlalchemy import func
 
 from dq.db.column import Column, Match, Sql, has_match
 from dq.db.errors import GaveWay, QueryError
-from dq.db.mysql.driver import code_of, mysql_engine
+from dq.db.mysql.driver import code_of, has_warned, mysql_engine
 from dq.db.mysql.lookout import MySqlLookout
 from dq.db.mysql.pasting import self_contained
 from dq.db.mysql.session import MySqlSession
@@ -77,7 +77,9 @@ class MySqlSnapshot(MySqlSession, Snapshot):
                 if not isinstance(error, Exception) or self.ended_by or self.table_limit.is_over:
                     self.connection.invalidate()
                 raise
-        self.assert_patterns_ran(bool(re.search("REGEXP|RLIKE", result.context.statement, re.I)))
+        if has_warned(self.connection):
+            statement = result.context.statement
+            self.assert_patterns_ran(bool(re.search("REGEXP|RLIKE", statement, re.I)))
 
     def assert_patterns_ran(self, may_have_any: bool = True) -> None:
         """Where MySQL raises an error, MariaDB only warns and answers "no match"."""
@@ -171,19 +173,18 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         terms = (exact_decimal(column.on(Scale.NUMBER)) for column in columns)
         return reduce(add, terms) == sa.literal_column(f"{total:f}")
 
-    def is_among(self, *matches: Match) -> Sql:
-        probes = [(match[1], _index_probe(*match)) for match in matches if match[1].is_indexed]
-        if probes and all(probe is not None for _, probe in probes):
-            return has_match(matches, *(parent.stored == probe for parent, probe in probes))
+    def is_among(self, parents: Table, *matches: Match) -> Sql:
+        if lookup := _lookup(parents, matches):
+            return has_match(matches, *lookup)
 
         def key(column: Column, scale: Scale) -> Sql:
             return digest(column.on(scale)) if scale is Scale.TEXT else column.on(scale)
 
         # With no index to use, the server builds one on this derived table, once.
         theirs = (key(p, scale).label(f"dq_key{n}") for n, (_, p, scale) in enumerate(matches))
-        parents = sa.select(*theirs).distinct().subquery("dq_parents")
+        keys = sa.select(*theirs).distinct().subquery("dq_parents")
         ours = (key(child, scale) for child, _, scale in matches)
-        return sa.exists().where(*map(eq, parents.c, ours)).correlate_except(parents)
+        return sa.exists().where(*map(eq, keys.c, ours)).correlate_except(keys)
 
     def for_pasting(self, query: str) -> str:
         correlated = self.is_mariadb and "EXISTS (" in query
@@ -199,6 +200,28 @@ class MySqlSnapshot(MySqlSession, Snapshot):
     def _functions(self) -> list[str]:
         query = "SELECT routine_name FROM information_schema.routines WHERE routine_schema = :name"
         return [name.lower() for (name,) in self.ask(query, name=self.database)]
+
+
+def _lookup(parents: Table, matches: Sequence[Match]) -> list[Sql]:
+    """Conditions on an index, if the first row that it finds is the only one or a match.
+
+    Any other may offer most of the table for each value: rows that share its prefix, its first
+    column or its letters in another case, or that a filter then rules out.
+    """
+    probes = {
+        parent.name: parent.stored == probe
+        for child, parent, scale in matches
+        if parent.declared is parents.fields.get(parent.name)
+        and (probe := _index_probe(child, parent, scale)) is not None
+    }
+    are_integers = all(c.declared.limits and p.declared.limits for c, p, _ in matches)
+    finds_only_matches = are_integers and len(probes) == len(matches) and not parents.query
+    for index in (index for index in parents.indexes if index.is_ordered):
+        if index.is_unique and probes.keys() >= set(index.columns):
+            return [probes[name] for name in index.columns]
+        if finds_only_matches and probes.keys() == set(index.columns[: len(probes)]):
+            return list(probes.values())
+    return []
 
 
 def _index_probe(child: Column, parent: Column, scale: Scale) -> Sql | None:

@@ -27,6 +27,11 @@ class SqliteColumn(Column):
             return None
         return self.stored.is_not(None) & (func.dq_is_json(self.stored) == 0)
 
+    @property
+    def repeats_as_stored(self) -> bool:
+        """To an index, a text differs from its bytes, and a date from its other spellings."""
+        return self.family is Family.EXACT
+
     def may_hold(self, text: str) -> bool:
         return True
 

@@ -74,10 +74,7 @@ class SqliteSession(Session):
         query = 'SELECT name, type, "notnull", dflt_value, hidden FROM pragma_table_xinfo(:name)'
         declared = [_declared(row, row[0] in serial) for row in self.ask(query, name=name)]
         row_id = None if is_view else ROW_ID
-        # To any other key, 1 and '1' may differ.
-        return Table(
-            name, None, declared, indexes, SqliteColumn, is_view, row_id, enforces_keys=bool(serial)
-        )
+        return Table(name, None, declared, indexes, SqliteColumn, is_view, row_id)
 
     def indexes(self, name: str | None = None, schema: str | None = None) -> dict[str, list[Index]]:
         query = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0"

@@ -66,7 +66,7 @@ class SqliteSnapshot(SqliteSession, Snapshot):
         terms = [column.on(Scale.NUMBER) for column in columns]
         return decimal(reduce(func.dq_add, terms)) == str(total)
 
-    def is_among(self, *matches: Match) -> Sql:
+    def is_among(self, parents: Table, *matches: Match) -> Sql:
         ours = sa.tuple_(*(child.on(scale) for child, _, scale in matches))
         return ours.in_(sa.select(*(parent.on(scale) for _, parent, scale in matches)))
 

@@ -7,7 +7,7 @@ from functools import partial
 import sqlalchemy as sa
 from pydantic import Field
 
-from dq.db.column import Column, Sql
+from dq.db.column import Sql
 from dq.db.schema import Family
 from dq.db.table import select
 from dq.engine.collecting import Collector
@@ -35,7 +35,7 @@ def _check_case(arguments: Arguments) -> None:
 _unique = partial(
     kind,
     reach=Reach.SAME_VALUE,
-    on_changes=lambda scope, _: hold_the_primary_key(scope),
+    on_changes=lambda scope, _: is_proved_by_key(scope),
     beyond_gx=("ignore_case",),
     check=_check_case,
 )
@@ -55,7 +55,7 @@ def unique(scope: Scope) -> Measuring:
     single = "column" in scope.arguments
     checked = scope.column.present if single else not_ignored(scope)
     (total,) = yield (scope.count_values(scope.column) if single else scope.count(checked),)
-    if not total or hold_the_primary_key(scope):
+    if not total or is_proved_by_key(scope):
         return row_verdict(scope, 0, total)
 
     any_case = scope.arguments.get("ignore_case")
@@ -139,17 +139,12 @@ def _in_order(scope: Scope, falling: bool) -> Measuring:
     return finding
 
 
-def hold_the_primary_key(scope: Scope) -> bool:
-    """Values that the key's collation tells apart also differ exactly."""
-
-    def is_stored_key(column: Column) -> bool:
-        if scope.arguments.get("ignore_case") and column.has_case:
-            return False
-        return column.family is not Family.JSON and (column.never_null or len(scope.columns) == 1)
-
-    names = {column.name for column in scope.columns if is_stored_key(column)}
-    table = scope.batch.table
-    return table.enforces_keys and bool(table.primary_key) and names.issuperset(table.primary_key)
+def is_proved_by_key(scope: Scope) -> bool:
+    """Whether the schema leaves a check of uniqueness nothing to find."""
+    arguments = scope.arguments
+    columns = (c for c in scope.columns if not (arguments.get("ignore_case") and c.has_case))
+    skips_nulls = "column" in arguments or arguments.get("ignore_row_if") == "any_value_is_missing"
+    return scope.batch.table.cannot_repeat(columns, nulls_count=not skips_nulls)
 
 
 def _repeated(scope: Scope, checked: Sql, keys: list[Sql], place: Sql | None) -> sa.Subquery:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 from pydantic import BeforeValidator, Field, model_validator
 
-from dq.db.column import Column, Sql
+from dq.db.column import Sql
 from dq.db.lineage import derived_columns
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
@@ -78,8 +78,8 @@ def references(scope: Scope) -> Measuring:
     table, names = parent_of(scope.db, scope.arguments)
 
     def is_in(rows: Table, where: str | None) -> Sql:
-        parents = _columns(_only(scope.db, rows, where).aliased("dq_parent"), names)
-        return scope.db.is_among(*map(aligned, scope.columns, parents))
+        parents = _only(scope.db, rows, where).aliased("dq_parent")
+        return scope.db.is_among(parents, *map(aligned, scope.columns, map(parents.column, names)))
 
     good = is_in(batch.future(table), to_where and batch.redirected(to_where))
     checked = sa.and_(*(column.present for column in scope.columns))
@@ -114,22 +114,3 @@ def _only(db: Snapshot, table: Table, where: str | None) -> Table:
     # Within the check's query, a column that the parent lacks would be taken from the child.
     db.rows(rows.limit(0))
     return replace(table, query=db.as_typed(rows))
-
-
-def _columns(table: Table, names: list[str]) -> list[Column]:
-    """An index on only some of them may hold most of the table under one value."""
-    columns = [table.column(name) for name in names]
-    if len(columns) == 1:
-        return columns
-    wanted = {column.name for column in columns}
-    fitting = (
-        index.columns
-        for index in table.indexes
-        if index.is_ordered
-        and (
-            set(index.columns[: len(wanted)]) == wanted
-            or (index.is_unique and wanted.issuperset(index.columns))
-        )
-    )
-    indexed = next(fitting, ())
-    return [replace(column, is_indexed=column.name in indexed) for column in columns]
