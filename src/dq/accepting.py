@@ -8,16 +8,23 @@ from pathlib import Path
 from dq.model.errors import DqError
 from dq.model.results import CheckResult, TableResult, now
 from dq.model.rows import BadRows, fields_of, hidden, is_hidden
+from dq.model.sensitive import Sensitive
 from dq.project.accepted import Accepted, read_accepted, write_accepted
 from dq.project.sensitive import sensitive_in
 
 
-def accept(root: Path, result: TableResult, checks: Collection[CheckResult], reason: str) -> Path:
+def accept(
+    root: Path,
+    result: TableResult,
+    checks: Collection[CheckResult],
+    reason: str,
+    marked: Sensitive | None = None,
+) -> Path:
     """Writes the bad rows of `checks`, which are among those of a result not yet recorded.
 
     Rows that were accepted keep their reason. Those that are no longer bad leave the file.
     """
-    sensitive = sensitive_in(root, result.source).of_result(result)
+    sensitive = (marked or sensitive_in(root, result.source)).of_result(result)
     by_title = defaultdict(list)
     for each in read_accepted(root, result.id):
         if sensitive.is_told_by(fields_of(each.row)):

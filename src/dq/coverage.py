@@ -84,8 +84,9 @@ def _tables(db: Snapshot, source: Source, suites: list[Suite]) -> Iterator[Table
     if not names:
         raise DqError(f"found no table in {source.name}: may its user read the database?")
     suites_of: dict[str, list[Suite]] = defaultdict(list)
+    listed = set(names)
     for suite in suites:
-        found = None if suite.table in names else db.find(suite.table)
+        found = None if suite.table in listed else db.find(suite.table)
         suites_of[_series(found.name if found and not found.schema else suite.table)].append(suite)
     days_of: dict[str, list[str]] = defaultdict(list)
     for name in names:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from dq.cause.export import Written, write_rows
@@ -24,10 +25,9 @@ from dq.model.results import CheckResult, Run, Status, TableResult
 from dq.model.rows import Memory
 from dq.model.sensitive import bare_name
 from dq.project.folder import Project
-from dq.project.sensitive import sensitive_in
 from dq.project.sources import Source
 from dq.project.suites import Check, Suite
-from dq.project.suites.finding import SuiteFinder
+from dq.project.surroundings import Surroundings
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,12 @@ class Differ:
     run: Run
     refusals: Mapping[str, str] = field(default_factory=dict)
     """By source, why it refused the login earlier in the run."""
+    surroundings: Surroundings | None = None
+    """Where the run has read them already."""
+
+    @cached_property
+    def _around(self) -> Surroundings:
+        return self.surroundings or Surroundings(self.project, self.run.date, KINDS)
 
     def added_to(self, result: TableResult, suite: Suite) -> TableResult:
         """The result of the suite's other checks, with its comparisons."""
@@ -131,14 +137,14 @@ class Differ:
 
     def _place(self, name: str, table: str, where: Sequence[str | None]) -> Place:
         source = self.open_source(name)
-        finder = SuiteFinder(self.project, name, self.run.date, KINDS)
+        finder = self._around.finder(name)
         conditions = [condition for each in where for condition in users_condition(each)]
-        suite, sensitive = self._suite_of(source, table), sensitive_in(self.project.root, name)
+        suite, sensitive = self._suite_of(source, table), self._around.sensitive(name)
         return Place(source, table, finder.named, suite, conditions, sensitive)
 
     def _suite_of(self, source: Source, table: str) -> Suite | None:
         """It says how to read a file. A table's broken suite still hides what it may mark."""
-        finder = SuiteFinder(self.project, source.name, self.run.date, KINDS)
+        finder = self._around.finder(source.name)
         try:
             return next(iter(finder.of_table(table, bare_name)), None)
         except FileError:

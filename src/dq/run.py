@@ -19,7 +19,7 @@ from dq.project.sensitive import sensitive_in
 from dq.project.settings import Settings
 from dq.project.sources import Source
 from dq.project.suites import Check, Suite, read_suite
-from dq.project.suites.finding import SuiteFinder
+from dq.project.surroundings import Surroundings
 
 if TYPE_CHECKING:
     from dq.db.preview import Preview
@@ -42,15 +42,16 @@ def check_tables(
     results, errors = [], [str(problem) for problem in problems]
     refusals: dict[str, str] = {}
     opened: dict[str, Source] = {}
+    around = _surroundings(settings, run)
     for suite in suites:
         try:
             source = opened[suite.id.source] = open_source(suite.id.source)
         except DqError as error:
             results.append(TableResult.unchecked(suite.id, run, str(error)))
             continue
-        results.append(check_table(settings, source, suite, run, refusals, open_source))
+        results.append(check_table(settings, source, suite, run, refusals, open_source, around))
         refusals |= results[-1].refusals
-    project = Project.read(settings.root)
+    project = around.project
     errors += map(str, project.idle_rules(results))
     if record:
         from dq.coverage import survey
@@ -72,6 +73,7 @@ def check_table(
     run: Run,
     refusals: Mapping[str, str] = MappingProxyType({}),
     open_source: Callable[[str], Source] | None = None,
+    around: Surroundings | None = None,
 ) -> TableResult:
     """Bad data, a broken suite and a dead database are all results, not exceptions.
 
@@ -91,7 +93,7 @@ def check_table(
             return replace(blank_result(read(), run), error=refusal, login_refused=True)
 
     def check() -> TableResult:
-        return run_suite(settings, source, read(), run, open_source=open_source, refusals=refusals)
+        return run_suite(settings, source, read(), run, None, open_source, refusals, around)
 
     return run_checkpoint(source, suite.id, run, check, settings.root / PLUGINS)
 
@@ -104,18 +106,17 @@ def run_suite(
     preview_of: "Callable[[Snapshot], Preview] | None" = None,
     open_source: Callable[[str], Source] | None = None,
     refusals: Mapping[str, str] = MappingProxyType({}),
+    around: Surroundings | None = None,
 ) -> TableResult:
     """Runs no action. With `preview_of`, it is the audit of a load."""
     from dq.diffing import Differ
-    from dq.engine.kinds import KINDS
     from dq.engine.results import NOT_COMPARED
     from dq.engine.table import check_suite
 
-    def neighbour(name: str) -> Suite | None:
-        return SuiteFinder(Project.read(settings.root), source.name, run.date, KINDS).named(name)
-
+    around = around or _surroundings(settings, run)
+    neighbour = around.finder(source.name).named
     pasts = _pasts(settings, suite, run)
-    sensitive = sensitive_in(settings.root, source.name).adding(suite.table, suite.sensitive)
+    sensitive = around.sensitive(source.name).adding(suite.table, suite.sensitive)
     # Before the bad rows: those of a later run would still do, and those of an earlier one not.
     if suite.incremental or any(check.every for check in suite.checks):
         suite = replace(suite, last=_last(settings, suite))
@@ -123,10 +124,16 @@ def run_suite(
     plugins = settings.root / PLUGINS
     result = check_suite(source, suite, run, plugins, pasts, preview_of, neighbour)
     if any(check.error == NOT_COMPARED for check in result.checks):
-        project = Project.read(settings.root)
-        differ = Differ(project, open_source or project.source, run, refusals)
+        project = around.project
+        differ = Differ(project, open_source or project.source, run, refusals, around)
         result = differ.added_to(result, suite)
     return sensitive.hide(result)
+
+
+def _surroundings(settings: Settings, run: Run) -> Surroundings:
+    from dq.engine.kinds import KINDS
+
+    return Surroundings(Project.read(settings.root), run.date, KINDS)
 
 
 def accepted_memories(root: Path, suite: Suite, run: Run) -> dict[str, Memory]:

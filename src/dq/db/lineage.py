@@ -9,7 +9,7 @@ from dq.db.table import Table
 from dq.db.users_sql import UsersSql, stored_tables
 from dq.model.errors import DqError
 from dq.model.results import ANY_COLUMN, UNTRACED, Origin
-from dq.model.sensitive import Sensitive, has_schema, overlap
+from dq.model.sensitive import Sensitive, overlap
 
 if TYPE_CHECKING:
     from sqlglot import exp
@@ -46,10 +46,9 @@ def behind_marked_views(db: Snapshot, sensitive: Sensitive) -> list[Origin]:
     """The stored columns that the marked columns of views are made of."""
     if not (marked := sensitive.certain).marks:
         return []
-    # Other schemas' views are not listed, and describing a file would copy it.
-    in_schemas = {mark.table for mark in marked.marks if has_schema(mark.table)}
     found = []
-    for name in sorted({*filter(marked.marks_of, db.view_names()), *in_schemas}):
+    # Other schemas' views are not listed, and describing a file would copy it.
+    for name in sorted({*filter(marked.marks_of, db.view_names()), *marked.tables_with_schema}):
         for column, behind in _of_view(db, name).items():
             for mark in marked.marks_of(name):
                 if overlap(mark.column, column):

@@ -5,10 +5,11 @@ result that was stored before its column was marked.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import repeat
 from typing import Any, NamedTuple, Protocol
 
@@ -52,19 +53,23 @@ class Sensitive:
 
     marks: frozenset[Mark] = frozenset()
 
+    def with_marks(self, marks: Iterable[Mark]) -> "Sensitive":
+        """Itself if none is new, so that what it has looked up serves each table of a run."""
+        new = set(marks) - self.marks
+        return Sensitive(self.marks | new) if new else self
+
     def adding(self, table: str, columns: Iterable[str]) -> "Sensitive":
-        return Sensitive(self.marks | {Mark(table, column) for column in columns})
+        return self.with_marks(Mark(table, column) for column in columns)
 
     def with_stored(self, origins: Iterable[Origin]) -> "Sensitive":
         """With the columns that its marked views are made of."""
-        return Sensitive(self.marks | {Mark(each.table, each.column) for each in origins})
+        return self.with_marks(Mark(each.table, each.column) for each in origins)
 
     def with_those_of(self, source: str, theirs: "Sensitive") -> "Sensitive":
         """Of a source that holds copies of this one's tables."""
-        marks = {Mark(elsewhere(source, mark.table), mark.column) for mark in theirs.marks}
-        return Sensitive(self.marks | marks)
+        return self.with_marks(Mark(elsewhere(source, m.table), m.column) for m in theirs.marks)
 
-    @property
+    @cached_property
     def certain(self) -> "Sensitive":
         """Without the precautions, so that a slip in a suite erases no history."""
         return Sensitive(frozenset(mark for mark in self.marks if mark.column != ANY_COLUMN))
@@ -123,14 +128,20 @@ class Sensitive:
         return replace(result, checks=checks, error_detail=None)
 
     def marks_of(self, table: str) -> list[Mark]:
-        if table not in self._by_table:
-            found = (mark for mark in self.marks if _names(mark.table, bare_name(table)))
-            self._by_table[table] = sorted(found)
-        return self._by_table[table]
+        name = bare_name(table)
+        patterns = (mark for mark in self._by_name.get(None, []) if _names(mark.table, name))
+        return sorted([*self._by_name.get(name, []), *patterns])
 
     @cached_property
-    def _by_table(self) -> dict[str, list[Mark]]:
-        return {}
+    def tables_with_schema(self) -> set[str]:
+        return {mark.table for mark in self.marks if "." in mark.table and has_schema(mark.table)}
+
+    @cached_property
+    def _by_name(self) -> dict[str | None, list[Mark]]:
+        found = defaultdict(list)
+        for mark in self.marks:
+            found[_only_name(mark.table)].append(mark)
+        return found
 
 
 @dataclass(frozen=True)
@@ -246,6 +257,12 @@ def bare_name(table: str) -> str:
 
 def has_schema(table: str) -> bool:
     return "." in _FILE_SUFFIX.sub("", table.casefold())
+
+
+@cache
+def _only_name(marked: str) -> str | None:
+    """None if it is a pattern, or holds a date."""
+    return None if _WILDCARD.search(marked) or _DATE.search(marked) else bare_name(marked)
 
 
 def _names(marked: str, table: str) -> bool:

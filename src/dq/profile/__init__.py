@@ -31,7 +31,6 @@ from dq.profile.updating import (
 )
 from dq.project.accepted import read_accepted, write_accepted
 from dq.project.folder import Project
-from dq.project.sensitive import sensitive_in
 from dq.project.sources import Source
 from dq.project.suites import Suite
 
@@ -173,14 +172,18 @@ class _Profiler:
         gone = self.folder.record.tables.keys() - there if there else set()
         return [suite for suite in self.folder.finder.readable if suite.table in gone]
 
-    def write(self, job: _Job) -> Profiled:
-        """A new suite, or else what the table's suites lack."""
-        # The table may be one of those that are gone, under another name.
-        marks = {
+    @cached_property
+    def _marks_without_table(self) -> set[str]:
+        """A new table may be one of those that are gone, under another name."""
+        return {
             name.lower()
             for suite in self.without_table
             for name in self._marked(suite, self.folder.record.tables[suite.table])
         }
+
+    def write(self, job: _Job) -> Profiled:
+        """A new suite, or else what the table's suites lack."""
+        marks = self._marks_without_table
 
         def read(db: Snapshot) -> tuple[Draft, list[str]]:
             table = db.table(job.name)
@@ -195,6 +198,7 @@ class _Profiler:
             return Profiled(job.name, job.suites[0].path, draft, lacking, job.restarts)
         draft = self.folder.yielding_to_rules(draft, columns)
         path = self.folder.create(draft)
+        self.folder.take_marks_of(path)
         record.note({key: columns})
         self._accept(path, draft)
         return Profiled(job.name, path, draft, None, job.restarts)
@@ -224,7 +228,7 @@ class _Profiler:
 
     def _marked(self, suite: Suite, columns: list[str]) -> list[str]:
         """Its own marks, and those of `columns` that a rule or a reference makes sensitive."""
-        known = sensitive_in(self.folder.project.root, self.source.name).certain
+        known = self.folder.sensitive.certain
         return [*suite.sensitive, *filter(known.of(suite.table, {}, suite.checks).why, columns)]
 
     def _edit(self, suite: Suite, migration: Migration, draft: Draft) -> Updated:
@@ -242,6 +246,7 @@ class _Profiler:
         if update.done:
             file = self.folder.file_at(suite.path)
             update.editor.save(lambda path: self.folder.read(replace(file, path=path)))
+            self.folder.take_marks_of(suite.path)
             titles = {check.title for check in self.folder.read(file).checks}
             dropped = {check.title for check in suite.checks} - titles
             rows = read_accepted(self.folder.project.root, file.id)
@@ -265,7 +270,7 @@ class _Profiler:
 
     def _draft(self, db: Snapshot, job: _Job, renamed: list[str]) -> Draft:
         job.progress(0, 0)
-        known = sensitive_in(self.folder.project.root, self.source.name)
+        known = self.folder.sensitive
         draft = draft_suite(db, job.name, self.catalogue, job.choices, known, job.progress, renamed)
         return replace(draft, series=self.series_of(job.name))
 

@@ -9,7 +9,6 @@ from dq.model.results import Run
 from dq.model.wording import summary
 from dq.profile.draft import Draft
 from dq.profile.saving import Folder, read_back
-from dq.project.sensitive import sensitive_in
 from dq.project.sources import Source
 from dq.run import accepted_memories
 
@@ -27,7 +26,7 @@ def accept_old_rows(source: Source, folder: Folder, path: Path, draft: Draft) ->
     suite = replace(
         suite,
         checks=[check for check in suite.checks if check.id in ids],
-        sensitive_in_source=sensitive_in(root, source.name),
+        sensitive_in_source=folder.sensitive,
         memories=accepted_memories(root, suite, run),
     )
     result = check_suite(source, suite, run, folder.project.plugins, {}, None, folder.suite_named)
@@ -35,6 +34,6 @@ def accept_old_rows(source: Source, folder: Folder, path: Path, draft: Draft) ->
     if result.error:
         raise DqError(summary(result))
     listed = {key for key, found in (result.bad_rows or {}).items() if found.ids}
-    accept(root, result, [check for check in result.checks if check.id in listed], REASON)
+    accept(root, result, [c for c in result.checks if c.id in listed], REASON, folder.sensitive)
     if left := [check.title for check in result.broken if check.id not in listed]:
         raise DqError(f"those of {', '.join(left)} cannot be listed")

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -32,11 +33,21 @@ class Record:
         if all(self.tables.get(name) == columns for name, columns in tables.items()):
             return
         self.tables.update(tables)
-        # A line for each table, so that git can merge two people's changes.
-        lines = (f"{json.dumps(name)}: {json.dumps(self.tables[name])}" for name in self.tables)
+        self._lines.update({name: _line(name, columns) for name, columns in tables.items()})
         draft = self.path.with_suffix(".new")
         try:
-            draft.write_text("{\n" + ",\n".join(sorted(lines)) + "\n}\n", newline="\n")
+            draft.write_text(
+                "{\n" + ",\n".join(sorted(self._lines.values())) + "\n}\n", newline="\n"
+            )
             draft.replace(self.path)
         except OSError as error:
             raise FileError(self.path, None, f"cannot be written: {error.strerror}") from None
+
+    @cached_property
+    def _lines(self) -> dict[str, str]:
+        return {name: _line(name, columns) for name, columns in self.tables.items()}
+
+
+def _line(table: str, columns: list[str]) -> str:
+    """One for each table, so that git can merge two people's changes."""
+    return f"{json.dumps(table)}: {json.dumps(columns)}"

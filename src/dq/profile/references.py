@@ -80,8 +80,8 @@ def _candidates(
     said = words(".".join(map(str, column.path)) or column.name)
     is_own_key = [column.name] in keys_among(table.indexes)[:1]
     by_key = []
-    for name in sorted(catalogue.tables, key=len, reverse=True):
-        keys = [key[0] for key in keys_among(catalogue.indexes.get(name, [])) if len(key) == 1]
+    for name in catalogue.suggested_by(said, table.name):
+        keys = catalogue.single_keys(name)
         if "." in name:
             continue
         if name == table.name:
@@ -110,7 +110,7 @@ def _may_fit_by_chance(
     """
     if not tally.numbers or tally.numbers[0] > _SMALL:
         return False
-    namesakes = {name for name in catalogue.tables if words(name)[-1:] == said[-2:-1]}
+    namesakes = catalogue.ending_in("".join(said[-2:-1]))
     return len(tally.kept) < 3 or len({*parents, *namesakes}) > 1
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,10 +13,12 @@ from pathlib import Path
 from dq.engine.kinds import KINDS
 from dq.model.errors import DqError, FileError
 from dq.model.results import now
+from dq.model.sensitive import Sensitive
 from dq.profile.daily import prefix_of
 from dq.profile.draft import HAS_COLUMNS, HEADING, Draft
 from dq.profile.record import Record
 from dq.project.folder import Project, SuiteFile
+from dq.project.sensitive import marks_in, sensitive_in
 from dq.project.suites import Check, Suite, read_suite
 from dq.project.suites.finding import SuiteFinder
 from dq.project.suites.reader import rule_checks
@@ -25,7 +28,7 @@ _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IG
 _IMPLIES = {"expect_column_values_to_not_be_blank": "expect_column_values_to_not_be_null"}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Folder:
     """The suites that one source has."""
 
@@ -50,13 +53,18 @@ class Folder:
         files = (file.path for file in self.project.suites if file.source == self.source)
         return not self.record.tables and any(HEADING.encode() in f.read_bytes() for f in files)
 
-    def file_at(self, path: Path) -> SuiteFile:
-        """With what its source lends it."""
-        return next(
-            file
-            for file in Project.read(self.project.root).suites
-            if file.path == path and file.source == self.source
+    @cached_property
+    def sensitive(self) -> Sensitive:
+        return sensitive_in(self.project.root, self.source)
+
+    def take_marks_of(self, path: Path) -> None:
+        """Of a suite that was just written or changed."""
+        self.sensitive = self.sensitive.with_marks(
+            marks_in(path, self.project.sources[self.source])
         )
+
+    def file_at(self, path: Path) -> SuiteFile:
+        return self.project.suite_at(self.project.sources[self.source], path)
 
     def read(self, file: SuiteFile) -> Suite:
         return read_suite(file, now().date(), KINDS)
@@ -65,11 +73,16 @@ class Folder:
         for name in _file_names(table, series):
             # A broken suite of the table must be mended, and not be given a second one.
             self.finder.named(name)
-        return [
-            suite
-            for suite in self.finder.readable
-            if suite.table == table or (series and prefix_of(suite.table) == series)
-        ]
+        if series:
+            return [suite for suite in self.finder.readable if prefix_of(suite.table) == series]
+        return self._by_table.get(table, [])
+
+    @cached_property
+    def _by_table(self) -> dict[str, list[Suite]]:
+        found = defaultdict(list)
+        for suite in self.finder.readable:
+            found[suite.table].append(suite)
+        return found
 
     def suite_named(self, name: str) -> Suite | None:
         with suppress(FileError):
@@ -99,9 +112,12 @@ class Folder:
 
     def free_name(self, names: Iterable[str]) -> str:
         """The first that no file has, or else none."""
+        return next((name for name in names if name.lower() not in self._taken), "")
+
+    @cached_property
+    def _taken(self) -> set[str]:
         # Some file systems ignore letter case.
-        taken = {path.stem.lower() for path in self.path.glob("*")}
-        return next((name for name in names if name.lower() not in taken), "")
+        return {path.stem.lower() for path in self.path.glob("*")}
 
     def write(self, name: str, text: str) -> Path:
         """A new suite, and never over one that is there."""
@@ -114,6 +130,7 @@ class Folder:
                 file.write(text)
         except OSError as error:
             raise FileError(path, None, f"cannot be written: {error.strerror}") from None
+        self._taken.add(name.lower())
         return path
 
 

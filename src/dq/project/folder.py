@@ -93,6 +93,13 @@ class Project:
         name = self.sources[source].suites_folder if source in self.sources else source
         return self.root / "expectations" / name
 
+    def suite_at(self, source: Source, path: Path) -> SuiteFile:
+        """With what its source lends it. The file may be newer than this reading."""
+        rules = [rule for rule in self.rules if rule.concerns(source)]
+        return SuiteFile(
+            source.name, path.stem, path, owner=source.owner, vars=source.vars, rules=rules
+        )
+
     def select(self, targets: Sequence[str]) -> list[SuiteFile]:
         """The suites that `SOURCE` and `SOURCE.TABLE` name or match, or else all of them."""
         if not self.sources:
@@ -145,16 +152,13 @@ class Project:
 
     def _add_suites(self, source: Source, folder: Path) -> None:
         found: dict[str, SuiteFile] = {}
-        rules = [rule for rule in self.rules if rule.concerns(source)]
         for path in entries(folder):
             if path.is_dir() or path.suffix.lower() not in {".yml", ".yaml", ".json"}:
                 self._refuse(path, "is not a suite: a suite is a file named <table>.yml")
             elif path.stem in found:
                 self._refuse(path, f"{found[path.stem].path.name} has the same name; keep one")
             else:
-                found[path.stem] = SuiteFile(
-                    source.name, path.stem, path, owner=source.owner, vars=source.vars, rules=rules
-                )
+                found[path.stem] = self.suite_at(source, path)
         self.suites.extend(found.values())
         if found:
             return

@@ -37,15 +37,20 @@ def sensitive_in(root: Path, source: str) -> Sensitive:
     return sensitive
 
 
+def marks_in(path: Path, source: Source) -> list[Mark]:
+    """Those of one suite."""
+    return [_filled(mark, source.vars) for mark in _marks(path)]
+
+
 def _own(root: Path, entry: Source, sources: dict[str, Source]) -> Sensitive:
     files = (
         path for path in entries(root / "expectations" / entry.suites_folder) if not path.is_dir()
     )
-    marks = [mark for path in files for mark in _marks(path)]
+    marks = [mark for path in files for mark in marks_in(path, entry)]
     for rule in rules_in(root, sources):
         if rule.concerns(entry):
-            marks += _marks_of_rule(rule)
-    return Sensitive(frozenset(_filled(mark, entry.vars) for mark in marks))
+            marks += (_filled(mark, entry.vars) for mark in _marks_of_rule(rule))
+    return Sensitive(frozenset(marks))
 
 
 def _marks_of_rule(rule: Rule) -> list[Mark]:

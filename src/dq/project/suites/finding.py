@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from dq.project.suites.placeholders import with_dates
 from dq.project.suites.reader import read_suite
 from dq.project.suites.syntax import Syntax
 
+_WORD = re.compile(r"\w+")
 _ESCAPED_LETTER = re.compile(r"\\(?:u[0-9a-f]{4}|x[0-9a-f]{2})", re.I)
 
 
@@ -27,7 +29,7 @@ class SuiteFinder:
 
     def named(self, name: str) -> Suite | None:
         """In any letter case, if no file has the very name."""
-        alike = (file for file in self._files if file.name.casefold() == name.casefold())
+        alike = self._by_name.get(name.casefold(), [])
         file = min(alike, key=lambda file: file.name != name, default=None)
         return self._suite(file) if file else None
 
@@ -54,7 +56,24 @@ class SuiteFinder:
 
     def _with_word(self, name: str) -> list[SuiteFile]:
         word = re.compile(rf"(?<!\w){re.escape(name.casefold())}(?!\w)")
-        return [file for file in self._files if word.search(self._texts[file.name])]
+        parts = (self._by_word.get(part, []) for part in _WORD.findall(name.casefold()))
+        files = min(parts, key=len, default=self._files)
+        return [file for file in files if word.search(self._texts[file.name])]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[SuiteFile]]:
+        found = defaultdict(list)
+        for file in self._files:
+            found[file.name.casefold()].append(file)
+        return found
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[SuiteFile]]:
+        found = defaultdict(list)
+        for file in self._files:
+            for word in set(_WORD.findall(self._texts[file.name])):
+                found[word].append(file)
+        return found
 
     @cached_property
     def _files(self) -> list[SuiteFile]:
