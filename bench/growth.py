@@ -1,15 +1,24 @@
 """Work that must grow no faster than the job, by counts that a busy machine does not change."""
 
-import resource
-import subprocess
+import json
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
+from time import process_time
 
 import sqlalchemy as sa
 
 from bench import tools
+from dq.coverage import coverage
+from dq.engine.lint import lint
+from dq.model.results import Run, Status
+from dq.profile import Failed, profile
+from dq.project.folder import Project
+from dq.project.settings import Settings
+from dq.run import check_tables
 
 DATABASE = "bench_growth"
-SAMPLE = 100
+SAMPLE = 12
 ROWS = "WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < {}) "
 
 
@@ -23,15 +32,6 @@ def _counted(url, name):
     with sa.create_engine(address, poolclass=sa.NullPool).connect() as connection:
         counters = connection.execute(sa.text("SHOW GLOBAL STATUS LIKE :name"), {"name": name})
         return sum(int(count) for _, count in counters)
-
-
-def _cpu_seconds(project, *arguments):
-    folder, environment = project
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run([tools.DQ, *arguments], cwd=folder, env=environment, capture_output=True)
-    assert done.returncode in {0, 1}, done.stderr.decode()[-2000:]
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def with_indexes(url):
@@ -58,28 +58,54 @@ def with_indexes(url):
 
 
 def with_tables(url):
-    """Milliseconds of dq's CPU time for each table, without start-up."""
+    """Milliseconds of dq's CPU time for each table."""
     for tables in (200, 2000):
-        names = ["t" + "".join(chr(97 + int(digit)) for digit in f"{n:04}") for n in range(tables)]
-        script = "".join(
-            f"""CREATE TABLE {name} (id INT PRIMARY KEY, {parent}_id INT, email VARCHAR(40))
-            {ROWS.format(5)} SELECT n AS id, n AS {parent}_id, CONCAT(n, '@example.com') AS email
-            FROM s;"""
-            for name, parent in zip(names, [names[-1], *names], strict=False)
-        )
-        _anew(url, script)
-        with tools.project(url, DATABASE, {"checks": [{"row_count": 1}]}, names[0]) as project:
-            start_up = _cpu_seconds(project, "profile", f"bench.{names[0]}")
-            Path(project[0], "expectations", "bench", f"{names[0]}.yml").unlink()
-            spent = {"profile": _cpu_seconds(project, "profile", "bench")}
-            added = (f"ALTER TABLE {DATABASE}.{name} ADD note TEXT;" for name in names[::10])
-            tools.execute(url, "".join(added))
-            for command in ("profile bench --update", "lint", "coverage"):
-                spent[command] = _cpu_seconds(project, *command.split())
-            each = {command: (seconds - start_up) / tables for command, seconds in spent.items()}
-            one, more = (
-                _cpu_seconds(project, "check", "--no-report", *(f"bench.{n}" for n in names[:end]))
-                for end in (1, SAMPLE + 1)
-            )
-            each["check"] = (more - one) / SAMPLE
-        print(f"{tables:>5,} tables:", ", ".join(f"{c} {1000 * s:.0f}" for c, s in each.items()))
+        ours = [f"t{chr(97 + n)}" for n in range(SAMPLE)]
+        others = [f"other{n}" for n in range(tables - SAMPLE)]
+        columns = "(id INT PRIMARY KEY, ta_id INT, email VARCHAR(40))"
+        rows = f"{ROWS.format(50)} SELECT n id, n ta_id, CONCAT(n, '@example.com') email FROM s"
+        script = [f"CREATE TABLE {name} {columns} {rows};" for name in ours]
+        _anew(url, "".join(script + [f"CREATE TABLE {name} {columns};" for name in others]))
+        suite = {"sensitive": ["email"], "checks": [{"not_null": "id"}]}
+        with tools.project(url, DATABASE, suite, others[0]) as (folder, _):
+            for name in others:
+                Path(folder, "expectations", "bench", f"{name}.yml").write_text(json.dumps(suite))
+            spent = dict(_commands(url, Path(folder), ours))
+        print(f"{tables:>5,} tables:", ", ".join(f"{c} {1000 * s:.1f}" for c, s in spent.items()))
+
+
+def _commands(url, root, ours):
+    def profiled(update):
+        project, times = Project.read(root), []
+        source = project.sources["bench"].model_copy(update={"ignore": ["other*"]})
+        for outcome in profile(project, source, update=update):
+            assert not isinstance(outcome, Failed), outcome
+            times.append(process_time())
+        return _median_step(times)
+
+    yield "profile", profiled(update=False)
+    tools.execute(url, "".join(f"ALTER TABLE {DATABASE}.{name} ADD note TEXT;" for name in ours))
+    yield "profile --update", profiled(update=True)
+
+    project, times = Project.read(root), []
+
+    def suites():
+        for suite in project.select([f"bench.{name}" for name in ours]):
+            yield suite
+            times.append(process_time())
+
+    settings, run = Settings(root=root), Run.by_hand()
+    result = check_tables(settings, suites(), project.source, run, problems=[], record=False)
+    assert result.status is not Status.ERROR
+    yield "check", _median_step(times)
+
+    started = process_time()
+    assert not list(lint(project))
+    yield "lint", (process_time() - started) / len(project.suites)
+    started = process_time()
+    coverage(project, project.sources["bench"])
+    yield "coverage", (process_time() - started) / len(project.suites)
+
+
+def _median_step(times):
+    return median(later - earlier for earlier, later in pairwise(times))
