@@ -21,7 +21,7 @@ from dq.engine.results import NOT_COMPARED, blank_result, result_of, snoozed
 from dq.engine.scope import users_condition
 from dq.model.errors import DqError, FileError
 from dq.model.names import SAME_AS, SuiteId, named_copy
-from dq.model.results import CheckResult, Run, Status, TableResult
+from dq.model.results import CheckResult, QueryTimes, Run, Status, TableResult
 from dq.model.rows import Memory
 from dq.model.sensitive import bare_name
 from dq.project.folder import Project
@@ -112,11 +112,14 @@ class Differ:
             **counts._asdict(),
         )
         remembered = {check.id: finding.remembered} if finding.remembered else {}
+        result, seconds = _adding(result, checked), time.monotonic() - started
+        place = [each.id for each in result.checks].index(check.id)
         result = replace(
-            _adding(result, checked),
+            result,
+            queries=[*result.queries, QueryTimes([place], [round(seconds * 1000)])],
             bad_rows=(result.bad_rows or {}) | remembered,
             restarts=result.restarts + found.comparison.restarts,
-            seconds=round(result.seconds + time.monotonic() - started, 3),
+            seconds=round(result.seconds + seconds, 3),
         )
         return found.marks.hide(result)
 

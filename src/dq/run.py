@@ -116,18 +116,23 @@ def run_suite(
     around = around or _surroundings(settings, run)
     neighbour = around.finder(source.name).named
     pasts = _pasts(settings, suite, run)
-    sensitive = around.sensitive(source.name).adding(suite.table, suite.sensitive)
-    # Before the bad rows: those of a later run would still do, and those of an earlier one not.
-    if suite.incremental or any(check.every for check in suite.checks):
-        suite = replace(suite, last=_last(settings, suite))
-    suite = replace(suite, sensitive_in_source=sensitive, memories=memories(settings, suite, run))
+    suite = with_what_is_known(settings, around, suite, run)
     plugins = settings.root / PLUGINS
     result = check_suite(source, suite, run, plugins, pasts, preview_of, neighbour)
     if any(check.error == NOT_COMPARED for check in result.checks):
         project = around.project
         differ = Differ(project, open_source or project.source, run, refusals, around)
         result = differ.added_to(result, suite)
-    return sensitive.hide(result)
+    return suite.sensitive_in_source.hide(result)
+
+
+def with_what_is_known(settings: Settings, around: Surroundings, suite: Suite, run: Run) -> Suite:
+    """The suite, with its source's marks, its last result and its bad rows."""
+    sensitive = around.sensitive(suite.id.source).adding(suite.table, suite.sensitive)
+    # Before the bad rows: those of a later run would still do, and those of an earlier one not.
+    if suite.incremental or any(check.every for check in suite.checks):
+        suite = replace(suite, last=_last(settings, suite))
+    return replace(suite, sensitive_in_source=sensitive, memories=memories(settings, suite, run))
 
 
 def _surroundings(settings: Settings, run: Run) -> Surroundings:

@@ -1,12 +1,13 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 import typer
 
 from dq.cli.common import Day, Format, print_json, say, say_report, showing_progress
 from dq.model.errors import DqError
+from dq.model.exact_json import to_json
 from dq.model.results import Run, RunResult, Status
 from dq.opening import needing_airflow, open_project, open_source
 from dq.project.folder import SuiteFile
@@ -38,11 +39,19 @@ def check(
     full: Annotated[
         bool, typer.Option("--full", help="Read every row, whatever `incremental` and `every` say.")
     ] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Print the SQL and its cost, and check nothing.")
+    ] = False,
 ) -> None:
     """Check tables against their suites."""
     from dq.run import check_tables, publishing_faults
 
     settings = Settings.from_env()
+    run = Run.by_hand(date.date() if date else None, is_full=full)
+    if explain:
+        if alert or output == "junit":
+            raise DqError("--explain checks nothing, so it takes no --alert and no --format junit")
+        _explain(settings, targets or [], run, output)
     if alert and not report:
         raise DqError("--alert compares a run with the history, so it cannot go with --no-report")
     try:
@@ -55,18 +64,11 @@ def check(
         unchecked = _alerted(settings, RunResult([], [str(fault)]), targets or [])
         raise DqError("\n".join(unchecked.errors)) from None
     with showing_progress() as start:
-
-        def announced() -> Iterator[SuiteFile]:
-            for suite in suites:
-                start(f"Checking {suite.id}")
-                yield suite
-            start("Publishing the report")
-
         result = check_tables(
             settings,
-            announced(),
+            _announced(suites, start, "Checking", then="Publishing the report"),
             partial(open_source, project),
-            Run.by_hand(date.date() if date else None, is_full=full),
+            run,
             problems=project.problems_of(targets or []),
             record=report,
         )
@@ -88,6 +90,34 @@ def check(
         say("failing on a warning, as --fail-on asks")
         raise typer.Exit(Status.FAIL.exit_code)
     raise typer.Exit(result.status.exit_code)
+
+
+def _announced(
+    suites: list[SuiteFile], start: Callable[[str], None], doing: str, then: str = ""
+) -> Iterator[SuiteFile]:
+    for number, suite in enumerate(suites, 1):
+        start(f"{doing} {suite.id} ({number} of {len(suites)})")
+        yield suite
+    start(then)
+
+
+def _explain(settings: Settings, targets: list[str], run: Run, output: str) -> NoReturn:
+    from dq.explaining import explain
+    from dq.report.explaining import explained
+
+    project = open_project(settings)
+    with showing_progress() as start:
+        suites = _announced(project.select(targets), start, "Explaining")
+        tables = explain(settings, suites, partial(open_source, project), run)
+    errors = [str(problem) for problem in project.problems_of(targets)]
+    if output == "json":
+        print(to_json({"tables": tables, "errors": errors}))
+    else:
+        print("\n".join(explained(tables)))
+    errors += [f"{t.source}.{t.suite}: {error}" for t in tables for error in t.errors]
+    for error in errors:
+        say(terminal.safe(f"error: {error}"))
+    raise typer.Exit(Status.ERROR.exit_code if errors else 0)
 
 
 def _alerted(settings: Settings, result: RunResult, targets: list[str]) -> RunResult:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
-from rich.text import Text
 
 from dq.model import progress
 from dq.model.exact_json import to_json
@@ -28,19 +27,30 @@ Format = Literal["text", "json"]
 @contextmanager
 def showing_progress() -> Iterator[Callable[[str], None]]:
     """On a terminal. It gives a function that names the job, to which each step is then added."""
-    with terminal.console(stderr=True).status("") as spinner:
-        job = ""
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+    from rich.table import Column
 
-        def show(step: str = "") -> None:
-            spinner.update(Text(terminal.safe(f"{job}: {step}" if step else job)))
+    console = terminal.console(stderr=True)
+    # Only the text gives way on a narrow terminal.
+    text = TextColumn(
+        "{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)
+    )
+    columns = SpinnerColumn(), TimeElapsedColumn(), text
+    line = Progress(
+        *columns, console=console, transient=True, expand=True, disable=not sys.stderr.isatty()
+    )
+    task, job = line.add_task(""), ""
 
-        def start(name: str) -> None:
-            nonlocal job
-            job = name
-            show()
+    def show(step: str) -> None:
+        line.update(task, description=terminal.safe(": ".join(filter(None, (job, step)))))
 
-        with progress.heard_by(show):
-            yield start
+    def start(name: str) -> None:
+        nonlocal job
+        job = name
+        show("")
+
+    with line, progress.heard_by(show):
+        yield start
 
 
 def print_json(result: RunResult) -> None:

@@ -2,14 +2,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dq.cli.common import say
+from dq.cli.common import say, showing_progress
+from dq.model import progress
 from dq.model.wording import counted, restarted
 from dq.opening import open_project, open_source
 from dq.project.settings import Settings
 from dq.report import terminal
 
 if TYPE_CHECKING:
-    from dq.profile import Profiled, Updated
+    from dq.profile import Failed, Profiled, Updated
 
 
 def profile(
@@ -27,49 +28,44 @@ def profile(
     ] = False,
 ) -> None:
     """Write suites from a source's schema and data. Where there is one, show what it lacks."""
-    from rich.markup import escape
-    from rich.progress import MofNCompleteColumn, Progress
-
     from dq import profile as profiler
 
     project = open_project(Settings.from_env())
     name, dot, table = target.partition(".")
     source = open_source(project, name)
-    console = terminal.console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    task = bar.add_task("")
+    chosen = (table if dot else None, exclude or [], not_null or [])
+    profiling, outcomes = profiler.profile(project, source, *chosen, _tell, update), []
 
-    def show_progress(table: str, read: int, rows: int) -> None:
-        if not read:
-            bar.reset(task, description=escape(terminal.safe(table)))
-            bar.start()
-        bar.update(task, completed=read, total=rows)
+    def next_outcome() -> "Profiled | Updated | Failed | None":
+        # The line makes way for what is printed about each table.
+        with showing_progress() as start:
+            start(f"Profiling {name}")
+            return next(profiling, None)
 
-    outcomes = []
-    try:
-        chosen = (table if dot else None, exclude or [], not_null or [])
-        for outcome in profiler.profile(project, source, *chosen, show_progress, update):
-            bar.stop()
-            outcomes.append(outcome)
-            if isinstance(outcome, profiler.Failed):
-                say(
-                    terminal.safe(
-                        f"error: {name}.{outcome.table} was not profiled: {outcome.error}"
-                    )
-                )
-            elif isinstance(outcome, profiler.Updated):
-                _show_update(name, outcome)
-            else:
-                _show(name, outcome)
-    finally:
-        bar.stop()
+    while outcome := next_outcome():
+        outcomes.append(outcome)
+        if isinstance(outcome, profiler.Failed):
+            say(terminal.safe(f"error: {name}.{outcome.table} was not profiled: {outcome.error}"))
+        elif isinstance(outcome, profiler.Updated):
+            _show_update(name, outcome)
+        else:
+            _show(name, outcome)
     wrote = any(isinstance(each, profiler.Profiled) and not each.additions for each in outcomes)
     if wrote or any(isinstance(each, profiler.Updated) and each.done for each in outcomes):
         say(f"\nRead the suites, then run: dq check {name}")
     elif update:
         say("No suite was changed.")
     raise typer.Exit(2 if any(isinstance(each, profiler.Failed) for each in outcomes) else 0)
+
+
+def _tell(table: str, read: int, rows: int) -> None:
+    if not read:
+        step = "step 1 of 3, counting the rows"
+    elif read < rows:
+        step = f"step 2 of 3, read {read:,} of {counted(rows, 'row')}"
+    else:
+        step = "step 3 of 3, trying keys and references"
+    progress.tell(f"{table}, {step}")
 
 
 def _show_update(source: str, updated: "Updated") -> None:

@@ -5,7 +5,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from sqlalchemy.engine.interfaces import ReflectedColumn
 
 from dq.db.column import Match, Sql, folded, has_match
 from dq.db.errors import ConnectionLost, LoginRefused, QueryError
+from dq.db.ledger import Withheld
 from dq.db.portable import Portable, PortableColumn
 from dq.db.postgres_lookout import PostgresLookout
 from dq.db.postgres_spelling import PostgresSpeller
@@ -23,6 +24,7 @@ from dq.db.schema import Declared, Family, ForeignKey, Index, Side
 from dq.db.table import Table
 from dq.model.cells import SHOWN_LENGTH
 from dq.model.errors import DqError
+from dq.model.explanation import Estimate, Read
 from dq.model.patterns import for_postgres
 from dq.model.scales import (
     MOMENT_PATTERN,
@@ -179,6 +181,34 @@ class Postgres(Portable):
         # Or else a later query's failure would give up the locks that keep the snapshot whole.
         self.run("RELEASE dq; SAVEPOINT dq").close()
 
+    def estimate(self, query: str) -> Estimate:
+        run_by_planner = """
+            SELECT lower(proname) FROM pg_proc p JOIN pg_language l ON l.oid = prolang
+            WHERE provolatile <> 'v' AND (lanispl OR lanname = 'sql')
+              AND pronamespace <> 'pg_catalog'::regnamespace"""
+        calls = (re.escape(name) + r'"?\s*\(' for (name,) in self.ask(run_by_planner))
+        is_hazard = any(re.search(rf"(?<!\w){call}", query, re.I) for call in calls)
+        with self.timed():
+            if is_hazard:
+                self.run(f"PREPARE dq AS {query}\n; DEALLOCATE dq").close()
+                return Estimate.unplanned("a stored function")
+            # A parallel plan gives each worker's share of the rows.
+            self.run("SET LOCAL max_parallel_workers_per_gather = 0").close()
+            (plan,) = self.run(f"EXPLAIN (VERBOSE, FORMAT JSON) {query}").scalar_one()
+        return Estimate(list(self._reads(plan["Plan"])))
+
+    def _reads(self, step: dict[str, Any]) -> Iterator[Read]:
+        if table := step.get("Relation Name"):
+            rows, how = step["Plan Rows"], f"by {step['Node Type']}"
+            if step["Node Type"] == "Seq Scan":
+                # The plan counts only the rows that pass the scan's filter.
+                size = "SELECT reltuples FROM pg_class WHERE oid = to_regclass(:name)"
+                rows = max(rows, self.ask(size, name=self.quoted(table, step["Schema"]))[0][0])
+            index = step.get("Index Name")
+            yield Read(table, f"{how} of {index}" if index else how, int(rows))
+        for inner in step.get("Plans", ()):
+            yield from self._reads(inner)
+
     def lookout(self) -> PostgresLookout:
         with self.timed():
             return PostgresLookout(self.connection, self.comment)
@@ -272,12 +302,17 @@ class Postgres(Portable):
     def rows_that_fit(self, query: sa.Select[Any]) -> int:
         """Each fetch is a round trip, so it pays to ask how wide the rows are."""
         width = func.octet_length(sa.cast(sa.literal_column("dq_row"), sa.Text))
-        ((widest,),) = self.rows(sa.select(func.max(width)).select_from(query.subquery("dq_row")))
+        widest = None
+        with suppress(Withheld):
+            ((widest,),) = self.rows(
+                sa.select(func.max(width)).select_from(query.subquery("dq_row"))
+            )
         return min(max(_BYTES_AT_A_TIME // int(widest or 1), 1), 1000)
 
     def local(self, moment: dt.datetime) -> str:
         zoned = sa.cast(sa.literal(moment.isoformat()), sa.DateTime(timezone=True))
-        return moment_text(self.rows(sa.select(sa.cast(zoned, sa.DateTime)))[0][0])
+        query = sa.select(sa.cast(zoned, sa.DateTime)).execution_options(of_catalogue=True)
+        return moment_text(self.rows(query)[0][0])
 
     def is_among(self, parents: Table, *matches: Match) -> Sql:
         # These comparisons can use the parent's index, and the others are exact.

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from dq.db.column import Column, Match, Sql
 from dq.db.errors import QueryTimeout
+from dq.db.ledger import entered, is_rehearsal
 from dq.db.replication import Replication
 from dq.db.session import Session
 from dq.db.spelling import Speller
@@ -20,6 +21,7 @@ from dq.db.table import Table
 from dq.db.table_limit import TableLimit
 from dq.model import matching
 from dq.model.cells import plain
+from dq.model.explanation import Estimate
 
 
 class Snapshot(Session):
@@ -53,8 +55,25 @@ class Snapshot(Session):
         self, query: sa.Executable | str, at_a_time: int = 1000
     ) -> Iterator[sa.CursorResult[Any]]:
         """The query's rows, of which only so many are in memory."""
-        with self.timed(), self.run(query, stream_results=True, max_row_buffer=at_a_time) as result:
+        with (
+            entered(self, query),
+            self.timed(),
+            self.run(query, stream_results=True, max_row_buffer=at_a_time) as result,
+        ):
             yield result
+
+    def probe(self, query: str) -> None:
+        """Raises if the server refuses this SELECT."""
+        probing = f"SELECT EXISTS ({query}\n) LIMIT 0"
+        # Even under this limit, MariaDB runs a subquery whose value it would look up in an index.
+        if is_rehearsal():
+            self.estimate(probing)
+        else:
+            self.rows(probing)
+
+    def estimate(self, query: str) -> Estimate:
+        """What the query would read. It reads no row, and raises if the query is refused."""
+        return Estimate(note="this database gives none")
 
     @contextmanager
     def timed(self) -> Iterator[None]:

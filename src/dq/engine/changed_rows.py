@@ -1,14 +1,16 @@
 """Picks the rows that an incremental run reads: those that changed, and those that were bad."""
 
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
+from typing import Any
 
 import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
+from dq.db.ledger import Withheld
 from dq.db.schema import Family
 from dq.db.table import select
 from dq.engine.identity import lasting_key
@@ -21,6 +23,14 @@ from dq.model.scales import Scale, as_datetime, as_number, moment_text
 # Zero dates and the epoch stand for no time at all.
 _EARLIEST = dt.datetime(1971, 1, 1)
 _LOOKED_UP = {Family.EXACT, Family.TEXT, Family.BINARY, Family.DATE, Family.DATETIME}
+
+
+class KeyList(sa.ColumnClause[Any]):
+    inherit_cache = True
+
+    def __init__(self, keys: Collection[str]) -> None:
+        super().__init__(f"({', '.join(sorted(keys))})", is_literal=True)
+        self.size = len(keys)
 
 
 @dataclass(frozen=True)
@@ -49,10 +59,14 @@ class ChangedRows:
             query = select(read.on(Scale.MOMENT)).order_by(self._time.desc()).limit(1)
         else:
             query = select(sa.func.max(read.on(Scale.MOMENT)))
-        found = self.batch.db.rows(query.select_from(self.batch.table.sql).where(is_past))
+        query = query.select_from(self.batch.table.sql).where(is_past)
+        try:
+            found = self.batch.db.rows(query.execution_options(is_lookup=self.has_index))
+        except Withheld:
+            return as_datetime(present)
         return as_datetime(read.read(Scale.MOMENT, found[0][0])) if found else None
 
-    def since(self, start: dt.datetime, bad_keys: Iterable[str]) -> Sql:
+    def since(self, start: dt.datetime, bad_keys: Collection[str]) -> Sql:
         """A row with no time is always among them. So is one in the future."""
         start = max(start, _EARLIEST)
         bound = (
@@ -64,9 +78,9 @@ class ChangedRows:
         ]
         if not (self.column.never_null and self.column.always_on(Scale.MOMENT)):
             picks.append(self._time.is_(None))
-        if listed := ", ".join(sorted(bad_keys)):
+        if bad_keys:
             key = sa.tuple_(*(column.stored for column in self._key))
-            picks.append(key.op("IN", is_comparison=True)(sa.literal_column(f"({listed})")))
+            picks.append(key.op("IN", is_comparison=True)(KeyList(bad_keys)))
         return sa.or_(*picks)
 
     def key_of(self, row: RowId) -> str | None:

@@ -58,7 +58,8 @@ class Collector(Collected):
         """From a query of `count` rows of `parts`. The verdict stands if it fails."""
         db, width = self._scope.db, len(self.roll.identity.parts)
         query = query.limit(MAX_SAMPLES) if count > MAX_REMEMBERED else query
-        with suppress(QueryError), db.streaming(query, db.rows_that_fit(query)) as rows:
+        serving = self._scope.batch.serving([self._scope])
+        with suppress(QueryError), serving, db.streaming(query, db.rows_that_fit(query)) as rows:
             for row in rows:
                 self.add(row, row[width:])
 
@@ -69,7 +70,7 @@ class Collector(Collected):
         scope, wanted = self._scope, [key for _, (key,) in self.samples]
         query = scope.select(*(column.shown for column in scope.shown))
         found = {}
-        with suppress(QueryError):
+        with suppress(QueryError), scope.batch.serving([scope]):
             rows = scope.db.rows(query.where(scope.shown[0].stored.in_(wanted)))
             found = {row[0]: row for row in rows}
         for kept in self._samples.values():

@@ -40,7 +40,7 @@ def add_evidence(batch: Batch, findings: dict[Scope, Finding]) -> None:
         if finding.bad_rows is not None and finding.unexpected_count:
             if finding.query_tells_values:
                 finding.query_lists += [column.name for column in scope.columns]
-            with suppress(QueryError):
+            with suppress(QueryError), batch.serving([scope]):
                 finding.query = _pasteable(scope, finding.bad_rows, finding)
         elif finding.query:
             with suppress(QueryError):
@@ -77,7 +77,8 @@ def _search(batch: Batch, sought: list[tuple[Scope, Sql, Collector]]) -> None:
     # A `where` may have a better index.
     if batch.numeric_key is not None and not batch.where and batch.only is None:
         query = query.order_by(batch.numeric_key)
-    with batch.db.streaming(query, batch.db.rows_that_fit(query)) as rows:
+    serving = batch.serving(scope for scope, _, _ in sought)
+    with serving, batch.db.streaming(query, batch.db.rows_that_fit(query)) as rows:
         for row in rows:
             for collected, start, end in places:
                 if row[start]:

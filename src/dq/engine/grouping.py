@@ -1,6 +1,7 @@
 """`by`: drives a check's rule once for each group, on the answers to one GROUP BY query."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
+from dq.db.ledger import Withheld
 from dq.engine.collecting import Collector
 from dq.engine.identity import Identity
 from dq.engine.kinds.steady import LEARNING, figures_of
@@ -122,7 +124,8 @@ class _Passes:
     def groups(self) -> list[RowId]:
         keys = (column.key.label(f"k{n}") for n, column in enumerate(self.columns))
         first = self.scope.select(*keys).limit(_FIRST_ROWS).subquery("dq_first")
-        self._limited(sa.select(first).distinct())
+        with suppress(Withheld):
+            self._limited(sa.select(first).distinct())
         self._answers = [self._fetch(next(measuring(self.scope)))]
         return sorted(self._answers[0])
 

@@ -126,20 +126,21 @@ class Increments:
     def notes(self, rows_read: int | None) -> Iterator[str]:
         if not (self._changes and self._suite.incremental):
             return
-        column = self._changes.column.name
+        column, is_rehearsal = self._changes.column.name, self._batch.ledger.withholds
+        read, was = ("would read", "would be") if is_rehearsal else ("read", "was")
         if self._run.is_full:
             yield "this is a full run, as was asked for"
         elif self._is_due:
             every = span(self._suite.incremental.full_every)
             yield f"this is a full run, as one is due every {every}"
         elif self._narrowed:
-            rows = "" if rows_read is None else f" {rows_read:,}"
+            rows = "" if rows_read is None or is_rehearsal else f" {rows_read:,}"
             checks = counted(len(self._narrowed), "check")
-            yield f"{checks} read only the{rows} rows that changed or were bad"
+            yield f"{checks} {read} only the{rows} rows that changed or were bad"
         if not self._run.is_full:
             for reason, titles in self._in_full.items():
                 which = "each check" if len(titles) == len(self._suite.checks) else listed(titles)
-                yield f"every row was read, because {reason}: {which}"
+                yield f"every row {was} read, because {reason}: {which}"
         if self._can_be_marked and not self._changes.has_index:
             yield f"no index on {column} can be used, so finding the changed rows scans the table"
 

@@ -8,11 +8,14 @@ import sqlalchemy as sa
 
 from dq.db.column import Sql
 from dq.db.errors import ConnectionLost, QueryError, QueryTimeout, crashed
+from dq.db.ledger import Withheld
 from dq.engine.scope import Batch, Finding, KeysWhere, Measuring, Scope
 from dq.model.errors import DqError
 
 # SQLite returns at most 2,000 columns.
 _MAX_AGGREGATES = 1900
+# In a rehearsal, each figure is one with which a rule goes on to its next query.
+_MADE_UP = 2
 
 Asked: TypeAlias = dict[Scope, Sequence[Sql]]
 Answers: TypeAlias = dict[Scope, Sequence[Any] | DqError]
@@ -54,7 +57,8 @@ def _answer(batch: Batch, asked: Asked, may_retry: bool = True) -> Answers:
     if len(distinct) > _MAX_AGGREGATES and len(asked) > 1:
         return _answer_apart(batch, _halves(asked))
     try:
-        values = _fetch(batch, distinct)
+        with batch.serving(asked):
+            values = _fetch(batch, distinct)
     except QueryTimeout as error:
         return _after_timeout(batch, asked, error) if may_retry else dict.fromkeys(asked, error)
     except QueryError as error:
@@ -73,7 +77,11 @@ def _fetch(batch: Batch, wanted: dict[Any, Sql], *where: Sql) -> dict[Any, Any]:
     if listed:
         assert batch.listable_key is not None
         aggregates.append(batch.db.listing(batch.listable_key, list(listed.values())))
-    (row,) = batch.db.rows(batch.select(*aggregates).where(*where))
+    query = batch.select(*aggregates).where(*where).execution_options(is_trial=bool(where))
+    try:
+        (row,) = batch.db.rows(query)
+    except Withheld:
+        return dict.fromkeys(plain, _MADE_UP) | dict.fromkeys(listed, ())
     values = dict.fromkeys(listed) | dict(zip(plain, row, strict=False))
     if listed and (keys := batch.db.listed(row[-1], len(listed))):
         values |= zip(listed, keys, strict=True)

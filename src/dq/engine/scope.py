@@ -1,7 +1,8 @@
 """What a rule is given, and what it gives back."""
 
 import datetime as dt
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
+from dq.db.ledger import Ledger, Withheld
 from dq.db.preview import Preview
 from dq.db.schema import Family
 from dq.db.snapshot import Snapshot
@@ -61,6 +63,11 @@ class Batch:
     """In the audit of a load."""
     only: Sql | None = None
     """Picks the rows that an incremental run reads. All others were good, and are unchanged."""
+    ledger: Ledger = field(default_factory=Ledger)
+
+    def serving(self, scopes: Iterable["Scope"]) -> AbstractContextManager[None]:
+        """Puts this thread's queries down to these checks."""
+        return self.ledger.serving(scope.check_id for scope in scopes)
 
     def future(self, table: Table) -> Table:
         return self.preview.of(table) if self.preview else table
@@ -152,6 +159,7 @@ class Scope:
     """Rows that differ in these are never checked together, so they may share a value."""
     query: str | None = None
     """What the audit of a load runs in place of a `sql` check's own."""
+    check_id: str = ""
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -210,7 +218,10 @@ class Scope:
 
     def has_row(self, condition: Sql) -> bool:
         """Among all of its rows, even in an incremental run."""
-        return bool(self.db.rows(self.on_every_row().select(ONE).where(condition).limit(1)))
+        try:
+            return bool(self.db.rows(self.on_every_row().select(ONE).where(condition).limit(1)))
+        except Withheld:
+            return True
 
     def within(self, condition: Sql) -> Sql:
         return sa.and_(*self._conditions, condition)

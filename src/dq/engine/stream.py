@@ -101,7 +101,8 @@ class Stream:
         table = self._batch.table
         line = table.sql.c[table.line] if table.line else sa.literal_column("0")
         db, query = self._batch.db, self._batch.select(*wanted, line)
-        with db.streaming(query, db.rows_that_fit(query)) as rows:
+        serving = self._batch.serving(inspector.scope for inspector in inspectors)
+        with serving, db.streaming(query, db.rows_that_fit(query)) as rows:
             for row in rows:
                 for inspector, start, end in places:
                     try:

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from dq.db import read_giving_way
 from dq.db.errors import ConnectionLost, LoginRefused
+from dq.db.ledger import Ledger
 from dq.db.lineage import behind_marked_views, derived_columns
 from dq.db.preview import Preview
 from dq.db.snapshot import Snapshot
@@ -27,6 +28,7 @@ from dq.engine.measuring import measuring
 from dq.engine.passes import measure
 from dq.engine.results import NOT_COMPARED, blank_result, detail_of, result_of, snoozed, unchecked
 from dq.engine.scope import Batch, Finding, Measuring, Scope
+from dq.engine.serving import served
 from dq.engine.stream import Stream
 from dq.model.errors import DqError, FileError
 from dq.model.past import Figures, Past
@@ -61,6 +63,7 @@ def check_suite(
     pasts: Mapping[str, Past | DqError],
     preview_of: Callable[[Snapshot], Preview] | None = None,
     neighbour: Neighbour = lambda name: None,
+    ledger: Ledger | None = None,
 ) -> TableResult:
     """`pasts` are by their check's id. With `preview_of`, it is the audit of a load.
 
@@ -68,6 +71,7 @@ def check_suite(
     """
     started = time.monotonic()
     result = blank_result(suite, run)
+    ledger = ledger or Ledger()
 
     def read(db: Snapshot) -> _Checked:
         nonlocal result
@@ -79,10 +83,11 @@ def check_suite(
         stored = behind_marked_views(db, suite.sensitive_in_source)
         result = replace(result, origins=derived_columns(db, own), behind_marked_views=stored)
         sensitive = suite.sensitive_in_source.with_stored(stored).of(suite.table, result.origins)
-        batch = Batch(db, table, suite.where, sensitive, preview)
-        return _run_checks(
-            batch, _to_run(settled(suite, table), bool(preview)), run, plugins, pasts
-        )
+        batch = Batch(db, table, suite.where, sensitive, preview, ledger=ledger)
+        to_run = _to_run(settled(suite, table), bool(preview))
+        ledger.open({check.id: check.title for check in to_run.checks})
+        with ledger.serving(()):
+            return _run_checks(batch, to_run, run, plugins, pasts)
 
     def count_restart() -> None:
         nonlocal result
@@ -110,7 +115,9 @@ def check_suite(
         if figures:
             result = replace(result, figures=figures)
         if not preview_of:
-            result = replace(result, bad_rows=bad_rows)
+            result = replace(
+                result, bad_rows=bad_rows, queries=ledger.times([c.id for c in checks])
+            )
     return replace(result, seconds=round(time.monotonic() - started, 3))
 
 
@@ -143,7 +150,9 @@ def _run_checks(
             if isinstance(past := pasts.get(check.id), DqError):
                 raise past
             built = catalogue.build(check, plugins)
-            scope = Scope(batch, built, check.where, stream, past, suite.memory_of(check))
+            scope = Scope(
+                batch, built, check.where, stream, past, suite.memory_of(check), check_id=check.id
+            )
             if check.compares:
                 results[check.id] = unchecked(check, NOT_COMPARED)
             else:
@@ -151,7 +160,9 @@ def _run_checks(
         except DqError as error:
             results[check.id] = unchecked(check, str(suite.error(check, str(error))))
     scopes = increments.placed(scopes)
-    rules = {scope: _rule(scope, checks[key], audit) for key, scope in scopes.items()}
+    rules = {
+        scope: served(scope, _rule(scope, checks[key], audit)) for key, scope in scopes.items()
+    }
     whole = Scope(batch, catalogue.build(HAS_ROWS, plugins), None, stream)
     outcomes, counts = _in_audit(audit, whole, rules) if audit else _in_check(whole, rules)
     found = {key: f for key, scope in scopes.items() if isinstance(f := outcomes[scope], Finding)}

@@ -157,6 +157,16 @@ class Watermark:
     """When the check last read every row."""
 
 
+@dataclass(frozen=True)
+class QueryTimes:
+    """The queries that served the same checks."""
+
+    checks: list[int]
+    """Their places among the result's checks, from 0. With none, they served the whole table."""
+    ms: list[int]
+    """How many milliseconds each took."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class CheckResult:
     id: str
@@ -287,6 +297,7 @@ class TableResult:
     where: str | None = None
     checked_at: dt.datetime = field(default_factory=now)
     seconds: float = 0
+    queries: list[QueryTimes] = field(default_factory=list)
     owner: str | None = None
     description: str | None = None
     bad_rows: dict[str, BadRows] | UnsetType = field(default=UNSET, repr=False, compare=False)

@@ -88,10 +88,11 @@ def profile(
     if undecided:
         every = map(profiler.key_of, [*catalogue.tables, *catalogue.daily])
         folder.record.note({key: [] for key in every})
-    for name in names:
+    for number, name in enumerate(names, 1):
         try:
             suites = folder.suites_of(name, profiler.series_of(name))
-            job = _Job(name, suites, choices[name], partial(progress, name))
+            told = partial(progress, f"{name} ({number} of {len(names)})")
+            job = _Job(name, suites, choices[name], told)
             if update and suites:
                 yield from profiler.update(job)
             elif not update or table or profiler.key_of(name) not in folder.record.tables:

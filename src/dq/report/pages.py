@@ -17,6 +17,7 @@ from dq.model.names import SuiteId
 from dq.model.results import CheckResult, Status, TableResult, now
 from dq.report import addresses, charts
 from dq.report.news import news_of
+from dq.report.slowest import slowest
 from dq.report.standing import WORST_FIRST, Standing
 
 _CHARTED = 40
@@ -94,6 +95,7 @@ def table(history: History, standing: Standing, airflow_url: str | None) -> str:
         passed=[c for c in checked.checks if c.status is Status.PASS] if checked else [],
         newest=recent[0],
         reshaped=[each.result for each in recent if each.result.schema_changes],
+        costs=slowest(checked) if checked else [],
         chart=chart,
         strip=recent[:RECENT],
         listed=recent[:_LISTED],

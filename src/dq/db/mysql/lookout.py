@@ -15,7 +15,7 @@ from dq.db.mysql.driver import code_of
 
 _LOCK_WAIT_TIMEOUT = 1205
 _MAX_PROBE_LENGTH = 500_000
-_HOLDS_NO_LOCK = re.compile(r"(SET|SHOW|START)\b")
+_HOLDS_NO_LOCK = re.compile(r"(SET|SHOW|START|PREPARE|DEALLOCATE)\b")
 
 
 class MySqlLookout(Lookout):
@@ -33,7 +33,7 @@ class MySqlLookout(Lookout):
 
         @sa.event.listens_for(watched, "before_cursor_execute", named=True)
         def note(cursor: Any, statement: str, parameters: Any, context: Any, **_: object) -> None:
-            query = statement.removeprefix(self._comment)
+            query = statement.removeprefix(self._comment).removeprefix("EXPLAIN ")
             if not (_HOLDS_NO_LOCK.match(query) or context.execution_options.get("of_catalogue")):
                 values = None if context.no_parameters else parameters
                 self._queries[cursor.mogrify(query, values)] = None

@@ -25,6 +25,7 @@ from dq.db.schema import Family
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.db.users_sql import UsersSql
+from dq.model.explanation import Estimate
 from dq.model.scales import Scale, moment_text
 
 _TIMED_OUT = {1205, 1969, 3024}
@@ -96,6 +97,11 @@ class MySqlSnapshot(MySqlSession, Snapshot):
                 warnings[0].Message,
             )
 
+    def estimate(self, query: str) -> Estimate:
+        from dq.db.mysql.planning import estimate
+
+        return estimate(self, query)
+
     def lookout(self) -> MySqlLookout:
         lookout = super().lookout()
         lookout.follow(self.connection)
@@ -140,7 +146,9 @@ class MySqlSnapshot(MySqlSession, Snapshot):
     def local(self, moment: dt.datetime) -> str:
         utc = moment.astimezone(dt.UTC).replace(tzinfo=None)
         converted = func.convert_tz(utc, "+00:00", SERVER_ZONE)
-        return moment_text(self.rows(sa.select(converted))[0][0])
+        return moment_text(
+            self.rows(sa.select(converted).execution_options(of_catalogue=True))[0][0]
+        )
 
     def listing(self, key: Sql, conditions: Sequence[Sql]) -> Sql:
         # Each GROUP_CONCAT is slow even on the rows that it skips, so all conditions share one.
@@ -161,7 +169,7 @@ class MySqlSnapshot(MySqlSession, Snapshot):
     def _room_to_list(self) -> int:
         """With a margin, in case the server cuts a little short of it."""
         return (
-            int(self.rows("SELECT LEAST(@@group_concat_max_len, @@max_allowed_packet)")[0][0]) - 32
+            int(self.ask("SELECT LEAST(@@group_concat_max_len, @@max_allowed_packet)")[0][0]) - 32
         )
 
     def stdev(self, number: Sql) -> Sql:

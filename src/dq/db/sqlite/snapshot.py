@@ -18,6 +18,7 @@ from dq.db.sqlite.column import decimal
 from dq.db.sqlite.session import SqliteSession, file_of, sqlite_engine
 from dq.db.sqlite.spelling import SqliteSpeller
 from dq.db.table import Table
+from dq.model.explanation import Estimate, Read
 from dq.model.scales import Scale, moment_text
 
 
@@ -46,6 +47,16 @@ class SqliteSnapshot(SqliteSession, Snapshot):
         if message == "user-defined function raised exception":
             return QueryError("a value cannot be read; the column may hold text that is not UTF-8")
         return super().translate(error)
+
+    def estimate(self, query: str) -> Estimate:
+        with self.timed():
+            steps = [step.detail for step in self.run(f"EXPLAIN QUERY PLAN {query}")]
+        found = (
+            re.match(r"(SCAN|SEARCH) (?!dq_(?!parent)|\(|CONSTANT ROW)(.+?)( USING .*)?$", s)
+            for s in steps
+        )
+        reads = [Read(f[2], f"by a {f[1].lower()}{f[3] or ''}") for f in found if f]
+        return Estimate(reads, "SQLite estimates no rows")
 
     def local(self, moment: dt.datetime) -> str:
         return moment_text(moment.astimezone(dt.UTC).replace(tzinfo=None))

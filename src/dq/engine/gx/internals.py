@@ -69,6 +69,7 @@ class Stock:
         pool = sa.StaticPool(lambda: _Borrowed(connection.connection.dbapi_connection))
         url, options = connection.engine.url.set(password=None), connection.get_execution_options()
         engine = sa.Engine(pool, connection.dialect, url, execution_options=options)
+        self.engine = engine
         execution = _Execution(engine=engine, create_temp_table=False)
         execution.columns = [{"name": c.name, "type": c.type} for c in rows.selected_columns]
         data = SqlAlchemyBatchData(execution, selectable=rows, create_temp_table=False)

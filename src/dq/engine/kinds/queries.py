@@ -85,7 +85,7 @@ def runnable(scope: Scope) -> str:
     """The check's query, on the rows that it checks."""
     query = _with_batch(scope, scope.batch.preview)
     # As a subquery it can be nothing but a SELECT: no INTO OUTFILE, and no WITH ... DELETE.
-    scope.db.rows(f"SELECT EXISTS ({query}\n) LIMIT 0")
+    scope.db.probe(query)
     return query
 
 

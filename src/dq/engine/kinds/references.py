@@ -112,5 +112,5 @@ def _only(db: Snapshot, table: Table, where: str | None) -> Table:
     every = (column.label(column.name) for column in table.sql.c)
     rows = sa.select(*every).where(*users_condition(where))
     # Within the check's query, a column that the parent lacks would be taken from the child.
-    db.rows(rows.limit(0))
+    db.probe(db.as_typed(rows))
     return replace(table, query=db.as_typed(rows))

@@ -1,7 +1,7 @@
 """Checks on GX's own SQL, inside our snapshot: plugins, and those on an unfamiliar database."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from decimal import Decimal
 from typing import Any
 
@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from dq.db.column import Sql
 from dq.db.errors import crashed
+from dq.db.ledger import entered
 from dq.engine.kinds.common import each_row, not_ignored
 from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.cells import plain
@@ -38,8 +39,10 @@ def by_stock_gx(scope: Scope) -> Measuring:
     }
     columns |= {column.name: column.text for column in scope.columns if column.path}
     rows = scope.select().add_columns(*(sql.label(name) for name, sql in columns.items()))
-    with _guarded(scope):
+    queries = ExitStack()
+    with _guarded(scope), queries:
         stock = scope.gx.stock(scope.db.connection, rows)
+        _enter_queries(stock.engine, scope, queries)
         condition = stock.bad_rows()
     if condition is not None:
         bad = _reading(condition, columns)
@@ -47,7 +50,7 @@ def by_stock_gx(scope: Scope) -> Measuring:
         checked = not_ignored(scope) if several else scope.column.present | bad
         return (yield from each_row(scope, sa.not_(bad), checked))
     yield ()
-    with _guarded(scope):
+    with _guarded(scope), queries:
         outcome = stock.outcome()
     observed = plain(outcome.result.get("observed_value"))
     count = outcome.result.get("unexpected_count")
@@ -56,6 +59,16 @@ def by_stock_gx(scope: Scope) -> Measuring:
             raise DqError("max_bad_rows cannot be used: this check gives no count of bad rows")
         return Finding(int(count) <= most, int(count), observed_value=observed)
     return Finding(bool(outcome.success), count and int(count), observed_value=observed)
+
+
+def _enter_queries(engine: sa.Engine, scope: Scope, last: ExitStack) -> None:
+    """GX's queries bypass the snapshot's `streaming`. Each is timed until the next begins."""
+
+    @sa.event.listens_for(engine, "before_cursor_execute", named=True)
+    def enter(statement: str, context: Any, **_: object) -> None:
+        last.close()
+        built = context.invoked_statement
+        last.enter_context(entered(scope.db, statement if built is None else built))
 
 
 @contextmanager

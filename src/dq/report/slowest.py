@@ -1,0 +1,27 @@
+"""Where a result's time went."""
+
+from typing import NamedTuple
+
+from dq.model.results import CheckResult, TableResult
+
+_SHOWN = 5
+
+
+class Cost(NamedTuple):
+    """Of the queries that served the same checks. Nothing tells each one's part in those."""
+
+    checks: list[CheckResult]
+    queries: int
+    seconds: float
+    share: float
+    """Of the time of all queries."""
+
+
+def slowest(result: TableResult) -> list[Cost]:
+    total = sum(sum(each.ms) for each in result.queries)
+    timed = sorted(result.queries, key=lambda each: sum(each.ms), reverse=True)[:_SHOWN]
+    return [
+        Cost([result.checks[place] for place in each.checks], len(each.ms), ms / 1000, ms / total)
+        for each in timed
+        if (ms := sum(each.ms))
+    ]
