@@ -213,7 +213,7 @@ def _picks(target: str, suite: SuiteId, is_pattern: bool) -> bool:
 
 def entries(folder: Path) -> Iterator[Path]:
     """What a folder holds, less notes and the files that editors and desktops leave."""
-    for path in sorted(folder.glob("*")):
+    for path in sorted(folder.glob("*"), key=str):
         name = path.name.lower()
         if not name.startswith((".", "#")) and not name.endswith(("~", ".md", ".ini", "thumbs.db")):
             yield path
