@@ -115,3 +115,22 @@ def test_a_few_rows_look_their_parents_up(server, column):
     result, reads = with_reads(server, lambda: server.one("references", to="p.c"))
     assert result.unexpected_count == 1
     assert reads < 4000
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "value"),
+    [
+        ("INT", "NUMERIC(9)", "n"),
+        ("TEXT", "VARCHAR(9)", "n"),
+        ("DATE", "DATE", "CURRENT_DATE + n"),
+    ],
+)
+def test_postgres_looks_parents_up_in_their_index(postgres, ours, theirs, value):
+    for name, column in {"t": ours, "p": f"{theirs} PRIMARY KEY"}.items():
+        postgres.sql(f"CREATE TABLE {name} (c {column})")
+        postgres.sql(f"INSERT INTO {name} SELECT {value} FROM generate_series(1, 5000) n")
+    postgres.sql("DELETE FROM p WHERE c = (SELECT MIN(c) FROM p); ANALYZE t, p")
+    result = postgres.one("references", to="p.c")
+    assert result.unexpected_count == 1
+    postgres.sql("SET work_mem = '64kB'")
+    assert "p_pkey" in str(postgres.sql(f"EXPLAIN {result.query}"))

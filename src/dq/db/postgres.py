@@ -41,6 +41,7 @@ _BYTES_AT_A_TIME = 2**24
 # Names, syntax, rights and writes. Any other message may quote a cell.
 _QUOTING_NO_CELL = ("42", "25006", "2201B", "3F000")
 
+_ALIKE = {"varchar": "text", "smallint": "numeric", "integer": "numeric", "bigint": "numeric"}
 _NOT_NUMBERS = ("NaN", "Infinity", "-Infinity")
 _SPELLED: dict[Scale, tuple[str, Any]] = {
     Scale.NUMBER: (NUMBER_PATTERN, sa.Numeric()),
@@ -319,10 +320,16 @@ class Postgres(Portable):
         indexed = [
             parent.stored == child.stored
             for child, parent, _ in matches
-            if child.family is parent.family is Family.TEXT
-            and child.declared.type == parent.declared.type
+            if Family.JSON not in {child.family, parent.family}
+            and _compared_as(child.declared) == _compared_as(parent.declared)
         ]
         return has_match(matches, *indexed)
+
+
+def _compared_as(declared: Declared) -> str:
+    """The same for types whose values are equal as stored if they are equal to a check."""
+    name = re.sub(r"\(.*?\)", "", declared.type)
+    return _ALIKE.get(name, name)
 
 
 def _collated(text: Sql, collation: str) -> Sql:
