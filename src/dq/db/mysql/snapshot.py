@@ -137,6 +137,13 @@ class MySqlSnapshot(MySqlSession, Snapshot):
             return Replication(*({origin: int(n) for origin, n in each} for each in found))
         return Replication()
 
+    def view_names(self) -> list[str]:
+        """SQLAlchemy would fetch the name of every table."""
+        query = """
+            SELECT table_name FROM information_schema.tables
+            WHERE table_schema = :schema AND table_type LIKE '%VIEW'"""
+        return [name for (name,) in self.ask(query, schema=self.database)]
+
     def stored_functions(self) -> set[str]:
         query = """
             SELECT routine_name FROM information_schema.routines
