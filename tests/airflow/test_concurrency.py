@@ -24,6 +24,19 @@ def test_a_dag_starts_no_more_tasks_than_its_source_allows(workspace):
     assert workspace.dags()["shop_quality"].max_active_tasks == 4
     workspace.write("sources.yml", "shop: {url: x, max_parallel_checks: 1}")
     assert workspace.dags()["shop_quality"].max_active_tasks == 1
+    workspace.write("sources.yml", "shop: {url: x, connections: 2}")
+    assert workspace.dags()["shop_quality"].max_active_tasks == 2
+
+
+def test_each_connection_takes_a_slot_if_one_is_free(workspace, postgres_history, monkeypatch):
+    from dq.airflow.concurrency import slot_at
+
+    workspace.write("sources.yml", "shop: {url: x, max_parallel_checks: 3}")
+    shop = Project.read(workspace.root).sources["shop"]
+    monkeypatch.setenv("DQ_HISTORY_URL", postgres_history)
+    settings = Settings.from_env()
+    with slot_at(settings, shop, 2) as first, slot_at(settings, shop, 2) as second:
+        assert (first, second) == (2, 1)
 
 
 def test_a_task_waits_for_a_slot_which_a_killed_process_gives_up(
@@ -35,7 +48,7 @@ def test_a_task_waits_for_a_slot_which_a_killed_process_gives_up(
     shop = f"{{url: 'sqlite:///{workspace.root}/shop.db', max_parallel_checks: 2}}"
     workspace.write("sources.yml", f"shop: {shop}\nother: {{url: x, max_parallel_checks: 1}}")
     sources = Project.read(workspace.root).sources
-    dag_run = SimpleNamespace(logical_date=now(), run_id="run", dag_id="dag")
+    dag_run = SimpleNamespace(logical_date=now(), run_id="run", dag_id="dag", conf=None)
     context = {"dag_run": dag_run, "outlet_events": defaultdict(SimpleNamespace)}
     first_try = {"ti": SimpleNamespace(try_number=1)}
     monkeypatch.setattr("dq.airflow.operators.get_current_context", lambda: first_try)

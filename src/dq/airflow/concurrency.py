@@ -1,4 +1,4 @@
-"""Limits how many tasks use one source at once, across DAGs and workers.
+"""Limits how many connections read one source at once, across DAGs and workers.
 
 An Airflow pool would have to be created by hand for each source, and its tasks would wait for ever
 until it was. These are advisory locks in the history's Postgres, which a killed task lets go of.
@@ -8,6 +8,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 
 import sqlalchemy as sa
 
@@ -22,17 +23,21 @@ _TAKE = sa.text("SELECT pg_try_advisory_lock(hashtext(:source), :slot)")
 
 
 @contextmanager
-def slot_at(settings: Settings, source: Source) -> Iterator[None]:
+def slot_at(settings: Settings, source: Source, most: int = 1) -> Iterator[int]:
+    """Says how many slots it took. It waits only for one, so no two tasks wait for each other."""
     with History.open(settings) as history:
 
-        def take_a_slot() -> bool:
-            return any(
-                history.connection.scalar(_TAKE, {"source": source.name, "slot": slot})
+        def take_slots() -> int:
+            taken = (
+                slot
                 for slot in range(source.max_parallel_checks)
+                if history.connection.scalar(_TAKE, {"source": source.name, "slot": slot})
             )
+            return len(list(islice(taken, most)))
 
-        if history.connection.dialect.name == "postgresql" and not take_a_slot():
+        slots = take_slots() if history.connection.dialect.name == "postgresql" else most
+        if not slots:
             log.info("Waiting for a turn: %s is at its max_parallel_checks.", source.name)
-            while not take_a_slot():
+            while not (slots := take_slots()):
                 time.sleep(POLL_SECONDS)
-        yield
+        yield slots

@@ -33,7 +33,7 @@ def _dag(plan: DagPlan, options: dict[str, Any]) -> DAG:
         # Alerts compare a run with the one before it.
         "max_active_runs": 1,
         # Tasks beyond their sources' limits would hold workers while they wait for a turn.
-        "max_active_tasks": sum(source.max_parallel_checks for source in plan.sources) or 1,
+        "max_active_tasks": sum(s.max_parallel_checks // s.readers for s in plan.sources) or 1,
         "tags": ["data-quality"],
     }
     with DAG(plan.dag_id, **defaults | options) as dag:

@@ -47,6 +47,8 @@ class TableOperator(BaseOperator):
     """A task that leaves a result for one suite, and an Asset event if it passed or only warned."""
 
     operator_extra_links = (ReportLink(),)
+    is_parallel = False
+    """Whether it can read on several connections."""
 
     def __init__(
         self,
@@ -92,7 +94,8 @@ class TableOperator(BaseOperator):
         self.log.info("Report: %s", result_address(settings, self.suite_id, run))
         try:
             source = resolved(project.sources[self.source])
-            with slot_at(settings, source):
+            with slot_at(settings, source, source.readers if self.is_parallel else 1) as slots:
+                source = source.model_copy(update={"connections": slots})
                 result = self.check(settings, source, suite_file, run)
         except DqError as error:
             result = replace(TableResult.unchecked(self.suite_id, run, str(error)), retryable=True)
@@ -143,6 +146,8 @@ class CheckTableOperator(TableOperator):
     It succeeds when every check passes or only warns. Bad data and a broken suite fail it at
     once. A lost connection or a failed upload is retried.
     """
+
+    is_parallel = True
 
     def check(self, settings: Settings, source: Source, suite: SuiteFile, run: Run) -> TableResult:
         from dq.airflow.connections import resolved

@@ -81,7 +81,7 @@ class Sides(NamedTuple):
                 failures.append(error)
                 for side in self:
                     # Its watcher then ends its query.
-                    side.db.ended_by = side.db.ended_by or ConnectionLost("it was stopped")
+                    side.db.end(ConnectionLost("it was stopped"))
                 raise failures[0] from None
 
         if not self.are_on_servers:

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from contextlib import suppress
-from typing import Any
+from threading import RLock
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -11,12 +12,33 @@ from dq.db.errors import ConnectionLost
 _CONNECTION_TRIES = 8
 
 
+class Watched(NamedTuple):
+    """A session. Its id alone may be someone else's, on another server or after a restart."""
+
+    id: int
+    proof: str
+
+
 class Lookout(ABC):
-    """It needs no right but the session's own."""
+    """It needs no right but the session's own, and watches any others that read beside that."""
 
     def __init__(self, watched: sa.Connection, comment: str) -> None:
         self._engine, self._comment = watched.engine, comment
         self._connection: sa.Connection | None = None
+        self._lock = RLock()
+        self.sessions = {watched: self.identify(watched)}
+
+    def watch(self, other: sa.Connection) -> None:
+        session = self.identify(other)
+        with self._lock:
+            if not self.sees(session):
+                raise ConnectionLost("it does not reach the server of the first")
+            self.sessions = self.sessions | {other: session}
+
+    def forget(self, other: sa.Connection) -> None:
+        """Behind a pooler, its session will be someone else's."""
+        with self._lock:
+            self.sessions = {each: s for each, s in self.sessions.items() if each is not other}
 
     def open(self) -> None:
         # A load balancer may send it to another server than the session's.
@@ -26,7 +48,7 @@ class Lookout(ABC):
                 self._connection = self._engine.connect()
                 self._connection.execution_options(isolation_level="AUTOCOMMIT", no_parameters=True)
                 self.prepare()
-                if self.sees_session():
+                if any(map(self.sees, self.sessions.values())):
                     return
             except sa.exc.DBAPIError as error:
                 raise unguarded(str(error.orig).partition("\n")[0]) from None
@@ -38,33 +60,40 @@ class Lookout(ABC):
             self._connection = None
 
     def end_session(self) -> None:
-        """Stops the session's query and frees its locks, if the server can be reached at all."""
-        with suppress(sa.exc.SQLAlchemyError):
-            if self._connection:
-                self.kill()
-                return
-        with suppress(sa.exc.SQLAlchemyError, ConnectionLost):
-            self.open()
-            self.kill()
+        """Stops each session's query and frees its locks, if the server can be reached at all."""
+        with self._lock:
+            for session in self.sessions.values():
+                with suppress(sa.exc.SQLAlchemyError):
+                    if self._connection:
+                        self.kill(session)
+                        continue
+                with suppress(sa.exc.SQLAlchemyError, ConnectionLost):
+                    self.open()
+                    self.kill(session)
 
     def run(self, statement: str) -> list[Any]:
-        assert self._connection
-        result = self._connection.exec_driver_sql(self._comment + statement)
-        return list(result) if result.returns_rows else []
+        with self._lock:
+            if not self._connection:
+                raise unguarded("it was closed")
+            result = self._connection.exec_driver_sql(self._comment + statement)
+            return list(result) if result.returns_rows else []
+
+    @abstractmethod
+    def identify(self, watched: sa.Connection) -> Watched: ...
 
     @abstractmethod
     def prepare(self) -> None:
         """Sets up its own connection."""
 
     @abstractmethod
-    def sees_session(self) -> bool: ...
+    def sees(self, session: Watched) -> bool: ...
 
     @abstractmethod
     def sees_contention(self) -> bool:
-        """Whether someone wants, to themselves, a table that the session reads."""
+        """Whether someone wants, to themselves, a table that a session reads."""
 
     @abstractmethod
-    def kill(self) -> None: ...
+    def kill(self, session: Watched) -> None: ...
 
 
 def unguarded(cause: str) -> ConnectionLost:

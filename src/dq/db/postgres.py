@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import sqlalchemy as sa
 from sqlalchemy import func
@@ -154,10 +154,11 @@ class Postgres(Portable):
     column_class = PostgresColumn
     speller = PostgresSpeller
 
-    def begin(self) -> None:
+    def begin(self, *importing: str) -> None:
         milliseconds = math.ceil(self.timeout.total_seconds() * 1000)
         for statement in (
             "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+            *importing,
             f"SET LOCAL statement_timeout = {milliseconds}",
             # So that a value's text is whole, and in ISO's order.
             "SET LOCAL extra_float_digits = 1; SET LOCAL DateStyle = ISO",
@@ -172,6 +173,18 @@ class Postgres(Portable):
         ):
             with self.timed():
                 self.connection.exec_driver_sql(statement).close()
+
+    def begin_beside(self, first: Self) -> None:
+        # No snapshot can be exported from within a savepoint, and a failure outside one is final.
+        if not first.ask("SELECT has_function_privilege('pg_export_snapshot()', 'execute')")[0][0]:
+            raise QueryError("this login may not call pg_export_snapshot")
+        first.run("RELEASE dq").close()
+        name = first.run("SELECT pg_export_snapshot()").scalar_one()
+        first.run("SAVEPOINT dq").close()
+        try:
+            self.begin(f"SET TRANSACTION SNAPSHOT '{name}'")
+        except sa.exc.DBAPIError:
+            raise ConnectionLost("it does not reach the server of the first") from None
 
     @contextmanager
     def streaming(

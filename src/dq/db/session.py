@@ -32,7 +32,10 @@ class Session(ABC):
     def sign(self, **names: str | None) -> None:
         """Starts each statement with a comment, for the process list and the slow log."""
         words = (f"{key}={_NOT_PLAIN.sub('_', name)}" for key, name in names.items() if name)
-        self.comment = f"/* dq {' '.join(words)} */ "
+        self.signed_as(f"/* dq {' '.join(words)} */ ")
+
+    def signed_as(self, comment: str) -> None:
+        self.comment = comment
 
         @sa.event.listens_for(self.connection, "before_cursor_execute", retval=True, named=True)
         def signed(statement: str, parameters: Any, **_: object) -> tuple[str, Any]:

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import islice
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import sqlalchemy as sa
 
 from dq.db.column import Column, Match, Sql
 from dq.db.errors import QueryTimeout
 from dq.db.ledger import entered, is_rehearsal
+from dq.db.lookout import Lookout
 from dq.db.replication import Replication
 from dq.db.session import Session
 from dq.db.spelling import Speller
@@ -40,11 +41,30 @@ class Snapshot(Session):
     def __init__(self, engine: sa.Engine, timeout: dt.timedelta) -> None:
         self.timeout = timeout
         self.table_limit = TableLimit()
-        self.ended_by: BaseException | None = None
-        """Why it was ended early. Every query raises this from then on."""
+        self.first: Snapshot = self
+        """Of those that read a table together."""
+        self.guard: Lookout | None = None
+        self._ended_by: BaseException | None = None
         # A snapshot's tables stay as they are.
         self.describe = cache(self.describe)  # type: ignore[method-assign]
         self.connect(engine)
+
+    @property
+    def ended_by(self) -> BaseException | None:
+        """Why it was ended early. Every query raises this from then on."""
+        return self.first._ended_by
+
+    def end(self, cause: BaseException) -> None:
+        """The first cause stands. The watcher then ends the queries on the server."""
+        self.first._ended_by = self.ended_by or cause
+
+    def reconnected(self) -> Self:
+        """One more connection like it, which shares its time limit and its end."""
+        other = object.__new__(type(self))
+        Snapshot.__init__(other, self.connection.engine, self.timeout)
+        other.first, other.guard, other.table_limit = self, self.guard, self.table_limit
+        other.signed_as(self.comment)
+        return other
 
     def rows(self, query: sa.Executable | str) -> list[Sequence[Any]]:
         with self.streaming(query) as result:
@@ -92,8 +112,8 @@ class Snapshot(Session):
             raise self.timed_out()
 
     def raise_if_ended(self) -> None:
-        if self.table_limit.is_over and not self.ended_by:
-            self.ended_by = self.table_limit.error()
+        if self.table_limit.is_over:
+            self.end(self.table_limit.error())
         if self.ended_by:
             raise self.ended_by from None
 
@@ -156,6 +176,10 @@ class Snapshot(Session):
 
     @abstractmethod
     def begin(self) -> None: ...
+
+    def begin_beside(self, first: Self) -> None:
+        """In the same snapshot, if the database can share one."""
+        self.begin()
 
     @abstractmethod
     def local(self, moment: dt.datetime) -> str:

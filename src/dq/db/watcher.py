@@ -25,7 +25,8 @@ def watched(db: Snapshot, lookout: Lookout) -> Iterator[None]:
 
     def watch() -> None:
         while not db.ended_by and not done.wait(_SECONDS_BETWEEN_LOOKS):
-            db.ended_by = _reason_to_end(db, lookout) or db.ended_by
+            if reason := _reason_to_end(db, lookout):
+                db.end(reason)
         if db.ended_by:
             lookout.end_session()
 
@@ -34,12 +35,13 @@ def watched(db: Snapshot, lookout: Lookout) -> Iterator[None]:
         thread.join(_SECONDS_TO_END)
 
     def stop() -> None:
-        db.ended_by = db.ended_by or ConnectionLost("dq was told to stop")
+        db.end(ConnectionLost("dq was told to stop"))
         finish()
 
     thread = threading.Thread(target=watch, name="dq watcher", daemon=True)
     try:
         lookout.open()
+        db.guard = lookout
         thread.start()
         try:
             with when_stopped(stop):
@@ -90,7 +92,7 @@ def interruptible(db: Snapshot) -> Iterator[None]:
         try:
             handlers[number](number, frame)
         except BaseException as error:
-            db.ended_by = error
+            db.end(error)
             raise
 
     handlers: dict[int, Callable[[int, FrameType | None], object]] = {}
@@ -118,6 +120,8 @@ def _reason_to_end(db: Snapshot, lookout: Lookout) -> Exception | None:
             return GaveWay()
     except sa.exc.DBAPIError as error:
         return unguarded(str(error.orig).partition("\n")[0])
+    except sa.exc.PendingRollbackError:
+        return unguarded("it was lost")
     return None
 
 

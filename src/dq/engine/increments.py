@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
+from dq.db.snapshot import Snapshot
 from dq.db.users_sql import UsersSql
 from dq.engine.changed_rows import ChangedRows
 from dq.engine.measuring import measuring
@@ -78,7 +79,7 @@ class Increments:
         self._is_due = any(_is_due(mark.full_at, full_every) for mark in marks.values())
         return dict(scopes) if self._is_due or self._run.is_full else {**scopes, **self._narrowed}
 
-    def note_missed_rows(self, findings: Mapping[str, Finding]) -> None:
+    def note_missed_rows(self, db: Snapshot, findings: Mapping[str, Finding]) -> None:
         """After a full run, tells of the bad rows that an incremental one would not have read."""
         if not (self._changes and (self._is_due or self._run.is_full)):
             return
@@ -89,8 +90,12 @@ class Increments:
         }
         if not doubted:
             return
+        # In any other snapshot than the findings', a write would look like a miss.
+        batch = replace(next(iter(doubted)).batch, db=db)
+        stream = Stream(batch)
+        doubted = {replace(s, batch=batch, stream=stream): f for s, f in doubted.items()}
         rules = {scope: measuring(scope, allow_empty=True) for scope in doubted}
-        for scope, seen in measure(next(iter(rules)).batch, rules).items():
+        for scope, seen in measure(batch, rules).items():
             if isinstance(seen, DqError):
                 continue
             finding, column = doubted[scope], self._changes.column.name

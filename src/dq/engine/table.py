@@ -14,6 +14,7 @@ from dq.db import read_giving_way
 from dq.db.errors import ConnectionLost, LoginRefused
 from dq.db.ledger import Ledger
 from dq.db.lineage import behind_marked_views, derived_columns
+from dq.db.parallel import in_parallel
 from dq.db.preview import Preview
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
@@ -29,16 +30,19 @@ from dq.engine.passes import measure
 from dq.engine.results import NOT_COMPARED, blank_result, detail_of, result_of, snoozed, unchecked
 from dq.engine.scope import Batch, Finding, Measuring, Scope
 from dq.engine.serving import served
+from dq.engine.shares import Shares
 from dq.engine.stream import Stream
 from dq.model.errors import DqError, FileError
 from dq.model.past import Figures, Past
 from dq.model.results import CheckResult, Run, Status, TableResult
 from dq.model.rows import BadRows, RowId
+from dq.model.wording import counted
 from dq.project.sources import Source
 from dq.project.suites import HAS_ROWS, Check, Neighbour, Suite
 from dq.project.suites.model import NO_CHECKS
 
 Outcomes: TypeAlias = dict[Scope, Finding | DqError]
+ById: TypeAlias = dict[str, Finding | DqError]
 
 
 class _Checked(NamedTuple):
@@ -87,7 +91,7 @@ def check_suite(
         to_run = _to_run(settled(suite, table), bool(preview))
         ledger.open({check.id: check.title for check in to_run.checks})
         with ledger.serving(()):
-            return _run_checks(batch, to_run, run, plugins, pasts)
+            return _run_checks(batch, to_run, run, plugins, pasts, source.readers)
 
     def count_restart() -> None:
         nonlocal result
@@ -137,7 +141,12 @@ def _to_run(suite: Suite, in_audit: bool) -> Suite:
 
 
 def _run_checks(
-    batch: Batch, suite: Suite, run: Run, plugins: Path, pasts: Mapping[str, Past | DqError]
+    batch: Batch,
+    suite: Suite,
+    run: Run,
+    plugins: Path,
+    pasts: Mapping[str, Past | DqError],
+    connections: int,
 ) -> _Checked:
     stream = Stream(batch)
     audit = Audit(batch.preview, suite, batch) if batch.preview else None
@@ -160,17 +169,28 @@ def _run_checks(
         except DqError as error:
             results[check.id] = unchecked(check, str(suite.error(check, str(error))))
     scopes = increments.placed(scopes)
-    rules = {
-        scope: served(scope, _rule(scope, checks[key], audit)) for key, scope in scopes.items()
-    }
     whole = Scope(batch, catalogue.build(HAS_ROWS, plugins), None, stream)
-    outcomes, counts = _in_audit(audit, whole, rules) if audit else _in_check(whole, rules)
-    found = {key: f for key, scope in scopes.items() if isinstance(f := outcomes[scope], Finding)}
-    increments.note_missed_rows(found)
+    shares = Shares(batch, scopes, checks)
+
+    def read(db: Snapshot, number: int, among: int) -> tuple[ById, _Counts]:
+        own = shares.of(db, number, among)
+        rules = {s: served(s, _rule(s, checks[key], audit)) for key, s in own.items()}
+        outcomes, counts = _in_audit(audit, whole, rules) if audit else _in_check(whole, rules)
+        by_id = {key: outcomes[scope] for key, scope in own.items()}
+        increments.note_missed_rows(db, _findings(by_id))
+        return by_id, counts
+
+    parts, refusal = in_parallel(batch.db, 1 if audit else shares.worth(connections), read)
+    outcomes = {key: outcome for by_id, _ in parts for key, outcome in by_id.items()}
+    counts, found = _together([counts for _, counts in parts]), _findings(outcomes)
+    notes = list(increments.notes(counts.changed))
+    if refusal:
+        used = counted(len(parts), "connection")
+        notes.append(f"it was read on {used}, because one more failed: {refusal}")
     for key, scope in scopes.items():
         if audit and key in found:
             audit.note_lines(key, scope, found[key])
-        result = result_of(suite, checks[key], outcomes[scope])
+        result = result_of(suite, checks[key], outcomes[key])
         result = snoozed(result, checks[key].snooze, gates_load=bool(audit))
         results[key] = replace(result, statement=for_each(checks[key].by, scope.gx.statement))
     ordered = [increments.stamped(checks[key], results[key], scopes.get(key)) for key in checks]
@@ -183,15 +203,26 @@ def _run_checks(
         ordered,
         {key: finding.remembered for key, finding in found.items() if finding.remembered},
         {key: finding.figures for key, finding in found.items() if finding.figures},
-        list(increments.notes(counts.changed)),
+        notes,
     )
+
+
+def _findings(outcomes: ById) -> dict[str, Finding]:
+    return {key: outcome for key, outcome in outcomes.items() if isinstance(outcome, Finding)}
+
+
+def _together(parts: list[_Counts]) -> _Counts:
+    """If one snapshot found the table empty, its checks have judged nothing."""
+    has_rows = all(part.has_rows for part in parts)
+    whole = next((part.whole for part in parts if part.whole is not None), None)
+    return _Counts(has_rows, whole if has_rows else 0, parts[0].changed)
 
 
 def _in_check(whole: Scope, rules: dict[Scope, Measuring]) -> tuple[Outcomes, _Counts]:
     """It counts the table's rows only if some check reads them all."""
-    counted = [replace(whole, batch=batch) for batch in dict.fromkeys(s.batch for s in rules)]
-    outcomes = _measured({scope: measuring(scope) for scope in counted} | rules, counted)
-    counts = {scope.batch.only is None: _count(outcomes[scope]) for scope in counted}
+    tallies = [replace(whole, batch=batch) for batch in dict.fromkeys(s.batch for s in rules)]
+    outcomes = _measured({scope: measuring(scope) for scope in tallies} | rules, tallies)
+    counts = {scope.batch.only is None: _count(outcomes[scope]) for scope in tallies}
     has_rows = any(counts.values()) or (True not in counts and whole.has_row(sa.true()))
     return outcomes, _Counts(has_rows, counts.get(True) if has_rows else 0, counts.get(False))
 
@@ -201,12 +232,12 @@ def _in_audit(
 ) -> tuple[Outcomes, _Counts]:
     incoming, whole = audit.on_incoming(whole), audit.on_whole(whole)
     is_read = not audit.sees_part(incoming) or any(s.batch is whole.batch for s in rules)
-    counted = [incoming, whole] if is_read else [incoming]
-    outcomes = _measured({scope: measuring(scope) for scope in counted} | rules, counted)
+    tallies = [incoming, whole] if is_read else [incoming]
+    outcomes = _measured({scope: measuring(scope) for scope in tallies} | rules, tallies)
     if whole not in outcomes and not _count(outcomes[incoming]):
         outcomes |= _measured({whole: measuring(whole)}, [whole])
-        counted.append(whole)
-    has_rows = any(_count(outcomes[scope]) for scope in counted)
+        tallies.append(whole)
+    has_rows = any(_count(outcomes[scope]) for scope in tallies)
     return outcomes, _Counts(has_rows, _count(outcomes[whole]) if whole in outcomes else None)
 
 

@@ -73,6 +73,8 @@ class _Entry(Login):
     actions: list[dict[str, Any]] = Field([], repr=False)
     """GX's `ValidationAction`s, each as its `type` and its arguments."""
     max_parallel_checks: int = Field(4, ge=1, le=100)
+    connections: int = Field(1, ge=1, le=100)
+    """How many one table's check may read on. Each counts towards `max_parallel_checks`."""
     timeout: Annotated[
         timedelta, BeforeValidator(_seconds_or_duration), Field(le=timedelta(days=1))
     ] = timedelta(minutes=10)
@@ -86,6 +88,11 @@ class Source(_Entry):
     @property
     def suites_folder(self) -> str:
         return self.suites or self.name
+
+    @property
+    def readers(self) -> int:
+        """The most connections that one table's check reads on."""
+        return 1 if self.path else min(self.connections, self.max_parallel_checks)
 
     def ignores(self, table: str) -> bool:
         return matches(table, self.ignore)

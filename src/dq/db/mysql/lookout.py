@@ -10,23 +10,28 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.db.lookout import Lookout
+from dq.db.lookout import Lookout, Watched
 from dq.db.mysql.driver import code_of
 
 _LOCK_WAIT_TIMEOUT = 1205
 _MAX_PROBE_LENGTH = 500_000
-_HOLDS_NO_LOCK = re.compile(r"(SET|SHOW|START|PREPARE|DEALLOCATE)\b")
+_HOLDS_NO_LOCK = re.compile(r"(SET|SHOW|START|ROLLBACK|PREPARE|DEALLOCATE)\b")
 
 
 class MySqlLookout(Lookout):
     def __init__(self, watched: sa.Connection, comment: str, is_mariadb: bool) -> None:
         super().__init__(watched, comment)
         self._is_mariadb = is_mariadb
-        self._id, self._client = watched.exec_driver_sql(
-            "SELECT id, host FROM information_schema.processlist WHERE id = CONNECTION_ID() LIMIT 1"
-        ).one()
         self._queries: dict[str, None] = {}
         self._refused: set[str] = set()
+
+    def identify(self, watched: sa.Connection) -> Watched:
+        query = "SELECT id, host FROM information_schema.processlist WHERE id = CONNECTION_ID()"
+        return Watched(*watched.exec_driver_sql(f"{query} LIMIT 1").one())
+
+    def watch(self, other: sa.Connection) -> None:
+        super().watch(other)
+        self.follow(other)
 
     def follow(self, watched: sa.Connection) -> None:
         """From now on, notes each query before it is sent."""
@@ -47,17 +52,16 @@ class MySqlLookout(Lookout):
         )
         self.run("SET SESSION TRANSACTION READ ONLY")
 
-    def sees_session(self) -> bool:
-        # The id alone may be someone else's, on another server or after a restart.
-        query = f"SELECT host FROM information_schema.processlist WHERE id = {self._id} LIMIT 1"
-        return self.run(query) == [(self._client,)]
+    def sees(self, session: Watched) -> bool:
+        query = f"SELECT host FROM information_schema.processlist WHERE id = {session.id} LIMIT 1"
+        return self.run(query) == [(session.proof,)]
 
     def sees_contention(self) -> bool:
         return any(map(self._must_wait, self._batches()))
 
-    def kill(self) -> None:
-        if self.sees_session():
-            self.run(f"KILL {self._id}")
+    def kill(self, session: Watched) -> None:
+        if self.sees(session):
+            self.run(f"KILL {session.id}")
 
     def _batches(self) -> Iterator[list[str]]:
         batch: list[str] = []

@@ -15,7 +15,7 @@ from dq.engine.kinds.arguments import (
     check_bounds,
 )
 from dq.engine.kinds.common import each_value, is_within, with_bounds
-from dq.engine.kinds.registry import aggregate, bounded, kind
+from dq.engine.kinds.registry import Cost, aggregate, bounded, kind
 from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.cells import plain
 from dq.model.errors import DqError
@@ -106,7 +106,11 @@ def stdev(scope: Scope) -> Measuring:
     return _summary(scope, Scale.NUMBER, [scope.db.stdev(_numbers(scope))], judge)
 
 
-@bounded("expect_column_median_to_be_between", "The median of {column} must be {bounds}")
+@bounded(
+    "expect_column_median_to_be_between",
+    "The median of {column} must be {bounds}",
+    cost=Cost.RANKING,
+)
 def median(scope: Scope) -> Measuring:
     def judge(count: int) -> Finding:
         return judge_figure(scope, _interpolated(scope, count, Fraction(1, 2)))
@@ -129,6 +133,7 @@ def _check_quantiles(arguments: Arguments) -> None:
     "expect_column_quantile_values_to_be_between",
     "The quantiles of {column} must be within their ranges: {quantile_ranges}",
     check=_check_quantiles,
+    cost=Cost.RANKING,
 )
 def quantiles(scope: Scope) -> Measuring:
     written = scope.arguments["quantile_ranges"]
@@ -155,6 +160,7 @@ def quantiles(scope: Scope) -> Measuring:
 @kind(
     "expect_column_value_z_scores_to_be_less_than",
     "{column} must be less than {threshold} standard deviations [double_sided?from|above] its mean",
+    cost=Cost.RANKING,
 )
 def z_scores(scope: Scope) -> Measuring:
     threshold = Fraction(str(scope.arguments["threshold"]))
@@ -165,6 +171,7 @@ def z_scores(scope: Scope) -> Measuring:
 @kind(
     "expect_column_values_to_not_be_outliers",
     "{column} must not be an outlier, by {multiplier} times its {method}",
+    cost=Cost.RANKING,
 )
 def not_outliers(scope: Scope) -> Measuring:
     multiplier = Fraction(str(scope.arguments["multiplier"]))

@@ -14,7 +14,7 @@ from dq.engine.kinds.arguments import (
     check_set,
 )
 from dq.engine.kinds.common import count_bad, is_member, members_by_view, readings
-from dq.engine.kinds.registry import Reach, aggregate, kind
+from dq.engine.kinds.registry import Cost, Reach, aggregate, kind
 from dq.engine.scope import ONE, Finding, Measuring, Scope, is_not_true
 from dq.model.cells import plain
 from dq.model.results import MAX_SAMPLES
@@ -69,6 +69,7 @@ def share_not_null(scope: Scope) -> Measuring:
 @aggregate(
     "expect_column_unique_value_count_to_be_between",
     "The number of distinct values of {column} must be {bounds}",
+    cost=Cost.QUERY,
 )
 def distinct_count(scope: Scope) -> Measuring:
     (distinct,) = yield (_count_distinct(scope),)
@@ -78,6 +79,7 @@ def distinct_count(scope: Scope) -> Measuring:
 @aggregate(
     "expect_column_proportion_of_unique_values_to_be_between",
     "The share of distinct values in {column} must be {bounds}",
+    cost=Cost.QUERY,
 )
 def share_distinct(scope: Scope) -> Measuring:
     distinct, values = yield _count_distinct(scope), scope.count_values(scope.column)
@@ -130,6 +132,7 @@ def _distinct_values(scope: Scope, *, no_others: bool, all_there: bool) -> Measu
 @_of_set(
     "expect_column_most_common_value_to_be_in_set",
     "The most common value of {column} must be one of {value_set}[ties_okay?, and may be tied]",
+    cost=Cost.QUERY,
 )
 def most_common(scope: Scope) -> Measuring:
     yield ()

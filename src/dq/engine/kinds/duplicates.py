@@ -13,7 +13,7 @@ from dq.db.table import select
 from dq.engine.collecting import Collector
 from dq.engine.kinds.arguments import Arguments, EachValue
 from dq.engine.kinds.common import is_above, not_ignored, row_verdict
-from dq.engine.kinds.registry import Reach, kind
+from dq.engine.kinds.registry import Cost, Reach, kind
 from dq.engine.scope import Measuring, Scope, is_not_true
 from dq.model.errors import DqError
 from dq.model.rows import MAX_REMEMBERED
@@ -38,6 +38,8 @@ _unique = partial(
     on_changes=lambda scope, _: is_proved_by_key(scope),
     beyond_gx=("ignore_case",),
     check=_check_case,
+    cost=Cost.QUERY,
+    is_proved=lambda scope: is_proved_by_key(scope),
 )
 
 
@@ -97,6 +99,7 @@ def unique(scope: Scope) -> Measuring:
 @kind(
     "expect_column_values_to_be_increasing",
     "{column} must [strictly?rise|never fall] from one row to the next",
+    cost=Cost.QUERY,
     portable=True,
 )
 def increasing(scope: Scope) -> Measuring:
@@ -106,6 +109,7 @@ def increasing(scope: Scope) -> Measuring:
 @kind(
     "expect_column_values_to_be_decreasing",
     "{column} must [strictly?fall|never rise] from one row to the next",
+    cost=Cost.QUERY,
     portable=True,
 )
 def decreasing(scope: Scope) -> Measuring:

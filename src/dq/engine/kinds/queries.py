@@ -14,7 +14,7 @@ from dq.db.users_sql import UsersSql
 from dq.engine.collecting import Collector
 from dq.engine.identity import Identity
 from dq.engine.kinds.arguments import Arguments, CountsRows
-from dq.engine.kinds.registry import kind
+from dq.engine.kinds.registry import Cost, kind
 from dq.engine.scope import Finding, Measuring, Scope
 from dq.model.cells import plain
 from dq.model.errors import DqError
@@ -51,6 +51,7 @@ def _check_query(arguments: Arguments) -> None:
     check=_check_query,
     beyond_gx=("max_bad_rows",),
     portable=True,
+    cost=Cost.QUERY,
 )
 def no_rows(scope: Scope) -> Measuring:
     yield ()

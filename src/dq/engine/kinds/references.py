@@ -13,7 +13,7 @@ from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.engine.kinds.arguments import Arguments, EachRow
 from dq.engine.kinds.common import aligned, count_bad, each_row, each_value
-from dq.engine.kinds.registry import row_kind
+from dq.engine.kinds.registry import Cost, row_kind
 from dq.engine.scope import Measuring, Scope, is_not_true, users_condition
 from dq.model.errors import DqError
 from dq.model.names import named_columns, named_parents
@@ -65,6 +65,7 @@ _kind = partial(
     sql=("to_where",),
     check=_check_parent,
     portable=True,
+    cost=Cost.QUERY,
     # A parent may have gone.
     on_changes=None,
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from functools import partial
 from typing import Any, TypeVar
 
@@ -24,6 +24,16 @@ class Reach(Enum):
     TABLE = auto()
 
 
+class Cost(IntEnum):
+    """Roughly what a check adds to a pass over the table, as measured on MariaDB."""
+
+    COMPARISON = 1
+    RANKING = 5
+    PATTERN = 6
+    QUERY = 18
+    """One of its own, a grouping, or a lookup for each row."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Kind(Syntax):
     rule: Rule | None = None
@@ -34,6 +44,11 @@ class Kind(Syntax):
     reach: Reach = Reach.TABLE
     on_changes: Callable[[Scope, Column], bool] | None = None
     """Whether the rows that changed, by this column, and the bad ones give the table's verdict."""
+    cost: Cost = Cost.COMPARISON
+    is_proved: Callable[[Scope], bool] | None = None
+    """Whether the schema settles it, at no cost."""
+    streams: bool = False
+    """It is judged in Python."""
     portable: bool = False
     """The rule runs on any database: it needs little of one, or GX has no SQL for it."""
     reads_values: bool = True

@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from dq.engine.kinds import aggregates
 from dq.engine.kinds.arguments import Arguments
 from dq.engine.kinds.queries import is_select, runnable, traced_columns
-from dq.engine.kinds.registry import kind
+from dq.engine.kinds.registry import Cost, kind
 from dq.engine.scope import Finding, Measuring, Rule, Scope
 from dq.model.baseline import RUNS_TO_LEARN, Baseline
 from dq.model.cells import plain
@@ -132,6 +132,7 @@ def figures_of(finding: Finding, rows: int) -> Figures:
     sql=("query",),
     check=_check_query,
     takes_by=False,
+    cost=Cost.QUERY,
 )
 def query(scope: Scope) -> Measuring:
     yield ()

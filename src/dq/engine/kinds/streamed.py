@@ -15,14 +15,14 @@ from referencing.exceptions import Unresolvable
 
 from dq.db.schema import Family
 from dq.engine.kinds.common import row_verdict
-from dq.engine.kinds.registry import row_kind
+from dq.engine.kinds.registry import Cost, row_kind
 from dq.engine.scope import Measuring, Scope
 from dq.engine.stream import Inspector
 from dq.model import matching
 from dq.model.errors import DqError
 from dq.model.scales import Scale
 
-_kind = partial(row_kind, portable=True)
+_kind = partial(row_kind, portable=True, streams=True, cost=Cost.QUERY)
 
 # jsonschema has no hook for its patterns, which must keep the time limit too.
 for _module in ("_keywords", "_legacy_keywords", "_utils"):

@@ -24,7 +24,7 @@ from dq.engine.kinds.common import (
     row_verdict,
     with_bounds,
 )
-from dq.engine.kinds.registry import Reach, always, bounded, row_kind
+from dq.engine.kinds.registry import Cost, Reach, always, bounded, row_kind
 from dq.engine.scope import Measuring, Rule, Scope, is_not_true
 from dq.model.errors import DqError
 from dq.model.patterns import NOT_BLANK, check_pattern, from_like
@@ -46,6 +46,7 @@ class _InSet(EachValue):
     "expect_column_values_to_not_be_null",
     "{column} must not be NULL",
     short=ShortName("not_null", EachValue, "No value is NULL."),
+    is_proved=lambda scope: scope.column.never_null,
     portable=True,
 )
 def not_null(scope: Scope) -> Measuring:
@@ -69,6 +70,7 @@ def null(scope: Scope) -> Measuring:
     "expect_column_values_to_not_be_blank",
     "{column} must not be NULL, empty or only white space",
     short=ShortName("not_blank", EachValue, "No value is NULL, empty or only white space."),
+    cost=Cost.PATTERN,
     portable=True,
 )
 def not_blank(scope: Scope) -> Measuring:
@@ -155,7 +157,7 @@ def _check_patterns(arguments: Arguments) -> None:
 def _pattern(verb: str, key: str, words: str, **more: Any) -> Callable[[Rule], Rule]:
     name = f"expect_column_values_to_{verb}_{key}"
     sentence = "{column} must " + words + "[escape?, with the escape {escape}]"
-    return row_kind(name, sentence, key, check=_check_patterns, **more)
+    return row_kind(name, sentence, key, check=_check_patterns, cost=Cost.PATTERN, **more)
 
 
 @_pattern(
