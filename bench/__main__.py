@@ -43,8 +43,9 @@ BENCHMARKS = {
 parser = argparse.ArgumentParser("python -m bench")
 parser.add_argument("names", nargs="*", metavar="NAME")
 parser.add_argument("--reladiff", metavar="COMMAND", help="for `diff` to time beside dq")
+parser.add_argument("--connections", type=int, default=1, metavar="N", help="for `checks`")
 asked = parser.parse_args()
-options = {"diff": {"reladiff": asked.reladiff}}
+options = {"diff": {"reladiff": asked.reladiff}, "checks": {"connections": asked.connections}}
 names = asked.names or list(BENCHMARKS)
 if unknown := set(names) - BENCHMARKS.keys():
     sys.exit(f"no benchmark is named {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")

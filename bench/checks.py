@@ -14,13 +14,13 @@ SMALL, MILLION = 2_000, 1_000_000
 ROUNDS = 5
 
 
-def beside_gx_and_sql(url):
+def beside_gx_and_sql(url, connections):
     """30 checks on a million rows"""
     databases = {rows: orders(url, rows) for rows in (SMALL, MILLION)}
 
     def tool(command):
         def seconds(rows):
-            measured = in_project(command, url, databases[rows], SUITE)
+            measured = in_project(command, url, databases[rows], SUITE, connections=connections)
             _verify(measured.output, rows)
             return measured.seconds
 

@@ -58,12 +58,12 @@ def orders(url, rows):
 
 
 @contextmanager
-def project(url, database, suite, table="orders", copy=None):
+def project(url, database, suite, table="orders", copy=None, **keys):
     """The folder and the environment of a new project that has this one suite."""
     with tempfile.TemporaryDirectory() as folder:
         server = sa.make_url(url).set(drivername="mysql+pymysql")
         sources = {
-            source: {"url": server.set(database=name).render_as_string(hide_password=False)}
+            source: {"url": server.set(database=name).render_as_string(hide_password=False), **keys}
             for source, name in {"bench": database, "copy": copy}.items()
             if name
         }
@@ -75,8 +75,8 @@ def project(url, database, suite, table="orders", copy=None):
         yield folder, inherited | {"GE_ROOT_DIR": folder, "PYTHONPATH": str(HERE.parent)}
 
 
-def in_project(command, url, database, suite, table="orders", copy=None):
-    with project(url, database, suite, table, copy) as (folder, environment):
+def in_project(command, url, database, suite, table="orders", copy=None, **keys):
+    with project(url, database, suite, table, copy, **keys) as (folder, environment):
         started = time.perf_counter()
         with Path(folder, "errors").open("w+") as errors:
             process = subprocess.Popen(

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
 from dq.db import parallel, read_giving_way
 from dq.db.parallel import in_parallel
@@ -226,8 +227,9 @@ def test_a_refused_connection_leaves_its_checks_to_the_others(any_db):
         logins = ", ".join(f"{each} IDENTIFIED BY 'p'" for each in user.split(", "))
         db.sql(f"CREATE USER {logins} WITH MAX_USER_CONNECTIONS 2")
         db.sql(f"GRANT SELECT ON t TO {user}")
-    scheme, place = db.url.partition("//")[0], db.url.partition("@")[2]
-    db.source(url=f"{scheme}//{db.name}:p@{place}", connections=3)
+    url = sa.make_url(db.url)
+    url = url.set(username=db.name, password="p", database=url.database or url.username)
+    db.source(url=url.render_as_string(hide_password=False), connections=3)
     result = db.check(MANY_KINDS)
     db.sql(f"DROP USER {user}")
     assert result.checks == expected.checks
