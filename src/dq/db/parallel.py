@@ -25,17 +25,17 @@ def in_parallel(
     Number 0 is `db`, in this thread. The others are of the same server, and none is older.
     If there are fewer than were asked for, it also says why.
     """
+    if not db.guard:
+        return [read(db, 0, 1)], None
     if is_rehearsal():
         return [read(db, number, connections) for number in range(connections)], None
     others: list[Snapshot] = []
     refusal = None
-    while db.guard and not refusal and len(others) + 1 < connections:
+    while not refusal and len(others) + 1 < connections:
         try:
             others.append(_another(db))
         except (ConnectionLost, DqError) as error:
             refusal = str(error)
-    if not others:
-        return [read(db, 0, 1)], refusal
 
     def work(other: Snapshot, number: int, future: Future[T]) -> None:
         try:
