@@ -11,7 +11,7 @@ from dq.model.errors import DqError
 from dq.model.explanation import Explanation
 from dq.model.past import Past
 from dq.model.results import CheckResult, Run, now
-from dq.model.wording import carried
+from dq.model.wording import moment
 from dq.project.folder import PLUGINS, Project, SuiteFile
 from dq.project.settings import Settings
 from dq.project.sources import Source
@@ -22,43 +22,40 @@ from dq.run import with_what_is_known
 
 def explain(
     settings: Settings, files: Iterable[SuiteFile], open_source: Callable[[str], Source], run: Run
-) -> list[Explanation]:
+) -> Iterator[Explanation]:
     around = Surroundings(Project.read(settings.root), run.date, KINDS)
-    return [_explained(settings, around, file, open_source, run) for file in files]
-
-
-def _explained(
-    settings: Settings,
-    around: Surroundings,
-    file: SuiteFile,
-    open_source: Callable[[str], Source],
-    run: Run,
-) -> Explanation:
-    blank = Explanation(file.id.source, file.id.name, file.id.name)
-    try:
-        source, suite = open_source(file.id.source), read_suite(file, run.date, KINDS)
+    # Servers lock an account that keeps failing.
+    refusals: dict[str, str] = {}
+    for file in files:
+        blank = Explanation(file.id.source, file.id.name, file.id.name)
+        try:
+            if refusal := refusals.get(file.id.source):
+                raise DqError(refusal)
+            source, suite = open_source(file.id.source), read_suite(file, run.date, KINDS)
+            suite = with_what_is_known(settings, around, suite, run)
+        except DqError as error:
+            yield replace(blank, errors=[str(error)])
+            continue
         if source.path:
-            return replace(blank, notes=["its checks run on a copy of the file, and on no server"])
-        suite = with_what_is_known(settings, around, suite, run)
-    except DqError as error:
-        return replace(blank, errors=[str(error)])
-    # No query depends on a check's past figures.
-    pasts = {check.id: Past(now()) for check in suite.checks}
-    rehearsal = Rehearsal()
-    result = check_suite(source, suite, run, settings.root / PLUGINS, pasts, ledger=rehearsal)
-    failed = (c for c in result.checks if c.error and c.error != NOT_COMPARED)
-    return replace(
-        blank,
-        table=result.table,
-        queries=rehearsal.queries,
-        notes=[*result.notes, *(note for check in result.checks for note in _notes(check))],
-        errors=[result.error] if result.error else [f"{c.title}: {c.error}" for c in failed],
-    )
+            yield replace(blank, notes=["its checks run on a copy of the file, and on no server"])
+            continue
+        # No query depends on a check's past figures.
+        pasts, rehearsal = {check.id: Past(now()) for check in suite.checks}, Rehearsal()
+        result = check_suite(source, suite, run, settings.root / PLUGINS, pasts, ledger=rehearsal)
+        refusals |= result.refusals
+        failed = (c for c in result.checks if c.error and c.error != NOT_COMPARED)
+        yield replace(
+            blank,
+            table=result.table,
+            queries=rehearsal.queries,
+            notes=[*result.notes, *(note for check in result.checks for note in _notes(check))],
+            errors=[result.error] if result.error else [f"{c.title}: {c.error}" for c in failed],
+        )
 
 
 def _notes(check: CheckResult) -> Iterator[str]:
     if check.carried:
-        yield f"{check.title}: it is not due, having run {carried(check)}"
+        yield f"{check.title}: it is not due, and last ran at {moment(check.carried.at)} UTC"
     elif check.error == NOT_COMPARED:
         yield (
             f"{check.title}: it scans both tables on connections of its own, and then reads the "

@@ -53,9 +53,10 @@ def fill(db, count=2000):
 def explained(db, suite, is_full=False):
     db.suite(suite)
     project = Project.read(db.root)
-    return explain(
+    (found,) = explain(
         db.settings, project.select(["db.t"]), project.source, Run.by_hand(DAY, is_full)
-    )[0]
+    )
+    return found
 
 
 @pytest.fixture
@@ -100,6 +101,15 @@ def test_each_check_has_its_queries_and_none_is_run(any_db, sent):
         assert [(len(q.checks), q.depends_on_answers) for q in having] == [(1, True)], words
 
 
+def test_several_connections_are_explained_and_timed(server):
+    fill(server, 5)
+    server.source(connections=2)
+    suite = "columns: {c: [unique], g: [unique]}"
+    served = [query.checks for query in explained(server, suite).queries]
+    assert sorted(served) == [["c: unique"]] * 2 + [["g: unique"]] * 2
+    assert sorted(each.checks for each in server.check(suite).queries) == [[0], [1]]
+
+
 def test_the_estimate_is_of_the_rows_read(any_db):
     fill(any_db)
     (query,) = explained(any_db, "where: c = 5\ncolumns: {g: [not_null]}").queries
@@ -109,7 +119,7 @@ def test_the_estimate_is_of_the_rows_read(any_db):
 
 
 def test_planning_runs_no_subquery_view_or_stored_function(server, rows_read):
-    fill(server, 20_000)
+    fill(server, 10_000)
     server.sql("CREATE VIEW v AS SELECT SUM(c) AS s FROM t")
     server.sql("CREATE FUNCTION f() RETURNS INT DETERMINISTIC RETURN (SELECT MAX(c) FROM t)")
     server.url = server.root_url
@@ -122,7 +132,7 @@ def test_planning_runs_no_subquery_view_or_stored_function(server, rows_read):
     """
     found = explained(server, SUITE + more)
     assert found.errors == []
-    assert rows_read[-1] - rows_read[0] < 15_000
+    assert rows_read[-1] - rows_read[0] < 10_000
     notes = {query.checks[0]: query.estimate.note for query in found.queries}
     assert "the view v" in notes["view"]
     assert "a stored function" in notes["function"]
@@ -195,6 +205,26 @@ def test_a_check_that_cannot_run_is_named_and_spares_the_rest(any_db):
     found = explained(any_db, "checks: [holds: nope > 1, not_null: c, not_null: gone]")
     assert [error.split(":")[0] for error in found.errors] == ["nope > 1", "gone"]
     assert [query.checks for query in found.queries] == [["c: not_null"]]
+
+
+def test_a_refused_login_is_tried_once(server, monkeypatch):
+    server.url = server.url.replace("reader:reader", "reader:wrong")
+    server.source()
+    for name in "ab":
+        server.suite("checks: [not_null: c]", name)
+    project, tries, connect = Project.read(server.root), [], sa.Engine.connect
+    monkeypatch.setattr(sa.Engine, "connect", lambda engine: tries.append(1) or connect(engine))
+    found = list(explain(server.settings, project.suites, project.source, Run.by_hand(DAY)))
+    assert ["Access denied" in table.errors[0] for table in found] == [True, True]
+    assert len(tries) == 1
+
+
+def test_a_check_that_is_not_due_has_no_query(sqlite):
+    suite = "checks: [unique: {column: c, every: 1d}]"
+    publish(sqlite.settings, sqlite.check(suite))
+    found = explained(sqlite, suite)
+    assert "c: unique: it is not due" in found.notes[0]
+    assert not [query for query in found.queries if query.checks]
 
 
 def test_it_gives_way_to_an_alter(server, monkeypatch):

@@ -108,7 +108,7 @@ def _explain(settings: Settings, targets: list[str], run: Run, output: str) -> N
     project = open_project(settings)
     with showing_progress() as start:
         suites = _announced(project.select(targets), start, "Explaining")
-        tables = explain(settings, suites, partial(open_source, project), run)
+        tables = list(explain(settings, suites, partial(open_source, project), run))
     errors = [str(problem) for problem in project.problems_of(targets)]
     if output == "json":
         print(to_json({"tables": tables, "errors": errors}))

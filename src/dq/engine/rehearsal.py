@@ -9,8 +9,10 @@ from sqlalchemy.sql.visitors import iterate
 from dq.db.ledger import Ledger, Query, Served, Withheld
 from dq.db.snapshot import Snapshot
 from dq.engine.changed_rows import KeyList
-from dq.model.explanation import ExplainedQuery
+from dq.model.explanation import Estimate, ExplainedQuery
 from dq.model.wording import counted
+
+_LOOKUP = Estimate(note="one lookup in an index, which was run, as the other queries depend on it")
 
 
 class Rehearsal(Ledger):
@@ -26,14 +28,15 @@ class Rehearsal(Ledger):
         """A query that the server refuses raises the error that it would in a run."""
         options = {} if isinstance(query, str) else query.get_execution_options()
         sql = db.as_typed(query) if isinstance(query, sa.ClauseElement) else str(query)
+        is_lookup = options.get("is_lookup")
         with super().running(db, query, served):
-            estimate = db.estimate(sql)
+            estimate = _LOOKUP if is_lookup else db.estimate(sql)
         if not options.get("is_trial"):
             titles = [self._titles[check] for check in served]
             is_later = not self._answered.isdisjoint(served)
             self.queries.append(ExplainedQuery(_shown(query, sql), titles, estimate, is_later))
             self._answered.update(served)
-        if not options.get("is_lookup"):
+        if not is_lookup:
             raise Withheld
         yield
 

@@ -36,7 +36,7 @@ def explained(tables: Sequence[Explanation]) -> Iterator[str]:
 def _query(number: int, query: ExplainedQuery) -> Iterator[str]:
     mark = "*" if query.depends_on_answers else ""
     yield from _comment(f"Query {number}{mark}, for {'; '.join(query.checks) or 'the table'}")
-    parts = [*map(_read, query.estimate.reads), *filter(None, [query.estimate.note])]
+    parts = [*map(_read, dict.fromkeys(query.estimate.reads)), *filter(None, [query.estimate.note])]
     yield from _comment(f"Estimate: {'; '.join(parts)}")
     end = "\n;" if any(sign in query.sql.rpartition("\n")[2] for sign in ("--", "#")) else ";"
     yield from map(safe, (query.sql + end).expandtabs().split("\n"))

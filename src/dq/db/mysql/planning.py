@@ -37,7 +37,12 @@ def estimate(db: "MySqlSnapshot", query: str) -> Estimate:
             return Estimate.unplanned(hazard, sizes)
         steps = db.run(f"EXPLAIN {query}").mappings().all()
     stored = (s for s in steps if s["table"] and not s["table"].startswith("<") and s["type"])
-    reads = [Read(s["table"], _how(s["type"], s["key"]), int(s["rows"] or 0)) for s in stored]
+    assert sql.tree
+    names = {table.alias: table.name for table in sql.tree.find_all(exp.Table)}
+    reads = [
+        Read(names.get(s["table"], s["table"]), _how(s["type"], s["key"]), int(s["rows"] or 0))
+        for s in stored
+    ]
     return Estimate(reads, None if reads else steps[0]["Extra"])
 
 
