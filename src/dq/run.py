@@ -196,7 +196,7 @@ def _pasts(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Past | Dq
         return {}
     from dq.history import History
     from dq.history.groups import GroupHistory
-    from dq.history.readings import readings
+    from dq.history.readings import ReadingHistory
 
     at = on_day(run.date, now())
 
@@ -209,7 +209,7 @@ def _pasts(settings: Settings, suite: Suite, run: Run) -> Mapping[str, Past | Dq
             )
         if check.expectation == GROWTH:
             return groups.pasts(check.id, at).get(UNGROUPED, Past(at))
-        return Past(at, readings(history.connection, suite.id, check.id, run))
+        return Past(at, ReadingHistory(history.connection, suite.id).past(check.id, run, at))
 
     try:
         with History.open(settings) as history:

@@ -204,7 +204,7 @@ def test_marking_reaches_free_pages_and_copies_that_were_set_aside(sqlite):
     with closing(sqlite3.connect(history)) as connection:
         connection.executescript(
             "PRAGMA secure_delete = 0; CREATE TABLE pruned AS SELECT a.* "
-            "FROM check_results a, check_results b, check_results c; DROP TABLE pruned"
+            "FROM results a, check_results b, check_results c; DROP TABLE pruned"
         )
     sqlite.suite(MARKING, "marking")
     publish(sqlite.settings, sqlite.check(LEAKING))

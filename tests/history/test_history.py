@@ -10,10 +10,9 @@ from alembic.runtime.migration import MigrationContext
 
 from dq.history import History, database
 from dq.history.alerts import metadata
-from dq.history.readings import readings
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
-from dq.model.results import Run, TableResult, now
+from dq.model.results import TableResult, now
 from tests.support.made_up import result
 
 
@@ -68,27 +67,6 @@ def test_a_history_from_a_newer_release_is_refused(settings, history):
     history.connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(DqError, match="from a newer dq-stack"), History.open(settings):
         pass
-
-
-def test_pruning_spares_what_steady_learns_from_and_no_more(settings):
-    def steady(day):
-        made = result(day)
-        check_id = '["expect_table_row_count_to_be_steady",[],null]'
-        figure = replace(made.checks[0], id=check_id, observed_value=day)
-        return replace(made, checks=[figure, *made.checks])
-
-    made = [steady(day) for day in range(60)]
-    with History.open(settings) as history:
-        history.record(made)
-        with history.locked():
-            history.prune(made[-1].checked_at)
-        assert len(history.results()) == 1
-        spared, other = (
-            readings(history.connection, made[0].id, check.id, Run.by_hand())
-            for check in made[0].checks
-        )
-    assert [each.value for each in spared] == list(range(3, 60))
-    assert len(other) == 1
 
 
 def test_the_first_releases_results_open_whole_and_take_their_place(settings):

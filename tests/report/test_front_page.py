@@ -6,8 +6,6 @@ from dataclasses import replace
 
 import pytest
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
 
 from dq.history import History, Present, database
 from dq.history.trends import Trend, trends
@@ -16,6 +14,7 @@ from dq.project.folder import Project
 from dq.report import pages
 from dq.report.news import news_of
 from dq.report.standing import faults_of, standings
+from tests.support import old_history
 from tests.support.made_up import result
 
 TODAY, DAY = 400, 86_400
@@ -57,7 +56,7 @@ def test_what_got_worse_within_a_day_is_new_until_it_is_mended(history):
     assert news[0].since == ago(3).checked_at
 
 
-def test_the_trend_counts_each_day_once_and_the_migration_finds_the_same(history):
+def test_the_trend_counts_each_day_once_and_the_migration_finds_the_same(history, tmp_path):
     statuses = {120: "fail", 60: "pass", 10: "fail", 8: "fail", 7: "pass"}
     history.record([ago(days, status, "t", "ann") for days, status in statuses.items()])
     history.record([ago(1 + 1e-8, "error", "u"), ago(1, "pass", "u")])
@@ -69,13 +68,11 @@ def test_the_trend_counts_each_day_once_and_the_migration_finds_the_same(history
     assert sorted(expected["ann"][90].mends) == [3 * DAY, 60 * DAY]
     assert expected[None][30] == Trend(2, 4, [3 * DAY])
 
-    for statement in ("DROP TABLE check_days", "DROP TABLE check_changes"):
-        history.connection.exec_driver_sql(statement)
-    config = Config(attributes={"connection": history.connection})
-    config.set_main_option("script_location", str(database._MIGRATIONS))
-    command.stamp(config, "0007")
-    command.upgrade(config, "0008")
-    migrated = trends(history.connection)
+    url = f"sqlite:///{tmp_path}/old.db"
+    with old_history.at_revision(url, "0007") as connection:
+        old_history.store(connection, history.results()[::-1])
+    with database.connect(url) as connection:
+        migrated = trends(connection)
     for owner, spans in expected.items():
         for span, trend in spans.items():
             found = migrated[owner][span]

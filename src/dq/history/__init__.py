@@ -1,6 +1,7 @@
 """Every run's results, kept in Postgres or SQLite."""
 
+from dq.history.documents import Point, Summary
 from dq.history.present import Present
-from dq.history.store import History, Point, Summary
+from dq.history.store import History
 
 __all__ = ["History", "Point", "Present", "Summary"]

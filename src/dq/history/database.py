@@ -63,8 +63,8 @@ def may_exist(written: str) -> bool:
 def compact(connection: sa.Connection) -> None:
     """Writes the results anew, so that nothing which was deleted stays in the files."""
     is_sqlite = connection.dialect.name == "sqlite"
-    tables = "results, check_results, spared_figures, bad_rows, lapsed_rows"
-    connection.exec_driver_sql("VACUUM" if is_sqlite else f"VACUUM FULL {tables}")
+    tables = "results, templates, readings, group_figures, bad_rows, lapsed_rows"
+    connection.exec_driver_sql("VACUUM" if is_sqlite else f"VACUUM (FULL, ANALYZE) {tables}")
 
 
 def _engine(written: str) -> sa.Engine:
@@ -91,5 +91,10 @@ def _migrate(connection: sa.Connection) -> None:
         raise DqError(f"the history has format {version}, from a newer dq-stack; upgrade this one")
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    if connection.dialect.name == "sqlite":
+        # A usual page would take only two results. It holds for a new file, and after a VACUUM.
+        connection.exec_driver_sql("PRAGMA page_size = 16384")
     with _migrating, locked(connection):
         command.upgrade(config, "head")
+    if version:
+        compact(connection)

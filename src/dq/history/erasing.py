@@ -6,10 +6,11 @@ import sqlalchemy as sa
 
 from dq.history import database
 from dq.history.groups import GroupHistory
-from dq.history.readings import spare_only
+from dq.history.readings import ReadingHistory
 from dq.history.rows import RowHistory
 from dq.history.schema import marks
 from dq.history.store import History
+from dq.model.results import TableResult
 from dq.model.sensitive import Mark, Sensitive
 
 
@@ -42,10 +43,8 @@ def _rewrite(history: History, source: str, sensitive: Sensitive) -> None:
                 RowHistory(history.connection, suite).hide(table)
                 harmless = [check.id for check in latest.checks if not table.why_observed(check)]
                 GroupHistory(history.connection, suite).hide(table, harmless)
-            shown = sensitive.hide(latest).checks if latest else []
-            spare_only(
-                history.connection, suite, [c.id for c in shown if c.observed_value is not None]
-            )
+            shown: set[str] = set()
+            erased: set[str] = set()
             for summary in reversed(history.recent(suite, None)):
                 stored = history.whole(summary)
                 # The first release did not record what a view's columns are made of.
@@ -53,3 +52,11 @@ def _rewrite(history: History, source: str, sensitive: Sensitive) -> None:
                     stored = replace(stored, origins=latest.origins)
                 if (hidden := sensitive.hide(stored)) != stored:
                     history.rewrite(summary, hidden)
+                shown |= _with_values(hidden)
+                erased |= _with_values(stored) - _with_values(hidden)
+            # Readings outlive their results, so only those that are known to be harmless stay.
+            ReadingHistory(history.connection, suite).keep_only(shown - erased)
+
+
+def _with_values(result: TableResult) -> set[str]:
+    return {check.id for check in result.checks if check.observed_value is not None}

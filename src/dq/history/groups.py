@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from dq.history.distinct import highest
 from dq.history.schema import group_figures
 from dq.model.baseline import DAYS_KEPT, Band, Reading
 from dq.model.names import SuiteId
@@ -27,14 +28,13 @@ class GroupHistory:
 
     def lately(self, check: str, day: dt.date) -> frozenset[RowId]:
         """The groups that had rows on this day, or on the last days before it on which any had."""
-        of_check = self._of(check)
-        first = self._first_of_last(DAYS_MISSED, _STORED.day, of_check & (_STORED.day < day))
-        query = sa.select(_STORED.group_id).where(of_check, _STORED.day.between(first, day))
+        first = self._first_of_last(DAYS_MISSED, _STORED.day, check, day - dt.timedelta(days=1))
+        query = sa.select(_STORED.group_id).where(self._of(check), _STORED.day.between(first, day))
         return frozenset(self.connection.scalars(query.distinct()))
 
     def pasts(self, check: str, at: dt.datetime) -> dict[RowId, Past]:
         so_far = self._of(check) & (_STORED.run_date <= at.date())
-        first = self._first_of_last(DAYS_KEPT + 1, _STORED.run_date, so_far)
+        first = self._first_of_last(DAYS_KEPT + 1, _STORED.run_date, check, at.date())
         query = (
             sa.select(
                 *_STORED["group_id", "run_date", "checked_at", "total", "figure", "low", "high"]
@@ -64,7 +64,7 @@ class GroupHistory:
                 "check_id": check.id,
                 "day": result.data_day or checked_at.date(),
                 "run_date": result.run.date,
-                "hour": checked_at.hour if check.expectation.endswith("_steady") else 0,
+                "hour": checked_at.hour if check.learns else 0,
             }
             replaced = group_figures.delete().filter_by(**place)
             self.connection.execute(replaced.where(_STORED.group_id.in_(groups)))
@@ -74,8 +74,8 @@ class GroupHistory:
             )
 
     def prune(self, before: dt.datetime) -> None:
-        for check in self.connection.scalars(self._each(_STORED.check_id)).all():
-            first = self._first_of_last(DAYS_KEPT + 1, _STORED.run_date, self._of(check))
+        for check in self.connection.scalars(highest(_STORED.check_id, self._of()).select()).all():
+            first = self._first_of_last(DAYS_KEPT + 1, _STORED.run_date, check)
             is_old = (_STORED.run_date < first) & (_STORED.checked_at < before)
             self.connection.execute(group_figures.delete().where(self._of(check), is_old))
 
@@ -84,7 +84,8 @@ class GroupHistory:
         change = group_figures.update().where(self._of())
         others = change.where(_STORED.check_id.not_in(harmless))
         self.connection.execute(others.values(figure=None, low=None, high=None))
-        groups = self.connection.scalars(self._each(_STORED.group_id)).all()
+        query = sa.select(_STORED.group_id).where(self._of()).distinct()
+        groups = self.connection.scalars(query).all()
         telling = {
             g: hidden(g, self.suite.name) for g in groups if sensitive.is_told_by(fields_of(g))
         }
@@ -101,11 +102,8 @@ class GroupHistory:
         of_suite = (_STORED.source == self.suite.source) & (_STORED.suite == self.suite.name)
         return of_suite & (_STORED.check_id == check) if check else of_suite
 
-    def _each(self, column: sa.ColumnElement[str]) -> sa.Select[str]:
-        return sa.select(column).where(self._of()).distinct()
-
     def _first_of_last(
-        self, count: int, day: sa.ColumnElement[dt.date], among: sa.ColumnElement[bool]
+        self, count: int, day: sa.ColumnElement[dt.date], check: str, up_to: dt.date | None = None
     ) -> dt.date:
-        days = sa.select(day).where(among).distinct().order_by(day.desc())
-        return self.connection.scalar(days.offset(count - 1).limit(1)) or dt.date.min
+        days = highest(day, self._of(check), up_to=up_to, count=count)
+        return self.connection.scalar(sa.func.min(days.c.value).select()) or up_to or dt.date.min

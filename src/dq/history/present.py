@@ -1,20 +1,19 @@
 """How a table stands now. Pages and alerts all ask here."""
 
 import datetime as dt
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, Self
+from typing import Self
 
 import sqlalchemy as sa
 
+from dq.history import documents
+from dq.history.documents import Summary
 from dq.history.order import NEWEST_FIRST, days_of
-from dq.history.schema import check_results, results, suites
-from dq.history.store import History, Summary
-from dq.model.exact_json import from_json
+from dq.history.schema import results, suites
+from dq.history.store import History
 from dq.model.names import SuiteId
-from dq.model.results import CheckResult, TableResult
+from dq.model.results import TableResult
 
 RECENT = 20
 
@@ -48,12 +47,8 @@ class Present:
             [[int(each) for each in listed.split(",")] if listed else [] for listed in row]
             for row in history.connection.execute(query)
         ]
-        summaries = {
-            row.revision: Summary(
-                from_json(row.document, TableResult), row.tally, row.number, row.revision
-            )
-            for row in _documents(history, results, chain(*chain(*tables)), "tally", "number")
-        }
+        wanted = documents.among({*chain(*chain(*tables))})
+        summaries = {s.revision: s for s in documents.summaries(history.connection, wanted)}
         bare = {revision: each.result for revision, each in summaries.items()}
         # The list of the recent ones comes in no order.
         for revisions, _, _ in tables:
@@ -62,14 +57,12 @@ class Present:
                 key=lambda each: (days_of(bare[each]), bare[each].checked_at, each),
                 reverse=True,
             )
-        firsts = {revisions[0] for revisions in chain(*tables) if revisions}
-        checks = defaultdict(list)
-        for row in _documents(history, check_results, firsts):
-            checks[row.revision].append(from_json(row.document, CheckResult))
+        firsts = {revisions[0] for revisions in chain(*tables) if revisions} & bare.keys()
+        checks = documents.checks(history.connection, firsts)
 
         def whole(revisions: list[int]) -> TableResult | None:
             # A retry may have replaced it since the first query.
-            if not revisions or revisions[0] not in bare:
+            if not revisions or revisions[0] not in checks:
                 return None
             return replace(bare[revisions[0]], checks=checks[revisions[0]])
 
@@ -113,14 +106,3 @@ def _last(count: int, *where: sa.ColumnElement[bool]) -> sa.ScalarSelect[str]:
     return sa.select(
         sa.func.aggregate_strings(last.c.revision.cast(sa.Text), ",")
     ).scalar_subquery()
-
-
-def _documents(
-    history: History, table: sa.Table, revisions: Iterable[int], *more: str
-) -> sa.Result[Any]:
-    # Written into the query, because there may be more than a driver takes parameters.
-    wanted = sa.bindparam(
-        "revisions", sorted({*revisions}), sa.Integer, expanding=True, literal_execute=True
-    )
-    query = sa.select(*table.c["revision", "document", *more]).where(table.c.revision.in_(wanted))
-    return history.connection.execute(query.order_by(*table.primary_key))

@@ -1,66 +1,96 @@
 """The figures that `steady` learns from, which outlive the pruning of their results."""
 
+import datetime as dt
 from collections.abc import Collection
-from typing import Any
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from dq.history.schema import check_results, results, spared_figures
-from dq.model.baseline import DAYS_KEPT, Band, Reading
+from dq.history.distinct import highest
+from dq.history.documents import figures_of
+from dq.history.schema import readings, results, steady_checks
+from dq.model.baseline import DAYS_KEPT, RUNS_TO_LEARN, Band, Reading
 from dq.model.names import SuiteId
-from dq.model.results import Run, on_day
+from dq.model.past import GROWTH
+from dq.model.results import Run, TableResult
 
-# Eight weeks of a check that runs every five minutes.
-_MAX_READINGS = 16_200
-
-
-def readings(connection: sa.Connection, suite: SuiteId, check_id: str, run: Run) -> list[Reading]:
-    """A check's figures in the latest runs but this one, the oldest first."""
-    both = sa.union_all(
-        _stored().where(results.c.run_id != run.id), spared_figures.select()
-    ).subquery()
-    query = (
-        sa.select(*both.c["run_date", "checked_at", "figure", "low", "high"])
-        .filter_by(source=suite.source, suite=suite.name, check_id=check_id)
-        .where(both.c.run_date <= run.date)
-        .order_by(both.c.run_date.desc(), both.c.checked_at.desc())
-        .limit(_MAX_READINGS)
-    )
-    return [
-        Reading(on_day(day, at), figure, None if low is None else Band(low, high))
-        for day, at, figure, low, high in reversed(connection.execute(query).all())
-    ]
+_STORED = readings.c
 
 
-def spare(connection: sa.Connection, suite: SuiteId, revision: int) -> None:
-    """Call it before the result is deleted."""
-    is_steady = check_results.c.check_id.like('["expect%to_be_steady",%')
-    figures = _stored().where(results.c.revision == revision, is_steady)
-    connection.execute(spared_figures.insert().from_select(spared_figures.c.keys(), figures))
-    of_suite, day = {"source": suite.source, "suite": suite.name}, spared_figures.c.run_date
-    days = sa.select(day).filter_by(**of_suite).distinct().order_by(day.desc())
-    if too_old := connection.scalar(days.offset(DAYS_KEPT).limit(1)):
-        connection.execute(spared_figures.delete().filter_by(**of_suite).where(day <= too_old))
+@dataclass(frozen=True)
+class ReadingHistory:
+    """Of one suite. Growth and checks with `by` learn from `GroupHistory` instead."""
 
+    connection: sa.Connection
+    suite: SuiteId
 
-def spare_only(connection: sa.Connection, suite: SuiteId, check_ids: Collection[str]) -> None:
-    others = spared_figures.delete().where(spared_figures.c.check_id.not_in(check_ids))
-    connection.execute(others.filter_by(source=suite.source, suite=suite.name))
+    def past(self, check: str, run: Run, at: dt.datetime) -> list[Reading]:
+        """Of other runs, the oldest first: all that a `Baseline` for this moment would use."""
+        if (steady_id := self._ids().get(check)) is None:
+            return []
+        own = sa.select(results.c.number).filter_by(**self._whose, run_id=run.id)
+        where = _STORED.steady_id == steady_id, _STORED.number.not_in(own)
+        days = highest(_STORED.run_date, *where, up_to=run.date, count=DAYS_KEPT + 1)
+        of_day = sa.select(_STORED.time).where(*where, _STORED.run_date == days.c.value).limit(1)
+        either_side = (
+            of_day.where(_STORED.time <= at.time()).order_by(_STORED.time.desc()),
+            of_day.where(_STORED.time > at.time()).order_by(_STORED.time),
+        )
+        nearest = sa.select(days, *(q.correlate(days).scalar_subquery() for q in either_side))
+        times = self.connection.execute(nearest).all()
+        query = readings.select().where(*where, _STORED.run_date <= run.date)
+        if sum(day != at.date() for day, *_ in times) >= RUNS_TO_LEARN:
+            query = query.where(
+                _STORED.run_date.in_([day for day, *_ in times]),
+                _STORED.time.in_({time for _, *both in times for time in both} - {None}),
+            )
+        found = self.connection.execute(query.order_by(*_STORED["run_date", "number"]))
+        return [
+            Reading(
+                dt.datetime.combine(day, time, dt.UTC),
+                figure,
+                None if low is None else Band(low, high),
+            )
+            for _, day, time, _, figure, low, high in found
+        ]
 
+    def record(self, result: TableResult, number: int) -> None:
+        ids, time = self._ids(), result.checked_at.astimezone(dt.UTC).time()
+        for check in {check.id: check for check in result.checks}.values():
+            if not check.learns or check.by or check.expectation == GROWTH:
+                continue
+            _, figure, low, high = figures_of(check)
+            if figure is None:
+                continue
+            if check.id not in ids:
+                self.connection.execute(
+                    steady_checks.insert(), self._whose | {"check_id": check.id}
+                )
+                ids = self._ids()
+            row = (ids[check.id], result.run.date, time, number, figure, low, high)
+            self.connection.execute(readings.insert().values(row))
 
-def _stored() -> sa.Select[*tuple[Any, ...]]:
-    """In the shape of `spared_figures`."""
-    query = sa.select(
-        *results.c["source", "suite"],
-        check_results.c.check_id,
-        *results.c["run_date", "checked_at"],
-        *check_results.c["figure", "low", "high"],
-    ).join_from(results, check_results)
-    later = results.alias()
-    same_run = (
-        later.c[name] == results.c[name] for name in ("run_id", "dag_id", "source", "suite")
-    )
-    tried_again = sa.exists().where(*same_run, later.c.attempt > results.c.attempt)
-    return query.where(
-        ~results.c.of_refused_load, ~tried_again, check_results.c.figure.is_not(None)
-    )
+    def forget(self, run: Run, number: int) -> None:
+        """The readings of a try that another has followed."""
+        of_try = readings.delete().filter_by(run_date=run.date, number=number)
+        self.connection.execute(of_try.where(_STORED.steady_id.in_(self._ids().values())))
+
+    def prune(self, before: dt.datetime) -> None:
+        for steady_id in self._ids().values():
+            of_check = _STORED.steady_id == steady_id
+            days = highest(_STORED.run_date, of_check, up_to=before.date(), count=DAYS_KEPT + 1)
+            if first := self.connection.scalar(sa.func.min(days.c.value).select()):
+                self.connection.execute(readings.delete().where(of_check, _STORED.run_date < first))
+
+    def keep_only(self, checks: Collection[str]) -> None:
+        others = [steady_id for check, steady_id in self._ids().items() if check not in checks]
+        self.connection.execute(readings.delete().where(_STORED.steady_id.in_(others)))
+        self.connection.execute(steady_checks.delete().where(steady_checks.c.id.in_(others)))
+
+    @property
+    def _whose(self) -> dict[str, str]:
+        return {"source": self.suite.source, "suite": self.suite.name}
+
+    def _ids(self) -> dict[str, int]:
+        query = sa.select(*steady_checks.c["check_id", "id"]).filter_by(**self._whose)
+        return {row.check_id: row.id for row in self.connection.execute(query)}

@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from dq.history.distinct import highest
 from dq.history.schema import bad_rows, lapsed_rows, row_lists
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult
@@ -32,8 +33,8 @@ class RowHistory:
         return recalled
 
     def listed_checks(self) -> set[str]:
-        query = sa.select(row_lists.c.check_id).filter_by(**self._whose).distinct()
-        return set(self.connection.scalars(query))
+        whose = (row_lists.c[name] == value for name, value in self._whose.items())
+        return set(self.connection.scalars(highest(row_lists.c.check_id, *whose).select()))
 
     def record(
         self, check: CheckResult, found: BadRows, at: dt.datetime, had_bad_rows: bool
@@ -130,5 +131,7 @@ def prune_rows(connection: sa.Connection, before: dt.datetime) -> None:
     """Forgets the rows that were fixed by then, and the days that were last checked by then."""
     old_days = row_lists.c.day.is_not(None) & (row_lists.c.checked_at < before)
     of_old_days = bad_rows.c.list_id.in_(sa.select(row_lists.c.id).where(old_days))
-    connection.execute(bad_rows.delete().where((bad_rows.c.fixed_at < before) | of_old_days))
+    # Apart, because no index serves their OR.
+    connection.execute(bad_rows.delete().where(bad_rows.c.fixed_at < before))
+    connection.execute(bad_rows.delete().where(of_old_days))
     connection.execute(row_lists.delete().where(old_days))

@@ -50,10 +50,15 @@ results = sa.Table(
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("of_refused_load", sa.Boolean, nullable=False),
     sa.Column("tally", sa.Text, nullable=False),
-    sa.Column("document", sa.Text, nullable=False),
     sa.Column("attempt", sa.Integer, nullable=False, server_default="0"),
     sa.Column("day", sa.Date),
     sa.Column("data_day", sa.Date),
+    sa.Column("template_id", sa.BigInteger),
+    # JSON: each check's status, figure, low and high. The view `check_results` shows it as rows.
+    sa.Column("figures", sa.Text),
+    sa.Column("packed_result", sa.LargeBinary),
+    sa.Column("packed_checks", sa.LargeBinary),
+    sa.Index("results_by_template", "template_id"),
     sa.Index("results_by_run", "run_id", "dag_id", "source", "suite", "attempt", unique=True),
     sa.Index("results_by_day", "source", "suite", "day"),
     sa.Index("results_by_number", "source", "suite", "number", unique=True),
@@ -61,17 +66,13 @@ results = sa.Table(
     sa.Index("results_by_time", "checked_at"),
 )
 
-check_results = sa.Table(
-    "check_results",
+templates = sa.Table(
+    "templates",
     metadata,
-    sa.Column("revision", sa.ForeignKey("results.revision"), primary_key=True),
-    sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("check_id", sa.Text, nullable=False),
-    sa.Column("status", sa.Text, nullable=False),
-    sa.Column("figure", sa.Double),
-    sa.Column("low", sa.Double),
-    sa.Column("high", sa.Double),
-    sa.Column("document", sa.Text, nullable=False),
+    sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("result", sa.Text, nullable=False),
+    sa.Column("check_ids", sa.Text, nullable=False),
+    sa.Column("checks", sa.Text, nullable=False),
 )
 
 # The sensitive columns whose values have left the results.
@@ -83,19 +84,28 @@ marks = sa.Table(
     sa.Column("column_name", sa.Text, nullable=False),
 )
 
-# What `steady` still needs of results that were pruned.
-spared_figures = sa.Table(
-    "spared_figures",
+steady_checks = sa.Table(
+    "steady_checks",
     metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("source", sa.Text, nullable=False),
     sa.Column("suite", sa.Text, nullable=False),
     sa.Column("check_id", sa.Text, nullable=False),
-    sa.Column("run_date", sa.Date, nullable=False),
-    sa.Column("checked_at", UtcTime, nullable=False),
+    sa.Index("steady_checks_by_suite", "source", "suite"),
+)
+
+# What `steady` learns from: its figure in each run's last try, whose result has this `number`.
+readings = sa.Table(
+    "readings",
+    metadata,
+    sa.Column("steady_id", sa.Integer, primary_key=True),
+    sa.Column("run_date", sa.Date, primary_key=True),
+    sa.Column("time", sa.Time, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
     sa.Column("figure", sa.Double, nullable=False),
     sa.Column("low", sa.Double),
     sa.Column("high", sa.Double),
-    sa.Index("spared_figures_by_check", "source", "suite", "check_id", "run_date"),
+    sqlite_with_rowid=False,
 )
 
 # Of each group of a check with `by`. Growth with no `by` keeps its totals here too, as one group.
@@ -115,6 +125,7 @@ group_figures = sa.Table(
     sa.Column("low", sa.Double),
     sa.Column("high", sa.Double),
     sa.Index("group_figures_by_check", "source", "suite", "check_id", "run_date"),
+    sa.Index("group_figures_by_day", "source", "suite", "check_id", "day"),
 )
 
 # A check that has had bad rows has a list of them, or one for each day if it picks rows by date.
@@ -128,7 +139,8 @@ row_lists = sa.Table(
     sa.Column("day", sa.Date),
     sa.Column("checked_at", UtcTime, nullable=False),
     sa.Column("is_whole", sa.Boolean, nullable=False),
-    sa.Index("row_lists_by_suite", "source", "suite", "day"),
+    sa.Index("row_lists_by_check", "source", "suite", "check_id", "day"),
+    sa.Index("row_lists_by_time", "checked_at"),
 )
 
 # Written when a row breaks, and again when it is fixed.
@@ -141,6 +153,7 @@ bad_rows = sa.Table(
     sa.Column("first_seen", UtcTime, nullable=False),
     sa.Column("fixed_at", UtcTime),
     sa.Index("bad_rows_by_list", "list_id", "fixed_at"),
+    sa.Index("bad_rows_by_fix", "fixed_at"),
 )
 
 # Accepted rows that were seen mended. Never pruned, or their acceptance would hold again.

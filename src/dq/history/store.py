@@ -1,48 +1,25 @@
 import datetime as dt
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import sqlalchemy as sa
 
-from dq.history import database, order
+from dq.history import database, documents, order
 from dq.history.changes import with_schema_changes, with_since
+from dq.history.documents import Point, Summary
 from dq.history.groups import GroupHistory
-from dq.history.readings import spare
+from dq.history.readings import ReadingHistory
 from dq.history.rows import RowHistory, prune_rows
-from dq.history.schema import check_results, marks, results, state, suites
+from dq.history.schema import marks, results, state, suites
 from dq.history.trends import roll_up
-from dq.model.exact_json import from_json, to_json
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult, Run, Status, TableResult
-from dq.model.scales import as_number
-from dq.model.wording import tally
 from dq.project.settings import Settings
 
 _CHECKS_RAN = results.c.tally != ""
-
-
-class Summary(NamedTuple):
-    """A result without its checks, which is cheap to list."""
-
-    result: TableResult
-    tally: str
-    number: int
-    """Counts the results of one suite from 0. One that replaces another keeps its number."""
-    revision: int
-    """Counts all that was ever recorded."""
-
-
-class Point(NamedTuple):
-    """A check's bad rows or observed value in one run, and its bounds then."""
-
-    revision: int
-    status: Status
-    figure: float | None
-    low: float | None
-    high: float | None
+_TRIES_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -94,9 +71,8 @@ class History:
         return [self.whole(summary) for summary in self._summaries(*conditions, limit=limit)]
 
     def whole(self, summary: Summary) -> TableResult:
-        query = sa.select(check_results.c.document).filter_by(revision=summary.revision)
-        documents = self.connection.scalars(query.order_by(check_results.c.position))
-        return replace(summary.result, checks=[from_json(d, CheckResult) for d in documents])
+        checks = documents.checks(self.connection, [summary.revision])
+        return replace(summary.result, checks=checks.get(summary.revision, []))
 
     def recent(self, suite: SuiteId, limit: int | None) -> list[Summary]:
         """The newest first."""
@@ -118,8 +94,11 @@ class History:
         """Each result's run, attempt and number, the last recorded first. It reads no document."""
         columns = ("run_id", "run_date", "dag_id", "attempt", "number")
         query = sa.select(*results.c[columns]).where(_of(suite)).order_by(results.c.number.desc())
-        for run_id, date, dag_id, attempt, number in self.connection.execute(query).all():
-            yield Run(id=run_id, date=date, dag_id=dag_id or None), attempt, number
+        page = query = query.limit(_TRIES_AT_ONCE)
+        while rows := self.connection.execute(page).all():
+            for run_id, date, dag_id, attempt, number in rows:
+                yield Run(id=run_id, date=date, dag_id=dag_id or None), attempt, number
+            page = query.where(results.c.number < rows[-1].number)
 
     def refusals(self, run: Run) -> dict[str, str]:
         """By source, why it refused the login in this run."""
@@ -155,12 +134,7 @@ class History:
 
     def series(self, of: Sequence[Summary]) -> dict[str, list[Point]]:
         """For each check's id, its points in these results."""
-        columns = (check_results.c[name] for name in ("check_id", *Point._fields))
-        query = sa.select(*columns).where(check_results.c.revision.in_([s.revision for s in of]))
-        points = defaultdict(list)
-        for check_id, revision, status, *figures in self.connection.execute(query):
-            points[check_id].append(Point(revision, Status(status), *figures))
-        return points
+        return documents.points(self.connection, [summary.revision for summary in of])
 
     def prune(self, before: dt.datetime) -> list[Summary]:
         """Deletes older results, but not a table's present state. Call it while `locked`."""
@@ -173,10 +147,10 @@ class History:
         }
         pruned = [summary for summary in reversed(old) if summary.revision not in last]
         for summary in pruned:
-            spare(self.connection, summary.result.id, summary.revision)
             self._delete(summary)
         for suite in {summary.result.id for summary in pruned}:
             GroupHistory(self.connection, suite).prune(before)
+            ReadingHistory(self.connection, suite).prune(before)
         prune_rows(self.connection, before)
         return pruned
 
@@ -186,8 +160,7 @@ class History:
         by: Sequence[sa.ColumnElement[Any]] = order.NEWEST_FIRST,
         limit: int | None = None,
     ) -> list[Summary]:
-        query = results.select().where(*where).order_by(*by).limit(limit)
-        return [_summary(row) for row in self.connection.execute(query)]
+        return documents.summaries(self.connection, *where, by=by, limit=limit)
 
     def _first(
         self,
@@ -196,6 +169,10 @@ class History:
     ) -> TableResult | None:
         found = self._summaries(*where, by=by, limit=1)
         return self.whole(found[0]) if found else None
+
+    def _revisions(self, *where: sa.ColumnElement[bool]) -> list[int]:
+        query = sa.select(results.c.revision).where(*where).order_by(*order.OLDEST_FIRST)
+        return list(self.connection.scalars(query))
 
     def _record(self, result: TableResult) -> TableResult:
         result, number = self._make_room(self._dated_alike(result))
@@ -212,8 +189,9 @@ class History:
         )
         later = []
         if result.checks and not result.of_refused_load:
-            later = self._summaries(*comparable, order.after(result), by=order.OLDEST_FIRST)
+            later = self._revisions(*comparable, order.after(result))
             GroupHistory(self.connection, result.id).record(result)
+            ReadingHistory(self.connection, result.id).record(result, number)
         result = self._with_row_changes(result, before, is_newest=not later)
         self._insert(result, number)
         roll_up(self.connection, result, before)
@@ -246,7 +224,7 @@ class History:
         if result.dated != was_dated:
             for summary in self.recent(result.id, None):
                 self.rewrite(summary, replace(self.whole(summary), dated=result.dated))
-            checked = self._summaries(_of(result.id, False), _CHECKS_RAN, by=order.OLDEST_FIRST)
+            checked = self._revisions(_of(result.id, False), _CHECKS_RAN)
             self._restate(checked, None, to_the_end=True)
         return result
 
@@ -255,16 +233,18 @@ class History:
         if not (tried := self.last_of_run(result.id, result.run.id, result.run.dag_id)):
             return replace(result, attempt=0), self._next_number(result.id)
         earlier = self.whole(tried)
+        ReadingHistory(self.connection, result.id).forget(earlier.run, tried.number)
         found_something = any(c.status in {Status.WARN, Status.FAIL} for c in earlier.checks)
         if earlier.status is Status.ERROR and not found_something:
             return replace(result, attempt=earlier.attempt), self._delete(tried)
         return replace(result, attempt=earlier.attempt + 1), self._next_number(result.id)
 
     def _restate(
-        self, later: Sequence[Summary], before: TableResult | None, to_the_end: bool = False
+        self, later: Sequence[int], before: TableResult | None, to_the_end: bool = False
     ) -> None:
         """Compares results again, the oldest first, now that another one comes before them."""
-        for summary in later:
+        for revision in later:
+            (summary,) = self._summaries(results.c.revision == revision)
             stored = self.whole(summary)
             restated = with_since(stored, before)
             if before and before.table != stored.table:
@@ -278,32 +258,8 @@ class History:
 
     def _insert(self, result: TableResult, number: int) -> None:
         bump = state.update().values(revision=state.c.revision + 1).returning(state.c.revision)
-        revision = self.connection.scalar(bump)
-        self.connection.execute(
-            results.insert().values(
-                revision=revision,
-                source=result.source,
-                suite=result.suite,
-                number=number,
-                attempt=result.attempt,
-                day=order.day_of(result),
-                data_day=result.data_day,
-                run_date=result.run.date,
-                checked_at=result.checked_at,
-                status=result.status.value,
-                of_refused_load=result.of_refused_load,
-                tally=tally(result),
-                document=to_json(replace(result, checks=[])),
-                run_id=result.run.id,
-                dag_id=result.run.dag_id or "",
-            )
-        )
-        rows = [
-            {"revision": revision, "position": position, **_check_row(check)}
-            for position, check in enumerate(result.checks)
-        ]
-        if rows:
-            self.connection.execute(check_results.insert(), rows)
+        revision = self.connection.execute(bump).scalar_one()
+        documents.insert(self.connection, result, number, revision)
 
     def _next_number(self, suite: SuiteId) -> int:
         key = {"source": suite.source, "suite": suite.name}
@@ -313,39 +269,10 @@ class History:
         return number
 
     def _delete(self, summary: Summary) -> int:
-        for table in (check_results, results):
-            self.connection.execute(table.delete().filter_by(revision=summary.revision))
+        documents.delete(self.connection, summary.revision)
         return summary.number
 
 
 def _of(suite: SuiteId, or_refused_load: bool = True) -> sa.ColumnElement[bool]:
     of_suite = (results.c.source == suite.source) & (results.c.suite == suite.name)
     return of_suite if or_refused_load else of_suite & ~results.c.of_refused_load
-
-
-def _summary(row: sa.Row[Any]) -> Summary:
-    return Summary(from_json(row.document, TableResult), row.tally, row.number, row.revision)
-
-
-def _check_row(check: CheckResult) -> dict[str, Any]:
-    figures: dict[str, object]
-    if check.counts_rows:
-        figures = {"figure": check.unexpected_count, "low": None, "high": None}
-    else:
-        exactly = check.arguments.get("value")
-        figures = {
-            "figure": check.observed_value,
-            "low": check.arguments.get("min_value", exactly),
-            "high": check.arguments.get("max_value", exactly),
-        }
-    if check.bounds:
-        figures["low"], figures["high"] = check.bounds
-    if check.carried:
-        figures = dict.fromkeys(figures)
-    numbers = {key: as_number(figure) for key, figure in figures.items()}
-    return {
-        "check_id": check.id,
-        "status": check.status.value,
-        "document": to_json(check),
-        **{key: None if number is None else float(number) for key, number in numbers.items()},
-    }

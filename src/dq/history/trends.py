@@ -38,8 +38,9 @@ def roll_up(connection: sa.Connection, result: TableResult, before: TableResult 
     day, at = day_of(result), result.checked_at
     too_old = now() - dt.timedelta(days=max(SPANS))
     for table in (check_days, check_changes):
-        outdated = (table.c.checked_at == at) | (table.c.checked_at < too_old)
-        connection.execute(table.delete().filter_by(**suite).where(outdated))
+        # Apart, because no index serves their OR.
+        for outdated in (table.c.checked_at == at, table.c.checked_at < too_old):
+            connection.execute(table.delete().filter_by(**suite).where(outdated))
     place = suite | {"day": day, "checked_at": at}
     if changes := [place | change for change in _changes(result, before)]:
         connection.execute(check_changes.insert(), changes)

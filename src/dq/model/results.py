@@ -255,6 +255,10 @@ class CheckResult:
         return not self.expectation
 
     @property
+    def learns(self) -> bool:
+        return self.expectation.endswith("_to_be_steady")
+
+    @property
     def counts_rows(self) -> bool:
         """Whether its figure is a count of bad rows, rather than an observed value."""
         return self.unexpected_count is not None and self.observed_value is None

@@ -1,0 +1,148 @@
+"""Writes and reads the rows of `results`."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import msgspec
+import sqlalchemy as sa
+
+from dq.history.order import day_of
+from dq.history.packing import pack, unpack
+from dq.history.schema import results, templates
+from dq.model.exact_json import from_json, to_json
+from dq.model.results import CheckResult, Status, TableResult
+from dq.model.scales import as_number
+from dq.model.wording import tally
+
+_Figures = tuple[Status, float | None, float | None, float | None]
+
+
+class Summary(NamedTuple):
+    """A result without its checks, which is cheap to list."""
+
+    result: TableResult
+    tally: str
+    number: int
+    """Counts the results of one suite from 0. One that replaces another keeps its number."""
+    revision: int
+    """Counts all that was ever recorded."""
+
+
+class Point(NamedTuple):
+    """A check's bad rows or observed value in one run, and its bounds then."""
+
+    revision: int
+    status: Status
+    figure: float | None
+    low: float | None
+    high: float | None
+
+
+def insert(connection: sa.Connection, result: TableResult, number: int, revision: int) -> None:
+    template, row = rows_of(result, number, revision)
+    if connection.scalar(sa.select(templates.c.id).filter_by(id=template["id"])) is None:
+        connection.execute(templates.insert(), template)
+    connection.execute(results.insert(), row)
+
+
+def rows_of(
+    result: TableResult, number: int, revision: int
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """For `templates` and for `results`."""
+    template, packed = pack(
+        to_json(replace(result, checks=[])),
+        [to_json(check) for check in result.checks],
+        [check.id for check in result.checks],
+    )
+    return template, packed | {
+        "revision": revision,
+        "source": result.source,
+        "suite": result.suite,
+        "number": number,
+        "run_id": result.run.id,
+        "dag_id": result.run.dag_id or "",
+        "attempt": result.attempt,
+        "day": day_of(result),
+        "data_day": result.data_day,
+        "run_date": result.run.date,
+        "checked_at": result.checked_at,
+        "status": result.status.value,
+        "of_refused_load": result.of_refused_load,
+        "tally": tally(result),
+        "figures": to_json([figures_of(check) for check in result.checks]),
+    }
+
+
+def delete(connection: sa.Connection, revision: int) -> None:
+    deletion = results.delete().filter_by(revision=revision).returning(results.c.template_id)
+    template_id = connection.scalar(deletion)
+    # In the index's order, or Postgres would search the table for a template that many have.
+    next_used = sa.select(sa.func.min(results.c.template_id))
+    if connection.scalar(next_used.where(results.c.template_id >= template_id)) != template_id:
+        connection.execute(templates.delete().filter_by(id=template_id))
+
+
+def summaries(
+    connection: sa.Connection,
+    *where: sa.ColumnElement[bool],
+    by: Iterable[sa.ColumnElement[Any]] = (),
+    limit: int | None = None,
+) -> list[Summary]:
+    query = _select("result", *results.c["packed_result", "tally", "number", "revision"])
+    rows = connection.execute(query.where(*where).order_by(*by).limit(limit))
+    return [
+        Summary(from_json(unpack(packed, template), TableResult), *others)
+        for template, packed, *others in rows
+    ]
+
+
+def checks(connection: sa.Connection, revisions: Collection[int]) -> dict[int, list[CheckResult]]:
+    query = _select("checks", *results.c["packed_checks", "revision"]).where(among(revisions))
+    return {
+        revision: from_json(unpack(packed, template), list[CheckResult])
+        for template, packed, revision in connection.execute(query)
+    }
+
+
+def points(connection: sa.Connection, revisions: Collection[int]) -> dict[str, list[Point]]:
+    query = _select("check_ids", *results.c["figures", "revision"]).where(among(revisions))
+    found = defaultdict(list)
+    for ids, figures, revision in connection.execute(query.order_by(results.c.revision)):
+        each_check = msgspec.json.decode(figures, type=list[_Figures])
+        for check_id, its in zip(msgspec.json.decode(ids), each_check, strict=True):
+            found[check_id].append(Point(revision, *its))
+    return found
+
+
+def among(revisions: Collection[int]) -> sa.ColumnElement[bool]:
+    # Written into the query, because there may be more than a driver takes parameters.
+    return results.c.revision.in_(
+        sa.bindparam("among", sorted(revisions), sa.Integer, expanding=True, literal_execute=True)
+    )
+
+
+def figures_of(check: CheckResult) -> _Figures:
+    """Its status, its figure, and the bounds of that."""
+    if check.carried:
+        return check.status, None, None, None
+    if check.counts_rows:
+        figure, bounds = check.unexpected_count, (None, None)
+    else:
+        exactly, given = check.arguments.get("value"), check.arguments.get
+        figure = check.observed_value
+        bounds = given("min_value", exactly), given("max_value", exactly)
+    low, high = check.bounds or bounds
+    return check.status, _float(figure), _float(low), _float(high)
+
+
+def _float(value: object) -> float | None:
+    number = as_number(value)
+    return None if number is None else float(number)
+
+
+def _select(of_template: str, *columns: sa.ColumnElement[Any]) -> sa.Select[*tuple[Any, ...]]:
+    """With no join, which could keep an index from serving the order."""
+    its = sa.select(templates.c[of_template]).where(templates.c.id == results.c.template_id)
+    return sa.select(its.scalar_subquery(), *columns).select_from(results)

@@ -1,0 +1,51 @@
+"""A result's JSON, compressed against a template of what its suite's results have in common.
+
+A template holds nothing that each of its results does not, and is deleted with the last of them.
+So erasing or pruning results leaves nothing of them behind.
+"""
+
+import zlib
+from collections.abc import Collection, Sequence
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+
+_SHARED_BY_RESULTS = {"source", "suite", "columns", "origins", "owner", "description"}
+_SHARED_BY_CHECKS = {
+    *("id", "title", "name", "expectation", "column", "unit", "caveat", "description", "rule"),
+    *("statement", "severity", "owner", "arguments", "by"),
+}
+_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+
+
+def pack(
+    result: str, checks: Sequence[str], check_ids: Sequence[str]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A row of `templates`, and the columns of `results` that go with it."""
+    template = {
+        "result": _blanked(result, _SHARED_BY_RESULTS),
+        "checks": f"[{','.join(_blanked(check, _SHARED_BY_CHECKS) for check in checks)}]",
+        "check_ids": msgspec.json.encode(check_ids).decode(),
+    }
+    digest = blake2b(msgspec.json.encode(template), digest_size=8).digest()
+    identity = int.from_bytes(digest, signed=True)
+    return template | {"id": identity}, {
+        "template_id": identity,
+        "packed_result": _compressed(result, template["result"]),
+        "packed_checks": _compressed(f"[{','.join(checks)}]", template["checks"]),
+    }
+
+
+def unpack(packed: bytes, template: str) -> str:
+    return zlib.decompressobj(zdict=template.encode()).decompress(packed).decode()
+
+
+def _compressed(text: str, template: str) -> bytes:
+    compressor = zlib.compressobj(zdict=template.encode())
+    return compressor.compress(text.encode()) + compressor.flush()
+
+
+def _blanked(document: str, but: Collection[str]) -> str:
+    fields = _FIELDS.decode(document).items()
+    return msgspec.json.encode({k: v if k in but else None for k, v in fields}).decode()

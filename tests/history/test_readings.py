@@ -1,0 +1,80 @@
+import datetime as dt
+import random
+from dataclasses import replace
+
+import pytest
+import sqlalchemy as sa
+
+from dq.history import History
+from dq.history.readings import ReadingHistory
+from dq.model.baseline import Baseline, Reading
+from dq.model.results import Run
+from tests.support import old_history
+from tests.support.made_up import result
+
+KIND = "expect_table_row_count_to_be_steady"
+STEADY = f'["{KIND}",[],null]'
+
+
+def steady(day, value=None, run_id=None):
+    made = result(day, run_id=run_id)
+    figure = replace(made.checks[0], id=STEADY, expectation=KIND, observed_value=value or day)
+    return replace(made, checks=[figure, *made.checks])
+
+
+def past(history, day, check=STEADY, run_id="another"):
+    at = result(day).checked_at
+    return ReadingHistory(history.connection, result(0).id).past(check, Run(run_id, at.date()), at)
+
+
+def values(readings):
+    return [each.value for each in readings]
+
+
+def test_pruning_spares_what_steady_learns_from_and_no_more(history_settings):
+    made = [steady(day) for day in range(60)]
+    with History.open(history_settings) as history:
+        history.record(made)
+        with history.locked():
+            history.prune(made[-1].checked_at)
+        assert len(history.results()) == 1
+        assert values(past(history, 99)) == list(range(3, 60))
+        assert values(past(history, 4)) == [3, 4]
+        assert past(history, 99, "c") == []
+
+
+@pytest.mark.parametrize("days", [6, 70])
+def test_a_few_readings_give_the_baseline_that_all_would(history_settings, days):
+    chance = random.Random(days)
+    moments = sorted(chance.uniform(0, days) for _ in range(days * 4))
+    made = [steady(moment) for moment in moments]
+    with History.open(history_settings) as history:
+        history.record(made)
+        for day in (days + 0.3, days - 0.6, 6.5, 7.5, 8.5):
+            at, read = result(day).checked_at, past(history, day)
+            every = [Reading(r.checked_at, r.checks[0].observed_value) for r in made]
+            so_far = [each for each in every if each.at.date() <= at.date()]
+            assert Baseline.of(read, at) == Baseline.of(so_far, at)
+            assert len(read) <= 2 * 57
+
+
+def test_only_the_last_try_of_another_run_counts(history_settings):
+    with History.open(history_settings) as history:
+        history.record([steady(1, 10, "a"), steady(1, 11, "a"), steady(2, 20, "b")])
+        history.record([replace(steady(3, 30), of_refused_load=True)])
+        assert values(past(history, 4)) == [11, 20]
+        assert values(past(history, 4, run_id="b")) == [11]
+
+
+def test_the_migration_keeps_readings_and_those_of_pruned_results(history_settings):
+    tries = [steady(2, 20, "a"), replace(steady(2, 21, "a"), attempt=1)]
+    with old_history.at_revision(history_settings.history_url.get_secret_value(), "0010") as old:
+        old_history.store(old, [*tries, replace(steady(3), of_refused_load=True), steady(4)])
+        at = result(1).checked_at.replace(tzinfo=None)
+        spared = sa.Table("spared_figures", sa.MetaData(), autoload_with=old)
+        old.execute(spared.insert().values(("db", "t", STEADY, at.date(), at, 10, 9, 11)))
+    with History.open(history_settings) as history:
+        history.record([steady(5)])
+        found = past(history, 6)
+    assert values(found) == [10, 21, 4, 5]
+    assert found[0] == Reading(at.replace(tzinfo=dt.UTC), 10, (9, 11))
