@@ -8,6 +8,7 @@ from dq.alerts.message import Line, Message
 from dq.alerts.services import notify
 from dq.project.routes import Route
 from tests.support.alert_servers import webhook
+from tests.support.stored import held_by
 
 SECRET = "s3cr3t-t0ken"
 
@@ -51,7 +52,7 @@ def test_the_command_tells_once_what_it_checked_and_keeps_its_secrets(sqlite, ho
     assert "cannot go with --no-report" in check("--alert", "--no-report")[0].stderr
     assert hook.beats == [f"/{SECRET}"] * 3
     stored = (path for path in (sqlite.root / "uncommitted").rglob("*") if path.is_file())
-    assert not any(SECRET.encode() in path.read_bytes() for path in stored)
+    assert not any(SECRET.encode() in held_by(path) for path in stored)
 
 
 def test_a_project_that_cannot_be_read_is_an_alert(sqlite, hook):

@@ -9,6 +9,7 @@ from dq.model.results import Status
 from dq.project.dags import dag_plans
 from dq.project.folder import Project
 from tests.support.comparing import between
+from tests.support.stored import held_by
 
 pytestmark = between("sqlite", "sqlite")
 SUITE = "checks: [same_as: {to: copy.t, lag: 0}, not_null: id]"
@@ -25,7 +26,7 @@ def tables(pair):
 
 def stored(pair):
     files = (pair.original.root / "uncommitted").rglob("*")
-    return b"".join(path.read_bytes() for path in files if path.is_file())
+    return b"".join(held_by(path) for path in files if path.is_file())
 
 
 def test_the_terminal_the_report_and_the_file_show_both_sides(pair):

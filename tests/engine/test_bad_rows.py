@@ -15,6 +15,7 @@ from dq.project.folder import Project
 from dq.run import check_table, publish
 from tests.support.checking import DAY
 from tests.support.loading import load, loaded
+from tests.support.stored import held_by
 
 POSITIVE = "columns: {c: [between: {min_value: 0, name: positive}]}"
 NEXT_DAY = DAY + dt.timedelta(1)
@@ -213,7 +214,7 @@ def test_marking_a_key_reaches_back_and_keeps_its_rows_accepted(sqlite):
 
     sqlite.suite(f"sensitive: [email]\n{POSITIVE}")
     assert counts(publish(sqlite.settings, checked(sqlite))[0].checks[0]) == ("pass", 1, 0, 0)
-    assert b"@example" not in (sqlite.root / "uncommitted/history.db").read_bytes()
+    assert b"@example" not in held_by(sqlite.root / "uncommitted/history.db")
     (fault,) = lint(Project.read(sqlite.root))
     assert "tells a sensitive value" in str(fault)
     sqlite.sql("UPDATE t SET c = -1")

@@ -10,6 +10,7 @@ from dq.model.wording import finding, sentence
 from dq.project.folder import Project
 from dq.run import check_table, publish
 from tests.support.loading import loaded, refusal, rows
+from tests.support.stored import held_by
 
 DATED = "where: \"'{{ ds }}' > '2000'\"\n"
 
@@ -109,7 +110,7 @@ def test_a_sensitive_group_is_missed_but_never_shown_or_stored(sqlite, marked_fr
         check = run_on(sqlite, day, **stores)
     assert (check.unexpected_count, check.new_count, list(check.hidden)) == (1, 0, ["store"])
     kept = [*sqlite.settings.site_dir.rglob("*.html"), *sqlite.root.rglob("*history*")]
-    stored = b"".join(path.read_bytes() for path in kept if path.is_file())
+    stored = b"".join(held_by(path) for path in kept if path.is_file())
     assert b"group_figures" in stored
     assert b"zanzibar" not in stored
     assert b"quebec" not in stored

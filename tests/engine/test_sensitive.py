@@ -13,6 +13,7 @@ from dq.model.results import Origin
 from dq.project.sensitive import sensitive_in
 from dq.run import publish
 from tests.support.loading import load
+from tests.support.stored import held_by
 
 MARKING = "table: t\nsensitive: [SSN, pay]\ncolumns: {id: [not_null]}"
 LEAKING = """
@@ -30,7 +31,7 @@ def people(db):
 
 def files_that_hold(root, *texts):
     files = (path for path in (root / "uncommitted").rglob("*") if path.is_file())
-    return [path.name for path in files if any(t.encode() in path.read_bytes() for t in texts)]
+    return [path.name for path in files if any(t.encode() in held_by(path) for t in texts)]
 
 
 QUERIES = {

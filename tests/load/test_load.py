@@ -17,6 +17,7 @@ from tests.support.loading import (
     rows,
     serial,
 )
+from tests.support.stored import held_by
 
 ITEMS = "id INT PRIMARY KEY, name VARCHAR(5), price DECIMAL(6, 2)"
 OLD = [(1, "old", 1), (2, "older", 2)]
@@ -297,7 +298,7 @@ def test_a_sensitive_table_shows_no_value(db):
     outcome = load(db, "id\n" + "SECRET\n" * 5000)
     assert "5,000 bad rows; t.csv: line 2, column id" in outcome.summary()
     kept = (path for path in (db.root / "uncommitted").rglob("*") if path.is_file())
-    assert {b"SECRET" in path.read_bytes() for path in kept} == {False}
+    assert {b"SECRET" in held_by(path) for path in kept} == {False}
 
 
 def test_every_suite_of_the_table_audits_the_load(db):
