@@ -13,6 +13,7 @@ from bench import (
     diff,
     growth,
     harm,
+    history,
     incremental,
     load,
     publishing,
@@ -32,6 +33,7 @@ BENCHMARKS = {
     "tables": growth.with_tables,
     "harm": harm.to_the_application,
     "publishing": publishing.as_all_grows,
+    "history": history.of_hourly_results,
     "load": load.beside_sql,
     "diff": diff.of_copies,
     "steady": steady.on_seeded_series,
@@ -44,8 +46,13 @@ parser = argparse.ArgumentParser("python -m bench")
 parser.add_argument("names", nargs="*", metavar="NAME")
 parser.add_argument("--reladiff", metavar="COMMAND", help="for `diff` to time beside dq")
 parser.add_argument("--connections", type=int, default=1, metavar="N", help="for `checks`")
+parser.add_argument("--days", type=int, default=60, help="of results, for `history`")
 asked = parser.parse_args()
-options = {"diff": {"reladiff": asked.reladiff}, "checks": {"connections": asked.connections}}
+options = {
+    "diff": {"reladiff": asked.reladiff},
+    "history": {"days": asked.days},
+    "checks": {"connections": asked.connections},
+}
 names = asked.names or list(BENCHMARKS)
 if unknown := set(names) - BENCHMARKS.keys():
     sys.exit(f"no benchmark is named {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")

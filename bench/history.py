@@ -1,6 +1,5 @@
 """The size of a long history, and what it adds to the time of a check."""
 
-import os
 import statistics
 import tempfile
 import time
@@ -23,7 +22,7 @@ def of_hourly_results(_, days):
             for each in (1, days)
         )
         small, large = (
-            os.path.getsize(each.root / "uncommitted/history.db") / 1e6 for each in (short, long)
+            (each.root / "uncommitted/history.db").stat().st_size / 1e6 for each in (short, long)
         )
         a_year = small + (large - small) * 364 / (days - 1)
         print(f"  {days} days take {large:.1f} MB, which makes {a_year:.0f} MB a year")

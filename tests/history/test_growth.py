@@ -1,7 +1,5 @@
 """A long history is small, and adds nothing to the work of a check."""
 
-from dataclasses import replace
-
 import sqlalchemy as sa
 
 from dq.run import publish
@@ -25,7 +23,10 @@ def size_and_steps(folder, hours):
 
     sa.event.listen(sa.Engine, "engine_connect", count)
     try:
-        publish(replace(project.settings, retention_days=999), project.check(long_history.SUITE))
+        publish(
+            project.settings.model_copy(update={"retention_days": 999}),
+            project.check(long_history.SUITE),
+        )
     finally:
         sa.event.remove(sa.Engine, "engine_connect", count)
     return size, len(steps)
