@@ -91,6 +91,8 @@ class Index(NamedTuple):
     """Where an index may compare otherwise than its columns do."""
     is_ordered: bool = True
     """Queries can look values up in it."""
+    has_prefix: bool = False
+    """It holds only the start of some column's values."""
     is_enforced: bool = True
     """If it is unique, no row can have got past it."""
 

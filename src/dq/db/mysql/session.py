@@ -119,7 +119,7 @@ class MySqlSession(Session):
         for (table, _), each in parts.items():
             # An index on an expression names no column.
             if all(columns := tuple(part["column_name"] for part in each)):
-                found[table].append(_index(each[0], columns))
+                found[table].append(_index(each, columns))
         return found
 
     def foreign_keys(self, table: Table, *, as_parent: bool = False) -> list[ForeignKey]:
@@ -180,7 +180,8 @@ class MySqlSession(Session):
             driver.use_unicode = True
 
 
-def _index(part: dict[str, Any], columns: tuple[str, ...]) -> Index:
+def _index(parts: list[dict[str, Any]], columns: tuple[str, ...]) -> Index:
+    part = parts[0]
     is_kept_up = "disabled" not in (part["comment"] or "")
     is_hidden = part.get("is_visible") == "NO" or part.get("ignored") == "YES"
     return Index(
@@ -189,6 +190,7 @@ def _index(part: dict[str, Any], columns: tuple[str, ...]) -> Index:
         is_unique=not int(part["non_unique"]),
         is_primary=part["index_name"] == "PRIMARY",
         is_ordered=part["index_type"] == "BTREE" and is_kept_up and not is_hidden,
+        has_prefix=any(each["sub_part"] for each in parts),
         is_enforced=is_kept_up,
     )
 

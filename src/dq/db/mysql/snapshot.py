@@ -32,6 +32,8 @@ _TIMED_OUT = {1205, 1969, 3024}
 _REBUILT_SINCE_SNAPSHOT = 1412
 _REGEX_GAVE_UP = 1139
 MAX_WARNINGS = 65_535
+_ONE: Sql = sa.literal_column("1")
+_FEW_CANDIDATES: Sql = sa.literal_column("4")
 # MariaDB's cache gives 'USA' the answer that it kept for 'usa'.
 _NO_SUBQUERY_CACHE = "optimizer_switch = 'subquery_cache=off'"
 # With less, the servers give up the index for a long list of keys.
@@ -189,17 +191,28 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         return reduce(add, terms) == sa.literal_column(f"{total:f}")
 
     def is_among(self, parents: Table, *matches: Match) -> Sql:
-        if lookup := _lookup(parents, matches):
-            return has_match(matches, *lookup)
-
-        def key(column: Column, scale: Scale) -> Sql:
-            return digest(column.on(scale)) if scale is Scale.TEXT else column.on(scale)
-
-        # With no index to use, the server builds one on this derived table, once.
-        theirs = (key(p, scale).label(f"dq_key{n}") for n, (_, p, scale) in enumerate(matches))
-        keys = sa.select(*theirs).distinct().subquery("dq_parents")
-        ours = (key(child, scale) for child, _, scale in matches)
-        return sa.exists().where(*map(eq, keys.c, ours)).correlate_except(keys)
+        """An index may offer most of the table for each value: the rows that share its prefix,
+        its first column or its letters in another case, or that a filter then rules out.
+        """
+        probes = {
+            parent.name: parent.stored == probe
+            for child, parent, scale in matches
+            if parent.declared is parents.fields.get(parent.name)
+            and (probe := _index_probe(child, parent, scale)) is not None
+        }
+        usable = [index for index in parents.indexes if index.is_ordered]
+        for index in usable:
+            if index.is_unique and probes.keys() >= set(index.columns):
+                return has_match(matches, *(probes[name] for name in index.columns))
+        starts = (set(index.columns[: len(matches)]) for index in usable if not index.has_prefix)
+        if parents.query or len(probes) < len(matches) or set(probes) not in starts:
+            return _is_among_all(matches)
+        looked_up = has_match(matches, *probes.values())
+        if all(child.declared.limits and parent.declared.limits for child, parent, _ in matches):
+            return looked_up  # Among integers, the first candidate is a match.
+        candidates = sa.select(_ONE).where(*probes.values()).correlate_except(parents.sql)
+        one_too_many = candidates.limit(_ONE).offset(_FEW_CANDIDATES).scalar_subquery()
+        return sa.case((one_too_many.is_(None), looked_up), else_=_is_among_all(matches)) == _ONE
 
     def for_pasting(self, query: str) -> str:
         correlated = self.is_mariadb and "EXISTS (" in query
@@ -217,26 +230,16 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         return [name.lower() for (name,) in self.ask(query, name=self.database)]
 
 
-def _lookup(parents: Table, matches: Sequence[Match]) -> list[Sql]:
-    """Conditions on an index, if the first row that it finds is the only one or a match.
+def _is_among_all(matches: Sequence[Match]) -> Sql:
+    """The server builds an index of its own on this derived table, once, if a row needs it."""
 
-    Any other may offer most of the table for each value: rows that share its prefix, its first
-    column or its letters in another case, or that a filter then rules out.
-    """
-    probes = {
-        parent.name: parent.stored == probe
-        for child, parent, scale in matches
-        if parent.declared is parents.fields.get(parent.name)
-        and (probe := _index_probe(child, parent, scale)) is not None
-    }
-    are_integers = all(c.declared.limits and p.declared.limits for c, p, _ in matches)
-    finds_only_matches = are_integers and len(probes) == len(matches) and not parents.query
-    for index in (index for index in parents.indexes if index.is_ordered):
-        if index.is_unique and probes.keys() >= set(index.columns):
-            return [probes[name] for name in index.columns]
-        if finds_only_matches and probes.keys() == set(index.columns[: len(probes)]):
-            return list(probes.values())
-    return []
+    def key(column: Column, scale: Scale) -> Sql:
+        return digest(column.on(scale)) if scale is Scale.TEXT else column.on(scale)
+
+    theirs = (key(p, scale).label(f"dq_key{n}") for n, (_, p, scale) in enumerate(matches))
+    keys = sa.select(*theirs).distinct().subquery("dq_parents")
+    ours = (key(child, scale) for child, _, scale in matches)
+    return sa.exists().where(*map(eq, keys.c, ours)).correlate_except(keys)
 
 
 def _index_probe(child: Column, parent: Column, scale: Scale) -> Sql | None:
