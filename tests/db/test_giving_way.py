@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from threading import Timer
 
@@ -48,6 +49,22 @@ def test_an_alter_of_whatever_was_read_goes_through_while_python_is_busy(any_db,
 
     assert read_giving_way(source_of(db), read, on_restart=lambda: restarts.append(1)) == ["c", "d"]
     assert restarts == [1]
+
+
+def test_the_look_for_a_waiter_reads_no_row(server):
+    server.table("id INT PRIMARY KEY, c INT", [(n, n) for n in range(2000)])
+
+    def read(snapshot):
+        lookout = snapshot.lookout()
+        snapshot.rows("SELECT * FROM t WHERE id = (SELECT MAX(c) FROM t)")
+        lookout.open()
+        with closing(lookout):
+            before = lookout.run("SHOW SESSION STATUS LIKE 'Handler_read_rnd_next'")
+            assert not lookout.sees_contention()
+            after = lookout.run("SHOW SESSION STATUS LIKE 'Handler_read_rnd_next'")
+        return int(after[0][1]) - int(before[0][1])
+
+    assert read_giving_way(source_of(server), read) < 2000
 
 
 def test_a_refused_query_gives_way_and_describing_is_in_nobodys_way(server):

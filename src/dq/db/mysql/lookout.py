@@ -81,8 +81,10 @@ class MySqlLookout(Lookout):
 
     def _must_wait(self, queries: list[str]) -> bool:
         opening = " OR ".join(f"EXISTS ({query}\n)" for query in queries)
+        probe = f"SELECT {opening} AS dq_lock_probe LIMIT 0"
         try:
-            self.run(f"SELECT {opening} AS dq_lock_probe LIMIT 0")
+            # MariaDB runs some subqueries as it plans, but plans no CTE that goes unused.
+            self.run(f"WITH dq_unused AS ({probe}) SELECT 1" if self._is_mariadb else probe)
         except sa.exc.DBAPIError as error:
             if error.connection_invalidated:
                 raise
