@@ -51,8 +51,10 @@ def _a_year():
     with _project(1) as (settings, result):
         hours = iter(range(HOURS, 0, -1))
         for age, count in (("a day", 20), ("a year", HOURS - 60)):
-            with History.open(settings) as history:
-                history.record([result(0, next(hours)) for _ in range(count)])
+            with History.open(settings) as history, history.locked():
+                # As they are, since comparing each with the one before would take minutes.
+                for each in (result(0, next(hours)) for _ in range(count)):
+                    history._insert(each, history._next_number(each.id))
             run.publish(settings)
             # As many as fill a page.
             costs = [_cost(settings, result(0, next(hours))) for _ in range(20)]
