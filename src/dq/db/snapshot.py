@@ -186,7 +186,7 @@ class Snapshot(Session):
         """A moment that has a time zone, as the database's own clock shows it."""
 
     def listing(self, key: Sql, conditions: Sequence[Sql]) -> Sql:
-        """One aggregate, of bounded size, of the integer `key` in the rows of each condition."""
+        """One aggregate, of bounded size, of the integer `key` where each condition is not true."""
         raise NotImplementedError
 
     def listed(self, fetched: Any, conditions: int) -> list[list[int]] | None:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from dq.db.column import Sql
 from dq.db.errors import ConnectionLost, QueryError, QueryTimeout, crashed
 from dq.db.ledger import Withheld
-from dq.engine.scope import Batch, Finding, KeysWhere, Measuring, Scope
+from dq.engine.scope import Batch, Finding, KeysUnless, Measuring, Scope
 from dq.model.errors import DqError
 
 # SQLite returns at most 2,000 columns.
@@ -71,7 +71,7 @@ def _answer(batch: Batch, asked: Asked, may_retry: bool = True) -> Answers:
 
 
 def _fetch(batch: Batch, wanted: dict[Any, Sql], *where: Sql) -> dict[Any, Any]:
-    listed = {name: each for name, each in wanted.items() if isinstance(each, KeysWhere)}
+    listed = {name: each for name, each in wanted.items() if isinstance(each, KeysUnless)}
     plain = {name: each for name, each in wanted.items() if name not in listed}
     aggregates = list(plain.values())
     if listed:

@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 ONE: Sql = sa.literal_column("1")
 
 
-class KeysWhere(sa.Grouping[Any]):
-    """Asked like an aggregate. Its value is the rows' `listable_key`s, or None if too many."""
+class KeysUnless(sa.Grouping[Any]):
+    """Asked like an aggregate. It gives the other rows' `listable_key`s, or None if too many."""
 
     inherit_cache = True
 
@@ -225,6 +225,11 @@ class Scope:
 
     def within(self, condition: Sql) -> Sql:
         return sa.and_(*self._conditions, condition)
+
+    def excused(self, good: Sql, checked: Sql) -> Sql:
+        """True of each row that is not bad. A good row needs no more than `good` worked out."""
+        unchecked = [] if checked is sa.true() else [is_not_true(checked)]
+        return sa.or_(*map(is_not_true, self._conditions), sa.Grouping(good), *unchecked)
 
     def only(self, value: Sql) -> Sql:
         """`value` in this check's rows and NULL in the others, for the pass that checks share."""

@@ -161,16 +161,20 @@ class MySqlSnapshot(MySqlSession, Snapshot):
 
     def listing(self, key: Sql, conditions: Sequence[Sql]) -> Sql:
         # Each GROUP_CONCAT is slow even on the rows that it skips, so all conditions share one.
-        met = (sa.case((each, sa.literal_column(str(n)))) for n, each in enumerate(conditions))
-        return func.group_concat(sa.case((sa.or_(*conditions), func.concat_ws(" ", key, *met))))
+        unmet = (
+            sa.case((each, sa.null()), else_=sa.literal_column(str(n)))
+            for n, each in enumerate(conditions)
+        )
+        entry = func.concat_ws(" ", key, *unmet)
+        return func.group_concat(sa.case((sa.and_(*conditions), sa.null()), else_=entry))
 
     def listed(self, fetched: Any, conditions: int) -> list[list[int]] | None:
         text = fetched.decode() if isinstance(fetched, bytes) else fetched or ""
         if len(text) >= self._room_to_list:
             return None
         keys: list[list[int]] = [[] for _ in range(conditions)]
-        for key, *met in map(str.split, filter(None, text.split(","))):
-            for n in met:
+        for key, *unmet in map(str.split, filter(None, text.split(","))):
+            for n in unmet:
                 keys[int(n)].append(int(key))
         return [sorted(each) for each in keys]
 

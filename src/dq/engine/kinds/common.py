@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
 from dq.engine.kinds.arguments import allows_bad_rows
-from dq.engine.scope import ONE, Finding, KeysWhere, Measuring, Scope, is_not_true
+from dq.engine.scope import ONE, Finding, KeysUnless, Measuring, Scope, is_not_true
 from dq.model.scales import (
     HAS_OFFSET,
     MOMENT_PATTERN,
@@ -51,16 +51,16 @@ def each_value(scope: Scope, good: Sql) -> Measuring:
 def _each(scope: Scope, good: Sql, checked: Sql, count: Sql) -> Measuring:
     """Listing the bad rows' keys counts them too, and saves a second pass to find them."""
     bad_rows, counting = sa.and_(checked, is_not_true(good)), count_bad(scope, good, checked)
-    is_bad = scope.within(sa.and_(is_not_true(good), checked))
+    is_fine = scope.excused(good, checked)
     if (key := scope.batch.listable_key) is None:
         keys = None
         bad, total = yield counting, count
     elif allows_bad_rows(scope.arguments):
         # It expects many bad rows, which would leave the other checks no room.
-        bad, total, listed = yield counting, count, scope.db.listing(key, [is_bad])
+        bad, total, listed = yield counting, count, scope.db.listing(key, [is_fine])
         (keys,) = scope.db.listed(listed, 1) or (None,)
     else:
-        keys, total = yield KeysWhere(is_bad), count
+        keys, total = yield KeysUnless(is_fine), count
         (bad,) = (yield (counting,)) if keys is None else (len(keys),)
     return row_verdict(scope, bad, total, bad_rows=bad_rows, bad_keys=keys)
 
