@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from dq.db import parallel, read_giving_way
 from dq.db.parallel import in_parallel
+from dq.db.postgres import Postgres
 from dq.engine.stream import Inspector
 from dq.project.folder import Project
 from tests.engine.test_incremental import run
@@ -250,3 +251,27 @@ def test_incremental_runs_take_no_write_between_snapshots_for_a_miss(any_db, mea
     assert not any("trusted" in (check.note or "") for check in full.checks)
     later = run(db)
     assert [(c.is_incremental, c.unexpected_count) for c in later.checks[:2]] == [(True, 1)] * 2
+
+
+def test_killing_the_watcher_ends_all_as_an_error(server):
+    server.table("c INT", [1])
+    server.source(connections=2)
+    with ThreadPoolExecutor() as pool:
+        checking = pool.submit(server.check, sleepy(server, 200, "t", "t"))
+        readers = two_asleep(server)
+        listed = "SELECT id FROM information_schema.processlist WHERE user = 'reader' AND db = %s"
+        (watcher,) = {each for (each,) in server.sql(listed, [server.name])} - readers.keys()
+        server.sql(f"KILL {watcher}")
+    assert "second connection watches" in checking.result().error
+    wait_for(lambda: not sleepers(server), 20)
+
+
+def test_a_snapshot_that_cannot_be_shared_leaves_the_checks_to_the_first(postgres, monkeypatch):
+    postgres.table(COLUMNS, ROWS)
+    expected, begin = postgres.check(MANY_KINDS), Postgres.begin
+    elsewhere = "SET TRANSACTION SNAPSHOT '000000FF-0000FFFF-1'"
+    monkeypatch.setattr(Postgres, "begin", lambda db, *own: begin(db, *(elsewhere for _ in own)))
+    postgres.source(connections=2)
+    result = postgres.check(MANY_KINDS)
+    assert result.checks == expected.checks
+    assert "does not reach the server of the first" in result.notes[0]
