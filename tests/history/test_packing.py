@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from dq.history import History
 from dq.history.schema import results, templates
-from dq.model.results import Samples, TableResult
+from dq.model.results import Samples, Status, TableResult
 from dq.run import publish
 from tests.support import old_history
 from tests.support.made_up import result
@@ -71,12 +71,19 @@ def test_a_template_goes_with_the_last_of_its_results(history_settings):
 def test_sql_still_finds_each_checks_figures(history_settings):
     made = with_check(0, unexpected_count=None, observed_value=2.5, bounds=(1, None))
     with History.open(history_settings) as history:
-        history.record([replace(made, checks=[*made.checks, *with_check(0, id='["é"]').checks])])
+        history.record(
+            [
+                replace(
+                    made,
+                    checks=[*made.checks, *with_check(0, id='["é"]', status=Status.PASS).checks],
+                )
+            ]
+        )
         rows = history.connection.exec_driver_sql(
             "SELECT suite, position, check_id, c.status, figure, low, high "
             "FROM results JOIN check_results c USING (revision) ORDER BY position"
         ).all()
-    assert rows == [("t", 0, "c", "fail", 2.5, 1, None), ("t", 1, '["é"]', "fail", 1, None, None)]
+    assert rows == [("t", 0, "c", "fail", 2.5, 1, None), ("t", 1, '["é"]', "pass", 1, None, None)]
 
 
 def test_erasing_leaves_no_packed_value_and_no_reading_of_it(sqlite):

@@ -55,6 +55,8 @@ def hourly(seeds, hours):
 
     def varied(check, rows):
         changes = {key: rows for key in ("row_count", "checked_count") if getattr(check, key)}
+        if check.counts_rows:
+            changes |= {"new_count": 0, "fixed_count": 0}
         if check.learns:
             figure = round(chance.gauss(rows, 1000), 2)
             bounds = round(rows * 0.9, -3), round(rows * 1.1, -3)

@@ -9,14 +9,12 @@ import msgspec
 import sqlalchemy as sa
 
 from dq.history.order import day_of
-from dq.history.packing import pack, unpack
+from dq.history.packing import PackedFigures, pack, pack_figures, unpack
 from dq.history.schema import results, templates
 from dq.model.exact_json import from_json, to_json
 from dq.model.results import CheckResult, Status, TableResult
 from dq.model.scales import as_number
 from dq.model.wording import tally
-
-_Figures = tuple[Status, float | None, float | None, float | None]
 
 
 class Summary(NamedTuple):
@@ -71,7 +69,7 @@ def rows_of(
         "status": result.status.value,
         "of_refused_load": result.of_refused_load,
         "tally": tally(result),
-        "figures": to_json([figures_of(check) for check in result.checks]),
+        "figures": pack_figures(map(figures_of, result.checks)),
     }
 
 
@@ -110,9 +108,11 @@ def points(connection: sa.Connection, revisions: Collection[int]) -> dict[str, l
     query = _select("check_ids", *results.c["figures", "revision"]).where(among(revisions))
     found = defaultdict(list)
     for ids, figures, revision in connection.execute(query.order_by(results.c.revision)):
-        each_check = msgspec.json.decode(figures, type=list[_Figures])
+        each_check = msgspec.json.decode(figures, type=list[PackedFigures])
         for check_id, its in zip(msgspec.json.decode(ids), each_check, strict=True):
-            found[check_id].append(Point(revision, *its))
+            found[check_id].append(
+                Point(revision, Status(its.status), its.figure, its.low, its.high)
+            )
     return found
 
 
@@ -123,7 +123,7 @@ def among(revisions: Collection[int]) -> sa.ColumnElement[bool]:
     )
 
 
-def figures_of(check: CheckResult) -> _Figures:
+def figures_of(check: CheckResult) -> tuple[Status, float | None, float | None, float | None]:
     """Its status, its figure, and the bounds of that."""
     if check.carried:
         return check.status, None, None, None

@@ -5,7 +5,7 @@ So erasing or pruning results leaves nothing of them behind.
 """
 
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -15,6 +15,15 @@ _SHARED_BY_RESULTS = {"source", "suite", "columns", "origins", "owner", "descrip
 _SHARED_BY_CHECKS = {
     *("id", "title", "name", "expectation", "column", "unit", "caveat", "description", "rule"),
     *("statement", "severity", "owner", "arguments", "by"),
+}
+# In a template, each other field has its usual value, or else null. A wrong guess only costs bytes.
+_USUAL = {
+    "status": "pass",
+    **dict.fromkeys(("unexpected_count", "accepted_count", "new_count", "fixed_count"), 0),
+    **dict.fromkeys(("restarts", "attempt"), 0),
+    **dict.fromkeys(("retryable", "login_refused", "of_refused_load", "is_incremental"), False),
+    **{name: [] for name in ("checks", "schema_changes", "notes", "query_lists")},
+    **{name: {} for name in ("refused_by_copies", "hidden")},
 }
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
@@ -37,15 +46,33 @@ def pack(
     }
 
 
+def pack_figures(checks: Iterable[Sequence[Any]]) -> str:
+    """From each check's status, figure, low and high. Most need only `[figure]`."""
+    packed = []
+    for status, figure, low, high in checks:
+        if low is not None or high is not None:
+            packed.append([figure, status, low, high])
+        else:
+            packed.append([figure] if status == "pass" else [figure, status])
+    return msgspec.json.encode(packed).decode()
+
+
+class PackedFigures(msgspec.Struct, array_like=True):
+    figure: float | None
+    status: str = "pass"
+    low: float | None = None
+    high: float | None = None
+
+
 def unpack(packed: bytes, template: str) -> str:
     return zlib.decompressobj(zdict=template.encode()).decompress(packed).decode()
 
 
 def _compressed(text: str, template: str) -> bytes:
-    compressor = zlib.compressobj(zdict=template.encode())
+    compressor = zlib.compressobj(zlib.Z_BEST_COMPRESSION, zdict=template.encode())
     return compressor.compress(text.encode()) + compressor.flush()
 
 
 def _blanked(document: str, but: Collection[str]) -> str:
     fields = _FIELDS.decode(document).items()
-    return msgspec.json.encode({k: v if k in but else None for k, v in fields}).decode()
+    return msgspec.json.encode({k: v if k in but else _USUAL.get(k) for k, v in fields}).decode()

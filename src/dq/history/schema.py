@@ -54,7 +54,7 @@ results = sa.Table(
     sa.Column("day", sa.Date),
     sa.Column("data_day", sa.Date),
     sa.Column("template_id", sa.BigInteger),
-    # JSON: each check's status, figure, low and high. The view `check_results` shows it as rows.
+    # JSON, which the view `check_results` shows as rows.
     sa.Column("figures", sa.Text),
     sa.Column("packed_result", sa.LargeBinary),
     sa.Column("packed_checks", sa.LargeBinary),

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 
-import msgspec
 import sqlalchemy as sa
 from alembic import op
 
-from dq.history.packing import pack
+from dq.history.packing import pack, pack_figures
 
 revision = "0011"
 down_revision = "0010"
@@ -52,15 +51,16 @@ _CHECK_RESULTS = {
         CREATE VIEW check_results AS
         SELECT r.revision, c.key AS position,
             json_extract(t.check_ids, '$[' || c.key || ']') AS check_id,
-            json_extract(c.value, '$[0]') AS status, json_extract(c.value, '$[1]') AS figure,
+            coalesce(json_extract(c.value, '$[1]'), 'pass') AS status,
+            json_extract(c.value, '$[0]') AS figure,
             json_extract(c.value, '$[2]') AS low, json_extract(c.value, '$[3]') AS high
         FROM results r JOIN templates t ON t.id = r.template_id, json_each(r.figures) c
     """,
     "postgresql": """
         CREATE VIEW check_results AS
-        SELECT r.revision, c.place::int - 1 AS position, c.check_id, c.its ->> 0 AS status,
-            (c.its ->> 1)::float8 AS figure, (c.its ->> 2)::float8 AS low,
-            (c.its ->> 3)::float8 AS high
+        SELECT r.revision, c.place::int - 1 AS position, c.check_id,
+            coalesce(c.its ->> 1, 'pass') AS status, (c.its ->> 0)::float8 AS figure,
+            (c.its ->> 2)::float8 AS low, (c.its ->> 3)::float8 AS high
         FROM results r JOIN templates t ON t.id = r.template_id, ROWS FROM (
             json_array_elements_text(t.check_ids::json), json_array_elements(r.figures::json)
         ) WITH ORDINALITY AS c (check_id, its, place)
@@ -138,7 +138,7 @@ def _pack_results() -> None:
         for of, document in some:
             its = checks[of]
             template, packed = pack(document, [c[1] for c in its], [c[0] for c in its])
-            figures = msgspec.json.encode([c[2:] for c in its]).decode()
+            figures = pack_figures(c[2:] for c in its)
             templates[template["id"]] = template
             rows.append(packed | {"revision": of, "figures": figures})
         connection.execute(_ADD_TEMPLATE, list(templates.values()))
