@@ -35,12 +35,12 @@ def of_hourly_results(_, days):
 def _project(folder, days):
     project = SqliteDatabase(folder)
     long_history.orders(project)
-    checked = [project.check(long_history.SUITE, f"orders_{n}") for n in range(TABLES)]
+    checked = [long_history.check(project, f"orders_{n}") for n in range(TABLES)]
     long_history.fill(project.settings, checked, days * 24)
     return project
 
 
 def _seconds(project):
     started = time.process_time()
-    publish(project.settings, project.check(long_history.SUITE, "orders_0"))
+    publish(project.settings, long_history.check(project, "orders_0"))
     return time.process_time() - started

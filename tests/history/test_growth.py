@@ -14,7 +14,7 @@ def size_and_steps(folder, hours):
     folder.mkdir()
     project, steps = SqliteDatabase(folder), []
     long_history.orders(project)
-    long_history.fill(project.settings, [project.check(long_history.SUITE)], hours)
+    long_history.fill(project.settings, [long_history.check(project)], hours)
     size = (folder / "uncommitted/history.db").stat().st_size
 
     def count(connection):
@@ -25,7 +25,7 @@ def size_and_steps(folder, hours):
     try:
         publish(
             project.settings.model_copy(update={"retention_days": 999}),
-            project.check(long_history.SUITE),
+            long_history.check(project),
         )
     finally:
         sa.event.remove(sa.Engine, "engine_connect", count)

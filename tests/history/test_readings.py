@@ -24,7 +24,9 @@ def steady(day, value=None, run_id=None):
 
 def past(history, day, check=STEADY, run_id="another"):
     at = result(day).checked_at
-    return ReadingHistory(history.connection, result(0).id).past(check, Run(run_id, at.date()), at)
+    return ReadingHistory(history.connection, result(0).id).past(
+        check, Run(run_id, at.date(), "a_dag"), at
+    )
 
 
 def values(readings):

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from dq.history import History, documents, schema
 from dq.model.results import Run, now
-from dq.run import publish
+from dq.project.folder import Project
+from dq.run import check_table, publish
 
 _NUMBERS = 100_000
 SUITE = """
@@ -42,6 +43,14 @@ def orders(database):
     ]
     texts = "email TEXT, status TEXT, amount REAL, ordered_at DATETIME"
     database.table(f"id INT PRIMARY KEY, ref TEXT, customer_id INT, {texts}", rows)
+
+
+def check(database, name="t"):
+    """Today's run of SUITE."""
+    database.suite(SUITE, name)
+    project = Project.read(database.root)
+    suite = next(each for each in project.suites if each.id.name == name)
+    return check_table(database.settings, project.sources["db"], suite, Run.by_hand())
 
 
 def hourly(seeds, hours):

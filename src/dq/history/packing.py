@@ -19,12 +19,18 @@ _SHARED_BY_CHECKS = {
 # In a template, each other field has its usual value, or else null. A wrong guess only costs bytes.
 _USUAL = {
     "status": "pass",
+    "run": {"id": "scheduled__T00:00:00+00:00", "date": "", "dag_id": "dq_", "is_full": False},
+    "queries": [{"checks": list(range(30)), "ms": [0]}, {"checks": [0], "ms": [0]}],
     **dict.fromkeys(("unexpected_count", "accepted_count", "new_count", "fixed_count"), 0),
     **dict.fromkeys(("restarts", "attempt"), 0),
     **dict.fromkeys(("retryable", "login_refused", "of_refused_load", "is_incremental"), False),
     **{name: [] for name in ("checks", "schema_changes", "notes", "query_lists")},
     **{name: {} for name in ("refused_by_copies", "hidden")},
 }
+_OF_BROKEN_CHECKS = (
+    '"status":"fail","samples":{"columns":["id",""],"rows":[[]],"keys":1,"origins":null,'
+    '"standings":null,"sides":null},"hidden":{},"query":"SELECT * \\nFROM \\nWHERE IS NULL IN ('
+)
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
@@ -34,7 +40,7 @@ def pack(
     """A row of `templates`, and the columns of `results` that go with it."""
     template = {
         "result": _blanked(result, _SHARED_BY_RESULTS),
-        "checks": f"[{','.join(_blanked(check, _SHARED_BY_CHECKS) for check in checks)}]",
+        "checks": _OF_BROKEN_CHECKS + ",".join(_blanked(c, _SHARED_BY_CHECKS) for c in checks),
         "check_ids": msgspec.json.encode(check_ids).decode(),
     }
     digest = blake2b(msgspec.json.encode(template), digest_size=8).digest()

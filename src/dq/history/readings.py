@@ -28,8 +28,9 @@ class ReadingHistory:
         """Of other runs, the oldest first: all that a `Baseline` for this moment would use."""
         if (steady_id := self._ids().get(check)) is None:
             return []
-        own = sa.select(results.c.number).filter_by(**self._whose, run_id=run.id)
-        where = _STORED.steady_id == steady_id, _STORED.number.not_in(own)
+        tries = sa.select(results.c.number).filter_by(run_id=run.id, dag_id=run.dag_id or "")
+        own = self.connection.scalars(tries.filter_by(**self._whose).order_by(results.c.attempt))
+        where = _STORED.steady_id == steady_id, _STORED.number.not_in(own.all())
         days = highest(_STORED.run_date, *where, up_to=run.date, count=DAYS_KEPT + 1)
         of_day = sa.select(_STORED.time).where(*where, _STORED.run_date == days.c.value).limit(1)
         either_side = (
@@ -38,12 +39,13 @@ class ReadingHistory:
         )
         nearest = sa.select(days, *(q.correlate(days).scalar_subquery() for q in either_side))
         times = self.connection.execute(nearest).all()
-        query = readings.select().where(*where, _STORED.run_date <= run.date)
+        wanted = [sa.and_(*where, _STORED.run_date <= run.date)]
         if sum(day != at.date() for day, *_ in times) >= RUNS_TO_LEARN:
-            query = query.where(
-                _STORED.run_date.in_([day for day, *_ in times]),
-                _STORED.time.in_({time for _, *both in times for time in both} - {None}),
-            )
+            wanted = [
+                sa.and_(*where, _STORED.run_date == day, _STORED.time.in_(both))
+                for day, *both in times
+            ]
+        query = readings.select().where(sa.or_(*wanted))
         found = self.connection.execute(query.order_by(*_STORED["run_date", "number"]))
         return [
             Reading(
