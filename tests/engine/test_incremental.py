@@ -69,6 +69,7 @@ EVERY_KIND = """
     checks:
       - holds: c > 0 OR LOWER(d) = 'x'
       - expect_column_values_to_be_null: c
+      - unique: e
 """
 
 
@@ -78,8 +79,10 @@ def test_incremental_runs_count_as_full_ones_do(any_db, key):
     names = [column.split()[0] for column in key.split(", ")]
     types = key.replace("VARBINARY(9)", "BYTEA") if db.kind == "postgres" else key
     db.table(
-        f"{types}, c INT, d TEXT, updated_at TIMESTAMP NULL, PRIMARY KEY ({','.join(names)})", []
+        f"{types}, c INT, d TEXT, e VARCHAR(9), updated_at TIMESTAMP NULL, PRIMARY KEY ({','.join(names)})",
+        [],
     )
+    db.sql("CREATE INDEX by_e ON t (e)")
     place = "?" if db.kind == "sqlite" else "%s"
     same_key = " AND ".join(f"{name} = {place}" for name in names)
 
@@ -87,7 +90,10 @@ def test_incremental_runs_count_as_full_ones_do(any_db, key):
         db.sql(f"DELETE FROM t WHERE {same_key}", KEYS[key](n))
         if chance.random() < 0.8:
             values = chance.choice([1, 1, 1, 1, -1, None]), chance.choice(["x", "x", "1", None])
-            db.insert("t", [(*KEYS[key](n), *values, time)])
+            db.insert(
+                "t",
+                [(*KEYS[key](n), *values, f"{chance.choice('eE')}{chance.randrange(40)}", time)],
+            )
 
     for n in range(60):
         write(n, at(n))
@@ -105,6 +111,11 @@ def test_incremental_runs_count_as_full_ones_do(any_db, key):
         ]
 
 
+def rows_read(server):
+    counters = server.sql("SHOW GLOBAL STATUS LIKE 'Handler\\_read\\_%next'")
+    return sum(int(count) for _, count in counters)
+
+
 def test_the_server_reads_only_the_changes_and_the_bad_rows(server):
     fill(server, 5000)
     server.sql("UPDATE t SET c = -1 WHERE id % 500 = 0")
@@ -114,19 +125,27 @@ def test_the_server_reads_only_the_changes_and_the_bad_rows(server):
         columns: {id: [unique], c: [between: {min_value: 0}], updated_at: [fresh: 9000d]}
     """
 
-    def rows_read():
-        counters = server.sql("SHOW GLOBAL STATUS LIKE 'Handler\\_read\\_%next'")
-        return sum(int(count) for _, count in counters)
-
     run(server, suite)
     server.sql(f"UPDATE t SET c = -c, updated_at = '{at(6000)}' WHERE id < 3")
-    before = rows_read()
+    before = rows_read(server)
     result = run(server)
-    assert rows_read() - before < 4000
+    assert rows_read(server) - before < 4000
     check = result.checks[1]
     assert (check.unexpected_count, check.new_count, check.fixed_count) == (11, 2, 1)
     assert (result.row_count, check.checked_count) == (None, None)
     assert result.notes == ["3 checks read only the 14 rows that changed or were bad"]
+
+
+def test_a_repeat_of_an_unchanged_row_is_found_through_its_index(server):
+    server.table(COLUMNS, [(n, n, at(n)) for n in range(8000)])
+    server.sql("ALTER TABLE t ADD KEY (updated_at), ADD KEY (c)")
+    server.sql("ANALYZE TABLE t")
+    run(server, "incremental: updated_at\ncolumns: {c: [unique]}")
+    server.sql(f"INSERT INTO t VALUES (9000, 5, '{at(9000)}')")
+    before = rows_read(server)
+    (check,) = run(server).checks
+    assert rows_read(server) - before < 4000
+    assert (check.is_incremental, sorted(check.samples.rows)) == (True, [[5, 5], [9000, 5]])
 
 
 def hide_a_bad_row(db):
@@ -250,7 +269,7 @@ def test_an_emptied_table_fails_and_a_quiet_where_does_not_warn(filled):
 
 def test_a_column_with_no_index_is_named_and_a_number_is_refused(server):
     server.table(COLUMNS, [(1, 1, at(1))])
-    assert "no index on updated_at" in run(server, SUITE).notes[-1]
+    assert "updated_at has no index" in run(server, SUITE).notes[-1]
     assert "incremental: it needs the time" in run(server, SUITE.replace("updated_at", "id")).error
 
 

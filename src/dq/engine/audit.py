@@ -16,7 +16,7 @@ from dq.db.table import Table
 from dq.db.users_sql import UsersSql
 from dq.engine.identity import Roll, lasting_key
 from dq.engine.kinds.arguments import allows_bad_rows
-from dq.engine.kinds.duplicates import is_proved_by_key
+from dq.engine.kinds.duplicates import is_proved_by_key, shared_by_repeats
 from dq.engine.kinds.queries import QUERY
 from dq.engine.kinds.references import parent_of
 from dq.engine.kinds.registry import Reach
@@ -72,14 +72,7 @@ class Audit:
             return self._own.table
         if reach is Reach.ROW or is_proved_by_key(scope):
             return preview.incoming
-        if scope.arguments.get("ignore_case"):
-            return preview.whole
-        # In a compound key, NULL equals NULL.
-        usable = (
-            column
-            for column in scope.columns
-            if not column.path and (column.never_null or len(scope.columns) == 1)
-        )
+        usable = shared_by_repeats(scope)
         column = max(usable, key=lambda c: preview.live.column(c.name).is_indexed, default=None)
         return self._sharing(column.name) if column else preview.whole
 

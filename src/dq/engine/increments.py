@@ -147,7 +147,8 @@ class Increments:
                 which = "each check" if len(titles) == len(self._suite.checks) else listed(titles)
                 yield f"every row {was} read, because {reason}: {which}"
         if self._can_be_marked and not self._changes.has_index:
-            yield f"no index on {column} can be used, so finding the changed rows scans the table"
+            cause = "is held as text" if self._changes.column.is_indexed else "has no index"
+            yield f"{column} {cause}, so finding the changed rows scans the table"
 
     def _changed_rows(self) -> ChangedRows | None:
         if not (incremental := self._suite.incremental):

@@ -7,7 +7,7 @@ from functools import partial
 import sqlalchemy as sa
 from pydantic import Field
 
-from dq.db.column import Sql
+from dq.db.column import Column, Sql
 from dq.db.schema import Family
 from dq.db.table import select
 from dq.engine.collecting import Collector
@@ -35,7 +35,7 @@ def _check_case(arguments: Arguments) -> None:
 _unique = partial(
     kind,
     reach=Reach.SAME_VALUE,
-    on_changes=lambda scope, _: is_proved_by_key(scope),
+    on_changes=lambda scope, _: is_proved_by_key(scope) or bool(_indexed(scope)),
     beyond_gx=("ignore_case",),
     check=_check_case,
     cost=Cost.QUERY,
@@ -60,6 +60,8 @@ def unique(scope: Scope) -> Measuring:
     if not total or is_proved_by_key(scope):
         return row_verdict(scope, 0, total)
 
+    if scope.batch.only is not None:
+        scope = _with_rows_of_the_same_value(scope, scope.batch.only)
     any_case = scope.arguments.get("ignore_case")
     keys = [*(c.key_in_any_case if any_case else c.key for c in scope.columns), *scope.period]
     place = scope.batch.numeric_key
@@ -90,7 +92,7 @@ def unique(scope: Scope) -> Measuring:
         alike = sa.func.count().over(partition_by=rows[: len(keys)])
         size, *parts = select(alike, *rows[len(keys) :]).subquery("dq_counted").c
         collected.read(select(*parts).where(size > 1), bad)
-    repeated = _repeated(scope, checked, keys, None)
+    repeated = _repeated(scope.on_every_row(), checked, keys, None)
     is_repeated = sa.exists().where(in_group(list(repeated.c)[1:])).correlate_except(repeated)
     finding.bad_rows = checked & is_repeated
     return finding
@@ -149,6 +151,31 @@ def is_proved_by_key(scope: Scope) -> bool:
     columns = (c for c in scope.columns if not (arguments.get("ignore_case") and c.has_case))
     skips_nulls = "column" in arguments or arguments.get("ignore_row_if") == "any_value_is_missing"
     return scope.batch.table.cannot_repeat(columns, nulls_count=not skips_nulls)
+
+
+def shared_by_repeats(scope: Scope) -> list[Column]:
+    """The columns in which SQL's own = finds at least the rows that repeat a row."""
+    if scope.arguments.get("ignore_case"):
+        return []
+    # In a compound key, NULL equals NULL.
+    return [c for c in scope.columns if not c.path and (c.never_null or len(scope.columns) == 1)]
+
+
+def _indexed(scope: Scope) -> Column | None:
+    def is_usable(column: Column) -> bool:
+        # A lookup in local time can miss the hour that comes twice.
+        is_plain = column.family is not Family.JSON and not column.declared.zoned
+        return column.is_indexed and is_plain and column.always_on(column.scale)
+
+    return next(filter(is_usable, shared_by_repeats(scope)), None)
+
+
+def _with_rows_of_the_same_value(scope: Scope, changed: Sql) -> Scope:
+    """A changed row may repeat one that did not change."""
+    column = _indexed(scope)
+    assert column
+    values = sa.select(column.stored).where(changed).correlate(None)
+    return replace(scope, batch=replace(scope.batch, only=column.stored.in_(values)))
 
 
 def _repeated(scope: Scope, checked: Sql, keys: list[Sql], place: Sql | None) -> sa.Subquery:
