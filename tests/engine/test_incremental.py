@@ -78,10 +78,8 @@ def test_incremental_runs_count_as_full_ones_do(any_db, key):
     db, chance = any_db, random.Random(f"{any_db.kind} {key}")
     names = [column.split()[0] for column in key.split(", ")]
     types = key.replace("VARBINARY(9)", "BYTEA") if db.kind == "postgres" else key
-    db.table(
-        f"{types}, c INT, d TEXT, e VARCHAR(9), updated_at TIMESTAMP NULL, PRIMARY KEY ({','.join(names)})",
-        [],
-    )
+    others = "c INT, d TEXT, e VARCHAR(9), updated_at TIMESTAMP NULL"
+    db.table(f"{types}, {others}, PRIMARY KEY ({','.join(names)})", [])
     db.sql("CREATE INDEX by_e ON t (e)")
     place = "?" if db.kind == "sqlite" else "%s"
     same_key = " AND ".join(f"{name} = {place}" for name in names)
