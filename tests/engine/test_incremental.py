@@ -4,8 +4,11 @@ import random
 from xml.etree import ElementTree
 
 import pytest
+from great_expectations.core import RunIdentifier
 
-from dq.engine import increments
+from dq.db.users_sql import UsersSql
+from dq.engine import earlier, increments
+from dq.engine.gx.results import SuiteResult
 from dq.history import History
 from dq.model import results
 from dq.model.results import Run, Status, now
@@ -49,7 +52,7 @@ def filled(sqlite):
 
 
 def later(monkeypatch, **time):
-    for module in (increments, results):
+    for module in (earlier, increments, results):
         monkeypatch.setattr(module, "now", lambda: now() + dt.timedelta(**time))
 
 
@@ -326,3 +329,69 @@ def test_the_run_after_a_load_is_full(filled):
     filled.write("more.csv", f"id,c,updated_at\n77,-1,{at(0)}\n")
     assert filled.dq("load", "more.csv", "db.t", "--mode", "upsert").returncode == 0
     assert run(filled).checks[0].unexpected_count == 1
+
+
+ODD_KEYS = {
+    "sqlite": [("TEXT", "X'41'", "'b'"), ("", "1.5", "2"), ("TEXT", "'a' || char(0)", "'b'")],
+    "mariadb": [("VARCHAR(9) CHARSET cp1250", "X'81'", "'b'")],
+    "mysql": [("VARCHAR(9) CHARSET cp1250", "X'81'", "'b'")],
+    "postgres": [("BOOLEAN", "true", "false"), ("INT[]", "'{1,2}'", "'{}'")],
+}
+
+
+def test_a_bad_row_whose_key_does_not_lead_back_to_it_does_not_pass_for_deleted(any_db):
+    for key, bad, good in ODD_KEYS[any_db.kind]:
+        any_db.table(COLUMNS.replace("id INT", f"id {key}"), [])
+        any_db.sql(f"INSERT INTO t VALUES ({bad}, -1, '{at(0)}'), ({good}, 1, '{at(9)}')")
+        run(any_db, SUITE)
+        result = run(any_db)
+        assert result.status is Status.FAIL
+        assert "cannot be looked up" in result.notes[0]
+
+
+@pytest.mark.parametrize("held_as", ["DATE", "VARCHAR(10)"])
+def test_a_late_row_of_the_day_before_is_read_where_times_are_dates(any_db, held_as):
+    any_db.table(COLUMNS.replace("DATETIME", held_as), [(1, 1, "2026-01-02")])
+    run(any_db, SUITE)
+    any_db.insert("t", [(2, -1, "2026-01-01")])
+    (check,) = run(any_db).checks
+    assert (check.is_incremental, check.unexpected_count) == (True, 1)
+
+
+@pytest.mark.parametrize("server", ["mariadb"], indirect=True)
+def test_what_reads_the_clock_under_another_name_reads_every_row(server):
+    formulas = "age INT AS (DATEDIFF(NOW(), updated_at)), twice INT AS (age * 2), d INT AS (c + 1)"
+    server.table(f"{COLUMNS}, {formulas}", [])
+    server.sql(f"INSERT INTO t (id, c, updated_at) VALUES (1, 1, '{at(0)}')")
+    server.sql("CREATE FUNCTION st_late(n INT) RETURNS INT NO SQL RETURN n < UNIX_TIMESTAMP()")
+    server.url = server.root_url
+    server.source()
+    checks = "[not_null: d, not_null: age, holds: twice > 0, holds: st_late(c)]"
+    run(server, f"incremental: updated_at\nchecks: {checks}")
+    checks = run(server).checks
+    assert [(c.is_incremental, c.error) for c in checks] == [(True, None)] + [(False, None)] * 3
+
+
+@pytest.mark.parametrize(
+    ("dialect", "condition"),
+    [
+        ("postgres", "c < 'yesterday 12:00'"),
+        ("postgres", "c < $$now$$"),
+        ("postgres", "c < E'now'"),
+        ("postgres", "c <@ '[today,)'::daterange"),
+        ("sqlite", "c IN c"),
+        ("sqlite", "c < strftime('%s', 'subsec')"),
+        ("mysql", "MATCH (c) AGAINST ('x')"),
+    ],
+)
+def test_sql_that_hides_the_clock_or_other_rows_is_seen_through(dialect, condition):
+    assert UsersSql("c IN ('snow', 'b')", dialect).depends_only_on(["c"], [])
+    assert not UsersSql(condition, dialect).depends_only_on(["c"], [])
+
+
+def test_an_action_is_told_of_no_pass_and_no_count_that_the_run_did_not_find(filled):
+    hide_a_bad_row(filled)
+    run(filled, f"{SUITE}\n{COSTLY[:-1]}, not_null: {{column: id, every: 1d}}]")
+    between, sql = SuiteResult(run(filled), RunIdentifier("run")).results
+    assert between.result == {"unexpected_count": 1, "partial_unexpected_list": [-1]}
+    assert (sql.success, list(sql.meta)) == (False, ["carried_from"])

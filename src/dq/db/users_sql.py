@@ -24,6 +24,8 @@ _STEADY_FUNCTION = re.compile(
     r"|weekday|timediff|time_to_sec|unix_timestamp|typeof",
     re.IGNORECASE,
 )
+# PostgreSQL reads these in any text that it takes for a time, and SQLite as a whole argument.
+_THE_CLOCK = re.compile(r"\b(now|today|yesterday|tomorrow|subsec(ond)?)\b", re.IGNORECASE)
 
 # It would quote the SQL that it gives up on.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -152,21 +154,27 @@ class UsersSql:
         terms.append(self.text[start:])
         return [each for term in terms for each in replace(self, text=term).conjuncts]
 
-    def depends_only_on(self, columns: Collection[str]) -> bool:
-        """Whether a condition surely gives the same for a row until one of these changes."""
+    def depends_only_on(self, columns: Collection[str], stored: Collection[str]) -> bool:
+        """Whether a condition surely gives the same for a row until one of `columns` changes.
+
+        A `stored` function may have the name of another server's own.
+        """
         from sqlglot import exp
 
         def is_steady(node: exp.Expr) -> bool:
             if isinstance(node, exp.Anonymous) and not _STEADY_FUNCTION.fullmatch(node.name):
                 return False
+            # SQLite takes `x IN table`, and a full-text match weighs words by the other rows.
+            if isinstance(node, exp.MatchAgainst) or node.arg_key == "field":
+                return False
             if isinstance(node, exp.Func):
                 # NOW(6) and RAND(1) are made of neither.
                 return any(isinstance(n, exp.Column) or n.is_string for n in node.walk())
-            if node.is_string:
-                return node.name.strip().lower() not in {"now", "today", "yesterday", "tomorrow"}
+            if isinstance(node, exp.Literal | exp.ByteString | exp.RawString | exp.UnicodeString):
+                return self.dialect == "mysql" or not _THE_CLOCK.search(node.name)
             return not isinstance(node, exp.Query | exp.Parameter | exp.SessionParameter | exp.Dot)
 
-        if self.tree is None or self.columns is None:
+        if self.tree is None or self.columns is None or self.stored_functions(stored):
             return False
         return self.columns <= set(map(str.lower, columns)) and all(
             map(is_steady, self.tree.walk())

@@ -1,6 +1,7 @@
 """Picks the rows that an incremental run reads: those that changed, and those that were bad."""
 
 import datetime as dt
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
+from dq.db.errors import QueryError
 from dq.db.ledger import Withheld
 from dq.db.schema import Family
 from dq.db.table import select
@@ -22,6 +24,7 @@ from dq.model.scales import Scale, as_datetime, as_number, moment_text
 
 # Zero dates and the epoch stand for no time at all.
 _EARLIEST = dt.datetime(1971, 1, 1)
+_INTEGERS = re.compile(r"[-\d, ()]+")
 _LOOKED_UP = {Family.EXACT, Family.TEXT, Family.BINARY, Family.DATE, Family.DATETIME}
 
 
@@ -66,6 +69,13 @@ class ChangedRows:
             return as_datetime(present)
         return as_datetime(read.read(Scale.MOMENT, found[0][0])) if found else None
 
+    def before(self, seen: dt.datetime, overlap: dt.timedelta) -> dt.datetime:
+        """The earliest time that a row can have which came after one that was `seen`."""
+        start = seen - min(overlap, seen - dt.datetime.min)
+        # A date stands for all of its day, and text may hold dates.
+        is_date = self.column.family is not Family.DATETIME and seen.time() == dt.time()
+        return dt.datetime.combine(start.date(), dt.time()) if is_date else start
+
     def since(self, start: dt.datetime, bad_keys: Collection[str]) -> Sql:
         """A row with no time is always among them. So is one in the future."""
         start = max(start, _EARLIEST)
@@ -79,9 +89,31 @@ class ChangedRows:
         if not (self.column.never_null and self.column.always_on(Scale.MOMENT)):
             picks.append(self._time.is_(None))
         if bad_keys:
-            key = sa.tuple_(*(column.stored for column in self._key))
-            picks.append(key.op("IN", is_comparison=True)(KeyList(bad_keys)))
+            picks.append(self._has_key_among(bad_keys))
         return sa.or_(*picks)
+
+    def finds(self, rows: Collection[RowId]) -> bool:
+        """Whether the keys of these rows, which are there now, lead back to them.
+
+        One that doesn't would pass for deleted. An id may not tell a key's type or its bytes.
+        """
+        spelled = list(map(self.key_of, rows))
+        if None in spelled:
+            return False
+        keys = set(filter(None, spelled))
+        is_integer = all("int" in column.declared.type for column in self._key)
+        if is_integer and all(map(_INTEGERS.fullmatch, keys)):
+            return True
+        found = select(*(column.stored for column in self._key)).where(self._has_key_among(keys))
+        counting = select(sa.func.count()).select_from(found.distinct().subquery("dq_found"))
+        try:
+            return bool(self.batch.db.rows(counting)[0][0] == len(keys))
+        except QueryError:
+            return False
+
+    def _has_key_among(self, keys: Collection[str]) -> Sql:
+        key = sa.tuple_(*(column.stored for column in self._key))
+        return key.op("IN", is_comparison=True)(KeyList(keys))
 
     def key_of(self, row: RowId) -> str | None:
         """In SQL, enough of the row's key to find it again, unless its id does not tell that."""

@@ -1,28 +1,25 @@
-"""Which checks can build on the last result: `every` skips some, and `incremental` narrows some."""
+"""Narrows an `incremental` suite's checks to the rows that changed or were bad, where it can."""
 
-import datetime as dt
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
 from dq.db.snapshot import Snapshot
 from dq.db.users_sql import UsersSql
 from dq.engine.changed_rows import ChangedRows
+from dq.engine.earlier import Earlier, is_due
 from dq.engine.measuring import measuring
 from dq.engine.passes import measure
 from dq.engine.scope import Batch, Finding, Scope
 from dq.engine.stream import Stream
 from dq.model.errors import DqError, FileError
-from dq.model.exact_json import to_json
+from dq.model.names import named_columns
 from dq.model.results import CheckResult, Run, Status, Watermark, now
 from dq.model.rows import MAX_REMEMBERED
 from dq.model.wording import counted, listed, span
 from dq.project.suites import Check, Suite
-
-# A daily run comes a little early as often as late, and must not then wait another day.
-_MOST_SLACK = dt.timedelta(minutes=30)
 
 
 class _InFull(Exception):
@@ -30,25 +27,14 @@ class _InFull(Exception):
 
 
 class Increments:
-    def __init__(self, batch: Batch, suite: Suite, run: Run) -> None:
-        self._batch, self._suite, self._run = batch, suite, run
-        self._last = {check.id: check for check in suite.last.checks} if suite.last else {}
+    def __init__(self, batch: Batch, suite: Suite, run: Run, earlier: Earlier) -> None:
+        self._batch, self._suite, self._run, self._earlier = batch, suite, run, earlier
         self._changes = self._changed_rows()
         self._in_full: dict[str, list[str]] = defaultdict(list)
         self._can_be_marked: set[str] = set()
+        self._unlisted: set[str] = set()
         self._narrowed: dict[str, Scope] = {}
         self._is_due = False
-
-    def carried(self, check: Check) -> CheckResult | None:
-        """Its last result, if that stands."""
-        last, table = self._same_as_before(check), self._suite.last
-        if not (check.every and last and table) or last.error or self._run.is_full:
-            return None
-        carried = table.carry(last)
-        assert carried.carried
-        if _is_due(carried.carried.at, check.every):
-            return None
-        return replace(carried, description=check.description, owner=check.owner)
 
     def placed(self, scopes: Mapping[str, Scope]) -> dict[str, Scope]:
         """Each check by its id, on no more rows than it needs."""
@@ -69,20 +55,30 @@ class Increments:
         if not (marks and (newest := self._changes.newest)):
             return dict(scopes)
         # The newest row may have been deleted, and `fresh` needs the one that is newest now.
-        start = min(newest, *(mark.newest for mark in marks.values()))
-        start -= min(self._suite.incremental.overlap, start - dt.datetime.min)
+        seen = min(newest, *(mark.newest for mark in marks.values()))
+        start = self._changes.before(seen, self._suite.incremental.overlap)
         batch = replace(self._batch, only=self._changes.since(start, keys))
         stream = Stream(batch)
         self._narrowed = {key: replace(scopes[key], batch=batch, stream=stream) for key in marks}
         # One that is due brings the others along, so that there is one full scan and not several.
         full_every = self._suite.incremental.full_every
-        self._is_due = any(_is_due(mark.full_at, full_every) for mark in marks.values())
+        self._is_due = any(is_due(mark.full_at, full_every) for mark in marks.values())
         return dict(scopes) if self._is_due or self._run.is_full else {**scopes, **self._narrowed}
 
-    def note_missed_rows(self, db: Snapshot, findings: Mapping[str, Finding]) -> None:
-        """After a full run, tells of the bad rows that an incremental one would not have read."""
-        if not (self._changes and (self._is_due or self._run.is_full)):
+    def review(self, db: Snapshot, findings: Mapping[str, Finding]) -> None:
+        """`db` is the snapshot that they were found in. In any other, a write would mislead."""
+        if not self._changes:
             return
+        changes = replace(self._changes, batch=replace(self._batch, db=db))
+        for key in self._can_be_marked & findings.keys():
+            with self._batch.ledger.serving([key]):
+                if not _can_be_found_again(findings[key], changes):
+                    self._unlisted.add(key)
+        if self._is_due or self._run.is_full:
+            self._note_missed_rows(db, findings, changes.column.name)
+
+    def _note_missed_rows(self, db: Snapshot, findings: Mapping[str, Finding], column: str) -> None:
+        """After a full run, tells of the bad rows that an incremental one would not have read."""
         doubted = {
             scope: finding
             for key, scope in self._narrowed.items()
@@ -90,7 +86,6 @@ class Increments:
         }
         if not doubted:
             return
-        # In any other snapshot than the findings', a write would look like a miss.
         batch = replace(next(iter(doubted)).batch, db=db)
         stream = Stream(batch)
         doubted = {replace(s, batch=batch, stream=stream): f for s, f in doubted.items()}
@@ -98,27 +93,24 @@ class Increments:
         for scope, seen in measure(batch, rules).items():
             if isinstance(seen, DqError):
                 continue
-            finding, column = doubted[scope], self._changes.column.name
+            finding = doubted[scope]
             if (missed := (finding.unexpected_count or 0) - (seen.unexpected_count or 0)) > 0:
                 finding.add_note(
                     f"incremental runs missed {counted(missed, 'bad row')}, so {column} cannot be "
                     "trusted: some writes do not set it, or come later than `overlap`"
                 )
 
-    def stamped(self, check: Check, result: CheckResult, scope: Scope | None) -> CheckResult:
-        """The result, with what the next run needs to build on it."""
-        if result.carried or not (check.every or self._suite.incremental):
+    def marked(self, check: Check, result: CheckResult, scope: Scope | None) -> CheckResult:
+        """The result, with how far it has got."""
+        if result.carried or not self._changes:
             return result
-        last = self._same_as_before(check)
-        result = replace(result, fingerprint=self._fingerprint(check))
+        last = self._earlier.of(check)
         if result.status is Status.ERROR:
             return replace(result, watermark=last.watermark if last else None)
-        if not (check.id in self._can_be_marked and self._changes and self._changes.newest):
+        if not (check.id in self._can_be_marked and self._changes.newest):
             return result
         column, bad = self._changes.column.name, result.unexpected_count or 0
-        if 0 < bad <= MAX_REMEMBERED and result.accepted_count is None:
-            return result  # Its bad rows could not be listed.
-        mark = Watermark(column, self._changes.newest, bad, now())
+        mark = Watermark(column, self._changes.newest, bad, now(), check.id not in self._unlisted)
         if not scope or scope.batch.only is None:
             return replace(result, watermark=mark)
         assert last
@@ -169,51 +161,65 @@ class Increments:
         if scope.arguments.get("mostly", 1) != 1:
             raise _InFull("`mostly` counts all rows (`max_bad_rows` does not)")
         conditions = (self._suite.where, scope.where, *map(scope.arguments.get, kind.sql))
-        for condition in filter(None, conditions):
-            if not UsersSql.on(scope.db.connection, condition).depends_only_on(table.fields):
-                raise _InFull("the SQL may depend on the time, or on other rows")
+        if not all(map(self._depends_on_its_row, filter(None, conditions))):
+            raise _InFull("the SQL may depend on the time, or on other rows")
+        for name in named_columns(scope.arguments) if kind.reads_values else ():
+            # A column that the table lacks is for the rule to report.
+            with suppress(DqError):
+                if (name := table.column(name).declared.name) not in self._steady_columns:
+                    raise _InFull(f"the formula of {name} may depend on the time")
         if not changes.newest:
             raise _InFull(f"{column.name} holds no time in the past")
 
-    def _watermark(self, check: Check, scope: Scope) -> Watermark:
-        last = self._same_as_before(check)
-        if not (last and last.watermark):
-            was_marked = check.id in self._last and self._last[check.id].watermark
-            raise _InFull(
-                "the check or the table has changed"
-                if was_marked
-                else "there is no earlier result to build on"
-            )
-        if last.watermark.bad_rows not in {0, len(scope.memory.first_seen)}:
-            raise _InFull(_TOO_MANY if last.watermark.bad_rows > MAX_REMEMBERED else _UNLISTED)
-        return last.watermark
-
-    def _same_as_before(self, check: Check) -> CheckResult | None:
-        last = self._last.get(check.id)
-        return last if last and last.fingerprint == self._fingerprint(check) else None
-
-    def _fingerprint(self, check: Check) -> str:
-        """Dates and variables are in it, since they have been filled in."""
-        parts = [self._of_table, check.expectation, check.arguments, check.where, check.by]
-        if check.every:
-            accepted = self._suite.memory_of(check).accepted
-            snooze = check.snooze if check.snooze and not check.snooze.has_ended else None
-            allows = self._suite.allow_empty, check.allow_empty
-            parts += [check.severity, snooze, allows, sorted(accepted.values())]
-        return hashlib.sha256(to_json(parts).encode()).hexdigest()[:16]
+    def _depends_on_its_row(self, sql: str, columns: list[str] | None = None) -> bool:
+        parsed = UsersSql.on(self._batch.db.connection, sql)
+        steady = self._steady_columns if columns is None else columns
+        return parsed.depends_only_on(steady, self._stored_functions)
 
     @cached_property
-    def _of_table(self) -> object:
-        db, table = self._batch.db, self._batch.table
-        url = db.connection.engine.url
-        columns = [(c.name, c.type, c.collation, c.nullable, c.formula) for c in table.declared]
-        column = self._changes and self._changes.column.name
-        place = url.host, url.port, url.database, table.schema, table.name, db.incarnation(table)
-        return place, columns, table.primary_key, self._suite.where, column
+    def _steady_columns(self) -> list[str]:
+        """Those that change only with a write. MariaDB lets a generated one read the clock."""
+        fields = self._batch.table.fields
+        steady = [name for name, column in fields.items() if not column.formula]
+        for name, column in fields.items():
+            if column.formula and self._depends_on_its_row(column.formula, steady):
+                steady.append(name)
+        return steady
+
+    @cached_property
+    def _stored_functions(self) -> set[str]:
+        return self._batch.db.stored_functions()
+
+    def _watermark(self, check: Check, scope: Scope) -> Watermark:
+        last = self._earlier.of(check)
+        if not (last and last.watermark):
+            other = self._earlier.results.get(check.id)
+            raise _InFull(
+                "the check or the table has changed"
+                if other and other.watermark
+                else "there is no earlier result to build on"
+            )
+        mark = last.watermark
+        if mark.bad_rows > MAX_REMEMBERED:
+            raise _InFull(_TOO_MANY)
+        if not mark.is_listed:
+            raise _InFull(_UNLISTED)
+        if mark.bad_rows not in {0, len(scope.memory.first_seen)}:
+            raise _InFull("another run has since found other bad rows")
+        return mark
 
 
 _TOO_MANY = f"there are over {MAX_REMEMBERED:,} bad rows, which are only counted"
-_UNLISTED = "the bad rows cannot be looked up, which takes a primary key that is not sensitive"
+_UNLISTED = (
+    "the bad rows cannot be looked up, which takes a plain primary key, and no sensitive one"
+)
+
+
+def _can_be_found_again(finding: Finding, changes: ChangedRows) -> bool:
+    if not finding.unexpected_count:
+        return True
+    ids = finding.remembered and finding.remembered.ids
+    return bool(ids and changes.finds(ids))
 
 
 def _with_bad_keys(keys: set[str], scope: Scope, changes: ChangedRows) -> set[str]:
@@ -225,8 +231,3 @@ def _with_bad_keys(keys: set[str], scope: Scope, changes: ChangedRows) -> set[st
     if len(more := keys | more) > MAX_REMEMBERED:
         raise _InFull(f"the table has over {MAX_REMEMBERED:,} bad rows")
     return more
-
-
-def _is_due(last: dt.datetime, every: dt.timedelta) -> bool:
-    age = now() - last
-    return age < dt.timedelta() or age >= every - min(every / 10, _MOST_SLACK)

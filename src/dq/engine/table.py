@@ -6,9 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
-
-import sqlalchemy as sa
+from typing import NamedTuple
 
 from dq.db import read_giving_way
 from dq.db.errors import ConnectionLost, LoginRefused
@@ -19,17 +17,14 @@ from dq.db.preview import Preview
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.engine.audit import Audit
-from dq.engine.evidence import add_evidence
-from dq.engine.grouping import grouped
+from dq.engine.earlier import Earlier
 from dq.engine.gx import catalogue
 from dq.engine.increments import Increments
 from dq.engine.kinds.sentences import for_each
 from dq.engine.marks import assert_marks_fit
-from dq.engine.measuring import measuring
-from dq.engine.passes import measure
+from dq.engine.reading import ById, Counts, read_checks, together
 from dq.engine.results import NOT_COMPARED, blank_result, detail_of, result_of, snoozed, unchecked
-from dq.engine.scope import Batch, Finding, Measuring, Scope
-from dq.engine.serving import served
+from dq.engine.scope import Batch, Finding, Scope
 from dq.engine.shares import Shares
 from dq.engine.stream import Stream
 from dq.model.errors import DqError, FileError
@@ -38,11 +33,8 @@ from dq.model.results import CheckResult, Run, Status, TableResult
 from dq.model.rows import BadRows, RowId
 from dq.model.wording import counted
 from dq.project.sources import Source
-from dq.project.suites import HAS_ROWS, Check, Neighbour, Suite
+from dq.project.suites import HAS_ROWS, Neighbour, Suite
 from dq.project.suites.model import NO_CHECKS
-
-Outcomes: TypeAlias = dict[Scope, Finding | DqError]
-ById: TypeAlias = dict[str, Finding | DqError]
 
 
 class _Checked(NamedTuple):
@@ -51,12 +43,6 @@ class _Checked(NamedTuple):
     bad_rows: dict[str, BadRows]
     figures: dict[str, dict[RowId, Figures]]
     notes: list[str]
-
-
-class _Counts(NamedTuple):
-    has_rows: bool
-    whole: int | None
-    changed: int | None = None
 
 
 def check_suite(
@@ -150,9 +136,11 @@ def _run_checks(
 ) -> _Checked:
     stream = Stream(batch)
     audit = Audit(batch.preview, suite, batch) if batch.preview else None
-    increments = Increments(batch, suite, run)
+    earlier = Earlier(batch, suite)
+    increments = Increments(batch, suite, run, earlier)
     checks = {check.id: check for check in suite.checks}
-    results = {key: last for key in checks if (last := increments.carried(checks[key]))}
+    may_stand = [] if run.is_full else suite.checks
+    results = {check.id: last for check in may_stand if (last := earlier.carried(check))}
     scopes: dict[str, Scope] = {}
     for check in (check for check in suite.checks if check.id not in results):
         try:
@@ -172,17 +160,14 @@ def _run_checks(
     whole = Scope(batch, catalogue.build(HAS_ROWS, plugins), None, stream)
     shares = Shares(batch, scopes, checks)
 
-    def read(db: Snapshot, number: int, among: int) -> tuple[ById, _Counts]:
-        own = shares.of(db, number, among)
-        rules = {s: served(s, _rule(s, checks[key], audit)) for key, s in own.items()}
-        outcomes, counts = _in_audit(audit, whole, rules) if audit else _in_check(whole, rules)
-        by_id = {key: outcomes[scope] for key, scope in own.items()}
-        increments.note_missed_rows(db, _findings(by_id))
+    def read(db: Snapshot, number: int, among: int) -> tuple[ById, Counts]:
+        by_id, counts = read_checks(whole, shares.of(db, number, among), checks, audit)
+        increments.review(db, _findings(by_id))
         return by_id, counts
 
     parts, refusal = in_parallel(batch.db, 1 if audit else shares.worth(connections), read)
     outcomes = {key: outcome for by_id, _ in parts for key, outcome in by_id.items()}
-    counts, found = _together([counts for _, counts in parts]), _findings(outcomes)
+    counts, found = together([counts for _, counts in parts]), _findings(outcomes)
     notes = list(increments.notes(counts.changed))
     if refusal:
         used = counted(len(parts), "connection")
@@ -193,7 +178,10 @@ def _run_checks(
         result = result_of(suite, checks[key], outcomes[key])
         result = snoozed(result, checks[key].snooze, gates_load=bool(audit))
         results[key] = replace(result, statement=for_each(checks[key].by, scope.gx.statement))
-    ordered = [increments.stamped(checks[key], results[key], scopes.get(key)) for key in checks]
+    ordered = [
+        earlier.signed(check, increments.marked(check, results[key], scopes.get(key)))
+        for key, check in checks.items()
+    ]
     if not (counts.has_rows or suite.allow_empty):
         note = "there are no rows to check; set `allow_empty` if that is fine"
         empty = Finding(False, observed_value=0, note=note, row_count=0)
@@ -209,58 +197,3 @@ def _run_checks(
 
 def _findings(outcomes: ById) -> dict[str, Finding]:
     return {key: outcome for key, outcome in outcomes.items() if isinstance(outcome, Finding)}
-
-
-def _together(parts: list[_Counts]) -> _Counts:
-    """If one snapshot found the table empty, its checks have judged nothing."""
-    has_rows = all(part.has_rows for part in parts)
-    whole = next((part.whole for part in parts if part.whole is not None), None)
-    return _Counts(has_rows, whole if has_rows else 0, parts[0].changed)
-
-
-def _in_check(whole: Scope, rules: dict[Scope, Measuring]) -> tuple[Outcomes, _Counts]:
-    """It counts the table's rows only if some check reads them all."""
-    tallies = [replace(whole, batch=batch) for batch in dict.fromkeys(s.batch for s in rules)]
-    outcomes = _measured({scope: measuring(scope) for scope in tallies} | rules, tallies)
-    counts = {scope.batch.only is None: _count(outcomes[scope]) for scope in tallies}
-    has_rows = any(counts.values()) or (True not in counts and whole.has_row(sa.true()))
-    return outcomes, _Counts(has_rows, counts.get(True) if has_rows else 0, counts.get(False))
-
-
-def _in_audit(
-    audit: Audit, whole: Scope, rules: dict[Scope, Measuring]
-) -> tuple[Outcomes, _Counts]:
-    incoming, whole = audit.on_incoming(whole), audit.on_whole(whole)
-    is_read = not audit.sees_part(incoming) or any(s.batch is whole.batch for s in rules)
-    tallies = [incoming, whole] if is_read else [incoming]
-    outcomes = _measured({scope: measuring(scope) for scope in tallies} | rules, tallies)
-    if whole not in outcomes and not _count(outcomes[incoming]):
-        outcomes |= _measured({whole: measuring(whole)}, [whole])
-        tallies.append(whole)
-    has_rows = any(_count(outcomes[scope]) for scope in tallies)
-    return outcomes, _Counts(has_rows, _count(outcomes[whole]) if whole in outcomes else None)
-
-
-def _rule(scope: Scope, check: Check, audit: Audit | None) -> Measuring:
-    if check.by:
-        return grouped(scope, check.by, check.allow_empty)
-    # A few new rows need not match each `where`, nor have each JSON field.
-    return measuring(scope, check.allow_empty or bool(audit and audit.sees_part(scope)))
-
-
-def _measured(rules: dict[Scope, Measuring], vital: list[Scope]) -> Outcomes:
-    """An error in a `vital` one is the table's own."""
-    outcomes: Outcomes = {}
-    for batch in dict.fromkeys(scope.batch for scope in rules):
-        found = measure(batch, {s: rule for s, rule in rules.items() if s.batch is batch})
-        for scope in vital:
-            if isinstance(error := found.get(scope), DqError):
-                raise error
-        add_evidence(batch, {s: o for s, o in found.items() if isinstance(o, Finding)})
-        outcomes |= found
-    return outcomes
-
-
-def _count(outcome: Finding | DqError) -> int:
-    assert isinstance(outcome, Finding)
-    return int(outcome.observed_value)

@@ -155,6 +155,8 @@ class Watermark:
     bad_rows: int
     full_at: dt.datetime
     """When the check last read every row."""
+    is_listed: bool = True
+    """Whether its bad rows can be looked up by their remembered keys."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,9 @@ from dq.project.suites import HAS_ROWS
 
 class SuiteResult(ExpectationSuiteValidationResult):
     def __init__(self, table: TableResult, run_id: RunIdentifier) -> None:
-        results = [_of_check(check) for check in table.checks]
+        # GX has no word for a check that was skipped, and an action would take it for a new pass.
+        told = (c for c in table.checks if not (c.carried and c.status is Status.PASS))
+        results = [_of_check(check) for check in told]
         if table.error:
             # Actions take a failure's severity from its expectation, so there has to be one.
             has_rows = ExpectationConfiguration(HAS_ROWS.expectation, dict(HAS_ROWS.arguments))
@@ -62,7 +64,10 @@ def _of_check(check: CheckResult) -> ExpectationValidationResult:
     if not check.counts_rows:
         figures["observed_value"] = check.observed_value
     passed = check.status is Status.PASS
-    return ExpectationValidationResult(passed, configuration, convert_to_json_serializable(figures))
+    meta = {"carried_from": check.carried.at.isoformat()} if check.carried else None
+    return ExpectationValidationResult(
+        passed, configuration, convert_to_json_serializable(figures), meta
+    )
 
 
 def _raised(configuration: ExpectationConfiguration, error: str) -> ExpectationValidationResult:
@@ -73,6 +78,8 @@ def _raised(configuration: ExpectationConfiguration, error: str) -> ExpectationV
 def _bad_rows(check: CheckResult) -> dict[str, Any]:
     if (bad := check.unexpected_count) is None:
         return {}
+    if check.is_incremental:
+        return {"unexpected_count": bad, "partial_unexpected_list": _bad_values(check)}
     rows = check.row_count or 0
     checked = rows if check.checked_count is None else check.checked_count
 
