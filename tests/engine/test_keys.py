@@ -133,4 +133,18 @@ def test_postgres_looks_parents_up_in_their_index(postgres, ours, theirs, value)
     result = postgres.one("references", to="p.c")
     assert result.unexpected_count == 1
     postgres.sql("SET work_mem = '64kB'")
-    assert "p_pkey" in str(postgres.sql(f"EXPLAIN {result.query}"))
+    # For a child as large as this one, the server would rather read the parent once.
+    postgres.sql("SET enable_hashjoin = off; SET enable_mergejoin = off")
+    plan = str(postgres.sql(f"EXPLAIN {result.query}"))
+    assert "p_pkey" in plan
+    assert "Index Cond" in plan
+
+
+def test_postgres_joins_a_parent_that_has_no_index(postgres):
+    """A subplan would read a parent that outgrows `work_mem` again for each row."""
+    postgres.sql("CREATE TABLE p AS SELECT to_timestamp(n) AS c FROM generate_series(1, 9000) n")
+    postgres.sql("CREATE TABLE t AS SELECT to_timestamp(n) AS c FROM generate_series(3, 9002) n")
+    postgres.sql("ANALYZE p, t")
+    check = postgres.one("references", to="p.c")
+    assert (check.unexpected_count, check.checked_count, len(check.samples.rows)) == (2, 9000, 2)
+    assert "Anti Join" in str(postgres.sql(f"EXPLAIN {check.query}"))

@@ -151,6 +151,7 @@ class PostgresColumn(PortableColumn):
 class Postgres(Portable):
     exact = True
     tracks_changes = True
+    joins_only_in_where = True
     column_class = PostgresColumn
     speller = PostgresSpeller
 
@@ -312,6 +313,14 @@ class Postgres(Portable):
     def incarnation(self, table: Table) -> str:
         query = "SELECT oid, relfilenode FROM pg_class WHERE oid = to_regclass(:name)"
         return str(tuple(self.ask(query, name=self.quoted(table.name, table.schema))[0]))
+
+    def stored_functions(self) -> set[str]:
+        """Not those that are declared to depend on their arguments alone."""
+        query = """
+            SELECT proname FROM pg_proc
+            WHERE provolatile <> 'i' AND pronamespace <> 'pg_catalog'::regnamespace
+                AND pg_function_is_visible(oid)"""
+        return {name.lower() for (name,) in self.ask(query)}
 
     def rows_that_fit(self, query: sa.Select[Any]) -> int:
         """Each fetch is a round trip, so it pays to ask how wide the rows are."""

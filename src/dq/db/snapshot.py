@@ -35,6 +35,8 @@ class Snapshot(Session):
     """Whether its columns give every check the meaning that the docs state."""
     tracks_changes: ClassVar[bool] = True
     """Whether a table is the same one from run to run, and its rows can be looked up."""
+    joins_only_in_where: ClassVar[bool] = False
+    """Whether, anywhere else, `is_among` may read all of the parents again for each row."""
     speller: ClassVar[type[Speller] | None] = None
     """Without one, its tables cannot be compared."""
 

@@ -11,12 +11,14 @@ from dq.db.column import Sql
 from dq.db.lineage import derived_columns
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
+from dq.engine.collecting import Collector
 from dq.engine.kinds.arguments import Arguments, EachRow
-from dq.engine.kinds.common import aligned, count_bad, each_row, each_value
+from dq.engine.kinds.common import aligned, count_bad, each_row, each_value, row_verdict
 from dq.engine.kinds.registry import Cost, row_kind
 from dq.engine.scope import Measuring, Scope, is_not_true, users_condition
 from dq.model.errors import DqError
 from dq.model.names import named_columns, named_parents
+from dq.model.rows import MAX_REMEMBERED
 from dq.project.suites.syntax import ShortName, as_list
 
 _OF_ONE = "expect_column_values_to_have_a_parent"
@@ -84,7 +86,11 @@ def references(scope: Scope) -> Measuring:
 
     good = is_in(batch.future(table), to_where and batch.redirected(to_where))
     checked = sa.and_(*(column.present for column in scope.columns))
-    finding = yield from each_row(scope, good, checked) if names[1:] else each_value(scope, good)
+    if scope.db.joins_only_in_where:
+        judging = _by_join(scope, good, checked)
+    else:
+        judging = each_row(scope, good, checked) if names[1:] else each_value(scope, good)
+    finding = yield from judging
     if batch.preview and not batch.table.query and not finding.success:
         # The load is of the parent, and does not answer for rows that were orphans before it.
         had_parent = checked & is_in(table, to_where)
@@ -98,6 +104,19 @@ def references(scope: Scope) -> Measuring:
             if behind := derived.get(table.column(name).declared.name):
                 finding.akin_to[column.name] = behind
     return finding
+
+
+def _by_join(scope: Scope, has_parent: Sql, checked: Sql) -> Measuring:
+    (total,) = yield (scope.count(checked),)
+    is_orphan = checked & ~has_parent
+    ((bad,),) = scope.db.rows(scope.select(sa.func.count()).where(is_orphan))
+    collected = Collector(scope)
+    if bad:
+        rows = scope.select(*collected.parts).where(is_orphan)
+        # Past that, only a few are read, and to have those in order the server would not join.
+        order = scope.batch.numeric_key if bad <= MAX_REMEMBERED else None
+        collected.read(rows.order_by(order), bad)
+    return row_verdict(scope, bad, total, bad_rows=is_orphan, collected=collected)
 
 
 def parent_of(db: Snapshot, arguments: Arguments) -> tuple[Table, list[str]]:
