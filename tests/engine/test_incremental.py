@@ -11,7 +11,7 @@ from dq.engine import earlier, increments
 from dq.engine.gx.results import SuiteResult
 from dq.history import History
 from dq.model import results
-from dq.model.results import Run, Status, now
+from dq.model.results import Run, Standing, Status, now
 from dq.model.wording import finding, tally
 from dq.project.folder import Project
 from dq.report.junit import junit
@@ -395,3 +395,40 @@ def test_an_action_is_told_of_no_pass_and_no_count_that_the_run_did_not_find(fil
     between, sql = SuiteResult(run(filled), RunIdentifier("run")).results
     assert between.result == {"unexpected_count": 1, "partial_unexpected_list": [-1]}
     assert (sql.success, list(sql.meta)) == (False, ["carried_from"])
+
+
+def test_a_stored_function_with_a_familiar_name_reads_every_row(postgres):
+    fill(postgres)
+    postgres.sql("CREATE FUNCTION st_late(INT) RETURNS BOOL AS 'SELECT true' LANGUAGE sql")
+    run(postgres, "incremental: updated_at\nchecks: [not_null: c, holds: st_late(c)]")
+    assert [check.is_incremental for check in run(postgres).checks] == [True, False]
+
+
+def test_the_hour_that_comes_twice_hides_nothing(postgres):
+    postgres.url += "%20-cTimeZone=Europe/Berlin"
+    postgres.source()
+    postgres.table(COLUMNS.replace("DATETIME", "TIMESTAMPTZ"), [(1, 1, "2025-10-26 02:30+02")])
+    run(postgres, SUITE.replace("updated_at", "{column: updated_at, overlap: 5m}"))
+    postgres.insert("t", [(2, -1, "2025-10-26 02:40+02"), (3, -1, "2025-10-26 02:10+01")])
+    (check,) = run(postgres).checks
+    assert (check.is_incremental, check.unexpected_count) == (True, 2)
+
+
+def test_a_row_of_a_result_that_stands_is_no_longer_new(filled):
+    hide_a_bad_row(filled)
+    run(filled, COSTLY)
+    filled.sql("UPDATE t SET c = -1 WHERE id = 1")
+    assert run(filled, full=True).checks[0].samples.standings == [Standing.NEW, Standing.KNOWN]
+    assert run(filled).checks[0].samples.standings == [Standing.KNOWN, Standing.KNOWN]
+
+
+@pytest.mark.parametrize(
+    ("written", "told"),
+    [
+        ("true", "incremental: name the column"),
+        ("{column: c, overlap: 5}", "incremental.overlap: write a length of time"),
+        ("{colum: c}", "unknown key 'incremental.colum'"),
+    ],
+)
+def test_a_mistake_under_incremental_is_named(filled, written, told):
+    assert told in run(filled, SUITE.replace("updated_at", written)).error

@@ -24,6 +24,7 @@ from dq.model.scales import Scale, as_datetime, as_number, moment_text
 
 # Zero dates and the epoch stand for no time at all.
 _EARLIEST = dt.datetime(1971, 1, 1)
+_CLOCK_CHANGE = dt.timedelta(hours=2)
 _INTEGERS = re.compile(r"[-\d, ()]+")
 _LOOKED_UP = {Family.EXACT, Family.TEXT, Family.BINARY, Family.DATE, Family.DATETIME}
 
@@ -79,9 +80,7 @@ class ChangedRows:
     def since(self, start: dt.datetime, bad_keys: Collection[str]) -> Sql:
         """A row with no time is always among them. So is one in the future."""
         start = max(start, _EARLIEST)
-        bound = (
-            self.batch.local(start.replace(tzinfo=dt.UTC)) if self.column.declared.zoned else start
-        )
+        bound = self._earliest_shown(start) if self.column.declared.zoned else start
         picks = [
             self._time >= self.column.literal(Scale.MOMENT, moment_text(bound)),
             self._time < self.column.literal(Scale.MOMENT, moment_text(_EARLIEST)),
@@ -110,6 +109,12 @@ class ChangedRows:
             return bool(self.batch.db.rows(counting)[0][0] == len(keys))
         except QueryError:
             return False
+
+    def _earliest_shown(self, start: dt.datetime) -> dt.datetime:
+        """By the server's clock from then on, which may be about to go back."""
+        moments = (start.replace(tzinfo=dt.UTC) + lead for lead in (dt.timedelta(), _CLOCK_CHANGE))
+        then, later = (dt.datetime.fromisoformat(self.batch.local(each)) for each in moments)
+        return min(then, later - _CLOCK_CHANGE)
 
     def _has_key_among(self, keys: Collection[str]) -> Sql:
         key = sa.tuple_(*(column.stored for column in self._key))

@@ -337,6 +337,9 @@ class TableResult:
         """One of its checks, for a later result to hold."""
         at = check.carried.at if check.carried else self.checked_at
         carried = Carried(at, round((now() - at).total_seconds()))
+        if (samples := check.samples) and samples.standings:
+            known = [{Standing.NEW: Standing.KNOWN}.get(s, s) for s in samples.standings]
+            check = replace(check, samples=replace(samples, standings=known))
         return replace(check, carried=carried, new_count=None, fixed_count=None)
 
     @property

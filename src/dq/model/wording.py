@@ -109,7 +109,8 @@ def carried(check: CheckResult) -> str:
     """When a check that was not run last was."""
     if not (earlier := check.carried):
         return ""
-    return f"{span(dt.timedelta(seconds=earlier.age))} earlier, at {moment(earlier.at)} UTC"
+    age = span(dt.timedelta(seconds=earlier.age)) if earlier.age >= 60 else "moments"
+    return f"{age} earlier, at {moment(earlier.at)} UTC"
 
 
 def finding_with_values(check: CheckResult) -> str:

@@ -84,7 +84,9 @@ class YamlFile:
 def _cause(fault: ErrorDetails, known: list[str]) -> tuple[str, str]:
     """The key that is at fault, and why."""
     key = str(fault["loc"][0]) if fault["loc"] else ""
-    if fault["type"] in {"extra_forbidden", "missing"} and fault["loc"][1:]:
+    is_named = all(str(step).isidentifier() for step in fault["loc"])
+    is_of_key = fault["type"] in {"extra_forbidden", "missing"}
+    if fault["loc"][1:] and (is_of_key or (fault["type"] == "value_error" and is_named)):
         key, known = ".".join(map(str, fault["loc"])), []
     if fault["type"] == "extra_forbidden":
         return key, f"unknown key {key!r}{did_you_mean(key, known)}"

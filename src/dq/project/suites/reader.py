@@ -34,6 +34,8 @@ _TAKES_NO_BY = (
 
 
 def _column_alone(written: object) -> object:
+    if not isinstance(written, str | dict | None):
+        raise ValueError("name the column that holds the time at which a row was last written")
     return {"column": written} if isinstance(written, str) else written
 
 
