@@ -42,8 +42,6 @@ def test_each_connection_takes_a_slot_if_one_is_free(workspace, postgres_history
 def test_a_task_waits_for_a_slot_which_a_killed_process_gives_up(
     workspace, postgres_history, monkeypatch
 ):
-    from airflow.sdk import DAG
-
     from dq.airflow.concurrency import slot_at
     from dq.airflow.operators import CheckTableOperator
 
@@ -54,7 +52,7 @@ def test_a_task_waits_for_a_slot_which_a_killed_process_gives_up(
     context = {"dag_run": dag_run, "outlet_events": defaultdict(SimpleNamespace)}
     first_try = {"ti": SimpleNamespace(try_number=1)}
     monkeypatch.setattr("dq.airflow.operators.get_current_context", lambda: first_try)
-    task = CheckTableOperator(task_id="check", source="shop", suite="people", dag=DAG("dag"))
+    task = CheckTableOperator(task_id="check", source="shop", suite="people")
     with ThreadPoolExecutor() as pool:
         monkeypatch.setenv("DQ_HISTORY_URL", postgres_history)
         settings = Settings.from_env()

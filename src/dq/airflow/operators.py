@@ -132,7 +132,8 @@ class TableOperator(BaseOperator):
         """That task writes the front page. It does not run again for a task cleared on its own."""
         from dq.airflow.alerts.operator import AlertOperator
 
-        alerts = [task.task_id for task in self.downstream_list if isinstance(task, AlertOperator)]
+        later = self.downstream_list if self.downstream_task_ids else []
+        alerts = [task.task_id for task in later if isinstance(task, AlertOperator)]
         if not alerts:
             return False
         ti = get_current_context()["ti"]
