@@ -34,11 +34,12 @@ def as_all_grows(_):
     """a run of 200 and of 2,000 tables, and a year of hourly results"""
     for tables in (200, 2_000):
         _one_run(tables)
-    _a_year()
+    _a_year("every check passes", [(1,) * 5])
+    _a_year("three checks fail on the same 20 rows", [(-n, -n, -n, n, n) for n in range(1, 21)])
 
 
 def _one_run(tables):
-    with _project(tables) as (settings, result):
+    with _project(tables, [(1,) * 5]) as (settings, result):
         run.publish(settings, *(result(table, 1) for table in range(tables)))
         front = _cost(settings)
         tasks = [_cost(settings, result(t, 0), more_to_come=True) for t in range(SAMPLED)]
@@ -46,9 +47,10 @@ def _one_run(tables):
         print(f"  {tables:,} tables\n    a task: {_said(task)}\n    the front page: {_said(front)}")
 
 
-def _a_year():
+def _a_year(case, rows):
     """Of one table, because a table's pages do not depend on another's."""
-    with _project(1) as (settings, result):
+    print(f"  {case}")
+    with _project(1, rows) as (settings, result):
         hours = iter(range(HOURS, 0, -1))
         for age, count in (("a day", 20), ("a year", HOURS - 60)):
             with History.open(settings) as history, history.locked():
@@ -59,32 +61,32 @@ def _a_year():
             # As many as fill a page.
             costs = [_cost(settings, result(0, next(hours))) for _ in range(20)]
             mean = {key: statistics.mean(each[key] for each in costs) for key in costs[0]}
-            print(f"  one result after {age}: {_said(mean)}")
+            print(f"    one result after {age}: {_said(mean)}")
         sizes = [path.stat().st_size for path in settings.site_dir.rglob("*.html")]
         blocks = sum(-(-size // BLOCK) * BLOCK for size in sizes)
-        print(f"  a year of {TABLES} tables: {len(sizes) * TABLES:,} pages, ", end="")
+        print(f"    a year of {TABLES} tables: {len(sizes) * TABLES:,} pages, ", end="")
         print(f"{sum(sizes) * TABLES / 1e6:.0f} MB, or {blocks * TABLES / 1e6:.0f} MB in blocks")
 
 
 @contextmanager
-def _project(tables):
+def _project(tables, rows):
     """Its settings, and a table's result of so many hours ago. The table grows every hour."""
     with tempfile.TemporaryDirectory() as folder:
         project = SqliteDatabase(Path(folder))
-        project.table(", ".join(f"{name} INT" for name in SUITE["columns"]), [(1,) * 5])
+        project.table(", ".join(f"{name} INT" for name in SUITE["columns"]), rows)
         checked, start = project.check(SUITE), now()
         (project.root / "expectations/db/t.yml").unlink()
         for table in range(tables):
             project.suite(SUITE, f"t{table}")
 
         def result(table, hours):
-            at, rows = start - dt.timedelta(hours=hours), 2_000_000 - hours
+            at, size = start - dt.timedelta(hours=hours), 2_000_000 - hours
             return replace(
                 checked,
                 table=f"t{table}",
                 suite=f"t{table}",
-                row_count=rows,
-                checks=[replace(c, row_count=rows, checked_count=rows) for c in checked.checks],
+                row_count=size,
+                checks=[replace(c, row_count=size, checked_count=size) for c in checked.checks],
                 run=Run(f"scheduled__{at.isoformat(timespec='seconds')}", at.date(), "db_quality"),
                 checked_at=at,
             )

@@ -1,5 +1,9 @@
 import re
 from dataclasses import replace
+from importlib.resources import files
+
+import pytest
+from playwright.sync_api import expect
 
 from dq.report import addresses, pages
 from dq.run import publish
@@ -77,3 +81,47 @@ def test_an_address_shows_its_own_result_of_those_that_share_a_page(sqlite, page
     page.goto(f"{site.as_uri()}/{addresses.table(suite)}")
     assert "1 check passed earlier" in page.inner_text("main")
     assert page.locator(".folded summary .pass").count() == 0
+
+
+@pytest.mark.parametrize("width", [375, 1100])
+def test_results_share_the_same_bad_rows_and_each_shows_only_its_own(sqlite, page, width):
+    cells = ["stays", "stays", "stays", "other", "ok"]
+    for cell in cells:
+        sqlite.table("id INT PRIMARY KEY, c TEXT", [(1, cell)])
+        checked = sqlite.check("columns: {c: [not_null, in_set: [ok]]}")
+        publish(sqlite.settings, checked)
+    path = sqlite.settings.site_dir / addresses.runs(checked.id, 0)
+    # As a new row, and as a known one.
+    assert path.read_text().count("<td>stays</td>") == 2
+
+    page.set_viewport_size({"width": width, "height": 700})
+    for number, cell in enumerate(cells):
+        page.goto(f"{path.as_uri()}#{addresses.anchor(number)}")
+        badges = page.locator(".checks .badge:visible").all_inner_texts()
+        samples = page.locator(".samples td:last-child:visible").all_inner_texts()
+        assert [each.split()[-1] for each in badges] == [
+            "Failed" if samples else "Passed",
+            "Passed",
+        ]
+        assert samples == ([] if cell == "ok" else [cell])
+        assert page.locator("td.of:visible").count() == 2
+
+
+def test_airflows_address_follows_the_result_that_is_chosen_in_its_tab(sqlite, page):
+    publish(sqlite.settings, result(398), result(399))
+    runs = addresses.runs(result(0).id, 0)
+    # Of Airflow's page, only what the tab uses.
+    airflow = """<body><script type="module">
+        window.React = {createElement(tag, {src, onLoad}) {
+            return Object.assign(document.createElement(tag), {src, onload: onLoad})}};
+        window.ReactRouterDOM = {useLocation: () => location, useParams: () => ({"*": "ASKED"})};
+        await import("/data-quality/tab.js");
+        document.body.append(AirflowPlugin());
+    </script>""".replace("ASKED", f"data-quality/{runs}")
+    page.route("**/*", lambda route: route.fulfill(body=airflow, content_type="text/html"))
+    page.route("**/tab.js", lambda route: route.fulfill(path=files("dq") / "airflow/tab.js"))
+    page.route("**/runs-1.html", lambda route: route.fulfill(path=sqlite.settings.site_dir / runs))
+
+    page.goto("http://airflow.test/plugin/data-quality")
+    page.frame_locator("iframe").locator("#run-2 > a").click()
+    expect(page).to_have_url(f"http://airflow.test/plugin/data-quality/data-quality/{runs}#run-2")

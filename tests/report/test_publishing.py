@@ -219,3 +219,16 @@ def test_a_run_writes_the_front_page_for_a_failure_and_otherwise_only_so_often(s
     assert fronts_written(*(result(400, "fail", f"t{n}") for n in range(13, 23))) == 4
     publish(sqlite.settings)
     assert b"Bad data in 11 of 100 tables" in site.read(addresses.FRONT)
+
+
+def test_a_results_page_names_the_column_where_a_stored_sentence_does_not(sqlite):
+    checked = result(399)
+    check = checked.checks[0]
+    checks = [
+        replace(check, column="a", title="a: steady mean", statement=["The mean must be steady."]),
+        replace(check, column="b", title="b: not_null", statement=["", "b", " must be there."]),
+    ]
+    publish(sqlite.settings, replace(checked, checks=checks))
+    page = (sqlite.settings.site_dir / addresses.runs(checked.id, 0)).read_text()
+    assert "a: steady mean" in page
+    assert "b: not_null" not in page

@@ -5,9 +5,11 @@ const { useLocation, useParams } = globalThis.ReactRouterDOM;
 const report = new URL(".", import.meta.url).pathname;
 const tab = new URL("../plugin/data-quality", import.meta.url).pathname;
 
-function showAddress({ target }) {
-  const { pathname, hash } = target.contentWindow.location;
-  history.replaceState(history.state, "", tab + pathname + hash);
+function followAddress({ target: { contentWindow: page } }) {
+  const show = () => history.replaceState(history.state, "", tab + page.location.pathname + page.location.hash);
+  show();
+  // Choosing one of a page's results loads nothing.
+  page.addEventListener("hashchange", show);
 }
 
 globalThis.AirflowPlugin = function DataQuality() {
@@ -19,6 +21,6 @@ globalThis.AirflowPlugin = function DataQuality() {
     src: asked.startsWith(report) ? asked + hash : report,
     sandbox: "allow-same-origin allow-top-navigation-by-user-activation allow-popups allow-popups-to-escape-sandbox",
     style: { border: "none", display: "block", height: "100%", width: "100%" },
-    onLoad: showAddress,
+    onLoad: followAddress,
   });
 };

@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 
@@ -157,29 +157,16 @@ def notice(root: str, title: str, text: str, login: str | None) -> str:
     return template.render(root=root, built=now(), title=title, text=text, login=login)
 
 
-class _Passes(NamedTuple):
-    """A check as it was worded, and what it found in each result in which it passed."""
-
-    check: CheckResult
-    found: dict[int, CheckResult]
-
-
 def _results(history: History, listed: Sequence[Summary]) -> dict[str, Any]:
-    """A check that passes says much the same each time, so a page words it only once."""
-    results = []
-    passes: dict[object, _Passes] = {}
-    for summary in listed:
-        result, notable = history.whole(summary), []
-        for check in result.checks:
-            if check.status is not Status.PASS or check.samples or check.query or check.hidden:
-                notable.append(check)
-                continue
-            words = check.title, check.name, check.caveat, check.where, check.description
-            key = check.id, bool(check.carried), *words, check.rule, *wording.sentence(check)
-            passes.setdefault(key, _Passes(check, {})).found[summary.number] = check
-        notable.sort(key=lambda check: -check.status.rank)
-        results.append((summary, result, notable))
-    return {"suite": listed[0].result.id, "results": results, "passes": list(passes.values())}
+    """A check says much the same each time, even of its bad rows, so a page says it only once."""
+    parts: Any = _templates.get_template("parts.html").module
+    results = [(summary, history.whole(summary)) for summary in listed]
+    rows: dict[tuple[int, int, str, str], dict[str, list[int]]] = defaultdict(dict)
+    for summary, result in results:
+        for position, check in enumerate(result.checks):
+            row = -check.status.rank, position, parts.check_badge(check), parts.expectation(check)
+            rows[row].setdefault(parts.outcome(check).strip(), []).append(summary.number)
+    return {"suite": listed[0].result.id, "results": results, "checks": sorted(rows.items())}
 
 
 def _by_column(result: TableResult) -> dict[str, list[CheckResult]]:
