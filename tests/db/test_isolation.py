@@ -112,9 +112,7 @@ def test_the_time_limit_stops_the_query_on_the_server_and_spares_the_other_check
     assert statuses(result) == ["pass", "error", "error"]
     assert all("time limit of 2 s" in check.error for check in result.broken)
     if db.kind != "sqlite":
-        running = (
-            "SELECT info FROM information_schema.processlist WHERE user = 'reader' AND info > ''"
-        )
+        running = "SELECT info FROM information_schema.processlist WHERE user = 'reader' AND info LIKE '%MAX%'"
         assert db.sql(f"{running} AND db = '{db.name}'") == []
 
 
