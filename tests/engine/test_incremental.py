@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 from great_expectations.core import RunIdentifier
 
+from dq.alerts.observations import of_table
 from dq.db.users_sql import UsersSql
 from dq.engine import earlier, increments
 from dq.engine.gx.results import SuiteResult
@@ -16,7 +17,7 @@ from dq.model.wording import finding, tally
 from dq.project.folder import Project
 from dq.report.junit import junit
 from dq.run import check_table
-from tests.support.checking import DAY
+from tests.support.checking import DAY, Folder
 
 START = dt.datetime(2026, 1, 1)
 COLUMNS = "id INT PRIMARY KEY, c INT, updated_at DATETIME NULL"
@@ -432,3 +433,22 @@ def test_a_row_of_a_result_that_stands_is_no_longer_new(filled):
 )
 def test_a_mistake_under_incremental_is_named(filled, written, told):
     assert told in run(filled, SUITE.replace("updated_at", written)).error
+
+
+def test_no_result_stands_for_a_file_that_has_changed(tmp_path):
+    folder = Folder(tmp_path)
+    folder.write("sources.yml", {"db": {"path": str(tmp_path)}})
+    folder.table("c", [(1,)])
+    run(folder, "table: t.csv\nchecks: [between: {column: c, min_value: 0, every: 1d}]")
+    folder.table("c", [(-1,)])
+    assert run(folder).status is Status.FAIL
+
+
+def test_a_result_that_stands_is_no_news_to_alerts(filled):
+    def observed(result):
+        return [(o.key, o.status, o.bad_rows, o.since) for o in of_table(result, "task", "")]
+
+    hide_a_bad_row(filled)
+    first = run(filled, COSTLY)
+    filled.sql("UPDATE t SET c = 1")
+    assert observed(run(filled)) == observed(first)

@@ -131,9 +131,10 @@ class Increments:
             every = span(self._suite.incremental.full_every)
             yield f"this is a full run, as one is due every {every}"
         elif self._narrowed:
-            rows = "" if rows_read is None or is_rehearsal else f" {rows_read:,}"
+            rows = "rows" if rows_read is None or is_rehearsal else counted(rows_read, "row")
             checks = counted(len(self._narrowed), "check")
-            yield f"{checks} {read} only the{rows} rows that changed or were bad"
+            were = "was" if rows_read == 1 and not is_rehearsal else "were"
+            yield f"{checks} {read} only the {rows} that changed or {were} bad"
         if not self._run.is_full:
             for reason, titles in self._in_full.items():
                 which = "each check" if len(titles) == len(self._suite.checks) else listed(titles)
