@@ -45,7 +45,7 @@ x-airflow: &airflow
     - &dags ./airflow/dags:/opt/airflow/dags:ro
     - &project ./great_expectations:/opt/airflow/great_expectations:ro
     - &inbox ./great_expectations/inbox:/opt/airflow/great_expectations/inbox
-    - &uncommitted ./great_expectations/uncommitted:/opt/airflow/great_expectations/uncommitted
+    - ./great_expectations/uncommitted:/opt/airflow/great_expectations/uncommitted
     - airflow-logs:/opt/airflow/logs
   depends_on:
     airflow-init: {condition: service_completed_successfully}
@@ -213,8 +213,7 @@ services:
     profiles: [workers]
     scale: ${WORKERS:-0}
     command: [python, /opt/preloaded.py, celery, worker]
-    # They publish to S3 alone, but must erase a newly sensitive column from an earlier local site.
-    volumes: [*dags, *project, *inbox, *uncommitted]
+    volumes: [*dags, *project, *inbox]
     depends_on:
       airflow-webserver: {condition: service_healthy}
       valkey: {condition: service_healthy}

@@ -70,6 +70,8 @@ def _for_workers(env: EnvEditor, parallelism: int) -> dict[str, str]:
         "AIRFLOW__LOGGING__DELETE_LOCAL_LOGS": "true",
         "AIRFLOW_CONN_TASK_LOGS": json.dumps(connection),
         "DQ_LOCAL_SITE": "false",
+        # A site that `dq` writes on the host is not theirs to keep clean, and they could not.
+        "DQ_SITE_DIR": "/nonexistent/site",
     }
 
 

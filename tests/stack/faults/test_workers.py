@@ -22,6 +22,7 @@ def workers(stack):
 
 def test_tasks_run_on_the_workers_and_their_logs_outlive_them(stack, first_run):
     assert len(workers(stack)) == 3
+    assert not (stack.folder / "great_expectations/uncommitted/data_docs/local_site").exists()
     assert {stack.tasks(first_run)[task]["hostname"] for task in CHECKS} <= workers(stack)
     stack.compose("stop", "airflow-worker")
     stack.compose("rm", "--force", "airflow-worker")
