@@ -29,7 +29,7 @@ def test_tasks_run_on_the_workers_and_their_logs_outlive_them(stack, first_run):
     try:
         logs = f"task-logs/dag_id=great_expectations_dag/run_id={first_run}"
         assert stack.pages() >= {f"{logs}/task_id={task}/attempt=1.log" for task in CHECKS}
-        assert "world_db.city: warn on" in stack.log(first_run, CITY)
+        assert "world_db.city: warn: " in stack.log(first_run, CITY)
         assert "world_db" in stack.api.get("/data-quality/").raise_for_status().text
     finally:
         stack.compose("up", "--wait", "--no-deps", "airflow-worker")
