@@ -29,7 +29,7 @@ def run_of(context: Context) -> Run:
     dag_run = context["dag_run"]
     # A run triggered through the API may have no logical date.
     moment = dag_run.logical_date or dag_run.run_after
-    is_full = (dag_run.conf or {}).get("full") is True
+    is_full = str((dag_run.conf or {}).get("full")).lower() == "true"
     return Run(dag_run.run_id, moment.astimezone(dt.UTC).date(), dag_run.dag_id, is_full)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dq.cli.common import Format, Target, print_json, say, showing_progress
+from dq.cli.common import Format, print_json, say, showing_progress
 from dq.model.errors import DqError
 from dq.model.results import Run, RunResult
 from dq.model.wording import counted
@@ -17,16 +17,24 @@ Names = list[str] | None
 
 
 def diff(
-    original: Target,
-    copy: Target,
-    key: Annotated[Names, typer.Option(help="Columns, as a,b. Default: the primary key.")] = None,
-    columns: Annotated[Names, typer.Option(help="Compare only these.")] = None,
-    ignore: Annotated[Names, typer.Option(help="Compare all columns but these.")] = None,
+    original: Annotated[str, typer.Argument(metavar="SOURCE.TABLE", help="The table.")],
+    copy: Annotated[str, typer.Argument(metavar="SOURCE.TABLE", help="Its copy.")],
+    key: Annotated[
+        Names, typer.Option(metavar="A,B", help="They match rows. Default: the primary key.")
+    ] = None,
+    columns: Annotated[
+        Names, typer.Option(metavar="A,B", help="Compare only these columns.")
+    ] = None,
+    ignore: Annotated[
+        Names, typer.Option(metavar="A,B", help="Compare all columns but these.")
+    ] = None,
     where: Annotated[str | None, typer.Option(help="Compare only these rows, in SQL.")] = None,
     to_where: Annotated[
         str | None, typer.Option(help="The same for the copy, if it differs.")
     ] = None,
-    tolerance: Annotated[Names, typer.Option(help="As in total=0.01,sold_at=1s.")] = None,
+    tolerance: Annotated[
+        Names, typer.Option(metavar="A=N", help="As in total=0.01,sold_at=1s.")
+    ] = None,
     lag: Annotated[str, typer.Option(help="How long the copy may take to catch up.")] = "2s",
     output_format: Annotated[Format, typer.Option("--format")] = "text",
     output: Annotated[

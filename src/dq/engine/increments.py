@@ -158,7 +158,8 @@ class Increments:
         if self._batch.sensitive.why(column.name):
             raise _InFull(f"{column.name} is sensitive, so its newest value is not kept")
         if check.by or not (kind and kind.on_changes and kind.on_changes(scope, column)):
-            raise _InFull("changes alone do not settle such a check (`every` runs it less often)")
+            advice = "" if check.every else " (`every` runs it less often)"
+            raise _InFull(f"changes alone do not settle such a check{advice}")
         if scope.arguments.get("mostly", 1) != 1:
             raise _InFull("`mostly` counts all rows (`max_bad_rows` does not)")
         conditions = (self._suite.where, scope.where, *map(scope.arguments.get, kind.sql))
