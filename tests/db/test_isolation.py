@@ -112,8 +112,8 @@ def test_the_time_limit_stops_the_query_on_the_server_and_spares_the_other_check
     assert statuses(result) == ["pass", "error", "error"]
     assert all("time limit of 2 s" in check.error for check in result.broken)
     if db.kind != "sqlite":
-        running = "SELECT info FROM information_schema.processlist WHERE user = 'reader' AND info LIKE '%MAX%'"
-        assert db.sql(f"{running} AND db = '{db.name}'") == []
+        running = "SELECT info FROM information_schema.processlist WHERE user = 'reader'"
+        assert db.sql(f"{running} AND info LIKE '%MAX%' AND db = '{db.name}'") == []
 
 
 def test_a_lost_connection_is_an_error_worth_a_retry(server):
