@@ -12,6 +12,7 @@ import pymysql
 import pytest
 from botocore.exceptions import ClientError
 
+from tests.support.mid_run import results_in_bucket
 from tests.support.stacks import CHECKS, CITY, DAG, TABLES, run_id_in
 
 pytestmark = pytest.mark.docker
@@ -161,13 +162,14 @@ def test_an_unchecked_table_is_overdue_while_the_scheduler_is_dead(stack):
 
 def test_down_and_up_keep_everything(stack):
     stack.call("scripts/mysql", typed="CREATE TABLE kept AS SELECT 'still here' AS note")
-    before = stack.settings, stack.pages(), stack.runs()
+    before = stack.settings, stack.pages(), stack.runs(), results_in_bucket(stack)
     stack.make("down")
     assert not stack.containers()
 
     stack.make("up", WORLD_X="")
     assert stack.settings == before[0]
-    assert stack.pages() > before[1]
+    assert stack.pages() >= before[1]
+    assert results_in_bucket(stack) > before[3]
     assert stack.runs().items() > before[2].items()
     assert "still here" in stack.call("scripts/mysql", typed="SELECT * FROM kept; DROP TABLE kept")
 
