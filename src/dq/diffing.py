@@ -96,7 +96,7 @@ class Differ:
         if refusal := self.refusals.get(other) or result.refusals.get(other):
             return _failed(result, suite, check, DqError(f"{other}.{table}: {refusal}"))
         try:
-            with self._differences(suite, check, suite.memories.get(check.id, Memory())) as found:
+            with self._differences(suite, check, suite.memory_of(check)) as found:
                 finding, counts = found.judged(passes)
                 if output:
                     write_rows(output, *found.export(Wanted())[:2])

@@ -1,11 +1,8 @@
 """The application never notices us. Where dq fails to let go, these tests hang on a lock."""
 
 import signal
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 from threading import Timer
 
 import pytest
@@ -133,13 +130,7 @@ def test_a_signal_ends_the_query_whose_comment_names_the_suite(any_db, stop):
     db = any_db
     db.table("c INT", [1])
     db.suite({"checks": [{"sql": f"SELECT c FROM {{batch}} WHERE {sleep(db, 500)}"}]})
-    with subprocess.Popen(
-        [Path(sys.executable).with_name("dq"), "check"],
-        cwd=db.root,
-        env={"GE_ROOT_DIR": str(db.root)},
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    with db.start_check() as process:
         try:
             assert "dq source=db suite=t" in wait_for(lambda: sleeping(db), 60)[0]
         finally:

@@ -1,11 +1,8 @@
 """Several connections give the results of one, and each keeps the promises of one."""
 
 import signal
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -199,13 +196,7 @@ def test_the_tables_time_limit_ends_all(two):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_all(two, stop):
     two.suite(sleepy(two, 200, "t", "t"))
-    with subprocess.Popen(
-        [Path(sys.executable).with_name("dq"), "check"],
-        cwd=two.root,
-        env={"GE_ROOT_DIR": str(two.root)},
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    with two.start_check() as process:
         try:
             assert all("dq source=db suite=t" in text for text in two_asleep(two).values())
         finally:

@@ -3,6 +3,7 @@
 import datetime as dt
 import os
 import secrets
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -57,6 +58,16 @@ class Workspace:
         result = self.check({"checks": [{kind: arguments}]})
         assert result.error is None
         return result.checks[-1]
+
+    def start_check(self):
+        """`dq check`, as a process that heeds Ctrl-C even where the tests' own does not."""
+        return subprocess.Popen(
+            [Path(sys.executable).with_name("dq"), "check"],
+            cwd=self.root,
+            env={"GE_ROOT_DIR": str(self.root)},
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
 
     def dq(self, *arguments, **environment):
         inherited = {key: value for key, value in os.environ.items() if not key.startswith("DQ_")}
