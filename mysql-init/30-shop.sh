@@ -10,6 +10,7 @@ GRANT SELECT ON shop.* TO demo_user;
 CREATE USER shop_loader IDENTIFIED BY '${SHOP_LOADER_PASSWORD//\'/\'\'}';
 GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER, INDEX, REFERENCES,
   CREATE TEMPORARY TABLES, LOCK TABLES ON shop.* TO shop_loader;
+GRANT REFERENCES ON *.* TO shop_loader;
 SQL
 
 as_root shop </docker-entrypoint-initdb.d/shop/shop.sql

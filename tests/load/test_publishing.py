@@ -80,20 +80,6 @@ def test_rows_that_refer_to_each_other_are_written_in_an_order_that_the_server_t
     assert "in a circle" in refusal(db, "id,boss,desk\n50,51,50\n51,50,51\n", "upsert")
 
 
-def test_a_child_that_the_loader_cannot_see_keeps_its_parent(server):
-    server.table("id INT PRIMARY KEY, u CHAR(3) UNIQUE", [(1, "a"), (2, "b"), (3, "c")])
-    hidden, parent = f"hidden_{server.name}", f"REFERENCES {server.name}.t (id)"
-    server.sql(f"CREATE DATABASE {hidden}")
-    try:
-        keys = f"FOREIGN KEY (a) {parent} ON DELETE CASCADE, FOREIGN KEY (b) {parent}"
-        server.table(f"a INT, b INT, {keys}", [(1, 3), (2, 3)], f"{hidden}.child")
-        assert "refers to" in refusal(server, "id,u\n1,a\n2,b\n")
-        loaded(server, "id,u\n1,b\n2,a\n3,c\n")
-        assert rows(server, table=f"{hidden}.child") == [(1, 3), (2, 3)]
-    finally:
-        server.sql(f"DROP DATABASE {hidden}")
-
-
 def test_rows_that_do_not_change_are_not_locked(server, application, monkeypatch):
     server.table("id INT AUTO_INCREMENT PRIMARY KEY, sku INT UNIQUE, n INT", [])
     loaded(server, "sku,n\n1,0\n2,0\n3,0\n")

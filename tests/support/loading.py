@@ -16,6 +16,7 @@ def source_of(db, **keys):
         for host in ("%", "localhost"):
             db.sql(f"CREATE USER IF NOT EXISTS writer@'{host}' IDENTIFIED BY 'writer'")
             db.sql(f"GRANT {RIGHTS} ON `test\\_%`.* TO writer@'{host}'")
+            db.sql(f"GRANT REFERENCES ON *.* TO writer@'{host}'")
         url = sa.make_url(db.url).set(username="writer", password="writer")
         db.source(loader={"url": url.render_as_string(hide_password=False)}, **keys)
     return Project.read(db.root).sources["db"]

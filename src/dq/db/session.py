@@ -116,3 +116,7 @@ class Session(ABC):
 
     def foreign_keys(self, table: Table) -> list[ForeignKey]:
         return []
+
+    def keys_to(self, parent: Table) -> tuple[list[ForeignKey], bool]:
+        """The foreign keys that refer to the table, and whether the login is sure to see all."""
+        return [], False

@@ -10,10 +10,10 @@ from typing import Any, ClassVar, TypeAlias
 import sqlalchemy as sa
 
 from dq.db.column import Sql
-from dq.db.errors import ConnectionLost
-from dq.db.schema import Declared, ForeignKey, Index
+from dq.db.errors import ConnectionLost, QueryError
+from dq.db.schema import Declared, ForeignKey, Index, Side
 from dq.db.session import Session
-from dq.db.table import Table
+from dq.db.table import table_clause
 from dq.model.errors import DqError
 
 Values = Sequence[str | None]
@@ -104,8 +104,17 @@ class Writer(Session):
     def publishing(self) -> AbstractContextManager[None]:
         """A transaction under the database's foreign-key checks, which keeps nobody waiting."""
 
-    @abstractmethod
-    def foreign_keys(self, table: Table, *, as_parent: bool = False) -> list[ForeignKey]: ...
+    def can_read(self, side: Side) -> bool:
+        schema, name, columns = side
+        try:
+            self.run(sa.select(table_clause(name, columns, schema)).limit(0))
+        except QueryError:
+            return False
+        return True
+
+    def may_cascade(self, key: ForeignKey) -> bool:
+        """Whether the database might change the child, rather than refuse to orphan it."""
+        return True
 
     @abstractmethod
     def locked(self) -> AbstractContextManager[None]:

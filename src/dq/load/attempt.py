@@ -112,6 +112,7 @@ class Attempt:
             file.file.assert_unchanged()
         merge(
             staging,
+            self._job.source,
             self._all_differ,
             self._audited_columns(),
             lambda: receipt.write(*counts) if receipt else None,

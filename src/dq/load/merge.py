@@ -17,17 +17,23 @@ from dq.db.schema import Family, ForeignKey, Index
 from dq.db.table import table_clause
 from dq.db.writer import Select, same_key
 from dq.load.changes import Changes, Kind
+from dq.load.children import Children, UnseenChild, children_of
 from dq.load.order import Step, first_steps
 from dq.load.outcome import Mode, Refused
 from dq.load.staging import AT_A_TIME, Staging, refers
 from dq.model.errors import DqError
 from dq.model.wording import counted
+from dq.project.sources import Source
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
 
 
 def merge(
-    staging: Staging, all_differ: bool, audited: Collection[str], before_commit: Callable[[], None]
+    staging: Staging,
+    source: Source,
+    all_differ: bool,
+    audited: Collection[str],
+    before_commit: Callable[[], None],
 ) -> None:
     """`all_differ` may be out of date: it only chooses what to try first."""
     patience = staging.db.patience
@@ -35,7 +41,8 @@ def merge(
     while True:
         try:
             staging.step_past_taken_serials()
-            return _Merge(staging, all_differ).run(audited, before_commit)
+            children = children_of(staging.db, source)
+            return _Merge(staging, children, all_differ).run(audited, before_commit)
         except BadRow as error:
             # The first time, someone may just have taken a key since we compared the rows.
             if was_refused:
@@ -50,14 +57,14 @@ def merge(
 
 
 class _Merge:
-    def __init__(self, staging: Staging, all_differ: bool) -> None:
+    def __init__(self, staging: Staging, children: Children, all_differ: bool) -> None:
         self._staging, self._db, self._plan = staging, staging.db, staging.plan
         self._live, self._staged = staging.live, staging.staged
         db, plan, key = self._db, self._plan, self._plan.key
         self._parents = db.foreign_keys(plan.target)
-        self._referrers = db.foreign_keys(plan.target, as_parent=True)
+        self._referrers, self._unseen = children
         # Where no row stays as it is, a list of the changes would only cost time.
-        self._all_change = all_differ and not (self._parents or self._referrers)
+        self._all_change = all_differ and not (self._parents or self._referrers or self._unseen)
         self._key = key if key and (self._all_change or self._needs(key)) else None
         """Where it fails to tell which row is which, a replace deletes and inserts."""
         self._changes = Changes(staging) if self._key and not self._all_change else None
@@ -80,6 +87,8 @@ class _Merge:
         with db.publishing():
             if self._referrers or db.waits_for_rows:
                 self._claim()
+            for child in self._unseen:
+                self._keep_possible_parents(child)
             for reference in self._referrers:
                 self._keep_children(reference)
             if self._has_keyless:
@@ -115,6 +124,18 @@ class _Merge:
             if changes:
                 rows = rows.where(db.differ(reference.child.columns, live, staged))
             db.claim(rows, parent, shared=True)
+
+    def _keep_possible_parents(self, child: UnseenChild) -> None:
+        filled = [self._live.c[name].is_not(None) for name in child.columns]
+        count = sum(
+            self._db.run(leaving.where(*filled).with_only_columns(func.count())).scalar_one()
+            for leaving in self._leaving(child.columns)
+        )
+        if count:
+            what = f"the {', '.join(child.columns)} of " if child.columns else ""
+            raise DqError(
+                f"the load would take away {what}{counted(count, 'row')}, and {child.doubt}"
+            )
 
     def _keep_children(self, reference: ForeignKey) -> None:
         _, name, _ = reference.child

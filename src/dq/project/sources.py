@@ -59,6 +59,8 @@ class Login(BaseModel):
 class _Entry(Login):
     path: Path | None = None
     loader: Login | None = None
+    no_hidden_children: bool = False
+    """No table that its logins cannot see has a foreign key to one that is loaded."""
     dag_id: str = Field(pattern=r"^[\w.-]{1,200}$")
     schedule: str | None = None
     owner: str | None = None

@@ -40,6 +40,7 @@ _FAMILY_OF = {name: family for family, names in _TYPES.items() for name in names
 # The others, such as MERGE and FEDERATED, only gather rows that are kept elsewhere.
 _ENFORCING_KEYS = {"innodb", "myisam", "aria", "memory", "rocksdb", "ndbcluster"}
 _ESCAPES = {"''": "'", "\\\\": "\\", "\\n": "\n", "\\r": "\r", "\\0": "\0"}
+_ON_EVERY_TABLE = re.compile(r"GRANT [\w, ]*\b(ALL|SELECT|REFERENCES)\b[\w, ]* ON \*\.\* ")
 
 _IN_SCHEMA = "table_schema = :schema"
 _HERE = f"{_IN_SCHEMA} AND table_name = :name"
@@ -122,7 +123,18 @@ class MySqlSession(Session):
                 found[table].append(_index(each, columns))
         return found
 
-    def foreign_keys(self, table: Table, *, as_parent: bool = False) -> list[ForeignKey]:
+    def foreign_keys(self, table: Table) -> list[ForeignKey]:
+        return self._foreign_keys(table, as_parent=False)
+
+    def keys_to(self, parent: Table) -> tuple[list[ForeignKey], bool]:
+        """The server lists a key only to a login with some right on its child."""
+        # Unlike the catalogue, this gives the rights of the session's roles too.
+        grants = [grant for (grant,) in self.ask("SHOW GRANTS")]
+        is_partly_revoked = any(grant.startswith("REVOKE") for grant in grants)
+        sees_all = any(map(_ON_EVERY_TABLE.match, grants)) and not is_partly_revoked
+        return self._foreign_keys(parent, as_parent=True), sees_all
+
+    def _foreign_keys(self, table: Table, *, as_parent: bool) -> list[ForeignKey]:
         side = "referenced_" if as_parent else ""
         query = f"""
             SELECT constraint_name, NULLIF(table_schema, DATABASE()), table_name,

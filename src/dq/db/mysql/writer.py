@@ -17,7 +17,7 @@ from dq.db.mysql.driver import code_of, message_of, mysql_engine
 from dq.db.mysql.rows import Rows, load_data
 from dq.db.mysql.session import MySqlSession
 from dq.db.mysql.sql import cast
-from dq.db.schema import Declared, Family, Index
+from dq.db.schema import Declared, Family, ForeignKey, Index
 from dq.db.table import table_clause
 from dq.db.writer import INCOMING, LINE, Select, Values, Writer, same_key
 from dq.model.errors import DqError
@@ -237,6 +237,18 @@ class MySqlWriter(MySqlSession, Writer):
         if field.family in {Family.TEXT, Family.JSON, Family.GEOMETRY}:
             return cast(value, "BINARY")
         return value
+
+    def may_cascade(self, key: ForeignKey) -> bool:
+        query = """
+            SELECT delete_rule, update_rule FROM information_schema.referential_constraints
+            WHERE constraint_schema = :schema AND table_name = :child
+              AND referenced_table_name = :parent"""
+        schema, child, _ = key.child
+        found = self.ask(
+            query, schema=schema or self.database, child=child, parent=self.target.name
+        )
+        rules = {rule for each in found for rule in each}
+        return not (rules and rules <= {"RESTRICT", "NO ACTION"})
 
     def may_have_triggers(self) -> bool:
         # Other servers list a table's triggers only to those who may change them.

@@ -81,7 +81,13 @@ class SqliteSession(Session):
         names = [name] if name else [each for (each,) in self.ask(query)]
         return {each: list(self._indexes_of(each)) for each in names}
 
-    def foreign_keys(self, table: Table, *, as_parent: bool = False) -> list[ForeignKey]:
+    def foreign_keys(self, table: Table) -> list[ForeignKey]:
+        return self._foreign_keys(table, as_parent=False)
+
+    def keys_to(self, parent: Table) -> tuple[list[ForeignKey], bool]:
+        return self._foreign_keys(parent, as_parent=True), True
+
+    def _foreign_keys(self, table: Table, *, as_parent: bool) -> list[ForeignKey]:
         query = f"""
             SELECT m.name, f.id, COALESCE(p.name, f."table"), f."from", COALESCE((
                 SELECT name FROM pragma_table_xinfo(p.name)
