@@ -1,7 +1,7 @@
 """One adapter for each database: it connects, describes tables, spells SQL and writes."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from importlib.util import find_spec
 from typing import TypeVar
@@ -12,6 +12,7 @@ from dq.db.mysql.snapshot import MySqlSnapshot
 from dq.db.mysql.writer import MySqlWriter
 from dq.db.portable import Portable
 from dq.db.postgres import Postgres
+from dq.db.shared_suites import assert_reads_own_data
 from dq.db.snapshot import Snapshot
 from dq.db.sqlite.snapshot import SqliteSnapshot
 from dq.db.sqlite.writer import SqliteWriter
@@ -77,6 +78,8 @@ def open_snapshot(
         lookout = db.lookout()
         try:
             with watched(db, lookout) if lookout else interruptible(db):
+                if suite:
+                    assert_reads_own_data(db, source, suite)
                 yield db
         finally:
             # There is nobody left to roll back with.
@@ -85,7 +88,7 @@ def open_snapshot(
 
 
 @contextmanager
-def open_writer(source: Source, table: str) -> Iterator[Writer]:
+def open_writer(source: Source, table: str, suites: Iterable[Suite]) -> Iterator[Writer]:
     """Waits for any other load of the table."""
     url = url_of(source.for_loading())
     match url.get_backend_name():
@@ -103,6 +106,8 @@ def open_writer(source: Source, table: str) -> Iterator[Writer]:
             stack.enter_context(closing(lookout))
             stack.callback(writer.connection.invalidate)
             stack.enter_context(when_stopped(lookout.end_session))
+        for suite in suites:
+            assert_reads_own_data(writer, source.for_loading(), suite)
         writer.aim_at(table)
         with writer.locked():
             yield writer

@@ -96,7 +96,7 @@ class Folder:
             check.id
             for rule in self.project.rules
             if rule.concerns(source) and rule.fits(draft.table, columns)
-            for check in rule_checks(rule, now().date(), KINDS, source.vars, lambda _: None)[0]
+            for check in rule_checks(rule, now().date(), KINDS, source.vars, lambda _: None).checks
         }
         if not ruled:
             return draft

@@ -86,6 +86,8 @@ class _Entry(Login):
 
 class Source(_Entry):
     name: str
+    lender: "Source | None" = Field(None, repr=False)
+    """The source that `suites` names."""
 
     @property
     def suites_folder(self) -> str:
@@ -142,7 +144,10 @@ def read_sources(path: Path) -> dict[str, Source]:
         # On its own, a wrong schedule is a fault of one DAG, and keeps nothing from being checked.
         mistakes += _wrong_schedules(file)
     mistakes.raise_any()
-    return sources
+    return {
+        name: source.model_copy(update={"lender": sources.get(source.suites or "")})
+        for name, source in sources.items()
+    }
 
 
 def _wrong_schedules(file: YamlFile) -> Iterator[FileError]:

@@ -83,6 +83,8 @@ class Suite:
     allow_empty: bool = False
     dates_in: dict[str, set[str]] = field(default_factory=dict)
     """The dates that stand for placeholders, by the SQL that they are in."""
+    written: str = ""
+    """What it and its rules say, before `vars` and dates are filled in."""
     sensitive: tuple[str, ...] = ()
     sensitive_in_source: Sensitive = field(default_factory=Sensitive)
     """What all of the source's suites mark. It is filled in when the suite is run."""

@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
@@ -80,6 +80,7 @@ def read_suite(
     file = suite_file.built or read_yaml(suite_file.path, mistakes)
     if suite_file.built or suite_file.path.suffix.lower() == ".json":
         file = restated(file)
+    written = str(file.content)
     file, dates_in = filled(file, date, _dated_keys(kinds), suite_file.vars, mistakes)
     reader = _Reader(file, kinds, verify, is_built=suite_file.built is not None)
     keys = file.salvage(SuiteKeys, {} if file.content is None else file.content, mistakes)
@@ -94,9 +95,10 @@ def read_suite(
     for rule in suite_file.rules:
         if rule.names(keys.table or suite_file.name):
             with mistakes.noted():
-                found, dates = rule_checks(rule, date, kinds, suite_file.vars, verify)
-                shared += (check for check in found if check.id not in checks)
-                dates_in |= dates
+                found = rule_checks(rule, date, kinds, suite_file.vars, verify)
+                shared += (check for check in found.checks if check.id not in checks)
+                dates_in |= found.dates_in
+                written += found.written
     mistakes.raise_any()
     if not checks and not shared:
         raise file.error((), NO_CHECKS)
@@ -109,11 +111,18 @@ def read_suite(
         owner=keys.owner or suite_file.owner,
         where=keys.where,
         dates_in=dates_in,
+        written=written,
         allow_empty=keys.allow_empty,
         sensitive=tuple(keys.sensitive),
         file=options,
         incremental=keys.incremental,
     )
+
+
+class RuleChecks(NamedTuple):
+    checks: list[Check]
+    dates_in: dict[str, set[str]]
+    written: str
 
 
 def rule_checks(
@@ -122,11 +131,11 @@ def rule_checks(
     kinds: Mapping[str, Syntax],
     variables: Mapping[str, Any],
     verify: Callable[[Check], None],
-) -> tuple[list[Check], dict[str, set[str]]]:
+) -> RuleChecks:
     if rule.error:
         raise rule.error
-    mistakes = Mistakes()
-    file, dates_in = filled(read_yaml(rule.path), date, _dated_keys(kinds), variables, mistakes)
+    mistakes, written = Mistakes(), read_yaml(rule.path)
+    file, dates_in = filled(written, date, _dated_keys(kinds), variables, mistakes)
     keys = file.salvage(RuleKeys, file.content, mistakes)
     checks = [
         replace(check, rule=rule, description=check.description or keys.description)
@@ -135,7 +144,7 @@ def rule_checks(
     mistakes.raise_any()
     if not checks and not keys.sensitive:
         raise file.error((), "the rule has no checks; add some under `columns` or `checks`")
-    return checks, dates_in
+    return RuleChecks(checks, dates_in, str(written.content))
 
 
 def _dated_keys(kinds: Mapping[str, Syntax]) -> set[str]:

@@ -1,0 +1,73 @@
+"""Keeps a source that uses another's suites away from that one's data."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import sqlalchemy as sa
+
+from dq.db.connecting import url_of
+from dq.db.session import Session
+from dq.db.users_sql import UsersSql
+from dq.files.names import sql_in
+from dq.model.errors import DqError, FileError
+from dq.model.names import named_parents
+from dq.project.sources import Source
+from dq.project.suites import Suite
+
+_CATALOGUES = {"information_schema", "performance_schema", "mysql", "sys", "pg_catalog"}
+
+
+def assert_reads_own_data(db: Session, source: Source, suite: Suite) -> None:
+    """In staging, `shop.orders` would be production's table.
+
+    Two addresses may be one server, so the names alone decide.
+    """
+    if not source.lender or source.path:
+        return
+    url, theirs = url_of(source), _url_if_known(source.lender)
+    home = db.connection.dialect.default_schema_name or ""
+    is_database = home == url.database
+    if not (is_database or (theirs and _database(theirs) == _database(url))):
+        return
+    table = db.find(suite.table)
+    read = set(_schemas_read(db, suite))
+    # A third database may hold what both look up. The table itself is never both's.
+    if is_database and theirs and theirs.database:
+        read = {name for name in read if name.lower() == theirs.database.lower()}
+    for schema in filter(None, [table.schema if table else None, *sorted(read)]):
+        if schema != home and schema.lower() not in _CATALOGUES and _is_written_out(schema, suite):
+            raise FileError(
+                suite.path,
+                None,
+                f"{source.name} uses this suite of {source.suites}, and would reach into "
+                f"{schema}, which is not its own. Leave `{schema}.` out, or write "
+                "`{{ vars.database }}.` and give each source its own under `vars`",
+            )
+
+
+def _url_if_known(source: Source) -> sa.URL | None:
+    with suppress(DqError):
+        return url_of(source)
+    return None
+
+
+def _database(url: sa.URL) -> object:
+    return url.host, url.port, url.database
+
+
+def _is_written_out(schema: str, suite: Suite) -> bool:
+    """Not as `vars` give it, which each source has for itself."""
+    return bool(re.search(rf"(?<![\w$}}]){re.escape(schema)}\W?\s*\.", suite.written, re.I))
+
+
+def _schemas_read(db: Session, suite: Suite) -> Iterator[str]:
+    for check in suite.checks:
+        for parent in [] if check.compares else named_parents(check.arguments):
+            yield db.split_column(parent)[0].rpartition(".")[0]
+    for sql in sql_in(suite):
+        tables = UsersSql.on(db.connection, sql).tables
+        if tables is None:
+            yield from re.findall(r"([\w$]+)\W?\s*\.", sql)
+        else:
+            yield from (table.schema or "" for table in tables)
