@@ -16,6 +16,7 @@ from dq.profile import Failed, profile
 from dq.project.folder import Project
 from dq.project.settings import Settings
 from dq.run import check_tables
+from dq.surroundings import Surroundings
 
 DATABASE = "bench_growth"
 SAMPLE = 12
@@ -76,9 +77,9 @@ def with_tables(url):
 
 def _commands(url, root, ours):
     def profiled(update):
-        project, times = Project.read(root), []
-        source = project.sources["bench"].model_copy(update={"ignore": ["other*"]})
-        for outcome in profile(project, source, update=update):
+        around, times = Surroundings(Settings(root=root), Run.by_hand().date), []
+        source = around.project.sources["bench"].model_copy(update={"ignore": ["other*"]})
+        for outcome in profile(around, lambda _: source, "bench", update=update):
             assert not isinstance(outcome, Failed), outcome
             times.append(process_time())
         return _median_step(times)
@@ -100,7 +101,7 @@ def _commands(url, root, ours):
     yield "check", _median_step(times)
 
     started = process_time()
-    assert not list(lint(project))
+    assert not list(lint(Surroundings(settings, run.date).privacy))
     yield "lint", (process_time() - started) / len(project.suites)
     started = process_time()
     coverage(project, project.sources["bench"])

@@ -18,8 +18,8 @@ from dq.cause.listing import read_bad_rows
 from dq.cause.sampling import sample_of
 from dq.cause.search import causes
 from dq.model.results import Run
-from dq.project.folder import Project
 from dq.project.settings import Settings
+from dq.surroundings import Surroundings
 
 SEED = int(os.environ.get("BENCH_SEED", "1"))
 TRIALS = int(os.environ.get("BENCH_TRIALS", "100"))
@@ -140,11 +140,11 @@ def _first_cause(url, table, bad, planted):
         url, f"UPDATE {DATABASE}.of_{table} SET dq_ok = dq_row IN ({str(sorted(bad))[1:-1]}) = 0"
     )
     with project(url, DATABASE, SUITE, f"of_{table}") as (folder, _):
-        found = Project.read(Path(folder))
+        around = Surroundings(Settings(root=Path(folder)), Run.by_hand().date)
         sample = read_bad_rows(
-            Settings(root=Path(folder)),
-            found.sources["bench"],
-            found.suites[0],
+            around,
+            around.project.sources["bench"],
+            around.finder("bench").readable[0],
             "planted",
             Run.by_hand(),
             sample_of,

@@ -5,7 +5,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from dq.model.errors import DqError
-from dq.model.results import CheckResult, Run, RunResult, Status, TableResult
+from dq.model.results import CheckResult, Run, Status, TableResult
+from dq.run_result import RunResult
 
 if TYPE_CHECKING:
     from dq.engine.gx.in_code import ExpectationSuite

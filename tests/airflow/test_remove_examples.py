@@ -8,7 +8,10 @@ from dotenv import dotenv_values
 from dq.engine.lint import lint
 from dq.model.errors import DqError
 from dq.project.folder import Project
+from dq.project.settings import Settings
+from dq.surroundings import Surroundings
 from scripts import remove_examples as script
+from tests.support.checking import DAY
 from tests.support.examples import PROJECT
 from tests.support.stacks import Checkout
 
@@ -34,7 +37,7 @@ def remove_examples(checkout):
     with chdir(checkout.folder):
         script.remove_examples()
     project, bag = Project.read(checkout.root), DagBag(checkout.folder / "airflow/dags")
-    assert not [*lint(project), *bag.import_errors]
+    assert not [*lint(Surroundings(Settings(root=checkout.root), DAY).privacy), *bag.import_errors]
     return {str(suite.id) for suite in project.suites}, bag.dags
 
 

@@ -1,24 +1,17 @@
 import csv
 import json
-from functools import partial
 
 import pytest
 
-from dq.cause.export import replacing
-from dq.cause.listing import read_bad_rows
-from dq.cause.rows import write_bad_rows
 from dq.model.errors import DqError
-from dq.model.results import Run
-from dq.project.folder import Project
+from dq.report.export import replacing, write_rows
 from tests.support.checking import DAY
 
 
 def exported(db, suite, check="x", name="t", day=None):
     db.suite(suite, name)
-    project, path = Project.read(db.root), db.root / "bad.jsonl"
-    (file,) = project.select([f"db.{name}"])
-    write = partial(write_bad_rows, path=path)
-    read_bad_rows(db.settings, project.sources["db"], file, check, Run.by_hand(day), write)
+    path = db.root / "bad.jsonl"
+    db.bad_rows(name, check, lambda found: write_rows(path, found.export().without_blanks()), day)
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 

@@ -5,12 +5,9 @@ import random
 import pytest
 
 from dq.cause import sampling
-from dq.cause.listing import read_bad_rows
 from dq.cause.search import causes
 from dq.cause.why import Sample, explained
 from dq.model.errors import DqError
-from dq.model.results import Run
-from dq.project.folder import Project
 
 POSITIVE = "columns: {total: [between: {min_value: 0, name: x}]}"
 START = dt.datetime(2026, 3, 1)
@@ -18,10 +15,7 @@ START = dt.datetime(2026, 3, 1)
 
 def sample_of(db, suite):
     db.suite(suite)
-    project = Project.read(db.root)
-    (file,) = project.suites
-    source = project.sources["db"]
-    return read_bad_rows(db.settings, source, file, "x", Run.by_hand(), sampling.sample_of)
+    return db.bad_rows("t", "x", sampling.sample_of)
 
 
 def why(db, suite):

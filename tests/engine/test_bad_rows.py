@@ -6,7 +6,6 @@ import pytest
 import sqlalchemy as sa
 
 from dq.accepting import accept
-from dq.engine.lint import lint
 from dq.history import History
 from dq.history.schema import bad_rows
 from dq.model.results import Run, now
@@ -215,7 +214,7 @@ def test_marking_a_key_reaches_back_and_keeps_its_rows_accepted(sqlite):
     sqlite.suite(f"sensitive: [email]\n{POSITIVE}")
     assert counts(publish(sqlite.settings, checked(sqlite))[0].checks[0]) == ("pass", 1, 0, 0)
     assert b"@example" not in held_by(sqlite.root / "uncommitted/history.db")
-    (fault,) = lint(Project.read(sqlite.root))
+    (fault,) = sqlite.lint()
     assert "tells a sensitive value" in str(fault)
     sqlite.sql("UPDATE t SET c = -1")
     assert counts(recorded(sqlite)) == ("fail", 1, 1, 0)
@@ -266,7 +265,7 @@ def test_a_load_of_a_table_with_no_key_refuses_one_more_like_an_accepted_row(db)
 
 def test_lint_finds_what_is_wrong_with_accepted_rows(sqlite):
     def faults():
-        return [str(fault).removeprefix(str(path)) for fault in lint(Project.read(sqlite.root))]
+        return [str(fault).removeprefix(str(path)) for fault in sqlite.lint()]
 
     sqlite.suite("columns: {c: [not_null]}")
     path = accept_all(sqlite)
@@ -295,7 +294,7 @@ def test_the_remedy_for_a_key_that_was_marked_later_accepts_nothing_more(sqlite)
     path = accept_all(sqlite)
     sqlite.insert("t", [("bob@example.com", -1)])
     sqlite.suite(f"sensitive: [email]\n{POSITIVE}")
-    (fault,) = lint(Project.read(sqlite.root))
+    (fault,) = sqlite.lint()
     assert sqlite.dq(*str(fault).split("`")[1].split()[1:]).returncode == 0
     assert "@example" not in path.read_text()
     assert counts(recorded(sqlite)) == ("fail", 1, 1, 0)

@@ -5,7 +5,6 @@ import datetime as dt
 import pytest
 
 from dq.engine.kinds import KINDS
-from dq.engine.lint import lint
 from dq.model.exact_json import to_json
 from dq.project.folder import Project
 from dq.project.suites import read_suite
@@ -137,7 +136,7 @@ def test_max_bad_rows_allows_so_many(sqlite, kind, arguments):
 )
 def test_meaningless_arguments_are_refused(sqlite, check, says):
     sqlite.suite(f"checks:\n- {check}")
-    (fault,) = lint(Project.read(sqlite.root))
+    (fault,) = sqlite.lint()
     assert says in str(fault)
 
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from dq.engine.lint import lint
 from dq.importing import import_tests
 from dq.model.errors import FileError
 from dq.model.results import Run
@@ -19,7 +18,7 @@ def bring(db, text):
 def verdict(db, text):
     assert [str(left) for left in bring(db, text).left] == []
     project = Project.read(db.root)
-    assert list(lint(project)) == []
+    assert db.lint() == []
     (suite,) = project.suites
     result = check_table(db.settings, project.sources["db"], suite, Run.by_hand(DAY))
     suite.path.unlink()

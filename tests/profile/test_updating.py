@@ -5,7 +5,8 @@ import pytest
 from dq.db.capacity import narrowing
 from dq.db.schema import Declared, Family
 from dq.profile import Failed
-from dq.profile.privacy import has_personal_name
+from dq.profile.personal import has_personal_name
+from tests.support.checking import SqliteDatabase
 from tests.support.profiling import Written, broken, run_profile
 
 WIDER = [
@@ -96,26 +97,96 @@ checks:
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_an_update_changes_nothing_else_and_a_renamed_column_stays_sensitive(sqlite, newline):
+def test_an_update_deletes_nothing_that_a_person_wrote(sqlite, newline):
     sqlite.table("id INT, status TEXT NOT NULL", [(n, "open") for n in range(200)])
     path = sqlite.suite("")
     path.write_text(MINE, newline=newline)
-    (left,) = update(sqlite)["t"].left
-    assert left == "old is gone, and the SQL of sql names it; mend that"
+    left = "\n".join(update(sqlite)["t"].left)
+    for what in ("its mark", "its 1 check", "holds", "its line under has_columns", "SQL of sql"):
+        assert what in left
     text = path.read_bytes().decode()
     assert text.count("\n") == text.count(newline)
     text = path.read_text()
-    assert text.startswith(
-        "# Ours.\nsensitive:\n- status\ncolumns:\n    id: [ unique ]   # 00501\n"
-        "    # About the email.\n    status:\n"
-    )
-    assert text.endswith(
-        "checks:\n    - has_columns: {types: {id: int, status: text}}\n"
-        + MINE[MINE.index("    - sql") :]
-    )
-    assert "open" not in text
-    assert broken(sqlite) == []
+    mine = iter(MINE.replace("email: text}", "email: text, status: text}").splitlines())
+    wanted = next(mine)
+    for line in text.splitlines():
+        wanted = next(mine, None) if line == wanted else wanted
+    assert wanted is None
+    assert "- status\n" in text and "open" not in text
+    assert "under `sensitive`" in sqlite.check(text).error
     assert update(sqlite)["t"].done == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("  tax:\n", "  tax:\n    - between: {min_value: 9, name: mine}\n"),
+        ("  tax:\n", "  tax:\n    # Finance needs this.\n"),
+        ("checks:\n", "checks:\n  - holds: {name: adds up, condition: total = tax}\n"),
+    ],
+)
+def test_a_profiled_suite_keeps_what_was_added_to_it_through_a_rename(sqlite, old, new):
+    sqlite.table("id INT, tax INT, total INT, old INT", [(n, 2, 99, n) for n in range(50)])
+    path = Written(sqlite).outcome.path
+    path.write_text(path.read_text().replace(old, new))
+    sqlite.sql("ALTER TABLE t RENAME COLUMN tax TO vat")
+    sqlite.sql("ALTER TABLE t DROP old")
+    for _ in range(2):
+        assert "tax is gone; mend or delete" in update(sqlite)["t"].left[0]
+        assert new.partition("\n")[2] in path.read_text() and "old:" not in path.read_text()
+    assert sqlite.check(path.read_text()).status == "error"
+
+
+def test_what_the_release_profiled_may_be_anyones(sqlite):
+    path = Written(sqlite).outcome.path
+    path.with_name(".profiled.json").write_text('{\n"t": ["id", "c"]\n}\n')
+    sqlite.sql("ALTER TABLE t DROP c")
+    sqlite.sql("ALTER TABLE t ADD n INT")
+    outcome = update(sqlite)["t"]
+    assert "listed n" in outcome.done and "c is gone; mend or delete" in outcome.left[0]
+
+
+@pytest.mark.parametrize("lacking", ["db", "staging"])
+def test_a_column_goes_from_shared_suites_once_no_source_has_it(sqlite, tmp_path, lacking):
+    (tmp_path / "staging").mkdir()
+    databases = {"db": sqlite, "staging": SqliteDatabase(tmp_path / "staging")}
+    for db in databases.values():
+        db.table("id INT, ssn TEXT NOT NULL, total INT", [(n, f"x{n}", n) for n in range(50)])
+    path = Written(sqlite).outcome.path
+    sources = {name: {"url": db.url} for name, db in databases.items()}
+    sources["staging"]["suites"] = "db"
+    sqlite.write("sources.yml", sources)
+    before, other = path.read_text(), ({*databases} - {lacking}).pop()
+    databases[lacking].sql("ALTER TABLE t DROP ssn")
+    left = run_profile(sqlite, source=lacking, update=True)["t"].left
+    assert f"{other} shares the suite, and still has it" in left[0]
+
+    databases[other].sql("ALTER TABLE t DROP ssn")
+    sqlite.write("sources.yml", sources | {other: sources[other] | {"url": "${UNSET_URL}"}})
+    assert "could not be asked" in run_profile(sqlite, source=lacking, update=True)["t"].left[0]
+    assert path.read_text() == before
+
+    sqlite.write("sources.yml", sources)
+    run_profile(sqlite, source=lacking, update=True)
+    assert "ssn" not in path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("change", "marks"),
+    [
+        ("DROP email, ADD qty INT", ["phone"]),
+        ("CHANGE email c1 VARCHAR(99), ADD qty INT", ["phone", "c1"]),
+        ("CHANGE email c1 BLOB", ["phone", "c1"]),
+        ("CHANGE phone c1 BIGINT", ["email", "phone"]),
+    ],
+)
+def test_a_mark_passes_only_to_a_column_that_may_be_its_own(server, change, marks):
+    rows = [(n, f"e{n}", n, str(n)) for n in range(30)]
+    server.table("id INT PRIMARY KEY, email VARCHAR(30), total INT, phone VARCHAR(9)", rows)
+    Written(server)
+    server.sql(f"ALTER TABLE t {change}")
+    update(server)
+    assert list(server.around().finder("db").named("t").sensitive) == marks
 
 
 def test_what_was_deleted_or_left_out_stays_so(sqlite):
@@ -176,7 +247,7 @@ def test_a_guess_does_not_soften_a_rule_and_a_rule_that_stops_is_named(sqlite):
 
 
 def test_a_file_that_cannot_be_edited_safely_is_left_whole(sqlite):
-    text = "columns:\n  gone: &same [not_null]\n  id: *same\n"
+    text = "checks:\n  - has_columns: {types: &same {id: int}}\n  - has_columns: {name: b, types: *same}\n"
     path = sqlite.suite(text)
     assert isinstance(update(sqlite)["t"], Failed)
     assert [each.read_text() for each in path.parent.iterdir()] == [text]
@@ -210,3 +281,25 @@ def test_a_name_is_personal_by_what_it_holds():
         cc_type pay_button gift_card_amount mobile_theme success_rate"""
     assert [name for name in personal.split() if not has_personal_name(name, False)] == []
     assert [name for name in others.split() if has_personal_name(name, False)] == []
+
+
+def test_the_values_of_many_attributes_are_sensitive_and_settings_are_not(sqlite):
+    others = ["Default Store", "retail", "Main Website", "Unit 7"]
+    hashes = [f"{n:032x}:xy" if n == 150 else others[n % 4] for n in range(200)]
+    sqlite.table("id INT, value TEXT", enumerate(hashes), "config")
+    sqlite.table("id INT, value TEXT", enumerate(others * 50), "customer_varchar")
+    sqlite.table("id INT, value TEXT", enumerate(others * 50), "product_varchar")
+    names = [f"Maria L{n}" if n % 10 == 0 else f"Unit {n}" for n in range(200)]
+    sqlite.table("id INT, meta_value TEXT", enumerate(names), "postmeta")
+    row = ("a@example.com", 2, "1.6.0.0", "position")
+    sqlite.table("email TEXT, weight INT, version TEXT, default_sort_by TEXT", [row] * 9, "orders")
+    sqlite.table("id INT, weight INT", [(1, 70)], "patients")
+    assert {name: each.draft.sensitive for name, each in run_profile(sqlite).items()} == {
+        "config": ["value"],
+        "customer_varchar": ["value"],
+        "orders": ["email"],
+        "patients": ["weight"],
+        "postmeta": ["meta_value"],
+        "product_varchar": [],
+        "t": [],
+    }

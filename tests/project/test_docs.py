@@ -3,8 +3,6 @@ from textwrap import dedent
 
 import pytest
 
-from dq.engine.lint import lint
-from dq.project.folder import Project
 from tests.support.checking import REPOSITORY
 from tests.support.examples import WORLD
 
@@ -27,7 +25,7 @@ def test_every_suite_in_the_docs_passes_lint(sqlite):
     )
     (sqlite.root / "plugins").symlink_to(WORLD / "great_expectations/plugins")
     assert suites
-    assert list(lint(Project.read(sqlite.root))) == []
+    assert sqlite.lint() == []
 
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)

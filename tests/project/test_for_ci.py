@@ -8,9 +8,7 @@ from typer.testing import CliRunner
 
 import dq
 from dq.cli import app
-from dq.engine.lint import lint
 from dq.model.errors import DqError, did_you_mean
-from dq.project.folder import Project
 
 
 @pytest.fixture
@@ -69,7 +67,7 @@ def test_lint_tells_all_of_a_suites_mistakes(project):
         file: {encodng: latin1}
         """
     )
-    lines = [fault.line for fault in lint(Project.read(project.root))]
+    lines = [fault.line for fault in project.lint()]
     assert lines == [1, 2, 5, 6, 7, 7, 8, 9, 10, 12, 13]
 
 

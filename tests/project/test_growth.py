@@ -29,8 +29,8 @@ def among(others, root):
 
 
 def profiling(db, counter, update=False):
-    project = Project.read(db.root)
-    outcomes = profile(project, project.sources["db"], update=update)
+    around = db.around()
+    outcomes = profile(around, around.project.source, "db", update=update)
     found = [next(outcomes), next(outcomes), counter.runcall(next, outcomes)]
     assert not any(isinstance(each, Failed) for each in found)
 

@@ -1,11 +1,9 @@
 import pytest
 
 from dq.coverage import coverage, percent
-from dq.engine.lint import lint
 from dq.model.exact_json import to_json
-from dq.model.results import Origin, Run
+from dq.model.results import Run
 from dq.project.folder import Project
-from dq.project.sensitive import sensitive_in
 from dq.run import check_tables
 
 KNOWN = "applies_to: {has_column: store}\ncolumns: {store: [in_set: [1]]}"
@@ -38,7 +36,7 @@ def test_a_rule_for_no_table_is_an_error(sqlite):
     sqlite.suite("checks: [not_null: id]")
     sqlite.write("rules/stores.yml", KNOWN)
     sqlite.write("rules/typo.yml", "applies_to: {tables: x*}\nchecks: [not_null: id]")
-    assert [fault.path.name for fault in lint(Project.read(sqlite.root))] == ["typo.yml"]
+    assert [fault.path.name for fault in sqlite.lint()] == ["typo.yml"]
     assert ["applies to no table" in error for error in run(sqlite).errors] == [True, True]
 
 
@@ -72,7 +70,7 @@ def test_staging_shares_suites_rules_and_marks_and_has_its_own_vars(sqlite):
     assert (own.owner, [check.status for check in own.checks]) == ("ann", ["fail", "fail"])
     assert [check.status for check in staging.checks] == ["pass", "fail"]
     assert "00501" not in to_json([own, staging])
-    assert sensitive_in(sqlite.root, "staging").why([Origin("view", "c", traced=False)])
+    assert sqlite.around().privacy.policy("staging", "t", []).has_marks
     assert "vars.none" in sqlite.check("columns: {id: [in_set: '{{ vars.none }}']}").error
 
 

@@ -6,7 +6,6 @@ import jsonschema
 import pytest
 
 from dq.engine.kinds import KINDS
-from dq.engine.lint import lint
 from dq.project.folder import Project, SuiteFile
 from dq.project.suites import read_suite
 from dq.project.yaml_file import read_yaml
@@ -19,7 +18,7 @@ def read(sqlite, content):
 
 
 def faults(sqlite):
-    return [str(fault).removeprefix(f"{sqlite.root}/") for fault in lint(Project.read(sqlite.root))]
+    return [str(fault).removeprefix(f"{sqlite.root}/") for fault in sqlite.lint()]
 
 
 def test_values_stay_as_they_were_typed(sqlite):

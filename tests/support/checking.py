@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from textwrap import dedent
 
@@ -15,11 +16,14 @@ import psycopg
 import pymysql
 import sqlalchemy as sa
 
+from dq.cause.listing import read_bad_rows
+from dq.engine.lint import lint
 from dq.model.exact_json import to_json
 from dq.model.results import Run
 from dq.project.folder import Project
 from dq.project.settings import Settings
-from dq.run import check_table
+from dq.run import check_table, memories
+from dq.surroundings import Surroundings
 
 REPOSITORY = Path(__file__).parents[2]
 DAY = dt.date(2026, 3, 1)
@@ -58,6 +62,19 @@ class Workspace:
         result = self.check({"checks": [{kind: arguments}]})
         assert result.error is None
         return result.checks[-1]
+
+    def around(self, day=DAY):
+        return Surroundings(self.settings, day)
+
+    def lint(self):
+        return list(lint(self.around().privacy))
+
+    def bad_rows(self, name, check, read, day=None):
+        run = Run.by_hand(day)
+        around = self.around(run.date)
+        suite = around.finder("db").named(name)
+        suite = replace(suite, memories=memories(around, suite, run))
+        return read_bad_rows(around, around.project.sources["db"], suite, check, run, read)
 
     def start_check(self):
         """`dq check`, as a process that heeds Ctrl-C even where the tests' own does not."""

@@ -4,7 +4,6 @@ import pytest
 
 from dq.diffing import Differ
 from dq.model.results import Run
-from dq.project.folder import Project
 
 
 class Pair:
@@ -28,8 +27,8 @@ class Pair:
         self.copy.table(copied_columns or columns, rows if copied_rows is None else copied_rows)
 
     def diff(self, output=None, where=None, **arguments):
-        project = Project.read(self.original.root)
-        differ = Differ(project, project.source, Run.by_hand())
+        around = self.original.around()
+        differ = Differ(around, around.project.source, Run.by_hand())
         (check,) = differ.diff("db.t", {"to": "copy.t", "lag": 0} | arguments, where, output).checks
         return check
 

@@ -1,23 +1,24 @@
 """Profiles a test's database, and checks it with the suites that this wrote."""
 
 from dq.engine.kinds import KINDS
-from dq.engine.lint import lint
 from dq.model.results import Run, Status, now
 from dq.profile import profile
 from dq.project.folder import Project
 from dq.project.suites import read_suite
 from dq.run import check_table
+from dq.surroundings import Surroundings
 
 
-def run_profile(db, table=None, **options):
-    project = Project.read(db.root)
-    return {each.table: each for each in profile(project, project.sources["db"], table, **options)}
+def run_profile(db, table=None, source="db", **options):
+    around = Surroundings(db.settings, now().date())
+    outcomes = profile(around, around.project.source, source, table, **options)
+    return {each.table: each for each in outcomes}
 
 
 def broken(db):
     """The titles of the checks that do not pass."""
     project = Project.read(db.root)
-    assert list(lint(project)) == []
+    assert db.lint() == []
     titles = []
     for suite in project.suites:
         result = check_table(db.settings, project.sources["db"], suite, Run.by_hand())

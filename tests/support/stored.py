@@ -16,3 +16,8 @@ def held_by(path):
             "FROM results JOIN templates ON id = template_id"
         ).fetchall()
     return path.read_bytes() + "".join(unpack(*r[:2]) + unpack(*r[2:]) for r in rows).encode()
+
+
+def files_that_hold(root, *texts):
+    files = (path for path in (root / "uncommitted").rglob("*") if path.is_file())
+    return [path.name for path in files if any(t.encode() in held_by(path) for t in texts)]

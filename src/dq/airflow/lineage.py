@@ -8,8 +8,9 @@ from openlineage.client.facet_v2 import data_quality_assertions_dataset as asser
 from openlineage.client.facet_v2 import data_quality_metrics_input_dataset as metrics
 
 from dq.db.connecting import url_of
-from dq.model.results import CheckResult, Status, TableResult
+from dq.model.results import CheckResult, Status
 from dq.model.wording import finding
+from dq.privacy.redacted import RedactedResult
 from dq.project.sources import Source
 
 _SCHEMES = {"postgresql": "postgres"}
@@ -17,7 +18,7 @@ _DEFAULT_PORTS = {"mysql": 3306, "postgres": 5432}
 _STATUSES = {Status.PASS: "pass", Status.WARN: "fail", Status.FAIL: "fail", Status.ERROR: "error"}
 
 
-def lineage_of(source: Source, result: TableResult) -> OperatorLineage[Any, Any] | None:
+def lineage_of(source: Source, result: RedactedResult) -> OperatorLineage[Any, Any] | None:
     if not result.checks:
         return None
     found = assertions.DataQualityAssertionsDatasetFacet(list(map(_assertion, result.checks)))

@@ -11,7 +11,8 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from dq.airflow.operators import TableOperator
 from dq.load import Inbox, Mode
-from dq.model.results import Run, TableResult
+from dq.model.results import Run
+from dq.privacy.redacted import RedactedResult
 from dq.project.folder import SuiteFile
 from dq.project.settings import Settings
 from dq.project.sources import Source
@@ -47,7 +48,9 @@ class LoadFileOperator(TableOperator):
         self.filepath = filepath
         self.mode = Mode(mode)
 
-    def check(self, settings: Settings, source: Source, suite: SuiteFile, run: Run) -> TableResult:
+    def check(
+        self, settings: Settings, source: Source, suite: SuiteFile, run: Run
+    ) -> RedactedResult:
         from dq.load.workflow import load_from_inbox
 
         file = settings.root / self.filepath
@@ -65,7 +68,7 @@ class LoadFileOperator(TableOperator):
             raise AirflowFailException(f"The result was not published: {load.unpublished}")
         return load.result
 
-    def _result_of(self, settings: Settings, run: Run) -> TableResult | None:
+    def _result_of(self, settings: Settings, run: Run) -> RedactedResult | None:
         from dq.history import History
 
         with History.open(settings) as history:

@@ -2,7 +2,6 @@
 
 import datetime as dt
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseOperator, BaseOperatorLink, Context, get_current_context
@@ -11,8 +10,9 @@ from airflow.sdk.exceptions import AirflowException, AirflowFailException
 from dq.airflow.assets import table_asset
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
-from dq.model.results import Run, Status, TableResult
+from dq.model.results import Run, Status
 from dq.model.wording import summary
+from dq.privacy.redacted import RedactedResult, unchecked
 from dq.project.folder import Project, SuiteFile
 from dq.project.settings import Settings
 from dq.project.sources import Source
@@ -66,13 +66,15 @@ class TableOperator(BaseOperator):
         self.source = source
         self.suite = suite
         self.outlets = [*self.outlets, table_asset(source, suite)]
-        self._checked: tuple[Source, TableResult] | None = None
+        self._checked: tuple[Source, RedactedResult] | None = None
 
     @property
     def suite_id(self) -> SuiteId:
         return SuiteId(self.source, self.suite)
 
-    def check(self, settings: Settings, source: Source, suite: SuiteFile, run: Run) -> TableResult:
+    def check(
+        self, settings: Settings, source: Source, suite: SuiteFile, run: Run
+    ) -> RedactedResult:
         """Does the task's work, and publishes its result."""
         raise NotImplementedError
 
@@ -98,7 +100,7 @@ class TableOperator(BaseOperator):
                 source = source.model_copy(update={"connections": slots})
                 result = self.check(settings, source, suite_file, run)
         except DqError as error:
-            result = replace(TableResult.unchecked(self.suite_id, run, str(error)), retryable=True)
+            result = unchecked(self.suite_id, run, str(error), retryable=True)
             self._publish(settings, result)
 
         if result.retryable:
@@ -118,7 +120,7 @@ class TableOperator(BaseOperator):
 
         return self._checked and lineage_of(*self._checked)
 
-    def _publish(self, settings: Settings, result: TableResult) -> TableResult:
+    def _publish(self, settings: Settings, result: RedactedResult) -> RedactedResult:
         from dq.run import publish
 
         try:
@@ -150,7 +152,9 @@ class CheckTableOperator(TableOperator):
 
     is_parallel = True
 
-    def check(self, settings: Settings, source: Source, suite: SuiteFile, run: Run) -> TableResult:
+    def check(
+        self, settings: Settings, source: Source, suite: SuiteFile, run: Run
+    ) -> RedactedResult:
         from dq.airflow.connections import resolved
         from dq.db.errors import ConnectionLost
         from dq.history import History

@@ -9,13 +9,14 @@ from dq.airflow.connections import resolved
 from dq.coverage import survey
 from dq.history import History
 from dq.model.errors import DqError
-from dq.model.results import Run, TableResult
+from dq.model.results import Run
+from dq.privacy.redacted import RedactedResult
 from dq.project.folder import Project
 from dq.project.settings import Settings
 from dq.run import publish
 
 
-def survey_sources(settings: Settings, run: Run, results: Sequence[TableResult]) -> None:
+def survey_sources(settings: Settings, run: Run, results: Sequence[RedactedResult]) -> None:
     project = Project.read(settings.root)
     read = {result.source for result in results if result.columns}
     sources = [s for s in project.sources.values() if s.dag_id == run.dag_id and s.name in read]

@@ -7,9 +7,11 @@ from dq.alerts.observations import Observation, Outcome, of_past_day, of_table
 from dq.alerts.sending import Deliver, Faults, is_of_past_day, send_alerts, with_owner
 from dq.history import History
 from dq.model.names import SuiteId
-from dq.model.results import RunResult, Status, TableResult
+from dq.model.results import Status
+from dq.privacy.redacted import RedactedResult
 from dq.project.settings import Settings
 from dq.report import addresses, in_airflow
+from dq.run_result import RunResult
 
 SCOPE = "dq check"
 """No DAG can have this id."""
@@ -40,7 +42,7 @@ def alert(settings: Settings, run: RunResult, targets: Sequence[str], deliver: D
     return faults
 
 
-def _link(settings: Settings, table: TableResult | None = None, page: str | None = None) -> str:
+def _link(settings: Settings, table: RedactedResult | None = None, page: str | None = None) -> str:
     if settings.airflow_url and table:
         return in_airflow.result_address(settings, table.id, table.run)
     if settings.airflow_url:

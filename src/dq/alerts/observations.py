@@ -3,8 +3,9 @@
 import datetime as dt
 from dataclasses import dataclass, field, replace
 
-from dq.model.results import Status, TableResult
+from dq.model.results import Status
 from dq.model.wording import finding
+from dq.privacy.redacted import RedactedResult
 
 PROBLEM = "problem_"
 """Starts the subject of a fault in the project."""
@@ -57,7 +58,7 @@ class Outcome:
         return not unchecked and subject not in self.skipped
 
 
-def of_table(result: TableResult, subject: str, link: str) -> list[Observation]:
+def of_table(result: RedactedResult, subject: str, link: str) -> list[Observation]:
     """Of the table as a whole, and then of each check."""
     table = str(result.id) if result.table == result.suite else f"{result.id} ({result.table})"
     whole = Observation(
@@ -85,7 +86,7 @@ def of_table(result: TableResult, subject: str, link: str) -> list[Observation]:
     ]
 
 
-def of_past_day(result: TableResult, subject: str, link: str) -> list[Observation]:
+def of_past_day(result: RedactedResult, subject: str, link: str) -> list[Observation]:
     day = result.run.date
     return [
         replace(each, title=f"{each.title}, in the run for {day}")
@@ -93,7 +94,7 @@ def of_past_day(result: TableResult, subject: str, link: str) -> list[Observatio
     ]
 
 
-def of_load(result: TableResult, subject: str, link: str) -> list[Observation]:
+def of_load(result: RedactedResult, subject: str, link: str) -> list[Observation]:
     """Each file is news, even if the one before it had the same fault."""
     whole, *checks = of_table(result, subject, link)
     if result.error:

@@ -12,7 +12,8 @@ from dq.alerts.services import notify
 from dq.history import History, Present
 from dq.history.alerts import remember, sent_by_recipient
 from dq.model.errors import DqError
-from dq.model.results import Status, TableResult, now
+from dq.model.results import Status, now
+from dq.privacy.redacted import RedactedResult
 from dq.project.routes import DefaultRoute, Recipient, Route, owners_routes, recipients_of
 from dq.project.services import unusable
 from dq.project.settings import Settings
@@ -32,13 +33,13 @@ class Faults(list[str]):
             self.append(str(error))
 
 
-def with_owner(history: History, result: TableResult) -> TableResult:
+def with_owner(history: History, result: RedactedResult) -> RedactedResult:
     if result.error and not result.owner and (present := Present.of(history, result.id)):
         return replace(result, owner=present.owner)
     return result
 
 
-def is_of_past_day(history: History, result: TableResult) -> bool:
+def is_of_past_day(history: History, result: RedactedResult) -> bool:
     present = Present.of(history, result.id)
     return present is not None and present.is_later_than(result)
 

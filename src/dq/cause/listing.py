@@ -11,13 +11,10 @@ import sqlalchemy as sa
 from dq.db import read_giving_way
 from dq.db.column import Column, Sql
 from dq.db.errors import ConnectionLost
-from dq.db.lineage import behind_marked_views, derived_columns
 from dq.db.snapshot import Snapshot
 from dq.engine.gx import catalogue
 from dq.engine.identity import Identity, Roll, Wanted
-from dq.engine.kinds import KINDS
 from dq.engine.kinds.queries import QUERY, traced_columns
-from dq.engine.marks import assert_marks_fit
 from dq.engine.measuring import measuring
 from dq.engine.passes import measure
 from dq.engine.scope import Batch, Finding, Scope, is_not_true
@@ -26,13 +23,12 @@ from dq.model.cells import plain
 from dq.model.errors import DqError
 from dq.model.results import Origin, Run
 from dq.model.rows import MAX_REMEMBERED
-from dq.project.folder import PLUGINS, Project, SuiteFile
-from dq.project.sensitive import sensitive_in
-from dq.project.settings import Settings
+from dq.privacy.redacted import RedactedRows
+from dq.privacy.redaction import redact_rows
+from dq.privacy.resolving import policy_of
 from dq.project.sources import Source
-from dq.project.suites import Check, Suite, read_suite
-from dq.project.suites.finding import SuiteFinder
-from dq.run import memories
+from dq.project.suites import Check, Suite
+from dq.surroundings import Surroundings
 
 T = TypeVar("T")
 Row = Sequence[Any]
@@ -95,18 +91,24 @@ class Listing:
     def _filter(self, identity: Identity) -> Callable[[Row], bool] | None:
         if self.are_all_wanted:
             return None
-        roll = Roll(identity, self.scope.memory, self.scope.batch.sensitive)
+        roll = Roll(identity, self.scope.memory, self.scope.batch.policy.privacy.digests)
         return lambda row: self.wanted.includes(roll.see(row))
 
     def others(self, cells: Sequence[Sql], *among: Sql) -> Iterator[Row]:
         """The good rows."""
         return self._judged(cells, among, bad=False)
 
-    def why_hidden(self, column: str) -> str | None:
-        sensitive = self.scope.batch.sensitive
-        checked = (c for c in self.scope.columns if column in (c.name, c.declared.name))
-        akin = [origin for c in checked for origin in self.finding.akin_to.get(c.name, [])]
-        return sensitive.why(column) or sensitive.source.why(akin)
+    def export(self) -> RedactedRows:
+        """Those that are wanted, with whole cells."""
+        policy = self.scope.batch.policy
+        rows: Iterator[Row]
+        if self.query:
+            columns = self.query_columns()
+            rows = (row for row, is_wanted in self.of_query() if is_wanted)
+        else:
+            columns = [(column.name, policy.origins(column.name)) for column in self.columns]
+            rows = self.of_table([column.whole for column in self.columns])
+        return redact_rows(columns, (plain(list(row), whole=True) for row in rows), policy)
 
     def _judged(self, cells: Sequence[Sql], among: Sequence[Sql], bad: bool) -> Iterator[Row]:
         scope, inspector = self.scope, self.finding.inspector
@@ -130,31 +132,24 @@ class Listing:
 
 
 def read_bad_rows(
-    settings: Settings,
+    around: Surroundings,
     source: Source,
-    file: SuiteFile,
+    suite: Suite,
     called: str,
     run: Run,
     read: Callable[[Listing], T],
     wanted: Wanted = _UNACCEPTED,
 ) -> T:
     """Runs the check that is so called. `read` is called again if it had to give way."""
-    suite = read_suite(file, run.date, KINDS)
     check = suite.check_called(called)
-    memory = memories(settings, suite, run)[check.id]
-    sensitive = sensitive_in(settings.root, source.name).adding(suite.table, suite.sensitive)
-
-    def neighbour(name: str) -> Suite | None:
-        return SuiteFinder(Project.read(settings.root), source.name, run.date, KINDS).named(name)
+    memory = suite.memory_of(check)
 
     def measured(db: Snapshot) -> T:
         table = db.table(suite.table)
-        assert_marks_fit(suite, table)
+        policy = policy_of(around.privacy, db, suite).sound()
         check = suite.settled(table.fields).check_called(called)
-        built = catalogue.build(check, settings.root / PLUGINS)
-        whole = sensitive.with_stored(behind_marked_views(db, sensitive))
-        marked = whole.of(suite.table, derived_columns(db, table), suite.checks)
-        batch = Batch(db, table, suite.where, marked)
+        built = catalogue.build(check, around.project.plugins)
+        batch = Batch(db, table, suite.where, policy)
         scope = Scope(batch, built, check.where, Stream(batch), memory=memory)
         finding = measure(batch, {scope: measuring(scope, allow_empty=True)})[scope]
         if isinstance(finding, DqError):
@@ -167,7 +162,7 @@ def read_bad_rows(
             finding.row_count or finding.unexpected_count or suite.allow_empty or check.allow_empty
         ):
             raise DqError(f"{suite.id} has no rows to check on {run.date}; give the run's --date")
-        wanted.assert_known(finding.unexpected_count or 0)
+        wanted.assert_known(finding.unexpected_count or 0, memory)
         return read(found)
 
     if check.compares:
@@ -177,7 +172,7 @@ def read_bad_rows(
     # Standard output is for results, and a plugin may print.
     with redirect_stdout(sys.stderr):
         try:
-            return read_giving_way(source, measured, suite, neighbour)
+            return read_giving_way(source, measured, suite, around.finder(source.name).named)
         except ConnectionLost as error:
             raise DqError(str(error)) from None
 

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from dq.cause.listing import Listing, Row
 from dq.cause.why import Sample
 from dq.db.column import Column, Sql
+from dq.db.lineage import derived_columns
 from dq.db.schema import Family
 from dq.db.users_sql import UsersSql
 from dq.engine.identity import lasting_key
@@ -21,11 +22,13 @@ from dq.engine.kinds.queries import QUERY
 from dq.model.cells import plain
 from dq.model.errors import DqError
 from dq.model.exact_json import from_json, to_json
+from dq.model.marks import overlap
 from dq.model.scales import Scale, as_number
-from dq.model.sensitive import Sensitive
+from dq.privacy.redacted import RedactedRow
+from dq.privacy.redaction import row_redactor
 
 T = TypeVar("T")
-Describe = Callable[[Sequence[Column], Row], dict[str, Any]]
+Describe = Callable[[Sequence[Column], Row], RedactedRow]
 
 MAX_BAD, MAX_GOOD = 2000, 5000
 _LONGEST_DOCUMENT = 20_000
@@ -128,21 +131,26 @@ def _cell(column: Column) -> Sql:
 
 def _describer(found: Listing) -> Describe:
     """Rows by their columns and JSON fields, less those that are sensitive or are the check's."""
-    scope, sensitive = found.scope, found.scope.batch.sensitive
+    scope, table = found.scope, found.scope.batch.table
     checked = [column.name for column in scope.columns or scope.in_condition]
     if found.query:
         written = scope.arguments[QUERY].replace("{batch}", "dq_batch")
         checked += UsersSql.on(scope.db.connection, written).tested_columns
-    # What is made of a checked column gives it away, just as it would a sensitive one.
-    own = Sensitive().adding(sensitive.table, checked).of(sensitive.table, sensitive.derived)
+    # What is made of a checked column gives it away.
+    checked += [
+        name
+        for name, origins in derived_columns(scope.db, table).items()
+        if any(o.table == table.name and overlap(o.column, c) for o in origins for c in checked)
+    ]
+    redacted = row_redactor(scope.batch.policy)
 
     @cache
-    def may_compare(name: str) -> bool:
-        return not (found.why_hidden(name) or own.why(name))
+    def is_checked(name: str) -> bool:
+        return any(overlap(name, column) for column in checked)
 
-    def describe(columns: Sequence[Column], row: Row) -> dict[str, Any]:
+    def describe(columns: Sequence[Column], row: Row) -> RedactedRow:
         pairs = (pair for c, cell in zip(columns, row, strict=True) for pair in _values(c, cell))
-        return {name: value for name, value in pairs if may_compare(name)}
+        return redacted(pair for pair in pairs if not is_checked(pair[0]))
 
     return describe
 

@@ -12,8 +12,7 @@ import numpy as np
 from dq.cause.search import Cause, Condition, Feature, Rows, causes
 from dq.model.scales import is_off_calendar
 from dq.model.wording import as_text, counted
-
-Row = dict[str, Any]
+from dq.privacy.redacted import RedactedRow
 
 _MAX_FEATURES = 500
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d.*)?")
@@ -25,8 +24,8 @@ _WEIGHT_OF_KEY = 0.02
 
 @dataclass(frozen=True)
 class Sample:
-    bad: list[Row]
-    good: list[Row]
+    bad: list[RedactedRow]
+    good: list[RedactedRow]
     bad_count: int
     """Of all, of which `bad` are some."""
     keys: Sequence[str] = ()

@@ -3,11 +3,11 @@ from typing import Annotated
 
 import typer
 
-from dq.cli.common import Day, say
+from dq.cli.common import Day, say, say_secret
 from dq.model.errors import DqError
 from dq.model.results import Run
 from dq.model.wording import counted, finding, summary
-from dq.opening import open_project, open_source, open_suite
+from dq.opening import open_source, open_suite
 from dq.project.settings import Settings
 from dq.report.terminal import safe
 
@@ -28,6 +28,7 @@ def accept(
     from dq.engine.kinds import KINDS
     from dq.project.suites import read_suite
     from dq.run import run_suite
+    from dq.surroundings import Surroundings
 
     if not (tidy or reason.strip()):
         raise DqError("give a --reason, for whoever finds these rows later")
@@ -35,17 +36,20 @@ def accept(
     source, file = open_suite(settings, target)
     suite = read_suite(file, run.date, KINDS)
     named = suite.check_called(check).id if check else None
-    opener = partial(open_source, open_project(settings))
-    result = run_suite(settings, source, suite, run, open_source=opener)
+    around = Surroundings(settings, run.date)
+    opener = partial(open_source, around.project)
+    result = run_suite(settings, source, suite, run, open_source=opener, around=around)
     if result.error:
         raise DqError(summary(result))
     if tidy:
-        say(f"Tidied {accepting.accept(settings.root, result, [], reason)}.")
+        path = accepting.accept(around.privacy, result, [], reason)
+        say(f"Tidied {path}.")
+        say_secret(settings, path)
         return
     chosen = [each for each in result.checks if each.id == named] or result.broken
     listed = {key for key, found in (result.bad_rows or {}).items() if found.ids}
-    possible = [each for each in chosen if each.id in listed]
-    path = accepting.accept(settings.root, result, possible, reason)
+    possible = [each for each in chosen if each.id in listed and not each.error]
+    path = accepting.accept(around.privacy, result, possible, reason)
     for each in possible:
         print(safe(f"{each.title}: accepted {counted(each.unaccepted_count, each.noun)}"))
     left = [each for each in chosen if each in result.broken and each not in possible]
@@ -53,6 +57,7 @@ def accept(
         say(safe(f"error: {each.title} has no rows that can be accepted: {finding(each)}"))
     if possible:
         say(f"Wrote {path}. Commit it with the suite.")
+        say_secret(settings, path)
     elif not left:
         say("There are no bad rows to accept.")
     raise typer.Exit(2 if left else 0)

@@ -8,13 +8,14 @@ import typer
 from dq.cli.common import Day, Format, print_json, say, say_report, showing_progress
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
-from dq.model.results import Run, RunResult, Status
+from dq.model.results import Run, Status
 from dq.opening import needing_airflow, open_project, open_source
 from dq.project.folder import SuiteFile
 from dq.project.routes import Recipient
 from dq.project.settings import Settings
 from dq.report import terminal
 from dq.report.junit import junit
+from dq.run_result import RunResult
 
 if TYPE_CHECKING:
     from dq.alerts.message import Message

@@ -11,9 +11,11 @@ import typer
 
 from dq.model import progress
 from dq.model.exact_json import to_json
-from dq.model.results import RunResult
+from dq.model.rows import SECRET
+from dq.privacy.digests import secret_path
 from dq.project.settings import Settings
 from dq.report import terminal
+from dq.run_result import RunResult
 
 Day = Annotated[
     dt.datetime | None,
@@ -64,6 +66,14 @@ def say_report(settings: Settings) -> None:
         with suppress(ValueError):
             page = page.relative_to(Path.cwd())
         say(f"\nReport: {page}")
+
+
+def say_secret(settings: Settings, accepted: Path) -> None:
+    if not settings.digest_secret and accepted.is_file() and SECRET in accepted.read_text("utf-8"):
+        say(
+            f"Its sensitive keys are digests made with the secret in {secret_path(settings.root)}. "
+            "Keep that out of git, and set DQ_DIGEST_SECRET to it wherever else the checks run."
+        )
 
 
 def say(message: str) -> None:

@@ -7,11 +7,12 @@ import typer
 
 from dq.cli.common import Format, print_json, say, showing_progress
 from dq.model.errors import DqError
-from dq.model.results import Run, RunResult
+from dq.model.results import Run
 from dq.model.wording import counted
 from dq.opening import open_project, open_source
 from dq.project.settings import Settings
 from dq.report import terminal
+from dq.run_result import RunResult
 
 Names = list[str] | None
 
@@ -42,10 +43,12 @@ def diff(
     ] = None,
 ) -> None:
     """Compare a table with its copy, row by row."""
-    from dq.cause.export import replacing
     from dq.diffing import Differ
+    from dq.report.export import replacing
+    from dq.surroundings import Surroundings
 
-    project = open_project(Settings.from_env())
+    settings, run = Settings.from_env(), Run.by_hand()
+    project = open_project(settings)
     arguments = {
         "to": copy,
         "key": _split(key),
@@ -55,7 +58,7 @@ def diff(
         "tolerance": dict(map(_named_tolerance, _split(tolerance))),
         "lag": lag,
     }
-    differ = Differ(project, partial(open_source, project), Run.by_hand())
+    differ = Differ(Surroundings(settings, run.date), partial(open_source, project), run)
     with replacing(output) if output else nullcontext() as draft:
         with showing_progress() as start:
             start(f"Comparing {original} with {copy}")

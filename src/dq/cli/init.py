@@ -6,6 +6,7 @@ import typer
 
 from dq.cli.common import say
 from dq.model.errors import DqError
+from dq.privacy.digests import own_secret
 from dq.project.settings import Settings
 
 _SOURCES = """\
@@ -42,6 +43,7 @@ def init(
             (root / name).mkdir(parents=True, exist_ok=True)
         for path, text in missing.items():
             path.write_text(text, encoding="utf-8")
+        own_secret(root)
     except OSError as error:
         raise DqError(f"no project can be started in {root}: {error.strerror}") from None
     if root / "sources.yml" not in missing:

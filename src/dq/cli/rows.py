@@ -1,6 +1,7 @@
 import datetime as dt
 import sys
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +14,8 @@ from dq.model.durations import duration
 from dq.model.errors import DqError
 from dq.model.results import Run, now
 from dq.model.wording import counted, hidden_columns
-from dq.opening import open_project, open_source, open_suite
+from dq.opening import open_source, open_suite
+from dq.privacy.redacted import RedactedRows
 from dq.project.settings import Settings
 from dq.report.terminal import safe
 
@@ -32,36 +34,41 @@ def rows(
     date: Day = None,
 ) -> None:
     """Write out a check's bad rows that are not accepted."""
-    from dq.cause.export import replacing
     from dq.cause.listing import read_bad_rows
-    from dq.cause.rows import write_bad_rows
     from dq.diffing import Differ
     from dq.engine.identity import Wanted
     from dq.engine.kinds import KINDS
     from dq.project.suites import read_suite
+    from dq.report.export import replacing, write_rows
     from dq.run import memories
+    from dq.surroundings import Surroundings
 
     settings, run = Settings.from_env(), Run.by_hand(date.date() if date else None)
     source, file = open_suite(settings, target)
-    suite, project = read_suite(file, run.date, KINDS), open_project(settings)
+    around, suite = Surroundings(settings, run.date), read_suite(file, run.date, KINDS)
+    suite = replace(suite, memories=memories(around, suite, run))
     called = suite.check_called(check)
     wanted = Wanted(accepted, None if since is None else _moment(since))
     with ExitStack() as stack:
         # Through a file, so that a slow reader holds no lock, and a restart repeats no row.
         path = output or Path(stack.enter_context(TemporaryDirectory()), "rows.csv")
         with replacing(path) as draft:
+
+            def write(found: RedactedRows) -> tuple[int, dict[str, str]]:
+                return write_rows(draft, found.without_blanks()), found.hidden
+
             if called.compares:
-                differ = Differ(project, partial(open_source, project), run)
-                memory = memories(settings, suite, run)[called.id]
-                written = differ.write_rows(suite, called, memory, wanted, draft)
+                differ = Differ(around, partial(open_source, around.project), run)
+                count, hidden = differ.bad_rows(suite, called, wanted, write)
             else:
-                write = partial(write_bad_rows, path=draft)
-                written = read_bad_rows(settings, source, file, check, run, write, wanted)
+                count, hidden = read_bad_rows(
+                    around, source, suite, check, run, lambda found: write(found.export()), wanted
+                )
         if not output:
             _print(path)
-    for line in hidden_columns(written.hidden):
+    for line in hidden_columns(hidden):
         say(safe(line))
-    say(counted(written.rows, "bad row") + (f" written to {output}" if output else ""))
+    say(counted(count, "bad row") + (f" written to {output}" if output else ""))
 
 
 def _moment(written: str) -> dt.datetime:

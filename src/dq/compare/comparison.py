@@ -15,12 +15,13 @@ from dq.compare.request import Request
 from dq.compare.side import Sides, opened
 from dq.compare.suspects import Suspects
 from dq.db import giving_way
-from dq.db.lineage import behind_marked_views, derived_columns
+from dq.db.lineage import derived_columns
 from dq.db.spill import Spill
 from dq.db.table_limit import TableLimit
 from dq.model import progress
 from dq.model.errors import DqError
 from dq.model.wording import counted
+from dq.privacy.resolving import policy_of
 
 T = TypeVar("T")
 
@@ -70,10 +71,8 @@ class Comparison:
         self._replication = [side.db.replication() for side in sides]
         self.tables = [side.table for side in sides]
         self.origins = [derived_columns(side.db, side.table) for side in sides]
-        self.sensitive = [
-            side.place.sensitive.with_stored(behind_marked_views(side.db, side.place.sensitive))
-            for side in sides
-        ]
+        privacy = self.request.privacy
+        self.policy, _ = [policy_of(privacy, side.db, side.place.suite).sound() for side in sides]
         self.columns = paired(self.request.options, *sides)
         self._summed: Summed | None = summed(sides, self.columns) if sides.are_on_servers else None
         self._fetch(sides, self._summed.pick if self._summed else every_row)

@@ -2,11 +2,11 @@
 
 import datetime as dt
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from dq.compare.tolerance import Tolerance
 from dq.db.column import Sql
-from dq.model.sensitive import Sensitive
+from dq.privacy.policy import Privacy
 from dq.project.sources import Source
 from dq.project.suites import Neighbour, Suite
 
@@ -16,9 +16,8 @@ class Place:
     source: Source
     table: str
     neighbour: Neighbour
-    suite: Suite | None = None
-    where: Sequence[Sql] = ()
-    sensitive: Sensitive = field(default_factory=Sensitive)
+    suite: Suite
+    where: Sequence[Sql]
 
     def __str__(self) -> str:
         return f"{self.source.name}.{self.table}"
@@ -38,3 +37,4 @@ class Request:
     original: Place
     copy: Place
     options: Options
+    privacy: Privacy

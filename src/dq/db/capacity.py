@@ -29,6 +29,11 @@ def written_type(column: Declared) -> str:
     return f"{written} charset {column.charset}" if column.charset else written
 
 
+def family_of(written: str) -> str:
+    """Such as text, exact or moment."""
+    return _capacity(written, counts_bytes=False).family
+
+
 def members_of(written: str) -> tuple[str, ...]:
     return _capacity(written, counts_bytes=False).members
 

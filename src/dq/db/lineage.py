@@ -8,8 +8,8 @@ from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.db.users_sql import UsersSql, stored_tables
 from dq.model.errors import DqError
-from dq.model.results import ANY_COLUMN, UNTRACED, Origin
-from dq.model.sensitive import Sensitive, overlap
+from dq.model.marks import ANY
+from dq.model.results import UNTRACED, Origin
 
 if TYPE_CHECKING:
     from sqlglot import exp
@@ -20,14 +20,28 @@ _BUILT_IN = re.compile(
     "|json_(unquote|valid|length|contains)",
     re.I,
 )
+_OF_STRUCTURE = re.compile(
+    r"tables|columns|views|schemata|statistics|triggers|routines|parameters|events|engines|sequences"
+    r"|\w+_(constraints|usage|privileges)|collations|character_sets",
+    re.I,
+)
+# Their histograms, statements and locks quote the cells of any table.
+_OF_THE_SERVER = re.compile(
+    r"(information_schema|performance_schema|mysql|sys)\..*|\w*\.pg_stat(s|istic|_activity|_statements)\w*",
+    re.I,
+)
 
 
 def derived_columns(db: Snapshot, table: Table) -> dict[str, list[Origin]]:
     """The origins of those of the table's columns that are made of others."""
     name = table.name
+    if (table.schema or "").lower() == "information_schema" and _OF_STRUCTURE.fullmatch(name):
+        return {}
+    if _OF_THE_SERVER.fullmatch(f"{table.schema or ''}.{name}"):
+        return {column: [Origin(name, ANY, traced=False)] for column in table.fields}
     if table.is_view:
         traced = origins(db, db.view_query(table), list(table.fields), db.table)
-        opaque = Origin(name, ANY_COLUMN, traced=False)
+        opaque = Origin(name, ANY, traced=False)
         return {
             column: [opaque if origin == UNTRACED else origin for origin in behind]
             for column, behind in zip(table.fields, traced, strict=True)
@@ -36,35 +50,10 @@ def derived_columns(db: Snapshot, table: Table) -> dict[str, list[Origin]]:
     for column in table.declared:
         if column.is_generated:
             named = UsersSql.on(db.connection, column.formula).columns if column.formula else None
-            behind = [Origin(name, each) for each in sorted(named or [ANY_COLUMN])]
+            behind = [Origin(name, each) for each in sorted(named or [ANY])]
             earlier = (found for other, found in derived.items() if other.lower() in (named or ()))
             derived[column.name] = behind + [origin for found in earlier for origin in found]
     return derived
-
-
-def behind_marked_views(db: Snapshot, sensitive: Sensitive) -> list[Origin]:
-    """The stored columns that the marked columns of views are made of."""
-    if not (marked := sensitive.certain).marks:
-        return []
-    found = []
-    # Other schemas' views are not listed, and describing a file would copy it.
-    for name in sorted({*filter(marked.marks_of, db.view_names()), *marked.tables_with_schema}):
-        for column, behind in _of_view(db, name).items():
-            for mark in marked.marks_of(name):
-                if overlap(mark.column, column):
-                    # With no more to go by, any table's column of that name may be the one.
-                    found += [each if each.traced else Origin("*", mark.column) for each in behind]
-    return list(dict.fromkeys(found))
-
-
-def _of_view(db: Snapshot, name: str) -> dict[str, list[Origin]]:
-    """A view that is broken, or is not this login's to read, is its own suite's error."""
-    try:
-        view = db.find(name)
-    except DqError:
-        db.recover()
-        return {}
-    return derived_columns(db, view) if view and view.is_view else {}
 
 
 def origins(

@@ -101,6 +101,10 @@ class Session(ABC):
     @abstractmethod
     def table_names(self) -> Iterable[str]: ...
 
+    def tables_with(self, column: str) -> Iterable[str]:
+        """Those that may have a column of this name, however it is spelled."""
+        return self.table_names()
+
     @abstractmethod
     def describe(self, name: str, schema: str | None) -> Table | None: ...
 

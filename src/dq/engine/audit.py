@@ -148,7 +148,7 @@ def _unaccepted_lines(scope: Scope, finding: Finding, line: Sql) -> Iterator[int
         with scope.db.streaming(scope.select(line).where(line > 0, finding.bad_rows)) as rows:
             yield from (found for (found,) in rows)
         return
-    roll = Roll(scope.batch.identity, scope.memory, scope.batch.sensitive)
+    roll = Roll(scope.batch.identity, scope.memory, scope.batch.policy.privacy.digests)
     # Of rows that are alike, the table's own are the accepted ones.
     query = scope.select(*roll.identity.parts, line).where(finding.bad_rows).order_by(line)
     with scope.db.streaming(query) as rows:

@@ -45,7 +45,7 @@ class Collector(Collected):
 
     def __init__(self, scope: Scope, identity: Identity | None = None) -> None:
         super().__init__(
-            Roll(identity or scope.batch.identity, scope.memory, scope.batch.sensitive)
+            Roll(identity or scope.batch.identity, scope.memory, scope.batch.policy.privacy.digests)
         )
         self._scope = scope
 

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 from operator import eq
@@ -16,8 +16,10 @@ from dq.engine.scope import Finding
 from dq.model.cells import plain
 from dq.model.results import Origin, Samples
 from dq.model.rows import MAX_REMEMBERED, Memory
-from dq.model.sensitive import Sensitive, SensitiveInTable, elsewhere
 from dq.model.wording import counted, listed
+from dq.privacy.policy import in_source
+from dq.privacy.redacted import RedactedRows
+from dq.privacy.redaction import redact_rows
 
 # Two long texts are shown from a little before where they part.
 _SHARED_START = 30
@@ -32,17 +34,9 @@ class Counts(NamedTuple):
     changed_columns: dict[str, int]
 
 
-class Export(NamedTuple):
-    names: list[str]
-    rows: Iterator[list[Any]]
-    hidden: dict[str, str]
-
-
 @dataclass(frozen=True)
 class Differences:
     comparison: Comparison
-    marks: Sensitive
-    """The original's, with those of the copy."""
     memory: Memory
 
     def judged(self, passes: Callable[[int, int], bool]) -> tuple[Finding, Counts]:
@@ -81,32 +75,33 @@ class Differences:
         columns = {self._pairs[place].name: count for place, count in places.most_common()}
         return finding, Counts(kinds[Kind.MISSING], kinds[Kind.EXTRA], kinds[Kind.CHANGED], columns)
 
-    def export(self, wanted: Wanted) -> Export:
-        """A line for each row, with whole cells and no sensitive column."""
-        reasons = {pair.name: self._sensitive.why(pair.name) for pair in self._pairs}
-        shown = [(n, pair) for n, pair in enumerate(self._pairs) if not reasons[pair.name]]
-        key = [(n, pair) for n, pair in shown if pair.is_key]
-        others = shown[len(key) :]
+    def export(self, wanted: Wanted) -> RedactedRows:
+        """A line for each row, with whole cells."""
+        key = self.comparison.columns.key
+        others = list(enumerate(self._pairs))[len(key) :]
 
         def line(each: Difference) -> list[Any]:
             changed = ", ".join(self._pairs[place].name for place in each.changed)
-            cells = [pair.shown(each.cells[n], whole=True) for n, pair in key]
-            cells += [str(each), changed or None]
+            cells = [*self._key(each), str(each), changed or None]
             for n, pair in others:
                 sides = (each.original, each.copy)
                 cells += (pair.shown(row[n], whole=True) if row else None for row in sides)
             return cells
 
-        names = [*(pair.name for _, pair in key), "difference", "changed columns"]
-        names += (f"{pair.name} in {side}" for _, pair in others for side in self._sides)
-        hidden = {name: reason for name, reason in reasons.items() if reason}
-        return Export(names, map(line, self._wanted(wanted)), hidden)
+        policy = self.comparison.policy
+        origins = {name: policy.origins(name) + each for name, each in self._origins.items()}
+        columns = [(pair.name, origins[pair.name]) for pair in key]
+        columns += [("difference", []), ("changed columns", [])]
+        columns += ((f"{p.name} in {s}", origins[p.name]) for _, p in others for s in self._sides)
+        return redact_rows(columns, map(line, self._wanted(wanted)), policy)
 
     def _wanted(self, wanted: Wanted) -> Iterator[Difference]:
         every, roll = self.comparison.differences, self._roll()
-        if (wanted.accepted or not self.memory.accepted) and not wanted.since:
+        if (
+            wanted.accepted or not (self.memory.accepted or self.memory.doubt)
+        ) and not wanted.since:
             return every()
-        wanted.assert_known(count := sum(1 for _ in every()))
+        wanted.assert_known(count := sum(1 for _ in every()), self.memory)
         if count > MAX_REMEMBERED:
             return every()
         return (each for each in every() if wanted.includes(roll.see(self._key(each))))
@@ -120,20 +115,21 @@ class Differences:
         return [str(self.comparison.request.original), str(self.comparison.request.copy)]
 
     @cached_property
-    def _sensitive(self) -> SensitiveInTable:
+    def _origins(self) -> dict[str, list[Origin]]:
+        """What else each column's values are, in either table."""
         copy, (own, theirs) = self.comparison.request.copy, self.comparison.origins
         behind = {}
         for pair in self._pairs:
             name = pair.declared[1].name
             of_copy = [Origin(copy.table, name), *theirs.get(name, [])]
             behind[pair.name] = own.get(pair.name, []) + [
-                replace(each, table=elsewhere(copy.source.name, each.table)) for each in of_copy
+                in_source(copy.source.name, each) for each in of_copy
             ]
-        return self.marks.of(self.comparison.request.original.table, behind)
+        return behind
 
     def _roll(self) -> Roll:
         key = [pair.name for pair in self.comparison.columns.key]
-        return Roll(Identity(key), self.memory, self._sensitive)
+        return Roll(Identity(key), self.memory, self.comparison.request.privacy.digests)
 
     def _key(self, difference: Difference) -> list[Any]:
         cells = zip(self.comparison.columns.key, difference.cells, strict=False)
@@ -146,7 +142,7 @@ class Differences:
             for each in taken
         ]
         names = [*(pair.name for pair in key), "difference", *(self._pairs[n].name for n in places)]
-        origins = [self._sensitive.derived.get(name, []) for name in names]
+        origins = [self._origins.get(name, []) for name in names]
         return Samples(names, rows, len(key), origins, sides=self._sides)
 
     def _both(self, difference: Difference, place: int) -> list[Any] | None:

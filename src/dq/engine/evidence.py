@@ -28,9 +28,6 @@ def add_evidence(batch: Batch, findings: dict[Scope, Finding]) -> None:
     failed = {scope: finding for scope, finding in findings.items() if not finding.success}
     for scope, finding in failed.items():
         _add_samples(scope, finding)
-        if finding.samples and finding.akin_to:
-            origins = [finding.akin_to.get(column.name, []) for column in scope.shown]
-            finding.samples = replace(finding.samples, origins=origins)
     if batch.preview:
         # A stand-in is gone before anyone could paste a query on it.
         for finding in failed.values():
@@ -96,7 +93,7 @@ def remember(
             finding.remembered = BadRows([], day, memory.accepted)
             finding.accepted_count = finding.unexpected_count
     elif collected and len(collected.ids) == count:
-        finding.remembered = BadRows(collected.ids, day, collected.roll.memory.accepted)
+        finding.remembered = BadRows(collected.ids, day, memory.accepted)
         finding.accepted_count = collected.accepted
         if collected.accepted and finding.passes_with:
             finding.success = finding.passes_with(count - collected.accepted)

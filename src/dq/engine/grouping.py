@@ -20,13 +20,19 @@ from dq.model.errors import DqError
 from dq.model.exact_json import to_json
 from dq.model.past import Figures, Past
 from dq.model.results import Samples
-from dq.model.rows import RowId, fields_of, hidden, is_hidden, spelled
+from dq.model.rows import RowId, fields_of, is_hidden, spelled
 from dq.model.wording import band, counted
+from dq.privacy.digests import RowIndex
+from dq.privacy.redacted import HIDDEN
 
 MAX_GROUPS = 2000
 # A server groups all rows before it applies a LIMIT, so a look at these refuses a key at once.
 _FIRST_ROWS = 10 * MAX_GROUPS
 _GONE = "had rows lately, and has none now"
+_OF_ANOTHER_SECRET = (
+    "its groups were remembered with another secret, so one that lost its rows would go unseen; "
+    "DQ_DIGEST_SECRET must be the same in every run"
+)
 
 
 class _Group(NamedTuple):
@@ -50,19 +56,21 @@ def grouped(scope: Scope, by: Sequence[str], allow_empty: bool) -> Measuring:
         raise DqError("on this database, this kind of check cannot take `by`")
     columns = [scope.batch.table.column(name) for name in by]
     passes = _Passes(scope, columns)
-    # The history knows a group by its hidden id if its column is sensitive, or ever was.
-    hides = any(map(is_hidden, (*past.lately, *past.groups)))
-
-    def stored_as(group: RowId) -> list[RowId]:
-        return [group, hidden(group, scope.memory.suite)] if hides else [group]
+    # The history knows a group by a digest if its column is sensitive, or ever was.
+    digests, stored = scope.batch.policy.privacy.digests, {*past.lately, *past.groups}
+    names = RowIndex(stored, digests, scope.memory.suite).find_all
 
     groups = []
     for group in passes.groups():
-        own = replace(scope, past=past.of(stored_as(group)))
+        own = replace(scope, past=past.of(names(group)))
         groups.append(_Group(group, passes.drive(measuring(own, allow_empty), group)))
-    known = {name for group in groups for name in stored_as(group.id)}
-    known |= {name for group in past.lately for name in stored_as(group)[1:] if name != group}
-    gone = [] if allow_empty else sorted(past.lately - known)
+    expected = set(filter(digests.can_match, past.lately))
+    known = {name for group in groups for name in names(group.id)}
+    # One that is stored under several ids is gone only once.
+    known |= {
+        name for group in expected for name in expected.intersection(names(group)) if name > group
+    }
+    gone = [] if allow_empty else sorted(expected - known)
     if not groups and not gone:
         whole = yield from measuring(replace(scope, past=Past(past.at)), allow_empty)
         return replace(whole, unexpected_count=0, observed_value=None, bounds=None, figures={})
@@ -70,6 +78,8 @@ def grouped(scope: Scope, by: Sequence[str], allow_empty: bool) -> Measuring:
     finding = _verdict(
         scope, columns, groups, [_Group(g, Finding(False, note=_GONE)) for g in gone]
     )
+    if expected != past.lately and not allow_empty:
+        finding.saw_nothing = _OF_ANOTHER_SECRET
     for group, found in groups:
         rows = found.row_count or 0
         finding.figures[group] = figures_of(found, rows) if kind.learns else Figures(rows)
@@ -110,7 +120,7 @@ def _verdict(
 def _named(columns: list[Column], group: RowId) -> Iterator[Any]:
     values = {name.lower(): value for name, value in fields_of(group).items()}
     for column in columns:
-        yield "(hidden)" if is_hidden(group) else column.show(values[column.name.lower()])
+        yield HIDDEN if is_hidden(group) else column.show(values[column.name.lower()])
 
 
 @dataclass

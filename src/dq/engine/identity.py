@@ -14,7 +14,7 @@ from dq.model.exact_json import to_json
 from dq.model.results import Origin
 from dq.model.rows import MAX_REMEMBERED, Memory, RowId
 from dq.model.scales import Scale
-from dq.model.sensitive import SensitiveInTable
+from dq.privacy.digests import Digests, RowIndex
 
 
 def lasting_key(table: Table) -> list[Column]:
@@ -69,6 +69,7 @@ def _whole(column: Column) -> Sql:
 
 class Seen(NamedTuple):
     id: RowId
+    """As it is accepted or known already, which may be as a digest."""
     is_accepted: bool
     first_seen: dt.datetime | None
     """None for a row that is new."""
@@ -77,12 +78,10 @@ class Seen(NamedTuple):
 class Roll:
     """Names one check's bad rows as they go by. Show it each of them once."""
 
-    def __init__(self, identity: Identity, memory: Memory, sensitive: SensitiveInTable) -> None:
-        self.identity = identity
-        named = [identity.digest_as] if identity.digest_as else identity.names
-        # What was once hidden can only be matched as that.
-        self._hides = sensitive.is_told_by(named) or memory.has_hidden
-        self.memory = memory.hiding() if self._hides else memory
+    def __init__(self, identity: Identity, memory: Memory, digests: Digests) -> None:
+        self.identity, self.memory = identity, memory
+        self._accepted = RowIndex(memory.accepted, digests, memory.suite)
+        self._known = RowIndex(memory.first_seen, digests, memory.suite)
         self._among = {rows.TABLE: memory.table} if memory.table and not identity.digest_as else {}
         if memory.day and not identity.lasts:
             self._among = {rows.DAY: str(memory.day)}
@@ -99,9 +98,9 @@ class Roll:
         self._copies[name] = copy = self._copies.get(name, 0) + 1
         if copy > 1:
             name = to_json(fields | {rows.COPY: copy})
-        if self._hides:
-            name = rows.hidden(name, self.memory.suite)
-        return Seen(name, name in self.memory.accepted, self.memory.first_seen.get(name))
+        accepted, known = self._accepted.find(name), self._known.find(name)
+        first_seen = self.memory.first_seen[known] if known else None
+        return Seen(accepted or known or name, bool(accepted), first_seen)
 
 
 class Wanted(NamedTuple):
@@ -117,7 +116,9 @@ class Wanted(NamedTuple):
         is_older = self.since and seen.first_seen and seen.first_seen < self.since
         return not is_older and (self.accepted or not seen.is_accepted)
 
-    def assert_known(self, count: int) -> None:
+    def assert_known(self, count: int, memory: Memory) -> None:
+        if count and memory.doubt and not self.accepted:
+            raise DqError(memory.doubt)
         if self.since and count > MAX_REMEMBERED:
             raise DqError(
                 f"past {MAX_REMEMBERED:,} bad rows they are only counted, "

@@ -155,7 +155,7 @@ class Increments:
         table, kind, column = self._batch.table, scope.gx.kind, changes.column
         if table.is_view or not self._batch.db.tracks_changes:
             raise _InFull("only a table of MySQL, MariaDB, PostgreSQL or SQLite is read in part")
-        if self._batch.sensitive.why(column.name):
+        if self._batch.policy.why(column.name):
             raise _InFull(f"{column.name} is sensitive, so its newest value is not kept")
         if check.by or not (kind and kind.on_changes and kind.on_changes(scope, column)):
             advice = "" if check.every else " (`every` runs it less often)"

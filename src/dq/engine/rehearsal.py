@@ -18,6 +18,10 @@ _LOOKUP = Estimate(note="one lookup in an index, which was run, as the other que
 class Rehearsal(Ledger):
     withholds = True
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.open({})
+
     def open(self, titles: Mapping[str, str]) -> None:
         super().open(titles)
         self.queries: list[ExplainedQuery] = []

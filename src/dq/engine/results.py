@@ -48,6 +48,8 @@ def unchecked(check: Check, error: str) -> CheckResult:
 def result_of(suite: Suite, check: Check, outcome: Finding | DqError) -> CheckResult:
     if isinstance(outcome, DqError):
         return replace(unchecked(check, str(outcome)), error_detail=detail_of(outcome))
+    if not outcome.success and (doubt := suite.memory_of(check).doubt):
+        return unchecked(check, doubt)
     broken = Status.FAIL if check.severity == "critical" else Status.WARN
     status, note = (Status.PASS if outcome.success else broken), outcome.note
     if outcome.saw_nothing and not suite.allow_empty:

@@ -23,7 +23,7 @@ from dq.model.past import Figures, Past
 from dq.model.results import Origin, Samples
 from dq.model.rows import BadRows, Memory, RowId
 from dq.model.scales import Scale, moment_text, typed_as
-from dq.model.sensitive import SensitiveInTable
+from dq.privacy.policy import Policy
 
 if TYPE_CHECKING:
     from dq.engine.collecting import Collector
@@ -58,7 +58,7 @@ class Batch:
     db: Snapshot
     table: Table
     where: str | None
-    sensitive: SensitiveInTable
+    policy: Policy
     preview: Preview | None = None
     """In the audit of a load."""
     only: Sql | None = None
@@ -133,8 +133,6 @@ class Finding:
     """Tells the bad rows, where no SQL can."""
     query_tells_values: bool = False
     query_lists: list[str] = field(default_factory=list)
-    akin_to: dict[str, list[Origin]] = field(default_factory=dict)
-    """By the check's own columns, stored ones elsewhere that hold the same kind of value."""
     row_count: int | None = None
     saw_nothing: str | None = None
     """Why it had nothing to check, although the table has rows."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from dq.db import read_giving_way
 from dq.db.errors import ConnectionLost, LoginRefused
 from dq.db.ledger import Ledger
-from dq.db.lineage import behind_marked_views, derived_columns
+from dq.db.lineage import derived_columns
 from dq.db.parallel import in_parallel
 from dq.db.preview import Preview
 from dq.db.snapshot import Snapshot
@@ -21,7 +21,6 @@ from dq.engine.earlier import Earlier
 from dq.engine.gx import catalogue
 from dq.engine.increments import Increments
 from dq.engine.kinds.sentences import for_each
-from dq.engine.marks import assert_marks_fit
 from dq.engine.reading import ById, Counts, read_checks, together
 from dq.engine.results import NOT_COMPARED, blank_result, detail_of, result_of, snoozed, unchecked
 from dq.engine.scope import Batch, Finding, Scope
@@ -29,9 +28,13 @@ from dq.engine.shares import Shares
 from dq.engine.stream import Stream
 from dq.model.errors import DqError, FileError
 from dq.model.past import Figures, Past
-from dq.model.results import CheckResult, Run, Status, TableResult
+from dq.model.results import CheckResult, Run, Status
 from dq.model.rows import BadRows, RowId
 from dq.model.wording import counted
+from dq.privacy.policy import Privacy
+from dq.privacy.redacted import RedactedResult
+from dq.privacy.redaction import redact
+from dq.privacy.resolving import policy_of
 from dq.project.sources import Source
 from dq.project.suites import HAS_ROWS, Neighbour, Suite
 from dq.project.suites.model import NO_CHECKS
@@ -49,12 +52,12 @@ def check_suite(
     source: Source,
     suite: Suite,
     run: Run,
-    plugins: Path,
+    privacy: Privacy,
     pasts: Mapping[str, Past | DqError],
     preview_of: Callable[[Snapshot], Preview] | None = None,
     neighbour: Neighbour = lambda name: None,
     ledger: Ledger | None = None,
-) -> TableResult:
+) -> RedactedResult:
     """`pasts` are by their check's id. With `preview_of`, it is the audit of a load.
 
     A comparison takes snapshots of its own, so here it is `NOT_COMPARED`.
@@ -69,15 +72,13 @@ def check_suite(
         result = replace(result, columns={each.name: each.type for each in own.declared})
         preview = preview_of(db) if preview_of else None
         table = preview.of(own) if preview else own
-        assert_marks_fit(suite, table)
-        stored = behind_marked_views(db, suite.sensitive_in_source)
-        result = replace(result, origins=derived_columns(db, own), behind_marked_views=stored)
-        sensitive = suite.sensitive_in_source.with_stored(stored).of(suite.table, result.origins)
-        batch = Batch(db, table, suite.where, sensitive, preview, ledger=ledger)
+        result = replace(result, origins=derived_columns(db, own))
+        policy = policy_of(privacy, db, suite).sound()
+        batch = Batch(db, table, suite.where, policy, preview, ledger=ledger)
         to_run = _to_run(settled(suite, table), bool(preview))
         ledger.open({check.id: check.title for check in to_run.checks})
         with ledger.serving(()):
-            return _run_checks(batch, to_run, run, plugins, pasts, source.readers)
+            return _run_checks(batch, to_run, run, privacy.project.plugins, pasts, source.readers)
 
     def count_restart() -> None:
         nonlocal result
@@ -108,7 +109,8 @@ def check_suite(
             result = replace(
                 result, bad_rows=bad_rows, queries=ledger.times([c.id for c in checks])
             )
-    return replace(result, seconds=round(time.monotonic() - started, 3))
+    result = replace(result, seconds=round(time.monotonic() - started, 3), marks=[*privacy.found])
+    return redact(result, privacy.policy(source.name, suite.table, suite.checks))
 
 
 def settled(suite: Suite, table: Table) -> Suite:

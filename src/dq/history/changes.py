@@ -4,10 +4,11 @@ import datetime as dt
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dq.model.results import CheckResult, Status, TableResult, on_day
+from dq.model.results import CheckResult, Status, on_day
+from dq.privacy.redacted import RedactedResult
 
 
-def with_since(result: TableResult, before: TableResult | None) -> TableResult:
+def with_since(result: RedactedResult, before: RedactedResult | None) -> RedactedResult:
     """`before` is the result before it, of those in which the checks ran."""
     earlier = {check.id: check.failing_since for check in before.checks} if before else {}
     began = on_day(result.data_day, result.checked_at) if result.data_day else result.checked_at
@@ -21,7 +22,7 @@ def with_since(result: TableResult, before: TableResult | None) -> TableResult:
     return replace(result, checks=[replace(c, failing_since=since(c)) for c in result.checks])
 
 
-def with_schema_changes(result: TableResult, before: TableResult | None) -> TableResult:
+def with_schema_changes(result: RedactedResult, before: RedactedResult | None) -> RedactedResult:
     old_columns = before.columns if before and not result.of_refused_load else {}
     return replace(result, schema_changes=list(_schema_changes(old_columns, result.columns)))
 

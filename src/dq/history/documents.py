@@ -15,12 +15,13 @@ from dq.model.exact_json import from_json, to_json
 from dq.model.results import CheckResult, Status, TableResult
 from dq.model.scales import as_number
 from dq.model.wording import tally
+from dq.privacy.redacted import RedactedResult, as_stored
 
 
 class Summary(NamedTuple):
     """A result without its checks, which is cheap to list."""
 
-    result: TableResult
+    result: RedactedResult
     tally: str
     number: int
     """Counts the results of one suite from 0. One that replaces another keeps its number."""
@@ -38,7 +39,7 @@ class Point(NamedTuple):
     high: float | None
 
 
-def insert(connection: sa.Connection, result: TableResult, number: int, revision: int) -> None:
+def insert(connection: sa.Connection, result: RedactedResult, number: int, revision: int) -> None:
     template, row = rows_of(result, number, revision)
     if connection.scalar(sa.select(templates.c.id).filter_by(id=template["id"])) is None:
         connection.execute(templates.insert(), template)
@@ -91,7 +92,7 @@ def summaries(
     query = _select("result", *results.c["packed_result", "tally", "number", "revision"])
     rows = connection.execute(query.where(*where).order_by(*by).limit(limit))
     return [
-        Summary(from_json(unpack(packed, template), TableResult), *others)
+        Summary(as_stored(from_json(unpack(packed, template), TableResult)), *others)
         for template, packed, *others in rows
     ]
 

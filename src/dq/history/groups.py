@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -13,8 +13,7 @@ from dq.model.baseline import DAYS_KEPT, Band, Reading
 from dq.model.names import SuiteId
 from dq.model.past import DAYS_MISSED, Past
 from dq.model.results import TableResult, on_day
-from dq.model.rows import RowId, fields_of, hidden
-from dq.model.sensitive import SensitiveInTable
+from dq.model.rows import RowId
 
 _STORED = group_figures.c
 
@@ -79,16 +78,17 @@ class GroupHistory:
             is_old = (_STORED.run_date < first) & (_STORED.checked_at < before)
             self.connection.execute(group_figures.delete().where(self._of(check), is_old))
 
-    def hide(self, sensitive: SensitiveInTable, harmless: Collection[str]) -> None:
-        """Rewrites the ids that tell a sensitive value. Only `harmless` checks keep figures."""
-        change = group_figures.update().where(self._of())
-        others = change.where(_STORED.check_id.not_in(harmless))
+    def keep_only(self, checks: Collection[str]) -> None:
+        """The others keep only their groups' row counts."""
+        others = group_figures.update().where(self._of(), _STORED.check_id.not_in(checks))
         self.connection.execute(others.values(figure=None, low=None, high=None))
+
+    def hide(self, hidden: Callable[[RowId], RowId]) -> None:
+        """Rewrites the ids that tell a sensitive value."""
+        change = group_figures.update().where(self._of())
         query = sa.select(_STORED.group_id).where(self._of()).distinct()
         groups = self.connection.scalars(query).all()
-        telling = {
-            g: hidden(g, self.suite.name) for g in groups if sensitive.is_told_by(fields_of(g))
-        }
+        telling = {group: name for group in groups if (name := hidden(group)) != group}
         names = list(telling)
         # No index finds a group, so each pass over the figures rewrites many.
         for start in range(0, len(names), 500):

@@ -13,18 +13,18 @@ from dq.history.order import NEWEST_FIRST, days_of
 from dq.history.schema import results, suites
 from dq.history.store import History
 from dq.model.names import SuiteId
-from dq.model.results import TableResult
+from dq.privacy.redacted import RedactedResult
 
 RECENT = 20
 
 
 @dataclass(frozen=True)
 class Present:
-    newest: TableResult
+    newest: RedactedResult
     """The last in the suite's order, which may be of a refused file."""
-    own: TableResult | None
+    own: RedactedResult | None
     """The last that is about the table itself."""
-    checked: TableResult | None
+    checked: RedactedResult | None
     """The last of those in which checks ran."""
     recent: list[Summary]
     """The last few, the newest first."""
@@ -60,7 +60,7 @@ class Present:
         firsts = {revisions[0] for revisions in chain(*tables) if revisions} & bare.keys()
         checks = documents.checks(history.connection, firsts)
 
-        def whole(revisions: list[int]) -> TableResult | None:
+        def whole(revisions: list[int]) -> RedactedResult | None:
             # A retry may have replaced it since the first query.
             if not revisions or revisions[0] not in checks:
                 return None
@@ -73,7 +73,7 @@ class Present:
         }
 
     @property
-    def refused(self) -> TableResult | None:
+    def refused(self) -> RedactedResult | None:
         return self.newest if self.newest.of_refused_load else None
 
     @property
@@ -91,7 +91,7 @@ class Present:
             return checked_at
         return min(checked_at, dt.datetime.combine(day + dt.timedelta(1), dt.time.max, dt.UTC))
 
-    def is_later_than(self, result: TableResult) -> bool:
+    def is_later_than(self, result: RedactedResult) -> bool:
         """Whether `result` is of an earlier day's data, and so says nothing of the present."""
         if not (self.own and self.own.dated):
             return False

@@ -1,18 +1,19 @@
 """Each check's bad rows, stored as changes: when a row was first seen, and when it was fixed."""
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
 
+from dq.history import database
 from dq.history.distinct import highest
 from dq.history.schema import bad_rows, lapsed_rows, row_lists
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult
-from dq.model.rows import BadRows, Memory, RowId, fields_of, hidden, is_hidden
-from dq.model.sensitive import SensitiveInTable
+from dq.model.rows import SECRET, BadRows, Memory, RowId, secret_of
+from dq.privacy.digests import Digests, RowIndex
 
 
 @dataclass(frozen=True)
@@ -22,14 +23,14 @@ class RowHistory:
     connection: sa.Connection
     suite: SuiteId
 
-    def recall(self, memories: Mapping[str, Memory]) -> dict[str, Memory]:
+    def recall(self, memories: Mapping[str, Memory], digests: Digests) -> dict[str, Memory]:
         """Adds to each check's memory its known rows, and takes out acceptances that lapsed."""
         recalled, listed = dict(memories), self.listed_checks()
         for check, memory in memories.items():
             if check in listed and (last := self._last_list(check, memory.day)):
                 known = {row: stored.first_seen for row, stored in self._still_bad(last).items()}
                 memory = replace(memory, first_seen=known)
-            recalled[check] = self._less_lapsed(check, memory) if memory.accepted else memory
+            recalled[check] = self._less_lapsed(check, memory, digests)
         return recalled
 
     def listed_checks(self) -> set[str]:
@@ -48,8 +49,6 @@ class RowHistory:
         if found.ids is None:
             return check
         before, now = self._still_bad(last) if last else {}, set(found.ids)
-        if any(map(is_hidden, found.ids[:1])):
-            before = {hidden(row, self.suite.name): stored for row, stored in before.items()}
         # Another day's rows may only have left the `where`.
         fixed = before.keys() - now if own else set()
         if not own:
@@ -68,23 +67,29 @@ class RowHistory:
         )
         if not last.is_whole if last else had_bad_rows:
             return check
+        if len({*map(secret_of, before.keys() ^ now)} - {None}) > 1:
+            # Digests of two secrets say nothing of each other.
+            return check
         # With nothing to compare with, accepted rows are at least no news.
         new = now - (before if last else found.accepted).keys()
         return replace(check, new_count=len(new), fixed_count=len(fixed))
 
-    def hide(self, sensitive: SensitiveInTable) -> None:
-        """Rewrites the ids that tell a sensitive value."""
+    def hide(self, hidden: Callable[[RowId], RowId]) -> None:
+        """Rewrites the ids that tell a sensitive value. It takes the lock only to write them."""
         lists = sa.select(row_lists.c.id).filter_by(**self._whose)
         for table, query in (
             (bad_rows, bad_rows.select().where(bad_rows.c.list_id.in_(lists))),
             (lapsed_rows, lapsed_rows.select().filter_by(**self._whose)),
         ):
+            readable = query.where(~table.c.row.contains(f'"{SECRET}":'))
             telling = [
-                {"which": stored.id, "row": hidden(stored.row, self.suite.name)}
-                for stored in self.connection.execute(query)
-                if sensitive.is_told_by(fields_of(stored.row))
+                {"which": stored.id, "row": row}
+                for stored in self.connection.execute(readable).all()
+                if (row := hidden(stored.row)) != stored.row
             ]
-            self._each(table.update().filter_by(id=sa.bindparam("which")), telling)
+            if telling:
+                with database.locked(self.connection):
+                    self._each(table.update().filter_by(id=sa.bindparam("which")), telling)
 
     @property
     def _whose(self) -> dict[str, str]:
@@ -113,14 +118,19 @@ class RowHistory:
         adding = bad_rows.insert().values(list_id=listed, first_seen=at)
         self._each(adding, [{"row": row} for row in rows])
 
-    def _less_lapsed(self, check: str, memory: Memory) -> Memory:
+    def _less_lapsed(self, check: str, memory: Memory, digests: Digests) -> Memory:
+        if not memory.accepted:
+            return memory
         query = sa.select(lapsed_rows.c.row, lapsed_rows.c.accepted_at)
         stored = self.connection.execute(query.filter_by(**self._whose, check_id=check))
         lapsed = {(row, at) for row, at in stored}
-        if any(is_hidden(row) for row, _ in lapsed) or (lapsed and memory.has_hidden):
-            memory = memory.hiding()
-            lapsed = {(hidden(row, memory.suite), at) for row, at in lapsed}
-        return replace(memory, accepted=dict(memory.accepted.items() - lapsed))
+        names = RowIndex({row for row, _ in lapsed}, digests, memory.suite).find_all
+        standing = {
+            row: at
+            for row, at in memory.accepted.items()
+            if not (lapsed and any((name, at) in lapsed for name in names(row)))
+        }
+        return replace(memory, accepted=standing)
 
     def _each(self, statement: sa.Executable, values: list[dict[str, Any]]) -> None:
         if values:

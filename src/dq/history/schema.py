@@ -82,6 +82,7 @@ marks = sa.Table(
     sa.Column("source", sa.Text, nullable=False),
     sa.Column("table_name", sa.Text, nullable=False),
     sa.Column("column_name", sa.Text, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False, server_default=""),
 )
 
 steady_checks = sa.Table(

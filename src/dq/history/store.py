@@ -15,7 +15,8 @@ from dq.history.rows import RowHistory, prune_rows
 from dq.history.schema import marks, results, state, suites
 from dq.history.trends import roll_up
 from dq.model.names import SuiteId
-from dq.model.results import CheckResult, Run, Status, TableResult
+from dq.model.results import CheckResult, Run, Shape, Status
+from dq.privacy.redacted import RedactedResult
 from dq.project.settings import Settings
 
 _CHECKS_RAN = results.c.tally != ""
@@ -36,12 +37,12 @@ class History:
         """One transaction, during which nobody else records or publishes."""
         return database.locked(self.connection)
 
-    def record(self, new: Sequence[TableResult]) -> list[TableResult]:
+    def record(self, new: Sequence[RedactedResult]) -> list[RedactedResult]:
         """Stores each result in place of its run's last try, if that could not check."""
         with self.locked():
             return [self._record(result) for result in new]
 
-    def rewrite(self, summary: Summary, result: TableResult) -> None:
+    def rewrite(self, summary: Summary, result: RedactedResult) -> None:
         """Its new revision makes the sites write its pages again. Call it while `locked`."""
         self._insert(result, self._delete(summary))
 
@@ -61,7 +62,7 @@ class History:
         run_id: str | None = None,
         dag_id: str | None = None,
         limit: int | None = None,
-    ) -> list[TableResult]:
+    ) -> list[RedactedResult]:
         """Whole results, the newest first."""
         conditions = [
             *([sa.tuple_(results.c.source, results.c.suite).in_(of)] if of else []),
@@ -70,7 +71,7 @@ class History:
         ]
         return [self.whole(summary) for summary in self._summaries(*conditions, limit=limit)]
 
-    def whole(self, summary: Summary) -> TableResult:
+    def whole(self, summary: Summary) -> RedactedResult:
         checks = documents.checks(self.connection, [summary.revision])
         return replace(summary.result, checks=checks.get(summary.revision, []))
 
@@ -78,10 +79,10 @@ class History:
         """The newest first."""
         return self._summaries(_of(suite), limit=limit)
 
-    def last(self, suite: SuiteId, or_refused_load: bool = True) -> TableResult | None:
+    def last(self, suite: SuiteId, or_refused_load: bool = True) -> RedactedResult | None:
         return self._first(_of(suite, or_refused_load))
 
-    def last_checked(self, suite: SuiteId, or_refused_load: bool = True) -> TableResult | None:
+    def last_checked(self, suite: SuiteId, or_refused_load: bool = True) -> RedactedResult | None:
         """The newest result in which checks ran."""
         return self._first(_of(suite, or_refused_load), _CHECKS_RAN)
 
@@ -132,6 +133,17 @@ class History:
         rows = self.connection.execute(query.where(results.c.revision > revision))
         return [(SuiteId(source, suite), number, last) for number, source, suite, last in rows]
 
+    def shapes(self, source: str) -> list[Shape]:
+        """Of the first and the last result that have each template, which holds the columns."""
+        of_source = results.c.source == source
+        groups = (
+            sa.select(results.c.suite).where(of_source).group_by(*results.c["suite", "template_id"])
+        )
+        ends = (groups.add_columns(end(results.c.number)) for end in (sa.func.min, sa.func.max))
+        is_end = sa.tuple_(*results.c["suite", "number"]).in_(sa.union(*ends))
+        found = self._summaries(of_source, is_end, by=[results.c.checked_at])
+        return [Shape(r.table, r.columns, r.checked_at) for r, *_ in found]
+
     def series(self, of: Sequence[Summary]) -> dict[str, list[Point]]:
         """For each check's id, its points in these results."""
         return documents.points(self.connection, [summary.revision for summary in of])
@@ -166,7 +178,7 @@ class History:
         self,
         *where: sa.ColumnElement[bool],
         by: Sequence[sa.ColumnElement[Any]] = order.NEWEST_FIRST,
-    ) -> TableResult | None:
+    ) -> RedactedResult | None:
         found = self._summaries(*where, by=by, limit=1)
         return self.whole(found[0]) if found else None
 
@@ -174,7 +186,7 @@ class History:
         query = sa.select(results.c.revision).where(*where).order_by(*order.OLDEST_FIRST)
         return list(self.connection.scalars(query))
 
-    def _record(self, result: TableResult) -> TableResult:
+    def _record(self, result: RedactedResult) -> RedactedResult:
         result, number = self._make_room(self._dated_alike(result))
         comparable = _of(result.id, result.of_refused_load), _CHECKS_RAN
         before = self._first(*comparable, order.up_to(result))
@@ -199,8 +211,8 @@ class History:
         return result
 
     def _with_row_changes(
-        self, result: TableResult, before: TableResult | None, is_newest: bool
-    ) -> TableResult:
+        self, result: RedactedResult, before: RedactedResult | None, is_newest: bool
+    ) -> RedactedResult:
         rows = RowHistory(self.connection, result.id)
         listed = rows.listed_checks()
         had_bad_rows = {c.id for c in before.checks if c.unexpected_count} if before else set()
@@ -216,7 +228,7 @@ class History:
 
         return replace(result, checks=[counted(check) for check in result.checks]).without_rows()
 
-    def _dated_alike(self, result: TableResult) -> TableResult:
+    def _dated_alike(self, result: RedactedResult) -> RedactedResult:
         """All of a suite's results are ordered as its newest text asks."""
         was_dated = any(each.result.dated for each in self.recent(result.id, 1))
         if result.dated is None:
@@ -228,7 +240,7 @@ class History:
             self._restate(checked, None, to_the_end=True)
         return result
 
-    def _make_room(self, result: TableResult) -> tuple[TableResult, int]:
+    def _make_room(self, result: RedactedResult) -> tuple[RedactedResult, int]:
         """The result with its attempt, and its number."""
         if not (tried := self.last_of_run(result.id, result.run.id, result.run.dag_id)):
             return replace(result, attempt=0), self._next_number(result.id)
@@ -240,7 +252,7 @@ class History:
         return replace(result, attempt=earlier.attempt + 1), self._next_number(result.id)
 
     def _restate(
-        self, later: Sequence[int], before: TableResult | None, to_the_end: bool = False
+        self, later: Sequence[int], before: RedactedResult | None, to_the_end: bool = False
     ) -> None:
         """Compares results again, the oldest first, now that another one comes before them."""
         for revision in later:
@@ -256,7 +268,7 @@ class History:
                 return
             before = restated
 
-    def _insert(self, result: TableResult, number: int) -> None:
+    def _insert(self, result: RedactedResult, number: int) -> None:
         bump = state.update().values(revision=state.c.revision + 1).returning(state.c.revision)
         revision = self.connection.execute(bump).scalar_one()
         documents.insert(self.connection, result, number, revision)

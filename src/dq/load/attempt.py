@@ -27,6 +27,7 @@ from dq.load.rejects import Rejects
 from dq.load.staging import Staging
 from dq.load.verdicts import Verdicts
 from dq.model.errors import DqError
+from dq.model.marks import ANY
 from dq.model.results import Status
 
 Progress = Callable[[str, float | None], None]
@@ -38,7 +39,7 @@ _ROWS_WORTH_A_THREAD = 50_000
 class Attempt:
     def __init__(self, job: Job, db: Writer, path: Path, progress: Progress) -> None:
         self._job, self._db, self._path, self._progress = job, db, path, progress
-        self._verdicts = Verdicts(job, path.name)
+        self._verdicts = Verdicts(job, db.target, path.name)
         self._rejects: Rejects | None = None
         self._all_differ = False
 
@@ -73,18 +74,16 @@ class Attempt:
             return load
         try:
             rejects.write(rejects_path)
-        except OSError as error:
-            return replace(load, unwritten=f"{rejects_path}: {error.strerror}")
+        except DqError as error:
+            return replace(load, unwritten=str(error))
         return replace(load, rejects=rejects_path)
 
     def _write(self, file: FileTable) -> Staging:
         job, db = self._job, self._db
-        why = job.sensitive.with_stored(self._verdicts.behind_marked_views).of(job.table, {}).why
-        plan = Plan.of(db.target, file, job.mode, is_sensitive=bool(why()))
+        policy = job.resolve_policy()
+        plan = Plan.of(db.target, file, job.mode, is_sensitive=bool(policy.why(ANY)))
         self._verdicts.add_columns(plan.doubts)
-        # A column that the table lacks may be a sensitive one under another name.
-        hidden = {name for name in file.names if (why(name) if name in db.target.fields else why())}
-        self._rejects = rejects = Rejects(file, hidden)
+        self._rejects = rejects = Rejects(file, db.target, policy)
         reading = partial(self._progress, "Reading")
         staging = Staging(db, plan)
         receive(db, plan, file, rejects, job.not_null_columns, reading)

@@ -15,6 +15,7 @@ from dq.load.job import Job
 from dq.model.errors import DqError
 from dq.model.names import named_parents
 from dq.model.results import CheckResult, Status, TableResult
+from dq.privacy.redaction import without_values
 from dq.project.sources import Source
 from dq.project.suites import Check, Suite
 from dq.run import run_suite
@@ -48,12 +49,14 @@ def _audit_as(login: Source, job: Job, stand_in: StandIn | None) -> Audited:
     preview_of = partial(Preview, table=job.table, stand_in=stand_in) if stand_in else None
     result, unseen = job.blank_result(), list[str]()
 
+    check = partial(run_suite, job.settings, login, run=job.run, around=job.around)
+
     def run(suite: Suite, is_excusable: bool) -> TableResult:
-        after = run_suite(job.settings, login, suite, job.run, preview_of)
+        after = check(suite, preview_of=preview_of)
         if not (is_excusable and after.status.exit_code) or after.error:
             return after
         as_it_is = partial(Preview, table=job.table, stand_in=StandIn(job.table))
-        return _excused(after, run_suite(job.settings, login, suite, job.run, as_it_is))
+        return _excused(after, check(suite, preview_of=as_it_is))
 
     def dependent() -> list[_Dependent]:
         if not preview_of:
@@ -63,7 +66,7 @@ def _audit_as(login: Source, job: Job, stand_in: StandIn | None) -> Audited:
         )
 
     if job.suite:
-        result = run_suite(job.settings, login, job.suite, job.run, preview_of)
+        result = check(job.suite, preview_of=preview_of)
     if result.error:
         return Audited(result, [])
     try:
@@ -163,6 +166,6 @@ def _joined(result: TableResult, other: TableResult) -> TableResult:
     ]
     if other.table.lower() != result.table.lower():
         # Values are hidden by their result's table, so a later mark would not reach these.
-        checks = [replace(check, samples=None, observed_value=None) for check in checks]
+        checks = list(map(without_values, checks))
     status = Status.worst([result.status, other.status])
     return replace(result, status=status, checks=[*result.checks, *checks])

@@ -6,21 +6,22 @@ from functools import cached_property
 
 from dq.db import read_giving_way
 from dq.db.connecting import url_of
-from dq.db.lineage import behind_marked_views
-from dq.engine.kinds import KINDS
+from dq.db.snapshot import Snapshot
 from dq.engine.kinds.arguments import allows_bad_rows
 from dq.load.outcome import Mode
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
-from dq.model.results import Origin, Run, Status, TableResult
-from dq.model.sensitive import Sensitive
-from dq.project.folder import Project
-from dq.project.sensitive import sensitive_in
+from dq.model.results import Run, Status, TableResult
+from dq.privacy.policy import Policy
+from dq.privacy.redacted import RedactedResult
+from dq.privacy.redaction import redact
+from dq.privacy.resolving import policy_of
 from dq.project.settings import Settings
 from dq.project.sources import Source
 from dq.project.suites import Suite
 from dq.project.suites.file_options import FileOptions
 from dq.project.suites.finding import SuiteFinder
+from dq.surroundings import Surroundings
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,12 @@ class Job:
     run: Run
 
     @cached_property
+    def around(self) -> Surroundings:
+        return Surroundings(self.settings, self.run.date)
+
+    @property
     def finder(self) -> SuiteFinder:
-        return SuiteFinder(Project.read(self.settings.root), self.source.name, self.run.date, KINDS)
+        return self.around.finder(self.source.name)
 
     @cached_property
     def suites(self) -> list[Suite]:
@@ -61,16 +66,26 @@ class Job:
         except (DqError, OSError):
             return True
 
-    @cached_property
-    def sensitive(self) -> Sensitive:
-        return sensitive_in(self.settings.root, self.source.name)
-
-    def behind_marked_views(self) -> list[Origin]:
-        if not self.sensitive.marks:
-            return []
-        return read_giving_way(
-            self.source, lambda db: behind_marked_views(db, self.sensitive), self.suite
+    def resolve_policy(self) -> Policy:
+        privacy, suite = (
+            self.around.privacy,
+            self.suite or Suite.blank(self.source.name, self.table),
         )
+        policy = privacy.policy(self.source.name, self.table, suite.checks)
+
+        def resolve(db: Snapshot) -> bool:
+            # A mark that does not fit is for the audit to report.
+            policy_of(privacy, db, suite)
+            return bool(db.find(self.table))
+
+        # The usual login's rights may end at the tables that it knows.
+        if policy.has_marks and not read_giving_way(self.source, resolve, suite):
+            read_giving_way(self.source.for_loading(), resolve, suite)
+        return policy
+
+    def redacted(self, result: TableResult) -> RedactedResult:
+        privacy = self.around.privacy
+        return redact(replace(result, marks=[*privacy.found]), privacy.policy_of_result(result))
 
     @property
     def table(self) -> str:

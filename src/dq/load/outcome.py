@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from dq.model.results import Status, TableResult
+from dq.model.results import Status
 from dq.model.wording import counted, summary
+from dq.privacy.redacted import RedactedResult
 
 
 class Mode(StrEnum):
@@ -28,7 +29,7 @@ class TooManyRejects(Refused):
 @dataclass(frozen=True, kw_only=True)
 class Load:
     file: Path
-    result: TableResult
+    result: RedactedResult
     """The audit's checks, after the load's own."""
     loaded: bool = False
     rows_loaded: int = 0
@@ -57,7 +58,7 @@ class Load:
         else:
             lines = [f"Could not load {name} into {table}."]
         lines += [f"The rejected rows are in {self.rejects}"] if self.rejects else []
-        lines += [f"The rejected rows could not go to {self.unwritten}"] if self.unwritten else []
+        lines += [f"The rejected rows were not kept: {self.unwritten}"] if self.unwritten else []
         lines += [f"The file is now {self.moved_to}"] if self.moved_to else []
         return "\n".join(lines)
 

@@ -1,19 +1,21 @@
 """The rows that cannot be loaded."""
 
-import csv
-import os
 from array import array
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from heapq import nsmallest
 from itertools import compress, count, islice, repeat
 from pathlib import Path
 from typing import NamedTuple
 
+from dq.db.table import Table
 from dq.files.table import FileTable
 from dq.load.outcome import TooManyRejects
 from dq.model.results import MAX_SAMPLES, Samples
-from dq.model.spreadsheets import ENCODING, inert
 from dq.model.wording import counted
+from dq.privacy.policy import Policy
+from dq.privacy.redaction import redact_rows
+from dq.report.export import replacing, write_rows
+from dq.report.rejects import columns_of_rejects
 
 _NAMED_IN_A_MESSAGE = 5
 _SHOWN_LENGTH = 1000
@@ -68,8 +70,8 @@ class Faults(Mapping[int, Fault]):
 class Rejects:
     """Keeps lines and causes. The rows are read from the file again when they are wanted."""
 
-    def __init__(self, file: FileTable, sensitive: Collection[str]) -> None:
-        self._file, self._sensitive = file, sensitive
+    def __init__(self, file: FileTable, target: Table, policy: Policy) -> None:
+        self._file, self._target, self._policy = file, target, policy
         self.faults = Faults()
         self.rows_read = 0
 
@@ -108,25 +110,14 @@ class Rejects:
         return Samples(["line", "column", "cause", "value"], rows, keys=1)
 
     def write(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.unlink(missing_ok=True)
-        private = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-        with os.fdopen(private, "w", encoding=ENCODING, newline="") as stream:
-            writer = csv.writer(stream)
-            writer.writerow(map(inert, ["dq_line", "dq_column", "dq_cause", *self._file.names]))
-            for line, (columns, cause), fields, _ in self.rows():
-                writer.writerow(
-                    map(inert, [str(line), ", ".join(columns), cause, *self._shown(fields)])
-                )
-
-    def _shown(self, fields: Sequence[str]) -> Sequence[str]:
-        if not self._sensitive:
-            return fields
-        # In a row that is out of step, a sensitive value may be in any column.
-        if len(fields) != len(self._file.names):
-            return []
-        cells = zip(self._file.names, fields, strict=True)
-        return ["" if name in self._sensitive else cell for name, cell in cells]
+        table = self._policy.table
+        columns = columns_of_rejects(self._file.names, [(table, self._target.fields)])
+        rows = (
+            [line, ", ".join(fault.columns), fault.cause, *fields]
+            for line, fault, fields, _ in self.rows()
+        )
+        with replacing(path) as draft:
+            write_rows(draft, redact_rows(columns, rows, self._policy))
 
     def rows(self) -> Iterator[Rejected]:
         left = len(self)

@@ -6,13 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 from dq.db.stand_in import StandIn
+from dq.db.table import Table
 from dq.files.errors import BadFile
 from dq.load.auditing import audit
 from dq.load.job import Job
 from dq.load.outcome import Refused, TooManyRejects
 from dq.load.rejects import Fault, Rejects, some_lines
 from dq.model.exact_json import to_json
-from dq.model.results import CheckResult, Status, TableResult, now
+from dq.model.results import CheckResult, Status, now
+from dq.privacy.redacted import RedactedResult
 
 _LOADABLE = "the file can be loaded"
 _COLUMNS = "the file has the table's columns"
@@ -20,12 +22,12 @@ _AUDITED = "the load is audited"
 
 
 class Verdicts:
-    def __init__(self, job: Job, file_name: str) -> None:
+    def __init__(self, job: Job, target: Table, file_name: str) -> None:
         self._file_name = file_name
         self._failed: list[tuple[Sequence[int], Fault]] = []
         self._is_audited = False
         self._job, self._started = job, time.monotonic()
-        self.behind_marked_views = job.behind_marked_views()
+        self._columns = {column.name: column.type for column in target.declared}
         self._own: dict[str, CheckResult] = {}
         self._audit = replace(job.blank_result(), row_count=0)
         self._add(_LOADABLE, Status.PASS)
@@ -80,16 +82,17 @@ class Verdicts:
             detail = refusal.detail if isinstance(refusal, Refused) else None
             self._add(_LOADABLE, Status.FAIL, note=note, error_detail=detail)
 
-    def result(self) -> TableResult:
+    def result(self) -> RedactedResult:
         checks = [*self._own.values(), *self._audit.checks]
-        return replace(
+        result = replace(
             self._audit,
             status=Status.worst([self._audit.status, *(check.status for check in checks)]),
             checks=checks,
-            behind_marked_views=self.behind_marked_views,
+            columns=self._audit.columns or self._columns,
             checked_at=now(),
             seconds=round(time.monotonic() - self._started, 3),
         )
+        return self._job.redacted(result)
 
     def _located(self, check: CheckResult, lines: Sequence[int]) -> CheckResult:
         if not lines or check.status is Status.PASS:

@@ -16,10 +16,10 @@ from dq.load.outcome import Load, Mode
 from dq.load.receipt import Receipt
 from dq.load.verdicts import Verdicts
 from dq.model.errors import DqError
-from dq.model.names import slug
 from dq.model.results import Run, Status
 from dq.project.settings import Settings
 from dq.project.sources import Source
+from dq.report.rejects import rejects_path
 from dq.run import last_comparisons, publish
 
 _FAILURES = (DqError, ConnectionLost, BadRow, OSError)
@@ -41,7 +41,7 @@ def load_file(
 ) -> Load:
     """Leaves the file where it is."""
     job = Job(settings, source, table, mode, run)
-    rejects = settings.root / "uncommitted" / "rejects" / f"{slug(table)}.{slug(run.id)}.csv"
+    rejects = rejects_path(settings.root, table, run)
     db = None
     try:
         progress("Waiting for any other load", None)
@@ -51,7 +51,7 @@ def load_file(
         load = _failed(job, path, error)
         if db is None and not job.is_known:
             # A mistyped name would stay in the history and the report for good.
-            return _hidden(job, load)
+            return load
     progress("Publishing the report", None)
     return _published(job, load)
 
@@ -83,7 +83,7 @@ def _take(job: Job, db: Writer, delivery: Delivery) -> Load:
     """After a crash between any two steps, the next try finds the file and goes on from there."""
     receipt = Receipt(db, delivery.id)
     if counts := receipt.find():
-        load = _loaded_earlier(job, delivery, *counts)
+        load = _loaded_earlier(job, db, delivery, *counts)
     else:
         load = Attempt(job, db, delivery.path, _no_progress).run(
             delivery.rejects(loaded=True), receipt, delivery.rejects(loaded=False)
@@ -98,8 +98,10 @@ def _take(job: Job, db: Writer, delivery: Delivery) -> Load:
     return load
 
 
-def _loaded_earlier(job: Job, delivery: Delivery, rows_loaded: int, rows_rejected: int) -> Load:
-    verdicts = Verdicts(job, delivery.path.name)
+def _loaded_earlier(
+    job: Job, db: Writer, delivery: Delivery, rows_loaded: int, rows_rejected: int
+) -> Load:
+    verdicts = Verdicts(job, db.target, delivery.path.name)
     verdicts.audit(None)
     return Load(
         file=delivery.path,
@@ -124,19 +126,14 @@ def _failed(job: Job, path: Path, error: Exception) -> Load:
         error_detail=detail,
         retryable=isinstance(error, ConnectionLost | TryAgain | StillWritten),
     )
-    return Load(file=path, result=result)
-
-
-def _hidden(job: Job, load: Load) -> Load:
-    return replace(load, result=job.sensitive.hide(load.result))
+    return Load(file=path, result=job.redacted(result))
 
 
 def _published(job: Job, load: Load) -> Load:
-    load = _hidden(job, load)
     result = replace(load.result, of_refused_load=not load.loaded)
     if load.loaded and job.suite:
         done = {check.id for check in result.checks}
-        carried = [c for c in last_comparisons(job.settings, job.suite) if c.id not in done]
+        carried = [c for c in last_comparisons(job.around, job.suite) if c.id not in done]
         status = Status.worst([result.status, *(check.status for check in carried)])
         result = replace(result, checks=[*result.checks, *carried], status=status)
     try:

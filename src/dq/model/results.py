@@ -10,6 +10,7 @@ from typing import Any, Self
 from msgspec import UNSET, UnsetType
 
 from dq.model.errors import DqError
+from dq.model.marks import ANY, Mark
 from dq.model.names import SuiteId, named_columns
 from dq.model.past import Figures
 from dq.model.rows import BadRows, RowId
@@ -76,8 +77,16 @@ class Origin:
     """If not, the value came through `table` from nobody knows where."""
 
 
-ANY_COLUMN = "*"
-UNTRACED = Origin("", ANY_COLUMN, traced=False)
+UNTRACED = Origin("", ANY, traced=False)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A table's columns in one result. It has none if it could not be read."""
+
+    table: str
+    columns: dict[str, str]
+    at: dt.datetime
 
 
 class Standing(StrEnum):
@@ -312,8 +321,8 @@ class TableResult:
         default=UNSET, repr=False, compare=False
     )
     """By check and group. They too go no further."""
-    behind_marked_views: list[Origin] | UnsetType = field(default=UNSET, repr=False, compare=False)
-    """Columns that are sensitive as only the database can tell. The history erases their values."""
+    marks: list[Mark] | UnsetType = field(default=UNSET, repr=False, compare=False)
+    """Those that only the database could tell. The history erases their values."""
 
     @classmethod
     def unchecked(cls, suite: SuiteId, run: Run, error: str) -> Self:
@@ -331,7 +340,7 @@ class TableResult:
         return {self.source: self.error or ""} if self.login_refused else self.refused_by_copies
 
     def without_rows(self) -> Self:
-        return replace(self, bad_rows=UNSET, figures=UNSET, behind_marked_views=UNSET)
+        return replace(self, bad_rows=UNSET, figures=UNSET, marks=UNSET)
 
     def carry(self, check: CheckResult) -> CheckResult:
         """One of its checks, for a later result to hold."""
@@ -360,22 +369,3 @@ class TableResult:
         """The checks that did not pass, the worst last."""
         broken = (check for check in self.checks if check.status is not Status.PASS)
         return sorted(broken, key=lambda check: check.status.rank)
-
-
-@dataclass(frozen=True)
-class RunResult:
-    tables: list[TableResult]
-    errors: list[str]
-    """What went wrong outside any one table."""
-    recorded: bool = False
-    news: list[str] = field(default_factory=list)
-    """Worth hearing of, and no failure."""
-
-    @property
-    def status(self) -> Status:
-        return Status.ERROR if self.errors else Status.worst(table.status for table in self.tables)
-
-    @property
-    def success(self) -> bool:
-        """Everything was checked, and passed or only warned."""
-        return self.status.exit_code == 0

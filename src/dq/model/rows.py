@@ -6,10 +6,9 @@ A row's id is a JSON object: its key, such as {"id":7}, or else a digest of its 
 import datetime as dt
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import lru_cache
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 from dq.model.exact_json import from_json, to_json
 from dq.model.scales import EVERY_DIGIT, time_text
@@ -19,7 +18,8 @@ MAX_REMEMBERED = 100_000
 RowId: TypeAlias = str
 
 # An id's fields that are not columns.
-OF_TABLE, OF_QUERY, HIDDEN = "#row", "#found", "#hidden"
+OF_TABLE, OF_QUERY = "#row", "#found"
+HIDDEN, SECRET = "#hidden", "#keyed"
 COPY, TABLE, DAY = "#copy", "#table", "#day"
 
 
@@ -52,13 +52,9 @@ def is_hidden(row: RowId) -> bool:
     return row.startswith(f'{{"{HIDDEN}"')
 
 
-@lru_cache(maxsize=MAX_REMEMBERED)
-def hidden(row: RowId, suite: str) -> RowId:
-    """A digest that is slow to guess at. It needs no secret, so that CI can match it too."""
-    if is_hidden(row):
-        return row
-    slow = hashlib.scrypt(row.encode(), salt=f"dq {suite}".encode(), n=256, r=8, p=1, dklen=16)
-    return to_json({HIDDEN: slow.hex()})
+def secret_of(row: RowId) -> str | None:
+    """The name of the secret that a hidden id was made with."""
+    return fields_of(row).get(SECRET) if is_hidden(row) else None
 
 
 @dataclass(frozen=True)
@@ -74,16 +70,18 @@ class Memory:
     """Of the rows that were bad last time."""
     accepted: Mapping[RowId, dt.datetime] = field(default_factory=dict)
     """When each was accepted. Those that were since seen mended are left out."""
+    unmatched: int = 0
+    """How many more were accepted as digests of another secret."""
 
     @property
-    def has_hidden(self) -> bool:
-        return any(map(is_hidden, (*self.first_seen, *self.accepted)))
-
-    def hiding(self) -> Self:
-        return replace(
-            self,
-            first_seen={hidden(row, self.suite): at for row, at in self.first_seen.items()},
-            accepted={hidden(row, self.suite): at for row, at in self.accepted.items()},
+    def doubt(self) -> str | None:
+        """Why it cannot tell which bad rows are accepted, if it cannot."""
+        if not self.unmatched:
+            return None
+        return (
+            f"{self.unmatched:,} of its accepted rows cannot be recognised without the secret that "
+            "their digests were made with; set DQ_DIGEST_SECRET to that, or if it is lost, delete "
+            "their lines and accept them anew"
         )
 
 
@@ -96,10 +94,3 @@ class BadRows:
     day: dt.date | None = None
     accepted: Mapping[RowId, dt.datetime] = field(default_factory=dict)
     """Whether they are still bad or not."""
-
-    def hiding(self, suite: str) -> Self:
-        return replace(
-            self,
-            ids=self.ids and [hidden(row, suite) for row in self.ids],
-            accepted={hidden(row, suite): at for row, at in self.accepted.items()},
-        )

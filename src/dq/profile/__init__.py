@@ -1,6 +1,6 @@
 """Writes suites for a source's tables, from what their schema states and their rows show."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -8,31 +8,36 @@ from pathlib import Path
 from typing import TypeVar
 
 from dq.db import read_giving_way
-from dq.db.errors import ConnectionLost
+from dq.db.errors import ConnectionLost, LoginRefused
 from dq.db.snapshot import Snapshot
+from dq.db.table import Table
 from dq.db.writer import is_ours
 from dq.model.errors import DqError
+from dq.model.marks import Certainty
+from dq.model.names import SuiteId
 from dq.model.results import now
+from dq.privacy.resolving import policy_of
+from dq.profile.authorship import parts_of
 from dq.profile.catalogue import Catalogue
 from dq.profile.choices import Choices, choose
 from dq.profile.daily import daily_series, prefix_of
 from dq.profile.draft import Draft
 from dq.profile.editing import Editor
-from dq.profile.old_rows import accept_old_rows
+from dq.profile.migration import Migration
+from dq.profile.old_rows import accept_old_rows, forget_old_rows
+from dq.profile.record import Seen
 from dq.profile.saving import Folder, additions
 from dq.profile.table import Progress, column_types, draft_suite
 from dq.profile.updating import (
-    Migration,
     Update,
     about_new_columns,
     listed_columns,
     lost_parents,
     lost_rules,
 )
-from dq.project.accepted import read_accepted, write_accepted
-from dq.project.folder import Project
 from dq.project.sources import Source
 from dq.project.suites import Suite
+from dq.surroundings import Surroundings
 
 T = TypeVar("T")
 
@@ -63,8 +68,9 @@ class Failed:
 
 
 def profile(
-    project: Project,
-    source: Source,
+    around: Surroundings,
+    open_source: Callable[[str], Source],
+    source_name: str,
     table: str | None = None,
     exclude: Sequence[str] = (),
     not_null: Sequence[str] = (),
@@ -72,7 +78,7 @@ def profile(
     update: bool = False,
 ) -> Iterator[Profiled | Updated | Failed]:
     """One table or all. A mistake in the arguments is raised before anything is written."""
-    folder = Folder(project, source.name)
+    source, folder = open_source(source_name), Folder(around.project, source_name)
 
     def plan(db: Snapshot) -> tuple[Catalogue, list[str], dict[str, Choices]]:
         catalogue, names = _survey(db, table)
@@ -83,11 +89,11 @@ def profile(
         catalogue, names, choices = read_giving_way(source, plan, profiled=table or "all")
     except ConnectionLost as error:
         raise DqError(str(error)) from None
-    profiler = _Profiler(source, folder, catalogue)
+    profiler = _Profiler(around, open_source, source, folder, catalogue)
     undecided = folder.predates_record
     if undecided:
         every = map(profiler.key_of, [*catalogue.tables, *catalogue.daily])
-        folder.record.note({key: [] for key in every})
+        folder.record.note({key: Seen() for key in every})
     for number, name in enumerate(names, 1):
         try:
             suites = folder.suites_of(name, profiler.series_of(name))
@@ -156,9 +162,13 @@ class _Job:
 
 @dataclass(frozen=True)
 class _Profiler:
+    around: Surroundings
+    open_source: Callable[[str], Source]
     source: Source
     folder: Folder
     catalogue: Catalogue
+    _unreachable: dict[str, DqError] = field(default_factory=dict)
+    """Sources that are not asked again, as servers lock an account that keeps failing."""
 
     def series_of(self, name: str) -> str | None:
         return prefix_of(name) if name in self.catalogue.daily else None
@@ -179,7 +189,10 @@ class _Profiler:
         return {
             name.lower()
             for suite in self.without_table
-            for name in self._marked(suite, self.folder.record.tables[suite.table])
+            for name in (
+                *suite.sensitive,
+                *self._marked(suite, self.folder.record.of(suite.table).columns),
+            )
         }
 
     def write(self, job: _Job) -> Profiled:
@@ -194,52 +207,88 @@ class _Profiler:
         (draft, columns), key = self._read(job, read), self.key_of(job.name)
         record = self.folder.record
         if job.suites:
-            record.note({key: record.tables.get(key, [])})
+            record.note({key: record.of(key)})
             lacking = additions(draft, job.suites)
             return Profiled(job.name, job.suites[0].path, draft, lacking, job.restarts)
         draft = self.folder.yielding_to_rules(draft, columns)
         path = self.folder.create(draft)
-        self.folder.take_marks_of(path)
-        record.note({key: columns})
+        record.note({key: Seen(columns, sorted(parts_of(Editor(path)).values()))})
         self._accept(path, draft)
         return Profiled(job.name, path, draft, None, job.restarts)
 
     def update(self, job: _Job) -> Iterator[Updated]:
         key, record = self.key_of(job.name), self.folder.record
-        seen = [*record.tables.get(key, []), *(n for s in job.suites for n in listed_columns(s))]
+        seen: dict[str, str | None] = dict.fromkeys(record.of(key).columns)
+        for suite in job.suites:
+            seen |= {n: t or seen.get(n) for n, t in listed_columns(suite).items()}
 
-        def read(db: Snapshot) -> tuple[Migration, Draft]:
+        def read(db: Snapshot) -> tuple[Migration, Draft, list[str]]:
             table = db.table(job.name)
-            types = column_types(db, table)
+            policy = policy_of(
+                self.around.privacy, db, replace(job.suites[0], table=job.name)
+            ).policy
+            types = column_types(db, table, policy)
             kept = {name: types[name] for name in types if not job.choices.excludes(name)}
-            migration = Migration(table, kept, seen, list(lost_parents(db, job.suites)))
+            migration = Migration(table, kept, seen, partial(self._elsewhere, job))
+            parents = list(lost_parents(db, job.suites))
             if not migration.new:
-                return migration, Draft(job.name, 0, [], [])
-            marked = (name for suite in job.suites for name in self._marked(suite, seen))
-            lost_mark = any(map(migration.is_gone, marked))
-            draft = self._draft(db, job, migration.new if lost_mark else [])
-            return migration, additions(about_new_columns(draft, migration), job.suites)
+                return migration, Draft(job.name, 0, [], []), parents
+            marked = {name for suite in job.suites for name in self._marked(suite, seen)}
+            gone = [name for name in seen if name in marked and migration.lacks(name)]
+            draft = self._draft(db, job, [n for name in gone for n in migration.successors(name)])
+            # The draft may have marked a new ENUM.
+            types = column_types(db, table, policy)
+            migration = replace(migration, types={name: types[name] for name in kept})
+            return migration, additions(about_new_columns(draft, migration), job.suites), parents
 
-        migration, draft = self._read(job, read)
+        (migration, draft, parents), written = self._read(job, read), set[str]()
         # The first takes the new marks, before any other gives up an old one.
         for suite in sorted(job.suites, key=lambda suite: not listed_columns(suite)):
-            yield self._edit(suite, migration, draft)
-            draft, migration = Draft(job.name, 0, [], []), replace(migration, lost_parents=[])
-        record.note({key: list(migration.table.fields)})
+            updated, ours = self._edit(suite, migration, draft, record.of(key).written)
+            yield replace(updated, left=[*updated.left, *parents, *draft.problems])
+            draft, parents, written = Draft(job.name, 0, [], []), [], written | ours
+        needed = [name for name in seen if migration.lacks(name) and migration.still_needed(name)]
+        record.note({key: Seen([*migration.table.fields, *needed], sorted(written))})
 
-    def _marked(self, suite: Suite, columns: list[str]) -> list[str]:
-        """Its own marks, and those of `columns` that a rule or a reference makes sensitive."""
-        known = self.folder.sensitive.certain
-        return [*suite.sensitive, *filter(known.of(suite.table, {}, suite.checks).why, columns)]
+    @cached_property
+    def _sharing(self) -> list[str]:
+        sources, folder = self.around.project.sources, self.source.suites_folder
+        return [name for name, each in sources.items() if each.suites_folder == folder]
 
-    def _edit(self, suite: Suite, migration: Migration, draft: Draft) -> Updated:
+    def _elsewhere(self, job: _Job) -> dict[str, Table | DqError]:
+        def describe(db: Snapshot) -> Table | None:
+            # Another source may not have this very day's table.
+            return db.table(job.name) if self.series_of(job.name) else db.find(job.name)
+
+        found: dict[str, Table | DqError] = {}
+        for name in (name for name in self._sharing if name != self.source.name):
+            try:
+                if name in self._unreachable:
+                    found[name] = self._unreachable[name]
+                elif table := read_giving_way(self.open_source(name), describe, profiled=job.name):
+                    found[name] = table
+            except (LoginRefused, ConnectionLost) as error:
+                found[name] = self._unreachable[name] = DqError(str(error))
+            except DqError as error:
+                found[name] = error
+        return found
+
+    def _marked(self, suite: Suite, columns: Iterable[str]) -> list[str]:
+        """Those of `columns` that a suite, a rule or a reference makes sensitive."""
+        policy = self.around.privacy.policy(self.source.name, suite.table, suite.checks)
+        return list(filter(replace(policy, least=Certainty.SURE).why, columns))
+
+    def _edit(
+        self, suite: Suite, migration: Migration, draft: Draft, written: list[str]
+    ) -> tuple[Updated, set[str]]:
+        """Also gives the digests of what is now the profiler's in the suite."""
         if suite.path.suffix.lower() == ".json":
-            if changed := [*migration.new, *filter(migration.is_gone, migration.seen)]:
+            if changed := [*migration.new, *filter(migration.lacks, migration.seen)]:
                 raise DqError(
                     f"GX's JSON is not edited; see to {', '.join(changed)} in {suite.path}"
                 )
-            return Updated(suite.table, suite.path)
-        update = Update(Editor(suite.path), migration)
+            return Updated(suite.table, suite.path), set()
+        update = Update(Editor(suite.path), migration, written)
         update.follow_marks(draft.sensitive)
         update.add(draft)
         update.follow_columns()
@@ -247,32 +296,26 @@ class _Profiler:
         if update.done:
             file = self.folder.file_at(suite.path)
             update.editor.save(lambda path: self.folder.read(replace(file, path=path)))
-            self.folder.take_marks_of(suite.path)
             titles = {check.title for check in self.folder.read(file).checks}
             dropped = {check.title for check in suite.checks} - titles
-            rows = read_accepted(self.folder.project.root, file.id)
-            if (kept := [row for row in rows if row.check not in dropped]) != rows:
-                write_accepted(self.folder.project.root, file.id, kept)
+            for source in self._sharing:
+                whose = SuiteId(source, file.name)
+                update.left += forget_old_rows(self.folder.project.root, whose, dropped)
             self._accept(suite.path, draft)
-        left = [
-            *update.left,
-            *lost_rules(suite, migration),
-            *migration.lost_parents,
-            *draft.problems,
-        ]
-        return Updated(suite.table, suite.path, update.done, left)
+        left = [*update.left, *lost_rules(suite, migration)]
+        return Updated(suite.table, suite.path, update.done, left), update.written
 
     def _accept(self, path: Path, draft: Draft) -> None:
         try:
-            accept_old_rows(self.source, self.folder, path, draft)
+            accept_old_rows(self.around.settings, self.source, self.folder, path, draft)
         except DqError as error:
             cause = f"{path} is written, but its bad rows are not accepted: {error}"
             raise DqError(cause) from None
 
     def _draft(self, db: Snapshot, job: _Job, renamed: list[str]) -> Draft:
         job.progress(0, 0)
-        known = self.folder.sensitive
-        draft = draft_suite(db, job.name, self.catalogue, job.choices, known, job.progress, renamed)
+        privacy, suite = self.around.privacy, Suite.blank(self.source.name, job.name)
+        draft = draft_suite(db, self.catalogue, job.choices, privacy, suite, job.progress, renamed)
         return replace(draft, series=self.series_of(job.name))
 
     def _read(self, job: _Job, read: Callable[[Snapshot], T]) -> T:

@@ -34,6 +34,15 @@ class Editor:
     def at(self, place: Place) -> Any:
         return reduce(getitem, place, self.content)
 
+    def texts(self, key: str) -> list[str]:
+        """The lines of each entry or item under a key of the top level."""
+        node = self._node((key,)) if self.content.get(key) else None
+        spans = [] if node is None or isinstance(node, ScalarNode) else _spans(node)
+        return [self.text[slice(*self._lines(*span))] for span in spans]
+
+    def _lines(self, start: int, end: int) -> tuple[int, int]:
+        return self.text.rfind("\n", 0, start) + 1, self.text.index("\n", end) + 1
+
     def replace(self, place: Place, value: object) -> None:
         node, written = self._node(place), _in_brackets(value)
         self._splice(node.start_mark.index, _end(node), written)
@@ -48,7 +57,7 @@ class Editor:
         spans, at = _spans(parent), _index(parent, place[-1])
         start, end = spans[at]
         if not parent.flow_style:
-            start, end = self.text.rfind("\n", 0, start) + 1, self.text.index("\n", end) + 1
+            start, end = self._lines(start, end)
         elif comma := re.match(r"\s*, *", self.text[end:]):
             end += comma.end()
         elif at and "#" not in self.text[spans[at - 1][1] : start]:

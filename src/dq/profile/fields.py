@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from dq.model.errors import DqError
-from dq.profile import privacy
+from dq.profile import personal
 from dq.profile.choices import Choices
 from dq.profile.tally import Path, Tally
 
@@ -50,7 +50,7 @@ def hidden_within(
         if name not in found
         and path not in tally.nested
         and not choices.excludes_field(name)
-        and privacy.has_personal_name(name, about_people)
+        and personal.has_personal_name(name, about_people)
     ]
     return more if found or more else [column] * tally.holds_email
 
@@ -63,7 +63,7 @@ def _fields(tally: Tally) -> dict[str, Path]:
         ".".join([tally.column.name, *path]): path
         for path in paths
         if all(keys[path[:depth]] <= _MAX_KEYS for depth in range(len(path)))
-        and all(_FIELD_NAME.fullmatch(key) and not privacy.looks_personal(key) for key in path)
+        and all(_FIELD_NAME.fullmatch(key) and not personal.looks_personal(key) for key in path)
     }
 
 

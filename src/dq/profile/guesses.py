@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dq.db.schema import Family
 from dq.model.wording import counted
-from dq.profile import privacy
+from dq.profile import personal
 from dq.profile.draft import Proposal, guess
 from dq.profile.margins import RARE, share_expected
 from dq.profile.ranges import date_guesses, number_guesses
@@ -73,7 +73,7 @@ def _listed_text(tally: Tally) -> Proposal | None:
     name, evidence = tally.column.name, f"all {counted(tally.values, 'value')}"
     if not tally.is_text or not _is_closed(tally, _MAX_LISTED) or max(tally.lengths) > 40:
         return None
-    if (tally.numbers and not is_category(name)) or not privacy.may_list(name, tally.kept):
+    if (tally.numbers and not is_category(name)) or not personal.may_list(name, tally.kept):
         return None
     # They may be mistakes, which the user should take out of the set.
     values = sorted(tally.kept)

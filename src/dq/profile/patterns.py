@@ -33,10 +33,19 @@ DATE_FORMATS = [day + clock for day in _DAYS for clock in ("", " %H:%M", " %H:%M
 
 _EMAIL = re.compile(r"(?<=[^@\s])@[\w-]{1,63}\.\w")
 _CLASSES = {"A": "[A-Z]", "a": "[a-z]", "9": "[0-9]"}
+_SECRET = re.compile(
+    r"\n(\$(2[aby]|argon2\w*|[156y]|scrypt|pbkdf2[\w-]*)\$\S{8}|\$[PHS]\$\S{31}|pbkdf2\S{16}"
+    r"|[0-9a-f]{32,128}:[^\s:]{2}|eyJ[\w-]+\.\S|[sp]k[_-]\w{16})"
+)
 
 
 def has_email(text: str) -> bool:
     return "@" in text and _EMAIL.search(text) is not None
+
+
+def has_secret(lines: str) -> bool:
+    """Whether one of them is a password's hash or a token. A bare hash may be any checksum."""
+    return _SECRET.search(f"\n{lines}") is not None
 
 
 def unpadded(regex: str) -> str:

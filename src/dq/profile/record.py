@@ -1,6 +1,10 @@
-"""What the profiler has seen of a source, so that it brings back nothing that people deleted."""
+"""What the profiler has seen and written of a source.
+
+So it brings back nothing that people deleted, and deletes nothing that they wrote.
+"""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,27 +17,38 @@ from dq.model.errors import FileError
 NAME = ".profiled.json"
 
 
+class Seen(msgspec.Struct, frozen=True):
+    columns: list[str] = []
+    """None where they are not known."""
+    written: list[str] = []
+    """A digest of each part of its suites that is the profiler's, as that left it."""
+
+
 @dataclass(frozen=True)
 class Record:
     path: Path
-    tables: dict[str, list[str]]
-    """The columns of each, or none where they are not known."""
+    tables: dict[str, Seen]
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         path = folder / NAME
         try:
-            return cls(path, msgspec.json.decode(path.read_bytes(), type=dict[str, list[str]]))
+            tables = msgspec.json.decode(path.read_bytes(), type=dict[str, Seen | list[str]])
         except FileNotFoundError:
             return cls(path, {})
         except (OSError, msgspec.DecodeError) as error:
             raise FileError(path, None, f"cannot be read; restore it from git: {error}") from None
+        # Version 1 held only the columns.
+        return cls(path, {n: t if isinstance(t, Seen) else Seen(t) for n, t in tables.items()})
 
-    def note(self, tables: dict[str, list[str]]) -> None:
-        if all(self.tables.get(name) == columns for name, columns in tables.items()):
+    def of(self, table: str) -> Seen:
+        return self.tables.get(table, Seen())
+
+    def note(self, tables: Mapping[str, Seen]) -> None:
+        if all(self.tables.get(name) == seen for name, seen in tables.items()):
             return
         self.tables.update(tables)
-        self._lines.update({name: _line(name, columns) for name, columns in tables.items()})
+        self._lines.update({name: _line(name, seen) for name, seen in tables.items()})
         draft = self.path.with_suffix(".new")
         try:
             draft.write_text(
@@ -45,9 +60,9 @@ class Record:
 
     @cached_property
     def _lines(self) -> dict[str, str]:
-        return {name: _line(name, columns) for name, columns in self.tables.items()}
+        return {name: _line(name, seen) for name, seen in self.tables.items()}
 
 
-def _line(table: str, columns: list[str]) -> str:
+def _line(table: str, seen: Seen) -> str:
     """One for each table, so that git can merge two people's changes."""
-    return f"{json.dumps(table)}: {json.dumps(columns)}"
+    return f"{json.dumps(table)}: {json.dumps(msgspec.to_builtins(seen))}"

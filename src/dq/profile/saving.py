@@ -13,12 +13,10 @@ from pathlib import Path
 from dq.engine.kinds import KINDS
 from dq.model.errors import DqError, FileError
 from dq.model.results import now
-from dq.model.sensitive import Sensitive
 from dq.profile.daily import prefix_of
 from dq.profile.draft import HAS_COLUMNS, HEADING, Draft
 from dq.profile.record import Record
 from dq.project.folder import Project, SuiteFile
-from dq.project.sensitive import marks_in, sensitive_in
 from dq.project.suites import Check, Suite, read_suite
 from dq.project.suites.finding import SuiteFinder
 from dq.project.suites.reader import rule_checks
@@ -52,16 +50,6 @@ class Folder:
         """It was profiled, and nothing says which tables there were then."""
         files = (file.path for file in self.project.suites if file.source == self.source)
         return not self.record.tables and any(HEADING.encode() in f.read_bytes() for f in files)
-
-    @cached_property
-    def sensitive(self) -> Sensitive:
-        return sensitive_in(self.project.root, self.source)
-
-    def take_marks_of(self, path: Path) -> None:
-        """Of a suite that was just written or changed."""
-        self.sensitive = self.sensitive.with_marks(
-            marks_in(path, self.project.sources[self.source])
-        )
 
     def file_at(self, path: Path) -> SuiteFile:
         return self.project.suite_at(self.project.sources[self.source], path)

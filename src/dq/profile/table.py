@@ -1,7 +1,6 @@
 """Drafts one table's suite, from its schema and its rows."""
 
 import datetime as dt
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,14 +8,15 @@ from itertools import islice
 
 from dq.db.capacity import written_type
 from dq.db.folder import Files
-from dq.db.lineage import behind_marked_views, derived_columns
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.model.errors import DqError
 from dq.model.results import now
-from dq.model.sensitive import Sensitive
 from dq.model.wording import counted
-from dq.profile import keys, privacy, references
+from dq.privacy.policy import Policy, Privacy
+from dq.privacy.redaction import bare_type
+from dq.privacy.resolving import policy_of
+from dq.profile import keys, personal, references
 from dq.profile.catalogue import Catalogue, keys_among
 from dq.profile.choices import Choices
 from dq.profile.daily import prefix_of
@@ -27,6 +27,7 @@ from dq.profile.guesses import null_guess, value_guesses
 from dq.profile.scanning import count_rows, scan
 from dq.profile.stated import stated
 from dq.profile.tally import Tally
+from dq.project.suites import Suite
 from dq.project.suites.syntax import as_list
 
 Progress = Callable[[int, int], None]
@@ -37,19 +38,20 @@ _MAX_ENUM_MEMBERS = 300
 
 def draft_suite(
     db: Snapshot,
-    name: str,
     catalogue: Catalogue,
     choices: Choices,
-    known: Sensitive,
+    privacy: Privacy,
+    suite: Suite,
     progress: Progress,
     renamed: Sequence[str] = (),
 ) -> Draft:
     """`renamed` are columns that may be sensitive ones under another name."""
+    name = suite.table
     table = db.table(name)
     rows = count_rows(db, table)
     clock = dt.datetime.fromisoformat(db.local(now()))
     names = [column.name for column in table.declared]
-    about_people = privacy.is_about_people(table.name, names)
+    about_people = personal.is_about_people(table.name, names)
 
     def tallied(names: list[str]) -> list[Tally]:
         return scan(db, table, names, clock, lambda read: progress(read, rows))
@@ -60,29 +62,33 @@ def draft_suite(
     fields = choose_fields(columns, names, choices)
     inner = iter(tallied([name for tally in columns for name in fields[tally]]))
     tallies = [each for tally in columns for each in [tally, *islice(inner, len(fields[tally]))]]
-    sensitive = [t.column.name for t in tallies if privacy.is_sensitive(t, about_people)]
+    sensitive = [
+        t.column.name for t in tallies if personal.is_sensitive(t, table.name, about_people)
+    ]
     sensitive += [name for name in renamed if name not in sensitive]
     for tally in columns:
         sensitive += hidden_within(tally, sensitive, choices, about_people)
     # Bad rows are shown by their primary key, even where that is not checked.
     for key in filter(choices.excludes, table.primary_key):
-        if privacy.has_personal_name(key, about_people):
+        if personal.has_personal_name(key, about_people):
             sensitive.append(key)
-    known = known.with_stored(behind_marked_views(db, known))
-    marked = known.of(name, derived_columns(db, table))
-    known_sensitive = [t.column.name for t in tallies if not t.fields and marked.why(t.column.name)]
-    hidden = [name.lower() for name in sensitive + known_sensitive]
-    drafter = _Drafter(db, table, catalogue, choices, tallies, hidden, about_people)
+    policy = policy_of(privacy, db, replace(suite, sensitive=tuple(sensitive))).policy
+    # Of a document with a sensitive field, the other fields may be described.
+    marked = [t.column.name for t in tallies if not t.fields and policy.why(t.column.name)]
+    hidden = [name.lower() for name in sensitive + marked]
+    drafter = _Drafter(db, table, catalogue, choices, tallies, policy, hidden, about_people)
     return Draft(name, rows, sensitive, drafter.proposals())
 
 
-def column_types(db: Snapshot, table: Table) -> dict[str, str | None]:
+def column_types(db: Snapshot, table: Table, policy: Policy) -> dict[str, str | None]:
     """As a suite holds them. A file declares none: its types change with its values."""
     types: dict[str, str | None] = {}
     for column in table.declared:
         written = "" if isinstance(db, Files) else written_type(column)
-        if column.members and privacy.names_people(column.name, column.members):
-            written = re.sub(r"\(.*\)", "", written, flags=re.DOTALL)
+        if column.members and (
+            policy.why(column.name) or personal.names_people(column.name, column.members)
+        ):
+            written = bare_type(written)
         types[column.name] = written or None
     return types
 
@@ -94,6 +100,7 @@ class _Drafter:
     catalogue: Catalogue
     choices: Choices
     tallies: list[Tally]
+    policy: Policy
     hidden: list[str]
     about_people: bool
 
@@ -144,7 +151,7 @@ class _Drafter:
         misspelled = others and "?" in "".join(members)
         if not 0 < len(members) <= _MAX_ENUM_MEMBERS or misspelled:
             return None
-        if privacy.lists_people(tally, members):
+        if self._hides(tally) or personal.lists_people(tally, members):
             return None
         proposal = Proposal("in_set", {"value_set": members})
         return stated(proposal, f"the ENUM of {tally.column.name}", others, tally.values)
@@ -176,7 +183,7 @@ class _Drafter:
                 yield found.under(tally.column.name)
 
     def _of_table(self) -> Iterator[Proposal]:
-        types = column_types(self.db, self.table)
+        types = column_types(self.db, self.table, self.policy)
         kept = {name: types[name] for name in types if not self.choices.excludes(name)}
         yield Proposal(HAS_COLUMNS, {"types": kept})
         rows = self.tallies[0].rows

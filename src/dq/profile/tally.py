@@ -13,7 +13,7 @@ from typing import Any
 from dq.db.column import Column
 from dq.db.schema import Family
 from dq.model.scales import MOMENT_PATTERN, NUMBER_PATTERN, Scale
-from dq.profile.patterns import DATE_FORMATS, PATTERNS, has_email
+from dq.profile.patterns import DATE_FORMATS, PATTERNS, has_email, has_secret
 
 MAX_READ_LENGTH = 65_535
 UNREADABLE = "\ufffd"
@@ -46,6 +46,7 @@ class Tally:
     """Some value is known to repeat. Only the database can tell that none does."""
     readable: bool = True
     holds_email: bool = False
+    holds_secret: bool = False
     padded: bool = False
     """Some value ends in a space."""
     lengths: Counter[int] = field(default_factory=Counter)
@@ -144,6 +145,7 @@ class Tally:
         # SQLite takes a NUL for the end of the text.
         self.readable &= "\0" not in joined
         self.holds_email = self.holds_email or has_email(joined)
+        self.holds_secret = self.holds_secret or has_secret(joined)
         self.padded |= " \n" in f"{joined}\n"
         for value, count in batch.items():
             self.lengths[len(value)] += count

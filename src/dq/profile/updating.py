@@ -2,14 +2,12 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
 from dq.db.capacity import members_of
-from dq.db.schema import Declared
 from dq.db.snapshot import Snapshot
-from dq.db.table import Table
 from dq.db.users_sql import UsersSql
 from dq.engine.kinds import KINDS
 from dq.engine.kinds.has_columns import narrowed
@@ -17,8 +15,10 @@ from dq.engine.kinds.references import parent_of
 from dq.model.errors import DqError
 from dq.model.names import named_columns
 from dq.model.wording import counted
+from dq.profile.authorship import check_part, column_part, mark_part, parts_of
 from dq.profile.draft import HAS_COLUMNS, HEADING, Draft, Proposal
 from dq.profile.editing import Editor
+from dq.profile.migration import Migration
 from dq.profile.yaml_text import inline, yaml_lines
 from dq.project.rules import is_among
 from dq.project.suites import Suite
@@ -31,89 +31,83 @@ _LISTS = {_COLUMN_SET: "column_set", "expect_table_columns_to_match_ordered_list
 _BY_NAME = {kind.short.name: kind for kind in KINDS.values() if kind.short} | KINDS
 
 
-@dataclass(frozen=True)
-class Migration:
-    """How a table differs from what was seen of it."""
+def listed_columns(suite: Suite) -> dict[str, str | None]:
+    """Those that it names as being all of its table's, with their types if it gives those."""
+    listed: dict[str, str | None] = {}
+    for check in suite.checks:
+        names = check.arguments.get(_LISTS.get(check.expectation, "types")) or []
+        listed = (
+            dict.fromkeys(map(str, names)) | listed | (names if isinstance(names, dict) else {})
+        )
+    return listed
 
-    table: Table
-    types: dict[str, str | None]
-    """Of its columns, as a suite writes them."""
-    seen: list[str]
-    """Empty where nothing tells."""
-    lost_parents: list[str]
+
+class Update:
+    """It deletes only what the profiler wrote, and no source that uses the suite needs."""
+
+    def __init__(self, editor: Editor, migration: Migration, written: Collection[str]) -> None:
+        self.editor, self.migration = editor, migration
+        self.done: list[str] = []
+        self.left: list[str] = []
+        """What a person must decide."""
+        parts = parts_of(editor)
+        self._ours = {name for name, digest in parts.items() if digest in written}
+        self._peoples = parts.keys() - self._ours
 
     @property
-    def new(self) -> list[str]:
-        seen = {name.lower() for name in self.seen}
-        return [name for name in self.types if seen and name.lower() not in seen]
-
-    def column(self, name: object) -> Declared | None:
-        """Of a JSON field, the column that holds it."""
-        try:
-            return self.table.column(unescaped(str(name))).declared
-        except DqError:
-            return None
-
-    def is_gone(self, name: object) -> bool:
-        """A column that this login does not see may be there all the same."""
-        is_variable = "{{" in str(name) and "vars." in str(name)
-        return not (self.table.is_partly_granted or is_variable or self.column(name))
-
-    def is_new(self, name: object) -> bool:
-        column = self.column(name)
-        return column is not None and column.name in self.new
-
-
-def listed_columns(suite: Suite) -> list[str]:
-    """Those that it names as being all of its table's."""
-    return [
-        str(name)
-        for check in suite.checks
-        for name in check.arguments.get(_LISTS.get(check.expectation, "types")) or []
-    ]
-
-
-@dataclass
-class Update:
-    editor: Editor
-    migration: Migration
-    done: list[str] = field(default_factory=list)
-    left: list[str] = field(default_factory=list)
-    """What a person must decide."""
+    def written(self) -> set[str]:
+        """The digests of the parts that are now the profiler's."""
+        return {d for name, d in parts_of(self.editor).items() if name not in self._peoples}
 
     def drop_what_is_gone(self) -> None:
-        is_gone = self.migration.is_gone
-        for name in list(self.editor.content.get("columns") or {}):
-            if is_gone(name):
-                checks = counted(len(as_list(self.editor.at(("columns", name)))), "check")
+        migration = self.migration
+        for name in list(filter(migration.lacks, self.editor.content.get("columns") or {})):
+            checks = counted(len(as_list(self.editor.at(("columns", name)))), "check")
+            if self._may_drop(column_part(name), name, f"its {checks}"):
                 self.editor.remove(("columns", name))
                 self.done.append(f"dropped {checks} on {name}, which is gone")
         for place, kind, arguments in reversed(list(self._checks())):
-            if gone := ", ".join(filter(is_gone, _columns_read(kind, arguments))):
+            title, part = arguments.get("name", kind), check_part(self.editor.at(place))
+            gone = list(filter(migration.lacks, _columns_read(kind, arguments)))
+            if gone and all(self._may_drop(part, name, title) for name in gone):
                 self.editor.remove(place)
-                self.done.append(f"dropped {arguments.get('name', kind)}, as {gone} is gone")
+                self.done.append(f"dropped {title}, as {', '.join(gone)} is gone")
         self._name_sql("the suite's `where`", [self.editor.content.get("where")])
         for _, kind, arguments in self._checks():
             keys = ["where", "query", *(_BY_NAME[kind].sql if kind in _BY_NAME else ())]
-            own = [arguments.get(key) for key in keys if key != "to_where"]
+            is_told = any(map(migration.lacks, _columns_read(kind, arguments)))
+            own = [arguments.get(key) for key in keys if key != "to_where" and not is_told]
             self._name_sql(arguments.get("name", kind), own)
+
+    def _may_drop(self, part: str, column: object, what: str) -> bool:
+        if needed := self.migration.still_needed(column):
+            self.left.append(f"{column} is gone, but {needed}; kept {what}")
+        elif part not in self._ours:
+            self.left.append(f"{column} is gone; mend or delete {what}, which you may have written")
+        return not needed and part in self._ours
 
     def follow_marks(self, marked: list[str]) -> None:
         """`marked` are the new columns that are sensitive, or may be a sensitive one renamed."""
-        have = as_list(self.editor.content.get("sensitive"))
-        if marked := [name for name in marked if name not in have]:
+        migration, have = self.migration, as_list(self.editor.content.get("sensitive"))
+        gone = list(filter(migration.lacks, have))
+        if fresh := [name for name in marked if name not in have]:
             if have:
-                self.editor.extend(("sensitive",), _lines(marked))
+                self.editor.extend(("sensitive",), _lines(fresh))
             else:
-                self._set_marks(marked)
-            self.done.append(f"marked {', '.join(marked)} sensitive")
-        for name in filter(self.migration.is_gone, list(have)):
-            if not self.migration.seen:
-                self.left.append(f"{name} is sensitive and gone: mark its new name, if it has one")
-                continue
-            now = self.editor.content["sensitive"]
-            self.editor.remove(("sensitive", now.index(name)) if now != name else ("sensitive",))
-            self.done.append(f"dropped the sensitive mark of {name}, which is gone")
+                self._set_marks(fresh)
+            self.done.append(f"marked {', '.join(fresh)} sensitive")
+        for name in gone:
+            is_followed = any(migration.successors(name)) if name in migration.seen else False
+            if migration.may_have_become_the_last(str(name)) and not is_followed:
+                self.left.append(
+                    f"{name} is sensitive and gone; give the mark its new name, or delete it"
+                )
+            elif self._may_drop(mark_part(name), name, "its mark under `sensitive`"):
+                now = self.editor.content["sensitive"]
+                self.editor.remove(
+                    ("sensitive", now.index(name)) if now != name else ("sensitive",)
+                )
+                self.done.append(f"dropped the sensitive mark of {name}, which is gone")
 
     def follow_columns(self) -> None:
         for place, kind, arguments in reversed(list(self._checks())):
@@ -121,7 +115,7 @@ class Update:
                 continue
             ((key, written),) = self.editor.at(place).items()
             if kind == HAS_COLUMNS:
-                self._follow_types((*place, key, "types"))
+                self._follow_types((*place, key, "types"), arguments.keys() == {"types"})
             elif self._is_the_profilers(kind, arguments):
                 self._replace_set(place, arguments["column_set"])
             else:
@@ -146,7 +140,8 @@ class Update:
             self.editor.remove(("sensitive",))
         self.editor.extend((), _lines({"sensitive": inline(marked)}))
 
-    def _follow_types(self, place: Place) -> None:
+    def _follow_types(self, place: Place, is_plain: bool) -> None:
+        """The profiler's list stays its own, though people are to write narrower types in it."""
         migration, listed = self.migration, dict(self.editor.at(place))
         have = {name.lower() for name in listed}
         if new := {n: migration.types[n] for n in migration.new if n.lower() not in have}:
@@ -154,14 +149,19 @@ class Update:
             self.done.append(f"listed {', '.join(new)}")
         for name, before in listed.items():
             column = migration.column(name)
-            if migration.is_gone(name):
-                self.editor.remove((*place, name))
-                self.done.append(f"unlisted {name}, which is gone")
+            if migration.lacks(name):
+                if is_plain and HEADING in self.editor.text and migration.is_gone(name):
+                    self.editor.remove((*place, name))
+                    self.done.append(f"unlisted {name}, which is gone")
+                else:
+                    self._may_drop("", name, f"its line under {HAS_COLUMNS}")
             elif not column or not before:
                 continue
             elif loss := narrowed(unescaped(before), column):
                 self.left.append(f"{loss}; if that is meant, write its type under {HAS_COLUMNS}")
             elif (now := migration.types.get(column.name)) and now != unescaped(before):
+                if not migration.holds_everywhere(name, now):
+                    continue
                 self.editor.replace((*place, name), now)
                 self._follow_members(name, members_of(before), members_of(now))
                 self.done.append(f"{name} is now {now}")
@@ -184,6 +184,7 @@ class Update:
         migration = self.migration
         kept = {column.name for name in names if (column := migration.column(name))}
         types = {n: t for n, t in migration.types.items() if n in kept or n in migration.new}
+        types |= {str(n): None for n in names if migration.lacks(n) and migration.still_needed(n)}
         self.editor.remove(place)
         self._add("checks", [Proposal(HAS_COLUMNS, {"types": types})])
         self.done.append(f"replaced {_COLUMN_SET} by {HAS_COLUMNS}, with today's types")
@@ -191,24 +192,19 @@ class Update:
     def _follow_list(self, place: Place, kind: str, is_exact: bool) -> None:
         names, migration = self.editor.at(place), self.migration
         have = {str(name).lower() for name in names}
-        gone = [str(name) for name in names if migration.is_gone(name)]
-        new = [name for name in migration.new if is_exact and name.lower() not in have]
-        if gone or new:
-            now = [*(name for name in names if str(name) not in gone), *new]
-            if kind != _COLUMN_SET:
-                now = list(migration.table.fields)
-            if new:
-                self.editor.extend(place, _lines(new))
-            for name in gone:
-                self.editor.remove((*place, [*map(str, names)].index(name)))
-            if names != now:
-                self.editor.replace(place, now)
-            self.done.append(f"brought {kind} up to date: {', '.join([*gone, *new])}")
+        for name in filter(migration.lacks, names):
+            self._may_drop("", name, f"its place in {kind}")
+        if new := [name for name in migration.new if is_exact and name.lower() not in have]:
+            self.editor.extend(place, _lines(new))
+            in_order = list(migration.table.fields)
+            if kind != _COLUMN_SET and names != in_order and len(names) == len(in_order):
+                self.editor.replace(place, in_order)
+            self.done.append(f"added {', '.join(new)} to {kind}")
 
     def _name_sql(self, what: str, texts: list[Any]) -> None:
         """A word in SQL may be another table's column, so such a check is not dropped."""
         sql = " ".join(text for text in texts if isinstance(text, str))
-        for name in dict.fromkeys(filter(self.migration.is_gone, self.migration.seen)):
+        for name in dict.fromkeys(filter(self.migration.lacks, self.migration.seen)):
             if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql, re.IGNORECASE):
                 self.left.append(f"{name} is gone, and the SQL of {what} names it; mend that")
 
@@ -241,7 +237,7 @@ def lost_parents(db: Snapshot, suites: list[Suite]) -> Iterator[str]:
 
 def lost_rules(suite: Suite, migration: Migration) -> Iterator[str]:
     """A rule that asks for a column stops in silence once that is renamed."""
-    gone = list(filter(migration.is_gone, migration.seen))
+    gone = list(filter(migration.lacks, migration.seen))
     rules = {c.rule.name: c.rule.applies_to.has_column for c in suite.checks if c.rule}
     for name, column in rules.items():
         if column and is_among(column, gone):

@@ -96,8 +96,11 @@ PERSONAL_RUN_TOGETHER = re.compile(
     "forwardedfor|remotehost|(cc|card)(last|exp|holder)"
 )
 PERSONAL_IN_PEOPLE = _set("""
-    name age lat latitude lon lng long longitude location weight height picture note bio comment
+    name age lat latitude lon lng long longitude location picture note bio comment
     city hash initial handle alias""")
+OF_A_BODY = _set("weight height")
+GOODS = _set("order item product shipment quote cart parcel package attribute")
+ARRANGING = _set("sort sorted order group grouped filter filtered search partition rank index")
 GIVEN_NAMES = frozenset(
     """
     aaron adam ahmed aisha alan albert alejandro alex alexander ali alice amanda amy ana andrea

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -12,7 +12,6 @@ from dq.model.errors import FileError
 from dq.model.exact_json import from_json, to_json
 from dq.model.names import SuiteId
 from dq.model.rows import RowId, fields_of
-from dq.model.sensitive import SensitiveInTable
 from dq.project.folder import Project, entries
 from dq.project.suites import Suite
 
@@ -72,17 +71,19 @@ def stray_files(project: Project) -> Iterator[FileError]:
                 yield FileError(path, None, cause)
 
 
-def faults_of_accepted(root: Path, suite: Suite, sensitive: SensitiveInTable) -> list[FileError]:
-    """The first line of each fault."""
+def faults_of_accepted(
+    root: Path, suite: Suite, tells: Callable[[Iterable[str]], bool]
+) -> list[FileError]:
+    """The first line of each. `tells` says whether an id's fields give a sensitive value away."""
     path, titles = accepted_path(root, suite.id), [check.title for check in suite.checks]
     faults: dict[str, int] = {}
     try:
         for line, each in _numbered(path):
             if each.check not in titles:
                 faults.setdefault(f"the suite has no check {each.check!r}", line)
-            elif sensitive.is_told_by(fields_of(each.row)):
-                cause = f"this row tells a sensitive value; `dq accept {suite.id} --tidy` hides it"
-                faults.setdefault(cause, line)
+            elif tells(fields_of(each.row)):
+                cause = "this row tells a sensitive value, or lets it be guessed"
+                faults.setdefault(f"{cause}; `dq accept {suite.id} --tidy` hides it", line)
     except FileError as error:
         return [error]
     return [FileError(path, line, cause) for cause, line in faults.items()]

@@ -42,6 +42,7 @@ class Settings(FromEnvironment):
     s3_secret_key: SecretStr | None = None
     airflow_url: str | None = Field(None, pattern="^https?://")
     heartbeat_url: SecretStr | None = None
+    digest_secret: SecretStr | None = Field(None, min_length=12)
     retention_days: PositiveInt | None = None
 
     @property

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from xml.etree import ElementTree as xml
 
-from dq.model.results import Status, TableResult
+from dq.model.results import Status
 from dq.model.wording import finding
+from dq.privacy.redacted import RedactedResult
 
 _TAGS = {Status.FAIL: "failure", Status.ERROR: "error"}
 _CHECKABLE = "the table can be checked"
@@ -13,7 +14,7 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 
 
 def junit(
-    results: Sequence[TableResult], problems: Sequence[str], fail_on: Status = Status.FAIL
+    results: Sequence[RedactedResult], problems: Sequence[str], fail_on: Status = Status.FAIL
 ) -> str:
     """A test suite for each table and a test case for each check."""
     root = xml.Element("testsuites", name="dq")

@@ -8,14 +8,15 @@ from itertools import takewhile
 from dq.history import History, Present
 from dq.history.order import day_of
 from dq.history.trends import worsened_since
-from dq.model.results import CheckResult, Status, TableResult, now
+from dq.model.results import CheckResult, Status, now
+from dq.privacy.redacted import RedactedResult
 
 _DAY = dt.timedelta(days=1)
 
 
 @dataclass(frozen=True)
 class News:
-    result: TableResult
+    result: RedactedResult
     check: CheckResult | None
     """With none, the table could not be checked, or a file was not loaded into it."""
     new_rows: int
@@ -33,7 +34,7 @@ def news_of(history: History, tables: Sequence[Present]) -> list[News]:
     start = now() - _DAY
     worsened = worsened_since(history.connection, start)
 
-    def of_checks(result: TableResult) -> Iterator[News]:
+    def of_checks(result: RedactedResult) -> Iterator[News]:
         for check in result.broken:
             days = worsened.get((result.id, check.id), {})
             # A backfill is no news, but the last 24 hours may hold two days.

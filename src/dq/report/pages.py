@@ -14,7 +14,8 @@ from dq.history.surveys import surveyed
 from dq.history.trends import trends
 from dq.model import wording
 from dq.model.names import SuiteId
-from dq.model.results import CheckResult, Status, TableResult, now
+from dq.model.results import CheckResult, Status, now
+from dq.privacy.redacted import RedactedResult
 from dq.report import addresses, charts
 from dq.report.news import news_of
 from dq.report.slowest import slowest
@@ -169,7 +170,7 @@ def _results(history: History, listed: Sequence[Summary]) -> dict[str, Any]:
     return {"suite": listed[0].result.id, "results": results, "checks": sorted(rows.items())}
 
 
-def _by_column(result: TableResult) -> dict[str, list[CheckResult]]:
+def _by_column(result: RedactedResult) -> dict[str, list[CheckResult]]:
     groups = defaultdict(list)
     for check in sorted(result.checks, key=lambda check: check.column is not None):
         groups[check.column or "The whole table"].append(check)

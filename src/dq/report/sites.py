@@ -6,7 +6,7 @@ import mimetypes
 import re
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,13 +16,12 @@ import msgspec
 
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
-from dq.model.names import slug
+from dq.model.marks import Mark
 from dq.model.private import private_file, private_folder
-from dq.model.sensitive import Sensitive
 from dq.project.settings import Settings
 from dq.report import addresses
 
-# In a copy that was set aside: the marks for which it has been cleared.
+# In a folder that no run rewrites: the marks for which it has been cleared.
 _CLEARED = "cleared.json"
 
 
@@ -65,6 +64,16 @@ class Marker:
             return msgspec.json.decode(site.read(addresses.MARKER) or b"", type=cls)
         except (msgspec.DecodeError, UnicodeError):
             return None
+
+
+def clear_once(folder: Path, erased: Sequence[Mark], clear: Callable[[], None]) -> None:
+    """Calls `clear`, unless that has been done for each of these marks."""
+    files, marks = LocalSite(folder), {(m.source, m.table, m.column) for m in erased}
+    cleared = {tuple(mark) for mark in json.loads(files.read(_CLEARED) or "[]")}
+    if marks - cleared:
+        clear()
+    if marks != cleared:
+        files.write(_CLEARED, json.dumps(sorted(marks)))
 
 
 def configured_sites(settings: Settings) -> list[Site]:
@@ -115,29 +124,24 @@ class LocalSite:
             if ours.exists():
                 ours.rename(self.folder)
 
-    def clear_copies(self, sensitive: Mapping[str, Sensitive], *, in_use: bool) -> None:
-        """Copies that no run updates lose a source's pages when it marks another column.
+    def clear_copies(self, erased: Sequence[Mark], *, in_use: bool) -> None:
+        """Copies that no run updates lose their tables' pages when a column becomes sensitive.
 
         Their own history writes the pages anew if it is used again.
         """
         named = re.compile(rf"{re.escape(self.folder.name)}\.[0-9a-f-]{{8,}}")
-        marks = {(source, *mark) for source, each in sensitive.items() for mark in each.marks}
         with self._explaining():
             for folder in self.folder.parent.glob("*"):
                 is_copy = not in_use if folder == self.folder else named.fullmatch(folder.name)
                 if is_copy and (folder / addresses.MARKER).is_file():
-                    LocalSite(folder)._clear(marks)
+                    private_folder(folder)
+                    clear_once(folder, erased, LocalSite(folder)._clear)
 
-    def _clear(self, marks: set[tuple[str, str, str]]) -> None:
-        private_folder(self.folder)
-        cleared = {tuple(mark) for mark in json.loads(self.read(_CLEARED) or "[]")}
-        if sources := {source for source, *_ in marks - cleared}:
-            if marker := Marker.of(self):
-                self.write(addresses.MARKER, to_json(Marker(marker.history)))
-            for source in sources:
-                for pages in self.folder.glob(f"*/{slug(source)}/"):
-                    shutil.rmtree(pages)
-            self.write(_CLEARED, json.dumps(sorted(marks)))
+    def _clear(self) -> None:
+        if marker := Marker.of(self):
+            self.write(addresses.MARKER, to_json(Marker(marker.history)))
+        for pages in self.folder.glob("*/*/"):
+            shutil.rmtree(pages)
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from dq.model.results import CheckResult, TableResult
+from dq.model.results import CheckResult
+from dq.privacy.redacted import RedactedResult
 
 _SHOWN = 5
 
@@ -17,7 +18,7 @@ class Cost(NamedTuple):
     """Of the time of all queries."""
 
 
-def slowest(result: TableResult) -> list[Cost]:
+def slowest(result: RedactedResult) -> list[Cost]:
     total = sum(sum(each.ms) for each in result.queries)
     timed = sorted(result.queries, key=lambda each: sum(each.ms), reverse=True)[:_SHOWN]
     return [

@@ -12,7 +12,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from dq.model.results import MAX_SAMPLES, CheckResult, Samples, Status, TableResult
+from dq.model.results import MAX_SAMPLES, CheckResult, Samples, Status
 from dq.model.wording import (
     as_text,
     counted,
@@ -27,6 +27,7 @@ from dq.model.wording import (
     tally,
     when,
 )
+from dq.privacy.redacted import RedactedResult
 
 _SAMPLES_SHOWN = 5
 _COLUMNS_SHOWN = 6
@@ -46,7 +47,7 @@ def console(stderr: bool = False) -> Console:
     return made
 
 
-def show_results(results: Sequence[TableResult]) -> None:
+def show_results(results: Sequence[RedactedResult]) -> None:
     """A line per table, then each broken check with its samples. The worst come last."""
     out = console()
     results = sorted(results, key=lambda result: result.status.rank)
@@ -74,7 +75,7 @@ def show_results(results: Sequence[TableResult]) -> None:
             out.print(f"     {safe(result.error_detail)}", soft_wrap=True)
 
 
-def show_comparison(result: TableResult, check: CheckResult) -> None:
+def show_comparison(result: RedactedResult, check: CheckResult) -> None:
     out = console()
     if check.status is Status.PASS:
         verdict = f"{result.id} is the {check.title}, in {counted(result.row_count or 0, 'row')}"
@@ -84,7 +85,7 @@ def show_comparison(result: TableResult, check: CheckResult) -> None:
     _show_notes(out, [result])
 
 
-def show_history(results: Sequence[TableResult]) -> None:
+def show_history(results: Sequence[RedactedResult]) -> None:
     days = ["Run date"] if any(result.dated for result in results) else []
     table = _table(*days, "Checked (UTC)", "Status", "Table", "Rows", "Checks", "Run")
     table.columns[-3].justify = "right"
@@ -104,14 +105,14 @@ def show_history(results: Sequence[TableResult]) -> None:
     console().print(table)
 
 
-def _show_notes(out: Console, results: Sequence[TableResult]) -> None:
+def _show_notes(out: Console, results: Sequence[RedactedResult]) -> None:
     if notes := [f"{result.id} › {note}" for result in results for note in _notes(result)]:  # noqa: RUF001
         out.print()
         for note in notes:
             out.print(Text("NOTE", "cyan"), safe(note), soft_wrap=True)
 
 
-def _notes(result: TableResult) -> list[str]:
+def _notes(result: RedactedResult) -> list[str]:
     """What is worth knowing, although it broke no check."""
     noted = (
         c
@@ -133,7 +134,7 @@ def _notes(result: TableResult) -> list[str]:
 
 
 def _show_check(
-    out: Console, result: TableResult, check: CheckResult, samples_shown: int = _SAMPLES_SHOWN
+    out: Console, result: RedactedResult, check: CheckResult, samples_shown: int = _SAMPLES_SHOWN
 ) -> None:
     title = Text(safe(f"{result.id} › {check.title}"), "bold")  # noqa: RUF001
     out.print(_status(check.status), title, soft_wrap=True)

@@ -17,7 +17,8 @@ from dq.alerts.sending import Faults, is_of_past_day, send_alerts, with_owner
 from dq.history import History
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
-from dq.model.results import Run, Status, TableResult
+from dq.model.results import Run, Status
+from dq.privacy.redacted import RedactedResult
 from dq.project.settings import Settings
 from dq.report.addresses import airflow_run
 from dq.report.in_airflow import report_address, result_address
@@ -39,7 +40,7 @@ class Ended(NamedTuple):
 def alert(settings: Settings, run: Run, ended: Sequence[Ended]) -> Faults:
     """Does all that it can, whatever fails on the way."""
     faults = Faults()
-    recorded: dict[SuiteId, TableResult] = {}
+    recorded: dict[SuiteId, RedactedResult] = {}
     errors = _missing_errors(run, ended, {})
     past: set[SuiteId] = set()
     with faults.noted(), History.open(settings) as history:
@@ -77,14 +78,14 @@ def alert(settings: Settings, run: Run, ended: Sequence[Ended]) -> Faults:
 
 
 def _missing_errors(
-    run: Run, ended: Sequence[Ended], recorded: Mapping[SuiteId, TableResult]
-) -> list[TableResult]:
+    run: Run, ended: Sequence[Ended], recorded: Mapping[SuiteId, RedactedResult]
+) -> list[RedactedResult]:
     """The results that failed tasks should have left, where the history doesn't show a failure."""
     errors = []
     for task, state, _ in ended:
         if isinstance(task, TableOperator) and state in _FAILURES:
             if not (result := recorded.get(task.suite_id)):
-                errors.append(TableResult.unchecked(task.suite_id, run, _FAILURES[state]))
+                errors.append(RedactedResult.unchecked(task.suite_id, run, _FAILURES[state]))
             elif not result.status.exit_code:
                 errors.append(replace(result, status=Status.ERROR, error=_FAILURES[state]))
     return errors

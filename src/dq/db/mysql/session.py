@@ -19,6 +19,7 @@ from dq.db.schema import Declared, Family, ForeignKey, Index, Side
 from dq.db.session import Session
 from dq.db.table import Table
 from dq.model.errors import DqError
+from dq.model.marks import overlap
 
 # The first that have CAST(... AS DOUBLE), and JSON_NORMALIZE.
 OLDEST = {"MySQL": (8, 0, 17), "MariaDB": (10, 7)}
@@ -72,9 +73,17 @@ class MySqlSession(Session):
         query = f"SELECT table_name FROM information_schema.tables WHERE {_IN_SCHEMA}"
         return [name for (name,) in self.ask(query, schema=self.database)]
 
+    def tables_with(self, column: str) -> Iterable[str]:
+        query = f"SELECT table_name, column_name FROM information_schema.columns WHERE {_IN_SCHEMA}"
+        found = self.ask(query, schema=self.database)
+        return [table for table, name in found if overlap(name, column)]
+
     def describe(self, name: str, schema: str | None) -> Table | None:
         if not (schema or self.database):
             raise QueryError("the source's url names no database; end it with /<database>")
+        if (schema or "").lower() == "information_schema":
+            # It takes its own tables in any letter case, and lists them in one.
+            schema, name = "information_schema", name.upper()
         place = {"schema": schema or self.database, "name": name}
         query = (
             f"SELECT table_name, table_type, engine FROM information_schema.tables WHERE {_HERE}"

@@ -21,7 +21,8 @@ from great_expectations.datasource.fluent.config_str import ConfigStr
 from dq.engine.gx.catalogue import load_plugins
 from dq.model.errors import DqError, FileError, did_you_mean
 from dq.model.exact_json import to_json
-from dq.model.results import CheckResult, Status, TableResult
+from dq.model.results import CheckResult, Status
+from dq.privacy.redacted import RedactedResult
 from dq.project.folder import Project
 from dq.project.sources import Source
 from dq.project.yaml_file import read_yaml
@@ -78,7 +79,7 @@ def run_action(
     )
 
 
-def with_failures(result: TableResult, failures: list[CheckResult]) -> TableResult:
+def with_failures(result: RedactedResult, failures: list[CheckResult]) -> RedactedResult:
     if not failures:
         return result
     if result.error:

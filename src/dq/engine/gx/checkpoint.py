@@ -25,17 +25,18 @@ from dq.engine.gx.actions import run_action, with_failures
 from dq.engine.gx.results import SuiteResult
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
-from dq.model.results import Run, TableResult
+from dq.model.results import Run
+from dq.privacy.redacted import RedactedResult, unchecked
 from dq.project.sources import Source
 
 
 def run_checkpoint(
-    source: Source, suite: SuiteId, run: Run, check: Callable[[], TableResult], plugins: Path
-) -> TableResult:
+    source: Source, suite: SuiteId, run: Run, check: Callable[[], RedactedResult], plugins: Path
+) -> RedactedResult:
     """The checkpoint calls `check`, and then the source's actions with what it found."""
-    started = TableResult.unchecked(suite, run, "")
+    started = unchecked(suite, run, "")
 
-    def result() -> TableResult:
+    def result() -> RedactedResult:
         try:
             return replace(check(), checked_at=started.checked_at)
         except DqError as error:
@@ -59,7 +60,7 @@ def run_checkpoint(
 class _Validation(gx.ValidationDefinition):
     """Reads the table with our engine, where GX's own would use its execution engine."""
 
-    _check: Callable[[], TableResult] = PrivateAttr()
+    _check: Callable[[], RedactedResult] = PrivateAttr()
 
     def run(self, **context: Any) -> SuiteResult:
         return SuiteResult(self._check(), context["run_id"])

@@ -14,12 +14,13 @@ from great_expectations.util import convert_to_json_serializable
 from great_expectations.validator.validation_statistics import calc_validation_statistics
 
 from dq.model.names import named_columns
-from dq.model.results import CheckResult, Status, TableResult
+from dq.model.results import CheckResult, Status
+from dq.privacy.redacted import RedactedResult
 from dq.project.suites import HAS_ROWS
 
 
 class SuiteResult(ExpectationSuiteValidationResult):
-    def __init__(self, table: TableResult, run_id: RunIdentifier) -> None:
+    def __init__(self, table: RedactedResult, run_id: RunIdentifier) -> None:
         # GX has no word for a check that was skipped, and an action would take it for a new pass.
         told = (c for c in table.checks if not (c.carried and c.status is Status.PASS))
         results = [_of_check(check) for check in told]

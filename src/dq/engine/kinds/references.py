@@ -8,7 +8,6 @@ import sqlalchemy as sa
 from pydantic import BeforeValidator, Field, model_validator
 
 from dq.db.column import Sql
-from dq.db.lineage import derived_columns
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.engine.collecting import Collector
@@ -98,11 +97,6 @@ def references(scope: Scope) -> Measuring:
         finding.success, finding.unexpected_count = not orphaned, orphaned
         finding.passes_with = lambda bad: not bad
         finding.bad_rows = had_parent & is_not_true(good)
-    if not finding.success:
-        derived = derived_columns(scope.db, table)
-        for column, name in zip(scope.columns, names, strict=True):
-            if behind := derived.get(table.column(name).declared.name):
-                finding.akin_to[column.name] = behind
     return finding
 
 

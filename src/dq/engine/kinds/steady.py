@@ -141,7 +141,7 @@ def query(scope: Scope) -> Measuring:
         several = "columns" if len(names) > 1 else "rows"
         raise DqError(f"the query must give one number, and gives several {several}")
     (origins,) = traced_columns(scope, names)
-    _refuse_if(scope.batch.sensitive.source.why(origins))
+    _refuse_if(scope.batch.policy.why_of(origins))
     if not rows or rows[0][0] is None:
         return Finding(False, note=aggregates.NO_VALUES, observed_from=origins)
     if (number := as_number(rows[0][0])) is None:
@@ -170,7 +170,7 @@ def total(scope: Scope) -> Measuring:
 
 
 def _not_sensitive(scope: Scope) -> Scope:
-    _refuse_if(scope.batch.sensitive.why(scope.column.name))
+    _refuse_if(scope.batch.policy.why(scope.column.name))
     return scope
 
 

@@ -9,7 +9,6 @@ from dq.model.exact_json import to_json
 from dq.model.names import SuiteId, named_columns
 from dq.model.results import Snooze, TableResult
 from dq.model.rows import Memory
-from dq.model.sensitive import Sensitive
 from dq.project.rules import Rule, is_among
 from dq.project.suites.file_options import FileOptions
 from dq.project.suites.syntax import Incremental
@@ -86,14 +85,17 @@ class Suite:
     written: str = ""
     """What it and its rules say, before `vars` and dates are filled in."""
     sensitive: tuple[str, ...] = ()
-    sensitive_in_source: Sensitive = field(default_factory=Sensitive)
-    """What all of the source's suites mark. It is filled in when the suite is run."""
     memories: Mapping[str, Memory] = field(default_factory=dict)
-    """Each check's known and accepted rows, by its id. They too are filled in then."""
+    """Each check's known and accepted rows, by its id. They are filled in when it is run."""
     last: TableResult | None = None
     """The result that it may build on. That too."""
     file: FileOptions = field(default_factory=FileOptions)
     incremental: Incremental | None = None
+
+    @classmethod
+    def blank(cls, source: str, table: str) -> Self:
+        """Of a table that has none."""
+        return cls(id=SuiteId(source, table), path=Path(), table=table, checks=[])
 
     def memory_of(self, check: Check) -> Memory:
         return self.memories.get(check.id, Memory())

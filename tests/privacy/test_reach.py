@@ -9,11 +9,9 @@ import pytest
 
 from dq.history import History
 from dq.model.exact_json import to_json
-from dq.model.results import Origin
-from dq.project.sensitive import sensitive_in
 from dq.run import publish
 from tests.support.loading import load
-from tests.support.stored import held_by
+from tests.support.stored import files_that_hold
 
 MARKING = "table: t\nsensitive: [SSN, pay]\ncolumns: {id: [not_null]}"
 LEAKING = """
@@ -27,11 +25,6 @@ LEAKING = """
 def people(db):
     db.table("id INT PRIMARY KEY, ssn VARCHAR(20), pay INT", [(7, "SECRET", 987654)])
     db.table("id INT PRIMARY KEY, note VARCHAR(20)", [(7, "plain")], "u")
-
-
-def files_that_hold(root, *texts):
-    files = (path for path in (root / "uncommitted").rglob("*") if path.is_file())
-    return [path.name for path in files if any(t.encode() in held_by(path) for t in texts)]
 
 
 QUERIES = {
@@ -168,7 +161,7 @@ def test_a_generated_column_and_a_child_are_as_sensitive_as_their_origin(any_db)
 )
 def test_marks_are_found_however_they_are_written(sqlite, suite, table, column, is_hidden):
     sqlite.suite(suite)
-    assert bool(sensitive_in(sqlite.root, "db").why([Origin(table, column)])) == is_hidden
+    assert bool(sqlite.around().privacy.policy("db", table, []).why(column)) == is_hidden
 
 
 def test_marking_reaches_back_at_a_run_of_another_table(sqlite, settings):

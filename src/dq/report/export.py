@@ -2,24 +2,18 @@
 
 import csv
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
 from dq.model.private import private_file
 from dq.model.spreadsheets import ENCODING, inert
 from dq.model.wording import as_text
+from dq.privacy.redacted import RedactedRows
 
 _SUFFIXES = (".csv", ".jsonl", ".ndjson")
-
-
-class Written(NamedTuple):
-    rows: int
-    hidden: dict[str, str]
-    """The columns that were left out, each with the reason."""
 
 
 @contextmanager
@@ -39,14 +33,14 @@ def replacing(path: Path) -> Iterator[Path]:
         raise DqError(f"{path} cannot be written: {error.strerror}") from None
 
 
-def write_rows(path: Path, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
+def write_rows(path: Path, rows: RedactedRows) -> int:
     """Returns how many there were."""
-    is_csv, count, names = path.suffix == ".csv", 0, _distinct(names)
+    is_csv, count, names = path.suffix == ".csv", 0, _distinct(rows.names)
     with path.open("w", encoding=ENCODING if is_csv else "utf-8", newline="") as stream:
         writer = csv.writer(stream)
         if is_csv:
             writer.writerow(map(inert, names))
-        for row in rows:
+        for row in rows.rows:
             count += 1
             if is_csv:
                 writer.writerow(map(_csv_cell, row))

@@ -1,21 +1,18 @@
-"""Gathers the columns that a source's suites mark, even from suites that are otherwise broken."""
+"""Reads a file's `table` and `sensitive`, even where the rest of it is broken."""
 
 import json
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from dq.model.errors import DqError, FileError
-from dq.model.results import ANY_COLUMN
-from dq.model.sensitive import Mark, Sensitive
-from dq.project.folder import compared_with, entries, rules_in
-from dq.project.rules import Rule
-from dq.project.sources import Source, read_sources
+from dq.model.marks import ANY
 from dq.project.suites.placeholders import unescaped, with_vars
 from dq.project.yaml_file import read_yaml
 
@@ -26,63 +23,40 @@ _LIKE_THE_KEY = re.compile(r"sens[a-z]{1,4}v\w*", re.I)
 _TABLE = re.compile(r"""\btable["']?\s*:\s*["']?((?:\{\{.*?\}\}|[^"'#,}\n])+)""")
 
 
-def sensitive_in(root: Path, source: str) -> Sensitive:
-    sources = {}
-    with suppress(FileError):
-        sources = read_sources(root / "sources.yml")
-    entry = sources.get(source) or Source.model_construct(name=source)
-    sensitive = _own(root, entry, sources)
-    for other in compared_with(root, entry, sources):
-        sensitive = sensitive.with_those_of(other, _own(root, sources[other], sources))
-    return sensitive
+class Glance(NamedTuple):
+    path: Path
+    text: str
+    tables: list[str]
+    """Its own is among them."""
+    columns: list[str]
+    """Those that it marks, or `ANY` where that cannot be read."""
+
+    def filled(self, variables: Mapping[str, Any]) -> "Glance":
+        def fill(text: str, otherwise: str) -> str:
+            with suppress(DqError):
+                return with_vars(text, variables)
+            return otherwise
+
+        tables = [fill(table, table) for table in self.tables]
+        return self._replace(tables=tables, columns=[fill(name, ANY) for name in self.columns])
 
 
-def marks_in(path: Path, source: Source) -> list[Mark]:
-    """Those of one suite."""
-    return [_filled(mark, source.vars) for mark in _marks(path)]
-
-
-def _own(root: Path, entry: Source, sources: dict[str, Source]) -> Sensitive:
-    files = (
-        path for path in entries(root / "expectations" / entry.suites_folder) if not path.is_dir()
-    )
-    marks = [mark for path in files for mark in marks_in(path, entry)]
-    for rule in rules_in(root, sources):
-        if rule.concerns(entry):
-            marks += (_filled(mark, entry.vars) for mark in _marks_of_rule(rule))
-    return Sensitive(frozenset(marks))
-
-
-def _marks_of_rule(rule: Rule) -> list[Mark]:
-    """`has_column` does not narrow them: values are hidden where no database can be asked."""
-    columns = {ANY_COLUMN if rule.error else mark.column for mark in _marks(rule.path)}
-    return [Mark(table, column) for table in rule.applies_to.tables for column in columns]
-
-
-def _filled(mark: Mark, variables: dict[str, Any]) -> Mark:
-    table, column = mark.table, ANY_COLUMN
-    with suppress(DqError):
-        table = with_vars(mark.table, variables)
-        column = with_vars(mark.column, variables)
-    return Mark(table, column)
-
-
-def _marks(path: Path) -> list[Mark]:
+def glance_at(path: Path) -> Glance:
     try:
         # Without its NULs, UTF-16 reads well enough to find the key.
         text = path.read_text("utf-8-sig", "replace").replace("\0", "")
     except OSError:
-        return [Mark(path.stem, ANY_COLUMN)]
+        return Glance(path, "", [path.stem], [ANY])
+    tables = [path.stem, *map(str.strip, _TABLE.findall(text))]
     if not _LIKE_THE_KEY.search(text):
-        return []
+        return Glance(path, text, tables, [])
     keys = _at_a_glance("\n".join(_TOP_LEVEL.findall(text)))
-    if keys is None or ("table" not in keys and _TABLE.search(text)):
+    if keys is None or ("table" not in keys and tables[1:]):
         keys = _in_full(path, text)
     if keys is None:
-        tables = [path.stem, *_TABLE.findall(text)]
-        return [Mark(table.strip(), ANY_COLUMN) for table in tables]
+        return Glance(path, text, tables, [ANY])
     table = unescaped(str(keys.get("table") or "")) or path.stem
-    return [Mark(table, unescaped(str(name))) for name in _columns(keys)]
+    return Glance(path, text, [table], [unescaped(str(name)) for name in _columns(keys)])
 
 
 @lru_cache(maxsize=4096)

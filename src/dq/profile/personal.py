@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from dq.model.scales import as_datetime, as_number
 from dq.profile import words as vocabulary
-from dq.profile.patterns import has_email
+from dq.profile.patterns import has_email, has_secret
 from dq.profile.tally import Tally
 from dq.profile.words import is_category, is_flag, words
 
@@ -13,9 +13,8 @@ _PERSONAL_VALUE = re.compile(
     r"\+[0-9][0-9 ().-]{7,}|\(?[0-9]{3}\)?[ .-]?[0-9]{3}[ .-][0-9]{4}"  # phones
     r"|[0-9]{3}-[0-9]{2}-[0-9]{4}"  # social security numbers
     r"|[3-6][0-9]{3}([ -]?[0-9]{4}){3}|[A-Z]{2}[0-9]{2}( ?[A-Z0-9]){11,30}"  # cards and IBANs
-    r"|[0-9]{1,3}(\.[0-9]{1,3}){3}"  # IP addresses
-    r"|\$(2[aby]|argon2\w*|[156])\$.+|pbkdf2.+|eyJ[\w-]+\..+|[sp]k[_-]\w{16,}"  # hashes and tokens
 )
+_IP_ADDRESS = re.compile(r"[0-9]{1,3}(\.[0-9]{1,3}){3}")
 _NAMES_SOMEONE = re.compile(r"\w (by|to|for|from|with|on) [A-Z]")  # Assigned to Okonkwo
 
 
@@ -23,6 +22,13 @@ def is_about_people(table: str, columns: Iterable[str]) -> bool:
     return not vocabulary.PEOPLE.isdisjoint(words(table)) or any(
         re.search("(first|last|sur|user)name|email|birth", "".join(words(name))) for name in columns
     )
+
+
+def is_of_a_body(table: str, name: str) -> bool:
+    """An order names its customer too, and its weight is a parcel's."""
+    said = words(table)
+    is_of_people = not vocabulary.PEOPLE.isdisjoint(said) and vocabulary.GOODS.isdisjoint(said)
+    return is_of_people and not vocabulary.OF_A_BODY.isdisjoint(words(name)[-1:])
 
 
 def has_personal_name(name: str, about_people: bool) -> bool:
@@ -64,19 +70,33 @@ def names_people(column: str, values: Collection[str]) -> bool:
     said = words(column)
     if said[1:] and said[-1] == "name":
         said.pop()
-    named_so = said[-1:] == ["by"] or not vocabulary.PEOPLE.isdisjoint(said[-1:])
+    is_done_by = said[-1:] == ["by"] and vocabulary.ARRANGING.isdisjoint(said[-2:])
+    named_so = is_done_by or not vocabulary.PEOPLE.isdisjoint(said[-1:])
     people = [value for value in values if _has_given_name(value) or has_email(value)]
     return named_so or len(people) > len(values) / 5
 
 
-def is_sensitive(tally: Tally, about_people: bool) -> bool:
+def is_sensitive(tally: Tally, table: str, about_people: bool) -> bool:
     name = tally.column.name
-    if has_personal_name(name, about_people) or lists_people(tally, tally.kept):
+    if has_personal_name(name, about_people) or is_of_a_body(table, name):
+        return True
+    if lists_people(tally, tally.kept):
         return True
     if not tally.is_text or tally.fields:
         return False
-    personal = [value for value in tally.kept if _PERSONAL_VALUE.fullmatch(value)]
-    return tally.holds_email or len(personal) > len(tally.kept) / 5
+    if tally.holds_email or tally.holds_secret:
+        return True
+    is_version = "version" in words(name)
+    personal = [
+        value
+        for value in tally.kept
+        if _PERSONAL_VALUE.fullmatch(value) or (_IP_ADDRESS.fullmatch(value) and not is_version)
+    ]
+    if words(name)[-1:] == ["value"]:
+        # It holds each attribute in turn, so a few personal values are one whole attribute.
+        names = [value for value in tally.kept if _has_given_name(value)]
+        return about_people or len(personal + names) > len(tally.kept) / 50
+    return len(personal) > len(tally.kept) / 5
 
 
 def may_list(name: str, values: Collection[str]) -> bool:
@@ -95,7 +115,9 @@ def looks_personal(value: str) -> bool:
     long_number = as_number(value) is not None and len(value) > 5
     return bool(
         has_email(value)
+        or has_secret(value)
         or _PERSONAL_VALUE.fullmatch(value)
+        or _IP_ADDRESS.fullmatch(value)
         or _has_given_name(value)
         or _NAMES_SOMEONE.search(value)
         or as_datetime(value)

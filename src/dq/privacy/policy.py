@@ -1,0 +1,221 @@
+"""What the marks reach, and so what a table may show.
+
+A column is sensitive if it is marked, or holds the values of one that is: it refers to that one, is
+made of it, or is its copy.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from operator import attrgetter
+from typing import Generic, TypeVar
+
+from dq.model import rows
+from dq.model.marks import ANY, Certainty, Mark, bare_name, is_pattern, overlap, table_key
+from dq.model.results import Origin, Shape, TableResult
+from dq.privacy.digests import Digests
+from dq.privacy.written import CheckLike, Links, Place, Written, WrittenMark
+from dq.project.folder import compared_with
+
+T = TypeVar("T")
+MadeOf = Mapping[str, list[Origin]]
+
+_OF_ANOTHER_SOURCE = re.compile(r"([\w-]+):(.+)", re.DOTALL)
+
+
+class _ByTable(Generic[T]):
+    def __init__(self) -> None:
+        self._kept: dict[tuple[str, str | None], list[tuple[Mark, T]]] = defaultdict(list)
+
+    def add(self, mark: Mark, item: T) -> None:
+        key = None if is_pattern(mark.table) else table_key(mark.table)
+        self._kept[mark.source, key].append((mark, item))
+
+    def on(self, place: Place) -> list[T]:
+        named = self._kept.get((place.source, table_key(place.table)), [])
+        patterns = self._kept.get((place.source, None), [])
+        return [item for mark, item in (*named, *patterns) if mark.is_on(place.table)]
+
+
+class Privacy:
+    """All that is known of a project's sensitive columns. A run reads it once, and adds to it."""
+
+    def __init__(
+        self, files: Written, digests: Digests, shapes: Callable[[str], Sequence[Shape]]
+    ) -> None:
+        """`shapes` gives the columns that a source's tables have had, the oldest first."""
+        self.files, self.project, self.digests = files, files.project, digests
+        self.shapes = cache(shapes)
+        self.written: list[WrittenMark] = []
+        self.found: list[Mark] = []
+        """Those that follow from the written ones."""
+        self._known: set[Mark] = set()
+        self.made_of: dict[tuple[str, str], MadeOf] = {}
+        """Of the tables that a database has described, by source and key."""
+        self.resolved: dict[object, bool] = {}
+        """What a database has been asked already, and its answer."""
+        self._written, self._marks = _ByTable[WrittenMark](), _ByTable[Mark]()
+        self._surest: dict[str, Certainty] = {}
+        self.links = cache(self.files.links)
+        self.write(self.files.marks())
+
+    def fork(self) -> "Privacy":
+        """To which marks can be added that hold only for what is stored."""
+        forked = Privacy(self.files, self.digests, self.shapes)
+        forked.add(self.found)
+        return forked
+
+    def write(self, marks: Iterable[WrittenMark]) -> None:
+        for each in marks:
+            self.written.append(each)
+            self._written.add(each.mark, each)
+            self._take(each.mark)
+
+    def add(self, found: Iterable[Mark]) -> None:
+        self.found += filter(self._take, found)
+
+    def _take(self, mark: Mark) -> bool:
+        """Whether it is new."""
+        if mark in self._known:
+            return False
+        self._known.add(mark)
+        self._marks.add(mark, mark)
+        surest = self._surest.get(mark.source, mark.certainty)
+        self._surest[mark.source] = max(surest, mark.certainty)
+        return True
+
+    def written_on(self, place: Place) -> list[WrittenMark]:
+        return self._written.on(place)
+
+    def marks_on(self, place: Place) -> list[Mark]:
+        return self._marks.on(place)
+
+    def surest_in(self, source: str) -> Certainty | None:
+        """Of the marks in it and in the related sources."""
+        if not self._surest or self._surest.get(source) is Certainty.SURE:
+            return self._surest.get(source)
+        return max(filter(None, map(self._surest.get, self.related(source))), default=None)
+
+    def related(self, source: str) -> set[str]:
+        """Itself, and those that may hold copies of its tables, or their originals."""
+        return self._related.get(source, {source})
+
+    def policy(self, source: str, table: str, checks: Iterable[CheckLike]) -> "Policy":
+        """By what is known so far. Where a database is at hand, `resolving.policy_of` asks it."""
+        return Policy(self, source, table, Links.of(checks))
+
+    def policy_of_result(self, result: TableResult) -> "Policy":
+        return replace(
+            self.policy(result.source, result.table, result.checks), made_of=result.origins
+        )
+
+    @cached_property
+    def _related(self) -> dict[str, set[str]]:
+        sources = self.project.sources
+        related = {name: {name} for name in sources}
+        for name, source in sources.items():
+            for other in compared_with(self.project.root, source, sources):
+                joined = related[name] | related[other]
+                related |= dict.fromkeys(joined, joined)
+        return related
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """What one table may show."""
+
+    privacy: Privacy
+    source: str
+    table: str
+    links: Links
+    """Those of the checks at hand, which may be in no file."""
+    made_of: MadeOf = field(default_factory=dict)
+    least: Certainty = Certainty.PRECAUTION
+    """Marks that are less certain are passed over."""
+
+    @property
+    def place(self) -> Place:
+        return Place(self.source, self.table)
+
+    @property
+    def has_marks(self) -> bool:
+        """Whether anything that a query of its source can read may be sensitive."""
+        sources = (self.source, *(copy.source for copy in self.links.copies))
+        return any((self.privacy.surest_in(each) or 0) >= self.least for each in sources)
+
+    def origins(self, column: str) -> list[Origin]:
+        return [Origin(self.table, column)]
+
+    def why(self, column: str) -> str | None:
+        """Why its column or JSON field may not be shown, if it may not. `ANY` asks of all."""
+        return self.why_of(self.origins(column))
+
+    def why_of(self, origins: Iterable[Origin]) -> str | None:
+        """Why a value that is made of these may not be shown, if it may not."""
+        return mark.reason if (mark := self.mark_of(origins)) else None
+
+    def mark_of(self, origins: Iterable[Origin], whole: bool = False) -> Mark | None:
+        """The surest that reaches them. With `whole`, not one on what they are only made of."""
+        if not self.has_marks:
+            return None
+        seen: set[tuple[Place, str]] = set()
+        traced_first = sorted(origins, key=lambda origin: not origin.traced)
+        found = (m for each in traced_first for m in self._behind(self.source, each, seen, whole))
+        surest = max(found, key=attrgetter("certainty"), default=None)
+        return surest if surest and surest.certainty >= self.least else None
+
+    def is_told_by(self, fields: Iterable[str]) -> bool:
+        """Whether a row's id with these fields gives a value away, as a plain digest does."""
+        names = set(fields) - {rows.COPY, rows.TABLE, rows.DAY}
+        if rows.HIDDEN in names:
+            return rows.SECRET not in names
+        if rows.OF_QUERY in names:
+            return self.has_marks
+        return any(map(self.why, [ANY] if rows.OF_TABLE in names else names))
+
+    def _behind(
+        self, source: str, origin: Origin, seen: set[tuple[Place, str]], whole: bool = False
+    ) -> Iterator[Mark]:
+        other = _OF_ANOTHER_SOURCE.fullmatch(origin.table)
+        if not origin.traced:
+            if certainty := self.privacy.surest_in(other[1] if other else source):
+                what = f"the view {origin.table}" if origin.table else "its SQL"
+                cause = f"{what} cannot be traced, and may read a sensitive column"
+                yield Mark(source, origin.table, ANY, certainty, cause)
+            return
+        yield from self._reaching(Place(source, origin.table), origin.column, seen, whole)
+        if other:
+            yield from self._reaching(Place(*other.groups()), origin.column, seen, whole)
+
+    def _reaching(
+        self, place: Place, column: str, seen: set[tuple[Place, str]], whole: bool
+    ) -> Iterator[Mark]:
+        if (place, column) in seen:
+            return
+        seen.add((place, column))
+        source, key = place.source, table_key(place.table)
+        yield from (mark for mark in self.privacy.marks_on(place) if overlap(mark.column, column))
+        links, made_of = self.privacy.links(place), self.privacy.made_of.get((source, key), {})
+        if (source, key) == (self.source, table_key(self.table)):
+            links, made_of = links + self.links, {**made_of, **self.made_of}
+        elif place in self.links.copies:
+            links += Links(copies=[self.place])
+        if path := links.unreadable:
+            cause = (
+                f"{path.parent.name}/{path.name} cannot be read, and may link it to a marked column"
+            )
+            yield Mark(source, place.table, ANY, Certainty.PRECAUTION, cause)
+        parts = [] if whole else [(name, each) for name in made_of for each in made_of[name]]
+        for name, origin in (*links.parents, *parts):
+            if overlap(name, column):
+                yield from self._behind(source, origin, seen)
+        for copy in links.copies:
+            for mark in self._reaching(copy, column, seen, whole):
+                yield mark if mark.cause else replace(mark, cause=f"{mark.source}.{mark.reason}")
+
+
+def in_source(source: str, origin: Origin) -> Origin:
+    """As the results of other sources name it."""
+    return replace(origin, table=f"{source}:{bare_name(origin.table)}")

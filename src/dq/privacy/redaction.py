@@ -1,0 +1,227 @@
+"""Takes sensitive values out of results and rows.
+
+A result says where its values came from, so this needs no database, and works as well on one that
+was stored before its column was marked.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import repeat, takewhile
+from typing import Any
+
+from dq.model.marks import ANY, Certainty
+from dq.model.names import named_columns
+from dq.model.past import Figures
+from dq.model.results import UNTRACED, CheckResult, Origin, Samples, TableResult
+from dq.model.rows import RowId, fields_of, is_hidden
+from dq.privacy.policy import Policy
+from dq.privacy.redacted import HIDDEN, RedactedResult, RedactedRow, RedactedRows
+from dq.privacy.written import CheckLike
+
+# Kinds go by name here, since a stored result has nothing else, and outlives its kind's code.
+_USERS_QUERY = "unexpected_rows_expectation"
+# What any other kind of check observes, a plugin's too, is taken to be made of values.
+_OBSERVES_NO_VALUE = re.compile(
+    r"expect_table_(row_count_to_(be_between|be_steady|equal|equal_other_table)|growth_to_be_steady"
+    r"|column_count_to_(be_between|equal)|columns_to_match_(set|ordered_list))"
+    r"|expect_column_(to_exist|type_to_be|values_to_be_(of_type|in_type_list)|null_share_to_be_steady"
+    r"|(unique_value_count|proportion_of_(unique|non_null)_values)_to_be_between)"
+)
+_VALUE_LISTS = ("value_set", "value_pairs_set")
+_MEMBERS = re.compile(r"(?i)\b(enum|set) ?\('(?:[^']|'')*'(?:, ?'(?:[^']|'')*')*(?:\)|.*…$)")
+
+
+def redact(result: TableResult, policy: Policy) -> RedactedResult:
+    hide = id_hider(policy)
+    if result.bad_rows:
+        found = {
+            check: replace(
+                rows,
+                ids=rows.ids and list(map(hide, rows.ids)),
+                accepted={hide(row): at for row, at in rows.accepted.items()},
+            )
+            for check, rows in result.bad_rows.items()
+        }
+        result = replace(result, bad_rows=found)
+    if not policy.has_marks:
+        return RedactedResult(result)
+    if result.figures:
+        counts_only = {check.id for check in result.checks if why_observed(check, policy)}
+        figures = {
+            check: {
+                hide(g): Figures(f.total) if check in counts_only else f for g, f in each.items()
+            }
+            for check, each in result.figures.items()
+        }
+        result = replace(result, figures=figures)
+    with_members = [name for name, type_ in result.columns.items() if lists_members(type_)]
+    changes = [c for c in result.schema_changes if lists_members(c) and policy.why(ANY)]
+    return RedactedResult(
+        replace(
+            result,
+            checks=[_redacted(check, policy) for check in result.checks],
+            columns=result.columns | _without_members(result.columns, with_members, policy),
+            schema_changes=[bare_type(c) if c in changes else c for c in result.schema_changes],
+            # A driver's words may quote a cell of any table that a query reached.
+            error_detail=None,
+        )
+    )
+
+
+def redact_rows(
+    columns: Sequence[tuple[str, list[Origin]]], rows: Iterable[Sequence[Any]], policy: Policy
+) -> RedactedRows:
+    """Each column comes with what it is made of. One of our own, such as a line, has nothing."""
+    reasons = [policy.why_of(origins) for _, origins in columns]
+
+    ours = len(list(takewhile(lambda column: not column[1], columns)))
+
+    def blanked(row: Sequence[Any]) -> Sequence[Any]:
+        # In a row that is out of step, a sensitive value may be in any column.
+        if len(row) != len(columns):
+            return row[:ours]
+        return [None if reason else cell for cell, reason in zip(row, reasons, strict=True)]
+
+    return RedactedRows(
+        [name for name, _ in columns], map(blanked, rows) if any(reasons) else rows, reasons
+    )
+
+
+def row_redactor(policy: Policy) -> Callable[[Iterable[tuple[str, Any]]], RedactedRow]:
+    """For rows of the policy's table, by column and JSON field."""
+    why = cache(policy.why)
+    return lambda cells: RedactedRow({name: value for name, value in cells if not why(name)})
+
+
+def id_hider(policy: Policy) -> Callable[[RowId], RowId]:
+    """It gives a digest for each id that would tell a sensitive value."""
+    tells, digests, has_marks = cache(policy.is_told_by), policy.privacy.digests, policy.has_marks
+
+    def hidden(row: RowId) -> RowId:
+        may_tell = has_marks or is_hidden(row)
+        return digests.hide(row) if may_tell and tells(tuple(fields_of(row))) else row
+
+    return hidden
+
+
+def why_observed(check: CheckResult, policy: Policy) -> str | None:
+    """Why the figure that the check observes may not be shown, if it may not."""
+    if policy.least is Certainty.UNTRACED:
+        policy = replace(policy, least=Certainty.SURE)
+    if check.observed_from is not None:
+        return policy.why_of(check.observed_from)
+    if _OBSERVES_NO_VALUE.fullmatch(check.expectation):
+        return None
+    return _why_any(check.columns or [ANY], policy)
+
+
+def lists_values(check: CheckLike, policy: Policy) -> bool:
+    """Whether its arguments hold values of a sensitive column."""
+    return _redacted_arguments(check.arguments, policy) != check.arguments
+
+
+def lists_members(type_: str) -> bool:
+    return bool(_MEMBERS.search(type_))
+
+
+def bare_type(text: str) -> str:
+    """Without the members of an ENUM or a SET, which are its column's values."""
+    return _MEMBERS.sub(r"\1", text)
+
+
+def without_values(check: CheckResult) -> CheckResult:
+    """For a check in another table's result, where a later mark would not find it."""
+    arguments = {k: [HIDDEN] if k in _VALUE_LISTS else v for k, v in check.arguments.items()}
+    return replace(_with_arguments(check, arguments), samples=None, observed_value=None)
+
+
+def _why_any(columns: Iterable[str], policy: Policy) -> str | None:
+    return policy.why_of(origin for name in columns for origin in policy.origins(name))
+
+
+def _without_members(types: dict[str, Any], names: Iterable[str], policy: Policy) -> dict[str, str]:
+    return {name: bare_type(types[name]) for name in names if policy.why(name)}
+
+
+def _redacted_arguments(arguments: dict[str, Any], policy: Policy) -> dict[str, Any]:
+    lists = [key for key in _VALUE_LISTS if arguments.get(key)]
+    if lists and _why_any(named_columns(arguments) or [ANY], policy):
+        return arguments | {key: [HIDDEN] for key in lists}
+    if isinstance(types := arguments.get("types"), dict):
+        with_members = [name for name, type_ in types.items() if lists_members(str(type_))]
+        return arguments | {"types": types | _without_members(types, with_members, policy)}
+    return arguments
+
+
+def _with_arguments(check: CheckResult, arguments: dict[str, Any]) -> CheckResult:
+    """With all that quoted its own."""
+    if arguments == check.arguments:
+        return check
+    values = list(_leaves([check.arguments.get(key) for key in _VALUE_LISTS]))
+    if not values:
+        return replace(check, arguments=arguments, statement=list(map(bare_type, check.statement)))
+    # Its sentence alternates with arguments, of which those before the list are names.
+    names = len(list(takewhile(check.columns.__contains__, check.statement[1::2])))
+    statement = [*check.statement[: 2 * names + 1], HIDDEN, "."] if check.statement else []
+    quoted = re.compile("|".join(re.escape(repr(str(value))) for value in values))
+    error, note = (t and quoted.sub(HIDDEN, bare_type(t)) for t in (check.error, check.note))
+    return replace(
+        check, arguments=arguments, statement=statement, error=error, note=note, query=None
+    )
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, list | tuple | set):
+        yield from (leaf for item in value for leaf in _leaves(item))
+    elif value is not None:
+        yield value
+
+
+def _redacted(check: CheckResult, policy: Policy) -> CheckResult:
+    check = _with_arguments(check, _redacted_arguments(check.arguments, policy))
+    check, samples = replace(check, error_detail=None), check.samples
+    if check.watermark and policy.why(check.watermark.column):
+        check = replace(check, watermark=None)
+    if why_observed(check, policy):
+        check = replace(check, observed_value=None, bounds=None)
+    listed = check.query_lists
+    if listed is None:
+        listed = [*check.columns, *(samples.columns if samples else [])]
+    if check.expectation != _USERS_QUERY and _why_any(listed, policy):
+        check = replace(check, query=None)
+    if not samples or not any(reasons := _why_each(samples, check, policy)):
+        return check
+    hidden = {name: cause for name, cause in zip(samples.columns, reasons, strict=True) if cause}
+    return replace(check, samples=_without(samples, reasons), hidden=check.hidden | hidden)
+
+
+def _why_each(samples: Samples, check: CheckResult, policy: Policy) -> list[str | None]:
+    """For each column of the samples, why it may not be shown."""
+    names, why = samples.columns, policy.why
+    if check.expectation == "load":
+        # In a row that is out of step, a sensitive value may be in any column.
+        return [why(ANY) if name == "value" else None for name in names]
+    if check.expectation == _USERS_QUERY:
+        return list(map(policy.why_of, samples.origins or [[UNTRACED]] * len(names)))
+    if check.by:
+        of_figure = dict.fromkeys(names[:-1], why_observed(check, policy))
+        by = set(map(str.lower, check.by))
+        return [why(name) if name.lower() in by else of_figure.get(name) for name in names]
+    akin = zip(names, samples.origins or repeat([]), strict=False)
+    return [policy.why_of([*policy.origins(name), *each]) for name, each in akin]
+
+
+def _without(samples: Samples, reasons: list[str | None]) -> Samples | None:
+    kept = [n for n, reason in enumerate(reasons) if not reason]
+    if not kept:
+        return None
+    return Samples(
+        [samples.columns[n] for n in kept],
+        [[row[n] for n in kept] for row in samples.rows],
+        0 if any(reasons[: samples.keys]) else samples.keys,
+        samples.origins and [samples.origins[n] for n in kept],
+        samples.standings,
+        samples.sides,
+    )
