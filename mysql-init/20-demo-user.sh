@@ -4,5 +4,5 @@ set -euo pipefail
 MYSQL_PWD=$MYSQL_ROOT_PASSWORD mysql -u root <<SQL
 SET sql_mode = 'NO_BACKSLASH_ESCAPES';
 CREATE USER demo_user IDENTIFIED BY '${WORLD_DB_PASSWORD//\'/\'\'}';
-GRANT SELECT ON \`world\_x\`.* TO demo_user;
+GRANT SELECT, SHOW VIEW ON \`world\_x\`.* TO demo_user;
 SQL

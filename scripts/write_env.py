@@ -12,6 +12,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from dq.model.errors import DqError
+from dq.privacy.digests import secret_path
 from scripts.choose_services import choose_services, containers_file
 from scripts.env_editor import EnvEditor, write_whole
 
@@ -34,7 +35,12 @@ LOGIN_TO = {
     "DQ_S3_SECRET_KEY": "minio",
     "WORLD_DB_PASSWORD": "mysql",
 }
-ANY_CHARACTERS = {"AIRFLOW_ADMIN_PASSWORD", "AIRFLOW_API_SECRET", "AIRFLOW_JWT_SECRET"}
+ANY_CHARACTERS = {
+    "AIRFLOW_ADMIN_PASSWORD",
+    "AIRFLOW_API_SECRET",
+    "AIRFLOW_JWT_SECRET",
+    "DQ_DIGEST_SECRET",
+}
 PLACEHOLDER = re.compile("(?i)change.?(me|this|it)|passw|secret|example|placeholder|minioadmin")
 
 
@@ -63,7 +69,7 @@ def write_env(
     # Left blank, this one stands for AWS's credential chain.
     made = [name for name in blank if name != "DQ_S3_SECRET_KEY" or "minio" in profiles]
     for name in made:
-        env.put(name, _new_secret(name))
+        env.put(name, _new_secret(name, folder))
     for name in names:
         if name not in LOGIN_TO or LOGIN_TO[name] in profiles:
             _check_secret(name, env.setting(name))
@@ -75,7 +81,10 @@ def write_env(
         print("Wrote new secrets to .env.", file=sys.stderr)
 
 
-def _new_secret(name: str) -> str:
+def _new_secret(name: str, folder: Path) -> str:
+    # Rows may have been accepted with the one that `dq` made on the host.
+    if name == "DQ_DIGEST_SECRET" and (made := secret_path(folder / "great_expectations")).exists():
+        return made.read_text().strip()
     if name == "AIRFLOW_FERNET_KEY":
         return base64.urlsafe_b64encode(os.urandom(32)).decode()
     # Hex needs no escaping in a URL or in SQL. MinIO takes 40 characters at most.

@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from dq.model.results import now
 from dq.project.settings import Settings
 from dq.report.sites import S3Site
-from tests.support import servers
+from tests.support import airflow_home, servers
 from tests.support.checking import Folder, PostgresDatabase, ServerDatabase, SqliteDatabase, connect
 
 MARKER_OF_FIXTURE = {
@@ -196,6 +196,14 @@ def settings(request, sqlite):
     made = Settings(**where, **s3, history_url=request.getfixturevalue("postgres_history"))
     S3Site(made).client.create_bucket(Bucket=name)
     return made
+
+
+@pytest.fixture(scope="session")
+def airflow_database():
+    from airflow.utils.db import upgradedb
+
+    upgradedb()
+    return airflow_home.home
 
 
 @pytest.fixture

@@ -240,10 +240,10 @@ def publish(
     from dq.report.sites import LocalSite
     from dq.surroundings import Surroundings
 
-    # Read anew, since a column may have been marked while its table was being checked.
-    privacy = Surroundings(settings, now().date()).privacy
-    privacy.add(mark for result in results for mark in result.marks or ())
     with History.open(settings) as history:
+        # Read anew, since a column may have been marked while its table was being checked.
+        privacy = Surroundings(settings, now().date()).privacy_with(history)
+        privacy.add(mark for result in results for mark in result.marks or ())
         erased = erase(history, privacy, results)
         redacted = []
         for result in results:

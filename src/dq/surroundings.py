@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 from dq.engine.kinds import KINDS
 from dq.model.errors import DqError
+from dq.model.marks import Mark
 from dq.model.results import Shape
 from dq.privacy.digests import Digests
-from dq.privacy.policy import Privacy
+from dq.privacy.policy import Privacy, Recall
 from dq.privacy.written import Written
 from dq.project.folder import Project
 from dq.project.settings import Settings
@@ -30,10 +31,16 @@ class Surroundings:
 
     @cached_property
     def privacy(self) -> Privacy:
-        def shapes(source: str) -> list[Shape]:
-            return self.recalled(lambda history: history.shapes(source)) or []
+        return self.privacy_with(self)
 
-        return Privacy(Written(self.project, KINDS), Digests(self.settings), shapes)
+    def privacy_with(self, history: Recall) -> Privacy:
+        return Privacy(Written(self.project, KINDS), Digests(self.settings), history)
+
+    def shapes(self, source: str) -> list[Shape]:
+        return self.recalled(lambda history: history.shapes(source)) or []
+
+    def found_marks(self, source: str) -> list[Mark]:
+        return self.recalled(lambda history: history.found_marks(source)) or []
 
     def recalled(self, ask: "Callable[[History], T]") -> T | None:
         """None with no history to ask. Recording the result will tell of one that is down."""

@@ -1,28 +1,17 @@
 """Airflow with no server: DAGs run in this process, on SQLite."""
 
-import atexit
 import json
-import os
 import secrets
-import shutil
 import sqlite3
-import tempfile
 from contextlib import closing
-from pathlib import Path
 from textwrap import dedent
 
 import pytest
 import sqlalchemy as sa
 
+from tests.support.airflow_home import home
 from tests.support.alert_servers import slack_server
 from tests.support.checking import connect
-
-# Airflow reads these as it is imported. A developer's own Airflow must be left alone.
-home = Path(tempfile.mkdtemp(prefix="dq-airflow-"))
-atexit.register(shutil.rmtree, home)
-for name in [name for name in os.environ if name.startswith("AIRFLOW")]:
-    del os.environ[name]
-os.environ.update(AIRFLOW_HOME=str(home), AIRFLOW__CORE__LOAD_EXAMPLES="false")
 
 # The example's DAG file, without the wait between tries.
 DAG_FILE = """
@@ -87,13 +76,6 @@ class Workspace:
 
         with History.open(Settings.from_env()) as history:
             return {each.suite: each for each in reversed(history.results(run_id=run.run_id))}
-
-
-@pytest.fixture(scope="session")
-def airflow_database():
-    from airflow.utils.db import upgradedb
-
-    upgradedb()
 
 
 @pytest.fixture

@@ -247,7 +247,7 @@ def test_a_guess_does_not_soften_a_rule_and_a_rule_that_stops_is_named(sqlite):
 
 
 def test_a_file_that_cannot_be_edited_safely_is_left_whole(sqlite):
-    text = "checks:\n  - has_columns: {types: &same {id: int}}\n  - has_columns: {name: b, types: *same}\n"
+    text = "checks:\n- has_columns: {types: &a {id: int}}\n- has_columns: {name: b, types: *a}\n"
     path = sqlite.suite(text)
     assert isinstance(update(sqlite)["t"], Failed)
     assert [each.read_text() for each in path.parent.iterdir()] == [text]

@@ -11,7 +11,7 @@ from dq.compare import values
 from dq.compare.request import Options
 from dq.compare.side import Side
 from dq.compare.tolerance import Tolerance
-from dq.db.capacity import narrowing, written_type
+from dq.db.capacity import bare_type, narrowing, written_type
 from dq.db.column import Column
 from dq.db.schema import FLOATS, Declared, Family
 from dq.db.spelling import Cell, Form
@@ -81,7 +81,7 @@ class Pair:
                     + ("" if self.is_key or self.tolerance else offer)
                 )
             elif own.charset and other.charset and (loss := narrowing(written_type(other), own)):
-                yield f"{place} holds {self.name} as {written_type(own)} ({loss})"
+                yield f"{place} holds {self.name} as {bare_type(written_type(own))} ({loss})"
 
     def _may_be_rounding(self, step: Tolerance, changes: Sequence[Change]) -> bool:
         if self.is_key:

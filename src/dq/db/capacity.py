@@ -11,6 +11,7 @@ _FLOAT_BITS = {"float": 24, "real": 24, "double": 53}
 _BYTES = {"tiny": 2**8 - 1, "": 2**16 - 1, "medium": 2**24 - 1, "long": 2**32 - 1}
 _ALL_OF_UNICODE = {"utf8mb4", "utf16", "utf16le", "utf32", "gb18030"}
 _MOST_OF_UNICODE = {"utf8", "utf8mb3", "ucs2"}
+_MEMBERS = re.compile(r"(?i)\b(enum|set) ?\('(?:[^']|'')*'(?:, ?'(?:[^']|'')*')*\)")
 _TYPE = re.compile(r"\s*(\w*)([^(]*)(?:\((.*)\))?(.*)", re.DOTALL)
 
 
@@ -27,6 +28,11 @@ def written_type(column: Declared) -> str:
     """With its charset, and without a display width, which only some servers give."""
     written = re.sub(r"^(?!tinyint\(1\))(\w*int|year)\(\d+\)", r"\1", column.type)
     return f"{written} charset {column.charset}" if column.charset else written
+
+
+def bare_type(text: str) -> str:
+    """Without the members of any ENUM or SET in it, which are a column's values."""
+    return _MEMBERS.sub(r"\1", text)
 
 
 def family_of(written: str) -> str:

@@ -8,19 +8,15 @@ from dq.history import database
 from dq.history.groups import GroupHistory
 from dq.history.readings import ReadingHistory
 from dq.history.rows import RowHistory
-from dq.history.schema import marks
+from dq.history.schema import DOUBTED, FORMER, FOUND, REACHED, WRITTEN, marks
 from dq.history.store import History
 from dq.model.marks import Certainty, Mark, table_key
 from dq.model.names import SuiteId
-from dq.model.results import Shape, TableResult
+from dq.model.results import TableResult
 from dq.privacy.policy import Policy, Privacy
 from dq.privacy.redaction import id_hider, redact, why_observed
 from dq.privacy.renames import FormerNames
 from dq.privacy.written import Place
-
-_WRITTEN, _REACHED, _FORMER = "written", "reached", "former"
-_FOUND = "found"
-"""By a check in its database, which a check of another source cannot ask."""
 
 
 class _Erased(NamedTuple):
@@ -37,29 +33,33 @@ class _Erased(NamedTuple):
 def erase(history: History, privacy: Privacy, new: Sequence[TableResult]) -> list[Mark]:
     """Before `new` are recorded. It reads no result unless something has become sensitive.
 
-    `privacy` learns what the history knows. Returns all that has been erased, for other stores.
+    Returns all that has been erased, for other stores.
     """
     before = {_Erased(*row) for row in history.connection.execute(marks.select())}
     if not privacy.project.sources:
         # While sources.yml is broken, every source would seem to be gone.
-        return [each.mark for each in before]
-    written = _erased((each.mark for each in privacy.written), _WRITTEN)
-    were_written = {each for each in before if each.kind == _WRITTEN}
+        return [each.mark for each in before if each.kind != DOUBTED]
+    written = _erased((each.mark for each in privacy.written), WRITTEN)
+    were_written = {each for each in before if each.kind == WRITTEN}
     # What is no longer sensitive is forgotten, so that it is erased again should it become so.
-    checked = [result for result in new if result.columns]
+    checked = [result for result in new if result.columns and not result.error]
     kept = {e for e in before if were_written <= written and not _is_restated(e, checked)}
-    now = written | kept | _erased(privacy.found, _FOUND)
-    privacy.add(each.mark for each in kept if each.kind == _FOUND)
+    now = written | kept | _erased(privacy.found, FOUND)
     now |= _reached(privacy, checked)
+    doubted = {each for each in now if each.kind == DOUBTED}
+    now -= doubted
     if now and (now - before or any(_has_new_shape(history, result) for result in checked)):
         now |= _erase(history, privacy.fork(), new, before, now)
+    erased = [each.mark for each in now]
+    unsure = (mark for mark in privacy.found if mark.certainty is not Certainty.SURE)
+    now |= doubted | {_Erased(m.source, m.table, m.column, DOUBTED) for m in unsure}
     if now != before:
         # Last, so that a run which is cut short leaves the work to the next.
         with history.locked():
             history.connection.execute(marks.delete())
             if now:
                 history.connection.execute(marks.insert(), [each._asdict() for each in now])
-    return [each.mark for each in now]
+    return erased
 
 
 def _erase(
@@ -73,11 +73,10 @@ def _erase(
     suites = history.suites()
     shapes = {source: history.shapes(source) for source in {suite.source for suite in suites}}
     for result in new:
-        shape = Shape(result.table, result.columns, result.checked_at)
-        shapes.setdefault(result.source, []).append(shape)
+        shapes.setdefault(result.source, []).append(result.shape)
     former = FormerNames(privacy, shapes)
     of_old_names = list(former.marks())
-    more = _erased(of_old_names, _FORMER)
+    more = _erased(of_old_names, FORMER)
     sources = {each for gained in (now | more) - before for each in privacy.related(gained.source)}
     if not sources:
         return more
@@ -87,7 +86,7 @@ def _erase(
     # So that their own next results need not start all this again.
     more |= _reached(privacy, filter(None, latest.values()))
     latest |= {result.id: result for result in new if result.checks and result.id in latest}
-    privacy.add(of_old_names)
+    privacy.add([*of_old_names, *(each.mark for each in now if each.kind == FOUND)])
     for suite in suites:
         _erase_suite(history, privacy, former, suite, latest[suite])
     database.compact(history.connection)
@@ -134,7 +133,7 @@ def _erase_suite(
 
 def _erased(found: Iterable[Mark], kind: str) -> set[_Erased]:
     return {
-        _Erased(m.source, m.table, m.column, kind if m.certainty is Certainty.SURE else _REACHED)
+        _Erased(m.source, m.table, m.column, kind if m.certainty is Certainty.SURE else REACHED)
         for m in found
         if m.certainty > Certainty.PRECAUTION
     }
@@ -148,13 +147,13 @@ def _reached(privacy: Privacy, results: Iterable[TableResult]) -> set[_Erased]:
         own = privacy.marks_on(policy.place)
         for column in result.columns:
             if (mark := policy.mark_of(policy.origins(column))) and mark not in own:
-                found.add(_Erased(result.source, table_key(result.table), column, _REACHED))
+                found.add(_Erased(result.source, table_key(result.table), column, REACHED))
     return found
 
 
 def _is_restated(erased: _Erased, checked: Sequence[TableResult]) -> bool:
     """Whether one of these results says anew if it holds."""
-    return erased.kind in {_FOUND, _REACHED} and any(
+    return erased.kind in {FOUND, REACHED, DOUBTED} and any(
         result.source == erased.source and erased.mark.is_on(result.table) for result in checked
     )
 

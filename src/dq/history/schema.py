@@ -75,7 +75,11 @@ templates = sa.Table(
     sa.Column("checks", sa.Text, nullable=False),
 )
 
-# The sensitive columns whose values have left the results.
+# The sensitive columns whose values have left the results. By kind, each is marked in a file, was
+# found in its database, holds the values of one of those, or may have been one under another name.
+WRITTEN, FOUND, REACHED, FORMER = "written", "found", "reached", "former"
+# These have left nothing, and are kept for the sake of their copies in other sources.
+DOUBTED = "doubted"
 marks = sa.Table(
     "marks",
     metadata,

@@ -12,8 +12,9 @@ from dq.history.documents import Point, Summary
 from dq.history.groups import GroupHistory
 from dq.history.readings import ReadingHistory
 from dq.history.rows import RowHistory, prune_rows
-from dq.history.schema import marks, results, state, suites
+from dq.history.schema import DOUBTED, FOUND, marks, results, state, suites
 from dq.history.trends import roll_up
+from dq.model.marks import Certainty, Mark
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult, Run, Shape, Status
 from dq.privacy.redacted import RedactedResult
@@ -142,7 +143,15 @@ class History:
         ends = (groups.add_columns(end(results.c.number)) for end in (sa.func.min, sa.func.max))
         is_end = sa.tuple_(*results.c["suite", "number"]).in_(sa.union(*ends))
         found = self._summaries(of_source, is_end, by=[results.c.checked_at])
-        return [Shape(r.table, r.columns, r.checked_at) for r, *_ in found]
+        return [each.result.shape for each in found]
+
+    def found_marks(self, source: str) -> list[Mark]:
+        query = marks.select().filter_by(source=source).where(marks.c.kind.in_([FOUND, DOUBTED]))
+        doubt = Certainty.PRECAUTION, f"a mark in {source} is not resolved; its checks say why"
+        return [
+            Mark(source, table, column) if kind == FOUND else Mark(source, table, column, *doubt)
+            for _, table, column, kind in self.connection.execute(query)
+        ]
 
     def series(self, of: Sequence[Summary]) -> dict[str, list[Point]]:
         """For each check's id, its points in these results."""
@@ -191,9 +200,6 @@ class History:
         comparable = _of(result.id, result.of_refused_load), _CHECKS_RAN
         before = self._first(*comparable, order.up_to(result))
         last_seen = self._first(*comparable, by=[results.c.checked_at.desc()])
-        if last_seen and result.checks and result.origins != last_seen.origins:
-            # What is now known of a view may show that its earlier results hold too much.
-            self.connection.execute(marks.delete().filter_by(source=result.source))
         # Whichever day's rows it checks, a run sees the columns that its table has now.
         same_table = last_seen and last_seen.table == result.table
         result = with_schema_changes(

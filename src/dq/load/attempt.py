@@ -29,6 +29,7 @@ from dq.load.verdicts import Verdicts
 from dq.model.errors import DqError
 from dq.model.marks import ANY
 from dq.model.results import Status
+from dq.privacy.policy import Policy
 
 Progress = Callable[[str, float | None], None]
 """Is told the step, and how much of it is done if that is known."""
@@ -49,9 +50,10 @@ class Attempt:
         """`if_refused` is another place for the rejected rows of a file that is not loaded."""
         if is_open_for_writing(self._path):
             raise StillWritten(f"{self._path.name} is still being written")
+        policy = self._job.resolve_policy()
         try:
             file = open_table(self._path, self._job.options, self._db.target.fields)
-            staging = self._write(file)
+            staging = self._write(file, policy)
             self._progress("Auditing", None)
             if self._verdicts.audit(staging.stand_in):
                 self._progress("Writing to the table", None)
@@ -78,9 +80,8 @@ class Attempt:
             return replace(load, unwritten=str(error))
         return replace(load, rejects=rejects_path)
 
-    def _write(self, file: FileTable) -> Staging:
+    def _write(self, file: FileTable, policy: Policy) -> Staging:
         job, db = self._job, self._db
-        policy = job.resolve_policy()
         plan = Plan.of(db.target, file, job.mode, is_sensitive=bool(policy.why(ANY)))
         self._verdicts.add_columns(plan.doubts)
         self._rejects = rejects = Rejects(file, db.target, policy)

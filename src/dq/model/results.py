@@ -86,6 +86,7 @@ class Shape:
 
     table: str
     columns: dict[str, str]
+    origins: dict[str, list[Origin]]
     at: dt.datetime
 
 
@@ -333,6 +334,10 @@ class TableResult:
     @property
     def id(self) -> SuiteId:
         return SuiteId(self.source, self.suite)
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.table, self.columns, self.origins, self.checked_at)
 
     @property
     def refusals(self) -> dict[str, str]:

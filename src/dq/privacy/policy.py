@@ -6,11 +6,11 @@ made of it, or is its copy.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from operator import attrgetter
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from dq.model import rows
 from dq.model.marks import ANY, Certainty, Mark, bare_name, is_pattern, overlap, table_key
@@ -23,6 +23,23 @@ T = TypeVar("T")
 MadeOf = Mapping[str, list[Origin]]
 
 _OF_ANOTHER_SOURCE = re.compile(r"([\w-]+):(.+)", re.DOTALL)
+
+
+class Recall(Protocol):
+    """What earlier runs learned of a source. `History` is one."""
+
+    def shapes(self, source: str) -> Sequence[Shape]:
+        """The oldest first."""
+
+    def found_marks(self, source: str) -> Sequence[Mark]: ...
+
+
+class NoHistory:
+    def shapes(self, source: str) -> Sequence[Shape]:
+        return []
+
+    def found_marks(self, source: str) -> Sequence[Mark]:
+        return []
 
 
 class _ByTable(Generic[T]):
@@ -42,12 +59,10 @@ class _ByTable(Generic[T]):
 class Privacy:
     """All that is known of a project's sensitive columns. A run reads it once, and adds to it."""
 
-    def __init__(
-        self, files: Written, digests: Digests, shapes: Callable[[str], Sequence[Shape]]
-    ) -> None:
-        """`shapes` gives the columns that a source's tables have had, the oldest first."""
+    def __init__(self, files: Written, digests: Digests, history: Recall) -> None:
         self.files, self.project, self.digests = files, files.project, digests
-        self.shapes = cache(shapes)
+        self._history = history
+        self.shapes, self._found_earlier = cache(history.shapes), cache(history.found_marks)
         self.written: list[WrittenMark] = []
         self.found: list[Mark] = []
         """Those that follow from the written ones."""
@@ -58,12 +73,12 @@ class Privacy:
         """What a database has been asked already, and its answer."""
         self._written, self._marks = _ByTable[WrittenMark](), _ByTable[Mark]()
         self._surest: dict[str, Certainty] = {}
-        self.links = cache(self.files.links)
+        self.links, self.as_last_seen = cache(files.links), cache(self._as_last_seen)
         self.write(self.files.marks())
 
     def fork(self) -> "Privacy":
         """To which marks can be added that hold only for what is stored."""
-        forked = Privacy(self.files, self.digests, self.shapes)
+        forked = Privacy(self.files, self.digests, self._history)
         forked.add(self.found)
         return forked
 
@@ -91,6 +106,13 @@ class Privacy:
 
     def marks_on(self, place: Place) -> list[Mark]:
         return self._marks.on(place)
+
+    def _as_last_seen(self, place: Place) -> tuple[list[Mark], MadeOf]:
+        """The marks found on a table, and what it is made of, where its database is not at hand."""
+        key = table_key(place.table)
+        shapes = (shape for shape in self.shapes(place.source) if table_key(shape.table) == key)
+        marks = [mark for mark in self._found_earlier(place.source) if mark.is_on(place.table)]
+        return marks, {name: each for shape in shapes for name, each in shape.origins.items()}
 
     def surest_in(self, source: str) -> Certainty | None:
         """Of the marks in it and in the related sources."""
@@ -196,8 +218,12 @@ class Policy:
             return
         seen.add((place, column))
         source, key = place.source, table_key(place.table)
-        yield from (mark for mark in self.privacy.marks_on(place) if overlap(mark.column, column))
-        links, made_of = self.privacy.links(place), self.privacy.made_of.get((source, key), {})
+        marks, links = self.privacy.marks_on(place), self.privacy.links(place)
+        made_of = self.privacy.made_of.get((source, key))
+        if made_of is None:
+            found, made_of = self.privacy.as_last_seen(place) if source != self.source else ([], {})
+            marks = marks + found
+        yield from (mark for mark in marks if overlap(mark.column, column))
         if (source, key) == (self.source, table_key(self.table)):
             links, made_of = links + self.links, {**made_of, **self.made_of}
         elif place in self.links.copies:

@@ -11,6 +11,7 @@ from functools import cache
 from itertools import repeat, takewhile
 from typing import Any
 
+from dq.db.capacity import bare_type
 from dq.model.marks import ANY, Certainty
 from dq.model.names import named_columns
 from dq.model.past import Figures
@@ -30,7 +31,6 @@ _OBSERVES_NO_VALUE = re.compile(
     r"|(unique_value_count|proportion_of_(unique|non_null)_values)_to_be_between)"
 )
 _VALUE_LISTS = ("value_set", "value_pairs_set")
-_MEMBERS = re.compile(r"(?i)\b(enum|set) ?\('(?:[^']|'')*'(?:, ?'(?:[^']|'')*')*(?:\)|.*…$)")
 
 
 def redact(result: TableResult, policy: Policy) -> RedactedResult:
@@ -56,14 +56,13 @@ def redact(result: TableResult, policy: Policy) -> RedactedResult:
             for check, each in result.figures.items()
         }
         result = replace(result, figures=figures)
-    with_members = [name for name, type_ in result.columns.items() if lists_members(type_)]
-    changes = [c for c in result.schema_changes if lists_members(c) and policy.why(ANY)]
+    bare = bare_type if policy.why(ANY) else str
     return RedactedResult(
         replace(
             result,
-            checks=[_redacted(check, policy) for check in result.checks],
-            columns=result.columns | _without_members(result.columns, with_members, policy),
-            schema_changes=[bare_type(c) if c in changes else c for c in result.schema_changes],
+            checks=[_redacted(_reworded(check, bare), policy) for check in result.checks],
+            columns=_without_members(result.columns, policy),
+            schema_changes=list(map(bare, result.schema_changes)),
             # A driver's words may quote a cell of any table that a query reached.
             error_detail=None,
         )
@@ -122,15 +121,6 @@ def lists_values(check: CheckLike, policy: Policy) -> bool:
     return _redacted_arguments(check.arguments, policy) != check.arguments
 
 
-def lists_members(type_: str) -> bool:
-    return bool(_MEMBERS.search(type_))
-
-
-def bare_type(text: str) -> str:
-    """Without the members of an ENUM or a SET, which are its column's values."""
-    return _MEMBERS.sub(r"\1", text)
-
-
 def without_values(check: CheckResult) -> CheckResult:
     """For a check in another table's result, where a later mark would not find it."""
     arguments = {k: [HIDDEN] if k in _VALUE_LISTS else v for k, v in check.arguments.items()}
@@ -141,8 +131,14 @@ def _why_any(columns: Iterable[str], policy: Policy) -> str | None:
     return policy.why_of(origin for name in columns for origin in policy.origins(name))
 
 
-def _without_members(types: dict[str, Any], names: Iterable[str], policy: Policy) -> dict[str, str]:
-    return {name: bare_type(types[name]) for name in names if policy.why(name)}
+def _without_members(types: dict[str, Any], policy: Policy) -> dict[str, Any]:
+    bare = {name: bare_type(type_) for name, type_ in types.items() if isinstance(type_, str)}
+    return types | {n: type_ for n, type_ in bare.items() if type_ != types[n] and policy.why(n)}
+
+
+def _reworded(check: CheckResult, reword: Callable[[str], str]) -> CheckResult:
+    error, note = (text and reword(text) for text in (check.error, check.note))
+    return replace(check, error=error, note=note)
 
 
 def _redacted_arguments(arguments: dict[str, Any], policy: Policy) -> dict[str, Any]:
@@ -150,8 +146,7 @@ def _redacted_arguments(arguments: dict[str, Any], policy: Policy) -> dict[str, 
     if lists and _why_any(named_columns(arguments) or [ANY], policy):
         return arguments | {key: [HIDDEN] for key in lists}
     if isinstance(types := arguments.get("types"), dict):
-        with_members = [name for name, type_ in types.items() if lists_members(str(type_))]
-        return arguments | {"types": types | _without_members(types, with_members, policy)}
+        return arguments | {"types": _without_members(types, policy)}
     return arguments
 
 
@@ -166,10 +161,8 @@ def _with_arguments(check: CheckResult, arguments: dict[str, Any]) -> CheckResul
     names = len(list(takewhile(check.columns.__contains__, check.statement[1::2])))
     statement = [*check.statement[: 2 * names + 1], HIDDEN, "."] if check.statement else []
     quoted = re.compile("|".join(re.escape(repr(str(value))) for value in values))
-    error, note = (t and quoted.sub(HIDDEN, bare_type(t)) for t in (check.error, check.note))
-    return replace(
-        check, arguments=arguments, statement=statement, error=error, note=note, query=None
-    )
+    check = _reworded(check, lambda text: quoted.sub(HIDDEN, bare_type(text)))
+    return replace(check, arguments=arguments, statement=statement, query=None)
 
 
 def _leaves(value: Any) -> Iterator[Any]:

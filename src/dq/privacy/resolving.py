@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from itertools import chain
 from typing import NamedTuple
 
 from dq.db.lineage import derived_columns
@@ -55,8 +56,8 @@ class _Resolver:
     suite: Suite
     faults: list[FileError] = field(default_factory=list)
     _visited: set[str] = field(default_factory=set)
-    _keys: list[tuple[str, str, Origin]] = field(default_factory=list)
-    """Foreign keys: a table, its column, and the parent."""
+    _children: list[tuple[str, str, Origin]] = field(default_factory=list)
+    """By `references` or a foreign key: a table, its column, and the parent."""
 
     @property
     def _privacy(self) -> Privacy:
@@ -124,22 +125,21 @@ class _Resolver:
         for written in self._privacy.written_on(Place(self._source, name)):
             if written.mark.column != ANY and not _has(table, written.mark.column):
                 self._lacks(table, written, is_own=name == self.suite.table)
-        links = self._privacy.links(Place(self._source, name)) + self.policy.links
-        behind = [each for _, each in links.parents] + [
-            o for each in made_of.values() for o in each
-        ]
+        parents = self._privacy.links(Place(self._source, name)).parents
+        parents = parents + (self.policy.links.parents if name == self.suite.table else [])
         for key in keys:
             parent = ".".join(filter(None, key.parent[:2]))
-            for ours, theirs in zip(key.child.columns, key.parent.columns, strict=True):
-                self._keys.append((name, ours, Origin(parent, theirs)))
-                behind.append(Origin(parent, theirs))
+            pairs = zip(key.child.columns, key.parent.columns, strict=True)
+            parents += ((ours, Origin(parent, theirs)) for ours, theirs in pairs)
+        self._children += ((name, column, parent) for column, parent in parents)
+        behind = [*(parent for _, parent in parents), *chain(*made_of.values())]
         for other in sorted({origin.table for origin in behind if origin.traced}):
             self._visit(other)
         return True
 
     def _spread(self) -> None:
         """To the children of a sensitive column, and to what it is made of."""
-        for table, column, parent in self._keys:
+        for table, column, parent in self._children:
             if mark := self.policy.mark_of([parent]):
                 self._mark(table, column, mark.certainty, mark.reason)
         for table in self._visited:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
-from dq.db.capacity import written_type
+from dq.db.capacity import bare_type, written_type
 from dq.db.folder import Files
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
@@ -14,7 +14,6 @@ from dq.model.errors import DqError
 from dq.model.results import now
 from dq.model.wording import counted
 from dq.privacy.policy import Policy, Privacy
-from dq.privacy.redaction import bare_type
 from dq.privacy.resolving import policy_of
 from dq.profile import keys, personal, references
 from dq.profile.catalogue import Catalogue, keys_among

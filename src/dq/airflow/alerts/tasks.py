@@ -18,7 +18,7 @@ from dq.history import History
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
 from dq.model.results import Run, Status
-from dq.privacy.redacted import RedactedResult
+from dq.privacy.redacted import RedactedResult, unchecked
 from dq.project.settings import Settings
 from dq.report.addresses import airflow_run
 from dq.report.in_airflow import report_address, result_address
@@ -85,7 +85,7 @@ def _missing_errors(
     for task, state, _ in ended:
         if isinstance(task, TableOperator) and state in _FAILURES:
             if not (result := recorded.get(task.suite_id)):
-                errors.append(RedactedResult.unchecked(task.suite_id, run, _FAILURES[state]))
+                errors.append(unchecked(task.suite_id, run, _FAILURES[state]))
             elif not result.status.exit_code:
                 errors.append(replace(result, status=Status.ERROR, error=_FAILURES[state]))
     return errors
