@@ -32,7 +32,7 @@ def recorded(db, day=DAY):
 
 def accept_all(db):
     result = checked(db)
-    return accept(db.root, result, result.checks, "legacy")
+    return accept(db.around().privacy, result, result.checks, "legacy")
 
 
 def counts(check):

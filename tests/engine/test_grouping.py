@@ -86,7 +86,7 @@ def test_broken_groups_are_accepted_new_and_fixed_like_rows(sqlite):
     run_on(sqlite, 1, north=2, south=1, west=2)
     run_on(sqlite, 1, north=2, south=1)
     result = checked(sqlite)
-    accept(sqlite.root, result, result.checks, "closing")
+    accept(sqlite.around().privacy, result, result.checks, "closing")
     assert run_on(sqlite, 1, north=2, south=1).status == "pass"
     check = run_on(sqlite, 1, north=1, south=2)
     assert (check.status, check.accepted_count) == ("fail", 1)

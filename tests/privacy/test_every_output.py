@@ -258,7 +258,7 @@ def test_no_output_holds_a_sensitive_value(crossing, way):
 NOT_CROSSED = {
     # They are given no result and no row.
     *("airflow/alerts/__main__.py:main", "airflow/loading.py:poke", "airflow/log_pruner.py:main"),
-    *("airflow/survey.py:survey_sources", "report/pages.py:notice", "report/sites.py:_clear"),
+    *("report/pages.py:notice", "report/sites.py:_clear"),
     # They hand on what one that is crossed has made, or call one.
     *("cli/__init__.py:main", "cli/__init__.py:write", "load/attempt.py:_merge"),
     *("alerts/message.py:email_body", "alerts/observations.py:of_past_day"),

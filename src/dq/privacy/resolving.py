@@ -4,7 +4,6 @@ Where a mark cannot be resolved, all that it might reach is hidden, with the rea
 """
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from itertools import chain
@@ -211,10 +210,10 @@ class _Resolver:
 
     def _described(self, names: Iterable[str]) -> Iterator[Table]:
         for name in names:
-            with suppress(DqError):
+            try:
                 yield from filter(None, [self.db.find(name)])
-                continue
-            self.db.recover()
+            except DqError:
+                self.db.recover()
 
     def _others(self, rule: Rule) -> list[str]:
         sources = self._privacy.project.checked_sources
