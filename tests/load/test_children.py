@@ -70,6 +70,12 @@ def test_a_login_that_cannot_see_every_key_takes_nothing_away(family):
     assert family.load(f"{WHOLE}4,d,x\n").rows_loaded == 4
 
 
+def test_a_key_may_refer_to_any_index(family):
+    family.child()
+    family.server.sql("ALTER TABLE t ADD KEY (note)")
+    assert "would take away the note of 3 rows" in family.stops(WHOLE)
+
+
 def test_the_user_may_state_that_there_is_no_such_child(family):
     family.source(no_hidden_children=True)
     assert family.load("id,u,note\n1,a,x\n").loaded

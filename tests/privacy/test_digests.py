@@ -62,8 +62,9 @@ def test_rows_of_another_secret_are_neither_new_nor_fixed(pins):
 def test_groups_of_another_secret_are_not_passed_in_silence(pins):
     pins.suite("sensitive: pin\nchecks: [row_count: {min_value: 1, by: pin}]")
     assert pins.dq("check", **ONE).returncode == 0
-    done = pins.dq("check", "--fail-on", "warn", **OTHER)
-    assert done.returncode == 1 and "another secret" in done.stdout
+    done = pins.dq("check", **OTHER)
+    assert done.returncode == 2 and "DQ_DIGEST_SECRET" in done.stdout
+    assert pins.dq("check", "--fail-on", "warn", **ONE).returncode == 0
 
 
 def test_version_1_stays_accepted_and_known_and_gets_the_secret(pins):

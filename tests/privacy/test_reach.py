@@ -239,3 +239,41 @@ def test_a_column_that_the_login_cannot_read_may_be_marked(server):
         assert "under `sensitive`" in server.check(MARKING.replace("pay", "payy")).error
     finally:
         server.sql(f"DROP USER {login}")
+
+
+def test_a_column_that_is_generated_from_a_field_goes_with_that_field_alone(server):
+    generated = ", ".join(
+        f"{n} VARCHAR(9) AS (JSON_UNQUOTE(JSON_EXTRACT(doc, '$.{n}')))" for n in "ab"
+    )
+    server.sql(f"CREATE TABLE t (doc JSON, {generated})")
+    server.sql("""INSERT INTO t (doc) VALUES ('{"a": "SECRET", "b": "plain"}')""")
+    for mark in "a", "doc.a":
+        result = server.check(f"sensitive: {mark}\nchecks: [sql: 'SELECT * FROM {{batch}}']")
+        assert result.checks[0].samples.rows == [["plain"]]
+
+
+def test_a_type_is_shown_without_its_members(server):
+    server.table("c ENUM('SECRET')", ["SECRET"])
+    result = server.check("sensitive: c\ncolumns: {c: [expect_column_values_to_be_of_type: INT]}")
+    assert result.status == "fail" and "SECRET" not in to_json(result)
+
+
+@pytest.mark.parametrize(("marked", "checked"), [("t", "part"), ("part", "t")])
+def test_a_partition_holds_the_values_of_its_table(postgres, marked, checked):
+    postgres.sql("CREATE TABLE t (id INT, ssn TEXT) PARTITION BY LIST (id)")
+    postgres.sql("CREATE TABLE part PARTITION OF t DEFAULT; INSERT INTO t VALUES (1, 'SECRET')")
+    postgres.suite("sensitive: ssn\ncolumns: {id: [not_null]}", marked)
+    result = postgres.check("checks: [sql: 'SELECT * FROM {batch}']", checked)
+    assert result.checks[0].samples.rows == [[1]]
+
+
+def test_lint_points_to_values_in_suites_and_accepted_rows_that_a_run_found_sensitive(sqlite):
+    sqlite.table("k TEXT PRIMARY KEY", ["a"], "p")
+    sqlite.table("k TEXT PRIMARY KEY REFERENCES p (k)", ["a"])
+    suite = "columns: {k: [in_set: [b]]}"
+    sqlite.suite(suite)
+    assert sqlite.dq("accept", "db.t", "--reason", "old").returncode == 0
+    sqlite.suite("sensitive: k\ncolumns: {k: [in_set: {value_set: [a], description: ok}]}", "p")
+    publish(sqlite.settings, sqlite.check(suite))
+    accepted, listed = map(str, sqlite.lint())
+    assert "--tidy" in accepted and "t.yml:1: k: in_set lists values" in listed

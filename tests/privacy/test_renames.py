@@ -84,3 +84,29 @@ def test_a_reference_that_is_added_later_reaches_back(shop):
     shop.suite("columns: {email: [references: t.email]}", "u")
     run(shop)
     assert files_that_hold(shop.root, "OTHER") == []
+
+
+@pytest.mark.parametrize("trouble", ["a slip", "no table", "no suite", "no source"])
+def test_a_new_marked_table_takes_nothing_from_one_that_is_unlike_it(shop, trouble):
+    shop.table("id INT PRIMARY KEY, born DATE, age INT", [(1, "2000-01-01", 3)], "people")
+    shop.suite("sensitive: [born, age]\ncolumns: {id: [not_null]}", "people")
+    if trouble == "a slip":
+        shop.suite("columns: {email: [betwen]}")
+    elif trouble == "no table":
+        shop.sql("DROP TABLE t")
+    elif trouble == "no suite":
+        (shop.root / "expectations/db/t.yml").unlink()
+    else:
+        shop.write("sources.yml", {"new": {"url": shop.url}})
+        (shop.root / "expectations/db").rename(shop.root / "expectations/new")
+    run(shop)
+    with History.open(shop.settings) as history:
+        first = to_json(history.results()[-2:])
+    assert all(word in first for word in ("SECRET", "plain", "OTHER", "QUERIED"))
+
+
+def test_a_mark_reaches_a_renamed_column_that_only_a_query_showed(shop):
+    shop.sql("ALTER TABLE p RENAME COLUMN code TO tax")
+    shop.suite("sensitive: tax\ncolumns: {id: [not_null]}", "p")
+    run(shop)
+    assert files_that_hold(shop.root, "QUERIED") == []

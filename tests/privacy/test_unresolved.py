@@ -5,6 +5,7 @@ import pytest
 from dq.history import History
 from dq.model.exact_json import to_json
 from dq.run import publish
+from tests.support.profiling import run_profile
 
 ON_CONTACT = "columns: {contact: [length: 1], note: [length: 1]}"
 
@@ -103,7 +104,7 @@ def test_a_marked_view_that_cannot_be_traced_hides_its_source_until_it_can(serve
     publish(server.settings, server.check(suite))
     server.suite("sensitive: [tax]\ncolumns: {id: [not_null]}", "v")
     (result,) = publish(server.settings, server.check(suite))
-    assert "grant SHOW VIEW" in result.checks[0].hidden["contact"]
+    assert "SHOW VIEW" in result.checks[0].hidden["contact"]
     with History.open(server.settings) as history:
         assert shown(stored := history.results()) == []
     assert [each.checks[-1].observed_value for each in stored] == [None, 7]
@@ -119,3 +120,70 @@ def test_the_catalogue_is_shown_and_the_servers_statistics_are_not(server):
     checks = [{"sql": {"name": query, "query": query}} for query in queries]
     tables, statements = server.check({"sensitive": ["contact"], "checks": checks}).checks
     assert (tables.samples.rows, statements.samples) == ([["t"]], None)
+
+
+def test_a_mark_that_no_source_has_is_an_error_once_all_were_seen(sqlite):
+    people(sqlite)
+    sqlite.write("sources.yml", {"db": {"url": sqlite.url}, "other": {"url": sqlite.url}})
+    sqlite.write("expectations/other/t.yml", "columns: {id: [not_null]}")
+    sqlite.suite("columns: {id: [not_null]}")
+    sqlite.write("rules/r.yml", "applies_to: {}\nsensitive: [snn]")
+    done = sqlite.dq("check")
+    assert done.returncode == 2 and "under `sensitive`" in done.stdout
+
+
+def test_a_reference_that_leads_nowhere_stays_hidden(sqlite):
+    people(sqlite)
+    people(sqlite, "p", "tax")
+    sqlite.suite("sensitive: tax\ncolumns: {id: [not_null]}", "p")
+    result = sqlite.check(ON_CONTACT.replace("[length: 1]", "[length: 1, references: p.ssn]", 1))
+    assert shown(result) == ["424242"]
+
+
+def test_a_copy_may_hold_a_marked_column_under_another_name(sqlite):
+    people(sqlite)
+    people(sqlite, "p", "ssn")
+    original = "sensitive: ssn\nchecks: [same_as: {to: db.t, lag: 0s}]"
+    sqlite.suite(original, "p")
+    assert shown(sqlite.check(ON_CONTACT)) == []
+    publish(sqlite.settings, sqlite.check(original, "p"))
+    assert shown(sqlite.check(ON_CONTACT)) == ["424242"]
+
+
+def test_a_table_that_was_renamed_out_of_a_rules_pattern_stays_hidden(sqlite):
+    people(sqlite, "cust_a")
+    people(sqlite, "cust_b")
+    sqlite.write("rules/r.yml", "applies_to: {tables: cust_*}\nsensitive: contact")
+    publish(sqlite.settings, sqlite.check(ON_CONTACT, "cust_b"))
+    people(sqlite, "u")
+    assert shown(sqlite.check(ON_CONTACT, "u")) == ["SECRET", "424242"]
+    sqlite.sql("ALTER TABLE cust_b RENAME TO clients")
+    assert shown(sqlite.check(ON_CONTACT, "clients")) == ["424242"]
+
+
+def test_a_json_field_that_no_row_has_hides_the_others(any_db):
+    any_db.table("id INT PRIMARY KEY, doc JSON", [(1, '{"ssn": "SECRET", "n": "424242"}')])
+    fields = "columns: {doc.ssn: [length: 1], doc.n: [length: 1]}"
+    assert shown(any_db.check(f"sensitive: doc.snn\n{fields}")) == []
+    assert shown(any_db.check(f"sensitive: doc.ssn\n{fields}")) == ["424242"]
+
+
+def test_only_a_stored_function_keeps_a_view_from_being_traced(server):
+    people(server)
+    server.source(url=server.root_url)
+    server.suite("sensitive: x\ncolumns: {id: [not_null]}", "v")
+    server.sql("CREATE VIEW v AS SELECT id, INET6_NTOA(contact) AS x FROM t")
+    assert shown(server.check(ON_CONTACT)) == ["424242"]
+    server.sql(
+        "CREATE FUNCTION of_id(n INT) RETURNS TEXT READS SQL DATA RETURN (SELECT note FROM t)"
+    )
+    server.sql("CREATE OR REPLACE VIEW v AS SELECT id, of_id(1) AS x FROM t")
+    assert shown(server.check(ON_CONTACT)) == []
+
+
+def test_the_profiler_marks_no_view_that_would_hide_every_table(server):
+    people(server, column="email")
+    server.sql("CREATE VIEW a_view AS SELECT * FROM t")
+    outcomes = run_profile(server)
+    assert [outcomes[name].draft.sensitive for name in ("t", "a_view")] == [["email", "note"], []]
+    assert "SHOW VIEW" in outcomes["a_view"].draft.problems[0]

@@ -42,13 +42,14 @@ def check(production, source, suite):
         "checks: [sql: 'SELECT * FROM `DB`.t WHERE total < 0']",
         "checks: [holds: '(SELECT MIN(total) FROM DB.t) > 0']",
         "columns: {total: [references: 'DB.t.id']}",
+        "checks: [expect_table_row_count_to_equal_other_table: {other_table_name: 'DB.t'}]",
     ],
 )
 def test_a_check_of_staging_does_not_read_production(server, staging, suite):
     outright = suite.replace("DB", server.name)
     assert check(server, "db", outright).status == "pass"
     assert f"would reach into {server.name}" in check(server, "staging", outright).error
-    if "references" not in suite:
+    if "references" not in suite and "other_table" not in suite:
         by_vars = suite.replace("DB", "{{ vars.database }}")
         assert [check(server, s, by_vars).status for s in ("db", "staging")] == ["pass", "fail"]
 
@@ -62,7 +63,7 @@ def test_a_load_into_staging_leaves_production_alone(server, staging):
     assert (rows(server), rows(staging)) == ([(1, 1)], [(1, -1)])
 
 
-def test_both_may_look_up_a_third_database_and_one_that_vars_name(server, staging):
+def test_both_may_look_up_a_third_database(server, staging):
     lookup = "checks: [sql: 'SELECT 1 FROM {batch} WHERE id NOT IN (SELECT id FROM DB.t)']"
     third = ServerDatabase(staging.root, server.kind, server.root_url)
     try:
@@ -70,5 +71,13 @@ def test_both_may_look_up_a_third_database_and_one_that_vars_name(server, stagin
         assert check(server, "staging", lookup.replace("DB", third.name)).status == "pass"
     finally:
         third.drop()
+
+
+def test_production_is_known_by_its_name_wherever_that_comes_from(server, staging):
     share(server, staging, vars={"database": server.name})
-    assert check(server, "staging", lookup.replace("DB", "{{ vars.database }}")).status == "pass"
+    by_vars = "table: '{{ vars.database }}.t'\ncolumns: {id: [not_null]}"
+    assert "would reach into" in check(server, "staging", by_vars).error
+    server.suite("columns: {id: [not_null]}", f"{server.name}.t")
+    source, path = Project.read(server.root).sources["staging"], server.write("t.csv", "id\n7\n")
+    load_file(server.settings, source, f"{server.name}.t", path, Run.by_hand())
+    assert rows(server) == [(1, 1)]

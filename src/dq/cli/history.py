@@ -32,6 +32,7 @@ def history(
         results = stored.results(chosen or None, run_id=run, limit=None if run else limit)
     # A column may have been marked since the last recorded run.
     privacy = Surroundings(settings, now().date()).privacy
+    privacy.recall()
     results = [redact(each, privacy.policy_of_result(each)) for each in results]
     if run and not results:
         raise DqError(f"the history holds no result of the run {run!r}")

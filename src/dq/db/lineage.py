@@ -8,7 +8,7 @@ from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.db.users_sql import UsersSql, stored_tables
 from dq.model.errors import DqError
-from dq.model.marks import ANY
+from dq.model.marks import ANY, overlap
 from dq.model.results import UNTRACED, Origin
 
 if TYPE_CHECKING:
@@ -19,6 +19,10 @@ _BUILT_IN = re.compile(
     "now|sysdate|unix_timestamp|timediff|adddate|subdate|weekday|julianday|find_in_set|field"
     "|json_(unquote|valid|length|contains)",
     re.I,
+)
+_COLUMN, _PATH = r'[`"]?(\w+)[`"]?', r"(?:_\w+)?'\$((?:\.\w+)+)'"
+_FIELD = re.compile(
+    rf"json_(?:extract|value)\(\s*{_COLUMN}\s*,\s*{_PATH}\s*\)|{_COLUMN}\s*->>?\s*{_PATH}", re.I
 )
 _OF_STRUCTURE = re.compile(
     r"tables|columns|views|schemata|statistics|triggers|routines|parameters|events|engines|sequences"
@@ -40,7 +44,7 @@ def derived_columns(db: Snapshot, table: Table) -> dict[str, list[Origin]]:
     if _OF_THE_SERVER.fullmatch(f"{table.schema or ''}.{name}"):
         return {column: [Origin(name, ANY, traced=False)] for column in table.fields}
     if table.is_view:
-        traced = origins(db, db.view_query(table), list(table.fields), db.table)
+        traced = origins(db, db.view_query(table), list(table.fields), db.table, of_view=True)
         opaque = Origin(name, ANY, traced=False)
         return {
             column: [opaque if origin == UNTRACED else origin for origin in behind]
@@ -49,11 +53,22 @@ def derived_columns(db: Snapshot, table: Table) -> dict[str, list[Origin]]:
     derived: dict[str, list[Origin]] = {}
     for column in table.declared:
         if column.is_generated:
-            named = UsersSql.on(db.connection, column.formula).columns if column.formula else None
+            named = _read_by(db, column.formula) if column.formula else set()
             behind = [Origin(name, each) for each in sorted(named or [ANY])]
-            earlier = (found for other, found in derived.items() if other.lower() in (named or ()))
+            earlier = (
+                found for other, found in derived.items() if any(overlap(other, n) for n in named)
+            )
             derived[column.name] = behind + [origin for found in earlier for origin in found]
     return derived
+
+
+def _read_by(db: Snapshot, formula: str) -> set[str]:
+    """Its columns, or of a document from which it only takes fields, those."""
+    columns = UsersSql.on(db.connection, formula).columns or set()
+    fields = [f"{each[1] or each[3]}{each[2] or each[4]}" for each in _FIELD.finditer(formula)]
+    rest = set(re.findall(r"\w+", _FIELD.sub("", formula).lower()))
+    narrowed = {field.partition(".")[0].lower() for field in fields} - rest
+    return {*(columns - narrowed), *fields} if columns else set()
 
 
 def origins(
@@ -62,6 +77,7 @@ def origins(
     names: list[str],
     describe: Callable[[str], Table],
     verbatim: bool = False,
+    of_view: bool = False,
 ) -> list[list[Origin]]:
     """For each of the columns that the query gave, whose names are `names`.
 
@@ -76,6 +92,11 @@ def origins(
     untraced = [[UNTRACED] for _ in names]
     if not isinstance(tree, exp.Query) or any(w.recursive for w in tree.find_all(exp.With)):
         return untraced
+    if of_view and db.quotes_stored_functions:
+        for call in list(tree.find_all(exp.Anonymous)):
+            if isinstance(call.this, str) and not isinstance(call.parent, exp.Dot):
+                # Any that is known to be the server's own.
+                call.set("this", "field")
     try:
         return _traced(db, tree, names, describe, verbatim) or untraced
     except (SqlglotError, DqError, ValueError, IndexError, RecursionError):

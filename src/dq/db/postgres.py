@@ -310,6 +310,17 @@ class Postgres(Portable):
             for key in keys
         ]
 
+    def inheritance(self, table: Table) -> tuple[list[str], list[str]]:
+        query = """
+            SELECT inhrelid = it,
+                translate(CAST(CAST(CASE it WHEN inhrelid THEN inhparent ELSE inhrelid END
+                    AS regclass) AS text), '"', '')
+            FROM pg_inherits, to_regclass(:name) AS it WHERE it IN (inhrelid, inhparent)"""
+        found = self.ask(query, name=self.quoted(table.name, table.schema))
+        return [name for is_whole, name in found if is_whole], [
+            n for whole, n in found if not whole
+        ]
+
     def incarnation(self, table: Table) -> str:
         query = "SELECT oid, relfilenode FROM pg_class WHERE oid = to_regclass(:name)"
         return str(tuple(self.ask(query, name=self.quoted(table.name, table.schema))[0]))

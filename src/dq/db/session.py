@@ -13,6 +13,7 @@ from dq.db.lookout import Lookout
 from dq.db.schema import ForeignKey, Index
 from dq.db.table import Table
 from dq.model.errors import DqError, did_you_mean
+from dq.model.results import NO_TABLE
 
 _NOT_PLAIN = re.compile(r"[^\w.-]")
 
@@ -83,7 +84,7 @@ class Session(ABC):
     def table(self, name: str) -> Table:
         if found := self.find(name):
             return found
-        raise DqError(f"there is no table {name!r}{did_you_mean(name, self.table_names())}")
+        raise DqError(f"{NO_TABLE} {name!r}{did_you_mean(name, self.table_names())}")
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:
@@ -120,6 +121,10 @@ class Session(ABC):
 
     def foreign_keys(self, table: Table) -> list[ForeignKey]:
         return []
+
+    def inheritance(self, table: Table) -> tuple[list[str], list[str]]:
+        """The tables that its rows are part of, and those that hold a part of its own."""
+        return [], []
 
     def keys_to(self, parent: Table) -> tuple[list[ForeignKey], bool]:
         """The foreign keys that refer to the table, and whether the login is sure to see all."""

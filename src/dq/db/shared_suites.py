@@ -10,7 +10,7 @@ from dq.db.connecting import url_of
 from dq.db.session import Session
 from dq.db.users_sql import UsersSql
 from dq.files.names import sql_in
-from dq.model.errors import DqError, FileError
+from dq.model.errors import DqError
 from dq.model.names import named_parents
 from dq.project.sources import Source
 from dq.project.suites import Suite
@@ -30,19 +30,18 @@ def assert_reads_own_data(db: Session, source: Source, suite: Suite) -> None:
     is_database = home == url.database
     if not (is_database or (theirs and _database(theirs) == _database(url))):
         return
+    lenders = (theirs.database or "").lower() if theirs and is_database else ""
     table = db.find(suite.table)
-    read = set(_schemas_read(db, suite))
-    # A third database may hold what both look up. The table itself is never both's.
-    if is_database and theirs and theirs.database:
-        read = {name for name in read if name.lower() == theirs.database.lower()}
-    for schema in filter(None, [table.schema if table else None, *sorted(read)]):
-        if schema != home and schema.lower() not in _CATALOGUES and _is_written_out(schema, suite):
-            raise FileError(
-                suite.path,
-                None,
-                f"{source.name} uses this suite of {source.suites}, and would reach into "
-                f"{schema}, which is not its own. Leave `{schema}.` out, or write "
-                "`{{ vars.database }}.` and give each source its own under `vars`",
+    own = table.schema if table else None
+    for schema in filter(None, [own, *sorted(set(_schemas_read(db, suite)))]):
+        # A third database may hold what both look up. The table itself is never both's.
+        is_doubtful = (schema == own or not lenders) and _is_written_out(schema, suite)
+        is_theirs = schema.lower() == lenders or (is_doubtful and schema.lower() not in _CATALOGUES)
+        if is_theirs and schema != home:
+            raise DqError(
+                f"{source.name} uses the suites of {source.suites}, and {suite.id.name} would "
+                f"reach into {schema}, which is not its own. Leave `{schema}.` out, or write "
+                "`{{ vars.database }}.` and give each source its own under `vars`"
             )
 
 
@@ -58,13 +57,15 @@ def _database(url: sa.URL) -> object:
 
 def _is_written_out(schema: str, suite: Suite) -> bool:
     """Not as `vars` give it, which each source has for itself."""
-    return bool(re.search(rf"(?<![\w$}}]){re.escape(schema)}\W?\s*\.", suite.written, re.I))
+    written = f"{suite.id.name} {suite.written}"
+    return bool(re.search(rf"(?<![\w$}}]){re.escape(schema)}\W?\s*\.", written, re.I))
 
 
 def _schemas_read(db: Session, suite: Suite) -> Iterator[str]:
     for check in suite.checks:
         for parent in [] if check.compares else named_parents(check.arguments):
             yield db.split_column(parent)[0].rpartition(".")[0]
+        yield str(check.arguments.get("other_table_name", "")).rpartition(".")[0]
     for sql in sql_in(suite):
         tables = UsersSql.on(db.connection, sql).tables
         if tables is None:

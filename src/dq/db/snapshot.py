@@ -37,6 +37,8 @@ class Snapshot(Session):
     """Whether a table is the same one from run to run, and its rows can be looked up."""
     joins_only_in_where: ClassVar[bool] = False
     """Whether, anywhere else, `is_among` may read all of the parents again for each row."""
+    quotes_stored_functions: ClassVar[bool] = False
+    """Whether a view's definition quotes their names, and not those of the server's own."""
     speller: ClassVar[type[Speller] | None] = None
     """Without one, its tables cannot be compared."""
 

@@ -50,6 +50,10 @@ class Table:
         return {column.name: column for column in self.declared}
 
     @property
+    def types(self) -> dict[str, str]:
+        return {column.name: column.type for column in self.declared}
+
+    @property
     def primary_key(self) -> list[str]:
         declared = (list(index.columns) for index in self.indexes if index.is_primary)
         return next(declared, [self.row_id] if self.row_id else [])

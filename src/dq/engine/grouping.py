@@ -30,8 +30,8 @@ MAX_GROUPS = 2000
 _FIRST_ROWS = 10 * MAX_GROUPS
 _GONE = "had rows lately, and has none now"
 _OF_ANOTHER_SECRET = (
-    "its groups were remembered with another secret, so one that lost its rows would go unseen; "
-    "DQ_DIGEST_SECRET must be the same in every run"
+    "its groups cannot be recognised without the secret that they were remembered with; set "
+    "DQ_DIGEST_SECRET to that, or if it is lost, give the check a new `name`"
 )
 
 
@@ -59,12 +59,14 @@ def grouped(scope: Scope, by: Sequence[str], allow_empty: bool) -> Measuring:
     # The history knows a group by a digest if its column is sensitive, or ever was.
     digests, stored = scope.batch.policy.privacy.digests, {*past.lately, *past.groups}
     names = RowIndex(stored, digests, scope.memory.suite).find_all
+    if not all(map(digests.can_match, past.lately)):
+        raise DqError(_OF_ANOTHER_SECRET)
 
     groups = []
     for group in passes.groups():
         own = replace(scope, past=past.of(names(group)))
         groups.append(_Group(group, passes.drive(measuring(own, allow_empty), group)))
-    expected = set(filter(digests.can_match, past.lately))
+    expected = past.lately
     known = {name for group in groups for name in names(group.id)}
     # One that is stored under several ids is gone only once.
     known |= {
@@ -78,8 +80,6 @@ def grouped(scope: Scope, by: Sequence[str], allow_empty: bool) -> Measuring:
     finding = _verdict(
         scope, columns, groups, [_Group(g, Finding(False, note=_GONE)) for g in gone]
     )
-    if expected != past.lately and not allow_empty:
-        finding.saw_nothing = _OF_ANOTHER_SECRET
     for group, found in groups:
         rows = found.row_count or 0
         finding.figures[group] = figures_of(found, rows) if kind.learns else Figures(rows)

@@ -31,6 +31,7 @@ def _faults(project: Project, privacy: Privacy) -> Iterator[FileError]:
     if not project.sources:
         return
     yield from stray_files(project)
+    privacy.recall()
     for source in project.sources.values():
         if source.actions:
             from dq.engine.gx.actions import faults_of_actions

@@ -69,7 +69,7 @@ def check_suite(
     def read(db: Snapshot) -> _Checked:
         nonlocal result
         own = db.table(suite.table)
-        result = replace(result, columns={each.name: each.type for each in own.declared})
+        result = replace(result, columns=own.types)
         preview = preview_of(db) if preview_of else None
         table = preview.of(own) if preview else own
         result = replace(result, origins=derived_columns(db, own))

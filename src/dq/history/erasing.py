@@ -1,6 +1,6 @@
 """Takes the values of a column that has become sensitive out of the results that are stored."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,11 +12,10 @@ from dq.history.schema import DOUBTED, FORMER, FOUND, REACHED, WRITTEN, marks
 from dq.history.store import History
 from dq.model.marks import Certainty, Mark, table_key
 from dq.model.names import SuiteId
-from dq.model.results import TableResult
+from dq.model.results import Origin, TableResult
 from dq.privacy.policy import Policy, Privacy
 from dq.privacy.redaction import id_hider, redact, why_observed
 from dq.privacy.renames import FormerNames
-from dq.privacy.written import Place
 
 
 class _Erased(NamedTuple):
@@ -110,9 +109,8 @@ def _erase_suite(
             # The first release did not record what a view's columns are made of.
             if latest and not stored.origins and stored.table == latest.table:
                 stored = replace(stored, origins=latest.origins)
-            for place in _queried(stored):
-                if not former.is_known(place):
-                    privacy.add(former.by_name(place, stored.checked_at))
+            for origin in _queried(stored):
+                privacy.add(former.of_query(suite.source, origin, stored.checked_at))
             policy = replace(privacy.policy_of_result(stored), least=Certainty.UNTRACED)
             if (redacted := redact(stored, policy)) != stored:
                 history.rewrite(summary, redacted)
@@ -164,10 +162,9 @@ def _has_new_shape(history: History, result: TableResult) -> bool:
     return not last or len(shapes) > 1
 
 
-def _queried(result: TableResult) -> Iterator[Place]:
+def _queried(result: TableResult) -> set[Origin]:
     behind = (each for c in result.checks if c.samples for each in c.samples.origins or ())
-    for table in {origin.table for origins in behind for origin in origins if origin.traced}:
-        yield Place(result.source, table)
+    return {origin for origins in behind for origin in origins if origin.traced}
 
 
 def _with_values(result: TableResult) -> set[str]:

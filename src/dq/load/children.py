@@ -51,5 +51,5 @@ def _unlisted(table: Table, source: Source) -> Iterator[UnseenChild]:
     )
     # Only a table with an index can be a parent.
     if table.indexes:
-        for columns in ((), *(key.columns for key in table.unique_keys)):
+        for columns in ((), *(index.columns for index in table.indexes)):
             yield UnseenChild(columns, doubt)

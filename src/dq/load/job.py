@@ -59,6 +59,10 @@ class Job:
         return self.suites[0] if self.suites else None
 
     @property
+    def blank_suite(self) -> Suite:
+        return Suite.blank(self.source.name, self.table)
+
+    @property
     def is_known(self) -> bool:
         """Whether the project has a suite for it, even one that cannot be read."""
         try:
@@ -67,10 +71,7 @@ class Job:
             return True
 
     def resolve_policy(self) -> Policy:
-        privacy, suite = (
-            self.around.privacy,
-            self.suite or Suite.blank(self.source.name, self.table),
-        )
+        privacy, suite = self.around.privacy, self.suite or self.blank_suite
         policy = privacy.policy(self.source.name, self.table, suite.checks)
 
         def resolve(db: Snapshot) -> bool:

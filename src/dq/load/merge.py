@@ -126,7 +126,7 @@ class _Merge:
             db.claim(rows, parent, shared=True)
 
     def _keep_possible_parents(self, child: UnseenChild) -> None:
-        filled = [self._live.c[name].is_not(None) for name in child.columns]
+        filled = [self._live.c[name].is_not(None) for name in child.columns[:1]]
         count = sum(
             self._db.run(leaving.where(*filled).with_only_columns(func.count())).scalar_one()
             for leaving in self._leaving(child.columns)

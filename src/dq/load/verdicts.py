@@ -27,7 +27,7 @@ class Verdicts:
         self._failed: list[tuple[Sequence[int], Fault]] = []
         self._is_audited = False
         self._job, self._started = job, time.monotonic()
-        self._columns = {column.name: column.type for column in target.declared}
+        self._columns = target.types
         self._own: dict[str, CheckResult] = {}
         self._audit = replace(job.blank_result(), row_count=0)
         self._add(_LOADABLE, Status.PASS)

@@ -45,7 +45,7 @@ def load_file(
     db = None
     try:
         progress("Waiting for any other load", None)
-        with open_writer(source, job.table, job.suites) as db:
+        with open_writer(source, job.table, job.suites or [job.blank_suite]) as db:
             load = Attempt(job, db, path, progress).run(rejects)
     except _FAILURES as error:
         load = _failed(job, path, error)
@@ -72,7 +72,7 @@ def load_from_inbox(
     try:
         if not inbox.is_ready(name):
             return None
-        with open_writer(source, job.table, job.suites) as db:
+        with open_writer(source, job.table, job.suites or [job.blank_suite]) as db:
             # The load that held the lock may have taken the file.
             return _take(job, db, Delivery.of(path)) if inbox.is_ready(name) else None
     except _FAILURES as error:

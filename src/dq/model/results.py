@@ -16,6 +16,7 @@ from dq.model.past import Figures
 from dq.model.rows import BadRows, RowId
 
 MAX_SAMPLES = 20
+NO_TABLE = "there is no table"
 
 
 class Status(StrEnum):
@@ -88,6 +89,8 @@ class Shape:
     columns: dict[str, str]
     origins: dict[str, list[Origin]]
     at: dt.datetime
+    is_missing: bool
+    """Its database had no such table, and it is not one of those that come each day."""
 
 
 class Standing(StrEnum):
@@ -337,7 +340,8 @@ class TableResult:
 
     @property
     def shape(self) -> Shape:
-        return Shape(self.table, self.columns, self.origins, self.checked_at)
+        is_missing = (self.error or "").startswith(NO_TABLE) and not self.dated
+        return Shape(self.table, self.columns, self.origins, self.checked_at, is_missing)
 
     @property
     def refusals(self) -> dict[str, str]:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from operator import attrgetter
+from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
 from dq.model import rows
@@ -34,14 +35,6 @@ class Recall(Protocol):
     def found_marks(self, source: str) -> Sequence[Mark]: ...
 
 
-class NoHistory:
-    def shapes(self, source: str) -> Sequence[Shape]:
-        return []
-
-    def found_marks(self, source: str) -> Sequence[Mark]:
-        return []
-
-
 class _ByTable(Generic[T]):
     def __init__(self) -> None:
         self._kept: dict[tuple[str, str | None], list[tuple[Mark, T]]] = defaultdict(list)
@@ -49,6 +42,9 @@ class _ByTable(Generic[T]):
     def add(self, mark: Mark, item: T) -> None:
         key = None if is_pattern(mark.table) else table_key(mark.table)
         self._kept[mark.source, key].append((mark, item))
+
+    def patterns(self, source: str) -> list[T]:
+        return [item for _, item in self._kept.get((source, None), [])]
 
     def on(self, place: Place) -> list[T]:
         named = self._kept.get((place.source, table_key(place.table)), [])
@@ -67,14 +63,21 @@ class Privacy:
         self.found: list[Mark] = []
         """Those that follow from the written ones."""
         self._known: set[Mark] = set()
-        self.made_of: dict[tuple[str, str], MadeOf] = {}
+        self.columns: dict[Place, list[str]] = {}
+        self.made_of: dict[Place, MadeOf] = {}
         """Of the tables that a database has described, by source and key."""
-        self.resolved: dict[object, bool] = {}
-        """What a database has been asked already, and its answer."""
+        self.resolved_sources: set[str] = set()
+        self.rules_columns: dict[tuple[str, Path, str], bool] = {}
+        """By source, rule and column, whether one of the rule's tables has it."""
         self._written, self._marks = _ByTable[WrittenMark](), _ByTable[Mark]()
         self._surest: dict[str, Certainty] = {}
         self.links, self.as_last_seen = cache(files.links), cache(self._as_last_seen)
         self.write(self.files.marks())
+
+    def recall(self) -> None:
+        """Adds what earlier runs found in the databases, for one who asks none."""
+        for source in list(self._surest):
+            self.add(self._found_earlier(source))
 
     def fork(self) -> "Privacy":
         """To which marks can be added that hold only for what is stored."""
@@ -104,8 +107,19 @@ class Privacy:
     def written_on(self, place: Place) -> list[WrittenMark]:
         return self._written.on(place)
 
+    def written_patterns(self, source: str) -> list[WrittenMark]:
+        return self._written.patterns(source)
+
     def marks_on(self, place: Place) -> list[Mark]:
         return self._marks.on(place)
+
+    def columns_of(self, place: Place) -> list[str]:
+        """As this run or the last one saw them, if any did."""
+        key = table_key(place.table)
+        if known := self.columns.get(Place(place.source, key)):
+            return known
+        seen = (s.columns for s in reversed(self.shapes(place.source)) if table_key(s.table) == key)
+        return list(next(filter(None, seen), ()))
 
     def _as_last_seen(self, place: Place) -> tuple[list[Mark], MadeOf]:
         """The marks found on a table, and what it is made of, where its database is not at hand."""
@@ -219,7 +233,7 @@ class Policy:
         seen.add((place, column))
         source, key = place.source, table_key(place.table)
         marks, links = self.privacy.marks_on(place), self.privacy.links(place)
-        made_of = self.privacy.made_of.get((source, key))
+        made_of = self.privacy.made_of.get(Place(source, key))
         if made_of is None:
             found, made_of = self.privacy.as_last_seen(place) if source != self.source else ([], {})
             marks = marks + found

@@ -138,7 +138,9 @@ def _without_members(types: dict[str, Any], policy: Policy) -> dict[str, Any]:
 
 def _reworded(check: CheckResult, reword: Callable[[str], str]) -> CheckResult:
     error, note = (text and reword(text) for text in (check.error, check.note))
-    return replace(check, error=error, note=note)
+    value = check.observed_value
+    observed = reword(value) if isinstance(value, str) else value
+    return replace(check, error=error, note=note, observed_value=observed)
 
 
 def _redacted_arguments(arguments: dict[str, Any], policy: Policy) -> dict[str, Any]:

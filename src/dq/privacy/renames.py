@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from dq.db.capacity import family_of
-from dq.model.marks import ANY, Certainty, Mark, is_pattern, overlap, table_key
-from dq.model.results import Shape
+from dq.model.marks import ANY, Certainty, Mark, overlap, table_key
+from dq.model.results import Origin, Shape
 from dq.privacy.policy import Policy, Privacy
 from dq.privacy.written import Links, Place
 
@@ -25,6 +25,12 @@ def later_names(column: str, shapes: Sequence[Columns]) -> list[str]:
     return [name for name in shapes[-1] if name in names]
 
 
+def may_be_renamed(old: Columns, new: Columns) -> bool:
+    """Whether one table may have become the other: each column is still there, or may be."""
+    kept = [name for name in old if name in new or any(successors(name, old, new))]
+    return len(kept) > len(old) * 2 / 3 and len(old.keys() & new.keys()) >= len(old) // 2
+
+
 def successors(column: str, before: Columns, after: Columns) -> Iterator[str]:
     """The new columns that have its kind of type, or stand in its place before an old one."""
     old, now = [name.lower() for name in before], [name.lower() for name in after]
@@ -39,68 +45,74 @@ def successors(column: str, before: Columns, after: Columns) -> Iterator[str]:
 class FormerNames:
     """Carries the marks back to what stored results call their columns, tables and sources.
 
-    Nothing records a rename. So a column that has gone may be any sensitive one that has come
-    since, and a table that is no longer checked may be any that has come since.
+    Nothing records a rename, and erasing cannot be undone. So a table that has gone is taken only
+    for one like it that has come since, and a column only for one of its `successors`.
     """
 
     def __init__(self, privacy: Privacy, shapes: Mapping[str, Sequence[Shape]]) -> None:
         """`shapes` are by source, the oldest first."""
         self._privacy = privacy
         self._tables: dict[Place, list[Shape]] = defaultdict(list)
+        self._missing: dict[Place, bool] = {}
         for source, each in shapes.items():
             for shape in each:
-                self._tables[Place(source, table_key(shape.table))].append(shape)
+                place = Place(source, table_key(shape.table))
+                self._missing[place] = shape.is_missing
+                if shape.columns:
+                    self._tables[place].append(shape)
 
     def marks(self) -> Iterator[Mark]:
-        for place, shapes in self._tables.items():
-            table = shapes[-1].table
-            if self._is_checked(place):
-                yield from self._as_later(place, place)
-                continue
-            at = max((shape.at for shape in shapes if shape.columns), default=shapes[-1].at)
-            sources = self._sources_now(place.source)
-            same = [Place(each, place.table) for each in sources - {place.source}]
-            if not (later := [each for each in same if self._privacy.files.has_suite(each)]):
-                yield from self.by_name(Place(place.source, table), at)
-                later = [p for p in self._tables if p.source in sources and self._came_after(p, at)]
-            for each in {place, *later}:
-                yield from self._as_later(place, each)
+        for old, shapes in self._tables.items():
+            yield from self._carried_back(old, old)
+            if self._missing[old] or not self._privacy.files.has_suite(old):
+                for new in self._may_be(old, shapes[-1].at):
+                    if may_be_renamed(shapes[-1].columns, self._tables[new][0].columns):
+                        yield from self._carried_back(old, new)
 
-    def is_known(self, place: Place) -> bool:
-        return Place(place.source, table_key(place.table)) in self._tables
+    def of_query(self, source: str, origin: Origin, at: dt.datetime) -> Iterator[Mark]:
+        """On a column that a query then showed, and of which no shape tells."""
+        shapes = self._tables.get(Place(source, table_key(origin.table)))
+        if not shapes:
+            reasons = [self._policy(new).why(origin.column) for new in self._came_since(source, at)]
+        elif not any(overlap(origin.column, name) for shape in shapes for name in shape.columns):
+            reasons = [self._policy(Place(source, table_key(origin.table))).why(ANY)]
+        else:
+            return
+        for reason in filter(None, reasons):
+            yield _former(Place(source, origin.table), origin.column, reason)
 
-    def by_name(self, place: Place, at: dt.datetime) -> Iterator[Mark]:
-        """On a table that was last seen then, those of the tables that have come since."""
-        sources = self._sources_now(place.source)
-        for mark, _, _ in self._privacy.written:
-            marked = Place(mark.source, table_key(mark.table))
-            is_later = mark.source in sources and self._came_after(marked, at)
-            if is_later and mark.certainty is Certainty.SURE and not is_pattern(mark.table):
-                yield _former(place, mark.column, mark.reason)
-
-    def _as_later(self, old: Place, new: Place) -> Iterator[Mark]:
-        """On the old table, if it is the new one."""
-        shapes = [shape for shape in self._tables.get(new, []) if shape.columns]
-        now = shapes[-1].columns if shapes else {}
-        table = (shapes or self._tables[old])[-1].table
-        policy = Policy(self._privacy, new.source, table, Links(), least=Certainty.SURE)
-        for shape in self._tables[old] if policy.why(ANY) else ():
-            gained = next(filter(None, map(policy.why, now.keys() - shape.columns.keys())), None)
+    def _carried_back(self, old: Place, new: Place) -> Iterator[Mark]:
+        policy, shapes = self._policy(new), self._tables[old]
+        columns = [
+            shape.columns for shape in (shapes if old == new else shapes + self._tables[new])
+        ]
+        for number, shape in enumerate(shapes if policy.why(ANY) else ()):
             for column in shape.columns:
-                kept = policy.why(column) if old != new else None
-                if reason := kept or (column not in now and gained):
+                names = [] if old == new else [column]
+                if column not in columns[-1]:
+                    names += later_names(column, columns[number:])
+                if reason := next(filter(None, map(policy.why, names)), None):
                     yield _former(Place(old.source, shape.table), column, reason)
 
-    def _is_checked(self, place: Place) -> bool:
-        """A suite whose table is gone ends with no columns."""
-        return bool(self._tables[place][-1].columns) and self._privacy.files.has_suite(place)
+    def _policy(self, place: Place) -> Policy:
+        table = self._tables[place][-1].table
+        return Policy(self._privacy, place.source, table, Links(), least=Certainty.SURE)
 
-    def _came_after(self, place: Place, at: dt.datetime) -> bool:
-        return all(shape.at > at for shape in self._tables.get(place, []) if shape.columns)
+    def _may_be(self, old: Place, at: dt.datetime) -> list[Place]:
+        """In a renamed source, a table that has kept its name is no other."""
+        late = self._came_since(old.source, at)
+        named = {Place(new.source, old.table) for new in late if new.source != old.source}
+        if named := set(filter(self._privacy.files.has_suite, named)):
+            return [new for new in late if new in named]
+        return late
 
-    def _sources_now(self, source: str) -> set[str]:
-        sources = self._privacy.project.sources
-        return {source} if source in sources else set(sources)
+    def _came_since(self, source: str, at: dt.datetime) -> list[Place]:
+        """The tables of the source, or if that is gone, of the sources that have come since."""
+        late = [place for place, shapes in self._tables.items() if shapes[0].at > at]
+        if source in self._privacy.project.sources:
+            return [place for place in late if place.source == source]
+        older = {place.source for place in self._tables.keys() - late}
+        return [place for place in late if place.source not in older]
 
 
 def _former(place: Place, column: str, reason: str) -> Mark:

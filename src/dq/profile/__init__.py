@@ -83,6 +83,8 @@ def profile(
     def plan(db: Snapshot) -> tuple[Catalogue, list[str], dict[str, Choices]]:
         catalogue, names = _survey(db, table)
         names = [name for name in names if table or not source.ignores(name)]
+        # Views come last, when the marks of their tables are known.
+        names.sort(key=set(db.view_names()).__contains__)
         return catalogue, names, _choices(db, names, exclude, not_null)
 
     try:

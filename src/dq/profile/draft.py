@@ -1,6 +1,6 @@
 """A suite that is being written, and its YAML."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -49,6 +49,7 @@ class Draft:
     """In the order in which they are written: by column, and then the table's own."""
     series: str | None = None
     """Where there is a table for each day, what their names start with."""
+    doubts: Sequence[str] = ()
 
     @property
     def checks(self) -> list[Proposal]:
@@ -56,7 +57,7 @@ class Draft:
 
     @property
     def problems(self) -> list[str]:
-        return [proposal.problem for proposal in self.proposals if proposal.problem]
+        return [*self.doubts, *filter(None, (proposal.problem for proposal in self.proposals))]
 
     def as_suite(self, file_name: str) -> str:
         rows = counted(self.rows, "row")

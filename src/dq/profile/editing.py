@@ -40,6 +40,12 @@ class Editor:
         spans = [] if node is None or isinstance(node, ScalarNode) else _spans(node)
         return [self.text[slice(*self._lines(*span))] for span in spans]
 
+    def has_comment(self, place: Place) -> bool:
+        """On the lines of this entry or item."""
+        parent = self._node(place[:-1])
+        start, end = _spans(parent)[_index(parent, place[-1])]
+        return "#" in self.text[end : self._lines(start, end)[1]]
+
     def _lines(self, start: int, end: int) -> tuple[int, int]:
         return self.text.rfind("\n", 0, start) + 1, self.text.index("\n", end) + 1
 

@@ -8,9 +8,11 @@ from itertools import islice
 
 from dq.db.capacity import bare_type, written_type
 from dq.db.folder import Files
+from dq.db.lineage import derived_columns
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.model.errors import DqError
+from dq.model.marks import Certainty
 from dq.model.results import now
 from dq.model.wording import counted
 from dq.privacy.policy import Policy, Privacy
@@ -71,12 +73,20 @@ def draft_suite(
     for key in filter(choices.excludes, table.primary_key):
         if personal.has_personal_name(key, about_people):
             sensitive.append(key)
+    origins, doubts = derived_columns(db, table), []
+    if untraced := [n for n in sensitive if not all(o.traced for o in origins.get(n, ()))]:
+        doubts.append(
+            f"{', '.join(untraced)} cannot be traced to a table's column; grant SHOW VIEW"
+        )
+        if privacy.surest_in(suite.id.source) is Certainty.SURE:
+            # They are hidden as it is, and a mark on them would hide every other table.
+            sensitive = [name for name in sensitive if name not in untraced]
     policy = policy_of(privacy, db, replace(suite, sensitive=tuple(sensitive))).policy
     # Of a document with a sensitive field, the other fields may be described.
     marked = [t.column.name for t in tallies if not t.fields and policy.why(t.column.name)]
     hidden = [name.lower() for name in sensitive + marked]
     drafter = _Drafter(db, table, catalogue, choices, tallies, policy, hidden, about_people)
-    return Draft(name, rows, sensitive, drafter.proposals())
+    return Draft(name, rows, sensitive, drafter.proposals(), doubts=doubts)
 
 
 def column_types(db: Snapshot, table: Table, policy: Policy) -> dict[str, str | None]:

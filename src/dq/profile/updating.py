@@ -150,7 +150,12 @@ class Update:
         for name, before in listed.items():
             column = migration.column(name)
             if migration.lacks(name):
-                if is_plain and HEADING in self.editor.text and migration.is_gone(name):
+                is_ours = is_plain and HEADING in self.editor.text
+                if (
+                    is_ours
+                    and not self.editor.has_comment((*place, name))
+                    and migration.is_gone(name)
+                ):
                     self.editor.remove((*place, name))
                     self.done.append(f"unlisted {name}, which is gone")
                 else:

@@ -45,6 +45,7 @@ class MySqlSnapshot(MySqlSession, Snapshot):
     # Sorting finds the duplicates among a million rows ten times as fast as a temporary table.
     grouping_hint = "SQL_BIG_RESULT"
     lists = True
+    quotes_stored_functions = True
     speller = MySqlSpeller
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
