@@ -14,7 +14,7 @@ from bench.tools import HERE, execute
 from dq.model.results import Run
 from dq.project.folder import Project
 from dq.project.settings import Settings
-from dq.run import check_table
+from tests.support.running import check_table
 
 TABLES = 200
 PARSE = """
@@ -87,7 +87,7 @@ def _check_counting_rows(root, day):
     (suite,) = project.suites
     sa.event.listen(sa.Pool, "close", count)
     try:
-        result = check_table(Settings(root=root), project.sources["db"], suite, Run.by_hand(day))
+        result = check_table(Settings(root=root), suite, Run.by_hand(day))
     finally:
         sa.event.remove(sa.Pool, "close", count)
     return result, sum(read)

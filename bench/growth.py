@@ -15,8 +15,7 @@ from dq.model.results import Run, Status
 from dq.profile import Failed, profile
 from dq.project.folder import Project
 from dq.project.settings import Settings
-from dq.run import check_tables
-from dq.surroundings import Surroundings
+from dq.runner import Runner
 
 DATABASE = "bench_growth"
 SAMPLE = 12
@@ -76,10 +75,13 @@ def with_tables(url):
 
 
 def _commands(url, root, ours):
+    def new_runner():
+        return Runner(Settings(root=root), Run.by_hand())
+
     def profiled(update):
-        around, times = Surroundings(Settings(root=root), Run.by_hand().date), []
-        source = around.project.sources["bench"].model_copy(update={"ignore": ["other*"]})
-        for outcome in profile(around, lambda _: source, "bench", update=update):
+        runner, times = new_runner(), []
+        runner.use(runner.source("bench").model_copy(update={"ignore": ["other*"]}))
+        for outcome in profile(runner, "bench", update=update):
             assert not isinstance(outcome, Failed), outcome
             times.append(process_time())
         return _median_step(times)
@@ -95,16 +97,15 @@ def _commands(url, root, ours):
             yield suite
             times.append(process_time())
 
-    settings, run = Settings(root=root), Run.by_hand()
-    result = check_tables(settings, suites(), project.source, run, problems=[], record=False)
+    result = new_runner().check_all(suites(), [], record=False)
     assert result.status is not Status.ERROR
     yield "check", _median_step(times)
 
     started = process_time()
-    assert not list(lint(Surroundings(settings, run.date).privacy))
+    assert not list(lint(new_runner().privacy))
     yield "lint", (process_time() - started) / len(project.suites)
     started = process_time()
-    coverage(project, project.sources["bench"])
+    coverage(new_runner(), "bench")
     yield "coverage", (process_time() - started) / len(project.suites)
 
 

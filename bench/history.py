@@ -6,9 +6,9 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from dq.run import publish
 from tests.support import long_history
 from tests.support.checking import SqliteDatabase
+from tests.support.running import publish
 
 TABLES = 20
 ROUNDS = 9

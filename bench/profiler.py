@@ -18,7 +18,6 @@ import sqlalchemy as sa
 
 from bench import profiler_faults
 from dq.engine.kinds import KINDS
-from dq.engine.table import check_suite
 from dq.model.exact_json import to_json
 from dq.model.results import Run, Status
 from dq.model.wording import summary
@@ -27,8 +26,7 @@ from dq.profile.daily import daily_series, prefix_of
 from dq.project.folder import SuiteFile
 from dq.project.settings import Settings
 from dq.project.suites import read_suite
-from dq.run import accepted_memories
-from dq.surroundings import Surroundings
+from dq.runner import Runner
 
 OLDER_SHARE = 0.8
 
@@ -90,22 +88,18 @@ class Copy:
         """A new suite, less `steady` and `fresh`, which watch time pass and not the rows."""
         root = Path(tempfile.mkdtemp(dir=self.folder))
         (root / "sources.yml").write_text(to_json({"db": {"url": self.url}}))
-        around = Surroundings(Settings(root=root), Run.by_hand().date)
-        self.source, self.privacy = around.project.sources["db"], around.privacy
-        (outcome,) = profile(around, around.project.source, "db", table)
+        self.runner = Runner(Settings(root=root), Run.by_hand())
+        (outcome,) = profile(self.runner, "db", table)
         if isinstance(outcome, Failed):
             raise SystemExit(f"{table}: {outcome.error}")
         file = SuiteFile("db", outcome.path.stem, outcome.path)
         suite = read_suite(file, Run.by_hand().date, KINDS)
-        suite = replace(
-            suite, memories=accepted_memories(root, self.privacy.digests, suite, Run.by_hand())
-        )
         kinds = [proposal.kind for proposal in outcome.draft.checks]
         pairs = zip(suite.checks, kinds, strict=True)
         return replace(suite, checks=[c for c, kind in pairs if kind not in {"steady", "fresh"}])
 
     def broken(self, suite, statuses=(Status.WARN, Status.FAIL, Status.ERROR)):
-        result = check_suite(self.source, suite, Run.by_hand(), self.privacy, {})
+        result = self.runner.judge(suite).result
         if result.error:
             raise SystemExit(summary(result))
         ids = {check.id for check in result.checks if check.status in statuses}

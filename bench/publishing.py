@@ -12,13 +12,13 @@ from unittest.mock import patch
 
 import sqlalchemy as sa
 
-from dq import run
-from dq.history import History
+from dq.history import HistoryStore
 from dq.model.results import Run, now
 from dq.project.settings import Settings
 from dq.report import publishing
 from dq.report.sites import LocalSite
 from tests.support.checking import SqliteDatabase
+from tests.support.running import publish
 
 HOURS, TABLES, BLOCK = 365 * 24, 20, 4096
 SAMPLED = 15
@@ -40,7 +40,7 @@ def as_all_grows(_):
 
 def _one_run(tables):
     with _project(tables, [(1,) * 5]) as (settings, result):
-        run.publish(settings, *(result(table, 1) for table in range(tables)))
+        publish(settings, *(result(table, 1) for table in range(tables)))
         front = _cost(settings)
         tasks = [_cost(settings, result(t, 0), more_to_come=True) for t in range(SAMPLED)]
         task = {key: statistics.median(each[key] for each in tasks) for key in front}
@@ -53,11 +53,11 @@ def _a_year(case, rows):
     with _project(1, rows) as (settings, result):
         hours = iter(range(HOURS, 0, -1))
         for age, count in (("a day", 20), ("a year", HOURS - 60)):
-            with History.open(settings) as history, history.locked():
+            with HistoryStore(settings).open() as history, history.locked():
                 # As they are, since comparing each with the one before would take minutes.
                 for each in (result(0, next(hours)) for _ in range(count)):
                     history._insert(each, history._next_number(each.id))
-            run.publish(settings)
+            publish(settings)
             # As many as fill a page.
             costs = [_cost(settings, result(0, next(hours))) for _ in range(20)]
             mean = {key: statistics.mean(each[key] for each in costs) for key in costs[0]}
@@ -116,7 +116,7 @@ def _cost(settings, *results, **options):
         patch.object(publishing, "update_sites", updating),
     ):
         started = time.process_time()
-        run.publish(settings, *results, **options)
+        publish(settings, *results, **options)
         cost["seconds"] = time.process_time() - started
     sa.event.remove(sa.Engine, "before_cursor_execute", asking)
     return cost

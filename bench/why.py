@@ -14,12 +14,12 @@ import numpy as np
 import sqlalchemy as sa
 
 from bench.tools import HERE, execute, project
-from dq.cause.listing import read_bad_rows
 from dq.cause.sampling import sample_of
 from dq.cause.search import causes
+from dq.engine.identity import Wanted
 from dq.model.results import Run
 from dq.project.settings import Settings
-from dq.surroundings import Surroundings
+from dq.runner import Runner
 
 SEED = int(os.environ.get("BENCH_SEED", "1"))
 TRIALS = int(os.environ.get("BENCH_TRIALS", "100"))
@@ -140,15 +140,9 @@ def _first_cause(url, table, bad, planted):
         url, f"UPDATE {DATABASE}.of_{table} SET dq_ok = dq_row IN ({str(sorted(bad))[1:-1]}) = 0"
     )
     with project(url, DATABASE, SUITE, f"of_{table}") as (folder, _):
-        around = Surroundings(Settings(root=Path(folder)), Run.by_hand().date)
-        sample = read_bad_rows(
-            around,
-            around.project.sources["bench"],
-            around.finder("bench").readable[0],
-            "planted",
-            Run.by_hand(),
-            sample_of,
-        )
+        runner = Runner(Settings(root=Path(folder)), Run.by_hand())
+        (suite,) = runner.finder("bench").readable
+        sample = runner.list_bad_rows(suite, "planted", Wanted(), sample_of)
     features = [each for each in sample.features() if each.name != "dq_row"]
     if not (cause := next(causes(features, sample.is_bad), None)):
         return set(), 0

@@ -16,7 +16,7 @@ from urllib.parse import quote, urlsplit
 
 import httpx
 
-from dq.history import History
+from dq.history import HistoryStore
 from dq.model.errors import DqError, did_you_mean
 from dq.project.folder import Project
 from dq.project.settings import Settings
@@ -123,7 +123,7 @@ def show(dag_id: str, run_id: str, tasks: list[Any]) -> None:
     """The run's results, or for a run that left none, how its tasks ended."""
     results = []
     # Scheduled runs of different DAGs share their ids.
-    with suppress(DqError), History.open(Settings.from_env()) as history:
+    with suppress(DqError), HistoryStore(Settings.from_env()).open() as history:
         results = history.results(run_id=run_id, dag_id=dag_id)
     if results:
         terminal.show_results(sorted(results, key=lambda result: (result.id, result.attempt)))
@@ -169,7 +169,7 @@ def show_run_before(dag_id: str, run_id: str) -> None:
 def check_once(sources: list[str]) -> None:
     """Checks the tables of these sources that have no result yet."""
     settings = Settings.from_env()
-    with History.open(settings) as history:
+    with HistoryStore(settings).open() as history:
         checked = history.suites()
     suites = Project.read(settings.root).suites
     if new := [

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from great_expectations.data_context import project_manager
 
 import dq
-from dq.history import History
+from dq.history import HistoryStore
 
 
 @pytest.fixture(autouse=True)
@@ -43,7 +43,7 @@ def test_it_reads_env_and_records_only_when_asked(sqlite):
     assert result.tables[0].checks[0].unexpected_count == 1
 
     recorded = dq.check(record=True)
-    with History.open(sqlite.settings) as history:
+    with HistoryStore(sqlite.settings).open() as history:
         assert [each.run for each in history.results()] == [recorded.tables[0].run]
 
 

@@ -1,12 +1,12 @@
 """Data quality checks for MySQL. Importing this is instant: `check` imports what it needs."""
 
 import datetime as dt
-from functools import partial
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from dq.model.errors import DqError
-from dq.model.results import CheckResult, Run, Status, TableResult
-from dq.run_result import RunResult
+from dq.model.results import CheckResult, Status, TableResult
+from dq.privacy.redacted import RunResult
 
 if TYPE_CHECKING:
     from dq.engine.gx.in_code import ExpectationSuite
@@ -31,27 +31,22 @@ def check(
     Bad data and a dead database are results. A wrong argument raises `DqError`.
     """
     from dq.engine.gx.in_code import suite_in_code
-    from dq.opening import open_project, open_source
+    from dq.opening import new_runner
     from dq.project.env_file import load_env
-    from dq.project.settings import Settings
-    from dq.run import check_tables, publishing_faults
 
     if not all(isinstance(target, str) for target in targets):
         raise DqError('give each target as text, as in dq.check("shop.orders", "billing")')
     if not isinstance(date, dt.date | None):
         raise DqError("`date` takes a datetime.date")
     load_env()
-    settings = Settings.from_env()
-    with publishing_faults(settings, record):
-        project = open_project(settings)
-    run = Run.by_hand(date.date() if isinstance(date, dt.datetime) else date, is_full=full)
-    return check_tables(
-        settings,
+    runner = new_runner(date, is_full=full)
+    project = runner.project
+    with runner.recording_faults() if record else nullcontext():
+        project.assert_usable()
+    return runner.check_all(
         project.select(targets)
         if suite is None
-        else [suite_in_code(project, targets, suite, run.date, record)],
-        partial(open_source, project),
-        run,
-        problems=project.problems_of(targets),
+        else [suite_in_code(project, targets, suite, runner.run.date, record)],
+        project.problems_of(targets),
         record=record,
     )

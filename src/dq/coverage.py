@@ -11,20 +11,19 @@ from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.db.users_sql import UsersSql
 from dq.db.writer import is_ours
+from dq.engine.context import Context
 from dq.engine.kinds import KINDS
 from dq.engine.kinds.same_as import options_of
-from dq.history import History
+from dq.history import HistoryStore
 from dq.history.surveys import SurveyedTable, record_survey
 from dq.model.errors import DqError
 from dq.model.names import loosely
 from dq.model.results import TableResult, now
-from dq.project.folder import Project
-from dq.project.settings import Settings
 from dq.project.sources import Source
 from dq.project.suites import Check, Suite, read_suite
 from dq.project.suites.finding import SuiteFinder
+from dq.project.suites.syntax import SqlPart
 
-_ON_SCHEMA = re.compile(r"expect_column_(to_exist|type_to_.*|values_to_be_(of_type|in_type_list))")
 _DAY = re.compile(r"(?<![0-9])20[0-9]{2}(-?)[01][0-9]\1[0-3][0-9](?![0-9])")
 
 
@@ -37,10 +36,10 @@ class TableCoverage:
     unchecked: list[str]
 
 
-def coverage(project: Project, source: Source) -> list[TableCoverage]:
-    today = now().date()
-    suites = [read_suite(f, today, KINDS) for f in project.suites if f.source == source.name]
-    finder = SuiteFinder(project, source.name, today, KINDS)
+def coverage(context: Context, name: str) -> list[TableCoverage]:
+    source, today = context.source(name), now().date()
+    suites = [read_suite(f, today, KINDS) for f in context.project.suites if f.source == name]
+    finder = SuiteFinder(context.project, name, today, KINDS)
     try:
         return read_giving_way(
             source, lambda db: list(_tables(db, source, suites)), neighbour=finder.named
@@ -49,11 +48,15 @@ def coverage(project: Project, source: Source) -> list[TableCoverage]:
         raise DqError(str(error)) from None
 
 
-def survey(settings: Settings, source: Source, results: Sequence[TableResult]) -> list[str]:
+def survey(
+    context: Context, store: HistoryStore, source: str, results: Sequence[TableResult]
+) -> list[str]:
     """Records the coverage of a database after a run of it, and returns the news."""
-    own = [result for result in results if result.source == source.name]
-    # A folder has no catalogue, and a server that turned the checks away is not asked again.
-    if source.path or not any(r.columns for r in own) or any(r.login_refused for r in own):
+    own = [result for result in results if result.source == source]
+    # A server that turned the checks away is not asked again, and a folder has no catalogue.
+    if not any(r.columns for r in own) or any(r.login_refused for r in own):
+        return []
+    if context.project.source(source).path:
         return []
     try:
         tables = [
@@ -64,12 +67,12 @@ def survey(settings: Settings, source: Source, results: Sequence[TableResult]) -
                 len(each.checked) + len(each.unchecked),
                 len(each.checked),
             )
-            for each in coverage(Project.read(settings.root), source)
+            for each in coverage(context, source)
         ]
-        with History.open(settings) as history:
-            tables = record_survey(history, source.name, tables)
+        with store.open() as history:
+            tables = record_survey(history, source, tables)
     except DqError as error:
-        return [f"{source.name} was not searched for new tables: {error}"]
+        return [f"{source} was not searched for new tables: {error}"]
     return [f"{t.source}.{t.name} is a new table, and has no suite" for t in tables if t.is_news]
 
 
@@ -112,9 +115,9 @@ def _series(table: str) -> str:
 
 
 def _read_by(check: Check, table: Table, db: Snapshot) -> Iterator[str]:
-    if _ON_SCHEMA.fullmatch(check.expectation):
+    if not check.kind.reads_values:
         return
-    if check.compares:
+    if check.kind.compares:
         options = options_of(check.arguments)
         read = {*map(loosely, options.columns or table.fields)} - {*map(loosely, options.ignore)}
         yield from (name for name in table.fields if loosely(name) in read)
@@ -122,9 +125,6 @@ def _read_by(check: Check, table: Table, db: Snapshot) -> Iterator[str]:
     for column in (*check.columns, *check.by):
         # It may go on into a JSON field.
         yield from (n for n in table.fields if re.match(rf"{re.escape(n)}($|[.\[])", column, re.I))
-    keys = KINDS[check.expectation].sql if check.expectation in KINDS else ()
-    for key in keys:
-        # `to_where` is about the parent's columns.
-        if key != "to_where" and (text := check.arguments.get(key)):
-            sql = UsersSql.on(db.connection, str(text).replace("{batch}", "dq_batch"))
-            yield from sql.columns_among(table.fields)
+    for text in check.kind.sql_in(check.arguments, SqlPart.ON_OWN_TABLE):
+        sql = UsersSql.on(db.connection, text.replace("{batch}", "dq_batch"))
+        yield from sql.columns_among(table.fields)

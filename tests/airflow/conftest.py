@@ -71,10 +71,10 @@ class Workspace:
             return {event.asset.name: event.extra for event in session.scalars(query)}
 
     def results(self, run):
-        from dq.history import History
+        from dq.history import HistoryStore
         from dq.project.settings import Settings
 
-        with History.open(Settings.from_env()) as history:
+        with HistoryStore(Settings.from_env()).open() as history:
             return {each.suite: each for each in reversed(history.results(run_id=run.run_id))}
 
 

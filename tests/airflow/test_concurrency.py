@@ -4,17 +4,19 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor, wait
 from types import SimpleNamespace
 
+from dq.history import HistoryStore
 from dq.model.results import now
 from dq.project.folder import Project
 from dq.project.settings import Settings
 
 HOLD_A_SLOT = """
 from dq.airflow.concurrency import slot_at
+from dq.history import HistoryStore
 from dq.project.folder import Project
 from dq.project.settings import Settings
 
 settings = Settings.from_env()
-with slot_at(settings, Project.read(settings.root).sources["shop"]):
+with slot_at(HistoryStore(settings), Project.read(settings.root).sources["shop"]):
     print(flush=True)
     input()
 """
@@ -35,7 +37,10 @@ def test_each_connection_takes_a_slot_if_one_is_free(workspace, postgres_history
     shop = Project.read(workspace.root).sources["shop"]
     monkeypatch.setenv("DQ_HISTORY_URL", postgres_history)
     settings = Settings.from_env()
-    with slot_at(settings, shop, 2) as first, slot_at(settings, shop, 2) as second:
+    with (
+        slot_at(HistoryStore(settings), shop, 2) as first,
+        slot_at(HistoryStore(settings), shop, 2) as second,
+    ):
         assert (first, second) == (2, 1)
 
 
@@ -60,7 +65,10 @@ def test_a_task_waits_for_a_slot_which_a_killed_process_gives_up(
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with subprocess.Popen([sys.executable, "-c", HOLD_A_SLOT], **pipes) as holder:
             assert holder.stdout.readline()
-            with slot_at(settings, sources["shop"]), slot_at(settings, sources["other"]):
+            with (
+                slot_at(HistoryStore(settings), sources["shop"]),
+                slot_at(HistoryStore(settings), sources["other"]),
+            ):
                 checking = pool.submit(task.execute, context)
                 assert wait([checking], timeout=2).not_done
                 holder.kill()

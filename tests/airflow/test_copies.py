@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from dq.history import History
+from dq.history import HistoryStore
 from dq.model.results import now
 from dq.project.folder import Project
 from dq.project.settings import Settings
@@ -64,7 +64,7 @@ def test_a_missing_connection_is_retried_and_named(workspace, monkeypatch, slack
 def test_its_schedule_makes_nothing_overdue(workspace):
     from dq.airflow.overdue import overdue
 
-    with History.open(Settings.from_env()) as history:
+    with HistoryStore(Settings.from_env()).open() as history:
         late = overdue(Project.read(workspace.root), history, now() + dt.timedelta(2))
     assert set(map(str, late)) == {"shop.people", "shop.pets"}
 

@@ -11,8 +11,8 @@ from dq.model.results import Run, Status, now
 from dq.model.wording import summary
 from dq.project.folder import Project
 from dq.project.settings import Settings
-from dq.run import check_table
 from tests.support.examples import PROJECT
+from tests.support.running import check_table
 
 SQL_CHECKS = {"ids_and_names", "enough_customers", "each_has_an_order", "orders_like_last_week"}
 # The shop's clock is stopped at the last second of a day, and most runs are those of midnight.
@@ -60,7 +60,7 @@ def test_every_suite_and_sql_check_passes_on_any_day(workspace, shop, run, days_
     shop.sql(f"SET timestamp = {midnight.timestamp() - 1}", "CALL make_up_days()")
     project, by_hand = Project.read(workspace.root), Run.by_hand(midnight.date())
     for suite in project.select(["shop", "files"]):
-        result = check_table(Settings.from_env(), project.sources[suite.source], suite, by_hand)
+        result = check_table(Settings.from_env(), suite, by_hand)
         assert result.status is Status.PASS, summary(result)
     assert run("customers_sql_checks", logical_date=midnight).state == "success"
 

@@ -3,11 +3,12 @@ from dataclasses import replace
 
 import pytest
 
-from dq.history import History
+from dq.history import HistoryStore
 from dq.model.names import SuiteId
 from dq.model.results import Run, Status, TableResult
 from dq.project.folder import Project
 from dq.project.settings import Settings
+from tests.support.running import record
 
 PEOPLE = SuiteId("shop", "people")
 MONDAY_NOON = dt.datetime(2024, 1, 1, 12, tzinfo=dt.UTC)
@@ -33,7 +34,7 @@ def test_a_table_is_overdue_an_hour_after_a_missed_run(workspace, source, hours_
 
     workspace.write("sources.yml", f"shop: {source}")
     result = TableResult.unchecked(PEOPLE, Run.by_hand(), "")
-    with History.open(Settings.from_env()) as history:
-        history.record([replace(result, status=Status.PASS, error=None, checked_at=MONDAY_NOON)])
+    with HistoryStore(Settings.from_env()).open() as history:
+        record(history, [replace(result, status=Status.PASS, error=None, checked_at=MONDAY_NOON)])
         now = MONDAY_NOON + dt.timedelta(hours=hours_later)
         assert overdue(Project.read(workspace.root), history, now) == ({PEOPLE} if late else set())

@@ -7,9 +7,10 @@ from dotenv import dotenv_values
 
 from dq.engine.lint import lint
 from dq.model.errors import DqError
+from dq.model.results import Run
 from dq.project.folder import Project
 from dq.project.settings import Settings
-from dq.surroundings import Surroundings
+from dq.runner import Runner
 from scripts import remove_examples as script
 from tests.support.checking import DAY
 from tests.support.examples import PROJECT
@@ -37,7 +38,10 @@ def remove_examples(checkout):
     with chdir(checkout.folder):
         script.remove_examples()
     project, bag = Project.read(checkout.root), DagBag(checkout.folder / "airflow/dags")
-    assert not [*lint(Surroundings(Settings(root=checkout.root), DAY).privacy), *bag.import_errors]
+    assert not [
+        *lint(Runner(Settings(root=checkout.root), Run.by_hand(DAY)).privacy),
+        *bag.import_errors,
+    ]
     return {str(suite.id) for suite in project.suites}, bag.dags
 
 

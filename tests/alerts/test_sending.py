@@ -25,7 +25,7 @@ def run(sqlite, monkeypatch):
 
         outcome = Outcome()
         outcome.add(*of_table(table, "t", ""))
-        return heard, send_alerts(sqlite.settings, scope, outcome, "", deliver)
+        return heard, send_alerts(sqlite.runner(), scope, outcome, "", deliver)
 
     return run
 

@@ -10,13 +10,9 @@ import great_expectations as gx
 import pytest
 from great_expectations.checkpoint import ValidationAction
 
-from dq.engine.kinds import KINDS
-from dq.history import History
-from dq.model.results import Run
-from dq.project.folder import Project
-from dq.project.suites import read_suite
-from dq.run import run_suite
+from dq.history import HistoryStore
 from tests.support.checking import REPOSITORY
+from tests.support.loading import load
 from tests.support.servers import free_port
 
 SEEN = []
@@ -177,7 +173,7 @@ def test_a_failing_action_loses_no_result_stops_no_other_and_tells_no_secret(sql
     assert done.returncode == 2
     assert "action call\n     could not be run: it raised ConnectionError" in done.stdout
     assert json.loads((sqlite.root / "log").read_text())["unsuccessful_expectations"] == 1
-    with History.open(sqlite.settings) as history:
+    with HistoryStore(sqlite.settings).open() as history:
         (result,) = history.results()
     assert [check.status for check in result.checks] == ["fail", "error"]
     pages = "".join(page.read_text() for page in sqlite.settings.site_dir.rglob("*.html"))
@@ -188,9 +184,7 @@ def test_a_failing_action_loses_no_result_stops_no_other_and_tells_no_secret(sql
 def test_the_audit_of_a_load_runs_no_action(sqlite, seen):
     sqlite.source(actions=[REMEMBER])
     sqlite.suite("checks: [not_null: c]")
-    project, run = Project.read(sqlite.root), Run.by_hand()
-    suite = read_suite(project.suites[0], run.date, KINDS)
-    assert run_suite(sqlite.settings, project.sources["db"], suite, run).status == "fail"
+    assert load(sqlite, "id,c\n1,x\n2,\n3,z\n").result.status == "fail"
     assert not seen
 
 

@@ -6,14 +6,14 @@ import pytest
 import sqlalchemy as sa
 
 from dq.accepting import accept
-from dq.history import History
+from dq.history import HistoryStore
 from dq.history.schema import bad_rows
 from dq.model.results import Run, now
 from dq.model.wording import finding
 from dq.project.folder import Project
-from dq.run import check_table, publish
 from tests.support.checking import DAY
 from tests.support.loading import load, loaded
+from tests.support.running import check_table, publish, record, whole
 from tests.support.stored import held_by
 
 POSITIVE = "columns: {c: [between: {min_value: 0, name: positive}]}"
@@ -22,17 +22,17 @@ NEXT_DAY = DAY + dt.timedelta(1)
 
 def checked(db, day=DAY):
     project = Project.read(db.root)
-    return check_table(db.settings, project.sources["db"], project.suites[0], Run.by_hand(day))
+    return check_table(db.settings, project.suites[0], Run.by_hand(day))
 
 
 def recorded(db, day=DAY):
-    with History.open(db.settings) as history:
-        return history.record([checked(db, day)])[0].checks[-1]
+    with HistoryStore(db.settings).open() as history:
+        return record(history, [checked(db, day)])[0].checks[-1]
 
 
 def accept_all(db):
     result = checked(db)
-    return accept(db.around().privacy, result, result.checks, "legacy")
+    return accept(db.runner().privacy, whole(result), result.checks, "legacy")
 
 
 def counts(check):
@@ -40,7 +40,7 @@ def counts(check):
 
 
 def stored(db):
-    with History.open(db.settings) as history:
+    with HistoryStore(db.settings).open() as history:
         return history.connection.scalars(sa.select(bad_rows.c.row)).all()
 
 
@@ -77,7 +77,7 @@ def test_only_changes_are_stored_and_a_mended_row_that_breaks_again_is_new(db):
     assert finding(recorded(db)) == "300 bad rows, 297 accepted (3 new, 3 fixed, 297 known)"
     assert len(stored(db)) == 303
 
-    with History.open(db.settings) as history, history.locked():
+    with HistoryStore(db.settings).open() as history, history.locked():
         history.prune(now())
     assert len(stored(db)) == 300
     db.sql("UPDATE t SET c = -c WHERE id IN (1, 301, 302, 303)")
@@ -185,7 +185,7 @@ def test_no_row_is_lost_when_the_shared_pass_has_no_room_for_the_keys(server):
     rows = [(10**19 + n, -1, None if n == 49_999 else 1) for n in range(50_000)]
     server.table("id BIGINT UNSIGNED PRIMARY KEY, c INT, d INT", rows)
     result = server.check("columns: {c: [between: {min_value: 0}], d: [not_null]}")
-    on_c, on_d = (result.bad_rows[check.id].ids for check in result.checks)
+    on_c, on_d = (whole(result).remembered.bad_rows[check.id].ids for check in result.checks)
     assert (len(set(on_c)), on_d) == (50_000, [f'{{"id":{rows[-1][0]}}}'])
 
 

@@ -10,6 +10,7 @@ from dq.project.folder import Project
 from dq.project.suites import read_suite
 from tests.support.checking import Workspace
 from tests.support.loading import loaded, refusal
+from tests.support.running import whole
 
 SALES = "id INT PRIMARY KEY, net INT, tax INT, total INT, note TEXT"
 SOLD = [(1, 10, 2, 12, "a"), (2, 10, 2, 7777, "b"), (3, 10, None, 10, "50%: c")]
@@ -84,7 +85,7 @@ def test_a_column_that_refers_to_a_sensitive_one_is_hidden(sqlite):
     sqlite.table("order_id INT, store TEXT, PRIMARY KEY (order_id, store)", [(1, "secret")])
     result = sqlite.check({"checks": [{"references": TO_ORDERS}]})
     assert result.checks[0].samples.columns == ["order_id"]
-    assert "secret" not in to_json(result.checks) + repr(result.bad_rows)
+    assert "secret" not in to_json(result.checks) + repr(whole(result).remembered.bad_rows)
 
 
 @pytest.mark.parametrize("column", ["VARCHAR(20)", "TEXT"])

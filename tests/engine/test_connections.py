@@ -13,6 +13,7 @@ from dq.db.postgres import Postgres
 from dq.engine.stream import Inspector
 from dq.project.folder import Project
 from tests.engine.test_incremental import run
+from tests.support.running import whole
 from tests.support.servers import wait_for
 from tests.support.sleeping import sleep, sleepers
 
@@ -75,7 +76,11 @@ def test_results_are_those_of_one_connection(any_db, meanwhile):
     any_db.source(connections=3)
     three = any_db.check(MANY_KINDS)
     assert len(opened) == (0 if any_db.kind == "sqlite" else 2)
-    assert (three.row_count, three.notes, three.bad_rows) == (60, [], one.bad_rows)
+    assert (three.row_count, three.notes, whole(three).remembered) == (
+        60,
+        [],
+        whole(one).remembered,
+    )
     assert three.checks == one.checks
     assert {check.status for check in three.checks} == {"pass", "fail", "error"}
 

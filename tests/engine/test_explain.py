@@ -14,12 +14,9 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from dq.engine.rehearsal import Rehearsal
-from dq.explaining import explain
-from dq.model.results import Run
-from dq.project.folder import Project
-from dq.run import publish
-from tests.support.checking import DAY, REPOSITORY, connect
+from dq.engine.dry_run import Withholding
+from tests.support.checking import REPOSITORY, connect
+from tests.support.running import publish
 
 SUITE = """
     columns:
@@ -52,11 +49,8 @@ def fill(db, count=2000):
 
 def explained(db, suite, is_full=False):
     db.suite(suite)
-    project = Project.read(db.root)
-    (found,) = explain(
-        db.settings, project.select(["db.t"]), project.source, Run.by_hand(DAY, is_full)
-    )
-    return found
+    runner = db.runner(is_full=is_full)
+    return runner.explain(runner.project.select_one("db.t"))
 
 
 @pytest.fixture
@@ -75,14 +69,14 @@ def sent():
 @pytest.fixture
 def rows_read(monkeypatch):
     """By MySQL's own count, around each estimate."""
-    counts, running = [], Rehearsal.running
+    counts, running = [], Withholding.running
 
-    def counting(self, db, query, served):
+    def counting(self, *arguments):
         status = "SHOW SESSION STATUS WHERE variable_name LIKE 'Handler_read%'"
-        counts.append(sum(int(value) for _, value in db.run(status)))
-        return running(self, db, query, served)
+        counts.append(sum(int(value) for _, value in self._db.run(status)))
+        return running(self, *arguments)
 
-    monkeypatch.setattr(Rehearsal, "running", counting)
+    monkeypatch.setattr(Withholding, "running", counting)
     return counts
 
 
@@ -212,9 +206,9 @@ def test_a_refused_login_is_tried_once(server, monkeypatch):
     server.source()
     for name in "ab":
         server.suite("checks: [not_null: c]", name)
-    project, tries, connect = Project.read(server.root), [], sa.Engine.connect
+    runner, tries, connect = server.runner(), [], sa.Engine.connect
     monkeypatch.setattr(sa.Engine, "connect", lambda engine: tries.append(1) or connect(engine))
-    found = list(explain(server.settings, project.suites, project.source, Run.by_hand(DAY)))
+    found = list(map(runner.explain, runner.project.suites))
     assert ["Access denied" in table.errors[0] for table in found] == [True, True]
     assert len(tries) == 1
 
@@ -229,20 +223,20 @@ def test_a_check_that_is_not_due_has_no_query(sqlite):
 
 def test_it_gives_way_to_an_alter(server, monkeypatch):
     fill(server, 5)
-    running, altered = Rehearsal.running, threading.Event()
+    running, altered = Withholding.running, threading.Event()
 
     def alter():
         with connect(sa.make_url(server.root_url)) as connection:
             connection.query(f"ALTER TABLE {server.name}.t ADD d INT")
         altered.set()
 
-    def dawdling(self, db, query, served):
+    def dawdling(self, *arguments):
         if self.queries and not altered.is_set():
             threading.Thread(target=alter).start()
             assert altered.wait(30)
-        return running(self, db, query, served)
+        return running(self, *arguments)
 
-    monkeypatch.setattr(Rehearsal, "running", dawdling)
+    monkeypatch.setattr(Withholding, "running", dawdling)
     found = explained(server, "columns: {c: [unique]}")
     assert (altered.is_set(), found.errors, len(found.queries)) == (True, [], 2)
 

@@ -8,8 +8,8 @@ from dq.engine.grouping import MAX_GROUPS
 from dq.model.results import Run, now
 from dq.model.wording import finding, sentence
 from dq.project.folder import Project
-from dq.run import check_table, publish
 from tests.support.loading import loaded, refusal, rows
+from tests.support.running import check_table, publish, whole
 from tests.support.stored import held_by
 
 DATED = "where: \"'{{ ds }}' > '2000'\"\n"
@@ -17,7 +17,7 @@ DATED = "where: \"'{{ ds }}' > '2000'\"\n"
 
 def checked(db, day=1):
     project, run = Project.read(db.root), Run.by_hand(dt.date(2026, 3, day))
-    return check_table(db.settings, project.sources["db"], project.suites[0], run)
+    return check_table(db.settings, project.suites[0], run)
 
 
 def run_on(db, day, **stores):
@@ -86,7 +86,7 @@ def test_broken_groups_are_accepted_new_and_fixed_like_rows(sqlite):
     run_on(sqlite, 1, north=2, south=1, west=2)
     run_on(sqlite, 1, north=2, south=1)
     result = checked(sqlite)
-    accept(sqlite.around().privacy, result, result.checks, "closing")
+    accept(sqlite.runner().privacy, whole(result), result.checks, "closing")
     assert run_on(sqlite, 1, north=2, south=1).status == "pass"
     check = run_on(sqlite, 1, north=1, south=2)
     assert (check.status, check.accepted_count) == ("fail", 1)

@@ -8,16 +8,17 @@ from great_expectations.core import RunIdentifier
 
 from dq.alerts.observations import of_table
 from dq.db.users_sql import UsersSql
-from dq.engine import earlier, increments
+from dq.engine import previous_results
 from dq.engine.gx.results import SuiteResult
-from dq.history import History
+from dq.engine.selection import changed_rows
+from dq.history import HistoryStore
 from dq.model import results
 from dq.model.results import Run, Standing, Status, now
 from dq.model.wording import finding, tally
 from dq.project.folder import Project
 from dq.report.junit import junit
-from dq.run import check_table
 from tests.support.checking import DAY, Folder
+from tests.support.running import check_table, record
 
 START = dt.datetime(2026, 1, 1)
 COLUMNS = "id INT PRIMARY KEY, c INT, updated_at DATETIME NULL"
@@ -28,17 +29,15 @@ def at(hours):
     return str(START + dt.timedelta(hours=hours))
 
 
-def run(db, suite=None, full=False, record=True, day=DAY):
+def run(db, suite=None, full=False, is_recorded=True, day=DAY):
     if suite:
         db.suite(suite)
     project = Project.read(db.root)
-    result = check_table(
-        db.settings, project.sources["db"], project.suites[0], Run.by_hand(day, full)
-    )
-    if not record:
+    result = check_table(db.settings, project.suites[0], Run.by_hand(day, full))
+    if not is_recorded:
         return result
-    with History.open(db.settings) as history:
-        return history.record([result])[0]
+    with HistoryStore(db.settings).open() as history:
+        return record(history, [result])[0]
 
 
 def fill(db, rows=30):
@@ -53,7 +52,7 @@ def filled(sqlite):
 
 
 def later(monkeypatch, **time):
-    for module in (earlier, increments, results):
+    for module in (previous_results, changed_rows, results):
         monkeypatch.setattr(module, "now", lambda: now() + dt.timedelta(**time))
 
 
@@ -105,8 +104,8 @@ def test_incremental_runs_count_as_full_ones_do(any_db, key):
             late, on_time = at(59 + 10 * step - 10.5), at(59 + 10 * step)
             write(n, chance.choice([on_time, on_time, late, None, "2037-01-01 00:00:00"]))
         # Not every run is recorded.
-        part = run(db, record=step != 2)
-        whole = run(db, full=True, record=False)
+        part = run(db, is_recorded=step != 2)
+        whole = run(db, full=True, is_recorded=False)
         assert all(check.is_incremental for check in part.checks)
         assert [(c.status, c.unexpected_count, c.note, c.query) for c in part.checks] == [
             (c.status, c.unexpected_count, c.note, c.query) for c in whole.checks
@@ -220,7 +219,7 @@ def test_bad_rows_that_cannot_be_looked_up_are_not_forgotten(sqlite, columns, ma
 
 
 def test_past_the_limit_on_bad_rows_each_run_is_full(filled, monkeypatch):
-    monkeypatch.setattr(increments, "MAX_REMEMBERED", 5)
+    monkeypatch.setattr(changed_rows, "MAX_REMEMBERED", 5)
     filled.sql("UPDATE t SET c = -1 WHERE id < 6")
     run(filled, SUITE)
     (check,) = run(filled).checks
@@ -293,7 +292,7 @@ def test_a_costly_check_shows_its_last_result_with_its_age(filled, monkeypatch):
     assert finding(check).startswith("not run this time; 3 hours earlier, at ")
     assert tally(result) == "1 passed earlier"
     assert ElementTree.fromstring(junit([result], [])).find(".//skipped") is not None
-    assert run(filled, full=True, record=False).status is Status.FAIL
+    assert run(filled, full=True, is_recorded=False).status is Status.FAIL
     later(monkeypatch, days=1)
     assert run(filled).status is Status.FAIL
 

@@ -42,9 +42,9 @@ def read(db, check):
 @pytest.mark.parametrize("name", KINDS)
 def test_every_sentence_states_its_arguments(name, tmp_path):
     arguments = EXAMPLES[name]
-    if "mostly" in build(Check(expectation=name, arguments=arguments), tmp_path).arguments:
+    if "mostly" in build(Check(kind=KINDS[name], arguments=arguments), tmp_path).arguments:
         arguments = arguments | {"mostly": Decimal("0.995")}
-    parts = build(Check(expectation=name, arguments=arguments), tmp_path).statement
+    parts = build(Check(kind=KINDS[name], arguments=arguments), tmp_path).statement
 
     words, shown = "".join(parts[::2]), parts[1::2]
     assert words.endswith(".")
@@ -70,7 +70,7 @@ SWITCHES = [
 
 @pytest.mark.parametrize(("name", "key"), SWITCHES)
 def test_every_switch_changes_the_sentence(name, key, tmp_path):
-    on, off = (Check(expectation=name, arguments=EXAMPLES[name] | {key: v}) for v in (True, False))
+    on, off = (Check(kind=KINDS[name], arguments=EXAMPLES[name] | {key: v}) for v in (True, False))
     assert build(on, tmp_path).statement != build(off, tmp_path).statement
 
 

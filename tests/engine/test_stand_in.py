@@ -1,13 +1,7 @@
 from functools import partial
 
-from dq.db.preview import Preview
-from dq.db.stand_in import StandIn
-from dq.engine.kinds import KINDS
-from dq.model.results import Run
-from dq.project.folder import Project
-from dq.project.suites import read_suite
-from dq.run import run_suite
-from tests.support.checking import DAY
+from dq.db.preview import StandIn
+from dq.engine.selection.loaded_rows import LoadedRows
 
 
 def test_every_mention_of_the_table_reads_its_stand_in(db):
@@ -32,15 +26,8 @@ def test_every_mention_of_the_table_reads_its_stand_in(db):
             ]
         }
     )
-    project = Project.read(db.root)
-    suite, run = read_suite(project.suites[0], DAY, KINDS), Run.by_hand(DAY)
-    result = run_suite(
-        db.settings,
-        project.sources["db"],
-        suite,
-        run,
-        partial(Preview, table="t", stand_in=StandIn("staged")),
-    )
+    runner, rows = db.runner(), partial(LoadedRows, "t", StandIn("staged"))
+    result = runner.audit(runner.finder("db").named("t"), runner.source("db"), rows).result
     assert (result.table, result.row_count) == ("t", 3)
     assert [check.error or check.unexpected_count for check in result.checks] == [1, 1, 0, 3, 3, 1]
     assert result.checks[2].checked_count == 2

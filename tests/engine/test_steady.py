@@ -3,13 +3,13 @@ import datetime as dt
 import pytest
 
 from bench.steady import SHAPES, START, judged, rates, series
-from dq.history import History
+from dq.history import HistoryStore
 from dq.model.baseline import Reading
 from dq.model.results import Run, now
 from dq.model.wording import finding_with_values
 from dq.project.folder import Project
 from dq.project.settings import Settings
-from dq.run import check_table, publish
+from tests.support.running import check_table, publish
 
 
 def sides(readings):
@@ -66,9 +66,7 @@ def run_on(sqlite, day, values):
     sqlite.table("c INT", values)
     project = Project.read(sqlite.root)
     run = Run.by_hand(dt.date(2026, 3, day))
-    (result,) = publish(
-        sqlite.settings, check_table(sqlite.settings, project.sources["db"], project.suites[0], run)
-    )
+    (result,) = publish(sqlite.settings, check_table(sqlite.settings, project.suites[0], run))
     return result.checks
 
 
@@ -139,7 +137,7 @@ def test_three_days_with_no_inserts_break_even_an_uneven_growth(sqlite):
 
 def test_growth_outlives_the_pruning_of_its_results(sqlite):
     grown(sqlite, [(1, 100), (2, 200), (3, 300)])
-    with History.open(sqlite.settings) as history, history.locked():
+    with HistoryStore(sqlite.settings).open() as history, history.locked():
         assert history.prune(now())
     assert grown(sqlite, [(2, 230)])[0].observed_value == 130
 
@@ -151,7 +149,7 @@ def test_a_query_is_held_to_its_history_until_its_column_is_marked(sqlite):
     assert [check.note for check in found][2:] == ["higher than usual"]
     sqlite.suite(f"sensitive: c\n{suite}")
     assert "not stored" in run_on(sqlite, 4, [1])[0].error
-    with History.open(sqlite.settings) as history:
+    with HistoryStore(sqlite.settings).open() as history:
         assert {result.checks[0].observed_value for result in history.results()} == {None}
 
 

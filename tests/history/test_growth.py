@@ -2,9 +2,9 @@
 
 import sqlalchemy as sa
 
-from dq.run import publish
 from tests.support import long_history
 from tests.support.checking import SqliteDatabase
+from tests.support.running import publish
 
 A_YEAR_OF_RESULTS = 20 * 24 * 365
 

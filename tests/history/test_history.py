@@ -8,17 +8,18 @@ from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 
-from dq.history import History, database
+from dq.history import HistoryStore, database
 from dq.history.alerts import metadata
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
 from dq.model.results import TableResult, now
 from tests.support.made_up import result
+from tests.support.running import record
 
 
 @pytest.fixture
 def history(settings):
-    with History.open(settings) as opened:
+    with HistoryStore(settings).open() as opened:
         yield opened
 
 
@@ -30,15 +31,16 @@ def test_the_migrations_build_the_schema_that_the_code_uses(history):
 def test_a_result_comes_back_whole(sqlite, history):
     sqlite.table("id INT PRIMARY KEY, c TEXT", [(1, "0.12345678901234567890123"), (2, "\x00'é😀")])
     checked = sqlite.check("columns: {c: [expect_column_max_to_be_between: [0.5, 1], length: 1]}")
-    assert history.record([checked]) == history.results()
+    assert record(history, [checked]) == history.results()
 
 
 def test_a_retry_replaces_a_try_that_could_not_check_and_another_run_does_not(history):
-    history.record([result(0, "error", run_id="a"), result(1, "fail", run_id="b")])
-    history.record([result(2, "pass", run_id="a")])
+    record(history, [result(0, "error", run_id="a"), result(1, "fail", run_id="b")])
+    record(history, [result(2, "pass", run_id="a")])
     same_id_in_another_dag = result(3, "warn", run_id="a")
-    history.record(
-        [replace(same_id_in_another_dag, run=replace(same_id_in_another_dag.run, dag_id="x"))]
+    record(
+        history,
+        [replace(same_id_in_another_dag, run=replace(same_id_in_another_dag.run, dag_id="x"))],
     )
     assert [(r.run.id, r.status) for r in history.results()] == [
         ("a", "warn"),
@@ -49,7 +51,7 @@ def test_a_retry_replaces_a_try_that_could_not_check_and_another_run_does_not(hi
 
 def test_failing_since_outlasts_errors_and_ends_with_a_pass(history):
     def since(new):
-        (recorded,) = history.record([new])
+        (recorded,) = record(history, [new])
         return recorded.checks[0].failing_since
 
     assert since(result(0, "error")) is None
@@ -57,7 +59,7 @@ def test_failing_since_outlasts_errors_and_ends_with_a_pass(history):
     assert began == result(1).checked_at
     assert since(result(2, "error")) == began
     down = TableResult.unchecked(result(3).id, result(3).run, "no connection")
-    history.record([replace(down, checked_at=result(3).checked_at)])
+    record(history, [replace(down, checked_at=result(3).checked_at)])
     assert since(result(4, "fail")) == began
     assert since(result(5, "pass")) is None
     assert since(result(6, "fail")) == result(6).checked_at
@@ -65,7 +67,7 @@ def test_failing_since_outlasts_errors_and_ends_with_a_pass(history):
 
 def test_a_history_from_a_newer_release_is_refused(settings, history):
     history.connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
-    with pytest.raises(DqError, match="from a newer dq-stack"), History.open(settings):
+    with pytest.raises(DqError, match="from a newer dq-stack"), HistoryStore(settings).open():
         pass
 
 
@@ -96,7 +98,7 @@ def test_the_first_releases_results_open_whole_and_take_their_place(settings):
         connection.exec_driver_sql("UPDATE state SET revision = 2")
         connection.exec_driver_sql("INSERT INTO suites VALUES ('db', 't', 2)")
 
-    with History.open(settings) as history:
+    with HistoryStore(settings).open() as history:
         assert history.results() == [good, bad]
-        history.record([replace(result(5), checked_at=now(), dated=True)])
+        record(history, [replace(result(5), checked_at=now(), dated=True)])
         assert [r.data_day for r in history.results()] == [result(n).run.date for n in (9, 5, 2)]

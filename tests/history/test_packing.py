@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 import sqlalchemy as sa
 
-from dq.history import History
+from dq.history import HistoryStore
 from dq.history.schema import results, templates
 from dq.model.results import Samples, Status, TableResult
-from dq.run import publish
 from tests.support import old_history
 from tests.support.made_up import result
+from tests.support.running import publish, record
 
 KILLED_MIDWAY = """
 import os, signal, sys
@@ -23,7 +23,7 @@ def kill(connection, cursor, statement, *_):
     if "DROP COLUMN document" in statement:
         os.kill(os.getpid(), signal.SIGKILL)
 
-with database.connect(sys.argv[1]):
+with database.Database(sys.argv[1]).connect():
     pass
 """
 
@@ -49,7 +49,7 @@ def test_a_migration_that_is_killed_loses_nothing_and_is_done_again(history_sett
     url = history_settings.history_url.get_secret_value()
     killed = subprocess.run([sys.executable, "-c", KILLED_MIDWAY, url], check=False)
     assert killed.returncode == -signal.SIGKILL
-    with History.open(history_settings) as history:
+    with HistoryStore(history_settings).open() as history:
         assert history.results() == stored[::-1]
         assert len(history.series(history.recent(stored[0].id, 9))["c"]) == 8
 
@@ -58,8 +58,8 @@ def test_a_template_goes_with_the_last_of_its_results(history_settings):
     def kept():
         return "".join(history.connection.scalars(sa.select(templates.c.checks)))
 
-    with History.open(history_settings) as history:
-        history.record([with_check(0, title="old"), with_check(1, title="old"), with_check(2)])
+    with HistoryStore(history_settings).open() as history:
+        record(history, [with_check(0, title="old"), with_check(1, title="old"), with_check(2)])
         with history.locked():
             history.prune(result(1).checked_at)
             assert kept().count("old") == 1
@@ -70,14 +70,15 @@ def test_a_template_goes_with_the_last_of_its_results(history_settings):
 
 def test_sql_still_finds_each_checks_figures(history_settings):
     made = with_check(0, unexpected_count=None, observed_value=2.5, bounds=(1, None))
-    with History.open(history_settings) as history:
-        history.record(
+    with HistoryStore(history_settings).open() as history:
+        record(
+            history,
             [
                 replace(
                     made,
                     checks=[*made.checks, *with_check(0, id='["é"]', status=Status.PASS).checks],
                 )
-            ]
+            ],
         )
         rows = history.connection.exec_driver_sql(
             "SELECT suite, position, check_id, c.status, figure, low, high "
@@ -90,10 +91,10 @@ def test_erasing_leaves_no_packed_value_and_no_reading_of_it(sqlite):
     sqlite.table("id INT PRIMARY KEY, pay INT", [(1, 987654)])
     suite = "columns: {pay: [between: {max_value: 1}, steady: sum]}\nchecks: [steady]"
     publish(sqlite.settings, sqlite.check(suite))
-    with History.open(sqlite.settings) as history:
+    with HistoryStore(sqlite.settings).open() as history:
         packed = history.connection.scalar(sa.select(results.c.packed_checks))
     assert packed in (sqlite.root / "uncommitted/history.db").read_bytes()
     publish(sqlite.settings, sqlite.check(f"sensitive: [pay]\n{suite}"))
     assert packed not in (sqlite.root / "uncommitted/history.db").read_bytes()
-    with History.open(sqlite.settings) as history:
+    with HistoryStore(sqlite.settings).open() as history:
         assert history.connection.exec_driver_sql("SELECT figure FROM readings").all() == [(1,)] * 2

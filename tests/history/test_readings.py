@@ -5,10 +5,12 @@ from dataclasses import replace
 import pytest
 import sqlalchemy as sa
 
-from dq.history import History
+from dq.history import HistoryStore
 from dq.history.readings import ReadingHistory
 from dq.model.baseline import Baseline, Reading
+from dq.model.past import Remembered
 from dq.model.results import Run
+from dq.privacy.redacted import Checked
 from tests.support import old_history
 from tests.support.made_up import result
 
@@ -20,6 +22,10 @@ def steady(day, value=None, run_id=None):
     made = result(day, run_id=run_id)
     figure = replace(made.checks[0], id=STEADY, expectation=KIND, observed_value=value or day)
     return replace(made, checks=[figure, *made.checks])
+
+
+def record(history, results):
+    history.record([Checked(each, Remembered(learning=frozenset([STEADY]))) for each in results])
 
 
 def past(history, day, check=STEADY, run_id="another"):
@@ -35,8 +41,8 @@ def values(readings):
 
 def test_pruning_spares_what_steady_learns_from_and_no_more(history_settings):
     made = [steady(day) for day in range(60)]
-    with History.open(history_settings) as history:
-        history.record(made)
+    with HistoryStore(history_settings).open() as history:
+        record(history, made)
         with history.locked():
             history.prune(made[-1].checked_at)
         assert len(history.results()) == 1
@@ -50,8 +56,8 @@ def test_a_few_readings_give_the_baseline_that_all_would(history_settings, days)
     chance = random.Random(days)
     moments = sorted(chance.uniform(0, days) for _ in range(days * 4))
     made = [steady(moment) for moment in moments]
-    with History.open(history_settings) as history:
-        history.record(made)
+    with HistoryStore(history_settings).open() as history:
+        record(history, made)
         for day in (days + 0.3, days - 0.6, 6.5, 7.5, 8.5):
             at, read = result(day).checked_at, past(history, day)
             every = [Reading(r.checked_at, r.checks[0].observed_value) for r in made]
@@ -61,9 +67,9 @@ def test_a_few_readings_give_the_baseline_that_all_would(history_settings, days)
 
 
 def test_only_the_last_try_of_another_run_counts(history_settings):
-    with History.open(history_settings) as history:
-        history.record([steady(1, 10, "a"), steady(1, 11, "a"), steady(2, 20, "b")])
-        history.record([replace(steady(3, 30), of_refused_load=True)])
+    with HistoryStore(history_settings).open() as history:
+        record(history, [steady(1, 10, "a"), steady(1, 11, "a"), steady(2, 20, "b")])
+        record(history, [replace(steady(3, 30), of_refused_load=True)])
         assert values(past(history, 4)) == [11, 20]
         assert values(past(history, 4, run_id="b")) == [11]
 
@@ -75,8 +81,8 @@ def test_the_migration_keeps_readings_and_those_of_pruned_results(history_settin
         at = result(1).checked_at.replace(tzinfo=None)
         spared = sa.Table("spared_figures", sa.MetaData(), autoload_with=old)
         old.execute(spared.insert().values(("db", "t", STEADY, at.date(), at, 10, 9, 11)))
-    with History.open(history_settings) as history:
-        history.record([steady(5)])
+    with HistoryStore(history_settings).open() as history:
+        record(history, [steady(5)])
         found = past(history, 6)
     assert values(found) == [10, 21, 4, 5]
     assert found[0] == Reading(at.replace(tzinfo=dt.UTC), 10, (9, 11))

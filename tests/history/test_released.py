@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
-from dq.history import History, database
+from dq.history import HistoryStore, database
 from dq.history.alerts import sent_by_recipient
 from dq.model.exact_json import to_json
-from dq.run import publish
+from tests.support.running import publish
 
 SUITE = """
     owner: shop-team
@@ -55,7 +55,7 @@ def holds(now, then):
 
 def test_every_stored_value_survives_and_new_results_carry_on(settings, sqlite):
     rows = restore(settings)
-    with History.open(settings) as history:
+    with HistoryStore(settings).open() as history:
         old = history.results()[::-1]
         (alert,) = sent_by_recipient(history, "a_dag")["slack"]
     assert [result.status for result in old] == ["pass", "fail", "error", "fail"]

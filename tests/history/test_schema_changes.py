@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from dq.run import publish
+from tests.support.running import publish
 
 SUITE = "checks: [not_null: id]"
 

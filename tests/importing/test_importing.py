@@ -6,8 +6,8 @@ from dq.importing import import_tests
 from dq.model.errors import FileError
 from dq.model.results import Run
 from dq.project.folder import Project
-from dq.run import check_table
 from tests.support.checking import DAY
+from tests.support.running import check_table
 
 
 def bring(db, text):
@@ -20,7 +20,7 @@ def verdict(db, text):
     project = Project.read(db.root)
     assert db.lint() == []
     (suite,) = project.suites
-    result = check_table(db.settings, project.sources["db"], suite, Run.by_hand(DAY))
+    result = check_table(db.settings, suite, Run.by_hand(DAY))
     suite.path.unlink()
     assert [each.error for each in (result, *result.checks) if each.error] == []
     return result.status

@@ -4,7 +4,6 @@ import pytest
 
 from dq.load import Mode
 from dq.load.workflow import load_file
-from dq.model.results import Run
 from dq.project.folder import Project
 from tests.support.loading import RIGHTS, rows
 
@@ -43,7 +42,7 @@ class Family:
     def load(self, content, mode="replace"):
         server, source = self.server, Project.read(self.server.root).sources["db"]
         path = server.write("t.csv", content)
-        return load_file(server.settings, source, "t", path, Run.by_hand(), mode=Mode(mode))
+        return load_file(server.runner(), source, "t", path, mode=Mode(mode))
 
     def stops(self, content, mode="replace"):
         before = rows(self.server)

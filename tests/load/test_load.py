@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from dq.history import History
+from dq.history import HistoryStore
 from tests.support.loading import (
     case_blind,
     leftovers,
@@ -34,7 +34,7 @@ def test_replace_and_upsert_are_audited_as_the_table_would_be(db):
     loaded(db, "PRICE,Name,id\n2.5,a,3\n,b,4\n")
     assert rows(db) == [(3, "a", 2.5), (4, "b", None)]
     assert leftovers(db) == []
-    with History.open(db.settings) as history:
+    with HistoryStore(db.settings).open() as history:
         assert [(each.status, each.of_refused_load) for each in history.results()] == [
             ("pass", False)
         ] * 2 + [("fail", True)] * 2
@@ -201,7 +201,7 @@ def test_odd_names_no_key_and_no_suite(db):
     assert (outcome.result.status, "has no suite" in outcome.summary()) == ("warn", True)
     assert "the table has none" in load(db, ":select\na\n", "upsert", "o'dd %. t").result.error
     assert "there is no table 'nope'" in load(db, "a\n1\n", table="nope").result.error
-    with History.open(db.settings) as history:
+    with HistoryStore(db.settings).open() as history:
         assert [suite.name for suite in history.suites()] == ["o'dd %. t"]
 
 

@@ -14,8 +14,7 @@ import sqlalchemy as sa
 
 from dq.load import Inbox, Mode
 from dq.load.workflow import load_file, load_from_inbox
-from dq.model.results import Run
-from tests.support.checking import DAY, connect
+from tests.support.checking import connect
 from tests.support.loading import leftovers, load, loaded, options, rows, serial, source_of
 
 LINUX = pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells of a file's writers")
@@ -28,17 +27,18 @@ from dq.load.workflow import load_from_inbox
 from dq.project.folder import Project
 from dq.model.results import Run
 from dq.project.settings import Settings
+from dq.runner import Runner
 
 root, (owner, method) = Path(sys.argv[1]), sys.argv[2].rsplit(".", 1)
 setattr(pkgutil.resolve_name(owner), method, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
 source, inbox = Project.read(root).sources["db"], Inbox(root / "inbox", 0)
-load_from_inbox(Settings(root=root), source, "t", inbox, "t.csv", Run.by_hand())
+load_from_inbox(Runner(Settings(root=root), Run.by_hand()), source, "t", inbox, "t.csv")
 """
 
 
 def take(db, quiet_seconds=0, name="t.csv"):
     inbox = Inbox(db.root / "inbox", quiet_seconds)
-    return load_from_inbox(db.settings, source_of(db), "t", inbox, name, Run.by_hand(DAY))
+    return load_from_inbox(db.runner(), source_of(db), "t", inbox, name)
 
 
 def files(db):
@@ -54,8 +54,7 @@ def load_with(db, content, at, action, mode="replace"):
         if step == at:
             action()
 
-    run = Run.by_hand(DAY)
-    return load_file(db.settings, source_of(db), "t", path, run, mode=Mode(mode), progress=progress)
+    return load_file(db.runner(), source_of(db), "t", path, mode=Mode(mode), progress=progress)
 
 
 @pytest.mark.parametrize(

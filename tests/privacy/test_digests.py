@@ -9,7 +9,7 @@ import pytest
 
 from dq.history import database
 from dq.privacy.digests import Digests
-from dq.run import publish
+from tests.support.running import publish
 
 SUITE = "sensitive: pin\ncolumns: {total: [between: {min_value: 0}]}"
 ONE, OTHER = ({"DQ_DIGEST_SECRET": f"{word}-0123456789"} for word in ("one", "other"))

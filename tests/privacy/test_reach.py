@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import pytest
 
-from dq.history import History
+from dq.history import HistoryStore
 from dq.model.exact_json import to_json
-from dq.run import publish
 from tests.support.loading import load
+from tests.support.running import publish
 from tests.support.stored import files_that_hold
 
 MARKING = "table: t\nsensitive: [SSN, pay]\ncolumns: {id: [not_null]}"
@@ -161,7 +161,7 @@ def test_a_generated_column_and_a_child_are_as_sensitive_as_their_origin(any_db)
 )
 def test_marks_are_found_however_they_are_written(sqlite, suite, table, column, is_hidden):
     sqlite.suite(suite)
-    assert bool(sqlite.around().privacy.policy("db", table, []).why(column)) == is_hidden
+    assert bool(sqlite.runner().privacy.policy("db", table, []).why(column)) == is_hidden
 
 
 def test_marking_reaches_back_at_a_run_of_another_table(sqlite, settings):
@@ -178,14 +178,14 @@ def test_marking_reaches_back_at_a_run_of_another_table(sqlite, settings):
     sqlite.suite(f"{MARKING}\nchecks: [broken", "marking")
     publish(settings, sqlite.check("columns: {id: [not_null]}", "u"))
     assert files_that_hold(sqlite.root, "SECRET", "987654", "987,654") == []
-    with History.open(settings) as history:
+    with HistoryStore(settings).open() as history:
         kept, revision = history.results([leaked.id]), history.state()[1]
         series = history.series(history.recent(leaked.id, 9))
     assert [result.checks[0].samples.rows for result in kept] == [[[7]], [[7]]]
     assert [point.figure for point in series[leaked.checks[1].id]] == [None, None]
 
     publish(settings, sqlite.check("columns: {id: [not_null]}", "u"))
-    with History.open(settings) as history:
+    with HistoryStore(settings).open() as history:
         assert history.state()[1] == revision + 1
 
 

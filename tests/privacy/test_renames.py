@@ -2,21 +2,14 @@
 
 import pytest
 
-from dq.history import History
+from dq.history import HistoryStore
 from dq.model.exact_json import to_json
-from dq.model.results import Run
-from dq.project.folder import Project
-from dq.run import check_tables
 from tests.support.loading import load
 from tests.support.stored import files_that_hold
 
 
 def run(db):
-    project = Project.read(db.root)
-    result = check_tables(
-        db.settings, project.suites, project.source, Run.by_hand(), problems=[], record=True
-    )
-    assert result.recorded
+    assert db.check_all(record=True).recorded
 
 
 def suite(column, more=""):
@@ -53,7 +46,7 @@ def test_a_mark_after_a_rename(shop, renamed, old_suite_stays):
         (shop.root / "expectations/db").rename(shop.root / "expectations/shop")
     run(shop)
     assert files_that_hold(shop.root, "SECRET") == []
-    with History.open(shop.settings) as history:
+    with HistoryStore(shop.settings).open() as history:
         of_t, of_u = sorted(history.results()[-2:], key=lambda result: result.table)
     assert "plain" in to_json(of_t)
     assert "OTHER" in to_json(of_u) and "QUERIED" in to_json(of_u)
@@ -73,7 +66,7 @@ def test_a_new_sensitive_column_erases_no_old_one(shop):
     shop.sql("ALTER TABLE t ADD ssn TEXT")
     shop.suite(suite("email", "sensitive: ssn"))
     run(shop)
-    with History.open(shop.settings) as history:
+    with HistoryStore(shop.settings).open() as history:
         assert all("SECRET" in to_json(r) for r in history.results() if r.table == "t")
 
 
@@ -100,7 +93,7 @@ def test_a_new_marked_table_takes_nothing_from_one_that_is_unlike_it(shop, troub
         shop.write("sources.yml", {"new": {"url": shop.url}})
         (shop.root / "expectations/db").rename(shop.root / "expectations/new")
     run(shop)
-    with History.open(shop.settings) as history:
+    with HistoryStore(shop.settings).open() as history:
         first = to_json(history.results()[-2:])
     assert all(word in first for word in ("SECRET", "plain", "OTHER", "QUERIED"))
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from dq.history import History
+from dq.history import HistoryStore
 from dq.model.exact_json import to_json
-from dq.run import publish
 from tests.support.profiling import run_profile
+from tests.support.running import publish
 
 ON_CONTACT = "columns: {contact: [length: 1], note: [length: 1]}"
 
@@ -93,7 +93,7 @@ def test_a_precaution_erases_nothing(sqlite):
     sqlite.suite("table: t\nsensitive: [notes]\ncolumns: {id: [not_null]}", "slip")
     (second,) = publish(sqlite.settings, sqlite.check(ON_CONTACT))
     assert (shown(second), second.checks[0].new_count) == ([], 0)
-    with History.open(sqlite.settings) as history:
+    with HistoryStore(sqlite.settings).open() as history:
         assert shown(history.results()) == ["SECRET", "424242"]
 
 
@@ -105,7 +105,7 @@ def test_a_marked_view_that_cannot_be_traced_hides_its_source_until_it_can(serve
     server.suite("sensitive: [tax]\ncolumns: {id: [not_null]}", "v")
     (result,) = publish(server.settings, server.check(suite))
     assert "SHOW VIEW" in result.checks[0].hidden["contact"]
-    with History.open(server.settings) as history:
+    with HistoryStore(server.settings).open() as history:
         assert shown(stored := history.results()) == []
     assert [each.checks[-1].observed_value for each in stored] == [None, 7]
     server.source(url=server.root_url)

@@ -186,7 +186,7 @@ def test_a_mark_passes_only_to_a_column_that_may_be_its_own(server, change, mark
     Written(server)
     server.sql(f"ALTER TABLE t {change}")
     update(server)
-    assert list(server.around().finder("db").named("t").sensitive) == marks
+    assert list(server.runner().finder("db").named("t").sensitive) == marks
 
 
 def test_what_was_deleted_or_left_out_stays_so(sqlite):

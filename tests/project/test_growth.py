@@ -5,10 +5,9 @@ import cProfile
 import pytest
 import sqlalchemy as sa
 
-from dq.model.results import Run, Status
+from dq.model.results import Status
 from dq.profile import Failed, profile
 from dq.project.folder import Project
-from dq.run import check_tables
 from tests.support.checking import SqliteDatabase
 from tests.support.profiling import run_profile
 
@@ -29,8 +28,7 @@ def among(others, root):
 
 
 def profiling(db, counter, update=False):
-    around = db.around()
-    outcomes = profile(around, around.project.source, "db", update=update)
+    outcomes = profile(db.runner(), "db", update=update)
     found = [next(outcomes), next(outcomes), counter.runcall(next, outcomes)]
     assert not any(isinstance(each, Failed) for each in found)
 
@@ -53,9 +51,7 @@ def checking(db, counter):
         with counter:
             yield last
 
-    run = check_tables(
-        db.settings, suites(), project.source, Run.by_hand(), problems=[], record=False
-    )
+    run = db.runner().check_all(suites(), [], record=False)
     assert run.status is Status.PASS
 
 

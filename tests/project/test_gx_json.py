@@ -6,13 +6,13 @@ import pytest
 
 from dq.model.results import Run
 from dq.project.folder import Project
-from dq.run import check_table
+from tests.support.running import check_table
 
 
 def check(sqlite, saved, indent=2):
     sqlite.write("expectations/db/t.json", json.dumps(saved, indent=indent))
     project = Project.read(sqlite.root)
-    return check_table(sqlite.settings, project.sources["db"], project.suites[0], Run.by_hand())
+    return check_table(sqlite.settings, project.suites[0], Run.by_hand())
 
 
 def as_in_0_18(**kwargs):

@@ -2,17 +2,12 @@ import pytest
 
 from dq.coverage import coverage, percent
 from dq.model.exact_json import to_json
-from dq.model.results import Run
-from dq.project.folder import Project
-from dq.run import check_tables
 
 KNOWN = "applies_to: {has_column: store}\ncolumns: {store: [in_set: [1]]}"
 
 
 def run(db, record=False):
-    project = Project.read(db.root)
-    arguments = db.settings, project.suites, project.sources.get, Run.by_hand(None)
-    return check_tables(*arguments, problems=project.problems, record=record)
+    return db.check_all(record)
 
 
 def test_a_rule_fills_the_suites_of_tables_that_have_its_column(db):
@@ -70,7 +65,7 @@ def test_staging_shares_suites_rules_and_marks_and_has_its_own_vars(sqlite):
     assert (own.owner, [check.status for check in own.checks]) == ("ann", ["fail", "fail"])
     assert [check.status for check in staging.checks] == ["pass", "fail"]
     assert "00501" not in to_json([own, staging])
-    assert sqlite.around().privacy.policy("staging", "t", []).has_marks
+    assert sqlite.runner().privacy.policy("staging", "t", []).has_marks
     assert "vars.none" in sqlite.check("columns: {id: [in_set: '{{ vars.none }}']}").error
 
 
@@ -79,8 +74,7 @@ def test_coverage_counts_the_columns_that_checks_read(db):
     for name in ("log_20260301", "log_20260302"):
         db.table("id INT", [], name=name)
     db.suite("checks: [not_null: ID, holds: a > 0, expect_column_to_exist: b]")
-    project = Project.read(db.root)
-    tables = coverage(project, project.sources["db"])
+    tables = coverage(db.runner(), "db")
     found = [(table.table, table.has_suite, table.unchecked) for table in tables]
     assert (found, percent(tables)) == ([("log_*", False, ["id"]), ("t", True, ["b"])], 50)
 

@@ -5,9 +5,9 @@ import pytest
 from dq.load.workflow import load_file
 from dq.model.results import Run
 from dq.project.folder import Project
-from dq.run import check_table
 from tests.support.checking import ServerDatabase
 from tests.support.loading import rows
+from tests.support.running import check_table
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def check(production, source, suite):
     production.suite(suite)
     project = Project.read(production.root)
     (file,) = project.select([f"{source}.t"])
-    return check_table(production.settings, project.sources[source], file, Run.by_hand())
+    return check_table(production.settings, file, Run.by_hand())
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_a_load_into_staging_leaves_production_alone(server, staging):
     share(server, staging, vars={"tenant": server.name})
     server.suite(f"table: {server.name}.t\nchecks: [holds: \"'{{{{ vars.tenant }}}}' > ''\"]")
     source, path = Project.read(server.root).sources["staging"], server.write("t.csv", "id\n7\n")
-    outcome = load_file(server.settings, source, "t", path, Run.by_hand())
+    outcome = load_file(server.runner(), source, "t", path)
     assert "would reach into" in outcome.result.error
     assert (rows(server), rows(staging)) == ([(1, 1)], [(1, -1)])
 
@@ -79,5 +79,5 @@ def test_production_is_known_by_its_name_wherever_that_comes_from(server, stagin
     assert "would reach into" in check(server, "staging", by_vars).error
     server.suite("columns: {id: [not_null]}", f"{server.name}.t")
     source, path = Project.read(server.root).sources["staging"], server.write("t.csv", "id\n7\n")
-    load_file(server.settings, source, f"{server.name}.t", path, Run.by_hand())
+    load_file(server.runner(), source, f"{server.name}.t", path)
     assert rows(server) == [(1, 1)]

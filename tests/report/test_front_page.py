@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 import sqlalchemy as sa
 
-from dq.history import History, Present, database
+from dq.history import HistoryStore, Present, database
 from dq.history.trends import Trend, trends
 from dq.model.results import Snooze, now
 from dq.project.folder import Project
@@ -16,13 +16,14 @@ from dq.report.news import news_of
 from dq.report.standing import faults_of, standings
 from tests.support import old_history
 from tests.support.made_up import result
+from tests.support.running import record
 
 TODAY, DAY = 400, 86_400
 
 
 @pytest.fixture
 def history(settings):
-    with History.open(settings) as opened:
+    with HistoryStore(settings).open() as opened:
         yield opened
 
 
@@ -34,7 +35,8 @@ def ago(days, status="pass", suite="t", table_owner=None, **check):
 def test_what_got_worse_within_a_day_is_new_until_it_is_mended(history):
     snooze = Snooze(now().date(), "known")
     down = replace(ago(0.1, "error", "down"), checks=[], error="it is down")
-    history.record(
+    record(
+        history,
         [
             *(ago(3, "fail", suite) for suite in ("old", "grown")),
             ago(0, "fail", "old"),
@@ -45,7 +47,7 @@ def test_what_got_worse_within_a_day_is_new_until_it_is_mended(history):
             ago(0, "warn", "broke", "bob"),
             ago(0, "warn", "snoozed", snooze=snooze),
             down,
-        ]
+        ],
     )
     news = news_of(history, list(Present.of_all(history).values()))
     assert [(each.result.suite, each.new_rows, each.owner) for each in news] == [
@@ -58,8 +60,8 @@ def test_what_got_worse_within_a_day_is_new_until_it_is_mended(history):
 
 def test_the_trend_counts_each_day_once_and_the_migration_finds_the_same(history, tmp_path):
     statuses = {120: "fail", 60: "pass", 10: "fail", 8: "fail", 7: "pass"}
-    history.record([ago(days, status, "t", "ann") for days, status in statuses.items()])
-    history.record([ago(1 + 1e-8, "error", "u"), ago(1, "pass", "u")])
+    record(history, [ago(days, status, "t", "ann") for days, status in statuses.items()])
+    record(history, [ago(1 + 1e-8, "error", "u"), ago(1, "pass", "u")])
     expected = trends(history.connection)
     assert expected["ann"] == {
         30: Trend(1, 3, [3 * DAY]),
@@ -71,7 +73,7 @@ def test_the_trend_counts_each_day_once_and_the_migration_finds_the_same(history
     url = f"sqlite:///{tmp_path}/old.db"
     with old_history.at_revision(url, "0007") as connection:
         old_history.store(connection, history.results()[::-1])
-    with database.connect(url) as connection:
+    with database.Database(url).connect() as connection:
         migrated = trends(connection)
     for owner, spans in expected.items():
         for span, trend in spans.items():
@@ -82,10 +84,10 @@ def test_the_trend_counts_each_day_once_and_the_migration_finds_the_same(history
 
 def test_a_backfill_corrects_the_time_to_mend_and_is_no_news(history):
     def backfill(days, status):
-        history.record([replace(ago(days, status), checked_at=now(), dated=True)])
+        record(history, [replace(ago(days, status), checked_at=now(), dated=True)])
         return round(trends(history.connection)[None][30].time_to_mend / dt.timedelta(days=1))
 
-    history.record([replace(ago(d, s), dated=True) for d, s in [(5, "fail"), (3, "fail")]])
+    record(history, [replace(ago(d, s), dated=True) for d, s in [(5, "fail"), (3, "fail")]])
     assert backfill(4, "pass") == 1
     assert backfill(9, "fail") == 5
     assert news_of(history, list(Present.of_all(history).values())) == []
@@ -104,11 +106,11 @@ def test_its_queries_do_not_follow_the_tables_or_their_runs(sqlite, history):
     for suite in "abc":
         sqlite.suite("columns: {c: [not_null]}", suite)
     sqlite.write("alerts.yml", "ann: {uri: x}")
-    history.record([ago(0, "fail", "a", "ann", new_count=1)])
+    record(history, [ago(0, "fail", "a", "ann", new_count=1)])
     few, text = queries_and_text()
     assert "c: not_null db.a 1 new row of 1 bad row Broken since" in text
     assert "alerts.yml:1: unknown key" in text
-    history.record([ago(days, "pass", suite) for suite in "bc" for days in range(25, 0, -1)])
+    record(history, [ago(days, "pass", suite) for suite in "bc" for days in range(25, 0, -1)])
     many, text = queries_and_text()
     assert few == many <= 9
     assert all(row in text for row in ("All 98% 98%", "ann 0% 0%", "No owner 100% 100%"))

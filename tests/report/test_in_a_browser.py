@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from dq.report import addresses, pages
-from dq.run import publish
 from tests.support.made_up import result
+from tests.support.running import publish
 
 HOSTILE = "<img src=x onerror=alert(1)><script>alert(1)</script>$x{{7*7}}"
 

@@ -10,14 +10,14 @@ import pytest
 from dq.alerts.news import news
 from dq.alerts.observations import Outcome, of_past_day, of_table
 from dq.alerts.sending import is_of_past_day
-from dq.history import History, Present
+from dq.history import HistoryStore, Present
 from dq.model.results import Status, now
 from dq.project.folder import Project
 from dq.report import addresses, pages
 from dq.report.charts import _labels
 from dq.report.standing import standings
-from dq.run import publish
 from tests.support.made_up import result
+from tests.support.running import publish, record
 
 TODAY = 400
 
@@ -40,12 +40,12 @@ def text_of(project, address=addresses.FRONT):
 
 def test_a_backfill_keeps_the_present_and_corrects_since_when_it_fails(settings):
     def since_after(new):
-        history.record([new])
+        record(history, [new])
         present = Present.of(history, new.id).own
         assert present.run.date == result(9).run.date
         return present.checks[0].failing_since.date()
 
-    with History.open(settings) as history:
+    with HistoryStore(settings).open() as history:
         assert since_after(of_day(9, "fail")) == result(9).run.date
         assert since_after(of_day(2)) == result(9).run.date
         assert since_after(of_day(7, "fail")) == result(7).run.date
@@ -56,22 +56,22 @@ def test_a_backfill_keeps_the_present_and_corrects_since_when_it_fails(settings)
 
 
 def test_results_that_did_not_say_they_were_dated_are_put_in_order(settings):
-    with History.open(settings) as history:
-        history.record([of_day(9, "fail", None), of_day(2, dated=None), of_day(5)])
+    with HistoryStore(settings).open() as history:
+        record(history, [of_day(9, "fail", None), of_day(2, dated=None), of_day(5)])
         assert [r.data_day for r in history.results()] == [result(n).run.date for n in (9, 5, 2)]
 
 
 def test_a_day_in_the_future_hides_no_later_run(settings):
     typo = replace(of_day(9000), checked_at=now() - dt.timedelta(days=1))
-    with History.open(settings) as history:
-        history.record([typo, of_day(TODAY, "fail")])
+    with HistoryStore(settings).open() as history:
+        record(history, [typo, of_day(TODAY, "fail")])
         assert Present.of(history, typo.id).own.status == "fail"
 
 
 def test_an_old_day_is_news_of_that_day_and_recovers_nothing(settings):
     def labels_after(table):
         nonlocal sent
-        (table,) = history.record([table])
+        (table,) = record(history, [table])
         past = is_of_past_day(history, table)
         outcome = Outcome(skipped={"t"} if past else set())
         outcome.add(*(of_past_day if past else of_table)(table, "t", ""))
@@ -80,7 +80,7 @@ def test_an_old_day_is_news_of_that_day_and_recovers_nothing(settings):
         return [line.label for line in lines]
 
     sent = []
-    with History.open(settings) as history:
+    with HistoryStore(settings).open() as history:
         days = [(9, "fail"), (2, "pass"), (3, "fail"), (4, "pass"), (10, "pass")]
         heard = [labels_after(of_day(*each)) for each in days]
     assert heard == [["Failing"], [], ["Failing"], [], ["Recovered"]]
@@ -108,7 +108,7 @@ def test_a_cleared_task_keeps_its_failure_and_its_page(project):
 def test_each_page_is_found_by_its_address_and_a_runs_link_by_its_last_try(project):
     tries = [result(TODAY - 1, "fail", run_id="a"), result(TODAY, run_id="a"), result(TODAY - 2)]
     failed, cleared, _ = publish(project.settings, *tries)
-    with History.open(project.settings) as history:
+    with HistoryStore(project.settings).open() as history:
         (table,) = standings(history, Project.read(project.root))
 
         def page(address):

@@ -11,13 +11,13 @@ from dataclasses import replace
 import pytest
 import sqlalchemy as sa
 
-from dq.history import History
+from dq.history import HistoryStore
 from dq.model.errors import DqError
 from dq.report import addresses, pages
 from dq.report.sites import LocalSite, S3Site, configured_sites
-from dq.run import publish
 from tests.support import servers
 from tests.support.made_up import START, result
+from tests.support.running import publish
 
 
 def reachable(site):
@@ -134,7 +134,7 @@ def test_retention_prunes_results_and_pages_together_but_keeps_a_tables_last(set
     publish(settings, *old, *kept[:-1])
     publish(settings.model_copy(update={"retention_days": 30}), kept[-1])
 
-    with History.open(settings) as history:
+    with HistoryStore(settings).open() as history:
         assert pages_of(history.results()) == pages_of(kept)
     site = configured_sites(settings)[-1]
     assert shown_runs(site) == pages_of(kept)

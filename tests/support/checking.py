@@ -6,9 +6,7 @@ import secrets
 import signal
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from textwrap import dedent
 
@@ -16,14 +14,15 @@ import psycopg
 import pymysql
 import sqlalchemy as sa
 
-from dq.cause.listing import read_bad_rows
+from dq.engine.identity import Wanted
 from dq.engine.lint import lint
 from dq.model.exact_json import to_json
 from dq.model.results import Run
 from dq.project.folder import Project
 from dq.project.settings import Settings
-from dq.run import check_table, memories
-from dq.surroundings import Surroundings
+from dq.runner import Runner
+from tests.support import command
+from tests.support.running import check_table
 
 REPOSITORY = Path(__file__).parents[2]
 DAY = dt.date(2026, 3, 1)
@@ -53,7 +52,7 @@ class Workspace:
         self.suite(content, name)
         project = Project.read(self.root)
         (suite,) = project.select([f"db.{name}"])
-        return check_table(self.settings, project.sources["db"], suite, Run.by_hand(DAY))
+        return check_table(self.settings, suite, Run.by_hand(DAY))
 
     def one(self, kind, **arguments):
         """The result of one check on the column c, unless other columns are named."""
@@ -63,23 +62,24 @@ class Workspace:
         assert result.error is None
         return result.checks[-1]
 
-    def around(self, day=DAY):
-        return Surroundings(self.settings, day)
+    def runner(self, day=DAY, is_full=False):
+        return Runner(self.settings, Run.by_hand(day, is_full))
+
+    def check_all(self, record=False):
+        runner = self.runner(None)
+        return runner.check_all(runner.project.suites, runner.project.problems, record=record)
 
     def lint(self):
-        return list(lint(self.around().privacy))
+        return list(lint(self.runner().privacy))
 
     def bad_rows(self, name, check, read, day=None):
-        run = Run.by_hand(day)
-        around = self.around(run.date)
-        suite = around.finder("db").named(name)
-        suite = replace(suite, memories=memories(around, suite, run))
-        return read_bad_rows(around, around.project.sources["db"], suite, check, run, read)
+        runner = self.runner(day)
+        return runner.list_bad_rows(runner.finder("db").named(name), check, Wanted(), read)
 
     def start_check(self):
         """`dq check`, as a process that heeds Ctrl-C even where the tests' own does not."""
         return subprocess.Popen(
-            [Path(sys.executable).with_name("dq"), "check"],
+            [command.EXECUTABLE, "check"],
             cwd=self.root,
             env={"GE_ROOT_DIR": str(self.root)},
             stderr=subprocess.PIPE,
@@ -88,13 +88,8 @@ class Workspace:
 
     def dq(self, *arguments, **environment):
         inherited = {key: value for key, value in os.environ.items() if not key.startswith("DQ_")}
-        return subprocess.run(
-            [Path(sys.executable).with_name("dq"), *arguments],
-            cwd=self.root,
-            env={**inherited, "GE_ROOT_DIR": str(self.root), **environment},
-            capture_output=True,
-            text=True,
-        )
+        env = {**inherited, "GE_ROOT_DIR": str(self.root), **environment}
+        return command.dq(arguments, self.root, env)
 
 
 class Database(Workspace):

@@ -2,8 +2,7 @@
 
 import pytest
 
-from dq.diffing import Differ
-from dq.model.results import Run
+from dq.report.export import write_rows
 
 
 class Pair:
@@ -27,9 +26,11 @@ class Pair:
         self.copy.table(copied_columns or columns, rows if copied_rows is None else copied_rows)
 
     def diff(self, output=None, where=None, **arguments):
-        around = self.original.around()
-        differ = Differ(around, around.project.source, Run.by_hand())
-        (check,) = differ.diff("db.t", {"to": "copy.t", "lag": 0} | arguments, where, output).checks
+        def write(rows):
+            write_rows(output, rows.without_blanks())
+
+        arguments = {"to": "copy.t", "lag": 0} | arguments
+        (check,) = self.original.runner().diff("db.t", arguments, where, output and write).checks
         return check
 
     def dq(self, *arguments):

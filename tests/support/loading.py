@@ -4,9 +4,7 @@ import sqlalchemy as sa
 
 from dq.load import Mode
 from dq.load.workflow import load_file
-from dq.model.results import Run
 from dq.project.folder import Project
-from tests.support.checking import DAY
 
 RIGHTS = "SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, CREATE TEMPORARY TABLES"
 
@@ -25,7 +23,7 @@ def source_of(db, **keys):
 def load(db, content, mode="replace", table="t", name="t.csv"):
     path = db.root / name
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return load_file(db.settings, source_of(db), table, path, Run.by_hand(DAY), mode=Mode(mode))
+    return load_file(db.runner(), source_of(db), table, path, mode=Mode(mode))
 
 
 def loaded(db, *arguments, **options):

@@ -4,10 +4,11 @@ import datetime as dt
 import random
 from dataclasses import replace
 
-from dq.history import History, documents, schema
+from dq.engine.kinds import KINDS
+from dq.history import HistoryStore, documents, schema
 from dq.model.results import Run, now
 from dq.project.folder import Project
-from dq.run import check_table, publish
+from tests.support.running import check_table, publish
 
 _NUMBERS = 100_000
 SUITE = """
@@ -50,7 +51,11 @@ def check(database, name="t"):
     database.suite(SUITE, name)
     project = Project.read(database.root)
     suite = next(each for each in project.suites if each.id.name == name)
-    return check_table(database.settings, project.sources["db"], suite, Run.by_hand())
+    return check_table(database.settings, suite, Run.by_hand())
+
+
+def _learns(check):
+    return KINDS[check.expectation].learns
 
 
 def hourly(seeds, hours):
@@ -66,7 +71,7 @@ def hourly(seeds, hours):
         changes = {key: rows for key in ("row_count", "checked_count") if getattr(check, key)}
         if check.counts_rows:
             changes |= {"new_count": 0, "fixed_count": 0}
-        if check.learns:
+        if _learns(check):
             figure = round(chance.gauss(rows, 1000), 2)
             bounds = round(rows * 0.9, -3), round(rows * 1.1, -3)
             changes |= {"observed_value": figure, "bounds": bounds, "note": None}
@@ -98,19 +103,19 @@ def hourly(seeds, hours):
 
 def fill(settings, checked, hours):
     """Publishes these results, and puts `hours` of others before each, which have no pages."""
-    with History.open(settings) as history:
+    with HistoryStore(settings).open() as history:
         history.connection.execute(schema.state.update().values(revision=hours * len(checked)))
         so_far = [(*result.id, _NUMBERS) for result in checked]
         history.connection.execute(schema.suites.insert().values(so_far))
     seeds = publish(settings, *checked)
-    with History.open(settings) as history, history.locked():
+    with HistoryStore(settings).open() as history, history.locked():
         execute = history.connection.execute
         ids = {(s.suite, s.check_id): s.id for s in execute(schema.steady_checks.select())}
         rows, readings = [], []
         for index, result in enumerate(hourly(seeds, hours)):
             number = _NUMBERS - hours + index // len(seeds)
             rows.append(documents.rows_of(result, number, index + 1)[1])
-            for check in (check for check in result.checks if check.learns):
+            for check in (check for check in result.checks if _learns(check)):
                 place = ids[result.suite, check.id], result.run.date, result.checked_at.time()
                 reading = *place, number, *documents.figures_of(check)[1:]
                 readings.append(dict(zip(schema.readings.c.keys(), reading, strict=True)))

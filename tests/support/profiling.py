@@ -5,13 +5,11 @@ from dq.model.results import Run, Status, now
 from dq.profile import profile
 from dq.project.folder import Project
 from dq.project.suites import read_suite
-from dq.run import check_table
-from dq.surroundings import Surroundings
+from tests.support.running import check_table
 
 
 def run_profile(db, table=None, source="db", **options):
-    around = Surroundings(db.settings, now().date())
-    outcomes = profile(around, around.project.source, source, table, **options)
+    outcomes = profile(db.runner(None), source, table, **options)
     return {each.table: each for each in outcomes}
 
 
@@ -21,7 +19,7 @@ def broken(db):
     assert db.lint() == []
     titles = []
     for suite in project.suites:
-        result = check_table(db.settings, project.sources["db"], suite, Run.by_hand())
+        result = check_table(db.settings, suite, Run.by_hand())
         assert result.error is None
         assert [check.error for check in result.checks if check.status is Status.ERROR] == []
         titles += [check.title for check in result.broken]
@@ -42,7 +40,7 @@ class Written:
     def of(self, *columns):
         """The checks on just these columns, by their short names."""
         return {
-            check.kind_title or check.expectation: check
+            check.kind.title or (check.kind.short or [check.expectation])[0]: check
             for check in self.suite.checks
             if check.columns == list(columns)
         }

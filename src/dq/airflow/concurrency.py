@@ -12,8 +12,7 @@ from itertools import islice
 
 import sqlalchemy as sa
 
-from dq.history import History
-from dq.project.settings import Settings
+from dq.history import HistoryStore
 from dq.project.sources import Source
 
 log = logging.getLogger(__name__)
@@ -23,9 +22,9 @@ _TAKE = sa.text("SELECT pg_try_advisory_lock(hashtext(:source), :slot)")
 
 
 @contextmanager
-def slot_at(settings: Settings, source: Source, most: int = 1) -> Iterator[int]:
+def slot_at(store: HistoryStore, source: Source, most: int = 1) -> Iterator[int]:
     """Says how many slots it took. It waits only for one, so no two tasks wait for each other."""
-    with History.open(settings) as history:
+    with store.open() as history:
 
         def take_slots() -> int:
             taken = (

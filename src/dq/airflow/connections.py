@@ -7,6 +7,7 @@ from airflow.sdk import Connection, get_current_context
 from airflow.sdk.exceptions import AirflowNotFoundException
 from sqlalchemy import URL
 
+from dq.db.errors import ConnectionLost
 from dq.model.errors import DqError
 from dq.project.sources import Login, Source
 
@@ -20,6 +21,14 @@ def resolved(source: Source) -> Source:
     """The source with a `url` in place of each `conn_id`, so that it connects without Airflow."""
     loader = source.loader and _with_url(source.loader, source.name)
     return _with_url(source, source.name).model_copy(update={"loader": loader})
+
+
+def resolved_or_lost(source: Source) -> Source:
+    """A failure is retried, since a secrets backend may come back."""
+    try:
+        return resolved(source)
+    except DqError as error:
+        raise ConnectionLost(str(error)) from None
 
 
 def _with_url(login: AnyLogin, source: str) -> AnyLogin:

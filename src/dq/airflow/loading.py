@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from airflow.providers.standard.sensors.filesystem import FileSensor
 from airflow.sdk import Context
@@ -11,11 +11,13 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from dq.airflow.operators import TableOperator
 from dq.load import Inbox, Mode
-from dq.model.results import Run
 from dq.privacy.redacted import RedactedResult
 from dq.project.folder import SuiteFile
 from dq.project.settings import Settings
 from dq.project.sources import Source
+
+if TYPE_CHECKING:
+    from dq.runner import Runner
 
 
 class WholeFileSensor(FileSensor):
@@ -48,18 +50,19 @@ class LoadFileOperator(TableOperator):
         self.filepath = filepath
         self.mode = Mode(mode)
 
-    def check(
-        self, settings: Settings, source: Source, suite: SuiteFile, run: Run
-    ) -> RedactedResult:
+    def check(self, runner: "Runner", source: Source, suite: SuiteFile) -> RedactedResult:
         from dq.load.workflow import load_from_inbox
 
-        file = settings.root / self.filepath
+        file = runner.settings.root / self.filepath
         inbox = Inbox(file.parent)
-        load = load_from_inbox(settings, source, suite.name, inbox, file.name, run, mode=self.mode)
+        load = load_from_inbox(runner, source, suite.name, inbox, file.name, mode=self.mode)
         if load is None:
             # An earlier try may have moved the file, and died before it could say how that ended.
-            if earlier := self._result_of(settings, run):
-                return replace(earlier, retryable=False)
+            with runner.history.open() as history:
+                run = runner.run
+                earlier = history.results([self.suite_id], run_id=run.id, dag_id=run.dag_id)
+            if earlier:
+                return replace(earlier[0], retryable=False)
             raise AirflowSkipException(f"{file} is not there, or is still being written.")
         self._checked = source, load.result
         self.log.info("%s", load.summary())
@@ -67,10 +70,3 @@ class LoadFileOperator(TableOperator):
             # The file has been moved, so another try would find nothing and end green.
             raise AirflowFailException(f"The result was not published: {load.unpublished}")
         return load.result
-
-    def _result_of(self, settings: Settings, run: Run) -> RedactedResult | None:
-        from dq.history import History
-
-        with History.open(settings) as history:
-            found = history.results([self.suite_id], run_id=run.id, dag_id=run.dag_id)
-        return found[0] if found else None

@@ -12,14 +12,16 @@ from dq.model.errors import DqError
 from dq.model.names import SuiteId
 from dq.model.results import Run, Status
 from dq.model.wording import summary
-from dq.privacy.redacted import RedactedResult, unchecked
-from dq.project.folder import Project, SuiteFile
+from dq.privacy.redacted import Checked, RedactedResult, unchecked
+from dq.project.folder import SuiteFile
 from dq.project.settings import Settings
 from dq.project.sources import Source
 from dq.report.in_airflow import result_address
 
 if TYPE_CHECKING:
     from airflow.providers.openlineage.extractors import OperatorLineage
+
+    from dq.runner import Runner
 
 RETRIES = 2
 RETRY_DELAY = dt.timedelta(seconds=15)
@@ -31,6 +33,14 @@ def run_of(context: Context) -> Run:
     moment = dag_run.logical_date or dag_run.run_after
     is_full = str((dag_run.conf or {}).get("full")).lower() == "true"
     return Run(dag_run.run_id, moment.astimezone(dt.UTC).date(), dag_run.dag_id, is_full)
+
+
+def runner_of(context: Context) -> "Runner":
+    # Imported here because they bring SQLAlchemy, which parsing a DAG must not pay for.
+    from dq.airflow.connections import resolved_or_lost
+    from dq.runner import Runner
+
+    return Runner(Settings.from_env(), run_of(context), resolved_or_lost)
 
 
 class ReportLink(BaseOperatorLink):
@@ -72,36 +82,33 @@ class TableOperator(BaseOperator):
     def suite_id(self) -> SuiteId:
         return SuiteId(self.source, self.suite)
 
-    def check(
-        self, settings: Settings, source: Source, suite: SuiteFile, run: Run
-    ) -> RedactedResult:
+    def check(self, runner: "Runner", source: Source, suite: SuiteFile) -> RedactedResult:
         """Does the task's work, and publishes its result."""
         raise NotImplementedError
 
     def execute(self, context: Context) -> None:
-        # Imported here because they bring SQLAlchemy, which parsing a DAG must not pay for.
         from dq.airflow.concurrency import slot_at
         from dq.airflow.connections import resolved
 
         try:
-            settings = Settings.from_env()
-            project = Project.read(settings.root)
-            if project.problems and not project.sources:
-                raise project.problems[0]
-            (suite_file,) = project.select([str(self.suite_id)])
+            runner = runner_of(context)
+            runner.project.assert_usable()
+            (suite_file,) = runner.project.select([str(self.suite_id)])
         except DqError as error:
             raise AirflowFailException(str(error)) from None
 
-        run = run_of(context)
-        self.log.info("Report: %s", result_address(settings, self.suite_id, run))
+        run = runner.run
+        self.log.info("Report: %s", result_address(runner.settings, self.suite_id, run))
         try:
-            source = resolved(project.sources[self.source])
-            with slot_at(settings, source, source.readers if self.is_parallel else 1) as slots:
-                source = source.model_copy(update={"connections": slots})
-                result = self.check(settings, source, suite_file, run)
+            source = resolved(runner.project.sources[self.source])
+            with slot_at(
+                runner.history, source, source.readers if self.is_parallel else 1
+            ) as slots:
+                runner.use(source := source.model_copy(update={"connections": slots}))
+                result = self.check(runner, source, suite_file)
         except DqError as error:
             result = unchecked(self.suite_id, run, str(error), retryable=True)
-            self._publish(settings, result)
+            self._publish(runner, Checked(result))
 
         if result.retryable:
             raise AirflowException(summary(result))
@@ -120,11 +127,10 @@ class TableOperator(BaseOperator):
 
         return self._checked and lineage_of(*self._checked)
 
-    def _publish(self, settings: Settings, result: RedactedResult) -> RedactedResult:
-        from dq.run import publish
-
+    def _publish(self, runner: "Runner", checked: Checked) -> RedactedResult:
+        result = checked.result
         try:
-            return publish(settings, result, more_to_come=self._alert_is_to_come())[0]
+            return runner.record(checked, more_to_come=self._alert_is_to_come())[0]
         except DqError as error:
             # Another try would check again, and bad data is never given a second chance.
             failure = AirflowFailException if result.status is Status.FAIL else AirflowException
@@ -152,31 +158,15 @@ class CheckTableOperator(TableOperator):
 
     is_parallel = True
 
-    def check(
-        self, settings: Settings, source: Source, suite: SuiteFile, run: Run
-    ) -> RedactedResult:
-        from dq.airflow.connections import resolved
-        from dq.db.errors import ConnectionLost
-        from dq.history import History
-        from dq.run import check_table
-
-        refusals = {}
+    def check(self, runner: "Runner", source: Source, suite: SuiteFile) -> RedactedResult:
         # Someone who clears a task may have mended the password.
         if get_current_context()["ti"].try_number <= 1:
-            with History.open(settings) as history:
-                refusals = history.refusals(run)
-
-        def open_source(name: str) -> Source:
-            named = Project.read(settings.root).source(name)
-            try:
-                return resolved(named)
-            except DqError as error:
-                # It is retried as the table's own is, since a secrets backend may come back.
-                raise ConnectionLost(str(error)) from None
-
-        result = check_table(settings, source, suite, run, refusals, open_source)
-        self._checked = source, result
-        result = self._publish(settings, result)
+            with runner.history.open() as history:
+                for name, cause in history.refusals(runner.run).items():
+                    runner.note_refusal(name, cause)
+        checked = runner.check(suite)
+        self._checked = source, checked.result
+        result = self._publish(runner, checked)
         self.log.info("%s", summary(result))
         return result
 
@@ -189,9 +179,7 @@ class ProblemOperator(BaseOperator):
         self.problem = problem
 
     def execute(self, context: Context) -> None:
-        from dq.run import publish
-
         # The front page lists the project's faults, and no other task may be left to write it.
         with suppress(DqError):
-            publish(Settings.from_env())
+            runner_of(context).record()
         raise AirflowFailException(self.problem)

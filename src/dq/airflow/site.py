@@ -12,7 +12,7 @@ from fastapi.responses import FileResponse, HTMLResponse
 from starlette.exceptions import HTTPException
 
 from dq.airflow.overdue import overdue
-from dq.history import History
+from dq.history import History, HistoryStore
 from dq.model.errors import DqError
 from dq.model.results import now
 from dq.project.folder import Project
@@ -47,7 +47,7 @@ def page(address: str, user: GetUserDep) -> HTMLResponse:
         return _notice(HTTPStatus.FORBIDDEN, text)
     settings = Settings.from_env()
     project = Project.read(settings.root)
-    with History.open(settings) as history:
+    with HistoryStore(settings).open() as history:
         content = _built(address, history, project, settings)
     if content is None:
         text = "The report has no such page. A task may have left no result, or it has been pruned."

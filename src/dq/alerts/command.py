@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from dq.alerts.heartbeat import beat
 from dq.alerts.observations import Observation, Outcome, of_past_day, of_table
 from dq.alerts.sending import Deliver, Faults, is_of_past_day, send_alerts, with_owner
-from dq.history import History
 from dq.model.names import SuiteId
 from dq.model.results import Status
-from dq.privacy.redacted import RedactedResult
+from dq.privacy.redacted import RedactedResult, RunResult
 from dq.project.settings import Settings
 from dq.report import addresses, in_airflow
-from dq.run_result import RunResult
+from dq.runner import Runner
 
 SCOPE = "dq check"
 """No DAG can have this id."""
 
 
-def alert(settings: Settings, run: RunResult, targets: Sequence[str], deliver: Deliver) -> Faults:
+def alert(runner: Runner, run: RunResult, targets: Sequence[str], deliver: Deliver) -> Faults:
+    settings = runner.settings
     faults, tables, past = Faults(), run.tables, set()
     pages: dict[SuiteId, str] = {}
-    with faults.noted(), History.open(settings) as history:
+    with faults.noted(), runner.history.open() as history:
         tables = [with_owner(history, table) for table in tables]
         past = {table.id for table in tables if is_of_past_day(history, table)}
         for table in tables:
@@ -37,7 +37,7 @@ def alert(settings: Settings, run: RunResult, targets: Sequence[str], deliver: D
     outcome.add(
         Observation(subject=command, title=command, status=status, detail="; ".join(run.errors))
     )
-    faults += send_alerts(settings, SCOPE, outcome, _link(settings), deliver)
+    faults += send_alerts(runner, SCOPE, outcome, _link(settings), deliver)
     beat(settings)
     return faults
 

@@ -16,7 +16,7 @@ from dq.model.results import Status, now
 from dq.privacy.redacted import RedactedResult
 from dq.project.routes import DefaultRoute, Recipient, Route, owners_routes, recipients_of
 from dq.project.services import unusable
-from dq.project.settings import Settings
+from dq.runner import Runner
 
 log = logging.getLogger(__name__)
 
@@ -45,21 +45,21 @@ def is_of_past_day(history: History, result: RedactedResult) -> bool:
 
 
 def send_alerts(
-    settings: Settings, scope: str, outcome: Outcome, link: str, deliver: Deliver
+    runner: Runner, scope: str, outcome: Outcome, link: str, deliver: Deliver
 ) -> Faults:
     """Does all that it can, whatever fails. Runs of one `scope`, such as a DAG, share a memory."""
     faults, default, routes, before = Faults(), Route(), {}, {}
     with faults.noted():
         default = DefaultRoute.from_env()
     with faults.noted():
-        routes = owners_routes(settings.root)
+        routes = owners_routes(runner.settings.root)
     recipients = recipients_of(default, *routes.values())
     faults += unusable(recipients)
     status = Status.ERROR if faults else Status.PASS
     outcome.add(
         Observation(subject="", title="alert routes", status=status, detail="; ".join(faults))
     )
-    with faults.noted(), History.open(settings) as history:
+    with faults.noted(), runner.history.open() as history:
         before = sent_by_recipient(history, scope)
 
     for recipient in recipients:
@@ -76,7 +76,7 @@ def send_alerts(
                 message = Message.about(scope, lines, link)
                 send(recipient, message, deliver)
                 log.info("Sent to %s: %s", recipient, message.headline)
-            with History.open(settings) as history:
+            with runner.history.open() as history:
                 remember(history, scope, str(recipient), earlier, sent)
     return faults
 

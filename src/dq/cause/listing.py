@@ -1,45 +1,35 @@
 """One check's bad rows, read from the table as it is now."""
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from dq.db import read_giving_way
 from dq.db.column import Column, Sql
 from dq.db.errors import ConnectionLost
 from dq.db.snapshot import Snapshot
-from dq.engine.gx import catalogue
+from dq.engine.finding import Finding, OtherRows, TableRows
 from dq.engine.identity import Identity, Roll, Wanted
-from dq.engine.kinds.queries import QUERY, traced_columns
+from dq.engine.kinds.queries import traced_columns
 from dq.engine.measuring import measuring
 from dq.engine.passes import measure
-from dq.engine.scope import Batch, Finding, Scope, is_not_true
-from dq.engine.stream import Stream
+from dq.engine.scope import Scope, is_not_true
+from dq.engine.snapshot import SnapshotExecutor
 from dq.model.cells import plain
 from dq.model.errors import DqError
-from dq.model.results import Origin, Run
+from dq.model.results import Origin
 from dq.model.rows import MAX_REMEMBERED
 from dq.privacy.redacted import RedactedRows
 from dq.privacy.redaction import redact_rows
-from dq.privacy.resolving import policy_of
-from dq.project.sources import Source
-from dq.project.suites import Check, Suite
-from dq.surroundings import Surroundings
+from dq.project.suites import Check
 
 T = TypeVar("T")
 Row = Sequence[Any]
 
 
-_UNACCEPTED = Wanted()
-
-
 @dataclass(frozen=True)
 class Listing:
-    check: Check
     scope: Scope
     finding: Finding
     wanted: Wanted
@@ -47,7 +37,7 @@ class Listing:
     @property
     def query(self) -> str | None:
         """Of a `sql` check, whose bad rows are its query's, and not the table's."""
-        return self.finding.query if QUERY in self.scope.arguments else None
+        return rows.query if isinstance(rows := self.finding.bad_rows, OtherRows) else None
 
     @property
     def columns(self) -> list[Column]:
@@ -63,16 +53,18 @@ class Listing:
 
     def of_query(self) -> Iterator[tuple[Row, bool]]:
         """Each of the query's rows, and whether it is wanted."""
+        found = self.finding.bad_rows
         assert self.query
-        if not self.finding.collected:
+        assert isinstance(found, OtherRows)
+        if not found.count:
             return
-        is_wanted = self._filter(self.finding.collected.roll.identity)
+        is_wanted = self._filter(found.collected.roll.identity)
         with self.scope.db.streaming(self.query, at_a_time=1) as rows:
             yield from ((row, not is_wanted or is_wanted(plain(list(row)))) for row in rows)
 
     def of_table(self, cells: Sequence[Sql], *among: Sql) -> Iterator[Row]:
         """Those that are wanted."""
-        if not self.finding.unexpected_count:
+        if not self.finding.bad_count:
             return
         identity = self.scope.batch.identity
         if not (is_wanted := self._filter(identity)):
@@ -84,7 +76,7 @@ class Listing:
 
     @property
     def are_all_wanted(self) -> bool:
-        are_remembered = (self.finding.unexpected_count or 0) <= MAX_REMEMBERED
+        are_remembered = self.finding.bad_count <= MAX_REMEMBERED
         skips_accepted = are_remembered and self.scope.memory.accepted and not self.wanted.accepted
         return not (skips_accepted or self.wanted.since)
 
@@ -111,10 +103,11 @@ class Listing:
         return redact_rows(columns, (plain(list(row), whole=True) for row in rows), policy)
 
     def _judged(self, cells: Sequence[Sql], among: Sequence[Sql], bad: bool) -> Iterator[Row]:
-        scope, inspector = self.scope, self.finding.inspector
-        if not inspector:
-            assert self.finding.bad_rows is not None
-            picked = self.finding.bad_rows if bad else is_not_true(self.finding.bad_rows)
+        scope, rows = self.scope, self.finding.bad_rows
+        assert isinstance(rows, TableRows)
+        if not (inspector := rows.inspector):
+            assert rows.condition is not None
+            picked = rows.condition if bad else is_not_true(rows.condition)
             yield from self.streamed(scope.select(*cells).where(*among, picked))
             return
         # A malformed document is bad, and has no text.
@@ -132,49 +125,44 @@ class Listing:
 
 
 def read_bad_rows(
-    around: Surroundings,
-    source: Source,
-    suite: Suite,
-    called: str,
-    run: Run,
-    read: Callable[[Listing], T],
-    wanted: Wanted = _UNACCEPTED,
+    executor: SnapshotExecutor, called: str, wanted: Wanted, read: Callable[[Listing], T]
 ) -> T:
     """Runs the check that is so called. `read` is called again if it had to give way."""
-    check = suite.check_called(called)
-    memory = suite.memory_of(check)
+    context, suite = executor.context, executor.suite
 
     def measured(db: Snapshot) -> T:
-        table = db.table(suite.table)
-        policy = policy_of(around.privacy, db, suite).sound()
-        check = suite.settled(table.fields).check_called(called)
-        built = catalogue.build(check, around.project.plugins)
-        batch = Batch(db, table, suite.where, policy)
-        scope = Scope(batch, built, check.where, Stream(batch), memory=memory)
-        finding = measure(batch, {scope: measuring(scope, allow_empty=True)})[scope]
+        rows = executor.select(db)
+        check = rows.suite.check_called(called)
+        scope = rows.scope(check, context.expectation(check))
+        finding = measure(scope.batch, {scope: measuring(scope, allow_empty=True)})[scope]
         if isinstance(finding, DqError):
             raise finding
-        found = Listing(check, scope, finding, wanted)
-        is_listed = found.query or finding.inspector or finding.bad_rows is not None
-        if not is_listed and finding.unexpected_count != 0:
+        if not _can_be_listed(finding):
             raise _has_no_rows(check)
         if suite.is_dated(check) and not (
-            finding.row_count or finding.unexpected_count or suite.allow_empty or check.allow_empty
+            finding.row_count or finding.bad_count or suite.allow_empty or check.allow_empty
         ):
-            raise DqError(f"{suite.id} has no rows to check on {run.date}; give the run's --date")
-        wanted.assert_known(finding.unexpected_count or 0, memory)
-        return read(found)
+            day = context.run.date
+            raise DqError(f"{suite.id} has no rows to check on {day}; give the run's --date")
+        wanted.assert_known(finding.bad_count, scope.memory)
+        return read(Listing(scope, finding, wanted))
 
-    if check.compares:
+    check = suite.check_called(called)
+    if check.kind.compares:
         raise DqError("the bad rows of `same_as` are in two tables; `dq rows` lists them")
-    if check.learns or check.by:
+    if check.kind.learns or check.by:
         raise _has_no_rows(check)
-    # Standard output is for results, and a plugin may print.
-    with redirect_stdout(sys.stderr):
-        try:
-            return read_giving_way(source, measured, suite, around.finder(source.name).named)
-        except ConnectionLost as error:
-            raise DqError(str(error)) from None
+    try:
+        return executor.in_snapshot(measured)
+    except ConnectionLost as error:
+        raise DqError(str(error)) from None
+
+
+def _can_be_listed(finding: Finding) -> bool:
+    rows = finding.bad_rows
+    if isinstance(rows, TableRows) and (rows.inspector or rows.condition is not None):
+        return True
+    return isinstance(rows, OtherRows) or bool(rows and not rows.count)
 
 
 def _has_no_rows(check: Check) -> DqError:

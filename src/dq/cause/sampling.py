@@ -37,7 +37,7 @@ _FIELDS_OF_A_DOCUMENT = 100
 
 
 def sample_of(found: Listing) -> Sample:
-    table, count = found.scope.batch.table, found.finding.unexpected_count or 0
+    table, count = found.scope.batch.table, found.finding.bad_count
     if not count:
         return Sample([], [], 0)
     columns, describe = found.columns, _describer(found)
@@ -112,7 +112,7 @@ def _good(found: Listing) -> int:
     finding = found.finding
     if found.query:
         return finding.row_count or 0
-    return (finding.checked_count or finding.row_count or 0) - (finding.unexpected_count or 0)
+    return (finding.checked_count or finding.row_count or 0) - finding.bad_count
 
 
 def _checked(found: Listing) -> list[Sql]:

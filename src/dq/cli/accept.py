@@ -1,14 +1,11 @@
-from functools import partial
 from typing import Annotated
 
 import typer
 
 from dq.cli.common import Day, say, say_secret
 from dq.model.errors import DqError
-from dq.model.results import Run
 from dq.model.wording import counted, finding, summary
-from dq.opening import open_source, open_suite
-from dq.project.settings import Settings
+from dq.opening import open_runner
 from dq.report.terminal import safe
 
 
@@ -25,31 +22,24 @@ def accept(
 ) -> None:
     """Accept today's bad rows, so that a check passes until any other row is bad."""
     from dq import accepting
-    from dq.engine.kinds import KINDS
-    from dq.project.suites import read_suite
-    from dq.run import run_suite
-    from dq.surroundings import Surroundings
 
     if not (tidy or reason.strip()):
         raise DqError("give a --reason, for whoever finds these rows later")
-    settings, run = Settings.from_env(), Run.by_hand(date.date() if date else None, is_full=True)
-    source, file = open_suite(settings, target)
-    suite = read_suite(file, run.date, KINDS)
+    runner = open_runner(date, is_full=True)
+    suite = runner.suite(runner.project.select_one(target))
     named = suite.check_called(check).id if check else None
-    around = Surroundings(settings, run.date)
-    opener = partial(open_source, around.project)
-    result = run_suite(settings, source, suite, run, open_source=opener, around=around)
+    checked = runner.judge(suite)
+    result = checked.result
     if result.error:
         raise DqError(summary(result))
     if tidy:
-        path = accepting.accept(around.privacy, result, [], reason)
+        path = accepting.accept(runner.privacy, checked, [], reason)
         say(f"Tidied {path}.")
-        say_secret(settings, path)
+        say_secret(runner.settings, path)
         return
     chosen = [each for each in result.checks if each.id == named] or result.broken
-    listed = {key for key, found in (result.bad_rows or {}).items() if found.ids}
-    possible = [each for each in chosen if each.id in listed and not each.error]
-    path = accepting.accept(around.privacy, result, possible, reason)
+    possible = list(filter(accepting.acceptable(checked).__contains__, chosen))
+    path = accepting.accept(runner.privacy, checked, possible, reason)
     for each in possible:
         print(safe(f"{each.title}: accepted {counted(each.unaccepted_count, each.noun)}"))
     left = [each for each in chosen if each in result.broken and each not in possible]
@@ -57,7 +47,7 @@ def accept(
         say(safe(f"error: {each.title} has no rows that can be accepted: {finding(each)}"))
     if possible:
         say(f"Wrote {path}. Commit it with the suite.")
-        say_secret(settings, path)
+        say_secret(runner.settings, path)
     elif not left:
         say("There are no bad rows to accept.")
     raise typer.Exit(2 if left else 0)

@@ -1,6 +1,6 @@
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 import typer
@@ -8,17 +8,18 @@ import typer
 from dq.cli.common import Day, Format, print_json, say, say_report, showing_progress
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
-from dq.model.results import Run, Status
-from dq.opening import needing_airflow, open_project, open_source
+from dq.model.results import Status
+from dq.opening import needing_airflow, new_runner
+from dq.privacy.redacted import RunResult
 from dq.project.folder import SuiteFile
 from dq.project.routes import Recipient
-from dq.project.settings import Settings
 from dq.report import terminal
+from dq.report.explaining import explained
 from dq.report.junit import junit
-from dq.run_result import RunResult
 
 if TYPE_CHECKING:
     from dq.alerts.message import Message
+    from dq.runner import Runner
 
 
 def check(
@@ -45,36 +46,27 @@ def check(
     ] = False,
 ) -> None:
     """Check tables against their suites."""
-    from dq.run import check_tables, publishing_faults
-
-    settings = Settings.from_env()
-    run = Run.by_hand(date.date() if date else None, is_full=full)
+    runner, targets = new_runner(date, is_full=full), targets or []
     if explain:
         if alert or output == "junit":
             raise DqError("--explain checks nothing, so it takes no --alert and no --format junit")
-        _explain(settings, targets or [], run, output)
+        _explain(runner, targets, output)
     if alert and not report:
         raise DqError("--alert compares a run with the history, so it cannot go with --no-report")
     try:
-        with publishing_faults(settings, report):
-            project = open_project(settings)
-            suites = project.select(targets or [])
+        with runner.recording_faults() if report else nullcontext():
+            runner.project.assert_usable()
+            suites = runner.project.select(targets)
     except DqError as fault:
-        if not (alert and settings.root.is_dir()):
+        if not (alert and runner.settings.root.is_dir()):
             raise
-        unchecked = _alerted(settings, RunResult([], [str(fault)]), targets or [])
+        unchecked = _alerted(runner, RunResult([], [str(fault)]), targets)
         raise DqError("\n".join(unchecked.errors)) from None
     with showing_progress() as start:
-        result = check_tables(
-            settings,
-            _announced(suites, start, "Checking", then="Publishing the report"),
-            partial(open_source, project),
-            run,
-            problems=project.problems_of(targets or []),
-            record=report,
-        )
+        announced = _announced(suites, start, "Checking", then="Publishing the report")
+        result = runner.check_all(announced, runner.project.problems_of(targets), record=report)
     if alert:
-        result = _alerted(settings, result, targets or [])
+        result = _alerted(runner, result, targets)
     if output == "json":
         print_json(result)
     elif output == "junit":
@@ -84,7 +76,7 @@ def check(
     for news in result.news:
         say(terminal.safe(f"note: {news}"))
     if result.recorded:
-        say_report(settings)
+        say_report(runner.settings)
     for error in result.errors:
         say(f"error: {error}")
     if result.status is Status.WARN and fail_on == "warn":
@@ -102,15 +94,12 @@ def _announced(
     start(then)
 
 
-def _explain(settings: Settings, targets: list[str], run: Run, output: str) -> NoReturn:
-    from dq.explaining import explain
-    from dq.report.explaining import explained
-
-    project = open_project(settings)
+def _explain(runner: "Runner", targets: list[str], output: str) -> NoReturn:
+    runner.project.assert_usable()
     with showing_progress() as start:
-        suites = _announced(project.select(targets), start, "Explaining")
-        tables = list(explain(settings, suites, partial(open_source, project), run))
-    errors = [str(problem) for problem in project.problems_of(targets)]
+        suites = _announced(runner.project.select(targets), start, "Explaining")
+        tables = list(map(runner.explain, suites))
+    errors = [str(problem) for problem in runner.project.problems_of(targets)]
     if output == "json":
         print(to_json({"tables": tables, "errors": errors}))
     else:
@@ -121,11 +110,11 @@ def _explain(settings: Settings, targets: list[str], run: Run, output: str) -> N
     raise typer.Exit(Status.ERROR.exit_code if errors else 0)
 
 
-def _alerted(settings: Settings, result: RunResult, targets: list[str]) -> RunResult:
+def _alerted(runner: "Runner", result: RunResult, targets: list[str]) -> RunResult:
     """The result, with whatever kept an alert from being sent among its errors."""
     from dq.alerts.command import alert
 
-    faults = alert(settings, result, targets, _deliver)
+    faults = alert(runner, result, targets, _deliver)
     return replace(result, errors=list(dict.fromkeys([*result.errors, *faults])))
 
 

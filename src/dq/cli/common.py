@@ -13,9 +13,9 @@ from dq.model import progress
 from dq.model.exact_json import to_json
 from dq.model.rows import SECRET
 from dq.privacy.digests import secret_path
+from dq.privacy.redacted import RunResult
 from dq.project.settings import Settings
 from dq.report import terminal
-from dq.run_result import RunResult
 
 Day = Annotated[
     dt.datetime | None,

@@ -10,8 +10,7 @@ from dq.cli.common import Format, say
 from dq.model.exact_json import to_json
 from dq.model.spreadsheets import inert
 from dq.model.wording import counted
-from dq.opening import open_project, open_source
-from dq.project.settings import Settings
+from dq.opening import open_runner
 from dq.report.terminal import safe
 
 
@@ -25,10 +24,9 @@ def coverage(
     """List the tables and columns that no check reads."""
     from dq.coverage import coverage, percent
 
-    project = open_project(Settings.from_env())
-    names = [source] if source else [each.name for each in project.checked_sources]
-    sources = [open_source(project, name) for name in names]
-    tables = [table for each in sources for table in coverage(project, each)]
+    runner = open_runner()
+    names = [source] if source else [each.name for each in runner.project.checked_sources]
+    tables = [table for name in names for table in coverage(runner, name)]
     # Rounded down, so that 100 means all.
     share = math.floor(10 * percent(tables)) / 10
     if output == "json":

@@ -7,12 +7,11 @@ import typer
 
 from dq.cli.common import Format, print_json, say, showing_progress
 from dq.model.errors import DqError
-from dq.model.results import Run
 from dq.model.wording import counted
-from dq.opening import open_project, open_source
-from dq.project.settings import Settings
+from dq.opening import open_runner
+from dq.privacy.redacted import RedactedRows, RunResult
 from dq.report import terminal
-from dq.run_result import RunResult
+from dq.report.export import replacing, write_rows
 
 Names = list[str] | None
 
@@ -43,12 +42,7 @@ def diff(
     ] = None,
 ) -> None:
     """Compare a table with its copy, row by row."""
-    from dq.diffing import Differ
-    from dq.report.export import replacing
-    from dq.surroundings import Surroundings
-
-    settings, run = Settings.from_env(), Run.by_hand()
-    project = open_project(settings)
+    runner = open_runner()
     arguments = {
         "to": copy,
         "key": _split(key),
@@ -58,11 +52,12 @@ def diff(
         "tolerance": dict(map(_named_tolerance, _split(tolerance))),
         "lag": lag,
     }
-    differ = Differ(Surroundings(settings, run.date), partial(open_source, project), run)
     with replacing(output) if output else nullcontext() as draft:
         with showing_progress() as start:
             start(f"Comparing {original} with {copy}")
-            table = differ.diff(original, arguments, where, draft)
+            table = runner.diff(
+                original, arguments, where, partial(_write, draft) if draft else None
+            )
         result, (check,) = RunResult([table], []), table.checks
         if output_format == "json":
             print_json(result)
@@ -74,6 +69,10 @@ def diff(
     if output:
         say(f"{counted(check.unexpected_count or 0, 'row')} written to {output}")
     raise typer.Exit(result.status.exit_code)
+
+
+def _write(path: Path, differences: RedactedRows) -> None:
+    write_rows(path, differences.without_blanks())
 
 
 def _split(given: Names) -> list[str]:

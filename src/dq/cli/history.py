@@ -5,8 +5,7 @@ import typer
 from dq.cli.common import Format, say
 from dq.model.errors import DqError, did_you_mean
 from dq.model.exact_json import to_json
-from dq.model.results import now
-from dq.project.settings import Settings
+from dq.opening import new_runner
 from dq.report import terminal
 
 
@@ -19,19 +18,17 @@ def history(
     output: Annotated[Format, typer.Option("--format")] = "text",
 ) -> None:
     """Show past results, the newest first."""
-    from dq.history import History
     from dq.privacy.redaction import redact
-    from dq.surroundings import Surroundings
 
-    settings = Settings.from_env()
-    with History.open(settings) as stored:
+    runner = new_runner()
+    with runner.history.open() as stored:
         known = {str(suite): suite for suite in stored.suites()}
         chosen = [suite for name, suite in known.items() if target in {name, suite.source}]
         if target and not chosen:
             raise DqError(f"the history holds nothing of {target!r}{did_you_mean(target, known)}")
         results = stored.results(chosen or None, run_id=run, limit=None if run else limit)
     # A column may have been marked since the last recorded run.
-    privacy = Surroundings(settings, now().date()).privacy
+    privacy = runner.privacy
     privacy.recall()
     results = [redact(each, privacy.policy_of_result(each)) for each in results]
     if run and not results:

@@ -5,8 +5,7 @@ import typer
 
 from dq.cli.common import say
 from dq.model.wording import counted
-from dq.opening import open_project, open_source
-from dq.project.settings import Settings
+from dq.opening import open_runner
 from dq.report import terminal
 
 
@@ -17,8 +16,8 @@ def import_(
     """Write suites from dbt's schema.yml or from SodaCL, and list what cannot be carried over."""
     from dq.importing import import_tests
 
-    project = open_project(Settings.from_env())
-    imported = import_tests(files, project, open_source(project, source))
+    runner = open_runner()
+    imported = import_tests(files, runner.project, runner.source(source))
     for path, checks in imported.written.items():
         print(terminal.safe(f"Wrote {path}: {counted(checks, 'check')}"))
     for left in imported.left:

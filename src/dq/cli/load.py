@@ -8,9 +8,7 @@ from dq.cli.common import Day, Format, say_report
 from dq.load import Mode
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
-from dq.model.results import Run
-from dq.opening import open_project, open_source
-from dq.project.settings import Settings
+from dq.opening import open_runner
 from dq.report import terminal
 
 
@@ -31,10 +29,8 @@ def load(
         raise DqError(f"write the table as SOURCE.TABLE, not {target!r}")
     if not file.exists():
         raise DqError(f"there is no file {file}")
-    settings = Settings.from_env()
-    project = open_project(settings)
-    source = open_source(project, name)
-    run = Run.by_hand(date.date() if date else None)
+    runner = open_runner(date)
+    source = runner.source(name)
     console = terminal.console(stderr=True)
     columns = "{task.description:26}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(
@@ -48,7 +44,7 @@ def load(
                 bar.add_task(step, total=None if done is None else 1)
             bar.update(bar.tasks[-1].id, completed=done)
 
-        load = load_file(settings, source, table, file, run, mode=mode, progress=show)
+        load = load_file(runner, source, table, file, mode=mode, progress=show)
     if output == "json":
         counts = {key: getattr(load, key) for key in ("rows_read", "rows_loaded", "rows_rejected")}
         outcome = {"status": load.result.status, "loaded": load.loaded, **counts}
@@ -60,5 +56,5 @@ def load(
     if load.unpublished:
         raise DqError(f"the result was not published: {load.unpublished}")
     if not load.result.error:
-        say_report(settings)
+        say_report(runner.settings)
     raise typer.Exit(load.result.status.exit_code)

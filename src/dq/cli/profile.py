@@ -1,14 +1,11 @@
-from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from dq.cli.common import say, showing_progress
 from dq.model import progress
-from dq.model.results import now
 from dq.model.wording import counted, restarted
-from dq.opening import open_project, open_source
-from dq.project.settings import Settings
+from dq.opening import open_runner
 from dq.report import terminal
 
 if TYPE_CHECKING:
@@ -31,13 +28,10 @@ def profile(
 ) -> None:
     """Write suites from a source's schema and data. Where there is one, show what it lacks."""
     from dq import profile as profiler
-    from dq.surroundings import Surroundings
 
-    settings = Settings.from_env()
-    opener = partial(open_source, open_project(settings))
-    around, (name, dot, table) = Surroundings(settings, now().date()), target.partition(".")
+    name, dot, table = target.partition(".")
     chosen = (table if dot else None, exclude or [], not_null or [])
-    profiling, outcomes = profiler.profile(around, opener, name, *chosen, _tell, update), []
+    profiling, outcomes = profiler.profile(open_runner(), name, *chosen, _tell, update), []
 
     def next_outcome() -> "Profiled | Updated | Failed | None":
         # The line makes way for what is printed about each table.

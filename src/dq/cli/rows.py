@@ -1,8 +1,6 @@
 import datetime as dt
 import sys
 from contextlib import ExitStack, suppress
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -12,11 +10,11 @@ import typer
 from dq.cli.common import CheckName, Day, Target, say
 from dq.model.durations import duration
 from dq.model.errors import DqError
-from dq.model.results import Run, now
+from dq.model.results import now
 from dq.model.wording import counted, hidden_columns
-from dq.opening import open_source, open_suite
+from dq.opening import open_runner
 from dq.privacy.redacted import RedactedRows
-from dq.project.settings import Settings
+from dq.report.export import replacing, write_rows
 from dq.report.terminal import safe
 
 
@@ -34,20 +32,10 @@ def rows(
     date: Day = None,
 ) -> None:
     """Write out a check's bad rows that are not accepted."""
-    from dq.cause.listing import read_bad_rows
-    from dq.diffing import Differ
     from dq.engine.identity import Wanted
-    from dq.engine.kinds import KINDS
-    from dq.project.suites import read_suite
-    from dq.report.export import replacing, write_rows
-    from dq.run import memories
-    from dq.surroundings import Surroundings
 
-    settings, run = Settings.from_env(), Run.by_hand(date.date() if date else None)
-    source, file = open_suite(settings, target)
-    around, suite = Surroundings(settings, run.date), read_suite(file, run.date, KINDS)
-    suite = replace(suite, memories=memories(around, suite, run))
-    called = suite.check_called(check)
+    runner = open_runner(date)
+    suite = runner.suite(runner.project.select_one(target))
     wanted = Wanted(accepted, None if since is None else _moment(since))
     with ExitStack() as stack:
         # Through a file, so that a slow reader holds no lock, and a restart repeats no row.
@@ -57,13 +45,7 @@ def rows(
             def write(found: RedactedRows) -> tuple[int, dict[str, str]]:
                 return write_rows(draft, found.without_blanks()), found.hidden
 
-            if called.compares:
-                differ = Differ(around, partial(open_source, around.project), run)
-                count, hidden = differ.bad_rows(suite, called, wanted, write)
-            else:
-                count, hidden = read_bad_rows(
-                    around, source, suite, check, run, lambda found: write(found.export()), wanted
-                )
+            count, hidden = runner.bad_rows(suite, check, wanted, write)
         if not output:
             _print(path)
     for line in hidden_columns(hidden):

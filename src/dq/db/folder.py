@@ -29,7 +29,6 @@ from dq.files import SUFFIXES, open_table
 from dq.files.delimited import Delimited
 from dq.files.errors import BadFile
 from dq.files.inference import InferredColumn, InferredType
-from dq.files.names import checked_columns, is_in_sql, sql_in
 from dq.files.table import FileTable
 from dq.files.text import split_name
 from dq.model.cells import SHOWN_LENGTH, bytes_of
@@ -197,7 +196,7 @@ class Files(SqliteSnapshot):
         self.deadline = float("inf")
         # A file is read as its own suite says, whichever suite refers to it.
         suite = self._suite if self._suite and name == self._suite.table else self._neighbour(name)
-        options, expected = (suite.file, checked_columns(suite)) if suite else (FileOptions(), [])
+        options, expected = (suite.file, suite.checked_columns) if suite else (FileOptions(), [])
         if self._like:
             kept = [c.name for c in self._like.declared if c.family in {Family.TEXT, Family.BINARY}]
             options = options.model_copy(update={"text_columns": [*options.text_columns, *kept]})
@@ -213,12 +212,12 @@ class Files(SqliteSnapshot):
         if self._like and not file.has_empty_text:
             self._empty_as_a_load_would(name, self._like, file.names)
         for column in columns:
-            if column.doubt and self._suite and is_in_sql(self._suite, column.name):
+            if column.doubt and self._suite and self._suite.names_in_sql(column.name):
                 raise BadFile(column.doubt)
             if (
                 column.may_be_numbers
                 and self._suite
-                and any(UsersSql(s, "sqlite").compares(column.name) for s in sql_in(self._suite))
+                and any(UsersSql(s, "sqlite").compares(column.name) for s in self._suite.sql)
             ):
                 raise BadFile(
                     f"column {column.name} is text, for a leading 0 or +, and SQL compares it; "

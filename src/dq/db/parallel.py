@@ -8,7 +8,6 @@ from threading import Thread
 from typing import TypeVar
 
 from dq.db.errors import ConnectionLost, QueryTimeout
-from dq.db.ledger import is_rehearsal
 from dq.db.snapshot import Snapshot
 from dq.model.errors import DqError
 
@@ -27,8 +26,6 @@ def in_parallel(
     """
     if not db.guard:
         return [read(db, 0, 1)], None
-    if is_rehearsal():
-        return [read(db, number, connections) for number in range(connections)], None
     others: list[Snapshot] = []
     refusal = None
     while not refusal and len(others) + 1 < connections:

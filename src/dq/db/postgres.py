@@ -5,7 +5,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
@@ -16,7 +16,6 @@ from sqlalchemy.engine.interfaces import ReflectedColumn
 
 from dq.db.column import Match, Sql, folded, has_match
 from dq.db.errors import ConnectionLost, LoginRefused, QueryError
-from dq.db.ledger import Withheld
 from dq.db.portable import Portable, PortableColumn
 from dq.db.postgres_lookout import PostgresLookout
 from dq.db.postgres_spelling import PostgresSpeller
@@ -188,10 +187,8 @@ class Postgres(Portable):
             raise ConnectionLost("it does not reach the server of the first") from None
 
     @contextmanager
-    def streaming(
-        self, query: sa.Executable | str, at_a_time: int = 1000
-    ) -> Iterator[sa.CursorResult[Any]]:
-        with super().streaming(query, at_a_time) as result:
+    def _sent(self, query: sa.Executable | str, at_a_time: int) -> Iterator[sa.CursorResult[Any]]:
+        with super()._sent(query, at_a_time) as result:
             yield result
         # Or else a later query's failure would give up the locks that keep the snapshot whole.
         self.run("RELEASE dq; SAVEPOINT dq").close()
@@ -336,11 +333,8 @@ class Postgres(Portable):
     def rows_that_fit(self, query: sa.Select[Any]) -> int:
         """Each fetch is a round trip, so it pays to ask how wide the rows are."""
         width = func.octet_length(sa.cast(sa.literal_column("dq_row"), sa.Text))
-        widest = None
-        with suppress(Withheld):
-            ((widest,),) = self.rows(
-                sa.select(func.max(width)).select_from(query.subquery("dq_row"))
-            )
+        query = sa.select(func.max(width)).select_from(query.subquery("dq_row"))
+        ((widest,),) = self.rows(query.execution_options(typical=[[None]]))
         return min(max(_BYTES_AT_A_TIME // int(widest or 1), 1), 1000)
 
     def local(self, moment: dt.datetime) -> str:

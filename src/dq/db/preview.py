@@ -1,19 +1,30 @@
 """A database as it will be after a load: whatever would read the table reads its future rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import sqlalchemy as sa
 
 from dq.db.column import Sql
-from dq.db.schema import Family
+from dq.db.schema import Family, Index
 from dq.db.snapshot import Snapshot
-from dq.db.stand_in import StandIn
 from dq.db.table import Table, select, table_clause
 from dq.db.users_sql import TableName, UsersSql
 from dq.db.writer import LINE, Select, same_key
 from dq.model.errors import DqError
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """The rows of a load, which checks read as if they were in their table already."""
+
+    name: str
+    """Of the staging table, with its schema if it needs one. It may have a column for the line."""
+    key: Index | None = None
+    """By which its rows replace live ones. With none, they are all that the table will hold."""
+    bad_lines: dict[tuple[str, str], Sequence[int]] = field(default_factory=dict, compare=False)
+    """The audit fills this in, by suite and check."""
 
 
 class Opaque(DqError):
@@ -21,7 +32,17 @@ class Opaque(DqError):
         super().__init__(f"{cause}, so it cannot be made to read the rows that are being loaded")
 
 
-class Preview:
+class Lens:
+    """How tables and users' SQL are read: here, as they are."""
+
+    def of(self, table: Table) -> Table:
+        return table
+
+    def redirected(self, text: str) -> str:
+        return text
+
+
+class Preview(Lens):
     def __init__(self, db: Snapshot, table: str, stand_in: StandIn) -> None:
         self._db, self.stand_in = db, stand_in
         self.live, staging = db.table(table), db.table(stand_in.name)

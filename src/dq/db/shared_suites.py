@@ -9,9 +9,7 @@ import sqlalchemy as sa
 from dq.db.connecting import url_of
 from dq.db.session import Session
 from dq.db.users_sql import UsersSql
-from dq.files.names import sql_in
 from dq.model.errors import DqError
-from dq.model.names import named_parents
 from dq.project.sources import Source
 from dq.project.suites import Suite
 
@@ -63,10 +61,11 @@ def _is_written_out(schema: str, suite: Suite) -> bool:
 
 def _schemas_read(db: Session, suite: Suite) -> Iterator[str]:
     for check in suite.checks:
-        for parent in [] if check.compares else named_parents(check.arguments):
+        for parent in check.parents:
             yield db.split_column(parent)[0].rpartition(".")[0]
-        yield str(check.arguments.get("other_table_name", "")).rpartition(".")[0]
-    for sql in sql_in(suite):
+        if key := check.kind.other_table:
+            yield str(check.arguments.get(key, "")).rpartition(".")[0]
+    for sql in suite.sql:
         tables = UsersSql.on(db.connection, sql).tables
         if tables is None:
             yield from re.findall(r"([\w$]+)\W?\s*\.", sql)

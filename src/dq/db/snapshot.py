@@ -4,7 +4,7 @@ import datetime as dt
 import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from itertools import islice
 from typing import Any, ClassVar, Self
@@ -13,8 +13,8 @@ import sqlalchemy as sa
 
 from dq.db.column import Column, Match, Sql
 from dq.db.errors import QueryTimeout
-from dq.db.ledger import entered, is_rehearsal
 from dq.db.lookout import Lookout
+from dq.db.query_log import QueryLog
 from dq.db.replication import Replication
 from dq.db.session import Session
 from dq.db.spelling import Speller
@@ -48,6 +48,7 @@ class Snapshot(Session):
         self.first: Snapshot = self
         """Of those that read a table together."""
         self.guard: Lookout | None = None
+        self.log = QueryLog({})
         self._ended_by: BaseException | None = None
         # A snapshot's tables stay as they are.
         self.describe = cache(self.describe)  # type: ignore[method-assign]
@@ -67,6 +68,7 @@ class Snapshot(Session):
         other = object.__new__(type(self))
         Snapshot.__init__(other, self.connection.engine, self.timeout)
         other.first, other.guard, other.table_limit = self, self.guard, self.table_limit
+        other.log = self.log
         other.signed_as(self.comment)
         return other
 
@@ -74,26 +76,20 @@ class Snapshot(Session):
         with self.streaming(query) as result:
             return list(result)
 
-    @contextmanager
     def streaming(
         self, query: sa.Executable | str, at_a_time: int = 1000
-    ) -> Iterator[sa.CursorResult[Any]]:
+    ) -> AbstractContextManager[sa.CursorResult[Any]]:
         """The query's rows, of which only so many are in memory."""
-        with (
-            entered(self, query),
-            self.timed(),
-            self.run(query, stream_results=True, max_row_buffer=at_a_time) as result,
-        ):
+        return self.log.around(query, lambda: self._sent(query, at_a_time))
+
+    @contextmanager
+    def _sent(self, query: sa.Executable | str, at_a_time: int) -> Iterator[sa.CursorResult[Any]]:
+        with self.timed(), self.run(query, stream_results=True, max_row_buffer=at_a_time) as result:
             yield result
 
     def probe(self, query: str) -> None:
         """Raises if the server refuses this SELECT."""
-        probing = f"SELECT EXISTS ({query}\n) LIMIT 0"
-        # Even under this limit, MariaDB runs a subquery whose value it would look up in an index.
-        if is_rehearsal():
-            self.estimate(probing)
-        else:
-            self.rows(probing)
+        self.log.probe(f"SELECT EXISTS ({query}\n) LIMIT 0", self.rows)
 
     def estimate(self, query: str) -> Estimate:
         """What the query would read. It reads no row, and raises if the query is refused."""

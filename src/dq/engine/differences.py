@@ -2,17 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 from operator import eq
-from typing import Any, NamedTuple
+from typing import Any
 
 from dq.compare import Change, Comparison, Difference, Kind, Pair
 from dq.engine.collecting import Collected
-from dq.engine.evidence import remember, with_standings
+from dq.engine.evidence import Evidenced, weighed
+from dq.engine.finding import (
+    DifferenceCounts,
+    Finding,
+    OtherRows,
+)
 from dq.engine.identity import Identity, Roll, Wanted
-from dq.engine.scope import Finding
 from dq.model.cells import plain
 from dq.model.results import Origin, Samples
 from dq.model.rows import MAX_REMEMBERED, Memory
@@ -27,19 +31,12 @@ _SHARED_START = 30
 _CHANGES_STUDIED, _LONGEST = 100, 100
 
 
-class Counts(NamedTuple):
-    missing_count: int
-    extra_count: int
-    changed_count: int
-    changed_columns: dict[str, int]
-
-
 @dataclass(frozen=True)
 class Differences:
     comparison: Comparison
     memory: Memory
 
-    def judged(self, passes: Callable[[int, int], bool]) -> tuple[Finding, Counts]:
+    def judged(self, passes: Callable[[int, int], bool]) -> Evidenced:
         """`passes` takes the numbers of bad rows and of all rows."""
         collected, kinds, unfit = Collected(self._roll()), Counter[Kind](), Counter[str]()
         places, changes = Counter[int](), defaultdict[int, list[Change]](list)
@@ -57,23 +54,31 @@ class Differences:
                 collected.add(self._key(each), each)
         bad, rows = kinds.total(), self.comparison.row_counts[0]
         checked = rows + kinds[Kind.EXTRA]
-        finding = Finding(passes(bad, checked), bad, checked, row_count=rows)
-        finding.passes_with = lambda bad: passes(bad, checked)
+        columns = {self._pairs[place].name: count for place, count in places.most_common()}
+        counts = kinds[Kind.MISSING], kinds[Kind.EXTRA], kinds[Kind.CHANGED]
+        differing = OtherRows(
+            bad,
+            checked,
+            lambda bad: passes(bad, checked),
+            collected=collected,
+            as_samples=lambda taken: self._samples([Difference(*each) for each in taken]),
+            differences=DifferenceCounts(*counts, columns),
+        )
+        finding = Finding(passes(bad, checked), differing, row_count=rows)
         for side, names in zip(self._sides, self.comparison.columns.unpaired, strict=True):
             if names:
-                finding.success, finding.passes_with = False, None
-                finding.add_note(f"only {side} has {listed(names)}, which `ignore` can leave out")
+                finding = finding.failing(
+                    f"only {side} has {listed(names)}, which `ignore` can leave out"
+                )
         notes = [f"{counted(count, 'row')} with {what}" for what, count in unfit.items()]
-        for note in (*notes, *self._likely_causes(kinds, changes), *self.comparison.notes):
-            finding.add_note(note)
+        finding = finding.noting(
+            *notes, *self._likely_causes(kinds, changes), *self.comparison.notes
+        )
         if not checked:
-            finding.saw_nothing = finding.note or "neither table has a row to compare"
-        remember(finding, collected, self.memory, is_filtered=True)
-        if taken := collected.samples:
-            samples = self._samples([Difference(*each) for _, each in taken])
-            finding.samples = with_standings(samples, [each for each, _ in taken], finding)
-        columns = {self._pairs[place].name: count for place, count in places.most_common()}
-        return finding, Counts(kinds[Kind.MISSING], kinds[Kind.EXTRA], kinds[Kind.CHANGED], columns)
+            finding = replace(
+                finding, saw_nothing=finding.note or "neither table has a row to compare"
+            )
+        return weighed(finding, collected, self.memory, differing.as_samples, is_filtered=True)
 
     def export(self, wanted: Wanted) -> RedactedRows:
         """A line for each row, with whole cells."""

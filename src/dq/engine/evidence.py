@@ -1,14 +1,21 @@
 """Which rows are bad, the verdict without the accepted ones, samples, and a query to paste."""
 
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import sqlalchemy as sa
 
 from dq.db.column import Sql
 from dq.db.errors import QueryError
 from dq.engine.collecting import Collected, Collector
-from dq.engine.scope import ONE, Batch, Finding, Scope
+from dq.engine.finding import (
+    Finding,
+    OtherRows,
+    TableRows,
+)
+from dq.engine.scope import ONE, Batch, Scope
 from dq.engine.stream import MAX_LISTED
 from dq.model.results import Samples, Standing
 from dq.model.rows import MAX_REMEMBERED, BadRows, Memory
@@ -17,50 +24,114 @@ from dq.model.rows import MAX_REMEMBERED, BadRows, Memory
 _CHECKS_PER_QUERY = 100
 
 
-def add_evidence(batch: Batch, findings: dict[Scope, Finding]) -> None:
+@dataclass(frozen=True)
+class Evidenced:
+    """A finding that allows for the accepted rows, and what is shown and kept of it."""
+
+    finding: Finding
+    remembered: BadRows | None = None
+    accepted_count: int | None = None
+    samples: Samples | None = None
+    query: str | None = None
+    query_lists: list[str] = field(default_factory=list)
+    """The columns whose values are written in the query."""
+
+    def noting(self, note: str) -> "Evidenced":
+        return replace(self, finding=self.finding.noting(note))
+
+
+def with_rows(batch: Batch, findings: Mapping[Scope, Finding]) -> dict[Scope, Evidenced]:
     """The verdicts stand without their evidence, so a query that fails here is passed over."""
-    # A load reads only some rows, so there is nothing to remember of a check that it passes.
-    findings = {s: f for s, f in findings.items() if not (batch.preview and f.success)}
-    _collect(batch, findings)
-    for scope, finding in findings.items():
-        is_filtered = bool(scope.where) or batch.only is not None
-        remember(finding, finding.collected, scope.memory, is_filtered)
-    failed = {scope: finding for scope, finding in findings.items() if not finding.success}
-    for scope, finding in failed.items():
-        _add_samples(scope, finding)
-    if batch.preview:
-        # A stand-in is gone before anyone could paste a query on it.
-        for finding in failed.values():
-            finding.query = None
-        return
-    for scope, finding in failed.items():
-        if finding.bad_rows is not None and finding.unexpected_count:
-            if finding.query_tells_values:
-                finding.query_lists += [column.name for column in scope.columns]
-            with suppress(QueryError), batch.serving([scope]):
-                finding.query = _pasteable(scope, finding.bad_rows, finding)
-        elif finding.query:
-            with suppress(QueryError):
-                finding.query = scope.db.for_pasting(finding.query)
+    collected = _collect(batch, findings)
+    return {
+        scope: weighed(
+            finding,
+            collected.get(scope),
+            scope.memory,
+            scope.samples,
+            is_filtered=bool(scope.where) or batch.is_partial,
+        )
+        for scope, finding in findings.items()
+    }
 
 
-def _collect(batch: Batch, findings: dict[Scope, Finding]) -> None:
+def with_query(scope: Scope, found: Evidenced) -> Evidenced:
+    rows = found.finding.bad_rows
+    if found.finding.success:
+        return found
+    with suppress(QueryError):
+        if isinstance(rows, OtherRows) and rows.query:
+            found = replace(found, query=rows.query)
+            return replace(found, query=scope.db.for_pasting(rows.query))
+        if isinstance(rows, TableRows) and rows.condition is not None and rows.count:
+            told = [column.name for column in scope.columns] if rows.tells_values else []
+            found = replace(found, query_lists=told)
+            with scope.batch.serving([scope]):
+                query, keys = _pasteable(scope, rows.condition, rows.count)
+            return replace(found, query=query, query_lists=told + keys)
+    return found
+
+
+def weighed(
+    finding: Finding,
+    collected: Collected | None,
+    memory: Memory,
+    as_samples: Callable[[list[Sequence[Any]]], Samples | None],
+    *,
+    is_filtered: bool,
+) -> Evidenced:
+    """Nothing counts as accepted unless every bad row was told apart."""
+    rows, count, day = finding.bad_rows, finding.bad_count, memory.day
+    if not count:
+        # A check that had nothing to judge has seen no row mended.
+        if (finding.row_count or is_filtered) and not finding.saw_nothing:
+            return Evidenced(finding, BadRows([], day, memory.accepted), 0 if rows else None)
+        return Evidenced(finding)
+    assert rows
+    if collected and len(collected.ids) == count:
+        if collected.accepted and rows.passes_with:
+            finding = replace(finding, success=rows.passes_with(count - collected.accepted))
+        found = Evidenced(finding, BadRows(collected.ids, day, memory.accepted), collected.accepted)
+    else:
+        found = Evidenced(finding, BadRows(None, day))
+        if count > MAX_REMEMBERED and not finding.success:
+            found = found.noting(
+                f"past {MAX_REMEMBERED:,} bad rows they are only counted, "
+                "so none is known as new or accepted"
+            )
+        elif memory.accepted and not finding.success:
+            found = found.noting("the bad rows could not be listed, so none counts as accepted")
+    if finding.success or not (collected and (taken := collected.samples)):
+        return found
+    samples = (rows.as_samples if isinstance(rows, OtherRows) else as_samples)(
+        [r for _, r in taken]
+    )
+    standings = [standing for standing, _ in taken]
+    if samples and found.accepted_count is not None and set(standings) != {Standing.NEW}:
+        samples = replace(samples, standings=standings)
+    return replace(found, samples=samples)
+
+
+def _collect(batch: Batch, findings: Mapping[Scope, Finding]) -> dict[Scope, Collected]:
+    found: dict[Scope, Collected] = {}
     sought = []
     for scope, finding in findings.items():
-        count = finding.unexpected_count
-        if finding.collected or finding.bad_rows is None or not count:
-            continue
-        collected = finding.collected = Collector(scope)
-        if count > MAX_REMEMBERED:
-            if not finding.success:
-                collected.read(scope.select(*collected.parts).where(finding.bad_rows), count)
-        elif finding.bad_keys:
-            collected.read_keys(finding.bad_keys)
-        else:
-            sought.append((scope, scope.within(finding.bad_rows), collected))
+        rows = finding.bad_rows
+        if isinstance(rows, TableRows | OtherRows) and rows.collected:
+            found[scope] = rows.collected
+        elif isinstance(rows, TableRows) and rows.condition is not None and rows.count:
+            collected = found[scope] = Collector(scope)
+            if rows.count > MAX_REMEMBERED:
+                if not finding.success:
+                    collected.read(scope.select(*collected.parts).where(rows.condition), rows.count)
+            elif rows.keys:
+                collected.read_keys(rows.keys)
+            else:
+                sought.append((scope, scope.within(rows.condition), collected))
     for start in range(0, len(sought), _CHECKS_PER_QUERY):
         with suppress(QueryError):
             _search(batch, sought[start : start + _CHECKS_PER_QUERY])
+    return found
 
 
 def _search(batch: Batch, sought: list[tuple[Scope, Sql, Collector]]) -> None:
@@ -72,7 +143,7 @@ def _search(batch: Batch, sought: list[tuple[Scope, Sql, Collector]]) -> None:
         places.append((collected, start, len(parts)))
     query = batch.select(*parts).where(sa.or_(*(is_bad for _, is_bad, _ in sought)))
     # A `where` may have a better index.
-    if batch.numeric_key is not None and not batch.where and batch.only is None:
+    if batch.numeric_key is not None and not batch.where and not batch.is_partial:
         query = query.order_by(batch.numeric_key)
     serving = batch.serving(scope for scope, _, _ in sought)
     with serving, batch.db.streaming(query, batch.db.rows_that_fit(query)) as rows:
@@ -82,57 +153,17 @@ def _search(batch: Batch, sought: list[tuple[Scope, Sql, Collector]]) -> None:
                     collected.add(row, row[start + 1 : end])
 
 
-def remember(
-    finding: Finding, collected: Collected | None, memory: Memory, is_filtered: bool
-) -> None:
-    """Nothing counts as accepted unless every bad row was told apart."""
-    count, day = finding.unexpected_count or 0, memory.day
-    if not count:
-        # A check that had nothing to judge has seen no row mended.
-        if (finding.row_count or is_filtered) and not finding.saw_nothing:
-            finding.remembered = BadRows([], day, memory.accepted)
-            finding.accepted_count = finding.unexpected_count
-    elif collected and len(collected.ids) == count:
-        finding.remembered = BadRows(collected.ids, day, memory.accepted)
-        finding.accepted_count = collected.accepted
-        if collected.accepted and finding.passes_with:
-            finding.success = finding.passes_with(count - collected.accepted)
-    else:
-        finding.remembered = BadRows(None, day)
-        if count > MAX_REMEMBERED and not finding.success:
-            finding.add_note(
-                f"past {MAX_REMEMBERED:,} bad rows they are only counted, "
-                "so none is known as new or accepted"
-            )
-        elif memory.accepted and not finding.success:
-            finding.add_note("the bad rows could not be listed, so none counts as accepted")
-
-
-def _add_samples(scope: Scope, finding: Finding) -> None:
-    if not (finding.collected and (taken := finding.collected.samples)):
-        return
-    standings, rows = [standing for standing, _ in taken], [list(row) for _, row in taken]
-    # A rule whose rows are not the table's has named their columns.
-    samples = replace(finding.samples, rows=rows) if finding.samples else scope.samples(rows)
-    finding.samples = samples and with_standings(samples, standings, finding)
-
-
-def with_standings(samples: Samples, standings: list[Standing], finding: Finding) -> Samples:
-    are_known = finding.accepted_count is not None and set(standings) != {Standing.NEW}
-    return replace(samples, standings=standings) if are_known else samples
-
-
-def _pasteable(scope: Scope, bad_rows: Sql, finding: Finding) -> str | None:
-    """The query as the user can run it. If it needs our functions, it lists the rows' keys."""
+def _pasteable(scope: Scope, condition: Sql, count: int) -> tuple[str | None, list[str]]:
+    """The query as the user can run it. If it needs our functions, it lists these key columns."""
     whole = scope.on_every_row()
-    if text := scope.db.for_pasting(scope.db.as_typed(whole.all_columns(bad_rows))):
-        return text
+    if text := scope.db.for_pasting(scope.db.as_typed(whole.all_columns(condition))):
+        return text, []
     keys = [key.stored for key in scope.batch.table.keys]
-    if not keys or (finding.unexpected_count or 0) > MAX_LISTED:
-        return None
-    rows = [tuple(row) for row in scope.db.rows(scope.select(*keys).where(bad_rows))]
+    if not keys or count > MAX_LISTED:
+        return None, []
+    rows = [tuple(row) for row in scope.db.rows(scope.select(*keys).where(condition))]
     if any(not isinstance(cell, int | str) for row in rows for cell in row):
-        return None
-    finding.query_lists += scope.batch.table.primary_key
+        return None, []
     listed = keys[0].in_([key for (key,) in rows]) if len(keys) == 1 else sa.tuple_(*keys).in_(rows)
-    return scope.db.for_pasting(scope.db.as_typed(whole.all_columns(listed)))
+    query = scope.db.for_pasting(scope.db.as_typed(whole.all_columns(listed)))
+    return query, scope.batch.table.primary_key

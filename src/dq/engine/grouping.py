@@ -1,7 +1,6 @@
 """`by`: drives a check's rule once for each group, on the answers to one GROUP BY query."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, NamedTuple
@@ -9,12 +8,20 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
-from dq.db.ledger import Withheld
 from dq.engine.collecting import Collector
+from dq.engine.finding import (
+    Counted,
+    Finding,
+    Measuring,
+    Observed,
+    OtherRows,
+    none_is_bad,
+)
 from dq.engine.identity import Identity
+from dq.engine.kinds import kind_of
 from dq.engine.kinds.steady import LEARNING, figures_of
 from dq.engine.measuring import measuring
-from dq.engine.scope import Finding, Measuring, Scope
+from dq.engine.scope import Scope
 from dq.model.cells import MAX_CELL_LENGTH
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
@@ -50,7 +57,7 @@ class _ById(Identity):
 def grouped(scope: Scope, by: Sequence[str], allow_empty: bool) -> Measuring:
     """Its bad rows are the groups that break the rule, and those that have lost their rows."""
     yield ()
-    kind, past = scope.gx.kind, scope.past
+    kind, past = kind_of(scope), scope.past
     assert kind and past
     if not (scope.db.exact or kind.portable):
         raise DqError("on this database, this kind of check cannot take `by`")
@@ -75,15 +82,17 @@ def grouped(scope: Scope, by: Sequence[str], allow_empty: bool) -> Measuring:
     gone = [] if allow_empty else sorted(expected - known)
     if not groups and not gone:
         whole = yield from measuring(replace(scope, past=Past(past.at)), allow_empty)
-        return replace(whole, unexpected_count=0, observed_value=None, bounds=None, figures={})
+        return replace(
+            whole, bad_rows=Counted(0), observed=Observed(unit=whole.observed.unit), figures={}
+        )
 
-    finding = _verdict(
-        scope, columns, groups, [_Group(g, Finding(False, note=_GONE)) for g in gone]
-    )
-    for group, found in groups:
+    def kept(found: Finding) -> Figures:
         rows = found.row_count or 0
-        finding.figures[group] = figures_of(found, rows) if kind.learns else Figures(rows)
-    return finding
+        return figures_of(found, rows) if kind.learns else Figures(rows)
+
+    lost = [_Group(group, Finding(False, note=_GONE)) for group in gone]
+    figures = {group: kept(found) for group, found in groups}
+    return replace(_verdict(scope, columns, groups, lost), figures=figures)
 
 
 def _verdict(
@@ -93,27 +102,26 @@ def _verdict(
     broken = gone + [group for group in groups if not group.finding.success]
     # A group is the same one in each day's table.
     collected = Collector(replace(scope, memory=replace(scope.memory, table=None)), _ById(names))
-    has_bands = any(band(group.finding.bounds) for group in broken)
+    has_bands = any(band(group.finding.observed.bounds) for group in broken)
     for group, found in broken:
-        expected = [band(found.bounds) or None] if has_bands else []
+        expected = [band(found.observed.bounds) or None] if has_bands else []
         collected.add(
-            [group], [*_named(columns, group), found.observed_value, *expected, found.note]
+            [group], [*_named(columns, group), found.observed.value, *expected, found.note]
         )
-    unit = next((group.finding.unit for group in groups if group.finding.unit), "observed")
-    figures = [unit, "expected"] if has_bands else [unit]
-    finding = Finding(
-        not broken,
-        unexpected_count=len(broken),
-        checked_count=len(groups) + len(gone),
-        row_count=sum(group.finding.row_count or 0 for group in groups),
-        samples=Samples([*names, *figures, "problem"], [], keys=len(names)) if broken else None,
+    unit = next(filter(None, (group.finding.observed.unit for group in groups)), "observed")
+    heads = [*names, unit, *["expected"] * has_bands, "problem"]
+    rows = OtherRows(
+        len(broken),
+        len(groups) + len(gone),
+        none_is_bad,
         collected=collected,
-        passes_with=lambda bad: not bad,
+        as_samples=lambda taken: Samples(heads, [*map(list, taken)], keys=len(names)),
     )
+    finding = Finding(not broken, rows, row_count=sum(g.finding.row_count or 0 for g in groups))
     if gone:
-        finding.add_note(f"{counted(len(gone), 'group')} with no rows any more")
+        finding = finding.noting(f"{counted(len(gone), 'group')} with no rows any more")
     if learning := sum((group.finding.note or "").startswith(LEARNING) for group in groups):
-        finding.add_note(f"{LEARNING} for {counted(learning, 'group')}")
+        finding = finding.noting(f"{LEARNING} for {counted(learning, 'group')}")
     return finding
 
 
@@ -134,8 +142,7 @@ class _Passes:
     def groups(self) -> list[RowId]:
         keys = (column.key.label(f"k{n}") for n, column in enumerate(self.columns))
         first = self.scope.select(*keys).limit(_FIRST_ROWS).subquery("dq_first")
-        with suppress(Withheld):
-            self._limited(sa.select(first).distinct())
+        self._limited(sa.select(first).distinct().execution_options(typical=[]))
         self._answers = [self._fetch(next(measuring(self.scope)))]
         return sorted(self._answers[0])
 

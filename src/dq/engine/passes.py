@@ -8,14 +8,17 @@ import sqlalchemy as sa
 
 from dq.db.column import Sql
 from dq.db.errors import ConnectionLost, QueryError, QueryTimeout, crashed
-from dq.db.ledger import Withheld
-from dq.engine.scope import Batch, Finding, KeysUnless, Measuring, Scope
+from dq.engine.finding import (
+    Finding,
+    Measuring,
+)
+from dq.engine.scope import Batch, KeysUnless, Scope
 from dq.model.errors import DqError
 
 # SQLite returns at most 2,000 columns.
 _MAX_AGGREGATES = 1900
-# In a rehearsal, each figure is one with which a rule goes on to its next query.
-_MADE_UP = 2
+# A figure with which any rule goes on to its next query.
+_TYPICAL = 2
 
 Asked: TypeAlias = dict[Scope, Sequence[Sql]]
 Answers: TypeAlias = dict[Scope, Sequence[Any] | DqError]
@@ -77,11 +80,8 @@ def _fetch(batch: Batch, wanted: dict[Any, Sql], *where: Sql) -> dict[Any, Any]:
     if listed:
         assert batch.listable_key is not None
         aggregates.append(batch.db.listing(batch.listable_key, list(listed.values())))
-    query = batch.select(*aggregates).where(*where).execution_options(is_trial=bool(where))
-    try:
-        (row,) = batch.db.rows(query)
-    except Withheld:
-        return dict.fromkeys(plain, _MADE_UP) | dict.fromkeys(listed, ())
+    hints = {"is_trial": bool(where), "typical": [[_TYPICAL] * len(plain) + [""] * bool(listed)]}
+    (row,) = batch.db.rows(batch.select(*aggregates).where(*where).execution_options(**hints))
     values = dict.fromkeys(listed) | dict(zip(plain, row, strict=False))
     if listed and (keys := batch.db.listed(row[-1], len(listed))):
         values |= zip(listed, keys, strict=True)

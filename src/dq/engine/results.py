@@ -1,40 +1,119 @@
-"""Findings as results."""
+"""Builds a table's result from what the executors find."""
 
+import time
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
-from dq.db.errors import QueryError
-from dq.engine.scope import Finding
+from dq.db.errors import ConnectionLost, LoginRefused, QueryError
+from dq.engine.context import Context
+from dq.engine.evidence import Evidenced
+from dq.engine.finding import OtherRows
+from dq.history.recalling import SuiteHistory
 from dq.model.errors import DqError
-from dq.model.results import CheckResult, Run, Snooze, Status, TableResult
-from dq.project.suites import Check, Suite
-
-NOT_COMPARED = "the tables were not compared"
-
-
-def blank_result(suite: Suite, run: Run) -> TableResult:
-    return replace(
-        TableResult.unchecked(suite.id, run, ""),
-        table=suite.table,
-        owner=suite.owner,
-        description=suite.description,
-        where=suite.where,
-        dated=bool(suite.dates_in),
-    )
+from dq.model.past import Remembered
+from dq.model.results import CheckResult, QueryTimes, Status, TableResult
+from dq.privacy.redacted import Checked
+from dq.privacy.redaction import redact_checked
+from dq.project.suites import HAS_ROWS, Check, Suite
 
 
-def detail_of(error: Exception) -> str | None:
+class Results:
+    def __init__(self, context: Context, suite: Suite, history: SuiteHistory) -> None:
+        self._context, self._suite, self._history = context, suite, history
+        self._started = time.monotonic()
+        self._table = replace(
+            TableResult.unchecked(suite.id, context.run, ""),
+            error=None,
+            table=suite.table,
+            owner=suite.owner,
+            description=suite.description,
+            where=suite.where,
+            dated=bool(suite.dates_in),
+        )
+        self.start([])
+
+    def note(self, **of_table: Any) -> None:
+        self._table = replace(self._table, **of_table)
+
+    def count_restarts(self, restarts: int = 1) -> None:
+        self.note(restarts=self._table.restarts + restarts)
+
+    def start(
+        self,
+        checks: list[Check],
+        finish: Callable[[Check, CheckResult], CheckResult] = lambda _, result: result,
+    ) -> None:
+        """Their results stand in this order, whichever comes first. `finish` has the last word."""
+        self._checks: dict[str, CheckResult | None] = dict.fromkeys(check.id for check in checks)
+        self._learning = frozenset(check.id for check in checks if check.kind.learns)
+        self._found: dict[str, Evidenced] = {}
+        self._times: list[tuple[tuple[str, ...], int]] = []
+        self._finish = finish
+
+    def add(self, check: Check, found: Evidenced | DqError, statement: list[str]) -> None:
+        result = _result_of(self._suite, check, found, self._history.rows_of(check).doubt)
+        result = replace(result, statement=statement)
+        self._checks[check.id] = result if check is HAS_ROWS else self._finish(check, result)
+        if isinstance(found, Evidenced):
+            self._found[check.id] = found
+
+    def carry(self, earlier: CheckResult) -> None:
+        self._checks[earlier.id] = earlier
+
+    def add_time(self, checks: tuple[str, ...], ms: int) -> None:
+        """Of a query that served the checks of these ids."""
+        self._times.append((checks, ms))
+
+    def note_refusal_of_copy(self, source: str, cause: str) -> None:
+        self.note(refused_by_copies=self._table.refused_by_copies | {source: cause})
+
+    def failed(self, error: Exception) -> Checked:
+        """The table could not be checked."""
+        self.start([])
+        self.note(
+            error=str(error),
+            error_detail=_detail_of(error),
+            retryable=isinstance(error, ConnectionLost),
+            login_refused=isinstance(error, LoginRefused),
+        )
+        return self.built()
+
+    def built(self) -> Checked:
+        checks = [result for result in self._checks.values() if result]
+        assert len(checks) == len(self._checks)
+        seconds = round(time.monotonic() - self._started, 3)
+        table = replace(self._table, checks=checks, seconds=seconds, queries=self._queries(checks))
+        # Bad data is given no second try.
+        table = replace(table, retryable=table.retryable and not table.has_bad_data)
+        rows = {key: each.remembered for key, each in self._found.items() if each.remembered}
+        figures = {key: e.finding.figures for key, e in self._found.items() if e.finding.figures}
+        policy = self._context.privacy.policy(table.source, table.table, self._suite.checks)
+        return redact_checked(table, Remembered(rows, figures, self._learning), policy)
+
+    def _queries(self, checks: list[CheckResult]) -> list[QueryTimes]:
+        places = {check.id: place for place, check in enumerate(checks)}
+        grouped: dict[tuple[int, ...], list[int]] = {}
+        for served, ms in self._times:
+            grouped.setdefault(tuple(sorted(places[check] for check in served)), []).append(ms)
+        return [QueryTimes(list(served), ms) for served, ms in grouped.items()]
+
+
+def _detail_of(error: Exception) -> str | None:
     return error.detail if isinstance(error, QueryError) else None
 
 
-def unchecked(check: Check, error: str) -> CheckResult:
-    return CheckResult(
+def _result_of(
+    suite: Suite, check: Check, found: Evidenced | DqError, doubt: str | None
+) -> CheckResult:
+    """`doubt` is why its accepted rows cannot be told, if they cannot."""
+    result = CheckResult(
         id=check.id,
         title=check.title,
         name=check.name,
         expectation=check.expectation,
         column=check.arguments.get("column"),
         status=Status.ERROR,
-        error=error,
         description=check.description,
         rule=check.rule.name if check.rule else None,
         severity=check.severity,
@@ -43,43 +122,38 @@ def unchecked(check: Check, error: str) -> CheckResult:
         where=check.where,
         by=list(check.by),
     )
-
-
-def result_of(suite: Suite, check: Check, outcome: Finding | DqError) -> CheckResult:
-    if isinstance(outcome, DqError):
-        return replace(unchecked(check, str(outcome)), error_detail=detail_of(outcome))
-    if not outcome.success and (doubt := suite.memory_of(check).doubt):
-        return unchecked(check, doubt)
+    if isinstance(found, DqError):
+        return replace(result, error=str(found), error_detail=_detail_of(found))
+    finding, rows = found.finding, found.finding.bad_rows
+    if doubt and not finding.success:
+        return replace(result, error=doubt)
     broken = Status.FAIL if check.severity == "critical" else Status.WARN
-    status, note = (Status.PASS if outcome.success else broken), outcome.note
-    if outcome.saw_nothing and not suite.allow_empty:
-        status, note = Status.worst([status, Status.WARN]), outcome.saw_nothing
+    status, note = (Status.PASS if finding.success else broken), finding.note
+    if finding.saw_nothing and not suite.allow_empty:
+        status, note = Status.worst([status, Status.WARN]), finding.saw_nothing
+    if isinstance(rows, OtherRows) and rows.differences:
+        result = replace(result, **rows.differences._asdict())
     return replace(
-        unchecked(check, ""),
+        result,
         status=status,
-        error=None,
         note=note,
-        row_count=outcome.row_count,
-        unexpected_count=outcome.unexpected_count,
-        accepted_count=outcome.accepted_count,
-        checked_count=outcome.checked_count,
-        observed_value=outcome.observed_value,
-        observed_from=outcome.observed_from,
-        unit=outcome.unit,
-        caveat=outcome.caveat,
-        bounds=outcome.bounds,
-        samples=None if outcome.success else outcome.samples,
-        query=None if outcome.success else outcome.query,
-        query_lists=outcome.query_lists,
+        row_count=finding.row_count,
+        unexpected_count=rows.count if rows else None,
+        accepted_count=found.accepted_count,
+        checked_count=finding.checked_count,
+        observed_value=finding.observed.value,
+        observed_from=finding.observed.origins,
+        unit=finding.observed.unit,
+        bounds=finding.observed.bounds,
+        caveat=finding.caveat,
+        samples=found.samples,
+        query=found.query,
+        query_lists=found.query_lists,
     )
 
 
-def snoozed(result: CheckResult, snooze: Snooze | None, gates_load: bool) -> CheckResult:
-    if not snooze or snooze.has_ended or result.status is Status.ERROR:
+def snoozed(result: CheckResult, check: Check) -> CheckResult:
+    if not check.snooze or check.snooze.has_ended or result.status is Status.ERROR:
         return result
-    if result.status is not Status.FAIL:
-        return replace(result, snooze=snooze)
-    if gates_load:
-        notes = filter(None, [result.note, "its snooze does not hold for a load"])
-        return replace(result, note="; ".join(notes))
-    return replace(result, status=Status.WARN, snooze=snooze)
+    status = Status.WARN if result.status is Status.FAIL else result.status
+    return replace(result, status=status, snooze=check.snooze)

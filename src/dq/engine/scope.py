@@ -1,17 +1,16 @@
-"""What a rule is given, and what it gives back."""
+"""What a rule is given: a check, and the rows that it checks."""
 
 import datetime as dt
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, Protocol, TypeVar, cast
 
 import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
-from dq.db.ledger import Ledger, Withheld
-from dq.db.preview import Preview
+from dq.db.preview import Lens
 from dq.db.schema import Family
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table, select
@@ -19,16 +18,14 @@ from dq.db.users_sql import UsersSql
 from dq.engine.identity import Identity
 from dq.model.errors import DqError
 from dq.model.names import named_columns
-from dq.model.past import Figures, Past
-from dq.model.results import Origin, Samples
-from dq.model.rows import BadRows, Memory, RowId
+from dq.model.past import Past
+from dq.model.results import Samples
+from dq.model.rows import Memory
 from dq.model.scales import Scale, moment_text, typed_as
 from dq.privacy.policy import Policy
+from dq.project.suites.syntax import SqlPart, Syntax
 
-if TYPE_CHECKING:
-    from dq.engine.collecting import Collector
-    from dq.engine.gx.catalogue import GxCheck
-    from dq.engine.stream import Inspector, Stream
+T = TypeVar("T")
 
 ONE: Sql = sa.literal_column("1")
 
@@ -59,21 +56,25 @@ class Batch:
     table: Table
     where: str | None
     policy: Policy
-    preview: Preview | None = None
-    """In the audit of a load."""
+    lens: Lens = field(default_factory=Lens)
+    """Other tables and the user's SQL are read through it."""
     only: Sql | None = None
-    """Picks the rows that an incremental run reads. All others were good, and are unchanged."""
-    ledger: Ledger = field(default_factory=Ledger)
+    """Picks the rows that are read. All others were good, and are unchanged."""
+    _shared: dict[object, object] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def is_partial(self) -> bool:
+        return self.only is not None
 
     def serving(self, scopes: Iterable["Scope"]) -> AbstractContextManager[None]:
         """Puts this thread's queries down to these checks."""
-        return self.ledger.serving(scope.check_id for scope in scopes)
+        return self.db.log.serving(scope.check_id for scope in scopes)
 
-    def future(self, table: Table) -> Table:
-        return self.preview.of(table) if self.preview else table
-
-    def redirected(self, sql: str) -> str:
-        return self.preview.redirected(sql) if self.preview else sql
+    def shared(self, make: Callable[["Batch"], T]) -> T:
+        """One for all of its checks."""
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        return cast(T, self._shared[make])
 
     def select(self, *expressions: Sql) -> sa.Select[Any]:
         query = select(*expressions).select_from(self.table.sql)
@@ -93,7 +94,7 @@ class Batch:
     def listable_key(self) -> Sql | None:
         """The primary key, if it is one integer and the database can list those in an aggregate."""
         is_integer = self.numeric_key is not None and "int" in self.table.keys[0].declared.type
-        return self.numeric_key if is_integer and self.db.lists and not self.preview else None
+        return self.numeric_key if is_integer and self.db.lists and not self.table.query else None
 
     @cached_property
     def numeric_key(self) -> Sql | None:
@@ -102,43 +103,29 @@ class Batch:
         return keys[0].stored if len(keys) == 1 and keys[0].family is Family.EXACT else None
 
 
-@dataclass
-class Finding:
-    success: bool
-    unexpected_count: int | None = None
-    checked_count: int | None = None
-    observed_value: Any = None
-    observed_from: list[Origin] | None = None
-    unit: str = ""
-    bounds: tuple[float | None, float | None] | None = None
-    note: str | None = None
-    caveat: str | None = None
-    samples: Samples | None = None
-    query: str | None = None
-    bad_rows: Sql | None = None
-    """Picks the bad rows, for the query and for the samples unless the rule has taken them."""
-    bad_keys: Sequence[int] | None = None
-    """Of the bad rows, where the pass that counted them could list them."""
-    collected: "Collector | None" = None
-    """The bad rows, where the rule has taken them itself."""
-    passes_with: Callable[[int], bool] | None = None
-    """Its verdict had there been only so many bad rows, if fewer could make it pass."""
-    remembered: BadRows | None = None
-    figures: dict[RowId, Figures] = field(default_factory=dict)
-    """What the history is to keep of each group."""
-    accepted_count: int | None = None
-    bad_lines: Sequence[int] = ()
-    """Of a file that is being loaded, where `bad_rows` cannot pick them."""
-    inspector: "Inspector | None" = None
-    """Tells the bad rows, where no SQL can."""
-    query_tells_values: bool = False
-    query_lists: list[str] = field(default_factory=list)
-    row_count: int | None = None
-    saw_nothing: str | None = None
-    """Why it had nothing to check, although the table has rows."""
+class Expectation(Protocol):
+    """A check as GX knows it. Rules reach GX only through this."""
 
-    def add_note(self, note: str) -> None:
-        self.note = f"{self.note}; {note}" if self.note else note
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """With the defaults filled in."""
+
+    @property
+    def kind(self) -> Syntax | None:
+        """A plugin has none, unless it only gives a built-in expectation defaults."""
+
+    @property
+    def statement(self) -> list[str]:
+        """What it asks, in words."""
+
+    def passes(self, metrics: dict[str, Any], **exact: Any) -> bool: ...
+
+    def passes_figure(self, figure: Any, **exact: Any) -> bool: ...
+
+    def passes_rows(self, bad: int, checked: int) -> bool: ...
+
+    def stock(self, connection: sa.Connection, rows: sa.Select[Any]) -> Any:
+        """It, on GX's own engine."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,22 +133,32 @@ class Scope:
     """One check, and the rows that it checks."""
 
     batch: Batch
-    gx: "GxCheck"
+    gx: Expectation
     where: str | None
-    stream: "Stream" = field(repr=False)
     past: Past | None = None
     memory: Memory = field(default_factory=Memory)
     skipped: Sql | None = None
     """Picks the rows that are kept from the rule, because they cannot be read."""
     period: tuple[Sql, ...] = ()
     """Rows that differ in these are never checked together, so they may share a value."""
-    query: str | None = None
-    """What the audit of a load runs in place of a `sql` check's own."""
+    rewritten: Mapping[str, str] = field(default_factory=dict)
+    """SQL that runs in place of these arguments."""
+    moved_from: "Scope | None" = None
+    """The check on its stored table, if it now reads other rows."""
     check_id: str = ""
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return self.gx.arguments
+        return {**self.gx.arguments, **self.rewritten}
+
+    def sql(self, part: SqlPart) -> list[str]:
+        """Its arguments that hold such SQL."""
+        return self.gx.kind.sql_in(self.arguments, part) if self.gx.kind else []
+
+    def condition(self, key: str) -> Sql:
+        """The argument, which the user wrote in SQL."""
+        (condition,) = users_condition(self.batch.lens.redirected(self.arguments[key]))
+        return condition
 
     @property
     def db(self) -> Snapshot:
@@ -184,11 +181,10 @@ class Scope:
 
     @property
     def in_condition(self) -> list[Column]:
-        """The table's columns that a `holds` names."""
-        table, condition = self.batch.table, self.arguments.get("condition")
-        if not isinstance(condition, str):
-            return []
-        named = UsersSql.on(self.db.connection, condition).columns_among(table.fields)
+        """The table's columns that its own conditions name."""
+        table, conditions = self.batch.table, self.sql(SqlPart.CONDITION)
+        parsed = (UsersSql.on(self.db.connection, condition) for condition in conditions)
+        named = dict.fromkeys(name for sql in parsed for name in sql.columns_among(table.fields))
         return [table.column(name) for name in named]
 
     def samples(self, rows: Sequence[Sequence[Any]]) -> Samples | None:
@@ -215,11 +211,9 @@ class Scope:
         return replace(self, batch=replace(self.batch, only=None))
 
     def has_row(self, condition: Sql) -> bool:
-        """Among all of its rows, even in an incremental run."""
-        try:
-            return bool(self.db.rows(self.on_every_row().select(ONE).where(condition).limit(1)))
-        except Withheld:
-            return True
+        """Among all of its rows, even those that are not read."""
+        query = self.on_every_row().select(ONE).where(condition).limit(1)
+        return bool(self.db.rows(query.execution_options(typical=[[1]])))
 
     def within(self, condition: Sql) -> Sql:
         return sa.and_(*self._conditions, condition)
@@ -253,9 +247,3 @@ class Scope:
         if value is None and written is not None:
             raise DqError(f"the check needs {scale.value} in place of {written}")
         return value
-
-
-Measuring: TypeAlias = Generator[Sequence[Sql], Sequence[Any], Finding]
-"""A rule at work. It yields aggregates, and is sent their values after a pass over the table."""
-
-Rule: TypeAlias = Callable[[Scope], Measuring]

@@ -1,13 +1,11 @@
 """Which column a name in a file stands for."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 
 from dq.files.errors import BadFile
 from dq.model.names import loosely
-from dq.project.suites import Suite
 
 MAX_COLUMNS = 1000
 
@@ -28,23 +26,3 @@ def spelled_as(expected: Collection[str], typed: Sequence[str]) -> list[str]:
         # If the header is missing, these are cells, which no message may quote.
         raise BadFile(f"column {repeated[0]} of its header has the name of a later one")
     return names
-
-
-def checked_columns(suite: Suite) -> list[str]:
-    """The columns that the suite's checks name, and those whose JSON fields they may name."""
-    names = [name for check in suite.checks for name in (*check.columns, *check.by)]
-    return list(dict.fromkeys([*names, *(re.split(r"[.\[]", name)[0] for name in names)]))
-
-
-def is_in_sql(suite: Suite, name: str) -> bool:
-    """Whether the SQL that the user wrote in the suite has this name as a word."""
-    word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
-    return any(map(word.search, sql_in(suite)))
-
-
-def sql_in(suite: Suite) -> list[str]:
-    written = [suite.where]
-    for check in suite.checks:
-        keys = "unexpected_rows_query", "query", "condition", "to_where"
-        written += [check.where, *map(check.arguments.get, keys)]
-    return [str(sql).replace("{batch}", "dq_batch") for sql in written if sql]

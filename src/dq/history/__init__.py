@@ -2,6 +2,6 @@
 
 from dq.history.documents import Point, Summary
 from dq.history.present import Present
-from dq.history.store import History
+from dq.history.store import History, HistoryStore
 
-__all__ = ["History", "Point", "Present", "Summary"]
+__all__ = ["History", "HistoryStore", "Point", "Present", "Summary"]

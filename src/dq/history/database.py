@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from threading import Lock
 
@@ -25,16 +26,33 @@ _migrating = Lock()
 logging.getLogger("alembic").setLevel(logging.WARNING)
 
 
-@contextmanager
-def connect(url: str) -> Iterator[sa.Connection]:
-    """A connection in autocommit, to a database that has the newest schema."""
-    try:
-        with _engine(url).connect() as connection:
-            _migrate(connection)
-            yield connection
-    except sa.exc.DBAPIError as error:
-        cause = str(error.orig).strip().partition("\n")[0]
-        raise DqError(f"the history cannot be used (DQ_HISTORY_URL): {cause}") from None
+class Database:
+    """It is brought to the newest schema once. Each use connects, so none is held while idle."""
+
+    def __init__(self, url: str) -> None:
+        self._url, self._is_migrated = url, False
+
+    @property
+    def may_exist(self) -> bool:
+        url = parsed_url(self._url, "DQ_HISTORY_URL")
+        return url.get_backend_name() != "sqlite" or Path(url.database or "").is_file()
+
+    @contextmanager
+    def connect(self) -> Iterator[sa.Connection]:
+        """In autocommit."""
+        try:
+            with self._engine.connect() as connection:
+                if not self._is_migrated:
+                    _migrate(connection)
+                    self._is_migrated = True
+                yield connection
+        except sa.exc.DBAPIError as error:
+            cause = str(error.orig).strip().partition("\n")[0]
+            raise DqError(f"the history cannot be used (DQ_HISTORY_URL): {cause}") from None
+
+    @cached_property
+    def _engine(self) -> sa.Engine:
+        return _engine(self._url)
 
 
 @contextmanager
@@ -53,11 +71,6 @@ def locked(connection: sa.Connection) -> Iterator[None]:
             connection.connection.rollback()
         raise
     connection.exec_driver_sql("COMMIT")
-
-
-def may_exist(written: str) -> bool:
-    url = parsed_url(written, "DQ_HISTORY_URL")
-    return url.get_backend_name() != "sqlite" or Path(url.database or "").is_file()
 
 
 def compact(connection: sa.Connection) -> None:

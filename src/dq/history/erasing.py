@@ -104,6 +104,7 @@ def _erase_suite(
     policies: dict[str, Policy] = {}
     harmless: dict[str, bool] = {}
     with history.locked():
+        grouped = set(GroupHistory(history.connection, suite).checks())
         for summary in reversed(history.recent(suite, None)):
             stored: TableResult = history.whole(summary)
             # The first release did not record what a view's columns are made of.
@@ -118,8 +119,7 @@ def _erase_suite(
             erased |= _with_values(stored) - _with_values(redacted)
             policies[stored.table] = policy
             for check in stored.checks:
-                is_grouped = bool(check.by or check.learns)
-                if is_grouped and harmless.get(check.id, True):
+                if check.id in grouped and harmless.get(check.id, True):
                     harmless[check.id] = not why_observed(check, policy)
         # Figures outlive their results, so only those that are known to be harmless stay.
         ReadingHistory(history.connection, suite).keep_only(shown - erased)

@@ -11,7 +11,7 @@ from dq.history.distinct import highest
 from dq.history.schema import group_figures
 from dq.model.baseline import DAYS_KEPT, Band, Reading
 from dq.model.names import SuiteId
-from dq.model.past import DAYS_MISSED, Past
+from dq.model.past import DAYS_MISSED, Past, Remembered
 from dq.model.results import TableResult, on_day
 from dq.model.rows import RowId
 
@@ -51,11 +51,11 @@ class GroupHistory:
                 )
         return dict(pasts)
 
-    def record(self, result: TableResult) -> None:
+    def record(self, result: TableResult, remembered: Remembered) -> None:
         """A group keeps its last figures of each hour, or of each day unless it learns."""
         checked_at = result.checked_at.astimezone(dt.UTC)
         for check in result.checks:
-            if not (groups := (result.figures or {}).get(check.id)):
+            if not (groups := remembered.figures.get(check.id)):
                 continue
             place = {
                 "source": self.suite.source,
@@ -63,7 +63,7 @@ class GroupHistory:
                 "check_id": check.id,
                 "day": result.data_day or checked_at.date(),
                 "run_date": result.run.date,
-                "hour": checked_at.hour if check.learns else 0,
+                "hour": checked_at.hour if check.id in remembered.learning else 0,
             }
             replaced = group_figures.delete().filter_by(**place)
             self.connection.execute(replaced.where(_STORED.group_id.in_(groups)))
@@ -72,8 +72,12 @@ class GroupHistory:
                 [{"group_id": group, **figures._asdict()} for group, figures in groups.items()],
             )
 
+    def checks(self) -> list[str]:
+        """The ids of those that have figures."""
+        return list(self.connection.scalars(highest(_STORED.check_id, self._of()).select()))
+
     def prune(self, before: dt.datetime) -> None:
-        for check in self.connection.scalars(highest(_STORED.check_id, self._of()).select()).all():
+        for check in self.checks():
             first = self._first_of_last(DAYS_KEPT + 1, _STORED.run_date, check)
             is_old = (_STORED.run_date < first) & (_STORED.checked_at < before)
             self.connection.execute(group_figures.delete().where(self._of(check), is_old))

@@ -11,7 +11,7 @@ from dq.history.documents import figures_of
 from dq.history.schema import readings, results, steady_checks
 from dq.model.baseline import DAYS_KEPT, RUNS_TO_LEARN, Band, Reading
 from dq.model.names import SuiteId
-from dq.model.past import GROWTH
+from dq.model.past import Remembered
 from dq.model.results import Run, TableResult
 
 _STORED = readings.c
@@ -56,10 +56,10 @@ class ReadingHistory:
             for _, day, time, _, figure, low, high in found
         ]
 
-    def record(self, result: TableResult, number: int) -> None:
+    def record(self, result: TableResult, remembered: Remembered, number: int) -> None:
         ids, time = self._ids(), result.checked_at.astimezone(dt.UTC).time()
         for check in {check.id: check for check in result.checks}.values():
-            if not check.learns or check.by or check.expectation == GROWTH:
+            if check.id not in remembered.learning or check.by or check.id in remembered.figures:
                 continue
             _, figure, low, high = figures_of(check)
             if figure is None:

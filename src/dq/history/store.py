@@ -1,8 +1,8 @@
 import datetime as dt
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -14,11 +14,15 @@ from dq.history.readings import ReadingHistory
 from dq.history.rows import RowHistory, prune_rows
 from dq.history.schema import DOUBTED, FOUND, marks, results, state, suites
 from dq.history.trends import roll_up
+from dq.model.errors import DqError
 from dq.model.marks import Certainty, Mark
 from dq.model.names import SuiteId
+from dq.model.past import Remembered
 from dq.model.results import CheckResult, Run, Shape, Status
-from dq.privacy.redacted import RedactedResult
+from dq.privacy.redacted import Checked, RedactedResult
 from dq.project.settings import Settings
+
+T = TypeVar("T")
 
 _CHECKS_RAN = results.c.tally != ""
 _TRIES_AT_ONCE = 200
@@ -28,20 +32,14 @@ _TRIES_AT_ONCE = 200
 class History:
     connection: sa.Connection
 
-    @classmethod
-    @contextmanager
-    def open(cls, settings: Settings) -> Iterator[Self]:
-        with database.connect(settings.history_url.get_secret_value()) as connection:
-            yield cls(connection)
-
     def locked(self) -> AbstractContextManager[None]:
         """One transaction, during which nobody else records or publishes."""
         return database.locked(self.connection)
 
-    def record(self, new: Sequence[RedactedResult]) -> list[RedactedResult]:
+    def record(self, new: Sequence[Checked]) -> list[RedactedResult]:
         """Stores each result in place of its run's last try, if that could not check."""
         with self.locked():
-            return [self._record(result) for result in new]
+            return [self._record(each.result, each.remembered) for each in new]
 
     def rewrite(self, summary: Summary, result: RedactedResult) -> None:
         """Its new revision makes the sites write its pages again. Call it while `locked`."""
@@ -195,7 +193,7 @@ class History:
         query = sa.select(results.c.revision).where(*where).order_by(*order.OLDEST_FIRST)
         return list(self.connection.scalars(query))
 
-    def _record(self, result: RedactedResult) -> RedactedResult:
+    def _record(self, result: RedactedResult, remembered: Remembered) -> RedactedResult:
         result, number = self._make_room(self._dated_alike(result))
         comparable = _of(result.id, result.of_refused_load), _CHECKS_RAN
         before = self._first(*comparable, order.up_to(result))
@@ -208,23 +206,27 @@ class History:
         later = []
         if result.checks and not result.of_refused_load:
             later = self._revisions(*comparable, order.after(result))
-            GroupHistory(self.connection, result.id).record(result)
-            ReadingHistory(self.connection, result.id).record(result, number)
-        result = self._with_row_changes(result, before, is_newest=not later)
+            GroupHistory(self.connection, result.id).record(result, remembered)
+            ReadingHistory(self.connection, result.id).record(result, remembered, number)
+        result = self._with_row_changes(result, remembered, before, is_newest=not later)
         self._insert(result, number)
         roll_up(self.connection, result, before)
         self._restate(later, result)
         return result
 
     def _with_row_changes(
-        self, result: RedactedResult, before: RedactedResult | None, is_newest: bool
+        self,
+        result: RedactedResult,
+        remembered: Remembered,
+        before: RedactedResult | None,
+        is_newest: bool,
     ) -> RedactedResult:
         rows = RowHistory(self.connection, result.id)
         listed = rows.listed_checks()
         had_bad_rows = {c.id for c in before.checks if c.unexpected_count} if before else set()
 
         def counted(check: CheckResult) -> CheckResult:
-            found = (result.bad_rows or {}).get(check.id)
+            found = remembered.bad_rows.get(check.id)
             # An old day's run sees today's rows in a check with no date, and must leave them new.
             if not found or not (found.day or is_newest):
                 return check
@@ -232,7 +234,7 @@ class History:
                 return replace(check, new_count=0, fixed_count=0) if check.counts_rows else check
             return rows.record(check, found, result.checked_at, check.id in had_bad_rows)
 
-        return replace(result, checks=[counted(check) for check in result.checks]).without_rows()
+        return replace(result, checks=[counted(check) for check in result.checks])
 
     def _dated_alike(self, result: RedactedResult) -> RedactedResult:
         """All of a suite's results are ordered as its newest text asks."""
@@ -289,6 +291,37 @@ class History:
     def _delete(self, summary: Summary) -> int:
         documents.delete(self.connection, summary.revision)
         return summary.number
+
+
+class HistoryStore:
+    """Where the history is. A run has one."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._database = database.Database(settings.history_url.get_secret_value())
+
+    @property
+    def may_exist(self) -> bool:
+        """`open` would create it, which a run that only reads must not."""
+        return self._database.may_exist
+
+    @contextmanager
+    def open(self) -> Iterator[History]:
+        with self._database.connect() as connection:
+            yield History(connection)
+
+    def shapes(self, source: str) -> list[Shape]:
+        return self._recalled(History.shapes, source)
+
+    def found_marks(self, source: str) -> list[Mark]:
+        return self._recalled(History.found_marks, source)
+
+    def _recalled(self, ask: Callable[[History, str], list[T]], source: str) -> list[T]:
+        # Recording the result will tell of a history that is down.
+        with suppress(DqError):
+            if self.may_exist:
+                with self.open() as history:
+                    return ask(history, source)
+        return []
 
 
 def _of(suite: SuiteId, or_refused_load: bool = True) -> sa.ColumnElement[bool]:

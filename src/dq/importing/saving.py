@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from pathlib import Path
 
+from dq.engine.kinds import KINDS
 from dq.engine.lint import lint_check
 from dq.importing.common import given
 from dq.model.errors import DqError
@@ -15,10 +16,11 @@ from dq.profile.saving import Folder, suite_from
 from dq.profile.yaml_text import yaml_lines
 from dq.project.suites import Check
 from dq.project.suites.placeholders import undated
+from dq.project.suites.syntax import SqlPart
 
 _HEADER = "allow_empty: true  # as in dbt and Soda; take this out to fail when there are no rows"
 _UNIQUE = {"unique", "expect_compound_columns_to_be_unique"}
-_SQL_KEYS = {"where", "to_where", "query", "condition"}
+_SQL_KEYS = {"where", *(key for kind in KINDS.values() for key in kind.sql_keys(SqlPart.ANY_SQL))}
 
 
 @dataclass

@@ -12,7 +12,6 @@ from dq.db.errors import ConnectionLost
 from dq.db.writer import Writer
 from dq.files import open_table
 from dq.files.errors import BadFile, StillWritten
-from dq.files.names import checked_columns, is_in_sql
 from dq.files.table import FileTable
 from dq.load.changes import every_row_differs
 from dq.load.inbox import is_open_for_writing
@@ -67,7 +66,7 @@ class Attempt:
         return self._refused(if_refused or rejects_path)
 
     def _refused(self, rejects_path: Path) -> Load:
-        load, rejects = Load(file=self._path, result=self._verdicts.result()), self._rejects
+        load, rejects = Load(file=self._path, checked=self._verdicts.checked()), self._rejects
         if rejects is None:
             return load
         load = replace(load, rows_rejected=rejects.rows_read)
@@ -119,7 +118,7 @@ class Attempt:
         )
         return Load(
             file=self._path,
-            result=self._verdicts.result(),
+            checked=self._verdicts.checked(),
             loaded=True,
             rows_loaded=counts[0],
             rows_rejected=counts[1],
@@ -128,8 +127,8 @@ class Attempt:
 
     def _audited_columns(self) -> list[str]:
         suites, names = self._job.suites, self._db.target.fields
-        checked = {name.lower() for suite in suites for name in checked_columns(suite)}
-        return [n for n in names if n.lower() in checked or any(is_in_sql(s, n) for s in suites)]
+        checked = {name.lower() for suite in suites for name in suite.checked_columns}
+        return [n for n in names if n.lower() in checked or any(s.names_in_sql(n) for s in suites)]
 
 
 @contextmanager
@@ -137,5 +136,5 @@ def _importing_the_engine(wanted: bool) -> Iterator[None]:
     """GX takes seconds to import, which pass unnoticed while the database is at work."""
     with ThreadPoolExecutor(max_workers=1) as importer:
         if wanted:
-            importer.submit(import_module, "dq.engine.table")
+            importer.submit(import_module, "dq.engine.gx.catalogue")
         yield

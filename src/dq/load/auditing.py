@@ -6,23 +6,24 @@ from typing import NamedTuple
 
 from dq.db import read_giving_way
 from dq.db.errors import ConnectionLost
-from dq.db.preview import Opaque, Preview
+from dq.db.preview import Opaque, Preview, StandIn
 from dq.db.snapshot import Snapshot
-from dq.db.stand_in import StandIn
 from dq.db.table import Table
-from dq.files.names import is_in_sql, sql_in
+from dq.engine.selection import selector_of
+from dq.engine.selection.loaded_rows import LoadedRows
 from dq.load.job import Job
 from dq.model.errors import DqError
-from dq.model.names import named_parents
+from dq.model.past import Remembered
 from dq.model.results import CheckResult, Status, TableResult
 from dq.privacy.redaction import without_values
 from dq.project.sources import Source
 from dq.project.suites import Check, Suite
-from dq.run import run_suite
+from dq.project.suites.syntax import SqlPart
 
 
 class Audited(NamedTuple):
     result: TableResult
+    remembered: Remembered
     unseen: list[str]
     """Why some other suites' checks, which may be about the table, did not run."""
 
@@ -35,49 +36,52 @@ class _Dependent(NamedTuple):
 
 def audit(job: Job, stand_in: StandIn | None) -> Audited:
     """With no stand-in, checks the table as it is."""
-    first = _audit_as(job.source, job, stand_in)
-    result = first.result
-    # The usual login's rights may end at the tables that it knows.
-    may_lack_rights = first.unseen or result.status is Status.ERROR
-    if not (may_lack_rights and job.source.loader) or result.login_refused or result.retryable:
-        return first
-    second = _audit_as(job.source.for_loading(), job, stand_in)
-    return first if second.result.status is Status.ERROR and not result.error else second
-
-
-def _audit_as(login: Source, job: Job, stand_in: StandIn | None) -> Audited:
-    preview_of = partial(Preview, table=job.table, stand_in=stand_in) if stand_in else None
-    result, unseen = job.blank_result(), list[str]()
-
-    check = partial(run_suite, job.settings, login, run=job.run, around=job.around)
+    login, unseen = _login(job, stand_in), list[str]()
+    rows = partial(LoadedRows, job.table, stand_in) if stand_in else None
 
     def run(suite: Suite, is_excusable: bool) -> TableResult:
-        after = check(suite, preview_of=preview_of)
+        after = job.runner.audit(suite, login, rows or selector_of(suite)).result
         if not (is_excusable and after.status.exit_code) or after.error:
             return after
-        as_it_is = partial(Preview, table=job.table, stand_in=StandIn(job.table))
-        return _excused(after, check(suite, preview_of=as_it_is))
+        as_it_is = partial(LoadedRows, job.table, StandIn(job.table))
+        return _excused(after, job.runner.audit(suite, login, as_it_is).result)
 
-    def dependent() -> list[_Dependent]:
-        if not preview_of:
-            return []
-        return read_giving_way(
-            login, lambda db: _dependent(job, db, preview_of(db), unseen), job.suite
-        )
+    def dependent(db: Snapshot) -> list[_Dependent]:
+        assert stand_in
+        return _dependent(job, db, Preview(db, job.table, stand_in), unseen)
 
+    result, remembered = job.blank_result(), Remembered()
     if job.suite:
-        result = check(job.suite, preview_of=preview_of)
+        result, remembered, _ = job.runner.audit(job.suite, login, rows or selector_of(job.suite))
+    if stand_in:
+        # It read only some rows, and not from the table.
+        result, remembered = replace(result, queries=[]), replace(remembered, bad_rows={})
     if result.error:
-        return Audited(result, [])
+        return Audited(result, remembered, [])
     try:
-        suites = [*map(_Dependent, job.suites[1:]), *dependent()]
+        suites = [*map(_Dependent, job.suites[1:])]
+        suites += read_giving_way(login, dependent, job.suite) if stand_in else []
     except (DqError, ConnectionLost) as error:
         lost = isinstance(error, ConnectionLost)
-        return Audited(replace(result, status=Status.ERROR, error=str(error), retryable=lost), [])
+        return Audited(replace(result, error=str(error), retryable=lost), remembered, [])
     for each in suites:
         if not result.error:
             result = _joined(result, run(*each))
-    return Audited(result, unseen)
+    return Audited(result, remembered, unseen)
+
+
+def _login(job: Job, stand_in: StandIn | None) -> Source:
+    """The usual one, unless the loader's sees more: its rights may end at the tables it knows."""
+
+    def sight(db: Snapshot) -> tuple[bool, int]:
+        tables = [job.table, *([stand_in.name] if stand_in else [])]
+        views = filter(None, map(db.find, filter(job.finder.mentions, db.view_names())))
+        return all(map(db.find, tables)), sum(bool(db.view_query(view)) for view in views)
+
+    if not job.source.loader:
+        return job.source
+    logins = job.source, job.source.for_loading()
+    return max(logins, key=lambda login: read_giving_way(login, sight))
 
 
 def _dependent(job: Job, db: Snapshot, preview: Preview, unseen: list[str]) -> list[_Dependent]:
@@ -91,21 +95,21 @@ def _dependent(job: Job, db: Snapshot, preview: Preview, unseen: list[str]) -> l
             return False
 
     def may_orphan(check: Check) -> bool:
-        split = [db.split_column(parent) for parent in named_parents(check.arguments)]
+        split = [db.split_column(parent) for parent in check.parents]
         parent = db.find(split[0][0]) if split else None
         if not (parent and changes(parent)):
             return False
-        if parent.is_view or check.arguments.get("to_where"):
+        if parent.is_view or check.kind.sql_in(check.arguments, SqlPart.OTHERS_CONDITION):
             return True
         return any(preview.may_remove(column) for _, column in split)
 
     def reads_table(suite: Suite, check: Check) -> bool:
         alone = replace(suite, checks=[check])
-        if check.compares or not any(is_in_sql(alone, name) for name in names):
+        if check.kind.compares or not any(alone.names_in_sql(name) for name in names):
             return False
         try:
             what = f"{check.title} (of {suite.id.name})"
-            return any(preview.redirected(sql, what) != sql for sql in sql_in(alone))
+            return any(preview.redirected(sql, what) != sql for sql in alone.sql)
         except Opaque as error:
             unseen.append(str(error))
             return False
@@ -123,9 +127,7 @@ def _dependent(job: Job, db: Snapshot, preview: Preview, unseen: list[str]) -> l
             found.append(_Dependent(suite))
             continue
         checks = [replace(check, allow_empty=True) for check in suite.settled(table.fields).checks]
-        references = [
-            c for c in checks if c.expectation.endswith("_have_a_parent") and may_orphan(c)
-        ]
+        references = [check for check in checks if may_orphan(check)]
         readers = [c for c in checks if c not in references and reads_table(suite, c)]
         found.append(_Dependent(replace(suite, checks=references)))
         found.append(_Dependent(replace(suite, checks=readers), is_excusable=True))
@@ -145,8 +147,7 @@ def _excused(after: TableResult, before: TableResult) -> TableResult:
         notes = filter(None, [check.error, check.note, "it is no better without this load"])
         return replace(check, status=Status.WARN, error=None, note="; ".join(notes))
 
-    checks = list(map(judged, after.checks))
-    return replace(after, checks=checks, status=Status.worst(check.status for check in checks))
+    return replace(after, checks=list(map(judged, after.checks)))
 
 
 def _joined(result: TableResult, other: TableResult) -> TableResult:
@@ -155,7 +156,6 @@ def _joined(result: TableResult, other: TableResult) -> TableResult:
         error = f"in the suite {other.suite}, {other.error}"
         return replace(
             result,
-            status=Status.ERROR,
             error=error,
             error_detail=other.error_detail,
             retryable=other.retryable,
@@ -167,5 +167,4 @@ def _joined(result: TableResult, other: TableResult) -> TableResult:
     if other.table.lower() != result.table.lower():
         # Values are hidden by their result's table, so a later mark would not reach these.
         checks = list(map(without_values, checks))
-    status = Status.worst([result.status, other.status])
-    return replace(result, status=status, checks=[*result.checks, *checks])
+    return replace(result, checks=[*result.checks, *checks])

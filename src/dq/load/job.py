@@ -8,38 +8,34 @@ from dq.db import read_giving_way
 from dq.db.connecting import url_of
 from dq.db.snapshot import Snapshot
 from dq.engine.kinds.arguments import allows_bad_rows
+from dq.engine.kinds.values import NOT_NULL
 from dq.load.outcome import Mode
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
-from dq.model.results import Run, Status, TableResult
+from dq.model.past import Remembered
+from dq.model.results import TableResult
 from dq.privacy.policy import Policy
-from dq.privacy.redacted import RedactedResult
-from dq.privacy.redaction import redact
+from dq.privacy.redacted import Checked
+from dq.privacy.redaction import redact_checked
 from dq.privacy.resolving import policy_of
-from dq.project.settings import Settings
 from dq.project.sources import Source
 from dq.project.suites import Suite
 from dq.project.suites.file_options import FileOptions
 from dq.project.suites.finding import SuiteFinder
-from dq.surroundings import Surroundings
+from dq.runner import Runner
 
 
 @dataclass(frozen=True)
 class Job:
-    settings: Settings
+    runner: Runner
     source: Source
     name: str
     """Of a suite, or of a table."""
     mode: Mode
-    run: Run
-
-    @cached_property
-    def around(self) -> Surroundings:
-        return Surroundings(self.settings, self.run.date)
 
     @property
     def finder(self) -> SuiteFinder:
-        return self.around.finder(self.source.name)
+        return self.runner.finder(self.source.name)
 
     @cached_property
     def suites(self) -> list[Suite]:
@@ -71,7 +67,7 @@ class Job:
             return True
 
     def resolve_policy(self) -> Policy:
-        privacy, suite = self.around.privacy, self.suite or self.blank_suite
+        privacy, suite = self.runner.privacy, self.suite or self.blank_suite
         policy = privacy.policy(self.source.name, self.table, suite.checks)
 
         def resolve(db: Snapshot) -> bool:
@@ -84,9 +80,8 @@ class Job:
             read_giving_way(self.source.for_loading(), resolve, suite)
         return policy
 
-    def redacted(self, result: TableResult) -> RedactedResult:
-        privacy = self.around.privacy
-        return redact(replace(result, marks=[*privacy.found]), privacy.policy_of_result(result))
+    def redacted(self, result: TableResult, remembered: Remembered) -> Checked:
+        return redact_checked(result, remembered, self.runner.privacy.policy_of_result(result))
 
     @property
     def table(self) -> str:
@@ -103,14 +98,14 @@ class Job:
             check.columns[0].lower()
             for suite in self.suites
             for check in suite.checks
-            if check.expectation == "expect_column_values_to_not_be_null"
+            if check.expectation == NOT_NULL
             and check.severity == "critical"
             and not check.where
             and not allows_bad_rows(check.arguments)
         }
 
     def blank_result(self) -> TableResult:
-        result = TableResult.unchecked(SuiteId(self.source.name, self.name), self.run, "")
+        result = TableResult.unchecked(SuiteId(self.source.name, self.name), self.runner.run, "")
         with suppress(DqError, OSError):
             if suite := self.suite:
                 result = replace(
@@ -120,7 +115,7 @@ class Job:
                     owner=suite.owner,
                     description=suite.description,
                 )
-        return replace(result, status=Status.PASS, error=None)
+        return replace(result, error=None)
 
     def _bare(self, table: str) -> str:
         url = url_of(self.source.for_loading())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dq.model.results import Status
 from dq.model.wording import counted, summary
-from dq.privacy.redacted import RedactedResult
+from dq.privacy.redacted import Checked, RedactedResult
 
 
 class Mode(StrEnum):
@@ -29,8 +29,7 @@ class TooManyRejects(Refused):
 @dataclass(frozen=True, kw_only=True)
 class Load:
     file: Path
-    result: RedactedResult
-    """The audit's checks, after the load's own."""
+    checked: Checked
     loaded: bool = False
     rows_loaded: int = 0
     rows_rejected: int = 0
@@ -41,6 +40,11 @@ class Load:
     moved_to: Path | None = None
     unpublished: str | None = None
     """Why the result did not reach the history or the report."""
+
+    @property
+    def result(self) -> RedactedResult:
+        """The audit's checks, after the load's own."""
+        return self.checked.result
 
     @property
     def rows_read(self) -> int:

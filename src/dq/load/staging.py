@@ -10,8 +10,8 @@ from sqlalchemy import func
 
 from dq.db.column import Sql
 from dq.db.errors import BadRow, TryAgain
+from dq.db.preview import StandIn
 from dq.db.schema import ForeignKey, Index
-from dq.db.stand_in import StandIn
 from dq.db.table import table_clause
 from dq.db.writer import INCOMING, LINE, Select, Writer, same_key
 from dq.load.incoming import find_bad

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from dq.db.stand_in import StandIn
+from dq.db.preview import StandIn
 from dq.db.table import Table
 from dq.files.errors import BadFile
 from dq.load.auditing import audit
@@ -13,8 +13,9 @@ from dq.load.job import Job
 from dq.load.outcome import Refused, TooManyRejects
 from dq.load.rejects import Fault, Rejects, some_lines
 from dq.model.exact_json import to_json
-from dq.model.results import CheckResult, Status, now
-from dq.privacy.redacted import RedactedResult
+from dq.model.past import Remembered
+from dq.model.results import CheckResult, Status, Step, now
+from dq.privacy.redacted import Checked
 
 _LOADABLE = "the file can be loaded"
 _COLUMNS = "the file has the table's columns"
@@ -30,6 +31,7 @@ class Verdicts:
         self._columns = target.types
         self._own: dict[str, CheckResult] = {}
         self._audit = replace(job.blank_result(), row_count=0)
+        self._remembered = Remembered()
         self._add(_LOADABLE, Status.PASS)
 
     def add_columns(self, doubts: list[str]) -> None:
@@ -49,7 +51,7 @@ class Verdicts:
 
     def audit(self, stand_in: StandIn | None) -> bool:
         """Returns whether the rows may be published."""
-        result, doubts = audit(self._job, stand_in)
+        result, self._remembered, doubts = audit(self._job, stand_in)
         self._is_audited = True
         if not self._job.suite:
             result = replace(result, row_count=self._audit.row_count)
@@ -62,7 +64,7 @@ class Verdicts:
         }
         checks = [self._located(check, lines.get(check.id, ())) for check in result.checks]
         self._audit = replace(result, checks=checks)
-        return not result.status.exit_code
+        return not (result.error or any(check.status.exit_code for check in checks))
 
     def add_failed_rows(self, rejects: Rejects) -> None:
         for lines, fault in self._failed:
@@ -82,17 +84,16 @@ class Verdicts:
             detail = refusal.detail if isinstance(refusal, Refused) else None
             self._add(_LOADABLE, Status.FAIL, note=note, error_detail=detail)
 
-    def result(self) -> RedactedResult:
+    def checked(self) -> Checked:
         checks = [*self._own.values(), *self._audit.checks]
         result = replace(
             self._audit,
-            status=Status.worst([self._audit.status, *(check.status for check in checks)]),
             checks=checks,
             columns=self._audit.columns or self._columns,
             checked_at=now(),
             seconds=round(time.monotonic() - self._started, 3),
         )
-        return self._job.redacted(result)
+        return self._job.redacted(result, self._remembered)
 
     def _located(self, check: CheckResult, lines: Sequence[int]) -> CheckResult:
         if not lines or check.status is Status.PASS:
@@ -114,10 +115,10 @@ class Verdicts:
 
     def _add(self, title: str, status: Status, **found: Any) -> None:
         self._own[title] = CheckResult(
-            id=to_json(["load", [], title]),
+            id=to_json([Step.LOAD, [], title]),
             title=title,
             name=title,
-            expectation="load",
+            expectation=Step.LOAD,
             status=status,
             severity="critical" if title == _LOADABLE else "warning",
             statement=[f"{title.capitalize()}."],

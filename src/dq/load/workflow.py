@@ -16,11 +16,11 @@ from dq.load.outcome import Load, Mode
 from dq.load.receipt import Receipt
 from dq.load.verdicts import Verdicts
 from dq.model.errors import DqError
-from dq.model.results import Run, Status
-from dq.project.settings import Settings
+from dq.model.past import Remembered
+from dq.model.results import CheckResult, Status
 from dq.project.sources import Source
 from dq.report.rejects import rejects_path
-from dq.run import last_comparisons, publish
+from dq.runner import Runner
 
 _FAILURES = (DqError, ConnectionLost, BadRow, OSError)
 
@@ -30,18 +30,17 @@ def _no_progress(step: str, done: float | None) -> None:
 
 
 def load_file(
-    settings: Settings,
+    runner: Runner,
     source: Source,
     table: str,
     path: Path,
-    run: Run,
     *,
     mode: Mode = Mode.REPLACE,
     progress: Progress = _no_progress,
 ) -> Load:
     """Leaves the file where it is."""
-    job = Job(settings, source, table, mode, run)
-    rejects = rejects_path(settings.root, table, run)
+    job = Job(runner, source, table, mode)
+    rejects = rejects_path(runner.settings.root, table, runner.run)
     db = None
     try:
         progress("Waiting for any other load", None)
@@ -57,17 +56,16 @@ def load_file(
 
 
 def load_from_inbox(
-    settings: Settings,
+    runner: Runner,
     source: Source,
     table: str,
     inbox: Inbox,
     name: str,
-    run: Run,
     *,
     mode: Mode = Mode.REPLACE,
 ) -> Load | None:
     """None if the file is not ready. It is archived or set aside, or after an error it stays."""
-    job = Job(settings, source, table, mode, run)
+    job = Job(runner, source, table, mode)
     path = inbox.folder / name
     try:
         if not inbox.is_ready(name):
@@ -105,7 +103,7 @@ def _loaded_earlier(
     verdicts.audit(None)
     return Load(
         file=delivery.path,
-        result=verdicts.result(),
+        checked=verdicts.checked(),
         loaded=True,
         rows_loaded=rows_loaded,
         rows_rejected=rows_rejected,
@@ -121,24 +119,33 @@ def _failed(job: Job, path: Path, error: Exception) -> Load:
         detail = error.detail
     result = replace(
         job.blank_result(),
-        status=Status.ERROR,
         error=message,
         error_detail=detail,
         retryable=isinstance(error, ConnectionLost | TryAgain | StillWritten),
     )
-    return Load(file=path, result=job.redacted(result))
+    return Load(file=path, checked=job.redacted(result, Remembered()))
 
 
 def _published(job: Job, load: Load) -> Load:
     result = replace(load.result, of_refused_load=not load.loaded)
     if load.loaded and job.suite:
         done = {check.id for check in result.checks}
-        carried = [c for c in last_comparisons(job.around, job.suite) if c.id not in done]
-        status = Status.worst([result.status, *(check.status for check in carried)])
-        result = replace(result, checks=[*result.checks, *carried], status=status)
+        carried = [check for check in _last_comparisons(job) if check.id not in done]
+        result = replace(result, checks=[*result.checks, *carried])
     try:
-        (recorded,) = publish(job.settings, result)
+        (recorded,) = job.runner.record(load.checked._replace(result=result))
     except DqError as error:
         return replace(load, unpublished=str(error))
-    own = recorded.checks[: len(load.result.checks)]
-    return replace(load, result=replace(recorded, checks=own, status=load.result.status))
+    own = replace(recorded, checks=recorded.checks[: len(load.result.checks)])
+    return replace(load, checked=load.checked._replace(result=own))
+
+
+def _last_comparisons(job: Job) -> list[CheckResult]:
+    """A load runs none, and must not pass for their mending."""
+    assert job.suite
+    wanted, last = {check.id for check in job.suite.checks if check.kind.compares}, None
+    if wanted:
+        # Recording the result will tell of a history that is down.
+        with suppress(DqError), job.runner.history.open() as history:
+            last = history.last_checked(job.suite.id, or_refused_load=False)
+    return [last.carry(check) for check in last.checks if check.id in wanted] if last else []

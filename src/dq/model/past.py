@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dq.model.baseline import Reading
-from dq.model.rows import RowId
+from dq.model.rows import BadRows, RowId
 
 GROWTH = "expect_table_growth_to_be_steady"
 UNGROUPED: RowId = "{}"
@@ -44,3 +44,14 @@ class Past:
             sorted((each for part in parts for each in part.readings), key=lambda each: each.at),
             sorted((each for part in parts for each in part.totals), key=lambda each: each.at),
         )
+
+
+@dataclass(frozen=True)
+class Remembered:
+    """What the history keeps beside a result, and no output shows. By each check's id."""
+
+    bad_rows: Mapping[str, BadRows] = field(default_factory=dict)
+    figures: Mapping[str, Mapping[RowId, Figures]] = field(default_factory=dict)
+    """Of each group."""
+    learning: frozenset[str] = frozenset()
+    """The checks that are judged against their own history."""

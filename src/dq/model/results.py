@@ -7,13 +7,11 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Self
 
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET
 
 from dq.model.errors import DqError
-from dq.model.marks import ANY, Mark
+from dq.model.marks import ANY
 from dq.model.names import SuiteId, named_columns
-from dq.model.past import Figures
-from dq.model.rows import BadRows, RowId
 
 MAX_SAMPLES = 20
 NO_TABLE = "there is no table"
@@ -37,7 +35,15 @@ class Status(StrEnum):
 
     @staticmethod
     def worst(statuses: Iterable["Status"]) -> "Status":
-        return max(statuses, key=lambda status: status.rank, default=Status.PASS)
+        return max(set(statuses), key=lambda status: status.rank, default=Status.PASS)
+
+
+class Step(StrEnum):
+    """The `expectation` of what stands among a result's checks, and is in no suite."""
+
+    ACTION = ""
+    """A source's action that failed."""
+    LOAD = "load"
 
 
 def now() -> dt.datetime:
@@ -163,8 +169,9 @@ class Watermark:
     """How far an incremental check has got."""
 
     column: str
-    newest: dt.datetime
-    """Of the column's values that were not in the future."""
+    """The name of its feed of changes."""
+    newest: str
+    """The feed's cursor. Of a time column, its newest value that was not in the future."""
     bad_rows: int
     full_at: dt.datetime
     """When the check last read every row."""
@@ -266,12 +273,7 @@ class CheckResult:
 
     @property
     def is_action(self) -> bool:
-        """A source's action that failed stands among the checks, as one with no expectation."""
-        return not self.expectation
-
-    @property
-    def learns(self) -> bool:
-        return self.expectation.endswith("_to_be_steady")
+        return self.expectation == Step.ACTION
 
     @property
     def counts_rows(self) -> bool:
@@ -285,7 +287,8 @@ class TableResult:
     table: str
     suite: str
     """The suite's file name, which stays the same when `table` holds a date."""
-    status: Status
+    status: Status = Status.ERROR
+    """It follows from `error` and `checks`, and stays when a summary leaves the checks out."""
     row_count: int | None = None
     error: str | None = None
     error_detail: str | None = None
@@ -319,20 +322,17 @@ class TableResult:
     queries: list[QueryTimes] = field(default_factory=list)
     owner: str | None = None
     description: str | None = None
-    bad_rows: dict[str, BadRows] | UnsetType = field(default=UNSET, repr=False, compare=False)
-    """By check. They go no further than the history, which keeps their changes."""
-    figures: dict[str, dict[RowId, Figures]] | UnsetType = field(
-        default=UNSET, repr=False, compare=False
-    )
-    """By check and group. They too go no further."""
-    marks: list[Mark] | UnsetType = field(default=UNSET, repr=False, compare=False)
-    """Those that only the database could tell. The history erases their values."""
+
+    def __post_init__(self) -> None:
+        if self.error or self.checks:
+            worst = Status.worst(check.status for check in self.checks)
+            object.__setattr__(self, "status", Status.ERROR if self.error else worst)
 
     @classmethod
     def unchecked(cls, suite: SuiteId, run: Run, error: str) -> Self:
         """The result of a table that could not be checked at all."""
         source, name = suite
-        return cls(source=source, table=name, suite=name, status=Status.ERROR, error=error, run=run)
+        return cls(source=source, table=name, suite=name, error=error, run=run)
 
     @property
     def id(self) -> SuiteId:
@@ -347,9 +347,6 @@ class TableResult:
     def refusals(self) -> dict[str, str]:
         """By source, why it refused the login."""
         return {self.source: self.error or ""} if self.login_refused else self.refused_by_copies
-
-    def without_rows(self) -> Self:
-        return replace(self, bad_rows=UNSET, figures=UNSET, marks=UNSET)
 
     def carry(self, check: CheckResult) -> CheckResult:
         """One of its checks, for a later result to hold."""

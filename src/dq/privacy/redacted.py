@@ -1,18 +1,50 @@
 """What has passed through `redaction`, and so may be written. Importing this is instant."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NewType
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, NewType
 
 from dq.model.errors import DqError
+from dq.model.marks import Mark
 from dq.model.names import SuiteId
-from dq.model.results import Run, TableResult
+from dq.model.past import Remembered
+from dq.model.results import Run, Status, TableResult
 
 RedactedResult = NewType("RedactedResult", TableResult)
 RedactedRow = NewType("RedactedRow", dict[str, Any])
 """By column or JSON field."""
 
 HIDDEN = "(hidden)"
+
+
+class Checked(NamedTuple):
+    """A result on its way to the history."""
+
+    result: RedactedResult
+    remembered: Remembered = Remembered()
+    marks: Sequence[Mark] = ()
+    """Those that only the database could tell. The history erases their values."""
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """What a run of many tables found."""
+
+    tables: list[RedactedResult]
+    errors: list[str]
+    """What went wrong outside any one table."""
+    recorded: bool = False
+    news: list[str] = field(default_factory=list)
+    """Worth hearing of, and no failure."""
+
+    @property
+    def status(self) -> Status:
+        return Status.ERROR if self.errors else Status.worst(table.status for table in self.tables)
+
+    @property
+    def success(self) -> bool:
+        """Everything was checked, and passed or only warned."""
+        return self.status.exit_code == 0
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,11 @@ from typing import Any
 from dq.db.capacity import bare_type
 from dq.model.marks import ANY, Certainty
 from dq.model.names import named_columns
-from dq.model.past import Figures
-from dq.model.results import UNTRACED, CheckResult, Origin, Samples, TableResult
+from dq.model.past import Figures, Remembered
+from dq.model.results import UNTRACED, CheckResult, Origin, Samples, Step, TableResult
 from dq.model.rows import RowId, fields_of, is_hidden
 from dq.privacy.policy import Policy
-from dq.privacy.redacted import HIDDEN, RedactedResult, RedactedRow, RedactedRows
+from dq.privacy.redacted import HIDDEN, Checked, RedactedResult, RedactedRow, RedactedRows
 from dq.privacy.written import CheckLike
 
 # Kinds go by name here, since a stored result has nothing else, and outlives its kind's code.
@@ -33,29 +33,28 @@ _OBSERVES_NO_VALUE = re.compile(
 _VALUE_LISTS = ("value_set", "value_pairs_set")
 
 
+def redact_checked(result: TableResult, remembered: Remembered, policy: Policy) -> Checked:
+    hide, checks = id_hider(policy), result.checks if remembered.figures else []
+    bad_rows = {
+        check: replace(
+            rows,
+            ids=rows.ids and list(map(hide, rows.ids)),
+            accepted={hide(row): at for row, at in rows.accepted.items()},
+        )
+        for check, rows in remembered.bad_rows.items()
+    }
+    counts_only = {check.id for check in checks if why_observed(check, policy)}
+    figures = {
+        check: {hide(g): Figures(f.total) if check in counts_only else f for g, f in each.items()}
+        for check, each in remembered.figures.items()
+    }
+    remembered = replace(remembered, bad_rows=bad_rows, figures=figures)
+    return Checked(redact(result, policy), remembered, [*policy.privacy.found])
+
+
 def redact(result: TableResult, policy: Policy) -> RedactedResult:
-    hide = id_hider(policy)
-    if result.bad_rows:
-        found = {
-            check: replace(
-                rows,
-                ids=rows.ids and list(map(hide, rows.ids)),
-                accepted={hide(row): at for row, at in rows.accepted.items()},
-            )
-            for check, rows in result.bad_rows.items()
-        }
-        result = replace(result, bad_rows=found)
     if not policy.has_marks:
         return RedactedResult(result)
-    if result.figures:
-        counts_only = {check.id for check in result.checks if why_observed(check, policy)}
-        figures = {
-            check: {
-                hide(g): Figures(f.total) if check in counts_only else f for g, f in each.items()
-            }
-            for check, each in result.figures.items()
-        }
-        result = replace(result, figures=figures)
     bare = bare_type if policy.why(ANY) else str
     return RedactedResult(
         replace(
@@ -195,7 +194,7 @@ def _redacted(check: CheckResult, policy: Policy) -> CheckResult:
 def _why_each(samples: Samples, check: CheckResult, policy: Policy) -> list[str | None]:
     """For each column of the samples, why it may not be shown."""
     names, why = samples.columns, policy.why
-    if check.expectation == "load":
+    if check.expectation == Step.LOAD:
         # In a row that is out of step, a sensitive value may be in any column.
         return [why(ANY) if name == "value" else None for name in names]
     if check.expectation == _USERS_QUERY:

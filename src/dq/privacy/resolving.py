@@ -8,7 +8,6 @@ from dq.db.lineage import derived_columns
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.db.users_sql import UsersSql
-from dq.files.names import sql_in
 from dq.model.errors import DqError, FileError
 from dq.model.marks import ANY, Certainty, Mark, has_schema, table_key
 from dq.model.results import Origin
@@ -67,7 +66,7 @@ class _Resolver:
         return faults
 
     def _queried(self) -> Iterator[str]:
-        for sql in sql_in(self._suite):
+        for sql in self._suite.sql:
             if "select" in sql.lower():
                 tables = UsersSql.on(self._db.connection, sql).tables or ()
                 yield from (".".join(filter(None, table)) for table in tables)

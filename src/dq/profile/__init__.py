@@ -37,7 +37,7 @@ from dq.profile.updating import (
 )
 from dq.project.sources import Source
 from dq.project.suites import Suite
-from dq.surroundings import Surroundings
+from dq.runner import Runner
 
 T = TypeVar("T")
 
@@ -68,8 +68,7 @@ class Failed:
 
 
 def profile(
-    around: Surroundings,
-    open_source: Callable[[str], Source],
+    runner: Runner,
     source_name: str,
     table: str | None = None,
     exclude: Sequence[str] = (),
@@ -78,7 +77,7 @@ def profile(
     update: bool = False,
 ) -> Iterator[Profiled | Updated | Failed]:
     """One table or all. A mistake in the arguments is raised before anything is written."""
-    source, folder = open_source(source_name), Folder(around.project, source_name)
+    source, folder = runner.source(source_name), Folder(runner.project, source_name)
 
     def plan(db: Snapshot) -> tuple[Catalogue, list[str], dict[str, Choices]]:
         catalogue, names = _survey(db, table)
@@ -91,7 +90,7 @@ def profile(
         catalogue, names, choices = read_giving_way(source, plan, profiled=table or "all")
     except ConnectionLost as error:
         raise DqError(str(error)) from None
-    profiler = _Profiler(around, open_source, source, folder, catalogue)
+    profiler = _Profiler(runner, source, folder, catalogue)
     undecided = folder.predates_record
     if undecided:
         every = map(profiler.key_of, [*catalogue.tables, *catalogue.daily])
@@ -164,13 +163,10 @@ class _Job:
 
 @dataclass(frozen=True)
 class _Profiler:
-    around: Surroundings
-    open_source: Callable[[str], Source]
+    runner: Runner
     source: Source
     folder: Folder
     catalogue: Catalogue
-    _unreachable: dict[str, DqError] = field(default_factory=dict)
-    """Sources that are not asked again, as servers lock an account that keeps failing."""
 
     def series_of(self, name: str) -> str | None:
         return prefix_of(name) if name in self.catalogue.daily else None
@@ -227,7 +223,7 @@ class _Profiler:
         def read(db: Snapshot) -> tuple[Migration, Draft, list[str]]:
             table = db.table(job.name)
             policy = policy_of(
-                self.around.privacy, db, replace(job.suites[0], table=job.name)
+                self.runner.privacy, db, replace(job.suites[0], table=job.name)
             ).policy
             types = column_types(db, table, policy)
             kept = {name: types[name] for name in types if not job.choices.excludes(name)}
@@ -254,7 +250,7 @@ class _Profiler:
 
     @cached_property
     def _sharing(self) -> list[str]:
-        sources, folder = self.around.project.sources, self.source.suites_folder
+        sources, folder = self.runner.project.sources, self.source.suites_folder
         return [name for name, each in sources.items() if each.suites_folder == folder]
 
     def _elsewhere(self, job: _Job) -> dict[str, Table | DqError]:
@@ -265,19 +261,18 @@ class _Profiler:
         found: dict[str, Table | DqError] = {}
         for name in (name for name in self._sharing if name != self.source.name):
             try:
-                if name in self._unreachable:
-                    found[name] = self._unreachable[name]
-                elif table := read_giving_way(self.open_source(name), describe, profiled=job.name):
+                if table := read_giving_way(self.runner.source(name), describe, profiled=job.name):
                     found[name] = table
             except (LoginRefused, ConnectionLost) as error:
-                found[name] = self._unreachable[name] = DqError(str(error))
+                self.runner.note_refusal(name, str(error))
+                found[name] = DqError(str(error))
             except DqError as error:
                 found[name] = error
         return found
 
     def _marked(self, suite: Suite, columns: Iterable[str]) -> list[str]:
         """Those of `columns` that a suite, a rule or a reference makes sensitive."""
-        policy = self.around.privacy.policy(self.source.name, suite.table, suite.checks)
+        policy = self.runner.privacy.policy(self.source.name, suite.table, suite.checks)
         return list(filter(replace(policy, least=Certainty.SURE).why, columns))
 
     def _edit(
@@ -309,14 +304,14 @@ class _Profiler:
 
     def _accept(self, path: Path, draft: Draft) -> None:
         try:
-            accept_old_rows(self.around.settings, self.source, self.folder, path, draft)
+            accept_old_rows(self.runner, self.folder.file_at(path), draft)
         except DqError as error:
             cause = f"{path} is written, but its bad rows are not accepted: {error}"
             raise DqError(cause) from None
 
     def _draft(self, db: Snapshot, job: _Job, renamed: list[str]) -> Draft:
         job.progress(0, 0)
-        privacy, suite = self.around.privacy, Suite.blank(self.source.name, job.name)
+        privacy, suite = self.runner.privacy, Suite.blank(self.source.name, job.name)
         draft = draft_suite(db, self.catalogue, job.choices, privacy, suite, job.progress, renamed)
         return replace(draft, series=self.series_of(job.name))
 

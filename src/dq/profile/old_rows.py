@@ -4,45 +4,32 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from dq.accepting import accept
+from dq.accepting import accept, acceptable
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
 from dq.model.results import Run
 from dq.model.wording import summary
 from dq.profile.draft import Draft
-from dq.profile.saving import Folder, read_back
+from dq.profile.saving import read_back
 from dq.project.accepted import accepted_path, read_accepted, write_accepted
-from dq.project.settings import Settings
-from dq.project.sources import Source
-from dq.run import accepted_memories
-from dq.surroundings import Surroundings
+from dq.project.folder import SuiteFile
+from dq.runner import Runner
 
 REASON = "already so when the table was profiled"
 
 
-def accept_old_rows(
-    settings: Settings, source: Source, folder: Folder, path: Path, draft: Draft
-) -> None:
+def accept_old_rows(runner: Runner, file: SuiteFile, draft: Draft) -> None:
     if not (breached := [each for each in draft.checks if each.has_bad_rows]):
         return
-    # Only the engine can name the rows, and it imports GX, which takes seconds.
-    from dq.engine.table import check_suite
-
-    run, suite = Run.by_hand(), folder.read(folder.file_at(path))
-    # As the files now stand.
-    privacy = Surroundings(settings, run.date).privacy
+    runner = runner.anew(Run.by_hand(is_full=True))
+    suite = runner.suite(file)
     ids = {check.id for check in read_back(replace(draft, proposals=breached), "draft").checks}
-    suite = replace(
-        suite,
-        checks=[check for check in suite.checks if check.id in ids],
-        memories=accepted_memories(settings.root, privacy.digests, suite, run),
-    )
-    result = check_suite(source, suite, run, privacy, {}, None, folder.suite_named)
-    if result.error:
-        raise DqError(summary(result))
-    listed = {key for key, found in (result.bad_rows or {}).items() if found.ids}
-    accept(privacy, result, [c for c in result.checks if c.id in listed], REASON)
-    if left := [check.title for check in result.broken if check.id not in listed]:
+    checked = runner.judge(replace(suite, checks=[c for c in suite.checks if c.id in ids]))
+    if checked.result.error:
+        raise DqError(summary(checked.result))
+    listed = acceptable(checked)
+    accept(runner.privacy, checked, listed, REASON)
+    if left := [check.title for check in checked.result.broken if check not in listed]:
         raise DqError(f"those of {', '.join(left)} cannot be listed")
 
 

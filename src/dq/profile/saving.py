@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from dq.engine.kinds import KINDS
+from dq.engine.kinds.queries import QUERY
 from dq.model.errors import DqError, FileError
 from dq.model.results import now
 from dq.profile.daily import prefix_of
@@ -126,7 +127,8 @@ def additions(draft: Draft, suites: list[Suite]) -> Draft:
     """What the suites lack. A check of the user's stands for any of its kind on its columns."""
     checks = [check for suite in suites for check in suite.checks]
     have = {_subject(check) for check in checks}
-    have |= {_subject(replace(c, expectation=_IMPLIES.get(c.expectation, ""))) for c in checks}
+    implying = (check for check in checks if check.expectation in _IMPLIES)
+    have |= {_subject(replace(c, kind=KINDS[_IMPLIES[c.expectation]])) for c in implying}
     if any(check.expectation.startswith("expect_table_columns_to_match") for check in checks):
         draft = replace(draft, proposals=[p for p in draft.proposals if p.kind != HAS_COLUMNS])
     if not draft.checks:
@@ -142,7 +144,7 @@ def additions(draft: Draft, suites: list[Suite]) -> Draft:
 
 def _subject(check: Check) -> tuple[str, frozenset[str], str | None]:
     columns = frozenset(name.lower() for name in check.columns)
-    is_query = check.kind_title == "sql"
+    is_query = QUERY in check.arguments
     return check.expectation, columns, check.name if is_query else None
 
 

@@ -23,7 +23,7 @@ from dq.profile.yaml_text import inline, yaml_lines
 from dq.project.rules import is_among
 from dq.project.suites import Suite
 from dq.project.suites.placeholders import unescaped
-from dq.project.suites.syntax import as_list
+from dq.project.suites.syntax import SqlPart, as_list
 from dq.project.yaml_file import Place
 
 _COLUMN_SET = "expect_table_columns_to_match_set"
@@ -74,10 +74,9 @@ class Update:
                 self.done.append(f"dropped {title}, as {', '.join(gone)} is gone")
         self._name_sql("the suite's `where`", [self.editor.content.get("where")])
         for _, kind, arguments in self._checks():
-            keys = ["where", "query", *(_BY_NAME[kind].sql if kind in _BY_NAME else ())]
-            is_told = any(map(migration.lacks, _columns_read(kind, arguments)))
-            own = [arguments.get(key) for key in keys if key != "to_where" and not is_told]
-            self._name_sql(arguments.get("name", kind), own)
+            own = [arguments.get("where"), *_sql_in(kind, arguments, SqlPart.ON_OWN_TABLE)]
+            if not any(map(migration.lacks, _columns_read(kind, arguments))):
+                self._name_sql(arguments.get("name", kind), own)
 
     def _may_drop(self, part: str, column: object, what: str) -> bool:
         if needed := self.migration.still_needed(column):
@@ -231,7 +230,7 @@ class Update:
 def lost_parents(db: Snapshot, suites: list[Suite]) -> Iterator[str]:
     """A parent may have been renamed, so its children's checks are not dropped."""
     for check in (check for suite in suites for check in suite.checks):
-        if check.kind_title == "references":
+        if check.parents:
             try:
                 table, names = parent_of(db, check.arguments)
                 for name in names:
@@ -266,9 +265,16 @@ def _columns_read(kind: str, arguments: dict[str, Any]) -> list[str]:
     if kind in _LISTS:
         return []
     named = [*named_columns(arguments), *as_list(arguments.get("columns"))]
-    if kind == "holds" and (sql := UsersSql(str(arguments.get("condition")))).tables == set():
-        named += sorted((sql.columns or set()) - {"rowid", "_rowid_", "oid"})
+    for sql in map(UsersSql, _sql_in(kind, arguments, SqlPart.CONDITION)):
+        if sql.tables == set():
+            named += sorted((sql.columns or set()) - {"rowid", "_rowid_", "oid"})
     return [*map(str, named), *map(str, as_list(arguments.get("by")))]
+
+
+def _sql_in(name: str, arguments: dict[str, Any], part: SqlPart) -> list[str]:
+    """Of a check as it is written. Several kinds may share its short name."""
+    kinds = [k for k in KINDS.values() if name in {k.expectation, k.short and k.short.name}]
+    return list(dict.fromkeys(sql for kind in kinds for sql in kind.sql_in(arguments, part)))
 
 
 def _lines(value: object) -> str:

@@ -78,6 +78,19 @@ class Project:
     def plugins(self) -> Path:
         return self.root / PLUGINS
 
+    def assert_exists(self) -> None:
+        if not self.root.is_dir():
+            raise DqError(
+                f"there is no project in {self.root}; "
+                "`dq init` starts one, and GE_ROOT_DIR names another folder"
+            )
+
+    def assert_usable(self) -> None:
+        """Other problems keep only a part of it from being checked."""
+        self.assert_exists()
+        if self.problems and not self.sources:
+            raise self.problems[0]
+
     def source(self, name: str) -> Source:
         if name not in self.sources:
             raise DqError(f"no source is named {name!r}{did_you_mean(name, self.sources)}")
@@ -121,6 +134,14 @@ class Project:
                 )
             chosen |= found
         return [suite for suite in self.suites if not targets or suite.id in chosen]
+
+    def select_one(self, target: str) -> SuiteFile:
+        if target in self.sources:
+            raise DqError(f"name one table, as in {target}.TABLE")
+        suite, *others = self.select([target])
+        if others:
+            raise DqError(f"{target!r} matches several tables; name one, such as {suite.id}")
+        return suite
 
     def problems_of(self, targets: Sequence[str]) -> list[FileError]:
         """The problems that may hide a suite which `targets` would otherwise select."""

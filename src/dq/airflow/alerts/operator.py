@@ -8,8 +8,7 @@ from airflow.sdk import BaseOperator, Context, TriggerRule
 from airflow.sdk.exceptions import AirflowException
 
 from dq.airflow.alerts.sql_checks import bad_data_of, follow_sql_checks
-from dq.airflow.operators import RETRIES, RETRY_DELAY, run_of
-from dq.project.settings import Settings
+from dq.airflow.operators import RETRIES, RETRY_DELAY, run_of, runner_of
 
 
 class AlertOperator(BaseOperator):
@@ -31,7 +30,7 @@ class AlertOperator(BaseOperator):
             ended.append(
                 Ended(task, state, bad_data_of(context, task) if state == "failed" else None)
             )
-        if faults := alert(Settings.from_env(), run, ended):
+        if faults := alert(runner_of(context), ended):
             raise AirflowException("\n".join(dict.fromkeys(faults)))
 
 

@@ -14,15 +14,14 @@ from dq.airflow.survey import survey_sources
 from dq.alerts.heartbeat import beat
 from dq.alerts.observations import Observation, Outcome, of_load, of_past_day, of_table
 from dq.alerts.sending import Faults, is_of_past_day, send_alerts, with_owner
-from dq.history import History
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
 from dq.model.results import Run, Status
-from dq.privacy.redacted import RedactedResult, unchecked
+from dq.privacy.redacted import Checked, RedactedResult, unchecked
 from dq.project.settings import Settings
 from dq.report.addresses import airflow_run
 from dq.report.in_airflow import report_address, result_address
-from dq.run import publish
+from dq.runner import Runner
 
 _FAILURES = {
     "failed": "its task was killed, timed out or could not publish; see the task's log",
@@ -37,13 +36,13 @@ class Ended(NamedTuple):
     """What a task that leaves no result found wrong with the data."""
 
 
-def alert(settings: Settings, run: Run, ended: Sequence[Ended]) -> Faults:
+def alert(runner: Runner, ended: Sequence[Ended]) -> Faults:
     """Does all that it can, whatever fails on the way."""
-    faults = Faults()
+    settings, run, faults = runner.settings, runner.run, Faults()
     recorded: dict[SuiteId, RedactedResult] = {}
     errors = _missing_errors(run, ended, {})
     past: set[SuiteId] = set()
-    with faults.noted(), History.open(settings) as history:
+    with faults.noted(), runner.history.open() as history:
         for result in reversed(history.results(run_id=run.id, dag_id=run.dag_id)):
             recorded[result.id] = with_owner(history, result)
         errors = [with_owner(history, each) for each in _missing_errors(run, ended, recorded)]
@@ -63,7 +62,7 @@ def alert(settings: Settings, run: Run, ended: Sequence[Ended]) -> Faults:
             outcome.add(_of_task(settings, each, run))
         else:
             outcome.skipped.add(task.task_id)
-    faults += send_alerts(settings, run.dag_id or "", outcome, report_address(settings), deliver)
+    faults += send_alerts(runner, run.dag_id or "", outcome, report_address(settings), deliver)
     beat(settings)
 
     # Last, so that a site that hangs can't hold the alerts up.
@@ -71,9 +70,9 @@ def alert(settings: Settings, run: Run, ended: Sequence[Ended]) -> Faults:
         # The tasks left the front page to this one. They fail by themselves if a site is down.
         is_told = not errors and any(each.state == "failed" for each in ended)
         with suppress(DqError) if is_told else faults.noted():
-            publish(settings, *errors)
+            runner.record(*map(Checked, errors))
     with faults.noted():
-        survey_sources(settings, run, list(results.values()))
+        survey_sources(runner, list(results.values()))
     return faults
 
 
@@ -87,7 +86,7 @@ def _missing_errors(
             if not (result := recorded.get(task.suite_id)):
                 errors.append(unchecked(task.suite_id, run, _FAILURES[state]))
             elif not result.status.exit_code:
-                errors.append(replace(result, status=Status.ERROR, error=_FAILURES[state]))
+                errors.append(replace(result, error=_FAILURES[state]))
     return errors
 
 

@@ -70,10 +70,8 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         self.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
 
     @contextmanager
-    def streaming(
-        self, query: sa.Executable | str, at_a_time: int = 1000
-    ) -> Iterator[sa.CursorResult[Any]]:
-        with super().streaming(query, at_a_time) as result:
+    def _sent(self, query: sa.Executable | str, at_a_time: int) -> Iterator[sa.CursorResult[Any]]:
+        with super()._sent(query, at_a_time) as result:
             try:
                 yield result
             except BaseException as error:

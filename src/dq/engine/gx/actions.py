@@ -21,7 +21,7 @@ from great_expectations.datasource.fluent.config_str import ConfigStr
 from dq.engine.gx.catalogue import load_plugins
 from dq.model.errors import DqError, FileError, did_you_mean
 from dq.model.exact_json import to_json
-from dq.model.results import CheckResult, Status
+from dq.model.results import CheckResult, Status, Step
 from dq.privacy.redacted import RedactedResult
 from dq.project.folder import Project
 from dq.project.sources import Source
@@ -72,7 +72,7 @@ def run_action(
     return CheckResult(
         id=to_json(["action", index, name]),
         title=f"action {name}",
-        expectation="",
+        expectation=Step.ACTION,
         status=Status.ERROR,
         error=error,
         error_detail=detail and _masked(detail, arguments),
@@ -86,7 +86,7 @@ def with_failures(result: RedactedResult, failures: list[CheckResult]) -> Redact
         # With a check in it, the history would take the table for checked.
         causes = (f"{failure.title} failed too: {failure.error}" for failure in failures)
         return replace(result, error="; ".join([result.error, *causes]))
-    return replace(result, status=Status.ERROR, checks=[*result.checks, *failures])
+    return replace(result, checks=[*result.checks, *failures])
 
 
 class _WrongArgument(DqError):

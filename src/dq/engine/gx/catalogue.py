@@ -6,7 +6,7 @@ import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from traceback import extract_tb
 from typing import Any
@@ -44,15 +44,13 @@ _NOT_ARGUMENTS = {"id", "rendered_content", "library_metadata", *REFUSED_ARGUMEN
 
 @dataclass(frozen=True)
 class GxCheck:
-    """A check as GX knows it. Rules reach GX only through this."""
+    """The `Expectation` that rules are given."""
 
     expectation: Expectation
     arguments: dict[str, Any]
-    """With the defaults filled in."""
 
-    @property
+    @cached_property
     def kind(self) -> Kind | None:
-        """A plugin has none, unless it only gives a built-in expectation defaults."""
         for base in type(self.expectation).__mro__:
             if is_built_in(base):
                 return KINDS.get(getattr(base, "expectation_type", ""))
@@ -62,7 +60,7 @@ class GxCheck:
 
     @property
     def statement(self) -> list[str]:
-        """What it asks. A plugin says so in its docstring's first line."""
+        """A plugin says it in its docstring's first line."""
         own = type(self.expectation)
         if not is_built_in(own) and own.__doc__:
             return [own.__doc__.strip().partition("\n")[0]]

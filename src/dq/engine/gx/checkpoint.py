@@ -26,21 +26,24 @@ from dq.engine.gx.results import SuiteResult
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
 from dq.model.results import Run
-from dq.privacy.redacted import RedactedResult, unchecked
+from dq.privacy.redacted import Checked, RedactedResult, unchecked
 from dq.project.sources import Source
 
 
 def run_checkpoint(
-    source: Source, suite: SuiteId, run: Run, check: Callable[[], RedactedResult], plugins: Path
-) -> RedactedResult:
+    source: Source, suite: SuiteId, run: Run, check: Callable[[], Checked], plugins: Path
+) -> Checked:
     """The checkpoint calls `check`, and then the source's actions with what it found."""
     started = unchecked(suite, run, "")
+    checked = Checked(started)
 
     def result() -> RedactedResult:
+        nonlocal checked
         try:
-            return replace(check(), checked_at=started.checked_at)
+            checked = check()
         except DqError as error:
             return replace(started, error=str(error))
+        return replace(checked.result, checked_at=started.checked_at)
 
     with _own_context():
         validation = _Validation(
@@ -54,7 +57,7 @@ def run_checkpoint(
         outcome = checkpoint.run(run_id=RunIdentifier(started.run_name, started.checked_at))
     (validated,) = outcome.run_results.values()
     assert isinstance(validated, SuiteResult)
-    return validated.table_result
+    return checked._replace(result=validated.table_result)
 
 
 class _Validation(gx.ValidationDefinition):

@@ -3,9 +3,9 @@
 from importlib import import_module
 from pkgutil import iter_modules
 
-from dq.engine.kinds.registry import KINDS, Kind, rule_for
+from dq.engine.kinds.registry import KINDS, Kind, kind_of, rule_for
 
-__all__ = ["KINDS", "Kind", "rule_for"]
+__all__ = ["KINDS", "Kind", "kind_of", "rule_for"]
 
 for _module in iter_modules(__path__, f"{__name__}."):
     import_module(_module.name)

@@ -5,9 +5,12 @@ from itertools import combinations, pairwise
 import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
+from dq.engine.finding import (
+    Measuring,
+)
 from dq.engine.kinds.common import comparable, each_row, is_above, is_member, not_ignored
 from dq.engine.kinds.registry import row_kind
-from dq.engine.scope import Measuring, Scope, is_not_true
+from dq.engine.scope import Scope, is_not_true
 from dq.model.scales import Scale
 
 

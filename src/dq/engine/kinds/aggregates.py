@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any
@@ -10,13 +11,19 @@ import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
+from dq.engine.finding import (
+    Finding,
+    Measuring,
+    TableRows,
+    observing,
+)
 from dq.engine.kinds.arguments import (
     Arguments,
     check_bounds,
 )
 from dq.engine.kinds.common import each_value, is_within, with_bounds
 from dq.engine.kinds.registry import Cost, aggregate, bounded, kind
-from dq.engine.scope import Finding, Measuring, Scope
+from dq.engine.scope import Scope
 from dq.model.cells import plain
 from dq.model.errors import DqError
 from dq.model.scales import Scale, as_number
@@ -36,7 +43,7 @@ def judge_figure(scope: Scope, figure: Any, **exact: Any) -> Finding:
     exact = exact or {key: scope.bound(Scale.NUMBER, scope.arguments[key]) for key in keys}
     success = scope.gx.passes_figure(figure, **exact)
     note = NO_VALUES if figure is None else "out of bounds"
-    return Finding(success, observed_value=plain(figure), note=None if success else note)
+    return observing(success, plain(figure), None if success else note)
 
 
 def _summary(
@@ -48,13 +55,15 @@ def _summary(
     usable = values if column.always_on(scale) else sa.func.count(scope.only(column.on(scale)))
     total, count, *figures = yield (values, usable, *asked)
     finding = judge(count, *figures) if count else Finding(False, note=NO_VALUES)
-    if count < total:
-        is_within = finding.success
-        finding.passes_with = lambda bad: is_within and not bad
-        finding.success, finding.note = False, f"each value must be {scale.value}"
-        finding.unexpected_count, finding.checked_count = total - count, total
-        finding.bad_rows = column.present & column.same(column.on(scale), sa.null())
-    return finding
+    if count == total:
+        return finding
+    rows = TableRows(
+        total - count,
+        total,
+        lambda bad: finding.success and not bad,
+        condition=column.present & column.same(column.on(scale), sa.null()),
+    )
+    return replace(finding, success=False, bad_rows=rows, note=f"each value must be {scale.value}")
 
 
 @aggregate("expect_column_min_to_be_between", "The minimum of {column} must be {bounds}")
@@ -152,7 +161,7 @@ def quantiles(scope: Scope) -> Measuring:
         )
         note = f"{counted(misses, 'quantile')} out of bounds" if misses else None
         observed = plain({"quantiles": shares, "values": values})
-        return Finding(not misses, observed_value=observed, note=note)
+        return observing(not misses, observed, note)
 
     return _summary(scope, scale, [], judge)
 
@@ -212,8 +221,7 @@ def _each_between(
     if highest is not None:
         good = is_within(number, lowest, highest, {"strict_min": strict, "strict_max": strict})
     finding = yield from each_value(scope, good)
-    finding.query_tells_values = True
-    return finding
+    return finding.with_rows(tells_values=True)
 
 
 def _numbers(scope: Scope) -> Sql:

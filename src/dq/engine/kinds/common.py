@@ -10,8 +10,13 @@ import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
+from dq.engine.finding import (
+    Finding,
+    Measuring,
+    TableRows,
+)
 from dq.engine.kinds.arguments import allows_bad_rows
-from dq.engine.scope import ONE, Finding, KeysUnless, Measuring, Scope, is_not_true
+from dq.engine.scope import ONE, KeysUnless, Scope, is_not_true
 from dq.model.scales import (
     HAS_OFFSET,
     MOMENT_PATTERN,
@@ -28,10 +33,14 @@ View: TypeAlias = tuple[Column, Scale]
 _WITH_OFFSET = rf"^(?=.*{HAS_OFFSET}){MOMENT_PATTERN}\Z"
 
 
-def row_verdict(scope: Scope, bad: int, checked: int, **evidence: Any) -> Finding:
+def row_verdict(
+    scope: Scope, bad: int, checked: int, condition: Sql | None = None, **evidence: Any
+) -> Finding:
     """The verdict on so many bad rows, which allows for `mostly` and `max_bad_rows`."""
     passes_with = partial(scope.gx.passes_rows, checked=checked)
-    return Finding(passes_with(bad), bad, checked, passes_with=passes_with, **evidence)
+    return Finding(
+        passes_with(bad), TableRows(bad, checked, passes_with, condition=condition, **evidence)
+    )
 
 
 def count_bad(scope: Scope, good: Sql, checked: Sql) -> Sql:
@@ -62,7 +71,7 @@ def _each(scope: Scope, good: Sql, checked: Sql, count: Sql) -> Measuring:
     else:
         keys, total = yield KeysUnless(is_fine), count
         (bad,) = (yield (counting,)) if keys is None else (len(keys),)
-    return row_verdict(scope, bad, total, bad_rows=bad_rows, bad_keys=keys)
+    return row_verdict(scope, bad, total, bad_rows, keys=keys)
 
 
 def beside(

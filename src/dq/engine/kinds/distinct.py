@@ -1,5 +1,6 @@
 """Rules on how many rows and values there are, and on which values."""
 
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -7,6 +8,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from dq.db.table import select
+from dq.engine.finding import (
+    Finding,
+    Measuring,
+    Observed,
+    TableRows,
+    none_is_bad,
+    observing,
+)
 from dq.engine.kinds.aggregates import NO_VALUES, judge_figure
 from dq.engine.kinds.arguments import (
     Bounds,
@@ -15,7 +24,7 @@ from dq.engine.kinds.arguments import (
 )
 from dq.engine.kinds.common import count_bad, is_member, members_by_view, readings
 from dq.engine.kinds.registry import Cost, Reach, aggregate, kind
-from dq.engine.scope import ONE, Finding, Measuring, Scope, is_not_true
+from dq.engine.scope import ONE, Scope, is_not_true
 from dq.model.cells import plain
 from dq.model.results import MAX_SAMPLES
 from dq.model.wording import counted
@@ -46,14 +55,15 @@ def row_count(scope: Scope) -> Measuring:
     "expect_table_row_count_to_equal_other_table",
     "The row count must equal that of {other_table_name}",
     "other_table_name",
+    other_table="other_table_name",
     portable=True,
 )
 def same_row_count(scope: Scope) -> Measuring:
-    other = scope.batch.future(scope.db.table(scope.arguments["other_table_name"]))
+    other = scope.batch.lens.of(scope.db.table(scope.arguments["other_table_name"]))
     (ours,) = yield (scope.count(),)
     ((theirs,),) = scope.db.rows(sa.select(sa.func.count()).select_from(other.sql))
     note = None if ours == theirs else f"{counted(ours, 'row')}, and {other.name} has {theirs:,}"
-    return Finding(ours == theirs, observed_value={"self": ours, "other": theirs}, note=note)
+    return observing(ours == theirs, {"self": ours, "other": theirs}, note)
 
 
 @aggregate(
@@ -120,12 +130,11 @@ def _distinct_values(scope: Scope, *, no_others: bool, all_there: bool) -> Measu
         return Finding(False, note=NO_VALUES)
     finding = Finding(True)
     if no_others:
-        finding = Finding(not others, others, values, passes_with=lambda bad: not bad)
-        finding.bad_rows = column.present & is_not_true(good)
+        condition = column.present & is_not_true(good)
+        finding = Finding(not others, TableRows(others, values, none_is_bad, condition=condition))
     if all_there and (absent := _absent_members(scope)):
-        finding.success, finding.note = False, f"{counted(len(absent), 'listed value')} absent"
-        finding.passes_with = None
-        finding.observed_value = {"absent": plain(absent[:MAX_SAMPLES])}
+        finding = replace(finding, observed=Observed({"absent": plain(absent[:MAX_SAMPLES])}))
+        return finding.failing(f"{counted(len(absent), 'listed value')} absent")
     return finding
 
 
@@ -152,7 +161,7 @@ def most_common(scope: Scope) -> Measuring:
     if len(top) > 1 and not scope.arguments["ties_okay"]:
         note = "several values are the most common"
     observed = [column.show(row[2]) for row in top]
-    return Finding(note is None, observed_value=observed, note=note)
+    return observing(note is None, observed, note)
 
 
 def _count_distinct(scope: Scope) -> sa.ColumnElement[int]:

@@ -11,10 +11,13 @@ from dq.db.column import Column, Sql
 from dq.db.schema import Family
 from dq.db.table import select
 from dq.engine.collecting import Collector
+from dq.engine.finding import (
+    Measuring,
+)
 from dq.engine.kinds.arguments import Arguments, EachValue
 from dq.engine.kinds.common import is_above, not_ignored, row_verdict
 from dq.engine.kinds.registry import Cost, Reach, kind
-from dq.engine.scope import Measuring, Scope, is_not_true
+from dq.engine.scope import Scope, is_not_true
 from dq.model.errors import DqError
 from dq.model.rows import MAX_REMEMBERED
 from dq.project.suites.syntax import ShortName
@@ -69,9 +72,8 @@ def unique(scope: Scope) -> Measuring:
     few = _FEW_GROUPS if place is None else _FEW_PLACED_GROUPS
     groups = scope.db.rows(select(sa.func.sum(size).over(), *figures).limit(few + 1))
     bad = int(groups[0][0]) if groups else 0
-    finding = row_verdict(scope, bad, total)
     if not bad:
-        return finding
+        return row_verdict(scope, 0, total)
 
     def in_group(values: Sequence[Sql]) -> Sql:
         same = [scope.column.same(key, value) for key, value in zip(keys, values, strict=False)]
@@ -83,7 +85,7 @@ def unique(scope: Scope) -> Measuring:
         )
         return sa.and_(*near, *same)
 
-    collected = finding.collected = Collector(scope)
+    collected = Collector(scope)
     if len(groups) <= few or bad > MAX_REMEMBERED:
         found = sa.or_(*(in_group([_bound(value) for value in group[1:]]) for group in groups))
         collected.read(scope.select(*collected.parts).where(checked, found), bad)
@@ -94,8 +96,7 @@ def unique(scope: Scope) -> Measuring:
         collected.read(select(*parts).where(size > 1), bad)
     repeated = _repeated(scope.on_every_row(), checked, keys, None)
     is_repeated = sa.exists().where(in_group(list(repeated.c)[1:])).correlate_except(repeated)
-    finding.bad_rows = checked & is_repeated
-    return finding
+    return row_verdict(scope, bad, total, checked & is_repeated, collected=collected)
 
 
 @kind(
@@ -138,11 +139,10 @@ def _in_order(scope: Scope, falling: bool) -> Measuring:
         later, earlier = earlier, later
     bad = is_not_true(is_first | is_above(later, earlier, not scope.arguments["strictly"]))
     ((count,),) = scope.db.rows(select(sa.func.count()).where(bad))
-    finding = row_verdict(scope, count, total, collected=collected)
     if count:
         collected.read(select(*rest[len(keys) :]).where(bad).order_by(*rest[: len(keys)]), count)
-    finding.bad_rows = sa.tuple_(*keys).in_(select(*rest[: len(keys)]).where(bad))
-    return finding
+    condition = sa.tuple_(*keys).in_(select(*rest[: len(keys)]).where(bad))
+    return row_verdict(scope, count, total, condition, collected=collected)
 
 
 def is_proved_by_key(scope: Scope) -> bool:

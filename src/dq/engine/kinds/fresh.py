@@ -7,13 +7,18 @@ from zoneinfo import ZoneInfo, available_timezones
 import sqlalchemy as sa
 from pydantic import Field
 
-from dq.db.column import Column, Sql
+from dq.db.column import Sql
+from dq.engine.finding import (
+    Finding,
+    Measuring,
+    Observed,
+)
 from dq.engine.kinds.aggregates import NO_VALUES
 from dq.engine.kinds.arguments import (
     Arguments,
 )
 from dq.engine.kinds.registry import kind
-from dq.engine.scope import Finding, Measuring, Scope
+from dq.engine.scope import Scope
 from dq.model.cells import plain
 from dq.model.durations import duration
 from dq.model.errors import DqError, did_you_mean
@@ -52,9 +57,9 @@ def _check_age(arguments: Arguments) -> None:
         raise DqError(f"unknown time_zone {zone!r}{did_you_mean(zone, zones)}")
 
 
-def _sees_the_newest(scope: Scope, changed_at: Column) -> bool:
+def _sees_the_newest(scope: Scope, feed: str) -> bool:
     is_filtered = scope.where or scope.batch.where or scope.arguments["time_zone"]
-    return scope.column.name == changed_at.name and not is_filtered
+    return scope.column.name == feed and not is_filtered
 
 
 @kind(
@@ -99,20 +104,18 @@ def fresh(scope: Scope) -> Measuring:
         raise DqError(
             f"{just_ahead:,} values are up to a day ahead, so their age is unknown; {remedy}"
         )
-    age = max(present - max(newest), dt.timedelta(0)) if newest else None
-    finding = Finding(age is not None and age <= max_age, unit="hours old")
-    if age is not None:
-        finding.observed_value, finding.bounds = (
-            plain(round(age / _HOUR, 2)),
-            (None, max_age / _HOUR),
-        )
-    if not finding.success:
-        finding.note = f"no value is from the last {scope.arguments['max_age']}"
-        if dates < values:
-            finding.note += f", and {counted(values - dates, 'row')} with no ISO date"
-        if ahead:
-            finding.note += f", and {counted(ahead, 'row')} in the future may need `time_zone`"
-    return finding
+    observed = Observed(unit="hours old")
+    if newest:
+        age = max(present - max(newest), dt.timedelta(0))
+        observed = Observed(plain(round(age / _HOUR, 2)), observed.unit, (None, max_age / _HOUR))
+        if age <= max_age:
+            return Finding(True, observed=observed)
+    note = f"no value is from the last {scope.arguments['max_age']}"
+    if dates < values:
+        note += f", and {counted(values - dates, 'row')} with no ISO date"
+    if ahead:
+        note += f", and {counted(ahead, 'row')} in the future may need `time_zone`"
+    return Finding(False, observed=observed, note=note)
 
 
 def _clocks(scope: Scope) -> list[_Clock]:

@@ -4,9 +4,13 @@ from pydantic import Field
 
 from dq.db.capacity import narrowing, written_type
 from dq.db.schema import Declared
+from dq.engine.finding import (
+    Finding,
+    Measuring,
+)
 from dq.engine.kinds.arguments import Arguments
 from dq.engine.kinds.registry import Reach, always, kind
-from dq.engine.scope import Finding, Measuring, Scope
+from dq.engine.scope import Scope
 from dq.model.errors import DqError
 from dq.project.suites.syntax import Options, ShortName
 

@@ -3,13 +3,16 @@
 import sqlalchemy as sa
 from pydantic import Field
 
+from dq.engine.finding import (
+    Measuring,
+)
 from dq.engine.kinds.arguments import Arguments, EachRow
 from dq.engine.kinds.common import beside, each_row
 from dq.engine.kinds.registry import row_kind
-from dq.engine.scope import Measuring, Scope, users_condition
+from dq.engine.scope import Scope
 from dq.model.errors import DqError
 from dq.model.wording import counted
-from dq.project.suites.syntax import ShortName
+from dq.project.suites.syntax import ShortName, SqlPart
 
 
 class _Holds(EachRow):
@@ -29,16 +32,16 @@ def _check_condition(arguments: Arguments) -> None:
     "{condition} must be true",
     "condition",
     short=ShortName("holds", _Holds, "A SQL condition is true of each row."),
-    sql=("condition",),
+    sql={"condition": SqlPart.CONDITION},
     named_by="condition",
     check=_check_condition,
     portable=True,
 )
 def holds(scope: Scope) -> Measuring:
-    (good,) = users_condition(scope.batch.redirected(scope.arguments["condition"]))
+    good = scope.condition("condition")
     judging = each_row(scope, good, sa.true())
     finding, (unknown,) = yield from beside(judging, [scope.count(good.is_(None))])
     if unknown:
         verb = "is" if unknown == 1 else "are"
-        finding.add_note(f"{counted(unknown, 'row')} {verb} bad only through a NULL")
+        return finding.noting(f"{counted(unknown, 'row')} {verb} bad only through a NULL")
     return finding

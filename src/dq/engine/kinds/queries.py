@@ -9,18 +9,22 @@ from pydantic import Field
 from dq.db.column import Sql
 from dq.db.errors import QueryError
 from dq.db.lineage import origins
-from dq.db.preview import Preview
 from dq.db.users_sql import UsersSql
 from dq.engine.collecting import Collector
+from dq.engine.finding import (
+    Finding,
+    Measuring,
+    OtherRows,
+)
 from dq.engine.identity import Identity
 from dq.engine.kinds.arguments import Arguments, CountsRows
 from dq.engine.kinds.registry import Cost, kind
-from dq.engine.scope import Finding, Measuring, Scope
+from dq.engine.scope import Scope
 from dq.model.cells import plain
 from dq.model.errors import DqError
 from dq.model.results import MAX_SAMPLES, Origin, Samples
 from dq.model.rows import MAX_REMEMBERED
-from dq.project.suites.syntax import ShortName
+from dq.project.suites.syntax import ShortName, SqlPart
 
 QUERY = "unexpected_rows_query"
 _COMMENTS = r"(?:\s|--[^\n]*\n|#[^\n]*\n|/\*(?!!).*?\*/)*+"
@@ -47,7 +51,7 @@ def _check_query(arguments: Arguments) -> None:
     "No row may be found by {unexpected_rows_query}",
     QUERY,
     short=ShortName("sql", _Sql, "A query finds no bad rows."),
-    sql=(QUERY,),
+    sql={QUERY: SqlPart.QUERY},
     check=_check_query,
     beyond_gx=("max_bad_rows",),
     portable=True,
@@ -64,35 +68,40 @@ def no_rows(scope: Scope) -> Measuring:
             return bool(bad <= most)
         return scope.gx.passes({f"{QUERY}.table": [], f"{QUERY}.row_count": bad})
 
-    finding = Finding(passes_with(count), count, query=query, passes_with=passes_with)
-    if rows:
-        traced, copied = traced_columns(scope, names), traced_columns(scope, names, verbatim=True)
-        collected = Collector(scope, Identity.of_query(scope.batch.table, names, copied))
-        finding.collected, finding.samples = collected, Samples(names, [], origins=traced)
-        if len(rows) < count <= MAX_REMEMBERED:
-            with suppress(QueryError), db.streaming(query, at_a_time=1) as every:
-                for row in every:
-                    cells = plain(list(row))
-                    collected.add(cells, cells)
-        else:
-            for cells in rows:
+    traced = traced_columns(scope, names) if rows else []
+    copied = traced_columns(scope, names, verbatim=True) if rows else []
+    collected = Collector(scope, Identity.of_query(scope.batch.table, names, copied))
+    if len(rows) < count <= MAX_REMEMBERED:
+        with suppress(QueryError), db.streaming(query, at_a_time=1) as every:
+            for row in every:
+                cells = plain(list(row))
                 collected.add(cells, cells)
-        if scope.batch.table.line:
-            finding.bad_rows = _by_key(scope, query, copied)
-    return finding
+    else:
+        for cells in rows:
+            collected.add(cells, cells)
+    found = OtherRows(
+        count,
+        passes_with=passes_with,
+        collected=collected,
+        as_samples=lambda taken: Samples(names, [*map(list, taken)], origins=traced),
+        query=query,
+        in_table=lambda: _by_key(scope, query, copied),
+    )
+    return Finding(passes_with(count), found)
 
 
 def runnable(scope: Scope) -> str:
     """The check's query, on the rows that it checks."""
-    query = _with_batch(scope, scope.batch.preview)
+    query = _with_batch(scope)
     # As a subquery it can be nothing but a SELECT: no INTO OUTFILE, and no WITH ... DELETE.
     scope.db.probe(query)
     return query
 
 
 def traced_columns(scope: Scope, names: list[str], verbatim: bool = False) -> list[list[Origin]]:
-    """The origins of each column that the check's query gives."""
-    return origins(scope.db, _with_batch(scope, None), names, scope.db.table, verbatim)
+    """The origins of each column that the check's query gives, which are in stored tables."""
+    query = _with_batch(scope.moved_from or scope)
+    return origins(scope.db, query, names, scope.db.table, verbatim)
 
 
 def _by_key(scope: Scope, query: str, traced: list[list[Origin]]) -> Sql | None:
@@ -109,21 +118,17 @@ def _by_key(scope: Scope, query: str, traced: list[list[Origin]]) -> Sql | None:
     return None
 
 
-def _with_batch(scope: Scope, preview: Preview | None) -> str:
+def _with_batch(scope: Scope) -> str:
     """`{batch}` becomes a name, so that the query may or may not give it an alias."""
-    own = scope.arguments.get(QUERY) or scope.arguments["query"]
-    written = (scope.query if preview else None) or own
+    (written,) = scope.sql(SqlPart.QUERY)
     query = UsersSql.on(scope.db.connection, written).statement
     table, is_filtered = scope.batch.table, scope.where or scope.batch.where
     stored = scope.db.quoted(table.name, table.schema)
     query = query.replace("{batch}", "dq_batch" if is_filtered else stored)
-    if preview:
-        query = preview.redirected(query)
+    query = scope.batch.lens.redirected(query)
     if not is_filtered:
         return query
-    # Lineage traces stored tables, whose marks hold for the rows of a load too.
-    is_traced = scope.batch.preview and not preview
-    rows = f"SELECT * FROM {stored}" if is_traced else scope.db.as_typed(scope.all_columns())
+    rows = scope.db.as_typed(scope.all_columns())
     start = _START.match(query)
     if start and start[1]:
         return f"{start[0]} dq_batch AS ({rows}),{query[start.end() :]}"

@@ -11,14 +11,17 @@ from dq.db.column import Sql
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.engine.collecting import Collector
+from dq.engine.finding import (
+    Measuring,
+)
 from dq.engine.kinds.arguments import Arguments, EachRow
-from dq.engine.kinds.common import aligned, count_bad, each_row, each_value, row_verdict
+from dq.engine.kinds.common import aligned, each_row, each_value, row_verdict
 from dq.engine.kinds.registry import Cost, row_kind
-from dq.engine.scope import Measuring, Scope, is_not_true, users_condition
+from dq.engine.scope import Scope, users_condition
 from dq.model.errors import DqError
 from dq.model.names import named_columns, named_parents
 from dq.model.rows import MAX_REMEMBERED
-from dq.project.suites.syntax import ShortName, as_list
+from dq.project.suites.syntax import ShortName, SqlPart, as_list
 
 _OF_ONE = "expect_column_values_to_have_a_parent"
 _OF_SEVERAL = "expect_compound_columns_to_have_a_parent"
@@ -63,7 +66,8 @@ _kind = partial(
     row_kind,
     lone="to",
     short=ShortName("references", _References, "Each value is in another table's column."),
-    sql=("to_where",),
+    sql={"to_where": SqlPart.OTHERS_CONDITION},
+    refers=True,
     check=_check_parent,
     portable=True,
     cost=Cost.QUERY,
@@ -76,28 +80,24 @@ _kind = partial(
 @_kind(_OF_SEVERAL, "{column_list} must be present together in {to}[to_where?, where {to_where}]")
 def references(scope: Scope) -> Measuring:
     """As with a foreign key, a row with a NULL in any of the columns needs no parent."""
-    batch, to_where = scope.batch, scope.arguments.get("to_where")
-    table, names = parent_of(scope.db, scope.arguments)
-
-    def is_in(rows: Table, where: str | None) -> Sql:
-        parents = _only(scope.db, rows, where).aliased("dq_parent")
-        return scope.db.is_among(parents, *map(aligned, scope.columns, map(parents.column, names)))
-
-    good = is_in(batch.future(table), to_where and batch.redirected(to_where))
-    checked = sa.and_(*(column.present for column in scope.columns))
+    good, checked = has_parent(scope), needs_parent(scope)
     if scope.db.joins_only_in_where:
-        judging = _by_join(scope, good, checked)
-    else:
-        judging = each_row(scope, good, checked) if names[1:] else each_value(scope, good)
-    finding = yield from judging
-    if batch.preview and not batch.table.query and not finding.success:
-        # The load is of the parent, and does not answer for rows that were orphans before it.
-        had_parent = checked & is_in(table, to_where)
-        (orphaned,) = yield (count_bad(scope, good, had_parent),)
-        finding.success, finding.unexpected_count = not orphaned, orphaned
-        finding.passes_with = lambda bad: not bad
-        finding.bad_rows = had_parent & is_not_true(good)
-    return finding
+        return (yield from _by_join(scope, good, checked))
+    return (
+        yield from each_row(scope, good, checked) if scope.columns[1:] else each_value(scope, good)
+    )
+
+
+def needs_parent(scope: Scope) -> Sql:
+    return sa.and_(*(column.present for column in scope.columns))
+
+
+def has_parent(scope: Scope) -> Sql:
+    lens, to_where = scope.batch.lens, scope.arguments.get("to_where")
+    table, names = parent_of(scope.db, scope.arguments)
+    rows = _only(scope.db, lens.of(table), to_where and lens.redirected(to_where))
+    parents = rows.aliased("dq_parent")
+    return scope.db.is_among(parents, *map(aligned, scope.columns, map(parents.column, names)))
 
 
 def _by_join(scope: Scope, has_parent: Sql, checked: Sql) -> Measuring:
@@ -110,7 +110,7 @@ def _by_join(scope: Scope, has_parent: Sql, checked: Sql) -> Measuring:
         # Past that, only a few are read, and to have those in order the server would not join.
         order = scope.batch.numeric_key if bad <= MAX_REMEMBERED else None
         collected.read(rows.order_by(order), bad)
-    return row_verdict(scope, bad, total, bad_rows=is_orphan, collected=collected)
+    return row_verdict(scope, bad, total, is_orphan, collected=collected)
 
 
 def parent_of(db: Snapshot, arguments: Arguments) -> tuple[Table, list[str]]:

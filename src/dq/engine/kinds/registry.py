@@ -6,10 +6,12 @@ from enum import Enum, IntEnum, auto
 from functools import partial
 from typing import Any, TypeVar
 
-from dq.db.column import Column
+from dq.engine.finding import (
+    Rule,
+)
 from dq.engine.kinds import stock
 from dq.engine.kinds.arguments import Arguments, check_allowance, check_bounds
-from dq.engine.scope import Rule, Scope
+from dq.engine.scope import Scope
 from dq.model.errors import DqError
 from dq.project.suites.syntax import BOUNDS, Syntax
 
@@ -42,8 +44,8 @@ class Kind(Syntax):
     check: Callable[[Arguments], None] | None = None
     """Refuses arguments that GX lets through, and that would make the check meaningless."""
     reach: Reach = Reach.TABLE
-    on_changes: Callable[[Scope, Column], bool] | None = None
-    """Whether the rows that changed, by this column, and the bad ones give the table's verdict."""
+    on_changes: Callable[[Scope, str], bool] | None = None
+    """Whether the bad rows and the changed ones, by the feed so named, give the verdict."""
     cost: Cost = Cost.COMPARISON
     is_proved: Callable[[Scope], bool] | None = None
     """Whether the schema settles it, at no cost."""
@@ -51,8 +53,6 @@ class Kind(Syntax):
     """It is judged in Python."""
     portable: bool = False
     """The rule runs on any database: it needs little of one, or GX has no SQL for it."""
-    reads_values: bool = True
-    """If not, the schema answers it, and the columns that it names need not exist."""
     beyond_gx: tuple[str, ...] = ()
     """Arguments that GX's expectation lacks. With one of them, the rule runs on any database."""
     asks_for_null: bool = False
@@ -67,7 +67,7 @@ class Kind(Syntax):
             self.check(arguments)
 
 
-def always(scope: Scope, changed_at: Column) -> bool:
+def always(scope: Scope, feed: str) -> bool:
     return True
 
 
@@ -90,8 +90,12 @@ aggregate = partial(bounded, takes_by=True)
 row_kind = partial(kind, reach=Reach.ROW, on_changes=always)
 
 
+def kind_of(scope: Scope) -> Kind | None:
+    return known if isinstance(known := scope.gx.kind, Kind) else None
+
+
 def rule_for(scope: Scope) -> Rule:
-    kind = scope.gx.kind
+    kind = kind_of(scope)
     if kind is None:
         return stock.by_stock_gx
     assert kind.rule

@@ -12,7 +12,7 @@ from dq.engine.kinds.registry import KINDS, Kind
 from dq.model.durations import duration
 from dq.model.errors import DqError
 from dq.model.names import SAME_AS
-from dq.project.suites.syntax import ShortName, as_list
+from dq.project.suites.syntax import ShortName, SqlPart, as_list
 
 _Names = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 _LAG, _LONGEST_LAG = "2s", dt.timedelta(minutes=30)
@@ -52,13 +52,13 @@ def _check(arguments: Arguments) -> None:
     options_of(arguments)
 
 
-KINDS[SAME_AS] = Kind(
+KIND = KINDS[SAME_AS] = Kind(
     SAME_AS,
     "to",
     sentence="{to} must hold the same rows[to_where?, where {to_where}]"
     "[columns?, in {columns}][ignore?, apart from {ignore}][tolerance?, within {tolerance}]",
     short=ShortName("same_as", _SameAs, "A table in any source holds the same rows."),
-    sql=("to", "to_where"),
+    sql={"to": SqlPart.TABLE_NAME, "to_where": SqlPart.OTHERS_CONDITION},
     named_by="to",
     name_prefix="same as ",
     compares=True,

@@ -2,9 +2,13 @@
 
 from functools import partial
 
+from dq.engine.finding import (
+    Measuring,
+    observing,
+)
 from dq.engine.kinds.aggregates import judge_figure
 from dq.engine.kinds.registry import Reach, always, bounded, kind
-from dq.engine.scope import Finding, Measuring, Scope
+from dq.engine.scope import Scope
 from dq.model.errors import DqError
 
 _kind = partial(kind, portable=True, reads_values=False, on_changes=always)
@@ -47,13 +51,13 @@ def column_names(scope: Scope) -> Measuring:
     if exact or arguments.get("column_index") is not None or not set(expected) <= set(actual):
         _need_every_column(scope)
     if scope.gx.passes({"table.columns": actual}):
-        return Finding(True, observed_value=None if "column" in arguments else actual)
+        return observing(True, None if "column" in arguments else actual)
     differences = {
         "missing": [name for name in expected if name not in actual],
         "not listed": [name for name in actual if exact and name not in expected],
     }
     note = "; ".join(f"{what}: {', '.join(names)}" for what, names in differences.items() if names)
-    return Finding(False, observed_value=actual, note=note or "the columns are in another order")
+    return observing(False, actual, note or "the columns are in another order")
 
 
 def _need_every_column(scope: Scope) -> None:

@@ -3,23 +3,31 @@
 import datetime as dt
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from dq.engine.finding import (
+    Finding,
+    Measuring,
+    Observed,
+    Rule,
+    observing,
+)
 from dq.engine.kinds import aggregates
 from dq.engine.kinds.arguments import Arguments
 from dq.engine.kinds.queries import is_select, runnable, traced_columns
 from dq.engine.kinds.registry import Cost, kind
-from dq.engine.scope import Finding, Measuring, Rule, Scope
+from dq.engine.scope import Scope
 from dq.model.baseline import RUNS_TO_LEARN, Baseline
 from dq.model.cells import plain
 from dq.model.errors import DqError
 from dq.model.past import GROWTH, UNGROUPED, Figures, Past
 from dq.model.scales import as_number
-from dq.project.suites.syntax import IN_ANY_CASE, Options, ShortName
+from dq.project.suites.syntax import IN_ANY_CASE, Options, ShortName, SqlPart
 
 LEARNING = "still learning"
 _DAY = dt.timedelta(days=1)
@@ -81,8 +89,8 @@ def growth(scope: Scope) -> Measuring:
     (rows,) = yield (scope.count(),)
     assert scope.past
     finding = _judge_growth(scope, scope.past, rows)
-    finding.unit, finding.figures = "rows a day", {UNGROUPED: figures_of(finding, rows)}
-    return finding
+    observed = replace(finding.observed, unit="rows a day")
+    return replace(finding, observed=observed, figures={UNGROUPED: figures_of(finding, rows)})
 
 
 def _judge_growth(scope: Scope, past: Past, rows: int) -> Finding:
@@ -103,7 +111,7 @@ def _judge_growth(scope: Scope, past: Past, rows: int) -> Finding:
     findings = [_judge(scope, round(rate, 2), 1, may_shrink) for rate in dict.fromkeys(rates)]
     finding = max(findings, key=lambda each: each.success)
     if stalled := _days_stalled(past, rows):
-        finding.success, finding.note = False, f"no rows were added in {stalled} days"
+        return replace(finding, success=False, note=f"no rows were added in {stalled} days")
     return finding
 
 
@@ -121,15 +129,15 @@ def _days_stalled(past: Past, rows: int) -> int | None:
 
 def figures_of(finding: Finding, rows: int) -> Figures:
     """What later results learn from."""
-    figure = None if finding.observed_value is None else float(finding.observed_value)
-    return Figures(rows, figure, *finding.bounds or ())
+    value, bounds = finding.observed.value, finding.observed.bounds
+    return Figures(rows, None if value is None else float(value), *bounds or ())
 
 
 @_steady(
     "expect_table_query_to_be_steady",
     "The number given by {query}",
     "steady query",
-    sql=("query",),
+    sql={"query": SqlPart.QUERY},
     check=_check_query,
     takes_by=False,
     cost=Cost.QUERY,
@@ -143,12 +151,11 @@ def query(scope: Scope) -> Measuring:
     (origins,) = traced_columns(scope, names)
     _refuse_if(scope.batch.policy.why_of(origins))
     if not rows or rows[0][0] is None:
-        return Finding(False, note=aggregates.NO_VALUES, observed_from=origins)
+        return Finding(False, note=aggregates.NO_VALUES, observed=Observed(origins=origins))
     if (number := as_number(rows[0][0])) is None:
         raise DqError("the query must give one number, and its value is not a number")
     finding = _judge(scope, Fraction(number))
-    finding.observed_from = origins
-    return finding
+    return replace(finding, observed=replace(finding.observed, origins=origins))
 
 
 @_steady("expect_column_null_share_to_be_steady", "The NULL share of {column}", "steady null share")
@@ -191,7 +198,7 @@ def _judge(scope: Scope, figure: Fraction, unit: float = 0, signed: bool = False
         float(abs(figure) if unit and not signed else figure), unit
     )
     if band is None:
-        return Finding(True, observed_value=shown, note=learning)
+        return observing(True, shown, learning)
     low = float(Context(4, ROUND_FLOOR).create_decimal(repr(band.low)))
     high = float(Context(4, ROUND_CEILING).create_decimal(repr(band.high)))
     if unit and not signed:
@@ -199,11 +206,13 @@ def _judge(scope: Scope, figure: Fraction, unit: float = 0, signed: bool = False
         low = max(low, 0)
     if unit == 1:
         low, high = math.ceil(low), math.floor(high)
-    note = "lower than usual" if shown < low else "higher than usual" if shown > high else None
-    finding = Finding(not note, observed_value=shown, bounds=(low, high), note=note)
+    observed = Observed(shown, bounds=(low, high))
+    if not low <= shown <= high:
+        return Finding(
+            False, observed=observed, note=f"{'lower' if shown < low else 'higher'} than usual"
+        )
+    note = None if learned else learning
     is_wide = figure and any(low <= figure * by <= high for by in (0.5, 2))
-    if finding.success and not learned:
-        finding.note = learning
-    elif finding.success and is_wide and not baseline.is_settled:
-        finding.note = f"{LEARNING} its rhythm, so its band is wide"
-    return finding
+    if learned and is_wide and not baseline.is_settled:
+        note = f"{LEARNING} its rhythm, so its band is wide"
+    return Finding(True, observed=observed, note=note)

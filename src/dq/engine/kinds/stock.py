@@ -1,7 +1,8 @@
 """Checks on GX's own SQL, inside our snapshot: plugins, and those on an unfamiliar database."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -9,9 +10,14 @@ import sqlalchemy as sa
 
 from dq.db.column import Sql
 from dq.db.errors import crashed
-from dq.db.ledger import entered
+from dq.engine.finding import (
+    Counted,
+    Finding,
+    Measuring,
+    Observed,
+)
 from dq.engine.kinds.common import each_row, not_ignored
-from dq.engine.scope import Finding, Measuring, Scope
+from dq.engine.scope import Scope
 from dq.model.cells import plain
 from dq.model.errors import DqError
 
@@ -21,8 +27,8 @@ def in_place_of_ours(scope: Scope) -> Measuring:
         if Decimal(repr(float(number))) != number:
             raise DqError(f"on this database GX's SQL is used, which would round {number}")
     finding = yield from by_stock_gx(scope)
-    finding.caveat = "judged by GX's own SQL, so values compare as this database compares them"
-    return finding
+    caveat = "judged by GX's own SQL, so values compare as this database compares them"
+    return replace(finding, caveat=caveat)
 
 
 def _numbers(written: object) -> Iterator[int | Decimal]:
@@ -52,13 +58,13 @@ def by_stock_gx(scope: Scope) -> Measuring:
     yield ()
     with _guarded(scope), queries:
         outcome = stock.outcome()
-    observed = plain(outcome.result.get("observed_value"))
+    observed = Observed(plain(outcome.result.get("observed_value")))
     count = outcome.result.get("unexpected_count")
     if most := scope.arguments.get("max_bad_rows"):
         if count is None:
             raise DqError("max_bad_rows cannot be used: this check gives no count of bad rows")
-        return Finding(int(count) <= most, int(count), observed_value=observed)
-    return Finding(bool(outcome.success), count and int(count), observed_value=observed)
+        return Finding(int(count) <= most, Counted(int(count)), observed)
+    return Finding(bool(outcome.success), None if count is None else Counted(int(count)), observed)
 
 
 def _enter_queries(engine: sa.Engine, scope: Scope, last: ExitStack) -> None:
@@ -68,7 +74,7 @@ def _enter_queries(engine: sa.Engine, scope: Scope, last: ExitStack) -> None:
     def enter(statement: str, context: Any, **_: object) -> None:
         last.close()
         built = context.invoked_statement
-        last.enter_context(entered(scope.db, statement if built is None else built))
+        last.enter_context(scope.db.log.around(statement if built is None else built, nullcontext))
 
 
 @contextmanager

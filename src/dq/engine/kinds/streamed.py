@@ -14,10 +14,13 @@ from dateutil.parser import parse
 from referencing.exceptions import Unresolvable
 
 from dq.db.schema import Family
+from dq.engine.finding import (
+    Measuring,
+)
 from dq.engine.kinds.common import row_verdict
 from dq.engine.kinds.registry import Cost, row_kind
-from dq.engine.scope import Measuring, Scope
-from dq.engine.stream import Inspector
+from dq.engine.scope import Scope
+from dq.engine.stream import Inspector, Stream
 from dq.model import matching
 from dq.model.errors import DqError
 from dq.model.scales import Scale
@@ -94,19 +97,15 @@ def _each_parses(scope: Scope, parser: Callable[[str], object], as_json: bool = 
     if as_json and column.family is Family.JSON:
         column = column.serialized()
     inspector = Inspector(scope, column.text, is_good)
-    scope.stream.join(inspector)
+    stream = scope.batch.shared(Stream)
+    stream.join(inspector)
     yield ()
-    scope.stream.finish()
+    stream.finish()
     if inspector.error:
         raise inspector.error
-    finding = row_verdict(scope, inspector.bad, inspector.checked, collected=inspector.collected)
-    finding.inspector = inspector
+    evidence = {"collected": inspector.collected, "inspector": inspector}
+    finding = row_verdict(scope, inspector.bad, inspector.checked, None, **evidence)
     if not inspector.bad_values:
-        finding.bad_lines = inspector.bad_lines
-    else:
-        listed = [
-            column.literal(Scale.TEXT, text.encode()) for text in sorted(inspector.bad_values)
-        ]
-        finding.bad_rows = column.on(Scale.TEXT).in_(listed)
-        finding.query_tells_values = True
-    return finding
+        return finding
+    listed = [column.literal(Scale.TEXT, text.encode()) for text in sorted(inspector.bad_values)]
+    return finding.with_rows(condition=column.on(Scale.TEXT).in_(listed), tells_values=True)

@@ -5,9 +5,13 @@ from functools import partial
 
 from sqlalchemy.dialects import mysql, postgresql, sqlite
 
+from dq.engine.finding import (
+    Measuring,
+    observing,
+)
 from dq.engine.kinds.arguments import Arguments
 from dq.engine.kinds.registry import always, kind
-from dq.engine.scope import Finding, Measuring, Scope
+from dq.engine.scope import Scope
 from dq.model.errors import DqError, did_you_mean
 
 _SYNONYMS = {
@@ -72,13 +76,13 @@ def column_type(scope: Scope) -> Measuring:
     wanted = [*map(str, scope.arguments.get("type_list") or [scope.arguments["type_"]])]
     observed = re.sub(r"^[^(]*|[^)]*$", lambda words: words[0].upper(), declared)
     if any(_is_of_type(declared, name) for name in wanted):
-        return Finding(True, observed_value=observed)
+        return observing(True, observed)
     # Only now, because a database may have types of its own.
     known = _KNOWN | {_parts(column.type)[0] for column in scope.batch.table.declared}
     for name in wanted:
         if _parts(name)[0] not in known:
             raise DqError(f"unknown type {name!r}{did_you_mean(name, map(str.upper, known))}")
-    return Finding(False, observed_value=observed, note=f"its type is {observed.partition('(')[0]}")
+    return observing(False, observed, f"its type is {observed.partition('(')[0]}")
 
 
 def _is_of_type(declared: str, wanted: str) -> bool:

@@ -7,6 +7,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
+from dq.engine.finding import (
+    Measuring,
+    Rule,
+)
 from dq.engine.kinds.arguments import (
     Arguments,
     Bounds,
@@ -25,11 +29,13 @@ from dq.engine.kinds.common import (
     with_bounds,
 )
 from dq.engine.kinds.registry import Cost, Reach, always, bounded, row_kind
-from dq.engine.scope import Measuring, Rule, Scope, is_not_true
+from dq.engine.scope import Scope, is_not_true
 from dq.model.errors import DqError
 from dq.model.patterns import NOT_BLANK, check_pattern, from_like
 from dq.model.scales import Scale, in_full, is_off_calendar
 from dq.project.suites.syntax import ShortName
+
+NOT_NULL = "expect_column_values_to_not_be_null"
 
 _bounded = partial(bounded, reach=Reach.ROW, on_changes=always)
 
@@ -43,7 +49,7 @@ class _InSet(EachValue):
 
 
 @row_kind(
-    "expect_column_values_to_not_be_null",
+    NOT_NULL,
     "{column} must not be NULL",
     short=ShortName("not_null", EachValue, "No value is NULL."),
     is_proved=lambda scope: scope.column.never_null,
@@ -54,8 +60,7 @@ def not_null(scope: Scope) -> Measuring:
         (rows,) = yield (scope.count(),)
         return row_verdict(scope, 0, rows)
     finding = yield from each_row(scope, scope.column.present, sa.true())
-    finding.bad_rows = scope.column.missing
-    return finding
+    return finding.with_rows(condition=scope.column.missing)
 
 
 @row_kind(
@@ -63,7 +68,7 @@ def not_null(scope: Scope) -> Measuring:
 )
 def null(scope: Scope) -> Measuring:
     rows, values = yield scope.count(), scope.count_values(scope.column)
-    return row_verdict(scope, values, rows, bad_rows=scope.column.present)
+    return row_verdict(scope, values, rows, scope.column.present)
 
 
 @row_kind(

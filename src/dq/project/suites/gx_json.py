@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from dq.project.suites.model import Check
+from dq.project.suites.syntax import Syntax
 from dq.project.yaml_file import Place, YamlFile
 
 # These have no bearing on a verdict here.
@@ -35,7 +36,7 @@ def restated(file: YamlFile) -> YamlFile:
         place = ("expectations", index)
         kind, arguments = _check(file, expectation, place)
         # GX allows one kind of check twice on a column, and the history must tell them apart.
-        identity = Check(expectation=kind, arguments=arguments).id
+        identity = Check(kind=Syntax(kind), arguments=arguments).id
         seen[identity] += 1
         if seen[identity] > 1:
             arguments["name"] = f"{kind.removeprefix('expect_').replace('_', ' ')} {seen[identity]}"

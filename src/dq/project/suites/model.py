@@ -1,23 +1,24 @@
+"""A suite and its checks, as their files have them."""
+
 import datetime as dt
-from collections.abc import Callable, Collection, Mapping
+import re
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 from dq.model.errors import DqError, FileError, did_you_mean
 from dq.model.exact_json import to_json
-from dq.model.names import SuiteId, named_columns
-from dq.model.results import Snooze, TableResult
-from dq.model.rows import Memory
+from dq.model.names import SuiteId, named_columns, named_parents
+from dq.model.results import Snooze
 from dq.project.rules import Rule, is_among
 from dq.project.suites.file_options import FileOptions
-from dq.project.suites.syntax import Incremental
+from dq.project.suites.syntax import Incremental, SqlPart, Syntax
 
 
 @dataclass(frozen=True, kw_only=True)
 class Check:
-    expectation: str
-    """GX's name for the kind of check."""
+    kind: Syntax
     arguments: dict[str, Any]
     """GX's arguments, as the user wrote them."""
     name: str | None = None
@@ -32,12 +33,18 @@ class Check:
     line: int | None = None
     rule: Rule | None = None
     """Where it is written, if not in its suite."""
-    kind_title: str | None = None
-    """What a title calls its kind, in place of GX's name."""
-    learns: bool = False
-    compares: bool = False
     short: bool = False
     """Written with a short name, so its arguments were checked as it was read."""
+
+    @property
+    def expectation(self) -> str:
+        """GX's name for its kind."""
+        return self.kind.expectation
+
+    @property
+    def parents(self) -> list[str]:
+        """A table.column for each of its columns, if it refers to any."""
+        return named_parents(self.arguments) if self.kind.refers else []
 
     @property
     def columns(self) -> list[str]:
@@ -55,7 +62,8 @@ class Check:
     @property
     def title(self) -> str:
         words = self.expectation.removeprefix("expect_").removeprefix("column_").replace("_", " ")
-        what = self.name or self.kind_title or words
+        short = self.kind.short
+        what = self.name or self.kind.title or (short.name if short else words)
         if self.by:
             what += f" by {', '.join(self.by)}"
         return f"{', '.join(self.columns)}: {what}" if self.columns else what
@@ -63,7 +71,7 @@ class Check:
 
 # The engine adds it to the results of an empty table.
 HAS_ROWS = Check(
-    expectation="expect_table_row_count_to_be_between", arguments={"min_value": 1}, name="has rows"
+    kind=Syntax("expect_table_row_count_to_be_between"), arguments={"min_value": 1}, name="has rows"
 )
 
 
@@ -85,10 +93,6 @@ class Suite:
     written: str = ""
     """What it and its rules say, before `vars` and dates are filled in."""
     sensitive: tuple[str, ...] = ()
-    memories: Mapping[str, Memory] = field(default_factory=dict)
-    """Each check's known and accepted rows, by its id. They are filled in when it is run."""
-    last: TableResult | None = None
-    """The result that it may build on. That too."""
     file: FileOptions = field(default_factory=FileOptions)
     incremental: Incremental | None = None
 
@@ -97,8 +101,28 @@ class Suite:
         """Of a table that has none."""
         return cls(id=SuiteId(source, table), path=Path(), table=table, checks=[])
 
-    def memory_of(self, check: Check) -> Memory:
-        return self.memories.get(check.id, Memory())
+    @property
+    def builds_on_last_result(self) -> bool:
+        return bool(self.incremental or any(check.every for check in self.checks))
+
+    @property
+    def sql(self) -> list[str]:
+        """All that the user wrote, with a name in place of `{batch}`."""
+        written = [self.where]
+        for check in self.checks:
+            written += [check.where, *check.kind.sql_in(check.arguments, SqlPart.ANY_SQL)]
+        return [sql.replace("{batch}", "dq_batch") for sql in written if sql]
+
+    @property
+    def checked_columns(self) -> list[str]:
+        """The columns that its checks name, and those whose JSON fields they may name."""
+        names = [name for check in self.checks for name in (*check.columns, *check.by)]
+        return list(dict.fromkeys([*names, *(re.split(r"[.\[]", name)[0] for name in names)]))
+
+    def names_in_sql(self, name: str) -> bool:
+        """Whether its SQL has this name as a word."""
+        word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
+        return any(map(word.search, self.sql))
 
     def is_dated(self, check: Check) -> bool:
         """Whether the run's date picks the rows that it checks."""

@@ -15,7 +15,7 @@ from dq.project.suites.file_options import FileOptions
 from dq.project.suites.gx_json import restated
 from dq.project.suites.model import NO_CHECKS, Check, Suite
 from dq.project.suites.placeholders import filled
-from dq.project.suites.syntax import Incremental, Options, Strict, Syntax, as_list
+from dq.project.suites.syntax import Incremental, Options, SqlPart, Strict, Syntax, as_list
 from dq.project.yaml_file import Place, YamlFile, read_yaml
 
 # GX takes these, but they would have no effect here.
@@ -151,11 +151,9 @@ def _dated_keys(kinds: Mapping[str, Syntax]) -> set[str]:
     """The keys that hold SQL or a table's name, in each way that they can be written."""
     keys = {"table", "where"}
     for kind in kinds.values():
-        for key in kind.sql:
-            keys |= {key, kind.expectation} if key == kind.lone else {key}
-            if short := kind.short:
-                keys.add(short.arguments.model_fields[key].alias or key)
-                keys.add(short.name if key == kind.lone else key)
+        keys.update(kind.sql_keys(~SqlPart(0)))
+        if kind.lone in kind.sql:
+            keys |= {kind.expectation, kind.short.name} if kind.short else {kind.expectation}
     return keys
 
 
@@ -208,7 +206,7 @@ class _Reader:
             raise self.file.error((*inside, "by"), "`by` names a column twice")
         arguments = {key: written[key] for key in written if key not in Options.model_fields}
         check = Check(
-            expectation=kind.expectation,
+            kind=kind,
             arguments=arguments,
             name=options.name or self._own_name(kind, arguments),
             description=options.description,
@@ -220,9 +218,6 @@ class _Reader:
             by=tuple(options.by),
             allow_empty=options.allow_empty,
             line=self.file.line(place),
-            kind_title=kind.title or (kind.short.name if kind.short else None),
-            learns=kind.learns,
-            compares=kind.compares,
             short=bool(short),
         )
         try:
@@ -261,4 +256,8 @@ class _Reader:
         # A plugin's takes a lone value as the plainest kind with the same verb does.
         verb = name.rpartition("_to_")[2]
         alike = sorted((known for known in self.kinds if known.endswith(f"_to_{verb}")), key=len)
-        return Syntax(name, self.kinds[alike[0]].lone) if alike else Syntax(name)
+        # It may extend any kind, and then means by an argument what that one does.
+        sql = {key: part for kind in self.kinds.values() for key, part in kind.sql.items()}
+        other = next((kind.other_table for kind in self.kinds.values() if kind.other_table), None)
+        lone = self.kinds[alike[0]].lone if alike else Syntax.lone
+        return Syntax(name, lone, sql=sql, other_table=other, refers=True)

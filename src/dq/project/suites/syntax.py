@@ -1,7 +1,9 @@
 """How a kind of check is written in a suite. The kinds themselves are in `dq.engine.kinds`."""
 
 import datetime as dt
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Flag, auto
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
@@ -73,6 +75,20 @@ class ShortName(NamedTuple):
     meaning: str
 
 
+class SqlPart(Flag):
+    """What an argument holds."""
+
+    CONDITION = auto()
+    """On a row of the check's own table."""
+    QUERY = auto()
+    OTHERS_CONDITION = auto()
+    """On a row of another table."""
+    TABLE_NAME = auto()
+
+    ON_OWN_TABLE = CONDITION | QUERY
+    ANY_SQL = ON_OWN_TABLE | OTHERS_CONDITION
+
+
 @dataclass(frozen=True)
 class Syntax:
     expectation: str
@@ -82,8 +98,14 @@ class Syntax:
     short: ShortName | None = None
     title: str | None = None
     """Where it is not the short name."""
-    sql: tuple[str, ...] = ()
-    """The arguments that hold SQL, in which dates are filled in."""
+    sql: Mapping[str, SqlPart] = field(default_factory=dict)
+    """The arguments that go into SQL. Dates are filled in there."""
+    other_table: str | None = None
+    """The argument that names another table which it reads."""
+    refers: bool = False
+    """Its `to` names a parent for each of its columns."""
+    reads_values: bool = True
+    """If not, the schema answers it, and the columns that it names need not exist."""
     named_by: str | None = None
     """The argument that is the name of a check with none."""
     name_prefix: str = ""
@@ -93,6 +115,15 @@ class Syntax:
     """It is judged against its own history."""
     takes_by: bool = False
     """Its rule reads only through the aggregates that it yields, which no answer changes."""
+
+    def sql_keys(self, part: SqlPart) -> list[str]:
+        """The arguments that hold such SQL, by GX's name and as the short form writes them."""
+        keys = [key for key, holds in self.sql.items() if holds & part]
+        fields = self.short.arguments.model_fields if self.short else {}
+        return keys + [alias for key in keys if key in fields and (alias := fields[key].alias)]
+
+    def sql_in(self, arguments: Mapping[str, Any], part: SqlPart) -> list[str]:
+        return [str(arguments[key]) for key in self.sql_keys(part) if arguments.get(key)]
 
     def lone_value(self, value: Any) -> dict[str, Any]:
         """The arguments that `in_set: [a, b]`, `between: [1, 9]` or `not_null: ID` stands for."""

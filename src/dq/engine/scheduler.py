@@ -6,9 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from dq.db.snapshot import Snapshot
-from dq.engine.kinds.registry import Cost
+from dq.engine.kinds.registry import Cost, kind_of
 from dq.engine.scope import Batch, Scope
-from dq.engine.stream import Stream
 from dq.model.errors import DqError
 from dq.model.names import named_columns
 from dq.project.suites import Check
@@ -17,7 +16,7 @@ from dq.project.suites import Check
 _LEAST_SHARE = Cost.RANKING
 
 
-class Shares:
+class Scheduler:
     def __init__(self, batch: Batch, scopes: Mapping[str, Scope], checks: Mapping[str, Check]):
         self._batch, self._scopes = batch, scopes
         self._costs = {key: _cost(scope, checks[key]) for key, scope in scopes.items()}
@@ -43,7 +42,7 @@ class Shares:
         if db is self._batch.db:
             return scopes
         batch = replace(self._batch, db=db)
-        return {key: replace(s, batch=batch, stream=Stream(batch)) for key, s in scopes.items()}
+        return {key: replace(s, batch=batch) for key, s in scopes.items()}
 
     def _among(self, connections: int) -> list[list[str]]:
         shares = [list(self._on_first), *([] for _ in range(connections - 1))]
@@ -60,13 +59,13 @@ class Shares:
 
 def _stays_on_first(scope: Scope) -> bool:
     """Plugins and parsers need not be thread-safe, and changes are read where their mark was."""
-    kind = scope.gx.kind
-    return kind is None or kind.streams or scope.batch.only is not None
+    kind = kind_of(scope)
+    return kind is None or kind.streams or scope.batch.is_partial
 
 
 def _cost(scope: Scope, check: Check) -> int:
-    kind = scope.gx.kind
-    if scope.batch.only is not None or (kind and not kind.reads_values):
+    kind = kind_of(scope)
+    if scope.batch.is_partial or (kind and not kind.reads_values):
         return 0
     if kind is None or check.by:
         return Cost.QUERY

@@ -1,0 +1,133 @@
+"""The selection of every row, which the others narrow or move."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self, TypeAlias
+
+import sqlalchemy as sa
+
+from dq.db.snapshot import Snapshot
+from dq.engine.evidence import Evidenced, with_query, with_rows
+from dq.engine.finding import Finding, Measuring
+from dq.engine.grouping import grouped
+from dq.engine.measuring import measuring
+from dq.engine.passes import measure
+from dq.engine.previous_results import PreviousResults
+from dq.engine.results import snoozed
+from dq.engine.scope import Batch, Expectation, Scope
+from dq.history.recalling import SuiteHistory
+from dq.model.errors import DqError
+from dq.model.results import CheckResult, Run
+from dq.project.suites import Check, Suite
+
+Outcome: TypeAlias = Evidenced | DqError
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A suite on its stored table, in one run."""
+
+    batch: Batch
+    suite: Suite
+    history: SuiteHistory
+    run: Run
+
+
+class Counts(NamedTuple):
+    has_rows: bool
+    whole: int | None
+    """The table's rows, if some check read them all."""
+    partial: int | None = None
+
+    @classmethod
+    def together(cls, parts: list[Self]) -> Self:
+        """If one snapshot found the table empty, its checks have judged nothing."""
+        has_rows = all(part.has_rows for part in parts)
+        whole = next((part.whole for part in parts if part.whole is not None), None)
+        return cls(has_rows, whole if has_rows else 0, parts[0].partial)
+
+
+class RowSelection:
+    """The executor calls its methods in the order in which they stand here."""
+
+    may_be_shared = True
+    """Whether several connections can read its rows."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.batch, self.suite = subject.batch, subject.suite
+        self.history, self.run = subject.history, subject.run
+        self.previous = PreviousResults(self.batch, self.suite, self.history, self.run)
+
+    def scope(self, check: Check, expectation: Expectation) -> Scope:
+        """The check, on the rows that it reads."""
+        if isinstance(past := self.history.figures.get(check.id), DqError):
+            raise past
+        known = self.history.rows_of(check)
+        return Scope(self.batch, expectation, check.where, past, known, check_id=check.id)
+
+    def narrowed(self, scopes: dict[str, Scope]) -> dict[str, Scope]:
+        """All the checks by id, on fewer rows if some will do."""
+        return scopes
+
+    def rule(self, scope: Scope, check: Check) -> Measuring:
+        if check.by:
+            return grouped(scope, check.by, check.allow_empty)
+        return measuring(scope, check.allow_empty)
+
+    def read(
+        self, has_rows: Scope, rules: Mapping[Scope, Measuring]
+    ) -> tuple[dict[Scope, Outcome], Counts]:
+        """Runs one connection's rules, and counts the rows that they read."""
+        tallies = [replace(has_rows, batch=b) for b in dict.fromkeys(s.batch for s in rules)]
+        outcomes, counted = self._measured(rules, tallies)
+        counts = {scope.batch.is_partial: count for scope, count in counted.items()}
+        is_filled = any(counts.values()) or (False not in counts and has_rows.has_row(sa.true()))
+        return outcomes, Counts(is_filled, counts.get(False) if is_filled else 0, counts.get(True))
+
+    def reviewed(self, db: Snapshot, outcomes: dict[str, Outcome]) -> dict[str, Outcome]:
+        """By id. `db` is the snapshot that they were found in."""
+        return outcomes
+
+    def finished(self, check: Check, result: CheckResult) -> CheckResult:
+        return self.previous.signed(check, snoozed(result, check))
+
+    def notes(self, counts: Counts) -> Iterator[str]:
+        """Which rows were read, and why."""
+        yield from ()
+
+    def forecast(self) -> Iterator[str]:
+        """Which rows would be read, and why."""
+        yield from ()
+
+    def _measured(
+        self, rules: Mapping[Scope, Measuring], tallies: Collection[Scope]
+    ) -> tuple[dict[Scope, Outcome], dict[Scope, int]]:
+        """Also the rows of each tally. An error in counting them is the table's own."""
+        rules = {**{scope: measuring(scope) for scope in tallies}, **rules}
+        outcomes: dict[Scope, Outcome] = {}
+        counts: dict[Scope, int] = {}
+        for batch in dict.fromkeys(scope.batch for scope in rules):
+            findings = {}
+            for scope, found in measure(
+                batch, {s: r for s, r in rules.items() if s.batch is batch}
+            ).items():
+                if scope in tallies:
+                    if isinstance(found, DqError):
+                        raise found
+                    counts[scope] = int(found.observed.value)
+                elif isinstance(found, DqError):
+                    outcomes[scope] = found
+                else:
+                    findings[scope] = found
+            outcomes |= self._with_evidence(batch, findings)
+        return outcomes, counts
+
+    def _with_evidence(
+        self, batch: Batch, findings: dict[Scope, Finding]
+    ) -> dict[Scope, Evidenced]:
+        return {
+            scope: with_query(scope, found) for scope, found in with_rows(batch, findings).items()
+        }
+
+
+Selector: TypeAlias = Callable[[Subject], RowSelection]

@@ -1,0 +1,241 @@
+"""Which rows each check reads in the audit of a load, and which of the file's lines it blames."""
+
+from array import array
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+
+import sqlalchemy as sa
+
+from dq.db.column import Sql
+from dq.db.errors import QueryError
+from dq.db.preview import Lens, Preview, StandIn
+from dq.db.schema import Family
+from dq.db.table import Table
+from dq.db.users_sql import UsersSql
+from dq.engine.evidence import Evidenced, with_rows
+from dq.engine.finding import Finding, Measuring, OtherRows, TableRows, none_is_bad
+from dq.engine.identity import Roll, lasting_key
+from dq.engine.kinds import kind_of
+from dq.engine.kinds.arguments import allows_bad_rows
+from dq.engine.kinds.common import count_bad
+from dq.engine.kinds.duplicates import is_proved_by_key, shared_by_repeats
+from dq.engine.kinds.queries import QUERY
+from dq.engine.kinds.references import has_parent, needs_parent, parent_of, references
+from dq.engine.kinds.registry import Reach
+from dq.engine.measuring import measuring
+from dq.engine.scope import Batch, Expectation, Scope, is_not_true, users_condition
+from dq.engine.selection.all_rows import Counts, Outcome, RowSelection, Subject
+from dq.model.results import CheckResult, Status
+from dq.project.suites import Check
+from dq.project.suites.syntax import SqlPart
+
+
+class LoadedRows(RowSelection):
+    may_be_shared = False
+
+    def __init__(self, table: str, stand_in: StandIn, subject: Subject) -> None:
+        """`table` is being loaded, and need not be the suite's own."""
+        # A load builds on no earlier result, and no copy can have its rows yet.
+        checks = [replace(c, every=None) for c in subject.suite.checks if not c.kind.compares]
+        suite = replace(subject.suite, checks=checks, incremental=None)
+        super().__init__(replace(subject, suite=suite))
+        self._preview = preview = Preview(self.batch.db, table, stand_in)
+        self._own = replace(self.batch, table=preview.of(self.batch.table), lens=preview)
+        self._sharing, self._batch = cache(preview.sharing), cache(self._new_batch)
+
+    def scope(self, check: Check, expectation: Expectation) -> Scope:
+        """On no more rows than it needs, and on all incoming ones if it judges rows."""
+        stored = super().scope(check, expectation)
+        scope = replace(stored, batch=self._own, moved_from=stored)
+        table, kind = self._table_for(scope), kind_of(scope)
+        dated = [*self._split(self.suite.where)[1], *self._split(scope.where)[1]]
+        if dated and kind and kind.reach is Reach.SAME_VALUE:
+            scope = replace(scope, period=self._period(table, dated))
+        if query := scope.arguments.get(QUERY):
+            scope = replace(scope, rewritten={QUERY: self._on_the_files_days(query)})
+        return self._on(scope, table, widened=self._judges_rows(scope))
+
+    def rule(self, scope: Scope, check: Check) -> Measuring:
+        if check.by:
+            return super().rule(scope, check)
+        is_of_parent = _refers(scope) and not scope.batch.table.query
+        # A few new rows need not match each `where`, nor have each JSON field.
+        allow_empty = check.allow_empty or self._sees_part(scope)
+        return measuring(scope, allow_empty, _new_orphans if is_of_parent else None)
+
+    def read(
+        self, has_rows: Scope, rules: Mapping[Scope, Measuring]
+    ) -> tuple[dict[Scope, Outcome], Counts]:
+        """It counts all of the table's rows only if some check reads them, or none come in."""
+        is_own = self._own.table is self._preview.whole
+        incoming = self._on(
+            has_rows, self._preview.incoming if is_own else self._own.table, widened=True
+        )
+        whole = self._on(has_rows, self._own.table, widened=False)
+        is_read = not self._sees_part(incoming) or any(s.batch is whole.batch for s in rules)
+        outcomes, counts = self._measured(rules, [incoming, whole] if is_read else [incoming])
+        if not (is_read or counts[incoming]):
+            counts |= self._measured({}, [whole])[1]
+        return outcomes, Counts(any(counts.values()), counts.get(whole))
+
+    def finished(self, check: Check, result: CheckResult) -> CheckResult:
+        if result.status is Status.FAIL and check.snooze and not check.snooze.has_ended:
+            notes = filter(None, [result.note, "its snooze does not hold for a load"])
+            return replace(result, note="; ".join(notes))
+        return super().finished(check, result)
+
+    def _with_evidence(
+        self, batch: Batch, findings: dict[Scope, Finding]
+    ) -> dict[Scope, Evidenced]:
+        """With lines of the file in place of a query, as the stand-in will be gone."""
+        broken = with_rows(batch, {s: found for s, found in findings.items() if not found.success})
+        for scope, found in broken.items():
+            if scope.batch.table.line and not found.finding.success:
+                whose = self.suite.id.name, scope.check_id
+                self._preview.stand_in.bad_lines[whose] = _bad_lines(scope, found)
+        return {scope: broken.get(scope) or Evidenced(found) for scope, found in findings.items()}
+
+    def _sees_part(self, scope: Scope) -> bool:
+        return scope.batch.table is not self._own.table
+
+    def _table_for(self, scope: Scope) -> Table:
+        preview, reach = self._preview, _reach(scope)
+        if self._own.table is not preview.whole or reach is Reach.TABLE or self._looks_back(scope):
+            return self._own.table
+        if scope.memory.accepted and not lasting_key(preview.live):
+            # Only the whole table tells an accepted row from one more like it.
+            return self._own.table
+        if reach is Reach.ROW or is_proved_by_key(scope):
+            return preview.incoming
+        usable = shared_by_repeats(scope)
+        column = max(usable, key=lambda c: preview.live.column(c.name).is_indexed, default=None)
+        return self._sharing(column.name) if column else preview.whole
+
+    def _on_the_files_days(self, query: str) -> str:
+        db, preview = self._own.db, self._preview
+        # GX has taken off any closing semicolon.
+        written = self.suite.dates_in.items()
+        dates = {date for text, some in written if text.startswith(query.strip()) for date in some}
+        if not dates or self._own.table is not preview.whole:
+            return query
+
+        def values(column: str) -> str | None:
+            if column.lower() not in map(str.lower, preview.live.fields):
+                return None
+            return f"SELECT {db.quoted(column, None)} FROM ({preview.incoming.query}) dq_file"
+
+        table = "dq_batch" if "{batch}" in query else preview.live.name
+        sql = UsersSql.on(db.connection, query.replace("{batch}", "dq_batch"))
+        return sql.beyond_its_day(table, dates, values).replace("dq_batch", "{batch}")
+
+    def _looks_back(self, scope: Scope) -> bool:
+        """Whether the load can change its verdict on a row that the load leaves alone."""
+        own = scope.sql(SqlPart.ANY_SQL)
+        conditions = filter(None, (self.suite.where, scope.where, *own))
+        if any(self._preview.redirected(where) != where for where in conditions):
+            return True
+        if not _refers(scope):
+            return False
+        return bool(self._preview.of(parent_of(scope.db, scope.arguments)[0]).query)
+
+    def _judges_rows(self, scope: Scope) -> bool:
+        if query := scope.arguments.get(QUERY):
+            sql = UsersSql.on(scope.db.connection, query.replace("{batch}", "dq_batch"))
+            return sql.takes_rows_singly("dq_batch")
+        return "mostly" in scope.arguments or _reach(scope) is Reach.ROW
+
+    def _on(self, scope: Scope, table: Table, widened: bool) -> Scope:
+        batch = self._batch(table, self._where(self.suite.where, table, widened))
+        where = self._where(scope.where, table, widened)
+        return replace(scope, batch=batch, where=where)
+
+    def _new_batch(self, table: Table, where: str | None) -> Batch:
+        return replace(self._own, table=table, where=where)
+
+    def _where(self, where: str | None, table: Table, widened: bool) -> str | None:
+        plain, dated = self._split(where)
+        if dated and widened:
+            if table.line and table is not self._preview.incoming:
+                plain.append(f"{_all(dated)} OR {table.line} IS NOT NULL")
+            where = _all(plain)
+        return self._preview.redirected(where) if where else None
+
+    def _split(self, where: str | None) -> tuple[list[str], list[str]]:
+        """Its terms that hold no date placeholder, and those that do."""
+        if not where or not (dates := self.suite.dates_in.get(where.strip())):
+            return [], []
+        terms = UsersSql.on(self._own.db.connection, where).conjuncts
+        dated = [term for term in terms if any(date in term for date in dates)]
+        return [term for term in terms if term not in dated], dated
+
+    def _period(self, table: Table, dated: list[str]) -> tuple[Sql, ...]:
+        """The run's rows are one period, and each other day is one."""
+        named = UsersSql.on(self._own.db.connection, _all(dated)).columns or set()
+        (is_the_runs,) = users_condition(self._preview.redirected(_all(dated)))
+        columns = (table.column(name) for name in table.fields if name.lower() in named)
+        days = (sa.func.date(c.stored) if c.family is Family.DATETIME else c.key for c in columns)
+        return tuple(sa.case((is_the_runs, sa.null()), else_=day) for day in days)
+
+
+def _refers(scope: Scope) -> bool:
+    return bool(scope.gx.kind and scope.gx.kind.refers)
+
+
+def _new_orphans(scope: Scope) -> Measuring:
+    """The load of a parent does not answer for the rows that were orphans before it."""
+    finding = yield from references(scope)
+    if finding.success:
+        return finding
+    good, present = has_parent(scope), replace(scope, batch=replace(scope.batch, lens=Lens()))
+    had_parent = needs_parent(scope) & has_parent(present)
+    (count,) = yield (count_bad(scope, good, had_parent),)
+    orphaned = had_parent & is_not_true(good)
+    return Finding(
+        not count, TableRows(count, finding.checked_count, none_is_bad, condition=orphaned)
+    )
+
+
+def _bad_lines(scope: Scope, found: Evidenced) -> "array[int]":
+    rows, lines, condition = found.finding.bad_rows, array("I"), None
+    if isinstance(rows, TableRows):
+        condition = rows.condition
+        if rows.inspector and not rows.inspector.bad_values:
+            lines = rows.inspector.bad_lines
+    elif isinstance(rows, OtherRows):
+        condition = rows.in_table()
+    if condition is not None:
+        # The verdict stands without its lines.
+        with suppress(QueryError):
+            lines.extend(_unaccepted_lines(scope, condition, bool(found.accepted_count)))
+    return lines
+
+
+def _unaccepted_lines(scope: Scope, is_bad: Sql, any_accepted: bool) -> Iterator[int]:
+    table = scope.batch.table
+    assert table.line
+    line = table.sql.c[table.line]
+    if not any_accepted:
+        with scope.db.streaming(scope.select(line).where(line > 0, is_bad)) as rows:
+            yield from (found for (found,) in rows)
+        return
+    roll = Roll(scope.batch.identity, scope.memory, scope.batch.policy.privacy.digests)
+    # Of rows that are alike, the table's own are the accepted ones.
+    query = scope.select(*roll.identity.parts, line).where(is_bad).order_by(line)
+    with scope.db.streaming(query) as rows:
+        for row in rows:
+            seen = roll.see(row)
+            if row[-1] and not (seen and seen.is_accepted):
+                yield row[-1]
+
+
+def _reach(scope: Scope) -> Reach:
+    kind = kind_of(scope)
+    if kind is None or allows_bad_rows(scope.arguments):
+        return Reach.TABLE
+    return kind.reach if kind.reads_values else Reach.ROW
+
+
+def _all(terms: list[str]) -> str:
+    return " AND ".join(f"({term}\n)" for term in terms)

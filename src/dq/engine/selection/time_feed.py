@@ -1,0 +1,109 @@
+"""Tells the changed rows by a column that holds the time at which each was last written."""
+
+import datetime as dt
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import sqlalchemy as sa
+
+from dq.db.column import Column, Sql
+from dq.db.schema import Family
+from dq.db.table import select
+from dq.engine.scope import Batch
+from dq.model.errors import DqError
+from dq.model.results import now
+from dq.model.scales import Scale, as_datetime, moment_text
+
+# Zero dates and the epoch stand for no time at all.
+_EARLIEST = dt.datetime(1971, 1, 1)
+_CLOCK_CHANGE = dt.timedelta(hours=2)
+
+
+@dataclass(frozen=True)
+class TimeFeed:
+    """Its times are in UTC if the column knows its zone, and otherwise as they are stored."""
+
+    batch: Batch
+    column: Column
+    overlap: dt.timedelta
+
+    def __post_init__(self) -> None:
+        if self.column.scale not in {Scale.MOMENT, Scale.TEXT}:
+            declared = f"{self.column.name} is {self.column.declared.type}"
+            raise DqError(f"it needs the time at which a row was written, and {declared}")
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @cached_property
+    def cursor(self) -> str | None:
+        """By the rows' own times, so that neither a replica's lag nor a writer's clock matters."""
+        column, present = self.column, self.batch.local(now())
+        is_past = self._time <= column.literal(Scale.MOMENT, present)
+        read = column.in_utc if column.declared.zoned else column
+        if self._has_index:
+            query = select(read.on(Scale.MOMENT)).order_by(self._time.desc()).limit(1)
+        else:
+            query = select(sa.func.max(read.on(Scale.MOMENT)))
+        query = query.select_from(self.batch.table.sql).where(is_past)
+        found = self.batch.db.rows(
+            query.execution_options(is_lookup=self._has_index, typical=[[present]])
+        )
+        newest = as_datetime(read.read(Scale.MOMENT, found[0][0])) if found else None
+        return newest.isoformat() if newest else None
+
+    def since(self, cursors: Collection[str]) -> Sql:
+        """A row with no time is always among them. So is one in the future."""
+        assert self.cursor
+        # The newest row may have been deleted, and `fresh` needs the one that is newest now.
+        seen = min(map(dt.datetime.fromisoformat, (self.cursor, *cursors)))
+        start = max(self._before(seen), _EARLIEST)
+        bound = self._earliest_shown(start) if self.column.declared.zoned else start
+        picks = [
+            self._time >= self.column.literal(Scale.MOMENT, moment_text(bound)),
+            self._time < self.column.literal(Scale.MOMENT, moment_text(_EARLIEST)),
+        ]
+        if not (self.column.never_null and self.column.always_on(Scale.MOMENT)):
+            picks.append(self._time.is_(None))
+        return sa.or_(*picks)
+
+    @property
+    def why_no_cursor(self) -> str:
+        return f"{self.name} holds no time in the past"
+
+    @property
+    def why_rows_are_missed(self) -> str:
+        cause = "some writes do not set it, or come later than `overlap`"
+        return f"{self.name} cannot be trusted: {cause}"
+
+    @property
+    def why_slow(self) -> str | None:
+        if self._has_index:
+            return None
+        cause = "is held as text" if self.column.is_indexed else "has no index"
+        return f"{self.name} {cause}, so finding the changed rows scans the table"
+
+    @property
+    def _has_index(self) -> bool:
+        return self.column.is_indexed and self.column.always_on(Scale.MOMENT)
+
+    @property
+    def _time(self) -> Sql:
+        # A cast would keep the index from being used.
+        is_typed = self.column.always_on(Scale.MOMENT)
+        return self.column.stored if is_typed else self.column.on(Scale.MOMENT)
+
+    def _before(self, seen: dt.datetime) -> dt.datetime:
+        """The earliest time that a row can have which came after one that was `seen`."""
+        start = seen - min(self.overlap, seen - dt.datetime.min)
+        # A date stands for all of its day, and text may hold dates.
+        is_date = self.column.family is not Family.DATETIME and seen.time() == dt.time()
+        return dt.datetime.combine(start.date(), dt.time()) if is_date else start
+
+    def _earliest_shown(self, start: dt.datetime) -> dt.datetime:
+        """By the server's clock from then on, which may be about to go back."""
+        moments = (start.replace(tzinfo=dt.UTC) + lead for lead in (dt.timedelta(), _CLOCK_CHANGE))
+        then, later = (dt.datetime.fromisoformat(self.batch.local(each)) for each in moments)
+        return min(then, later - _CLOCK_CHANGE)

@@ -1,0 +1,85 @@
+"""What the history and the accepted rows know of a suite, before it runs."""
+
+import datetime as dt
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dq.history.groups import GroupHistory
+from dq.history.readings import ReadingHistory
+from dq.history.rows import RowHistory
+from dq.history.store import History, HistoryStore
+from dq.model.errors import DqError
+from dq.model.past import GROWTH, UNGROUPED, Past
+from dq.model.results import Run, TableResult, now, on_day
+from dq.model.rows import Memory, RowId
+from dq.privacy.digests import Digests
+from dq.privacy.policy import Privacy
+from dq.project.accepted import read_accepted
+from dq.project.suites import Check, Suite
+
+
+@dataclass(frozen=True)
+class SuiteHistory:
+    rows: Mapping[str, Memory] = field(default_factory=dict)
+    """Each check's known and accepted rows, by its id."""
+    last: TableResult | None = None
+    """The result that it may build on."""
+    figures: Mapping[str, Past | DqError] = field(default_factory=dict)
+    """Of each check that has groups or learns, by its id."""
+
+    def rows_of(self, check: Check) -> Memory:
+        return self.rows.get(check.id, Memory())
+
+
+def recall(store: HistoryStore, privacy: Privacy, suite: Suite, run: Run) -> SuiteHistory:
+    """With no history to ask, the accepted rows are all that is known."""
+    accepted = _accepted(privacy.project.root, privacy.digests, suite, run)
+    asking = [check for check in suite.checks if check.kind.learns or check.by]
+    try:
+        if not (asking or store.may_exist):
+            return SuiteHistory(accepted)
+        with store.open() as history:
+            # Before the bad rows: those of a later run would still do, and of an earlier one not.
+            last = None
+            if suite.builds_on_last_result:
+                last = history.last_checked(suite.id, or_refused_load=False)
+            rows = RowHistory(history.connection, suite.id).recall(accepted, privacy.digests)
+            return SuiteHistory(rows, last, {c.id: _past(history, suite, c, run) for c in asking})
+    except DqError as error:
+        # For the other checks, recording the result will tell of a history that is down.
+        return SuiteHistory(accepted, None, {check.id: error for check in asking})
+
+
+def _accepted(root: Path, digests: Digests, suite: Suite, run: Run) -> dict[str, Memory]:
+    accepted: dict[str, dict[RowId, dt.datetime]] = defaultdict(dict)
+    unmatched = Counter[str]()
+    for each in read_accepted(root, suite.id):
+        if digests.can_match(each.row):
+            accepted[each.check][each.row] = each.at
+        else:
+            unmatched[each.check] += 1
+    titles = Counter({check.id: check.title for check in suite.checks}.values())
+    return {
+        check.id: Memory(
+            suite.id.name,
+            day=run.date if suite.is_dated(check) else None,
+            table=suite.table if suite.table in suite.dates_in else None,
+            accepted=accepted[check.title] if titles[check.title] == 1 else {},
+            unmatched=unmatched[check.title],
+        )
+        for check in suite.checks
+    }
+
+
+def _past(history: History, suite: Suite, check: Check, run: Run) -> Past:
+    groups, at = GroupHistory(history.connection, suite.id), on_day(run.date, now())
+    if check.by:
+        lately = groups.lately(check.id, run.date if suite.dates_in else now().date())
+        return Past(
+            at, groups=groups.pasts(check.id, at) if check.kind.learns else {}, lately=lately
+        )
+    if check.expectation == GROWTH:
+        return groups.pasts(check.id, at).get(UNGROUPED, Past(at))
+    return Past(at, ReadingHistory(history.connection, suite.id).past(check.id, run, at))

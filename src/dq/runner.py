@@ -1,0 +1,212 @@
+"""One run: its project, its sources, its history and its date."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import TypeVar
+
+from dq.cause.listing import Listing, read_bad_rows
+from dq.coverage import survey
+from dq.db.errors import ConnectionLost, LoginRefused
+from dq.engine.comparison import ComparisonExecutor, diff
+from dq.engine.dry_run import explain_table
+from dq.engine.identity import Wanted
+from dq.engine.kinds import KINDS
+from dq.engine.kinds.arguments import Arguments
+from dq.engine.results import Results
+from dq.engine.scope import Expectation
+from dq.engine.selection import RowSelection, Selector, selector_of
+from dq.engine.snapshot import SnapshotExecutor
+from dq.history import HistoryStore
+from dq.history.recalling import SuiteHistory, recall
+from dq.model.errors import DqError
+from dq.model.explanation import Explanation
+from dq.model.results import Run
+from dq.privacy.digests import Digests
+from dq.privacy.policy import Privacy, Recall
+from dq.privacy.redacted import Checked, RedactedResult, RedactedRows, RunResult, unchecked
+from dq.privacy.written import Written
+from dq.project.folder import Project, SuiteFile
+from dq.project.settings import Settings
+from dq.project.sources import Source
+from dq.project.suites import Check, Suite, read_suite
+from dq.project.suites.finding import SuiteFinder
+from dq.report.recording import record
+
+T = TypeVar("T")
+
+
+class Runner:
+    """It reads the project and prepares the history once, when they are first needed."""
+
+    def __init__(
+        self, settings: Settings, run: Run, resolve: Callable[[Source], Source] = lambda s: s
+    ) -> None:
+        """`resolve` gives a source its address, as by looking up a `conn_id`."""
+        self.settings, self.run, self._resolve = settings, run, resolve
+        self.history = HistoryStore(settings)
+        self._sources: dict[str, Source] = {}
+        self._finders: dict[str, SuiteFinder] = {}
+        self._refusals: dict[str, str] = {}
+
+    def anew(self, run: Run) -> "Runner":
+        """Another run on the same sources and history, which reads the files again."""
+        other = Runner(self.settings, run, self._resolve)
+        other.history, other._sources, other._refusals = self.history, self._sources, self._refusals
+        return other
+
+    @cached_property
+    def project(self) -> Project:
+        return Project.read(self.settings.root)
+
+    @cached_property
+    def privacy(self) -> Privacy:
+        return self._privacy_of(self.project, self.history)
+
+    def source(self, name: str) -> Source:
+        if refusal := self._refusals.get(name):
+            raise LoginRefused(refusal)
+        if name not in self._sources:
+            self._sources[name] = self._resolve(self.project.source(name))
+        return self._sources[name]
+
+    def use(self, source: Source) -> None:
+        """In place of the project's source of its name."""
+        self._sources[source.name] = source
+
+    def note_refusal(self, source: str, cause: str) -> None:
+        """The login is not tried again, because servers lock an account that keeps failing."""
+        self._refusals[source] = cause
+
+    def finder(self, source: str) -> SuiteFinder:
+        if source not in self._finders:
+            self._finders[source] = SuiteFinder(self.project, source, self.run.date, KINDS)
+        return self._finders[source]
+
+    def suite(self, file: SuiteFile | Suite) -> Suite:
+        return file if isinstance(file, Suite) else read_suite(file, self.run.date, KINDS)
+
+    def expectation(self, check: Check) -> Expectation:
+        # GX takes seconds to import, and `dq diff` does without.
+        from dq.engine.gx.catalogue import build
+
+        return build(check, self.project.plugins)
+
+    def check_all(
+        self, suites: Iterable[SuiteFile | Suite], problems: Iterable[DqError], *, record: bool
+    ) -> RunResult:
+        """`problems` are the project's own, which may have kept a suite out of `suites`."""
+        checked = list(map(self.check, suites))
+        results = [each.result for each in checked]
+        errors = list(map(str, (*problems, *self.project.idle_rules(results))))
+        if record:
+            left_out = {suite.id for suite in self.project.suites} - {each.id for each in results}
+            whole = sorted(self._sources.keys() - {suite.source for suite in left_out})
+            news = [each for name in whole for each in self.survey(name, results)]
+            try:
+                return RunResult(self.record(*checked), errors, recorded=True, news=news)
+            except DqError as error:
+                errors.append(str(error))
+        return RunResult(results, errors)
+
+    def check(self, suite: SuiteFile | Suite) -> Checked:
+        """In GX's checkpoint, with the source's actions.
+
+        Bad data, a broken suite and a dead database are all results, not exceptions.
+        """
+        from dq.engine.gx.checkpoint import run_checkpoint
+
+        try:
+            source = self.source(suite.id.source)
+        except DqError as error:
+            with suppress(DqError):
+                if isinstance(error, LoginRefused):
+                    return Results(self, self.suite(suite), SuiteHistory()).failed(error)
+            return Checked(unchecked(suite.id, self.run, str(error)))
+        return run_checkpoint(
+            source, suite.id, self.run, lambda: self.judge(self.suite(suite)), self.project.plugins
+        )
+
+    def judge(self, suite: Suite) -> Checked:
+        """With no action."""
+        return self.audit(suite, self.source(suite.id.source), selector_of(suite))
+
+    def audit(self, suite: Suite, login: Source, rows: Selector) -> Checked:
+        """On the rows that are selected, such as those that a load would leave."""
+        known = self._recall(suite)
+        results = Results(self, suite, known)
+        try:
+            plan = SnapshotExecutor(self, login, suite, known, rows).execute(results)
+        except (DqError, ConnectionLost) as error:
+            return results.failed(error)
+        for key, expectation in plan.comparisons.items():
+            check = plan.checks[key]
+            executor = ComparisonExecutor(self, suite, check, known.rows_of(check))
+            executor.execute(results, expectation.passes_rows)
+        return results.built()
+
+    def explain(self, file: SuiteFile) -> Explanation:
+        try:
+            source, suite = self.source(file.source), self.suite(file)
+            return explain_table(self, source, suite, self._recall(suite))
+        except DqError as error:
+            return Explanation(file.source, file.name, file.name, errors=[str(error)])
+
+    def bad_rows(
+        self, suite: Suite, called: str, wanted: Wanted, write: Callable[[RedactedRows], T]
+    ) -> T:
+        """Of the check that is so called. `write` is called again if it had to give way."""
+        if (check := suite.check_called(called)).kind.compares:
+            known = self._recall(suite).rows_of(check)
+            return ComparisonExecutor(self, suite, check, known).bad_rows(wanted, write)
+        return self.list_bad_rows(suite, called, wanted, lambda found: write(found.export()))
+
+    def list_bad_rows(
+        self, suite: Suite, called: str, wanted: Wanted, read: Callable[[Listing], T]
+    ) -> T:
+        """While their snapshot is open."""
+        source, known = self.source(suite.id.source), self._recall(suite)
+        executor = SnapshotExecutor(self, source, suite, known, RowSelection)
+        return read_bad_rows(executor, called, wanted, read)
+
+    def diff(
+        self,
+        original: str,
+        arguments: Arguments,
+        where: str | None,
+        write: Callable[[RedactedRows], object] | None,
+    ) -> RedactedResult:
+        """`arguments` are those of a `same_as`. `write` is given all the differences."""
+        return diff(self, original, arguments, where, write)
+
+    def survey(self, source: str, results: Sequence[RedactedResult]) -> list[str]:
+        """Records a database's coverage after a run of it, and returns the news."""
+        return survey(self, self.history, source, results)
+
+    def record(self, *checked: Checked, more_to_come: bool = False) -> list[RedactedResult]:
+        """Stores the results and brings the sites up to date. Returns the results as recorded.
+
+        With `more_to_come`, the front page may be left to a later call, which must follow.
+        """
+        with self.history.open() as history:
+            # A column may have been marked while its table was being checked.
+            privacy = self._privacy_of(Project.read(self.settings.root), history)
+            return record(self.settings, history, privacy, checked, more_to_come)
+
+    @contextmanager
+    def recording_faults(self) -> Iterator[None]:
+        """Puts the project's faults on the front page, even if they keep all from being checked."""
+        try:
+            yield
+        except DqError:
+            if self.settings.root.is_dir():
+                # The first fault is the one to tell.
+                with suppress(DqError):
+                    self.record()
+            raise
+
+    def _recall(self, suite: Suite) -> SuiteHistory:
+        return recall(self.history, self.privacy, suite, self.run)
+
+    def _privacy_of(self, project: Project, history: Recall) -> Privacy:
+        return Privacy(Written(project, KINDS), Digests(self.settings), history)
