@@ -37,7 +37,16 @@ def emulator():
     ):
         patch.setenv("BIGQUERY_EMULATOR_HOST", f"http://127.0.0.1:{port}")
         try:
-            client = bigquery.Client("demo", AnonymousCredentials())
+            # A priority makes each query a job. bqemulator drops the errors of any other query.
+            as_job = bigquery.QueryJobConfig(priority="INTERACTIVE")
+            client = bigquery.Client(
+                "demo", AnonymousCredentials(), default_query_job_config=as_job
+            )
+            # The driver would look for credentials, and set another configuration.
+            patch.setattr("sqlalchemy_bigquery._helpers.create_bigquery_client", lambda **_: client)
+            patch.setattr(
+                "sqlalchemy_bigquery.BigQueryDialect.create_job_config", lambda *_: as_job
+            )
             servers.wait_for(lambda: client.create_dataset("logs", retry=None), seconds=30)
             yield lambda sql: list(client.query(sql).result())
         finally:

@@ -1,4 +1,4 @@
-"""If one of these fails after an upgrade of GX, dq/engine/gx_internals.py must follow it."""
+"""If one of these fails after an upgrade of GX, dq/engine/gx/ must follow it."""
 
 from decimal import Decimal
 

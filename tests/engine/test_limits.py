@@ -1,11 +1,15 @@
 """Patterns keep the time limit, and memory does not follow the size of cells."""
 
 import json
+import re
+import sys
 import tracemalloc
 
+import jsonschema
 import pytest
 
 from dq.db.mysql import snapshot
+from dq.engine.kinds.json_schema import validator_of
 
 # Neither a memo nor a required letter saves a matcher from this.
 ENDLESS, HARD = r"^(a|aa|\w)+\1$", "a" * 200 + "!"
@@ -14,6 +18,11 @@ SCHEMAS = [
     {"patternProperties": {ENDLESS: {}}},
     {"additionalProperties": False, "patternProperties": {ENDLESS: {}}},
     {"unevaluatedProperties": False, "patternProperties": {ENDLESS: {}}},
+    {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "properties": {"name": {"$ref": "#"}},
+        "pattern": ENDLESS,
+    },
 ]
 
 
@@ -32,6 +41,24 @@ def test_so_is_one_in_a_json_schema(sqlite, schema):
     stopped, other = sqlite.check({"columns": {"c": checks}}).checks
     assert "time limit of 0.3 s" in stopped.error
     assert other.status == "pass"
+
+
+@pytest.mark.parametrize("others", ["additionalProperties", "unevaluatedProperties"])
+def test_the_patterns_of_a_json_schema_mean_what_they_do_to_jsonschema(others):
+    inner = {"patternProperties": {"^n": {"type": "integer"}}, others: False}
+    schema = {
+        "properties": {"$schema": {"pattern": "^a"}, "const": inner},
+        "patternProperties": {r"^x\.": inner, "y$": {"type": "object"}},
+        "allOf": [{"patternProperties": {"^z": True}}],
+        others: False,
+    }
+    values = ["a", "b", 1, {}, {"n": 1}, {"n": "a"}, {"x.": 1}]
+    keys = ["$schema", "const", "x.", "x.y", "xy", "xa", "z", "n"]
+    documents = [{key: value, more: {}} for key in keys for value in values for more in keys]
+    ours, theirs = validator_of(schema), jsonschema.Draft202012Validator(schema)
+    assert list(map(ours.is_valid, documents)) == list(map(theirs.is_valid, documents))
+    assert set(map(ours.is_valid, documents)) == {True, False}
+    assert sys.modules["jsonschema._keywords"].re is re
 
 
 def test_braces_that_count_nothing_are_text(sqlite):

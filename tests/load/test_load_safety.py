@@ -15,9 +15,8 @@ import sqlalchemy as sa
 from dq.load import Inbox, Mode
 from dq.load.workflow import load_file, load_from_inbox
 from tests.support.checking import connect
-from tests.support.loading import leftovers, load, loaded, options, rows, serial, source_of
+from tests.support.loading import leftovers, loaded, options, rows, serial, source_of
 
-LINUX = pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells of a file's writers")
 # Dies as it reaches the named method.
 KILLED = """
 import os, pkgutil, signal, sys
@@ -102,19 +101,6 @@ def test_a_file_that_could_not_be_archived_is_not_loaded_after_a_newer_one(db):
     assert (rows(db), leftovers(db)) == ([(2,)], [])
 
 
-@LINUX
-def test_a_lease_that_nfs_refuses_does_not_mean_that_the_file_is_being_written(
-    tmp_path, monkeypatch
-):
-    path, mounts = tmp_path / "t.csv", tmp_path / "mountinfo"
-    number = tmp_path.stat().st_dev
-    monkeypatch.setattr("dq.load.inbox._MOUNTS", mounts)
-    for system, is_ready in {"ext4": False, "nfs4": True}.items():
-        mounts.write_text(f"36 35 {os.major(number)}:{os.minor(number)} / /in rw - {system} a:/ rw")
-        with path.open("w"):
-            assert Inbox(tmp_path, 0).is_ready("t.csv") is is_ready
-
-
 @pytest.mark.parametrize("db", ["sqlite"], indirect=True)
 def test_a_reader_that_leaves_early_does_not_change_the_exit_code(db):
     db.table("id INT PRIMARY KEY", [])
@@ -128,13 +114,11 @@ def test_a_reader_that_leaves_early_does_not_change_the_exit_code(db):
     assert (done.returncode, rows(db)) == (0, [(1,)])
 
 
-@LINUX
 @pytest.mark.parametrize("db", ["sqlite"], indirect=True)
 def test_a_file_that_is_being_written_is_not_taken(db):
     db.table("id INT PRIMARY KEY", [7])
-    with db.write("inbox/t.csv", "id\n1\n").open("a"):
-        assert take(db) is None
-        assert "still being written" in load(db, "id\n1\n", name="inbox/t.csv").result.error
+    db.write("inbox/t.csv", "id\n1\n")
+    assert take(db, quiet_seconds=60) is None
     outcome = load_with(db, "id\n1\n", "Reading", lambda: db.write("t.csv", "id\n1\n2\n"))
     assert (outcome.result.retryable, rows(db)) == (True, [(7,)])
 

@@ -5,7 +5,7 @@ from importlib.resources import files
 import pytest
 from playwright.sync_api import expect
 
-from dq.report import addresses, pages
+from dq.report import addresses
 from tests.support.made_up import result
 from tests.support.running import publish
 
@@ -69,7 +69,6 @@ def test_an_address_shows_its_own_result_of_those_that_share_a_page(sqlite, page
     carried = replace(result(399), checks=[second.carry(second.checks[0])])
     publish(sqlite.settings, first, second, failed, carried)
     site, suite = sqlite.settings.site_dir, first.id
-    (site / "old.html").write_text(pages.forward("old.html", addresses.result(suite, 1)))
 
     assert "bad row" not in shown(addresses.runs(suite, 0))
     texts = [shown(addresses.result(suite, number)) for number in range(4)]
@@ -77,7 +76,6 @@ def test_an_address_shows_its_own_result_of_those_that_share_a_page(sqlite, page
         assert re.findall(r"bad rows? of (\d+)", text) == [rows]
     assert ["Failed" in text for text in texts] == [False, False, True, False]
     assert ["Not run this time" in text for text in texts] == [False, False, False, True]
-    assert shown("old.html") == texts[1]
     page.goto(f"{site.as_uri()}/{addresses.table(suite)}")
     assert "1 check passed earlier" in page.inner_text("main")
     assert page.locator(".folded summary .pass").count() == 0

@@ -108,7 +108,7 @@ def test_old_pages_stay_reachable_and_cost_nothing_to_publish(settings, monkeypa
 
         with monkeypatch.context() as patch:
             counting(sa.Connection, "execute")
-            counting(LocalSite, "sizes")
+            counting(LocalSite, "pages")
             for kind in (LocalSite, S3Site):
                 counting(kind, "read")
                 counting(kind, "write")
@@ -165,7 +165,9 @@ def test_two_histories_never_write_one_site(settings, sqlite):
         assert shown_runs(site) == pages_of([result(0), result(2)])
 
 
-def test_a_site_of_the_first_release_keeps_its_addresses_and_loses_what_is_erased(settings):
+def test_a_site_of_the_first_release_shows_each_result_and_keeps_no_page_that_nothing_could_erase(
+    settings,
+):
     results = [result(day) for day in range(370, 395)]
     publish(settings, *results)
     addresses_then = [addresses.one_try(each.id, each.run, 0) for each in results]
@@ -179,13 +181,8 @@ def test_a_site_of_the_first_release_keeps_its_addresses_and_loses_what_is_erase
     publish(settings)
     for site in configured_sites(settings):
         assert shown_runs(site) == pages_of(results)
-        for number, address in enumerate(addresses_then):
-            forward = site.read(address).decode()
-            assert f'url=../../../{addresses.result(results[0].id, number)}"' in forward
-            assert "a value" not in forward
-    publish(settings.model_copy(update={"retention_days": 1}))
-    linked = reachable(configured_sites(settings)[-1]).keys()
-    assert stored(settings) - linked == {addresses_then[-1]}
+        assert not any(map(site.read, addresses_then))
+    assert stored(settings) == reachable(configured_sites(settings)[-1]).keys()
 
 
 def test_a_passing_result_takes_less_than_a_block_of_disk(sqlite):

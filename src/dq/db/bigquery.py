@@ -2,7 +2,6 @@
 
 import datetime as dt
 import json
-import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +10,6 @@ from typing import Any
 
 import sqlalchemy as sa
 from google.api_core.exceptions import GoogleAPIError
-from google.auth.credentials import AnonymousCredentials
 from google.auth.exceptions import GoogleAuthError
 from google.cloud import bigquery
 from sqlalchemy import func
@@ -48,19 +46,9 @@ class BigQuery(Portable):
     column_class = BigQueryColumn
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
-        arguments = {}
-        if os.getenv("BIGQUERY_EMULATOR_HOST"):
-            # Google's client follows this variable, but would still look for credentials.
-            url = url.update_query_dict({"user_supplied_client": "true"})
-            anonymous = AnonymousCredentials()  # type: ignore[no-untyped-call]
-            # A priority makes each query a job. bqemulator drops the errors of any other query.
-            as_job = bigquery.QueryJobConfig(priority="INTERACTIVE")
-            arguments["client"] = bigquery.Client(
-                url.host, anonymous, default_query_job_config=as_job
-            )
         warnings.filterwarnings("ignore", "Cannot create BigQuery Storage client")
         try:
-            super().__init__(url, timeout, **arguments)
+            super().__init__(url, timeout)
         except (GoogleAuthError, OSError, ValueError) as error:
             raise DqError(f"BigQuery cannot be opened: {error}") from None
         limit = bigquery.QueryJobConfig(job_timeout_ms=int(timeout.total_seconds() * 1000))

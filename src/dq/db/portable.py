@@ -94,8 +94,8 @@ class Portable(Snapshot):
     tracks_changes = False
     column_class: ClassVar[type[Column]] = PortableColumn
 
-    def __init__(self, url: sa.URL, timeout: dt.timedelta, **connect_args: Any) -> None:
-        super().__init__(engine_for(url, connect_args=connect_args), timeout)
+    def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
+        super().__init__(engine_for(url), timeout)
 
     def begin(self) -> None:
         """There is no portable way to ask for a snapshot, a time limit or no writes."""

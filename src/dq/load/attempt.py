@@ -11,10 +11,9 @@ from pathlib import Path
 from dq.db.errors import ConnectionLost
 from dq.db.writer import Writer
 from dq.files import open_table
-from dq.files.errors import BadFile, StillWritten
+from dq.files.errors import BadFile
 from dq.files.table import FileTable
 from dq.load.changes import every_row_differs
-from dq.load.inbox import is_open_for_writing
 from dq.load.incoming import receive
 from dq.load.job import Job
 from dq.load.keeping import keep_old_rows
@@ -47,8 +46,6 @@ class Attempt:
         self, rejects_path: Path, receipt: Receipt | None = None, if_refused: Path | None = None
     ) -> Load:
         """`if_refused` is another place for the rejected rows of a file that is not loaded."""
-        if is_open_for_writing(self._path):
-            raise StillWritten(f"{self._path.name} is still being written")
         policy = self._job.resolve_policy()
         try:
             file = open_table(self._path, self._job.options, self._db.target.fields)

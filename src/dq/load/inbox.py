@@ -1,12 +1,7 @@
 """A folder in which files arrive. A file stays there until its load is over."""
 
 import datetime as dt
-import fcntl
 import hashlib
-import os
-import re
-import signal
-import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,30 +10,6 @@ from typing import Self
 from dq.files.text import split_name, version_of
 from dq.model.errors import DqError
 
-_MOUNTS = Path("/proc/self/mountinfo")
-
-
-def is_open_for_writing(path: Path) -> bool:
-    """Linux tells this, through a lease, to the file's owner. Elsewhere the answer is no."""
-    if sys.platform != "linux" or not path.is_file():
-        return False
-    try:
-        with path.open("rb") as file:
-            # A writer that comes during the lease sends a signal, by default a fatal one.
-            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
-            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-    except OSError as error:
-        return isinstance(error, BlockingIOError) and not _is_on_a_share(path)
-    return False
-
-
-def _is_on_a_share(path: Path) -> bool:
-    """There, a lease is refused whenever the server has not delegated the file to us."""
-    number = path.stat().st_dev
-    device = f"{os.major(number)}:{os.minor(number)}"
-    mounts = _MOUNTS.read_text(errors="replace")
-    return bool(re.search(rf"^\d+ \d+ {device} .* - (nfs4?|cifs|smb3) ", mounts, re.MULTILINE))
-
 
 @dataclass(frozen=True)
 class Inbox:
@@ -46,14 +17,13 @@ class Inbox:
     quiet_seconds: float = 5
 
     def is_ready(self, name: str) -> bool:
-        """Whether the file is there, and nobody is writing it."""
+        """Whether the file is there, and has not been written to lately."""
         path = self.folder / name
         try:
             # The sender's clock may be ahead of ours.
-            quiet = abs(time.time() - path.stat().st_mtime) >= self.quiet_seconds
+            return abs(time.time() - path.stat().st_mtime) >= self.quiet_seconds
         except FileNotFoundError:
             return False
-        return quiet and not is_open_for_writing(path)
 
 
 @dataclass(frozen=True)

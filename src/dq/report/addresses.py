@@ -30,7 +30,7 @@ def anchor(number: int) -> str:
 
 
 def one_try(suite: SuiteId, run: Run, attempt: int) -> str:
-    """Airflow serves it. A site has it only if the first release wrote it there."""
+    """Only Airflow serves it."""
     again = f".try-{attempt + 1}" if attempt else ""
     return f"validations/{_folder(suite)}/{_name(run)}{again}.html"
 

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 from dq.model.names import SuiteId
 from dq.model.results import Run
 from dq.project.settings import Settings
+from dq.report import addresses
 
 MOUNT = "data-quality"
 
@@ -20,8 +21,5 @@ def base_path(settings: Settings) -> str:
 
 def result_address(settings: Settings, suite: SuiteId, run: Run) -> str:
     """Airflow asks for a login if need be, then frames the path that follows its tab's address."""
-    # Imported here because it brings the history, which parsing a DAG must not pay for.
-    from dq.report import addresses
-
     page = addresses.last_try(suite, run)
     return f"{report_address(settings)}{base_path(settings)}/{MOUNT}/{page}"

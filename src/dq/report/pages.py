@@ -120,10 +120,6 @@ def runs(history: History, suite: SuiteId, number: int, airflow_url: str | None)
     )
 
 
-def forward(address: str, to: str) -> str:
-    return _render("forward.html", address, to=to)
-
-
 def expectations(history: History, suite: SuiteId) -> str:
     checked = history.last_checked(suite, or_refused_load=False) or history.last_checked(suite)
     if checked:

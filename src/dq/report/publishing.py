@@ -14,7 +14,6 @@ from dq.model.results import Status, now
 from dq.project.folder import Project
 from dq.project.settings import Settings
 from dq.report import addresses, pages
-from dq.report.first_release import bring_over
 from dq.report.sites import Marker, Site, configured_sites
 from dq.report.standing import Standing, faults_of, standing_of, standings
 
@@ -100,7 +99,7 @@ def update_sites(
     for site, marker in markers.items():
         with sites.dropped_on_failure(site):
             if not sites.markers[site].revision:
-                bring_over(site, history)
+                _clear_strays(site, history, changed)
             site.write(addresses.MARKER, to_json(marker))
     if sites.failures:
         # This also rolls the pruning back, so that no page outlives its result unnoticed.
@@ -172,5 +171,15 @@ def _changed_pages(
         if last and table.present:
             yield addresses.expectations(suite), pages.expectations(history, suite), last
             yield addresses.table(suite), pages.table(history, table, settings.airflow_url), last
-    forwards = (addresses.one_try(s.result.id, s.result.run, s.result.attempt) for s in pruned)
-    yield from ((address, None, inf) for address in (*forwards, *emptied))
+    yield from ((address, None, inf) for address in emptied)
+
+
+def _clear_strays(
+    site: Site, history: History, written: Iterable[tuple[SuiteId, int, int]]
+) -> None:
+    """Of a site that was written anew. No later run could erase a value from such a page."""
+    ours = {addresses.runs(suite, first) for suite, first, _ in written}
+    for suite in history.suites():
+        found = {address for folder in addresses.folders(suite) for address in site.pages(folder)}
+        for address in found - ours - {addresses.table(suite)}:
+            site.delete(address)

@@ -35,8 +35,8 @@ class Site(Protocol):
 
     def delete(self, address: str) -> None: ...
 
-    def sizes(self, folder: str) -> dict[str, int]:
-        """Of the pages in it, by address."""
+    def pages(self, folder: str) -> list[str]:
+        """The addresses of those in it."""
 
     def make_way(self, *, of_history: str, for_history: str) -> None:
         """Called when the site shows another history than the one being published."""
@@ -51,7 +51,7 @@ class Marker:
     idle: dict[str, str] = field(default_factory=dict)
     """The tables whose pages say that they are overdue or retired, which no new result marks."""
     runs_per_page: int | None = None
-    """The first release gave each result a page of its own."""
+    """A site with another number is written anew."""
     front: int = 0
     """The revision that the front page shows."""
     hurried: int = 0
@@ -108,10 +108,10 @@ class LocalSite:
         with self._explaining():
             (self.folder / address).unlink(missing_ok=True)
 
-    def sizes(self, folder: str) -> dict[str, int]:
+    def pages(self, folder: str) -> list[str]:
         with self._explaining():
             pages = (self.folder / folder).glob("*.html")
-            return {folder + page.name: page.stat().st_size for page in pages}
+            return [folder + page.name for page in pages]
 
     def make_way(self, *, of_history: str, for_history: str) -> None:
         """Sets the other history's pages aside, and takes back any that were set aside for ours."""
@@ -193,8 +193,8 @@ class S3Site:
         with self._explaining():
             self.client.delete_object(Bucket=self._bucket, Key=self._prefix + address)
 
-    def sizes(self, folder: str) -> dict[str, int]:
-        return {address: found["Size"] for address, found in self._listed(folder)}
+    def pages(self, folder: str) -> list[str]:
+        return [address for address, _ in self._listed(folder) if address.endswith(".html")]
 
     def written_before(self, moment: dt.datetime) -> Iterator[str]:
         return (address for address, found in self._listed("") if found["LastModified"] < moment)

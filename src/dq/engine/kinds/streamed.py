@@ -5,11 +5,8 @@ import json
 import warnings
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from typing import Any
 
-import jsonschema
-import referencing
 from dateutil.parser import parse
 from referencing.exceptions import Unresolvable
 
@@ -18,18 +15,14 @@ from dq.engine.finding import (
     Measuring,
 )
 from dq.engine.kinds.common import row_verdict
+from dq.engine.kinds.json_schema import validator_of
 from dq.engine.kinds.registry import Cost, row_kind
 from dq.engine.scope import Scope
 from dq.engine.stream import Inspector, Stream
-from dq.model import matching
 from dq.model.errors import DqError
 from dq.model.scales import Scale
 
 _kind = partial(row_kind, portable=True, streams=True, cost=Cost.QUERY)
-
-# jsonschema has no hook for its patterns, which must keep the time limit too.
-for _module in ("_keywords", "_legacy_keywords", "_utils"):
-    vars(import_module(f"jsonschema.{_module}"))["re"] = matching
 
 
 @_kind(
@@ -59,14 +52,7 @@ def parseable_json(scope: Scope) -> Measuring:
 
 @_kind("expect_column_values_to_match_json_schema", "{column} must fit the schema {json_schema}")
 def json_schema(scope: Scope) -> Measuring:
-    schema = scope.arguments["json_schema"]
-    validator_class = jsonschema.validators.validator_for(schema)
-    try:
-        validator_class.check_schema(schema)
-    except jsonschema.SchemaError as error:
-        raise DqError(f"json_schema is not valid: {error.message}") from None
-    # With a registry of its own, a $ref is never fetched.
-    validator = validator_class(schema, registry=referencing.Registry())
+    validator = validator_of(scope.arguments["json_schema"])
 
     def validate(text: str) -> None:
         try:
