@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from dq.db.connecting import url_of
+from dq.db.adapters import url_of
 from dq.model.errors import DqError
 from dq.project.folder import Project
 from tests.support import servers

@@ -2,17 +2,19 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
 from dq.db.portable import Portable
+from dq.db.postgres import POSTGRES
 from dq.model.exact_json import to_json
 from dq.model.wording import summary
 
 
 @pytest.fixture
 def unfamiliar(postgres, monkeypatch):
-    monkeypatch.setattr("dq.db.Postgres", Portable)
+    monkeypatch.setattr("dq.db.adapters.ADAPTERS", [replace(POSTGRES, snapshot=Portable)])
     return postgres
 
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from dq.db import parallel, read_giving_way
 from dq.db.parallel import in_parallel
-from dq.db.postgres import Postgres
+from dq.db.postgres.snapshot import PostgresSnapshot
 from dq.engine.stream import Inspector
 from dq.project.folder import Project
 from tests.engine.test_incremental import run
@@ -264,9 +264,11 @@ def test_killing_the_watcher_ends_all_as_an_error(server):
 
 def test_a_snapshot_that_cannot_be_shared_leaves_the_checks_to_the_first(postgres, monkeypatch):
     postgres.table(COLUMNS, ROWS)
-    expected, begin = postgres.check(MANY_KINDS), Postgres.begin
+    expected, begin = postgres.check(MANY_KINDS), PostgresSnapshot.begin
     elsewhere = "SET TRANSACTION SNAPSHOT '000000FF-0000FFFF-1'"
-    monkeypatch.setattr(Postgres, "begin", lambda db, *own: begin(db, *(elsewhere for _ in own)))
+    monkeypatch.setattr(
+        PostgresSnapshot, "begin", lambda db, *own: begin(db, *(elsewhere for _ in own))
+    )
     postgres.source(connections=2)
     result = postgres.check(MANY_KINDS)
     assert result.checks == expected.checks

@@ -8,9 +8,8 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
-
-import sqlalchemy as sa
 
 from dq.history import HistoryStore
 from dq.project.sources import Source
@@ -18,7 +17,6 @@ from dq.project.sources import Source
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5
-_TAKE = sa.text("SELECT pg_try_advisory_lock(hashtext(:source), :slot)")
 
 
 @contextmanager
@@ -27,14 +25,10 @@ def slot_at(store: HistoryStore, source: Source, most: int = 1) -> Iterator[int]
     with store.open() as history:
 
         def take_slots() -> int:
-            taken = (
-                slot
-                for slot in range(source.max_parallel_checks)
-                if history.connection.scalar(_TAKE, {"source": source.name, "slot": slot})
-            )
-            return len(list(islice(taken, most)))
+            slots = range(source.max_parallel_checks)
+            return len(list(islice(filter(partial(history.try_slot, source.name), slots), most)))
 
-        slots = take_slots() if history.connection.dialect.name == "postgresql" else most
+        slots = take_slots()
         if not slots:
             log.info("Waiting for a turn: %s is at its max_parallel_checks.", source.name)
             while not (slots := take_slots()):

@@ -7,14 +7,12 @@ from openlineage.client.event_v2 import InputDataset
 from openlineage.client.facet_v2 import data_quality_assertions_dataset as assertions
 from openlineage.client.facet_v2 import data_quality_metrics_input_dataset as metrics
 
-from dq.db.connecting import url_of
+from dq.db.adapters import adapter_for, url_of
 from dq.model.results import CheckResult, Status
 from dq.model.wording import finding
 from dq.privacy.redacted import RedactedResult
 from dq.project.sources import Source
 
-_SCHEMES = {"postgresql": "postgres"}
-_DEFAULT_PORTS = {"mysql": 3306, "postgres": 5432}
 _STATUSES = {Status.PASS: "pass", Status.WARN: "fail", Status.FAIL: "fail", Status.ERROR: "error"}
 
 
@@ -35,13 +33,13 @@ def _dataset(source: Source, table: str) -> tuple[str, str]:
     if source.path:
         return "file", str(source.path / table)
     url = url_of(source)
-    scheme = _SCHEMES.get(url.get_backend_name(), url.get_backend_name())
-    if scheme not in _DEFAULT_PORTS:
-        return scheme, ".".join(filter(None, [url.host, url.database, table]))
-    namespace = f"{scheme}://{url.host}:{url.port or _DEFAULT_PORTS[scheme]}"
-    if scheme == "postgres":
-        return namespace, f"{url.database}.{table if '.' in table else f'public.{table}'}"
-    return namespace, table if "." in table else f"{url.database}.{table}"
+    adapter = adapter_for(url)
+    if not adapter.port:
+        return adapter.dialect, ".".join(filter(None, [url.host, url.database, table]))
+    if "." not in table:
+        table = f"{adapter.schema or url.database}.{table}"
+    name = f"{url.database}.{table}" if adapter.schema else table
+    return f"{adapter.dialect}://{url.host}:{url.port or adapter.port}", name
 
 
 def _assertion(check: CheckResult) -> assertions.Assertion:

@@ -53,6 +53,10 @@ class ReportLink(BaseOperatorLink):
         return result_address(Settings.from_env(), operator.suite_id, run)
 
 
+class ClosingOperator(BaseOperator):
+    """A task that comes after a run's checks, and writes the front page for them."""
+
+
 class TableOperator(BaseOperator):
     """A task that leaves a result for one suite, and an Asset event if it passed or only warned."""
 
@@ -138,10 +142,8 @@ class TableOperator(BaseOperator):
 
     def _alert_is_to_come(self) -> bool:
         """That task writes the front page. It does not run again for a task cleared on its own."""
-        from dq.airflow.alerts.operator import AlertOperator
-
         later = self.downstream_list if self.downstream_task_ids else []
-        alerts = [task.task_id for task in later if isinstance(task, AlertOperator)]
+        alerts = [task.task_id for task in later if isinstance(task, ClosingOperator)]
         if not alerts:
             return False
         ti = get_current_context()["ti"]

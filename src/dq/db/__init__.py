@@ -3,19 +3,13 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from importlib.util import find_spec
 from typing import TypeVar
 
-from dq.db.connecting import url_of
+from dq.db.adapters import ADAPTERS, adapter_for, url_of
 from dq.db.errors import GaveWay
-from dq.db.mysql.snapshot import MySqlSnapshot
-from dq.db.mysql.writer import MySqlWriter
-from dq.db.portable import Portable
-from dq.db.postgres import Postgres
+from dq.db.folder import Files
 from dq.db.shared_suites import assert_reads_own_data
 from dq.db.snapshot import Snapshot
-from dq.db.sqlite.snapshot import SqliteSnapshot
-from dq.db.sqlite.writer import SqliteWriter
 from dq.db.table_limit import TableLimit
 from dq.db.watcher import interruptible, watched, when_stopped
 from dq.db.writer import Writer
@@ -91,15 +85,10 @@ def open_snapshot(
 def open_writer(source: Source, table: str, suites: Iterable[Suite]) -> Iterator[Writer]:
     """Waits for any other load of the table."""
     url = url_of(source.for_loading())
-    match url.get_backend_name():
-        case "mysql":
-            writer: Writer = MySqlWriter(url, source.timeout)
-        case "sqlite":
-            writer = SqliteWriter(url, source.timeout)
-        case _:
-            raise DqError(
-                f"only MySQL, MariaDB and SQLite can be loaded, and {source.name} is none"
-            )
+    if not (make := adapter_for(url).writer):
+        *some, last = (name for each in ADAPTERS if each.writer for name in each.names)
+        raise DqError(f"only {', '.join(some)} and {last} can be loaded, and {source.name} is none")
+    writer = make(url, source.timeout)
     writer.sign(source=source.name, load=table)
     with writer.connection, ExitStack() as stack:
         if lookout := writer.lookout():
@@ -115,19 +104,6 @@ def open_writer(source: Source, table: str, suites: Iterable[Suite]) -> Iterator
 
 def _snapshot(source: Source, suite: Suite | None, neighbour: Neighbour) -> Snapshot:
     if source.path:
-        from dq.db.folder import Files
-
         return Files(source, suite, neighbour)
     url = url_of(source)
-    match url.get_backend_name():
-        case "mysql":
-            return MySqlSnapshot(url, source.timeout)
-        case "sqlite":
-            return SqliteSnapshot(url, source.timeout)
-        case "postgresql":
-            return Postgres(url, source.timeout)
-        case "bigquery" if find_spec("sqlalchemy_bigquery"):
-            from dq.db.bigquery import BigQuery
-
-            return BigQuery(url, source.timeout)
-    return Portable(url, source.timeout)
+    return adapter_for(url).snapshot(url, source.timeout)

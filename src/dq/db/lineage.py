@@ -2,7 +2,12 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+from sqlglot.lineage import lineage
+from sqlglot.optimizer.qualify import qualify
 
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
@@ -10,9 +15,6 @@ from dq.db.users_sql import UsersSql, stored_tables
 from dq.model.errors import DqError
 from dq.model.marks import ANY, overlap
 from dq.model.results import UNTRACED, Origin
-
-if TYPE_CHECKING:
-    from sqlglot import exp
 
 # Common functions of the servers' own, which sqlglot cannot tell from stored ones.
 _BUILT_IN = re.compile(
@@ -83,9 +85,6 @@ def origins(
 
     With `verbatim`, one that the query computes, such as COUNT(id), is `UNTRACED` alone.
     """
-    from sqlglot import exp
-    from sqlglot.errors import SqlglotError
-
     tree = UsersSql.on(db.connection, query).tree if query else None
     if isinstance(tree, exp.Create):
         tree = tree.expression
@@ -111,10 +110,6 @@ def _traced(
     describe: Callable[[str], Table],
     verbatim: bool,
 ) -> list[list[Origin]] | None:
-    from sqlglot import exp
-    from sqlglot.lineage import lineage
-    from sqlglot.optimizer.qualify import qualify
-
     # Servers differ on where `*` puts the columns that a join shares.
     shares = any(join.args.get("using") or join.method for join in tree.find_all(exp.Join))
     by_name = shares and any(select.is_star for select in tree.find_all(exp.Select))
@@ -162,15 +157,11 @@ def _traced(
 
 
 def _is_computed(node: "exp.Expr") -> bool:
-    from sqlglot import exp
-
     return isinstance(node, exp.Alias) and not isinstance(node.this.unnest(), exp.Column)
 
 
 def _is_opaque(node: "exp.Expr") -> bool:
     """A stored function, a variable or a whole row can hold anything."""
-    from sqlglot import exp
-
     if isinstance(node, exp.Anonymous | exp.AnonymousAggFunc):
         return isinstance(node.parent, exp.Dot) or not _BUILT_IN.fullmatch(node.name)
     if isinstance(node, exp.Star):
@@ -180,8 +171,6 @@ def _is_opaque(node: "exp.Expr") -> bool:
 
 def _simplified(tree: "exp.Query", describe: Callable[[str], Table]) -> dict[str, Table]:
     """Leaves the tree with names in lower case and no schemas. Returns its tables, by new name."""
-    from sqlglot import exp
-
     tables = {}
     for n, node in enumerate(stored_tables(tree)):
         key = f"dq_table_{n}"

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 
-from dq.db.connecting import url_of
+from dq.db.adapters import url_of
 from dq.db.session import Session
 from dq.db.users_sql import UsersSql
 from dq.model.errors import DqError

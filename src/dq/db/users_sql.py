@@ -1,4 +1,4 @@
-"""Which tables and columns a user's SQL names. sqlglot is slow to import, so that waits."""
+"""Which tables and columns a user's SQL names."""
 
 import logging
 import re
@@ -7,13 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import sqlalchemy as sa
+from sqlglot import Dialect, TokenType, exp
+from sqlglot.errors import SqlglotError
+from sqlglot.tokenizer_core import Token
 
-if TYPE_CHECKING:
-    from sqlglot import exp
-    from sqlglot.tokenizer_core import Token
+from dq.db.sql_modes import MODES
 
 _SQLGLOT_NAMES = {"mariadb": "mysql", "postgresql": "postgres", "mssql": "tsql"}
 # The server runs what is in these comments, and sqlglot skips it.
@@ -58,9 +59,6 @@ class UsersSql:
 
     @cached_property
     def tree(self) -> "exp.Expr | None":
-        from sqlglot import exp
-        from sqlglot.errors import SqlglotError
-
         if _RUN_COMMENT.search(self.text):
             return None
         try:
@@ -75,9 +73,6 @@ class UsersSql:
         """The text without its closing semicolon, and the comments after that."""
         if ";" not in self.text:
             return self.text.strip()
-        from sqlglot import TokenType
-        from sqlglot.errors import SqlglotError
-
         end = len(self.text)
         with suppress(SqlglotError, ValueError):
             tokens = self.tokens
@@ -95,8 +90,6 @@ class UsersSql:
     @property
     def columns(self) -> set[str] | None:
         """The columns that it names, of any table, in lower case."""
-        from sqlglot import exp
-
         if self.tree is None:
             return None
         joins = self.tree.find_all(exp.Join)
@@ -115,8 +108,6 @@ class UsersSql:
     @property
     def tested_columns(self) -> set[str]:
         """Those that its WHERE and HAVING clauses name."""
-        from sqlglot import exp
-
         clauses = self.tree.find_all(exp.Where, exp.Having) if self.tree else ()
         return {column.name for clause in clauses for column in clause.find_all(exp.Column)}
 
@@ -132,8 +123,6 @@ class UsersSql:
     @property
     def conjuncts(self) -> list[str]:
         """The terms of a condition, as typed, that must all hold."""
-        from sqlglot import exp
-
         if not isinstance(self.tree, exp.And | exp.Paren):
             return [self.text]
         tokens = self.tokens
@@ -159,7 +148,6 @@ class UsersSql:
 
         A `stored` function may have the name of another server's own.
         """
-        from sqlglot import exp
 
         def is_steady(node: exp.Expr) -> bool:
             if isinstance(node, exp.Anonymous) and not _STEADY_FUNCTION.fullmatch(node.name):
@@ -182,8 +170,6 @@ class UsersSql:
 
     def takes_rows_singly(self, table: str) -> bool:
         """Whether it reads the table once, and neither sums up rows nor picks among them."""
-        from sqlglot import exp
-
         if self.tree is None:
             return False
         reads = [node for node in stored_tables(self.tree) if node.name == table]
@@ -200,8 +186,6 @@ class UsersSql:
 
         `also` is given that column's name, and gives a query of the other rows' values.
         """
-        from sqlglot import exp
-
         tree = self.tree
         if not (isinstance(tree, exp.Select) and self.takes_rows_singly(table)):
             return self.text
@@ -237,7 +221,6 @@ class UsersSql:
 
     def compares(self, name: str) -> bool:
         """Whether it may order the column or compare it with a number, which text gets wrong."""
-        from sqlglot import exp
 
         def is_compared(node: exp.Expr) -> bool:
             user, others = node.parent, list(node.parent.iter_expressions()) if node.parent else []
@@ -257,8 +240,6 @@ class UsersSql:
 
     def stored_functions(self, known: Collection[str]) -> set[str]:
         """Those that it calls: the `known` ones, and any with a schema or in quotes."""
-        from sqlglot import exp
-
         assert self.tree
         tokens = pairwise(self.tokens)
         called = {a.text.lower() for a, b in tokens if b.token_type.name == "L_PAREN"}
@@ -270,7 +251,6 @@ class UsersSql:
 
     def reading(self, query_for: Callable[[TableName], str | None]) -> str:
         """The text, with a subquery in place of each table that `query_for` has one for."""
-        from sqlglot import exp
 
         def span(node: exp.Table | exp.Column) -> tuple[int, int]:
             return node.parts[0].meta["start"], node.parts[-1].meta["end"] + 1
@@ -313,10 +293,6 @@ class UsersSql:
         return list(self._parser().tokenize(self.text))
 
     def _parser(self) -> Any:
-        from sqlglot import Dialect
-
-        from dq.db.mysql.modes import MODES
-
         if self.dialect == "mysql":
             return MODES[self.ansi_quotes, self.backslash_escapes]()
         return Dialect.get_or_raise(self.dialect)
@@ -324,7 +300,6 @@ class UsersSql:
 
 def stored_tables(tree: "exp.Expr") -> "list[exp.Table]":
     """Where the tree names a table or a view, rather than a CTE or a function."""
-    from sqlglot import exp
 
     def is_cte(table: exp.Table) -> bool:
         node: exp.Expr = table

@@ -43,6 +43,8 @@ class Writer(Session):
 
     drop_temporary: ClassVar[str]
     serial_type: ClassVar[str]
+    join_order_hint: ClassVar[str] = ""
+    """Makes a SELECT read its tables in the order in which it names them."""
     unless_repeated: ClassVar[str]
     """Ends an INSERT into the staging table, which then passes over rows whose key is taken."""
     triggers_reach_other_rows: ClassVar[bool]

@@ -1,4 +1,4 @@
-"""The connection to the history's database, its one lock, and its migrations."""
+"""The history's own database: connecting, locks, migrations, and all that differs there."""
 
 import logging
 from collections.abc import Iterator
@@ -13,7 +13,8 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from dq.db.connecting import engine_for, parsed_url
+from dq.db.adapters import parsed_url
+from dq.db.connecting import engine_for
 from dq.model.errors import DqError
 from dq.model.private import private_file
 
@@ -71,6 +72,15 @@ def locked(connection: sa.Connection) -> Iterator[None]:
             connection.connection.rollback()
         raise
     connection.exec_driver_sql("COMMIT")
+
+
+def try_lock(connection: sa.Connection, name: str, number: int) -> bool:
+    """SQLite has no such locks, so there each is free."""
+    if connection.dialect.name == "sqlite":
+        return True
+    return bool(
+        connection.scalar(sa.select(sa.func.pg_try_advisory_lock(sa.func.hashtext(name), number)))
+    )
 
 
 def compact(connection: sa.Connection) -> None:

@@ -36,6 +36,10 @@ class History:
         """One transaction, during which nobody else records or publishes."""
         return database.locked(self.connection)
 
+    def try_slot(self, name: str, slot: int) -> bool:
+        """Takes one of the numbered locks of this name, if it is free, until the history closes."""
+        return database.try_lock(self.connection, name, slot)
+
     def record(self, new: Sequence[Checked]) -> list[RedactedResult]:
         """Stores each result in place of its run's last try, if that could not check."""
         with self.locked():

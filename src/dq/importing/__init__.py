@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dq.db.connecting import url_of
+from dq.db.adapter import Adapter
+from dq.db.adapters import ADAPTERS, adapter_of
 from dq.importing.common import Test
 from dq.importing.dbt import dbt_tests, is_dbt
 from dq.importing.saving import NewSuite
@@ -16,8 +17,6 @@ from dq.project.sources import Source
 from dq.project.suites import Check
 from dq.project.suites.finding import SuiteFinder
 from dq.project.yaml_file import read_yaml
-
-_DIALECTS = {"postgresql": "postgres", "sqlite": "sqlite", "bigquery": "bigquery"}
 
 
 @dataclass
@@ -32,14 +31,14 @@ class Imported:
 
 
 def import_tests(paths: list[Path], project: Project, source: Source) -> Imported:
-    backend = "sqlite" if source.path else url_of(source).get_backend_name()
-    dialect = _DIALECTS.get(backend, "mysql")
+    # sqlglot may not know a database that we don't.
+    adapter = known if (known := adapter_of(source)) in ADAPTERS else ADAPTERS[0]
     folder = Folder(project, source.name)
     imported, suites = Imported(), dict[str, NewSuite]()
-    for test in list(_tests(paths, dialect, source.name)):
+    for test in list(_tests(paths, adapter, source.name)):
         if test.table not in suites:
             existing = _checks(folder.finder, test.table)
-            suites[test.table] = NewSuite(folder, test.table, dialect == "mysql", existing)
+            suites[test.table] = NewSuite(folder, test.table, adapter.ignores_case, existing)
         try:
             suites[test.table].add(test.translate())
             imported.carried += 1
@@ -48,20 +47,20 @@ def import_tests(paths: list[Path], project: Project, source: Source) -> Importe
     for suite in suites.values():
         if suite.proposals:
             imported.written[suite.write()] = len(suite.proposals)
-            imported.case_may_differ |= dialect == "mysql" and suite.compares_text
+            imported.case_may_differ |= adapter.ignores_case and suite.compares_text
     return imported
 
 
-def _tests(paths: list[Path], dialect: str, source: str) -> Iterator[Test]:
+def _tests(paths: list[Path], adapter: Adapter, source: str) -> Iterator[Test]:
     files = [read_yaml(path) for path in paths]
     for file in files:
         if not isinstance(file.content, dict) or not (is_dbt(file) or is_soda(file)):
             cause = "has neither dbt's models, sources, seeds or snapshots, nor Soda's `checks for`"
             raise FileError(file.path, None, cause)
-    yield from dbt_tests([file for file in files if is_dbt(file)], dialect, source)
+    yield from dbt_tests([file for file in files if is_dbt(file)], adapter.dialect, source)
     for file in files:
         if not is_dbt(file):
-            yield from soda_tests(file, dialect, source)
+            yield from soda_tests(file, adapter, source)
 
 
 def _checks(finder: SuiteFinder, table: str) -> list[Check]:

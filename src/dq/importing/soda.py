@@ -10,6 +10,7 @@ from typing import Any
 import sqlglot
 from sqlglot import exp
 
+from dq.db.adapter import Adapter
 from dq.importing.common import (
     NUMBER,
     Range,
@@ -41,7 +42,7 @@ def is_soda(file: YamlFile) -> bool:
     return any(_SECTION.fullmatch(h) or h.startswith(_RECONCILIATION) for h in file.content)
 
 
-def soda_tests(file: YamlFile, dialect: str, source: str) -> Iterator[Test]:
+def soda_tests(file: YamlFile, adapter: Adapter, source: str) -> Iterator[Test]:
     for header in file.content:
         if header.startswith(_RECONCILIATION):
             yield from _reconciliation(file, header, source)
@@ -54,8 +55,8 @@ def soda_tests(file: YamlFile, dialect: str, source: str) -> Iterator[Test]:
         names = _each(file, header) if section[3] else [section[1] or ""]
         for name in names:
             for at, line, keys in _checks(file, place):
-                table = re.sub('["`]', "", name) or _first_table(keys, dialect)
-                translate: Any = partial(_translated, file, name, section[2], line, keys, dialect)
+                table = re.sub('["`]', "", name) or _first_table(keys, adapter)
+                translate: Any = partial(_translated, file, name, section[2], line, keys, adapter)
                 if not table or re.search(r"[%*]|\$\{", table) or section[3] == "column":
                     translate = refusal(f"{table or 'it'} names no one table")
                 yield Test(file, at, line, table, translate)
@@ -133,11 +134,11 @@ def _checks(file: YamlFile, section: Place) -> Iterator[tuple[Place, str, dict[s
                 yield (*place, line, level, when), line, others | {level: {when: value}}
 
 
-def _first_table(keys: dict[str, Any], dialect: str) -> str:
+def _first_table(keys: dict[str, Any], adapter: Adapter) -> str:
     """A check that stands under no table goes to the first that its query reads."""
     for query in (str(keys[key]) for key in keys if key.endswith(" query")):
         with suppress(sqlglot.errors.SqlglotError):
-            tree = sqlglot.parse_one(query, dialect)
+            tree = sqlglot.parse_one(query, adapter.dialect)
             own = {cte.alias for cte in tree.find_all(exp.CTE)}
             tables = (table for table in tree.find_all(exp.Table) if table.name not in own)
             return next((".".join(each.name for each in t.parts) for t in tables), "")
@@ -145,7 +146,12 @@ def _first_table(keys: dict[str, Any], dialect: str) -> str:
 
 
 def _translated(
-    file: YamlFile, table: str, partition: str | None, line: str, keys: dict[str, Any], dialect: str
+    file: YamlFile,
+    table: str,
+    partition: str | None,
+    line: str,
+    keys: dict[str, Any],
+    adapter: Adapter,
 ) -> list[Proposal]:
     keys = {
         key.replace("_", " ") if key.replace("_", " ") in _KEYS else key: keys[key] for key in keys
@@ -161,7 +167,7 @@ def _translated(
     sql = [line, where, keys.get("filter"), *(keys[key] for key in queries)]
     if variable := re.search(r"\$\{.*?}", " ".join(map(str, sql))):
         raise DqError(f"it holds the variable {variable[0]}")
-    checks = _checks_for(line, keys, part(file, (f"configurations for {table}",), dict), dialect)
+    checks = _checks_for(line, keys, part(file, (f"configurations for {table}",), dict), adapter)
     # Soda runs a query as it is written, and reads the schema whatever the filter.
     is_filtered = line != "schema" and not any(key.endswith(" query") for key in queries)
     filters = [str(each) for each in (where, keys.get("filter")) if each and is_filtered]
@@ -169,7 +175,7 @@ def _translated(
 
 
 def _checks_for(
-    line: str, keys: dict[str, Any], configured: dict[str, Any], dialect: str
+    line: str, keys: dict[str, Any], configured: dict[str, Any], adapter: Adapter
 ) -> list[Proposal]:
     if line == "failed rows":
         return [_failed_rows(keys)]
@@ -186,7 +192,7 @@ def _checks_for(
     columns = [column.strip() for column in listed.split(",")] if listed else []
     suffix = f" for {listed}"
     defaults = {k.removesuffix(suffix): v for k, v in configured.items() if k.endswith(suffix)}
-    metric = Metric(name, columns, defaults | keys, dialect)
+    metric = Metric(name, columns, defaults | keys, adapter)
     levels = {severity: keys[key] for key, severity in _SEVERITIES.items() if key in keys}
     if bool(threshold) == bool(levels):
         raise DqError("it needs a threshold, or else warn or fail")

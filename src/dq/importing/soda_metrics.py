@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from dq.db.adapter import Adapter
 from dq.importing.common import (
     Range,
     check,
@@ -76,7 +77,7 @@ class Metric:
     name: str
     columns: list[str]
     keys: dict[str, Any]
-    dialect: str
+    adapter: Adapter
 
     def within(self, good: Range) -> list[Proposal]:
         if expression := self.keys.get(f"{self.name} expression"):
@@ -114,12 +115,14 @@ class Metric:
 
     def _sql(self, template: str, value: Any = None) -> str:
         values = value if isinstance(value, list) else [value]
-        literals = (exp.convert(v).sql(self.dialect) if isinstance(v, str) else v for v in values)
+        literals = (
+            exp.convert(v).sql(self.adapter.dialect) if isinstance(v, str) else v for v in values
+        )
         return template.format(
             column=self._column,
             value=", ".join(str(each) for each in literals if each is not None),
-            matches="~" if self.dialect == "postgres" else "REGEXP",
-            length="CHAR_LENGTH" if self.dialect == "mysql" else "LENGTH",
+            matches=self.adapter.regexp_operator,
+            length=self.adapter.length_function,
         )
 
     def _validity(self) -> Iterator[tuple[str, Any]]:

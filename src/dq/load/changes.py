@@ -79,4 +79,4 @@ class Changes:
         """The numbers of these changes, joined to their rows in the live or the staging table."""
         joined = self.table.join(rows, self.to(rows))
         query = sa.select(self.number).select_from(joined).where(self.of(*kinds))
-        return query.prefix_with("STRAIGHT_JOIN", dialect="mysql")
+        return query.prefix_with(self.staging.db.join_order_hint)

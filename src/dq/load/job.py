@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dq.db import read_giving_way
-from dq.db.connecting import url_of
+from dq.db.adapters import adapter_for, url_of
 from dq.db.snapshot import Snapshot
 from dq.engine.kinds.arguments import allows_bad_rows
 from dq.engine.kinds.values import NOT_NULL
@@ -119,5 +119,5 @@ class Job:
 
     def _bare(self, table: str) -> str:
         url = url_of(self.source.for_loading())
-        schema = "main" if url.get_backend_name() == "sqlite" else url.database
+        schema = adapter_for(url).schema or url.database
         return table.lower().removeprefix(f"{schema}.".lower())

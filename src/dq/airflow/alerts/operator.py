@@ -8,10 +8,10 @@ from airflow.sdk import BaseOperator, Context, TriggerRule
 from airflow.sdk.exceptions import AirflowException
 
 from dq.airflow.alerts.sql_checks import bad_data_of, follow_sql_checks
-from dq.airflow.operators import RETRIES, RETRY_DELAY, run_of, runner_of
+from dq.airflow.operators import RETRIES, RETRY_DELAY, ClosingOperator, run_of, runner_of
 
 
-class AlertOperator(BaseOperator):
+class AlertOperator(ClosingOperator):
     def __init__(
         self, *, retries: int = RETRIES, retry_delay: dt.timedelta = RETRY_DELAY, **options: Any
     ) -> None:

@@ -3,16 +3,12 @@
 While it plans, the server may run a subquery, a derived table, a view or a stored function.
 """
 
-from typing import TYPE_CHECKING
-
 import sqlalchemy as sa
 from sqlglot import exp
 
+from dq.db.snapshot import Snapshot
 from dq.db.users_sql import UsersSql
 from dq.model.explanation import Estimate, Read
-
-if TYPE_CHECKING:
-    from dq.db.mysql.snapshot import MySqlSnapshot
 
 _SIZE = """
     SELECT table_type, table_rows FROM information_schema.tables
@@ -20,7 +16,7 @@ _SIZE = """
 _LOOKUPS = {"eq_ref", "ref", "ref_or_null", "unique_subquery", "index_subquery"}
 
 
-def estimate(db: "MySqlSnapshot", query: str) -> Estimate:
+def estimate(db: Snapshot, query: str) -> Estimate:
     sql, sizes = UsersSql.on(db.connection, query), []
     hazard = _hazard(db, sql)
     for schema, name in sorted(sql.tables or (), key=str):
@@ -46,7 +42,7 @@ def estimate(db: "MySqlSnapshot", query: str) -> Estimate:
     return Estimate(reads, None if reads else steps[0]["Extra"])
 
 
-def _hazard(db: "MySqlSnapshot", sql: UsersSql) -> str | None:
+def _hazard(db: Snapshot, sql: UsersSql) -> str | None:
     if sql.tree is None:
         return "a part of it"
     if sql.stored_functions(db.stored_functions()):

@@ -17,6 +17,7 @@ from dq.db.errors import GaveWay, QueryError
 from dq.db.mysql.driver import code_of, has_warned, mysql_engine
 from dq.db.mysql.lookout import MySqlLookout
 from dq.db.mysql.pasting import self_contained
+from dq.db.mysql.planning import estimate
 from dq.db.mysql.session import MySqlSession
 from dq.db.mysql.spelling import MySqlSpeller
 from dq.db.mysql.sql import SERVER_ZONE, convert, digest, double, exact_decimal
@@ -99,8 +100,6 @@ class MySqlSnapshot(MySqlSession, Snapshot):
             )
 
     def estimate(self, query: str) -> Estimate:
-        from dq.db.mysql.planning import estimate
-
         return estimate(self, query)
 
     def lookout(self) -> MySqlLookout:

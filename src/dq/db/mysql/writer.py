@@ -49,6 +49,7 @@ class MySqlWriter(MySqlSession, Writer):
     drop_temporary = "DROP TEMPORARY TABLE IF EXISTS {}"
     serial_type = "INT AUTO_INCREMENT PRIMARY KEY"
     unless_repeated = f"ON DUPLICATE KEY UPDATE {{0}}.{LINE} = {{0}}.{LINE}"
+    join_order_hint = "STRAIGHT_JOIN"
     triggers_reach_other_rows = False
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:

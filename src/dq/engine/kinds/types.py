@@ -3,8 +3,7 @@
 import re
 from functools import partial
 
-from sqlalchemy.dialects import mysql, postgresql, sqlite
-
+from dq.db.adapters import ADAPTERS
 from dq.engine.finding import (
     Measuring,
     observing,
@@ -41,16 +40,10 @@ _FRAME_TYPES = {
 _STANDS_FOR = {
     name: types.split() for names, types in _FRAME_TYPES.items() for name in names.split()
 }
-# Those that SQLAlchemy's dialects leave out, and those of warehouses that GX's profiler listed.
-_OTHER_NAMES = (
-    "geometry point linestring polygon multipoint multilinestring multipolygon geomcollection "
-    "geometrycollection vector inet4 inet6 array struct geography bignumeric byteint number"
-)
-_KNOWN = {
-    name.lower().partition(" ")[0]
-    for dialect in (mysql, postgresql, sqlite)
-    for name in dialect.base.ischema_names
-} | {*_SYNONYMS, *_STANDS_FOR, *_OTHER_NAMES.split()}
+# GX's profiler listed NUMBER, which is Snowflake's.
+_KNOWN = {*_SYNONYMS, *_STANDS_FOR, "number"} | {
+    name.lower().partition(" ")[0] for adapter in ADAPTERS for name in adapter.type_names
+}
 
 _kind = partial(kind, portable=True, reads_values=False, on_changes=always)
 

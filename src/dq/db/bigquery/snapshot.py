@@ -42,7 +42,7 @@ class BigQueryColumn(PortableColumn):
         return "$" + "".join(steps)
 
 
-class BigQuery(Portable):
+class BigQuerySnapshot(Portable):
     column_class = BigQueryColumn
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:

@@ -1,0 +1,33 @@
+"""All that the rest of dq must know of a kind of database."""
+
+import datetime as dt
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from dq.db.snapshot import Snapshot
+from dq.db.writer import Writer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adapter:
+    names: tuple[str, ...]
+    """As people write them. In lower case, each is a scheme of its addresses."""
+    snapshot: Callable[[sa.URL, dt.timedelta], Snapshot]
+    writer: Callable[[sa.URL, dt.timedelta], Writer] | None = None
+    """Without one, it cannot be loaded."""
+    driver: str | None = None
+    """The one that dq uses, whichever the address names."""
+    dialect: str
+    """Its name in sqlglot and in OpenLineage."""
+    port: int | None = None
+    """The usual one, if it is a server."""
+    schema: str | None = None
+    """Of a table that names none, unless that is the address's database."""
+    type_names: Collection[str] = ()
+    ignores_case: bool = False
+    """Whether its usual collation does."""
+    regexp_operator: str = "REGEXP"
+    length_function: str = "LENGTH"
+    """In characters."""
