@@ -16,7 +16,7 @@ MODULES = [
     "dq.airflow.concurrency",
     "dq.airflow.dags",
     "dq.engine.gx.checkpoint",
-    "dq.engine.table",
+    "dq.engine.gx.catalogue",
 ]
 
 if __name__ == "__main__":

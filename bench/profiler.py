@@ -17,7 +17,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from bench import profiler_faults
-from dq.engine.kinds import KINDS
+from dq.checks import KINDS
 from dq.model.exact_json import to_json
 from dq.model.results import Run, Status
 from dq.model.wording import summary

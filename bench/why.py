@@ -14,9 +14,9 @@ import numpy as np
 import sqlalchemy as sa
 
 from bench.tools import HERE, execute, project
-from dq.cause.sampling import sample_of
-from dq.cause.search import causes
-from dq.engine.identity import Wanted
+from dq.bad_rows.sampling import sample_of
+from dq.bad_rows.search import causes
+from dq.checks.base.identity import Wanted
 from dq.model.results import Run
 from dq.project.settings import Settings
 from dq.runner import Runner

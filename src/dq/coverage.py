@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from dq.checks import KINDS
+from dq.checks.same_as import options_of
 from dq.db import read_giving_way
 from dq.db.errors import ConnectionLost
 from dq.db.snapshot import Snapshot
@@ -12,8 +14,6 @@ from dq.db.table import Table
 from dq.db.users_sql import UsersSql
 from dq.db.writer import is_ours
 from dq.engine.context import Context
-from dq.engine.kinds import KINDS
-from dq.engine.kinds.same_as import options_of
 from dq.history import HistoryStore
 from dq.history.surveys import SurveyedTable, record_survey
 from dq.model.errors import DqError
@@ -21,7 +21,7 @@ from dq.model.names import loosely
 from dq.model.results import TableResult, now
 from dq.project.sources import Source
 from dq.project.suites import Check, Suite, read_suite
-from dq.project.suites.finding import SuiteFinder
+from dq.project.suites.finder import SuiteFinder
 from dq.project.suites.syntax import SqlPart
 
 _DAY = re.compile(r"(?<![0-9])20[0-9]{2}(-?)[01][0-9]\1[0-3][0-9](?![0-9])")

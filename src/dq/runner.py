@@ -5,18 +5,18 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TypeVar
 
-from dq.cause.listing import Listing, read_bad_rows
+from dq.bad_rows.listing import Listing, read_bad_rows
+from dq.checks import KINDS
+from dq.checks.base.arguments import Arguments
+from dq.checks.base.identity import Wanted
+from dq.checks.base.scope import Expectation
 from dq.coverage import survey
 from dq.db.errors import ConnectionLost, LoginRefused
-from dq.engine.comparison import ComparisonExecutor, diff
+from dq.engine.comparison_executor import ComparisonExecutor, diff
 from dq.engine.dry_run import explain_table
-from dq.engine.identity import Wanted
-from dq.engine.kinds import KINDS
-from dq.engine.kinds.arguments import Arguments
 from dq.engine.results import Results
-from dq.engine.scope import Expectation
 from dq.engine.selection import RowSelection, Selector, selector_of
-from dq.engine.snapshot import SnapshotExecutor
+from dq.engine.snapshot_executor import SnapshotExecutor
 from dq.history import HistoryStore
 from dq.history.recalling import SuiteHistory, recall
 from dq.model.errors import DqError
@@ -30,7 +30,7 @@ from dq.project.folder import Project, SuiteFile
 from dq.project.settings import Settings
 from dq.project.sources import Source
 from dq.project.suites import Check, Suite, read_suite
-from dq.project.suites.finding import SuiteFinder
+from dq.project.suites.finder import SuiteFinder
 from dq.report.recording import record
 
 T = TypeVar("T")

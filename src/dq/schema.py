@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
+from dq.checks import KINDS
 from dq.engine.gx.catalogue import built_in_arguments
-from dq.engine.kinds import KINDS
 from dq.project.suites.file_options import FileOptions
 from dq.project.suites.reader import SuiteKeys
 from dq.project.suites.syntax import Options

@@ -5,7 +5,7 @@ import datetime as dt
 import pytest
 import sqlalchemy as sa
 
-from dq.accepting import accept
+from dq.bad_rows.accepting import accept
 from dq.history import HistoryStore
 from dq.history.schema import bad_rows
 from dq.model.results import Run, now

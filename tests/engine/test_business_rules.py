@@ -4,7 +4,7 @@ import datetime as dt
 
 import pytest
 
-from dq.engine.kinds import KINDS
+from dq.checks import KINDS
 from dq.model.exact_json import to_json
 from dq.project.folder import Project
 from dq.project.suites import read_suite

@@ -5,8 +5,8 @@ from decimal import Decimal
 
 import pytest
 
+from dq.checks import KINDS
 from dq.engine.gx.catalogue import built_in_arguments
-from dq.engine.kinds import KINDS
 from tests.support.examples import WORLD
 
 COLUMNS = "id INT PRIMARY KEY, n INT, m INT, s VARCHAR(20), day VARCHAR(20), doc TEXT, empty_ INT"

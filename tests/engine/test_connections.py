@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
+from dq.checks.base.stream import Inspector
 from dq.db import parallel, read_giving_way
 from dq.db.parallel import in_parallel
 from dq.db.postgres.snapshot import PostgresSnapshot
-from dq.engine.stream import Inspector
 from dq.project.folder import Project
 from tests.engine.test_incremental import run
 from tests.support.running import whole

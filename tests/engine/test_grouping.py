@@ -3,7 +3,7 @@ import datetime as dt
 import pytest
 import sqlalchemy as sa
 
-from dq.accepting import accept
+from dq.bad_rows.accepting import accept
 from dq.engine.grouping import MAX_GROUPS
 from dq.model.results import Run, now
 from dq.model.wording import finding, sentence

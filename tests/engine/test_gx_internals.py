@@ -5,9 +5,9 @@ from decimal import Decimal
 import great_expectations as gx
 import great_expectations.expectations as gxe
 
+from dq.checks import KINDS
 from dq.engine.gx import internals
 from dq.engine.gx.catalogue import built_in_arguments
-from dq.engine.kinds import KINDS
 
 
 def test_gx_is_the_version_whose_internals_we_use():

@@ -6,8 +6,8 @@ from decimal import Decimal
 
 import pytest
 
+from dq.checks import KINDS
 from dq.engine.gx.catalogue import build, built_in_arguments
-from dq.engine.kinds import KINDS
 from dq.model.wording import as_text
 from dq.project.folder import SuiteFile
 from dq.project.suites import Check, read_suite

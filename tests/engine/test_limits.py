@@ -8,8 +8,8 @@ import tracemalloc
 import jsonschema
 import pytest
 
+from dq.checks.base.json_schema import validator_of
 from dq.db.mysql import snapshot
-from dq.engine.kinds.json_schema import validator_of
 
 # Neither a memo nor a required letter saves a matcher from this.
 ENDLESS, HARD = r"^(a|aa|\w)+\1$", "a" * 200 + "!"

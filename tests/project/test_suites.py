@@ -5,7 +5,7 @@ from decimal import Decimal
 import jsonschema
 import pytest
 
-from dq.engine.kinds import KINDS
+from dq.checks import KINDS
 from dq.project.folder import Project, SuiteFile
 from dq.project.suites import read_suite
 from dq.project.yaml_file import read_yaml

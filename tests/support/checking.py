@@ -14,7 +14,7 @@ import psycopg
 import pymysql
 import sqlalchemy as sa
 
-from dq.engine.identity import Wanted
+from dq.checks.base.identity import Wanted
 from dq.engine.lint import lint
 from dq.model.exact_json import to_json
 from dq.model.results import Run

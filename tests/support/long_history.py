@@ -4,7 +4,7 @@ import datetime as dt
 import random
 from dataclasses import replace
 
-from dq.engine.kinds import KINDS
+from dq.checks import KINDS
 from dq.history import HistoryStore, documents, schema
 from dq.model.results import Run, now
 from dq.project.folder import Project

@@ -1,6 +1,6 @@
 """Profiles a test's database, and checks it with the suites that this wrote."""
 
-from dq.engine.kinds import KINDS
+from dq.checks import KINDS
 from dq.model.results import Run, Status, now
 from dq.profile import profile
 from dq.project.folder import Project

@@ -21,7 +21,7 @@ def accept(
     date: Day = None,
 ) -> None:
     """Accept today's bad rows, so that a check passes until any other row is bad."""
-    from dq import accepting
+    from dq.bad_rows import accepting
 
     if not (tidy or reason.strip()):
         raise DqError("give a --reason, for whoever finds these rows later")

@@ -14,7 +14,7 @@ def import_(
     source: Annotated[str, typer.Argument(metavar="SOURCE")],
 ) -> None:
     """Write suites from dbt's schema.yml or from SodaCL, and list what cannot be carried over."""
-    from dq.importing import import_tests
+    from dq.importers import import_tests
 
     runner = open_runner()
     imported = import_tests(files, runner.project, runner.source(source))

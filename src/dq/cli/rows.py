@@ -32,7 +32,7 @@ def rows(
     date: Day = None,
 ) -> None:
     """Write out a check's bad rows that are not accepted."""
-    from dq.engine.identity import Wanted
+    from dq.checks.base.identity import Wanted
 
     runner = open_runner(date)
     suite = runner.suite(runner.project.select_one(target))

@@ -5,9 +5,9 @@ from dq.report.terminal import safe
 
 def why(target: Target, check: CheckName, date: Day = None) -> None:
     """Say what sets a check's bad rows apart from the good ones."""
-    from dq.cause.sampling import sample_of
-    from dq.cause.why import explained
-    from dq.engine.identity import Wanted
+    from dq.bad_rows.sampling import sample_of
+    from dq.bad_rows.why import explained
+    from dq.checks.base.identity import Wanted
 
     runner = open_runner(date)
     suite = runner.suite(runner.project.select_one(target))

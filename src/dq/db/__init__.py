@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from dq.db.adapters import ADAPTERS, adapter_for, url_of
 from dq.db.errors import GaveWay
-from dq.db.folder import Files
+from dq.db.files import Files
 from dq.db.shared_suites import assert_reads_own_data
 from dq.db.snapshot import Snapshot
 from dq.db.table_limit import TableLimit

@@ -2,13 +2,13 @@
 
 from typing import Protocol
 
-from dq.engine.scope import Expectation
+from dq.checks.base.scope import Expectation
 from dq.model.results import Run
 from dq.privacy.policy import Privacy
 from dq.project.folder import Project
 from dq.project.sources import Source
 from dq.project.suites import Check
-from dq.project.suites.finding import SuiteFinder
+from dq.project.suites.finder import SuiteFinder
 
 
 class Context(Protocol):

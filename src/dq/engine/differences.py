@@ -8,15 +8,15 @@ from itertools import takewhile
 from operator import eq
 from typing import Any
 
-from dq.compare import Change, Comparison, Difference, Kind, Pair
-from dq.engine.collecting import Collected
-from dq.engine.evidence import Evidenced, weighed
-from dq.engine.finding import (
+from dq.checks.base.collecting import Collected
+from dq.checks.base.finding import (
     DifferenceCounts,
     Finding,
     OtherRows,
 )
-from dq.engine.identity import Identity, Roll, Wanted
+from dq.checks.base.identity import Identity, Roll, Wanted
+from dq.compare import Change, Comparison, Difference, Kind, Pair
+from dq.engine.evidence import Evidenced, weighed
 from dq.model.cells import plain
 from dq.model.results import Origin, Samples
 from dq.model.rows import MAX_REMEMBERED, Memory

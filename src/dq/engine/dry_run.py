@@ -8,20 +8,20 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.sql.visitors import iterate
 
+from dq.checks.base.finding import (
+    Finding,
+    Measuring,
+)
+from dq.checks.base.scope import Scope
 from dq.db.errors import ConnectionLost
 from dq.db.query_log import Query, QueryLog, Served, hints_of
 from dq.db.snapshot import Snapshot
 from dq.engine.context import Context
 from dq.engine.evidence import Evidenced
-from dq.engine.finding import (
-    Finding,
-    Measuring,
-)
 from dq.engine.results import Results
-from dq.engine.scope import Scope
 from dq.engine.selection import Counts, RowSelection, selector_of
 from dq.engine.selection.keys import KeyList
-from dq.engine.snapshot import Plan, SnapshotExecutor
+from dq.engine.snapshot_executor import Plan, SnapshotExecutor
 from dq.history.recalling import SuiteHistory
 from dq.model.errors import DqError
 from dq.model.explanation import Estimate, ExplainedQuery, Explanation

@@ -7,16 +7,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.db.column import Sql
-from dq.db.errors import QueryError
-from dq.engine.collecting import Collected, Collector
-from dq.engine.finding import (
+from dq.checks.base.collecting import Collected, Collector
+from dq.checks.base.finding import (
     Finding,
     OtherRows,
     TableRows,
 )
-from dq.engine.scope import ONE, Batch, Scope
-from dq.engine.stream import MAX_LISTED
+from dq.checks.base.scope import ONE, Batch, Scope
+from dq.checks.base.stream import MAX_LISTED
+from dq.db.column import Sql
+from dq.db.errors import QueryError
 from dq.model.results import Samples, Standing
 from dq.model.rows import MAX_REMEMBERED, BadRows, Memory
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from dq.db.column import Column, Sql
-from dq.engine.collecting import Collector
-from dq.engine.finding import (
+from dq.checks import kind_of
+from dq.checks.base.collecting import Collector
+from dq.checks.base.finding import (
     Counted,
     Finding,
     Measuring,
@@ -17,11 +17,11 @@ from dq.engine.finding import (
     OtherRows,
     none_is_bad,
 )
-from dq.engine.identity import Identity
-from dq.engine.kinds import kind_of
-from dq.engine.kinds.steady import LEARNING, figures_of
+from dq.checks.base.identity import Identity
+from dq.checks.base.scope import Scope
+from dq.checks.steady import LEARNING, figures_of
+from dq.db.column import Column, Sql
 from dq.engine.measuring import measuring
-from dq.engine.scope import Scope
 from dq.model.cells import MAX_CELL_LENGTH
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json

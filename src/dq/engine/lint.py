@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from dq.engine.kinds import KINDS
+from dq.checks import KINDS
 from dq.model.errors import FileError
 from dq.model.marks import Certainty
 from dq.model.names import named_copy

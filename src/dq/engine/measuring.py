@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from dq.db.column import Sql
-from dq.engine.finding import (
+from dq.checks import kind_of, rule_for
+from dq.checks.aggregates import NO_VALUES
+from dq.checks.base.common import beside, misfit
+from dq.checks.base.finding import (
     Counted,
     Finding,
     Measuring,
     Rule,
     TableRows,
 )
-from dq.engine.kinds import kind_of, rule_for
-from dq.engine.kinds.aggregates import NO_VALUES
-from dq.engine.kinds.common import beside, misfit
-from dq.engine.scope import Scope
+from dq.checks.base.scope import Scope
+from dq.db.column import Sql
 from dq.model.wording import counted
 
 

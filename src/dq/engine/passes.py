@@ -6,13 +6,13 @@ from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
-from dq.db.column import Sql
-from dq.db.errors import ConnectionLost, QueryError, QueryTimeout, crashed
-from dq.engine.finding import (
+from dq.checks.base.finding import (
     Finding,
     Measuring,
 )
-from dq.engine.scope import Batch, KeysUnless, Scope
+from dq.checks.base.scope import Batch, KeysUnless, Scope
+from dq.db.column import Sql
+from dq.db.errors import ConnectionLost, QueryError, QueryTimeout, crashed
 from dq.model.errors import DqError
 
 # SQLite returns at most 2,000 columns.

@@ -4,7 +4,7 @@ import datetime as dt
 import hashlib
 from dataclasses import replace
 
-from dq.engine.scope import Batch
+from dq.checks.base.scope import Batch
 from dq.history.recalling import SuiteHistory
 from dq.model.exact_json import to_json
 from dq.model.results import CheckResult, Run, now

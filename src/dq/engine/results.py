@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from dq.checks.base.finding import OtherRows
 from dq.db.errors import ConnectionLost, LoginRefused, QueryError
 from dq.engine.context import Context
 from dq.engine.evidence import Evidenced
-from dq.engine.finding import OtherRows
 from dq.history.recalling import SuiteHistory
 from dq.model.errors import DqError
 from dq.model.past import Remembered

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from dq.checks.base.registry import Cost, kind_of
+from dq.checks.base.scope import Batch, Scope
 from dq.db.snapshot import Snapshot
-from dq.engine.kinds.registry import Cost, kind_of
-from dq.engine.scope import Batch, Scope
 from dq.model.errors import DqError
 from dq.model.names import named_columns
 from dq.project.suites import Check

@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from dq.checks.base.arguments import allows_bad_rows
+from dq.checks.values import NOT_NULL
 from dq.db import read_giving_way
 from dq.db.adapters import adapter_for, url_of
 from dq.db.snapshot import Snapshot
-from dq.engine.kinds.arguments import allows_bad_rows
-from dq.engine.kinds.values import NOT_NULL
 from dq.load.outcome import Mode
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
@@ -21,7 +21,7 @@ from dq.privacy.resolving import policy_of
 from dq.project.sources import Source
 from dq.project.suites import Suite
 from dq.project.suites.file_options import FileOptions
-from dq.project.suites.finding import SuiteFinder
+from dq.project.suites.finder import SuiteFinder
 from dq.runner import Runner
 
 

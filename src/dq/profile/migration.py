@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from dq.checks.has_columns import narrowed
 from dq.db.schema import Declared
 from dq.db.table import Table
-from dq.engine.kinds.has_columns import narrowed
 from dq.model.errors import DqError
 from dq.privacy.renames import Columns, successors
 from dq.project.suites.placeholders import unescaped

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from dq.accepting import accept, acceptable
+from dq.bad_rows.accepting import accept, acceptable
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
 from dq.model.results import Run

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from dq.engine.kinds import KINDS
-from dq.engine.kinds.queries import QUERY
+from dq.checks import KINDS
+from dq.checks.queries import QUERY
 from dq.model.errors import DqError, FileError
 from dq.model.results import now
 from dq.profile.daily import prefix_of
@@ -19,7 +19,7 @@ from dq.profile.draft import HAS_COLUMNS, HEADING, Draft
 from dq.profile.record import Record
 from dq.project.folder import Project, SuiteFile
 from dq.project.suites import Check, Suite, read_suite
-from dq.project.suites.finding import SuiteFinder
+from dq.project.suites.finder import SuiteFinder
 from dq.project.suites.reader import rule_checks
 
 _MAX_NAME_BYTES = 120

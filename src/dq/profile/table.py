@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 
 from dq.db.capacity import bare_type, written_type
-from dq.db.folder import Files
+from dq.db.files import Files
 from dq.db.lineage import derived_columns
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table

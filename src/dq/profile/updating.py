@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
+from dq.checks import KINDS
+from dq.checks.has_columns import narrowed
+from dq.checks.references import parent_of
 from dq.db.capacity import members_of
 from dq.db.snapshot import Snapshot
 from dq.db.users_sql import UsersSql
-from dq.engine.kinds import KINDS
-from dq.engine.kinds.has_columns import narrowed
-from dq.engine.kinds.references import parent_of
 from dq.model.errors import DqError
 from dq.model.names import named_columns
 from dq.model.wording import counted

@@ -19,10 +19,10 @@ from great_expectations.expectations.expectation import (
     Expectation,
 )
 
+from dq.checks import KINDS, Kind
+from dq.checks.base.arguments import EachRow, EachValue, check_allowance
+from dq.checks.base.sentences import statement
 from dq.engine.gx import internals
-from dq.engine.kinds import KINDS, Kind
-from dq.engine.kinds.arguments import EachRow, EachValue, check_allowance
-from dq.engine.kinds.sentences import statement
 from dq.model.errors import DqError, FileError, did_you_mean
 from dq.project.suites import Check
 from dq.project.suites.reader import REFUSED_ARGUMENTS

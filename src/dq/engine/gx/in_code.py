@@ -9,11 +9,11 @@ from pathlib import Path
 
 from great_expectations import ExpectationSuite
 
-from dq.engine.kinds import KINDS
+from dq.checks import KINDS
 from dq.model.errors import DqError, did_you_mean
 from dq.project.folder import Project, SuiteFile
 from dq.project.suites import Suite, read_suite
-from dq.project.suites.finding import SuiteFinder
+from dq.project.suites.finder import SuiteFinder
 from dq.project.yaml_file import Place, YamlFile
 
 __all__ = ["ExpectationSuite", "suite_in_code"]

@@ -6,15 +6,15 @@ from typing import NamedTuple, Self, TypeAlias
 
 import sqlalchemy as sa
 
+from dq.checks.base.finding import Finding, Measuring
+from dq.checks.base.scope import Batch, Expectation, Scope
 from dq.db.snapshot import Snapshot
 from dq.engine.evidence import Evidenced, with_query, with_rows
-from dq.engine.finding import Finding, Measuring
 from dq.engine.grouping import grouped
 from dq.engine.measuring import measuring
 from dq.engine.passes import measure
 from dq.engine.previous_results import PreviousResults
 from dq.engine.results import snoozed
-from dq.engine.scope import Batch, Expectation, Scope
 from dq.history.recalling import SuiteHistory
 from dq.model.errors import DqError
 from dq.model.results import CheckResult, Run

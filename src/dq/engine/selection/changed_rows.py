@@ -8,14 +8,14 @@ from functools import cached_property
 
 import sqlalchemy as sa
 
+from dq.checks import kind_of
+from dq.checks.base.scope import Batch, Scope
 from dq.db.snapshot import Snapshot
 from dq.db.users_sql import UsersSql
 from dq.engine.evidence import Evidenced
-from dq.engine.kinds import kind_of
 from dq.engine.measuring import measuring
 from dq.engine.passes import measure
 from dq.engine.previous_results import is_due
-from dq.engine.scope import Batch, Scope
 from dq.engine.selection.all_rows import Counts, Outcome, RowSelection, Subject
 from dq.engine.selection.feed import Feed
 from dq.engine.selection.keys import KeyLookup

@@ -9,12 +9,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from dq.checks.base.identity import lasting_key
+from dq.checks.base.scope import Batch
 from dq.db.column import Column, Sql
 from dq.db.errors import QueryError
 from dq.db.schema import Family
 from dq.db.table import select
-from dq.engine.identity import lasting_key
-from dq.engine.scope import Batch
 from dq.model.rows import RowId, fields_of
 from dq.model.scales import Scale, as_datetime, as_number
 

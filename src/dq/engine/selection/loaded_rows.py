@@ -8,6 +8,16 @@ from functools import cache
 
 import sqlalchemy as sa
 
+from dq.checks import kind_of
+from dq.checks.base.arguments import allows_bad_rows
+from dq.checks.base.common import count_bad
+from dq.checks.base.finding import Finding, Measuring, OtherRows, TableRows, none_is_bad
+from dq.checks.base.identity import Roll, lasting_key
+from dq.checks.base.registry import Reach
+from dq.checks.base.scope import Batch, Expectation, Scope, is_not_true, users_condition
+from dq.checks.duplicates import is_proved_by_key, shared_by_repeats
+from dq.checks.queries import QUERY
+from dq.checks.references import has_parent, needs_parent, parent_of, references
 from dq.db.column import Sql
 from dq.db.errors import QueryError
 from dq.db.preview import Lens, Preview, StandIn
@@ -15,17 +25,7 @@ from dq.db.schema import Family
 from dq.db.table import Table
 from dq.db.users_sql import UsersSql
 from dq.engine.evidence import Evidenced, with_rows
-from dq.engine.finding import Finding, Measuring, OtherRows, TableRows, none_is_bad
-from dq.engine.identity import Roll, lasting_key
-from dq.engine.kinds import kind_of
-from dq.engine.kinds.arguments import allows_bad_rows
-from dq.engine.kinds.common import count_bad
-from dq.engine.kinds.duplicates import is_proved_by_key, shared_by_repeats
-from dq.engine.kinds.queries import QUERY
-from dq.engine.kinds.references import has_parent, needs_parent, parent_of, references
-from dq.engine.kinds.registry import Reach
 from dq.engine.measuring import measuring
-from dq.engine.scope import Batch, Expectation, Scope, is_not_true, users_condition
 from dq.engine.selection.all_rows import Counts, Outcome, RowSelection, Subject
 from dq.model.results import CheckResult, Status
 from dq.project.suites import Check

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import sqlalchemy as sa
 
+from dq.checks.base.scope import Batch
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
 from dq.db.table import select
-from dq.engine.scope import Batch
 from dq.model.errors import DqError
 from dq.model.results import now
 from dq.model.scales import Scale, as_datetime, moment_text

@@ -1,4 +1,4 @@
-"""How a kind of check is written in a suite. The kinds themselves are in `dq.engine.kinds`."""
+"""How a kind of check is written in a suite. The kinds themselves are in `dq.checks`."""
 
 import datetime as dt
 from collections.abc import Mapping

@@ -1,0 +1,66 @@
+"""The `same_as` check: a table in any source is a true copy of this one."""
+
+import datetime as dt
+from decimal import Decimal
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from dq.checks.base.arguments import Arguments, EachRow
+from dq.checks.base.registry import KINDS, Kind
+from dq.compare import Options, Tolerance
+from dq.model.durations import duration
+from dq.model.errors import DqError
+from dq.model.names import SAME_AS
+from dq.project.suites.syntax import ShortName, SqlPart, as_list
+
+_Names = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
+_LAG, _LONGEST_LAG = "2s", dt.timedelta(minutes=30)
+
+
+class _SameAs(EachRow):
+    to: str = Field(description="The copy, as source.table.")
+    key: _Names = Field([], description="The columns that match rows. Default: the primary key.")
+    columns: _Names = Field([], description="Compare only these.")
+    ignore: _Names = Field([], description="Compare all columns but these.")
+    to_where: str | None = Field(None, description="Picks the copy's rows, in place of `where`.")
+    tolerance: dict[str, str | Decimal] = Field({}, description="By column: 0.01, 0.001% or 1s.")
+    lag: str = Field(_LAG, description="How long the copy may take to catch up.")
+
+
+def options_of(arguments: Arguments) -> Options:
+    source, _, table = arguments["to"].strip().partition(".")
+    if not (source and table):
+        raise DqError(f"write the copy as source.table, and not as {arguments['to']!r}")
+    names = (as_list(arguments.get(name)) for name in ("key", "columns", "ignore"))
+    key, columns, ignore = ([str(name) for name in each] for each in names)
+    tolerance = {name: Tolerance.read(t) for name, t in arguments.get("tolerance", {}).items()}
+    return Options(key, columns, ignore, tolerance, _lag(str(arguments.get("lag", _LAG))))
+
+
+def _lag(written: str) -> dt.timedelta:
+    try:
+        lag = dt.timedelta() if written in {"0", "0s"} else duration(written)
+    except ValueError as error:
+        raise DqError(f"lag: {error}") from None
+    if lag > _LONGEST_LAG:
+        raise DqError("lag: a check waits for at most 30m; leave recent rows out with `where`")
+    return lag
+
+
+def _check(arguments: Arguments) -> None:
+    options_of(arguments)
+
+
+KIND = KINDS[SAME_AS] = Kind(
+    SAME_AS,
+    "to",
+    sentence="{to} must hold the same rows[to_where?, where {to_where}]"
+    "[columns?, in {columns}][ignore?, apart from {ignore}][tolerance?, within {tolerance}]",
+    short=ShortName("same_as", _SameAs, "A table in any source holds the same rows."),
+    sql={"to": SqlPart.TABLE_NAME, "to_where": SqlPart.OTHERS_CONDITION},
+    named_by="to",
+    name_prefix="same as ",
+    compares=True,
+    check=_check,
+)

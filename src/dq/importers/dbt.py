@@ -1,0 +1,225 @@
+"""Finds the tests in dbt's property files, and applies their `config`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from pydantic import ValidationError
+from sqlglot import exp
+
+from dq.importers.common import NUMBER, Range, Test, given, only_where, part, refusal
+from dq.importers.dbt_macros import BY_VALUE, MACROS
+from dq.model.errors import DqError
+from dq.profile.draft import Proposal
+from dq.project.yaml_file import Place, YamlFile
+
+_SECTIONS = ("models", "seeds", "snapshots", "sources")
+_PACKAGES = {"", "dbt", "dbt_utils", "dbt_expectations"}
+_CONFIG = {"name", "severity", "where", "enabled", "warn_if", "error_if"}
+_NO_BEARING = {"tags", "meta", "alias", "schema", "database", "store_failures", "store_failures_as"}
+_JINJA = re.compile(r"\{[{%#]|^\s*(env_var|var)\(")
+_RELATION = r"(ref|source)\(\s*['\"]([^'\"]+)['\"]\s*(?:,\s*['\"]([^'\"]+)['\"]\s*)?\)"
+
+
+def is_dbt(file: YamlFile) -> bool:
+    return any(section in file.content for section in _SECTIONS)
+
+
+@dataclass(frozen=True)
+class _Node:
+    """A model, seed or snapshot, or a table of one of dbt's sources."""
+
+    file: YamlFile
+    place: Place
+    own: dict[str, Any]
+    source: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return str(self.source.get("name", "")), str(self.own["name"])
+
+    @property
+    def table(self) -> str:
+        return str(self.own.get("identifier") or self.own.get("alias") or self.own["name"])
+
+
+def dbt_tests(files: list[YamlFile], dialect: str, source: str) -> Iterator[Test]:
+    nodes = [node for file in files for node in _nodes(file)]
+    namesakes = Counter({node.key: node.table for node in nodes}.values())
+    tables = {
+        node.key: f"{node.source.get('schema') or node.source['name']}.{node.table}"
+        if node.source and namesakes[node.table] > 1
+        else node.table
+        for node in nodes
+    }
+    for node in nodes:
+        table = tables[node.key]
+        tests = [*_written_tests(node, dialect), *_freshness(node)]
+        for place, name, written in tests:
+            if name.rpartition(".")[2] == "equality":
+                written = written | {"source": source, "keys": _keys(tests)}
+            translate: Any = partial(_translated, name, written, tables)
+            if _JINJA.search(table):
+                translate = refusal("its table's name holds Jinja")
+            elif "versions" in node.own:
+                translate = refusal("its model has versions, each in a table of its own")
+            elif False in (node.own.get("enabled"), node.source.get("enabled")):
+                translate = refusal("its table is disabled")
+            yield Test(node.file, place, name, table, translate)
+
+
+def _keys(tests: list[tuple[Place, str, Any]]) -> list[str]:
+    """The columns that are tested to be both unique and filled, in every row."""
+    plain = [(name, each["column_name"]) for _, name, each in tests if [*each] == ["column_name"]]
+    return [column for name, column in plain if name == "unique" and ("not_null", column) in plain]
+
+
+def _settings(file: YamlFile, place: Place) -> dict[str, Any]:
+    """dbt takes most keys both beside `config` and in it."""
+    settings: dict[str, Any] = part(file, place, dict) | part(file, (*place, "config"), dict)
+    if "name" not in settings:
+        raise file.error(place, "name is missing")
+    return settings
+
+
+def _items(file: YamlFile, *place: str | int) -> list[Place]:
+    return [(*place, index) for index in range(len(part(file, place, list)))]
+
+
+def _nodes(file: YamlFile) -> Iterator[_Node]:
+    for section in _SECTIONS:
+        for place in _items(file, section):
+            settings = _settings(file, place)
+            if section != "sources":
+                yield _Node(file, place, settings)
+            for inner in _items(file, *place, "tables"):
+                yield _Node(file, inner, _settings(file, inner), settings)
+
+
+def _written_tests(node: _Node, dialect: str) -> Iterator[tuple[Place, str, Any]]:
+    file = node.file
+    holders: list[tuple[Place, dict[str, str]]] = []
+    for owner in (node.place, *_items(file, *node.place, "versions")):
+        holders.append((owner, {}))
+        for place in _items(file, *owner, "columns"):
+            if "include" not in part(file, place, dict):
+                column = _settings(file, place)
+                name = str(column["name"])
+                quoted = exp.to_identifier(name, quoted=True).sql(dialect)
+                holders.append((place, {"column_name": quoted if column.get("quote") else name}))
+    for holder, column in holders:
+        for key in ("tests", "data_tests"):
+            for index, test in enumerate(part(file, (*holder, key), list)):
+                place = (*holder, key, index)
+                if isinstance(test, str):
+                    yield place, test, column
+                elif "test_name" in part(file, place, dict):
+                    yield place, str(test["test_name"]), column | test
+                elif test and len(test) == 1:
+                    (name,) = test
+                    yield place, name, column | part(file, (*place, name), dict)
+                else:
+                    raise file.error(place, "expected one test, with its arguments indented")
+
+
+def _freshness(node: _Node) -> Iterator[tuple[Place, str, Any]]:
+    if not node.source or node.own.get("freshness", {}) is None:
+        return
+    stated = [each.get("freshness") or {} for each in (node.source, node.own)]
+    if not all(isinstance(each, dict) for each in stated):
+        raise node.file.error(node.place, "freshness takes warn_after and error_after")
+    limits = stated[0] | stated[1]
+    column = (node.source | node.own).get("loaded_at_field")
+    for key, severity in (("error_after", "error"), ("warn_after", "warn")):
+        if isinstance(limit := limits.get(key), dict) and limit.get("count") is not None:
+            written = limit | {"severity": severity, "where": limits.get("filter")}
+            written |= {"loaded_at_field": column} if column else {}
+            yield (*node.place, "freshness"), "source freshness", written
+
+
+def _translated(
+    name: str, written: dict[str, Any], tables: dict[tuple[str, str], str]
+) -> list[Proposal]:
+    arguments = dict(written)
+    for key in ("arguments", "config"):
+        if not isinstance(nested := arguments.pop(key, None) or {}, dict):
+            raise DqError(f"{key} takes `key: value`")
+        arguments |= nested
+    for key in (*_NO_BEARING, "test_name"):
+        arguments.pop(key, None)
+    description = arguments.pop("description", None)
+    if arguments.get("enabled") is False:
+        raise DqError("it is disabled")
+    package, _, macro = name.rpartition(".")
+    if package not in _PACKAGES or macro not in MACROS:
+        raise DqError("no check is known to mean the same as this macro")
+    arguments = {key: _rendered(key, value, tables) for key, value in arguments.items()}
+    config = {key: arguments.pop(key) for key in _CONFIG & arguments.keys()}
+    conditions = [config.get("where"), arguments.pop("row_condition", None)]
+    if macro == "equality" and config.get("where"):
+        # It leaves the other model whole.
+        arguments["to_where"] = "1 = 1"
+    limits = _limits(config)
+    is_counted = any(limits.values())
+    translate, counts_rows = BY_VALUE.get(macro, MACROS[macro]) if is_counted else MACROS[macro]
+    if is_counted and not counts_rows:
+        raise DqError("its warn_if or error_if counts something other than bad rows")
+    try:
+        checks = translate(**arguments)
+    except ValidationError as invalid:
+        fault = invalid.errors()[0]
+        raise DqError(f"{fault['loc'][0]}: {fault['msg'].lower()}") from None
+    return [
+        given(
+            only_where(each, *(condition and str(condition) for condition in conditions)),
+            name=config.get("name"),
+            description=None if _JINJA.search(str(description)) else description,
+            severity=severity,
+            max_bad_rows=allowed or None,
+        )
+        for severity, allowed in limits.items()
+        for each in (checks if isinstance(checks, list) else [checks])
+    ]
+
+
+def _rendered(key: str, value: Any, tables: dict[tuple[str, str], str]) -> Any:
+    """With a table's name for each `ref` and `source`. Other Jinja is refused."""
+
+    def table(match: re.Match[str]) -> str:
+        name = match[3] or match[2]
+        return tables.get((match[2] if match[1] == "source" else "", name), name)
+
+    if isinstance(value, list):
+        return [_rendered(key, each, tables) for each in value]
+    if not isinstance(value, str):
+        return value
+    value = re.sub(rf"^\s*{_RELATION}\s*$", table, value)
+    value = re.sub(rf"\{{\{{\s*{_RELATION}\s*\}}\}}", table, value)
+    if _JINJA.search(value) or re.match(r"\s*(ref|source)\(", value):
+        raise DqError(f"{key} holds Jinja")
+    return value
+
+
+def _limits(config: dict[str, Any]) -> dict[str | None, int]:
+    """How many failures are allowed, by our severity. The default one is None."""
+
+    def allowed(key: str) -> int:
+        condition = str(config.get(key, "!= 0")).strip()
+        match = re.fullmatch(rf"(>=?|!=|<>) *({NUMBER})", condition)
+        most = Range.compared(match[1], Decimal(match[2])).opposite().most() if match else None
+        if most is None:
+            raise DqError(f"{key}: {condition} is no upper limit on failures")
+        return int(most)
+
+    severity = str(config.get("severity", "error")).lower()
+    if severity not in {"error", "warn"}:
+        raise DqError(f"severity {severity} is neither error nor warn")
+    warn = allowed("warn_if")
+    if severity == "warn":
+        return {"warning": warn}
+    error = allowed("error_if")
+    return {None: error, "warning": warn} if warn < error else {None: error}

@@ -1,0 +1,296 @@
+"""Each verdict here is the one that the other tool's own SQL gives."""
+
+import pytest
+
+from dq.importers import import_tests
+from dq.model.errors import FileError
+from dq.model.results import Run
+from dq.project.folder import Project
+from tests.support.checking import DAY
+from tests.support.running import check_table
+
+
+def bring(db, text):
+    project = Project.read(db.root)
+    return import_tests([db.write("theirs.yml", text)], project, project.sources["db"])
+
+
+def verdict(db, text):
+    assert [str(left) for left in bring(db, text).left] == []
+    project = Project.read(db.root)
+    assert db.lint() == []
+    (suite,) = project.suites
+    result = check_table(db.settings, suite, Run.by_hand(DAY))
+    suite.path.unlink()
+    assert [each.error for each in (result, *result.checks) if each.error] == []
+    return result.status
+
+
+def dbt(test):
+    return f"models: [{{name: t, columns: [{{name: c, data_tests: [{test}]}}]}}]"
+
+
+def soda(line):
+    return f"checks for t:\n  - {line}"
+
+
+def fill(db):
+    rows = [(1, "a"), (1, "a"), (1, None), (4, "x@y.org"), (None, None), (None, "n/a")]
+    db.table("c INT, s VARCHAR(20)", rows)
+    db.table("id INT, s VARCHAR(20)", [(1, "a"), (4, "b")], name="parents")
+
+
+DBT = {
+    "not_null": "fail",
+    "not_null: {config: {severity: WARN}}": "warn",
+    "not_null: {config: {where: s = 'a'}}": "pass",
+    "not_null: {config: {where: s = 'none'}}": "pass",
+    "not_null: {config: {error_if: '>2'}}": "warn",
+    "not_null: {config: {error_if: '>=2'}}": "fail",
+    "not_null: {config: {error_if: '>5', warn_if: '>2'}}": "pass",
+    "unique": "fail",
+    "unique: {where: c IS NULL OR c = 4}": "pass",
+    "unique: {error_if: '>1', warn_if: '>1'}": "pass",
+    "unique: {column_name: c + 1}": "fail",
+    "accepted_values: {arguments: {values: [1, 4]}}": "pass",
+    "accepted_values: {values: ['1'], quote: false}": "fail",
+    "accepted_values: {values: [4], error_if: '>1'}": "warn",
+    "{test_name: accepted_values, values: [4]}": "fail",
+    "relationships: {to: ref('parents'), field: id}": "pass",
+    "dbt_utils.relationships_where: {to: ref('parents'), field: id, to_condition: id > 1}": "fail",
+    "dbt_utils.expression_is_true: {expression: '> 0'}": "pass",
+    "dbt_utils.expression_is_true: {expression: '> 1 -- why'}": "fail",
+    "dbt_utils.accepted_range: {min_value: 1}": "pass",
+    "dbt_utils.accepted_range: {min_value: 1, inclusive: false}": "fail",
+    "dbt_utils.accepted_range: {max_value: 2 + 2}": "pass",
+    "dbt_utils.not_constant": "pass",
+    "dbt_utils.at_least_one: {group_by_columns: [s]}": "fail",
+    "dbt_utils.not_null_proportion: {at_least: 0.6}": "pass",
+    "dbt_utils.not_null_proportion: {at_least: 0.1, at_most: 0.6}": "fail",
+    "dbt_utils.not_empty_string: {column_name: s}": "pass",
+    "dbt_expectations.expect_column_values_to_be_in_set: {value_set: [1, 4]}": "fail",
+    "dbt_expectations.expect_column_values_to_not_be_in_set: {value_set: [2]}": "pass",
+    "dbt_expectations.expect_column_max_to_be_between: {max_value: 4, strictly: true}": "fail",
+    "dbt_expectations.expect_column_max_to_be_between: {max_value: 0, row_condition: c>9}": "pass",
+}
+SODA = {
+    "row_count > 6": "fail",
+    "row_count between 6 and 7": "pass",
+    "row_count between (6 and 7": "fail",
+    "row_count not between 1 and 5": "pass",
+    "row_count same as parents": "fail",
+    "row_count: {warn: when > 5, fail: when = 0}": "warn",
+    "missing_count(c) < 2": "fail",
+    "missing_count(c) <= 2": "pass",
+    "missing_count(c) = 3": "fail",
+    "missing_count(s) < 3: {missing values: [n/a]}": "fail",
+    "missing_count(c) = 0: {filter: s = 'a'}": "pass",
+    "missing_percent(c) <= 33.33%": "pass",
+    "missing_percent(c) < 33.33": "fail",
+    "missing_percent(c) > 33": "pass",
+    "invalid_count(c) = 0: {valid min: 1, valid max: 4}": "pass",
+    "invalid_count(s) = 0: {valid values: [a, x@y.org], missing values: [n/a]}": "pass",
+    "invalid_count(s) <= 2: {valid min length: 2, invalid values: [n/a]}": "fail",
+    "invalid_count(s) = 0: {valid format: email, filter: c = 4}": "pass",
+    "invalid_percent(s) <= 50 %: {valid format: email}": "pass",
+    "invalid_percent(s) < 50 %: {valid regex: '\\.org$'}": "fail",
+    "duplicate_count(c) = 0": "fail",
+    "duplicate_count(c) < 2": "pass",
+    "duplicate_count(c) = 1": "pass",
+    "duplicate_count(c, s) = 0: {filter: s IS NULL}": "pass",
+    "duplicate_percent(c) < 17": "pass",
+    "avg(c) > 1.75": "fail",
+    "max_length(s) = 7": "pass",
+    "values in (c) must exist in parents (id)": "pass",
+    "values in (c, s) must exist in parents (id, s)": "fail",
+    "failed rows: {fail condition: c > 4}": "pass",
+    "failed rows: {fail query: SELECT * FROM t WHERE c = 4}": "fail",
+    "spread = 3: {spread expression: MAX(c) - MIN(c)}": "pass",
+    "most < 4: {most query: SELECT MAX(id) FROM parents}": "fail",
+    "schema: {warn: {when required column missing: [c, d]}}": "warn",
+}
+
+
+@pytest.mark.parametrize(("written", "cases"), [(dbt, DBT), (soda, SODA)], ids=["dbt", "soda"])
+def test_a_test_keeps_its_verdict(any_db, written, cases):
+    fill(any_db)
+    assert {case: verdict(any_db, written(case)) for case in cases} == cases
+
+
+def equality(arguments, key_tests="[unique, not_null]"):
+    test = f"dbt_utils.equality: {{compare_model: ref('u'), {arguments}}}"
+    return f"models: [{{name: t, tests: [{test}], columns: [{{name: id, tests: {key_tests}}}]}}]"
+
+
+def reconciliation(line, keys="key columns: [id]", source="db", where="null"):
+    return f"""
+        reconciliation Copy:
+          datasets:
+            source: {{dataset: t, datasource: {source}, filter: {where}}}
+            target: {{dataset: u, datasource: {source}}}
+          checks: [{line}: {{{keys}}}]"""
+
+
+def test_comparisons_become_same_as(sqlite):
+    sqlite.table("id INT, c INT, d INT", [(1, 1, None), (2, 2, 2)])
+    sqlite.table("id INT, c INT, d INT", [(1, 1, None), (2, 2, 3)], name="u")
+    cases = {
+        equality(""): "fail",
+        equality("compare_columns: [id, c]"): "pass",
+        equality("exclude_columns: [d]"): "pass",
+        equality("exclude_columns: [d], where: id = 1"): "fail",
+        reconciliation("rows diff < 1"): "fail",
+        reconciliation("rows diff <= 1"): "pass",
+        reconciliation("rows diff = 0", where="id = 1"): "fail",
+        reconciliation(
+            "rows diff = 0", "key columns: [id], source columns: [c], target columns: [c]"
+        ): "pass",
+    }
+    assert {case: verdict(sqlite, case) for case in cases} == cases
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (equality("", key_tests="[unique]"), "needs a key"),
+        (equality("compare_columns: [c]"), "needs a key"),
+        (equality("precision: 2"), "precision"),
+        (reconciliation("rows diff < 5%"), "no check is known"),
+        (reconciliation("rows diff = 0", source="other"), "neither datasource is named db"),
+        (
+            reconciliation("rows diff = 0", "key columns: [id], source columns: [c]"),
+            "by their names",
+        ),
+    ],
+)
+def test_a_comparison_that_means_something_else_is_left(sqlite, text, cause):
+    (left,) = bring(sqlite, text).left
+    assert cause in str(left)
+
+
+def test_an_empty_table_fails_only_a_test_of_its_size(sqlite):
+    sqlite.table("c INT", [])
+    assert verdict(sqlite, dbt("not_null, unique")) == "pass"
+    assert verdict(sqlite, dbt("dbt_utils.at_least_one")) == "fail"
+    assert verdict(sqlite, soda("missing_percent(c) < 5")) == "pass"
+    assert verdict(sqlite, soda("row_count > 0")) == "fail"
+
+
+def test_freshness_is_inherited_and_has_two_levels(sqlite):
+    sqlite.table("seen DATETIME", [])
+    sqlite.sql("INSERT INTO t VALUES (datetime('now', '-3 hours'))")
+    source = """
+        sources:
+          - name: app
+            loaded_at_field: seen
+            freshness: {warn_after: {count: 2, period: hour}, error_after: {count: 1, period: hour}}
+            tables:
+              - name: log
+                identifier: t
+                config: {freshness: {error_after: {count: 1, period: day}}}
+              - {name: static, freshness: null}
+    """
+    assert verdict(sqlite, source) == "warn"
+    assert verdict(sqlite, soda("freshness(seen) < 2h50m")) == "fail"
+    assert verdict(sqlite, soda("freshness(seen): {warn: when > 1h, fail: when > 1d}")) == "warn"
+
+
+def test_sodas_filters_configurations_and_loops_apply(sqlite):
+    fill(sqlite)
+    filtered = "filter t [some]: {where: c = 1}\nchecks for t [some]: [row_count = 3]"
+    assert verdict(sqlite, filtered) == "pass"
+    configured = "configurations for t: {valid values for c: [1]}\n" + soda("invalid_count(c) = 0")
+    assert verdict(sqlite, configured) == "fail"
+    each = "for each dataset T: {datasets: [t, old, exclude o%], checks: [row_count = 6]}"
+    assert verdict(sqlite, each) == "pass"
+
+
+def test_a_ref_follows_an_alias(sqlite):
+    fill(sqlite)
+    child = dbt("relationships: {to: ref('p'), field: id}")
+    assert verdict(sqlite, child + "\nseeds: [{name: p, config: {alias: parents}}]") == "pass"
+
+
+def test_text_stays_text(sqlite):
+    sqlite.table("s TEXT", ["${HOME}", "{{ ds }}"])
+    assert (
+        verdict(sqlite, soda("invalid_count(s) = 0: {valid values: ['${HOME}', '{{ ds }}']}"))
+        == "pass"
+    )
+    assert verdict(sqlite, soda("""row_count = 1: {filter: "s = '{{ ds }}'"}""")) == "pass"
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (dbt("our_macro"), "our_macro: no check is known"),
+        (dbt("not_null: {where: \"d > {{ var('d') }}\"}"), "where holds Jinja"),
+        (dbt("not_null: {config: {enabled: false}}"), "it is disabled"),
+        (dbt("not_null: {config: {fail_calc: sum(c)}}"), "fail_calc"),
+        (dbt("not_null: {error_if: '=3'}"), "no upper limit"),
+        (dbt("accepted_values"), "values: missing"),
+        (dbt("dbt_utils.accepted_range: {min_value: 2, max_value: 1}"), "is above"),
+        (soda("row_count > 0: {filter: 'd = ${DAY}'}"), "the variable ${DAY}"),
+        (soda("change for row_count < 5"), "no check is known"),
+        (soda("invalid_count(c) = 0"), "could never fail"),
+        (soda("invalid_count(c) = 0: {valid regex: '[[:alpha:]]'}"), "[:"),
+        ("for each dataset T: {datasets: [a%], checks: [row_count > 0]}", "names no one table"),
+    ],
+)
+def test_what_cannot_be_carried_over_is_listed(sqlite, text, reason):
+    imported = bring(sqlite, f"# one\n{text}")
+    (left,) = imported.left
+    assert f"theirs.yml:{2 + text.count(chr(10))}: " in str(left)
+    assert reason in str(left)
+    assert (imported.carried, imported.written) == (0, {})
+
+
+def test_it_overwrites_nothing_and_adds_nothing_twice(sqlite):
+    mine = sqlite.suite("columns: {c: [not_null]}  # mine\n")
+    (second,) = bring(sqlite, dbt("not_null, unique")).written
+    assert mine.read_text() == "columns: {c: [not_null]}  # mine\n"
+    assert second.read_text().startswith("table: t\n")
+    assert "c: [unique]" in second.read_text()
+    again = bring(sqlite, dbt("not_null, unique"))
+    assert (again.carried, again.written) == (2, {})
+
+
+def test_a_tables_name_cannot_leave_the_folder(sqlite):
+    (path,) = bring(sqlite, "checks for ../../up: [row_count > 0]").written
+    assert path.parent == sqlite.root / "expectations" / "db"
+
+
+@pytest.mark.parametrize("text", ["", "services: {}", "models: 3", "models: [{columns: []}]"])
+def test_another_kind_of_file_is_refused(sqlite, text):
+    with pytest.raises(FileError, match=r"theirs\.yml"):
+        bring(sqlite, text)
+
+
+def test_the_command_says_what_it_did(sqlite):
+    sqlite.write("schema.yml", dbt("unique, our_macro"))
+    done = sqlite.dq("import", "schema.yml", "db")
+    wrote, left, total = done.stdout.splitlines()
+    assert wrote.endswith("t.yml: 1 check")
+    assert left.startswith("Not carried over: schema.yml:1: our_macro: ")
+    assert (total, done.returncode) == ("Carried over 1 of 2 tests", 0)
+
+
+@pytest.mark.parametrize("text", [dbt("unique"), soda("duplicate_count(c, n) = 0")])
+def test_unique_ignores_case_where_the_server_does(db, text):
+    db.table("c VARCHAR(9), n INT", [("a", 1), ("A", 1)])
+    repeated = db.sql("SELECT c FROM t GROUP BY c HAVING COUNT(*) > 1")
+    assert verdict(db, text) == ("fail" if repeated else "pass")
+
+
+def test_a_source_that_borrows_suites_imports_into_their_folder(sqlite):
+    sqlite.write(
+        "sources.yml", {"main": {"url": sqlite.url}, "db": {"url": sqlite.url, "suites": "main"}}
+    )
+    (path,) = bring(sqlite, dbt("not_null")).written
+    assert path == sqlite.root / "expectations" / "main" / "t.yml"
+
+
+def test_a_rule_that_may_not_apply_stands_for_no_test(sqlite):
+    sqlite.suite("checks: [not_null: id]")
+    sqlite.write("rules/r.yml", "applies_to: {has_column: other}\ncolumns: {c: [not_null]}")
+    assert list(bring(sqlite, dbt("not_null")).written.values()) == [1]
