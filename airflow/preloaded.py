@@ -16,7 +16,6 @@ MODULES = [
     "dq.airflow.concurrency",
     "dq.airflow.dags",
     "dq.engine.gx.checkpoint",
-    "dq.engine.gx.catalogue",
 ]
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from dq.engine.results import Results
 from dq.engine.selection import RowSelection, Selector, selector_of
 from dq.engine.snapshot_executor import SnapshotExecutor
 from dq.history import HistoryStore
-from dq.history.recalling import SuiteHistory, recall
+from dq.history.suite_history import SuiteHistory, recall
 from dq.model.errors import DqError
 from dq.model.explanation import Explanation
 from dq.model.results import Run

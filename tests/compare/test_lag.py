@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from dq.compare import comparison
-from dq.db.replication import Replication
+from dq.db.snapshot import Replication
 from dq.model.results import Status
 from tests.support import servers
 from tests.support.checking import ServerDatabase, Workspace, connect

@@ -52,13 +52,13 @@ def test_the_look_for_a_waiter_reads_no_row(server):
     server.table("id INT PRIMARY KEY, c INT", [(n, n) for n in range(2000)])
 
     def read(snapshot):
-        lookout = snapshot.lookout()
+        lock_monitor = snapshot.lock_monitor()
         snapshot.rows("SELECT * FROM t WHERE id = (SELECT MAX(c) FROM t)")
-        lookout.open()
-        with closing(lookout):
-            before = lookout.run("SHOW SESSION STATUS LIKE 'Handler_read_rnd_next'")
-            assert not lookout.sees_contention()
-            after = lookout.run("SHOW SESSION STATUS LIKE 'Handler_read_rnd_next'")
+        lock_monitor.open()
+        with closing(lock_monitor):
+            before = lock_monitor.run("SHOW SESSION STATUS LIKE 'Handler_read_rnd_next'")
+            assert not lock_monitor.sees_contention()
+            after = lock_monitor.run("SHOW SESSION STATUS LIKE 'Handler_read_rnd_next'")
         return int(after[0][1]) - int(before[0][1])
 
     assert read_giving_way(source_of(server), read) < 2000

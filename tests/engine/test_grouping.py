@@ -47,7 +47,7 @@ def test_one_silent_store_among_500_is_named_by_one_query(any_db):
     assert (check.title, finding(check)) == ("sold: fresh by store", "1 bad group")
     assert (names(check), round(check.samples.rows[0][1]), check.checked_count) == ([321], 72, 500)
     assert "".join(sentence(check)).startswith("For each store, the newest sold must")
-    # The lookout's probes quote our queries, and read no row.
+    # The lock monitor's probes quote our queries, and read no row.
     assert sum("MAX(" in query and "SELECT EXISTS" not in query for query in queries) == 1
 
 

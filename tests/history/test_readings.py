@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from dq.history import HistoryStore
 from dq.history.readings import ReadingHistory
 from dq.model.baseline import Baseline, Reading
-from dq.model.past import Remembered
+from dq.model.figures import Remembered
 from dq.model.results import Run
 from dq.privacy.redacted import Checked
 from tests.support import old_history

@@ -160,13 +160,13 @@ def test_all_rows_that_cannot_be_converted_are_in_the_rejects_file(db):
 
 
 def test_a_load_parses_no_suite_that_cannot_concern_its_table(db, monkeypatch):
-    from dq.project.suites import finding
+    from dq.project.suites import finder
 
     db.table("id INT PRIMARY KEY", [])
     for name in ("t", "other"):
         db.suite({"columns": {"id": ["not_null"]}}, name=name)
-    read, parsed = finding.read_suite, []
-    monkeypatch.setattr(finding, "read_suite", lambda f, *a: parsed.append(f.name) or read(f, *a))
+    read, parsed = finder.read_suite, []
+    monkeypatch.setattr(finder, "read_suite", lambda f, *a: parsed.append(f.name) or read(f, *a))
     loaded(db, "id\n1\n")
     assert parsed == ["t"]
 

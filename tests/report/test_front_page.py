@@ -13,7 +13,7 @@ from dq.model.results import Snooze, now
 from dq.project.folder import Project
 from dq.report import pages
 from dq.report.news import news_of
-from dq.report.standing import faults_of, standings
+from dq.report.table_state import faults_of, table_states
 from tests.support import old_history
 from tests.support.made_up import result
 from tests.support.running import record
@@ -97,7 +97,7 @@ def test_its_queries_do_not_follow_the_tables_or_their_runs(sqlite, history):
     def queries_and_text():
         asked.clear()
         project = Project.read(sqlite.root)
-        tables = standings(history, project)
+        tables = table_states(history, project)
         page = pages.front_page(history, tables, faults_of(project, tables))
         return len(asked), " ".join(re.sub("<[^>]+>", " ", page).split())
 

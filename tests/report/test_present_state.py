@@ -15,7 +15,7 @@ from dq.model.results import Status, now
 from dq.project.folder import Project
 from dq.report import addresses, pages
 from dq.report.charts import _labels
-from dq.report.standing import standings
+from dq.report.table_state import table_states
 from tests.support.made_up import result
 from tests.support.running import publish, record
 
@@ -109,7 +109,7 @@ def test_each_page_is_found_by_its_address_and_a_runs_link_by_its_last_try(proje
     tries = [result(TODAY - 1, "fail", run_id="a"), result(TODAY, run_id="a"), result(TODAY - 2)]
     failed, cleared, _ = publish(project.settings, *tries)
     with HistoryStore(project.settings).open() as history:
-        (table,) = standings(history, Project.read(project.root))
+        (table,) = table_states(history, Project.read(project.root))
 
         def page(address):
             found = pages.at(address, history, table, None)

@@ -19,7 +19,7 @@ from dq.project.folder import Project
 from dq.project.settings import Settings
 from dq.report import addresses, pages
 from dq.report.in_airflow import MOUNT, base_path
-from dq.report.standing import faults_of, standing_of, standings
+from dq.report.table_state import faults_of, state_of, table_states
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -57,12 +57,12 @@ def page(address: str, user: GetUserDep) -> HTMLResponse:
 
 def _built(address: str, history: History, project: Project, settings: Settings) -> str | None:
     if address in {"", addresses.FRONT}:
-        tables = standings(history, project, overdue(project, history, now()))
+        tables = table_states(history, project, overdue(project, history, now()))
         return pages.front_page(history, tables, faults_of(project, tables))
     for suite in history.suites():
         if addresses.is_of(suite, address):
             is_late = suite in overdue(project, history, now(), only=suite)
-            standing = standing_of(history, project, suite, is_late)
+            standing = state_of(history, project, suite, is_late)
             return pages.at(address, history, standing, settings.airflow_url)
     return None
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dq.model.errors import DqError
 from dq.model.results import CheckResult, now
-from dq.model.rows import BadRows
+from dq.model.row_ids import BadRows
 from dq.privacy.policy import Privacy
 from dq.privacy.redacted import Checked
 from dq.privacy.redaction import id_hider

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from dq.checks.base.finding import Finding, OtherRows, TableRows
-from dq.checks.base.identity import Identity, Roll, Wanted
+from dq.checks.base.identity import Identity, RowTracker, Wanted
 from dq.checks.base.scope import Scope, is_not_true
 from dq.checks.queries import traced_columns
 from dq.db.column import Column, Sql
@@ -19,7 +19,7 @@ from dq.engine.snapshot_executor import SnapshotExecutor
 from dq.model.cells import plain
 from dq.model.errors import DqError
 from dq.model.results import Origin
-from dq.model.rows import MAX_REMEMBERED
+from dq.model.row_ids import MAX_REMEMBERED
 from dq.privacy.redacted import RedactedRows
 from dq.privacy.redaction import redact_rows
 from dq.project.suites import Check
@@ -58,7 +58,7 @@ class Listing:
         assert isinstance(found, OtherRows)
         if not found.count:
             return
-        is_wanted = self._filter(found.collected.roll.identity)
+        is_wanted = self._filter(found.collected.tracker.identity)
         with self.scope.db.streaming(self.query, at_a_time=1) as rows:
             yield from ((row, not is_wanted or is_wanted(plain(list(row)))) for row in rows)
 
@@ -83,8 +83,8 @@ class Listing:
     def _filter(self, identity: Identity) -> Callable[[Row], bool] | None:
         if self.are_all_wanted:
             return None
-        roll = Roll(identity, self.scope.memory, self.scope.batch.policy.privacy.digests)
-        return lambda row: self.wanted.includes(roll.see(row))
+        tracker = RowTracker(identity, self.scope.memory, self.scope.batch.policy.privacy.digests)
+        return lambda row: self.wanted.includes(tracker.see(row))
 
     def others(self, cells: Sequence[Sql], *among: Sql) -> Iterator[Row]:
         """The good rows."""

@@ -19,7 +19,7 @@ from dq.db.column import Column, Sql
 from dq.db.schema import Family
 from dq.db.table import select
 from dq.model.errors import DqError
-from dq.model.rows import MAX_REMEMBERED
+from dq.model.row_ids import MAX_REMEMBERED
 from dq.project.suites.syntax import ShortName
 
 # So many repeated values are looked up one by one. Knowing where they lie makes that cheap.

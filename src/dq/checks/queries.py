@@ -23,7 +23,7 @@ from dq.db.users_sql import UsersSql
 from dq.model.cells import plain
 from dq.model.errors import DqError
 from dq.model.results import MAX_SAMPLES, Origin, Samples
-from dq.model.rows import MAX_REMEMBERED
+from dq.model.row_ids import MAX_REMEMBERED
 from dq.project.suites.syntax import ShortName, SqlPart
 
 QUERY = "unexpected_rows_query"

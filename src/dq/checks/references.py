@@ -20,7 +20,7 @@ from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.model.errors import DqError
 from dq.model.names import named_columns, named_parents
-from dq.model.rows import MAX_REMEMBERED
+from dq.model.row_ids import MAX_REMEMBERED
 from dq.project.suites.syntax import ShortName, SqlPart, as_list
 
 _OF_ONE = "expect_column_values_to_have_a_parent"

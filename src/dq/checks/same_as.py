@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from dq.checks.base.arguments import Arguments, EachRow
 from dq.checks.base.registry import KINDS, Kind
-from dq.compare import Options, Tolerance
+from dq.compare import DiffOptions, Tolerance
 from dq.model.durations import duration
 from dq.model.errors import DqError
 from dq.model.names import SAME_AS
@@ -28,14 +28,14 @@ class _SameAs(EachRow):
     lag: str = Field(_LAG, description="How long the copy may take to catch up.")
 
 
-def options_of(arguments: Arguments) -> Options:
+def options_of(arguments: Arguments) -> DiffOptions:
     source, _, table = arguments["to"].strip().partition(".")
     if not (source and table):
         raise DqError(f"write the copy as source.table, and not as {arguments['to']!r}")
     names = (as_list(arguments.get(name)) for name in ("key", "columns", "ignore"))
     key, columns, ignore = ([str(name) for name in each] for each in names)
     tolerance = {name: Tolerance.read(t) for name, t in arguments.get("tolerance", {}).items()}
-    return Options(key, columns, ignore, tolerance, _lag(str(arguments.get("lag", _LAG))))
+    return DiffOptions(key, columns, ignore, tolerance, _lag(str(arguments.get("lag", _LAG))))
 
 
 def _lag(written: str) -> dt.timedelta:

@@ -25,7 +25,7 @@ from dq.checks.queries import is_select, runnable, traced_columns
 from dq.model.baseline import RUNS_TO_LEARN, Baseline
 from dq.model.cells import plain
 from dq.model.errors import DqError
-from dq.model.past import GROWTH, UNGROUPED, Figures, Past
+from dq.model.figures import GROWTH, UNGROUPED, FigureHistory, Figures
 from dq.model.scales import as_number
 from dq.project.suites.syntax import IN_ANY_CASE, Options, ShortName, SqlPart
 
@@ -93,7 +93,7 @@ def growth(scope: Scope) -> Measuring:
     return replace(finding, observed=observed, figures={UNGROUPED: figures_of(finding, rows)})
 
 
-def _judge_growth(scope: Scope, past: Past, rows: int) -> Finding:
+def _judge_growth(scope: Scope, past: FigureHistory, rows: int) -> Finding:
     earlier = [
         total
         for total in past.totals
@@ -115,7 +115,7 @@ def _judge_growth(scope: Scope, past: Past, rows: int) -> Finding:
     return finding
 
 
-def _days_stalled(past: Past, rows: int) -> int | None:
+def _days_stalled(past: FigureHistory, rows: int) -> int | None:
     """Of a table that used to grow on most days. Where days differ much, its band takes in zero."""
     since = past.at.date()
     for total in reversed(past.totals):

@@ -14,7 +14,7 @@ from dq.privacy.redacted import RunResult
 from dq.project.folder import SuiteFile
 from dq.project.routes import Recipient
 from dq.report import terminal
-from dq.report.explaining import explained
+from dq.report.explanation import explained
 from dq.report.junit import junit
 
 if TYPE_CHECKING:

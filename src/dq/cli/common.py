@@ -11,7 +11,7 @@ import typer
 
 from dq.model import progress
 from dq.model.exact_json import to_json
-from dq.model.rows import SECRET
+from dq.model.row_ids import SECRET
 from dq.privacy.digests import secret_path
 from dq.privacy.redacted import RunResult
 from dq.project.settings import Settings

@@ -2,18 +2,17 @@
 
 from dq.compare.columns import Change, Pair
 from dq.compare.comparison import Comparison, compared
-from dq.compare.matching import Difference, Kind
-from dq.compare.request import Options, Place, Request
-from dq.compare.tolerance import Tolerance
+from dq.compare.matching import Difference, Mismatch
+from dq.compare.request import DiffOptions, Operand, Request, Tolerance
 
 __all__ = [
     "Change",
     "Comparison",
+    "DiffOptions",
     "Difference",
-    "Kind",
-    "Options",
+    "Mismatch",
+    "Operand",
     "Pair",
-    "Place",
     "Request",
     "Tolerance",
     "compared",

@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from dq.compare.columns import Columns
 from dq.compare.side import Side, Sides
 from dq.db.column import Column, Sql
+from dq.db.row_encoding import ServerRowEncoder, hashed
 from dq.db.schema import Family
-from dq.db.spelling import ServerSpeller, hashed
 from dq.model import progress
 
 T = TypeVar("T")
@@ -39,14 +39,14 @@ class _ByHash:
 
     columns: Columns
 
-    def speller(self, side: Side) -> ServerSpeller:
-        assert side.db.speller
-        speller = side.db.speller(self.columns.cells(side))
-        assert isinstance(speller, ServerSpeller)
-        return speller
+    def row_encoder(self, side: Side) -> ServerRowEncoder:
+        assert side.db.row_encoder
+        row_encoder = side.db.row_encoder(self.columns.cells(side))
+        assert isinstance(row_encoder, ServerRowEncoder)
+        return row_encoder
 
     def position(self, side: Side) -> Sql:
-        return self.speller(side).hash_of(len(self.columns.key))
+        return self.row_encoder(side).hash_of(len(self.columns.key))
 
     def bucket(self, side: Side) -> Sql:
         return self.position(side).op("&")(_integer(_BUCKETS - 1))
@@ -76,7 +76,7 @@ class _ByRange(_ByHash):
         return _key_of(side, self.columns)[0].stored
 
     def bucket(self, side: Side) -> Sql:
-        return self.speller(side).quotient(self.position(side), self._width)
+        return self.row_encoder(side).quotient(self.position(side), self._width)
 
     def slices(self, side: Side) -> Sequence[Sql]:
         every = range(self.lowest // self._width, self.highest // self._width + 2)
@@ -140,7 +140,7 @@ def _sum(sides: Sides, scheme: _ByHash) -> Summed:
     done = [0.0, 0.0]
 
     def of(side: Side) -> dict[int, tuple[int, int]]:
-        row_hash = scheme.speller(side).hash_of(len(scheme.columns.pairs))
+        row_hash = scheme.row_encoder(side).hash_of(len(scheme.columns.pairs))
         query = side.select(scheme.bucket(side), sa.func.count(), sa.func.sum(row_hash))
         query = query.group_by(sa.literal_column("1"))
         sums: dict[int, tuple[int, int]] = {}

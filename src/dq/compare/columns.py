@@ -8,13 +8,12 @@ from math import inf
 from typing import Any
 
 from dq.compare import values
-from dq.compare.request import Options
+from dq.compare.request import DiffOptions, Tolerance
 from dq.compare.side import Side
-from dq.compare.tolerance import Tolerance
 from dq.db.capacity import bare_type, narrowing, written_type
 from dq.db.column import Column
+from dq.db.row_encoding import Cell, Form
 from dq.db.schema import FLOATS, Declared, Family
-from dq.db.spelling import Cell, Form
 from dq.model.errors import DqError, did_you_mean
 from dq.model.names import loosely
 from dq.model.scales import Scale
@@ -107,7 +106,7 @@ class Columns:
         return [pair.cell(side) for pair in self.pairs]
 
 
-def paired(options: Options, original: Side, copy: Side) -> Columns:
+def paired(options: DiffOptions, original: Side, copy: Side) -> Columns:
     theirs = _answering(original.table.fields, copy.table.fields)
     answered = set(theirs.values())
     only = (

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dq.compare.buckets import Picker
 from dq.compare.columns import Columns
 from dq.compare.side import Side, Sides
-from dq.db.spelling import BETWEEN, NULL, Form
+from dq.db.row_encoding import BETWEEN, NULL, Form
 from dq.db.spill import Spill
 from dq.model import progress
 
@@ -18,7 +18,7 @@ _ROWS_BETWEEN_NEWS = 20_000
 _KEY_WIDTH = 20
 
 
-class Kind(StrEnum):
+class Mismatch(StrEnum):
     MISSING = "missing"
     EXTRA = "extra"
     CHANGED = "changed"
@@ -40,8 +40,14 @@ class Difference(NamedTuple):
     unfit: Unfit | None = None
 
     @property
-    def kind(self) -> Kind:
-        return Kind.CHANGED if self.changed else Kind.MISSING if self.original else Kind.EXTRA
+    def kind(self) -> Mismatch:
+        return (
+            Mismatch.CHANGED
+            if self.changed
+            else Mismatch.MISSING
+            if self.original
+            else Mismatch.EXTRA
+        )
 
     @property
     def cells(self) -> Sequence[bytes]:
@@ -70,15 +76,15 @@ class Fetched:
             yield from self._of_key(key, rows)
 
     def _rows(self, side: Side, pick: Picker) -> Iterator[tuple[bytes, bytes]]:
-        assert side.db.speller
-        speller, db = side.db.speller(self._columns.cells(side)), side.db
+        assert side.db.row_encoder
+        row_encoder, db = side.db.row_encoder(self._columns.cells(side)), side.db
         readers = [(pair.read, pair.form is Form.NUMBER) for pair in self._columns.key]
         has_long = self._columns.pairs[-1].is_long
         for condition in pick(side):
-            query = side.select(*speller.parts).where(condition)
+            query = side.select(*row_encoder.parts).where(condition)
             with db.streaming(query, db.rows_that_fit(query) if has_long else 1000) as rows:
                 for fetched in rows:
-                    row = speller.row(fetched)
+                    row = row_encoder.row(fetched)
                     cells = zip(readers, row.split(BETWEEN, len(readers)), strict=False)
                     key = [
                         read(c).rjust(_KEY_WIDTH) if pad else read(c) for (read, pad), c in cells

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
-from dq.compare.request import Place, Request
+from dq.compare.request import Operand, Request
 from dq.db import open_snapshot
 from dq.db.column import Column, Sql
 from dq.db.errors import ConnectionLost, GaveWay
+from dq.db.row_encoding import ServerRowEncoder
 from dq.db.snapshot import Snapshot
-from dq.db.spelling import ServerSpeller
 from dq.db.table import Table, select
 from dq.db.table_limit import TableLimit
 from dq.model.errors import DqError
@@ -27,13 +27,13 @@ T = TypeVar("T")
 class Side:
     number: int
     """0 for the original, and 1 for the copy."""
-    place: Place
+    place: Operand
     db: Snapshot
     table: Table
 
     @property
     def is_on_server(self) -> bool:
-        return issubclass(self.db.speller or object, ServerSpeller)
+        return issubclass(self.db.row_encoder or object, ServerRowEncoder)
 
     @property
     def primary_key(self) -> list[str]:
@@ -100,7 +100,7 @@ def opened(request: Request, limits: Sequence[TableLimit]) -> Iterator[Sides]:
             with _naming(place):
                 snapshot = open_snapshot(place.source, place.suite, place.neighbour, limit)
                 db = stack.enter_context(snapshot)
-                if not db.speller:
+                if not db.row_encoder:
                     raise DqError("only MySQL, MariaDB, PostgreSQL, SQLite and files are compared")
             snapshots.append(db)
         sides: dict[int, Side] = {}
@@ -115,7 +115,7 @@ def opened(request: Request, limits: Sequence[TableLimit]) -> Iterator[Sides]:
 
 
 @contextmanager
-def _naming(place: Place) -> Iterator[None]:
+def _naming(place: Operand) -> Iterator[None]:
     """Says which of the two tables an error is about."""
     try:
         yield

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from dq.db.spelling import NULL, Form
+from dq.db.row_encoding import NULL, Form
 from dq.model.cells import plain
 from dq.model.scales import OFFSET_PATTERN, as_number, moment_text
 

@@ -69,9 +69,9 @@ def open_snapshot(
     db.sign(source=source.name, suite=suite.id[1] if suite else None, profile=profiled)
     with db.connection:
         db.begin()
-        lookout = db.lookout()
+        lock_monitor = db.lock_monitor()
         try:
-            with watched(db, lookout) if lookout else interruptible(db):
+            with watched(db, lock_monitor) if lock_monitor else interruptible(db):
                 if suite:
                     assert_reads_own_data(db, source, suite)
                 yield db
@@ -91,10 +91,10 @@ def open_writer(source: Source, table: str, suites: Iterable[Suite]) -> Iterator
     writer = make(url, source.timeout)
     writer.sign(source=source.name, load=table)
     with writer.connection, ExitStack() as stack:
-        if lookout := writer.lookout():
-            stack.enter_context(closing(lookout))
+        if lock_monitor := writer.lock_monitor():
+            stack.enter_context(closing(lock_monitor))
             stack.callback(writer.connection.invalidate)
-            stack.enter_context(when_stopped(lookout.end_session))
+            stack.enter_context(when_stopped(lock_monitor.end_session))
         for suite in suites:
             assert_reads_own_data(writer, source.for_loading(), suite)
         writer.aim_at(table)

@@ -17,12 +17,12 @@ import sqlalchemy as sa
 
 from dq.db.column import Column, Sql
 from dq.db.errors import QueryError
+from dq.db.row_encoding import Cell, Form
 from dq.db.schema import Declared, Family
-from dq.db.spelling import Cell, Form
 from dq.db.sqlite.column import SqliteColumn
+from dq.db.sqlite.row_encoding import SqliteRowEncoder
 from dq.db.sqlite.session import ROW_ID
 from dq.db.sqlite.snapshot import SqliteSnapshot
-from dq.db.sqlite.spelling import SqliteSpeller
 from dq.db.table import Table
 from dq.db.users_sql import UsersSql
 from dq.files import SUFFIXES, open_table
@@ -95,7 +95,7 @@ class FileColumn(SqliteColumn):
         return super()._on(scale)
 
 
-class _FileSpeller(SqliteSpeller):
+class _FileRowEncoder(SqliteRowEncoder):
     @property
     def parts(self) -> list[Sql]:
         return [self._part(cell) for cell in self.cells]
@@ -122,7 +122,7 @@ class _Table(Table):
 
 
 class Files(SqliteSnapshot):
-    speller = _FileSpeller
+    row_encoder = _FileRowEncoder
     tracks_changes = False
 
     def __init__(self, source: Source, suite: Suite | None, neighbour: Neighbour) -> None:

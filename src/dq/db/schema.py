@@ -97,7 +97,7 @@ class Index(NamedTuple):
     """If it is unique, no row can have got past it."""
 
 
-class Side(NamedTuple):
+class KeyEnd(NamedTuple):
     schema: str | None
     """None for the connection's own."""
     table: str
@@ -105,8 +105,8 @@ class Side(NamedTuple):
 
 
 class ForeignKey(NamedTuple):
-    child: Side
-    parent: Side
+    child: KeyEnd
+    parent: KeyEnd
 
     @property
     def is_to_itself(self) -> bool:

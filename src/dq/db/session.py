@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dq.db.errors import ConnectionLost
-from dq.db.lookout import Lookout
+from dq.db.lock_monitor import LockMonitor
 from dq.db.schema import ForeignKey, Index
 from dq.db.table import Table
 from dq.model.errors import DqError, did_you_mean
@@ -42,7 +42,7 @@ class Session(ABC):
         def signed(statement: str, parameters: Any, **_: object) -> tuple[str, Any]:
             return self.comment + statement, parameters
 
-    def lookout(self) -> Lookout | None:
+    def lock_monitor(self) -> LockMonitor | None:
         """None where there is no server, or no known way to watch it."""
         return None
 

@@ -3,26 +3,36 @@
 import datetime as dt
 import time
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from itertools import islice
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import sqlalchemy as sa
 
 from dq.db.column import Column, Match, Sql
 from dq.db.errors import QueryTimeout
-from dq.db.lookout import Lookout
+from dq.db.lock_monitor import LockMonitor
 from dq.db.query_log import QueryLog
-from dq.db.replication import Replication
+from dq.db.row_encoding import RowEncoder
 from dq.db.session import Session
-from dq.db.spelling import Speller
 from dq.db.table import Table
 from dq.db.table_limit import TableLimit
 from dq.model import matching
 from dq.model.cells import plain
 from dq.model.explanation import Estimate
+
+
+class Replication(NamedTuple):
+    """Each counts transactions by where they were first written."""
+
+    held: Mapping[str, int] = {}
+    followed: Mapping[str, int] = {}
+    """Of those, the ones that it may get as a replica."""
+
+    def is_behind(self, other: "Replication") -> bool:
+        return any(count < other.held.get(origin, 0) for origin, count in self.followed.items())
 
 
 class Snapshot(Session):
@@ -39,7 +49,7 @@ class Snapshot(Session):
     """Whether, anywhere else, `is_among` may read all of the parents again for each row."""
     quotes_stored_functions: ClassVar[bool] = False
     """Whether a view's definition quotes their names, and not those of the server's own."""
-    speller: ClassVar[type[Speller] | None] = None
+    row_encoder: ClassVar[type[RowEncoder] | None] = None
     """Without one, its tables cannot be compared."""
 
     def __init__(self, engine: sa.Engine, timeout: dt.timedelta) -> None:
@@ -47,7 +57,7 @@ class Snapshot(Session):
         self.table_limit = TableLimit()
         self.first: Snapshot = self
         """Of those that read a table together."""
-        self.guard: Lookout | None = None
+        self.guard: LockMonitor | None = None
         self.log = QueryLog({})
         self._ended_by: BaseException | None = None
         # A snapshot's tables stay as they are.

@@ -10,7 +10,7 @@ from types import FrameType
 import sqlalchemy as sa
 
 from dq.db.errors import ConnectionLost, GaveWay
-from dq.db.lookout import Lookout, unguarded
+from dq.db.lock_monitor import LockMonitor, unguarded
 from dq.db.snapshot import Snapshot
 from dq.model.errors import DqError
 
@@ -19,16 +19,16 @@ _SECONDS_TO_END = 5
 
 
 @contextmanager
-def watched(db: Snapshot, lookout: Lookout) -> Iterator[None]:
+def watched(db: Snapshot, lock_monitor: LockMonitor) -> Iterator[None]:
     """A thread keeps watch, so it does not matter what the block is busy with."""
     done = threading.Event()
 
     def watch() -> None:
         while not db.ended_by and not done.wait(_SECONDS_BETWEEN_LOOKS):
-            if reason := _reason_to_end(db, lookout):
+            if reason := _reason_to_end(db, lock_monitor):
                 db.end(reason)
         if db.ended_by:
-            lookout.end_session()
+            lock_monitor.end_session()
 
     def finish() -> None:
         done.set()
@@ -40,8 +40,8 @@ def watched(db: Snapshot, lookout: Lookout) -> Iterator[None]:
 
     thread = threading.Thread(target=watch, name="dq watcher", daemon=True)
     try:
-        lookout.open()
-        db.guard = lookout
+        lock_monitor.open()
+        db.guard = lock_monitor
         thread.start()
         try:
             with when_stopped(stop):
@@ -49,11 +49,11 @@ def watched(db: Snapshot, lookout: Lookout) -> Iterator[None]:
         finally:
             finish()
     except GaveWay:
-        _wait_for_turn(db, lookout)
+        _wait_for_turn(db, lock_monitor)
         raise
     finally:
         if not thread.is_alive():
-            lookout.close()
+            lock_monitor.close()
 
 
 @contextmanager
@@ -112,11 +112,11 @@ def _is_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
-def _reason_to_end(db: Snapshot, lookout: Lookout) -> Exception | None:
+def _reason_to_end(db: Snapshot, lock_monitor: LockMonitor) -> Exception | None:
     if db.table_limit.is_over:
         return db.table_limit.error()
     try:
-        if lookout.sees_contention():
+        if lock_monitor.sees_contention():
             return GaveWay()
     except sa.exc.DBAPIError as error:
         return unguarded(str(error.orig).partition("\n")[0])
@@ -125,11 +125,11 @@ def _reason_to_end(db: Snapshot, lookout: Lookout) -> Exception | None:
     return None
 
 
-def _wait_for_turn(db: Snapshot, lookout: Lookout) -> None:
+def _wait_for_turn(db: Snapshot, lock_monitor: LockMonitor) -> None:
     """The session holds nothing by now. Another try before the other is done would be wasted."""
     until = min(time.monotonic() + db.timeout.total_seconds(), db.table_limit.ends_at)
     with suppress(sa.exc.SQLAlchemyError):
-        while lookout.sees_contention():
+        while lock_monitor.sees_contention():
             if time.monotonic() > until:
                 raise ConnectionLost(f"{GaveWay()}, which outlasted the time limit")
             time.sleep(_SECONDS_BETWEEN_LOOKS)

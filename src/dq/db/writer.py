@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from dq.db.column import Sql
 from dq.db.errors import ConnectionLost, QueryError
-from dq.db.schema import Declared, ForeignKey, Index, Side
+from dq.db.schema import Declared, ForeignKey, Index, KeyEnd
 from dq.db.session import Session
 from dq.db.table import table_clause
 from dq.model.errors import DqError
@@ -106,7 +106,7 @@ class Writer(Session):
     def publishing(self) -> AbstractContextManager[None]:
         """A transaction under the database's foreign-key checks, which keeps nobody waiting."""
 
-    def can_read(self, side: Side) -> bool:
+    def can_read(self, side: KeyEnd) -> bool:
         schema, name, columns = side
         try:
             self.run(sa.select(table_clause(name, columns, schema)).limit(0))

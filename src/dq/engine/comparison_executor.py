@@ -11,16 +11,16 @@ from dq.checks.base.identity import Wanted
 from dq.checks.base.scope import users_condition
 from dq.checks.base.sentences import statement
 from dq.checks.same_as import KIND, options_of
-from dq.compare import Place, Request, compared
+from dq.compare import Operand, Request, compared
 from dq.db.errors import ConnectionLost, LoginRefused
 from dq.engine.context import Context
 from dq.engine.differences import Differences
 from dq.engine.results import Results
-from dq.history.recalling import SuiteHistory
+from dq.history.suite_history import SuiteHistory
 from dq.model.errors import DqError, FileError
 from dq.model.marks import bare_name
 from dq.model.names import SuiteId, named_copy
-from dq.model.rows import Memory
+from dq.model.row_ids import KnownRows
 from dq.privacy.redacted import RedactedResult, RedactedRows
 from dq.project.sources import Source
 from dq.project.suites import Check, Suite
@@ -34,7 +34,7 @@ class ComparisonExecutor:
     context: Context
     suite: Suite
     check: Check
-    known: Memory
+    known: KnownRows
 
     def execute(
         self,
@@ -87,11 +87,11 @@ class ComparisonExecutor:
             on_refusal(other, refusal.cause)
             raise
 
-    def _place(self, name: str, table: str, where: Sequence[str | None]) -> Place:
+    def _place(self, name: str, table: str, where: Sequence[str | None]) -> Operand:
         source = self.context.source(name)
         conditions = [condition for each in where for condition in users_condition(each)]
         suite = _suite_of(self.context, source, table)
-        return Place(source, table, self.context.finder(name).named, suite, conditions)
+        return Operand(source, table, self.context.finder(name).named, suite, conditions)
 
 
 def diff(
@@ -111,7 +111,7 @@ def diff(
     suite = replace(own, id=SuiteId(source, table), where=None, checks=[check])
     results = Results(context, suite, SuiteHistory())
     results.start([check])
-    ComparisonExecutor(context, suite, check, Memory()).execute(
+    ComparisonExecutor(context, suite, check, KnownRows()).execute(
         results, lambda bad, _: not bad, write
     )
     result = results.built().result

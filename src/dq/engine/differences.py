@@ -14,12 +14,12 @@ from dq.checks.base.finding import (
     Finding,
     OtherRows,
 )
-from dq.checks.base.identity import Identity, Roll, Wanted
-from dq.compare import Change, Comparison, Difference, Kind, Pair
+from dq.checks.base.identity import Identity, RowTracker, Wanted
+from dq.compare import Change, Comparison, Difference, Mismatch, Pair
 from dq.engine.evidence import Evidenced, weighed
 from dq.model.cells import plain
 from dq.model.results import Origin, Samples
-from dq.model.rows import MAX_REMEMBERED, Memory
+from dq.model.row_ids import MAX_REMEMBERED, KnownRows
 from dq.model.wording import counted, listed
 from dq.privacy.policy import in_source
 from dq.privacy.redacted import RedactedRows
@@ -34,11 +34,11 @@ _CHANGES_STUDIED, _LONGEST = 100, 100
 @dataclass(frozen=True)
 class Differences:
     comparison: Comparison
-    memory: Memory
+    memory: KnownRows
 
     def judged(self, passes: Callable[[int, int], bool]) -> Evidenced:
         """`passes` takes the numbers of bad rows and of all rows."""
-        collected, kinds, unfit = Collected(self._roll()), Counter[Kind](), Counter[str]()
+        collected, kinds, unfit = Collected(self._tracker()), Counter[Mismatch](), Counter[str]()
         places, changes = Counter[int](), defaultdict[int, list[Change]](list)
         for count, each in enumerate(self.comparison.differences()):
             kinds[each.kind] += 1
@@ -49,13 +49,13 @@ class Differences:
                         (each.original[place][:_LONGEST], each.copy[place][:_LONGEST])
                     )
             if each.unfit:
-                unfit[f"a {each.unfit} in {self._sides[each.kind is Kind.EXTRA]}"] += 1
+                unfit[f"a {each.unfit} in {self._sides[each.kind is Mismatch.EXTRA]}"] += 1
             if count < MAX_REMEMBERED:
                 collected.add(self._key(each), each)
         bad, rows = kinds.total(), self.comparison.row_counts[0]
-        checked = rows + kinds[Kind.EXTRA]
+        checked = rows + kinds[Mismatch.EXTRA]
         columns = {self._pairs[place].name: count for place, count in places.most_common()}
-        counts = kinds[Kind.MISSING], kinds[Kind.EXTRA], kinds[Kind.CHANGED]
+        counts = kinds[Mismatch.MISSING], kinds[Mismatch.EXTRA], kinds[Mismatch.CHANGED]
         differing = OtherRows(
             bad,
             checked,
@@ -101,7 +101,7 @@ class Differences:
         return redact_rows(columns, map(line, self._wanted(wanted)), policy)
 
     def _wanted(self, wanted: Wanted) -> Iterator[Difference]:
-        every, roll = self.comparison.differences, self._roll()
+        every, tracker = self.comparison.differences, self._tracker()
         if (
             wanted.accepted or not (self.memory.accepted or self.memory.doubt)
         ) and not wanted.since:
@@ -109,7 +109,7 @@ class Differences:
         wanted.assert_known(count := sum(1 for _ in every()), self.memory)
         if count > MAX_REMEMBERED:
             return every()
-        return (each for each in every() if wanted.includes(roll.see(self._key(each))))
+        return (each for each in every() if wanted.includes(tracker.see(self._key(each))))
 
     @property
     def _pairs(self) -> list[Pair]:
@@ -132,9 +132,9 @@ class Differences:
             ]
         return behind
 
-    def _roll(self) -> Roll:
+    def _tracker(self) -> RowTracker:
         key = [pair.name for pair in self.comparison.columns.key]
-        return Roll(Identity(key), self.memory, self.comparison.request.privacy.digests)
+        return RowTracker(Identity(key), self.memory, self.comparison.request.privacy.digests)
 
     def _key(self, difference: Difference) -> list[Any]:
         cells = zip(self.comparison.columns.key, difference.cells, strict=False)
@@ -162,10 +162,10 @@ class Differences:
         return [plain(value) for value in both]
 
     def _likely_causes(
-        self, kinds: Counter[Kind], changes: dict[int, list[Change]]
+        self, kinds: Counter[Mismatch], changes: dict[int, list[Change]]
     ) -> Iterator[str]:
         # A key that lost a digit makes one row missing and another extra.
-        keys_differ = kinds[Kind.MISSING] and kinds[Kind.EXTRA]
+        keys_differ = kinds[Mismatch.MISSING] and kinds[Mismatch.EXTRA]
         for place, pair in enumerate(self._pairs):
             if place in changes or (pair.is_key and keys_differ):
                 yield from pair.who_holds_less(self._sides, changes.get(place, []))

@@ -21,11 +21,11 @@ from dq.engine.evidence import Evidenced
 from dq.engine.results import Results
 from dq.engine.selection import Counts, RowSelection, selector_of
 from dq.engine.selection.keys import KeyList
-from dq.engine.snapshot_executor import Plan, SnapshotExecutor
-from dq.history.recalling import SuiteHistory
+from dq.engine.snapshot_executor import CheckPlan, SnapshotExecutor
+from dq.history.suite_history import SuiteHistory
 from dq.model.errors import DqError
 from dq.model.explanation import Estimate, ExplainedQuery, Explanation
-from dq.model.past import Past
+from dq.model.figures import FigureHistory
 from dq.model.results import now
 from dq.model.wording import counted, moment
 from dq.privacy.redacted import HIDDEN
@@ -49,9 +49,9 @@ def explain_table(
     if source.path:
         return replace(blank, notes=["its checks run on a copy of the file, and on no server"])
     # No query depends on a check's past figures.
-    history = replace(history, figures={check.id: Past(now()) for check in suite.checks})
+    history = replace(history, figures={check.id: FigureHistory(now()) for check in suite.checks})
 
-    def dry_run(suite: Suite, results: Results) -> tuple[Plan, list[ExplainedQuery]]:
+    def dry_run(suite: Suite, results: Results) -> tuple[CheckPlan, list[ExplainedQuery]]:
         executor = _DryRun(context, source, suite, history, selector_of(suite))
         plan = executor.execute(results)
         for key in plan.comparisons:

@@ -18,7 +18,7 @@ from dq.checks.base.stream import MAX_LISTED
 from dq.db.column import Sql
 from dq.db.errors import QueryError
 from dq.model.results import Samples, Standing
-from dq.model.rows import MAX_REMEMBERED, BadRows, Memory
+from dq.model.row_ids import MAX_REMEMBERED, BadRows, KnownRows
 
 # Keeps the shared query within SQLite's limits on columns and on nesting.
 _CHECKS_PER_QUERY = 100
@@ -75,7 +75,7 @@ def with_query(scope: Scope, found: Evidenced) -> Evidenced:
 def weighed(
     finding: Finding,
     collected: Collected | None,
-    memory: Memory,
+    memory: KnownRows,
     as_samples: Callable[[list[Sequence[Any]]], Samples | None],
     *,
     is_filtered: bool,

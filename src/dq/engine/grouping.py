@@ -25,9 +25,9 @@ from dq.engine.measuring import measuring
 from dq.model.cells import MAX_CELL_LENGTH
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
-from dq.model.past import Figures, Past
+from dq.model.figures import FigureHistory, Figures
 from dq.model.results import Samples
-from dq.model.rows import RowId, fields_of, is_hidden, spelled
+from dq.model.row_ids import RowId, fields_of, is_hidden, spelled
 from dq.model.wording import band, counted
 from dq.privacy.digests import RowIndex
 from dq.privacy.redacted import HIDDEN
@@ -81,7 +81,7 @@ def grouped(scope: Scope, by: Sequence[str], allow_empty: bool) -> Measuring:
     }
     gone = [] if allow_empty else sorted(expected - known)
     if not groups and not gone:
-        whole = yield from measuring(replace(scope, past=Past(past.at)), allow_empty)
+        whole = yield from measuring(replace(scope, past=FigureHistory(past.at)), allow_empty)
         return replace(
             whole, bad_rows=Counted(0), observed=Observed(unit=whole.observed.unit), figures={}
         )

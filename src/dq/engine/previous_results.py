@@ -5,7 +5,7 @@ import hashlib
 from dataclasses import replace
 
 from dq.checks.base.scope import Batch
-from dq.history.recalling import SuiteHistory
+from dq.history.suite_history import SuiteHistory
 from dq.model.exact_json import to_json
 from dq.model.results import CheckResult, Run, now
 from dq.project.suites import Check, Suite

@@ -9,9 +9,9 @@ from dq.checks.base.finding import OtherRows
 from dq.db.errors import ConnectionLost, LoginRefused, QueryError
 from dq.engine.context import Context
 from dq.engine.evidence import Evidenced
-from dq.history.recalling import SuiteHistory
+from dq.history.suite_history import SuiteHistory
 from dq.model.errors import DqError
-from dq.model.past import Remembered
+from dq.model.figures import Remembered
 from dq.model.results import CheckResult, QueryTimes, Status, TableResult
 from dq.privacy.redacted import Checked
 from dq.privacy.redaction import redact_checked

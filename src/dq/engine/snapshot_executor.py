@@ -21,7 +21,7 @@ from dq.engine.results import Results
 from dq.engine.scheduler import Scheduler
 from dq.engine.selection import Counts, RowSelection, Selector, Subject
 from dq.engine.selection.all_rows import Outcome
-from dq.history.recalling import SuiteHistory
+from dq.history.suite_history import SuiteHistory
 from dq.model.errors import DqError, FileError
 from dq.model.results import CheckResult
 from dq.model.wording import counted
@@ -40,7 +40,7 @@ _NO_ROWS = Finding(
 )
 
 
-class Plan:
+class CheckPlan:
     """What is to become of each check. Its id is in just one of the last four."""
 
     def __init__(self, context: Context, rows: RowSelection) -> None:
@@ -70,16 +70,16 @@ class SnapshotExecutor:
     history: SuiteHistory
     selector: Selector
 
-    def execute(self, results: Results) -> Plan:
+    def execute(self, results: Results) -> CheckPlan:
         """Gives `results` the findings of all checks but the plan's comparisons."""
 
-        def run(db: Snapshot) -> Plan:
+        def run(db: Snapshot) -> CheckPlan:
             table = db.table(self.suite.table)
             results.note(columns=table.types, origins=derived_columns(db, table))
             rows = self.select(db)
             db.log = self.query_log(db, {check.id: check.title for check in rows.suite.checks})
             with db.log.serving(()):
-                plan = Plan(self.context, rows)
+                plan = CheckPlan(self.context, rows)
                 self._run(plan, db, results)
             return plan
 
@@ -132,7 +132,7 @@ class SnapshotExecutor:
     def notes(self, rows: RowSelection, counts: Counts) -> Iterator[str]:
         return rows.notes(counts)
 
-    def _run(self, plan: Plan, db: Snapshot, results: Results) -> None:
+    def _run(self, plan: CheckPlan, db: Snapshot, results: Results) -> None:
         rows, scheduler = plan.rows, Scheduler(plan.rows.batch, plan.scopes, plan.checks)
         has_rows = Scope(rows.batch, self.context.expectation(HAS_ROWS), None)
 

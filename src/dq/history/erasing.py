@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dq.history import database
+from dq.history.bad_rows import RowHistory
 from dq.history.groups import GroupHistory
 from dq.history.readings import ReadingHistory
-from dq.history.rows import RowHistory
 from dq.history.schema import DOUBTED, FORMER, FOUND, REACHED, WRITTEN, marks
 from dq.history.store import History
 from dq.model.marks import Certainty, Mark, table_key

@@ -10,10 +10,10 @@ import sqlalchemy as sa
 from dq.history.distinct import highest
 from dq.history.schema import group_figures
 from dq.model.baseline import DAYS_KEPT, Band, Reading
+from dq.model.figures import DAYS_MISSED, FigureHistory, Remembered
 from dq.model.names import SuiteId
-from dq.model.past import DAYS_MISSED, Past, Remembered
 from dq.model.results import TableResult, on_day
-from dq.model.rows import RowId
+from dq.model.row_ids import RowId
 
 _STORED = group_figures.c
 
@@ -31,7 +31,7 @@ class GroupHistory:
         query = sa.select(_STORED.group_id).where(self._of(check), _STORED.day.between(first, day))
         return frozenset(self.connection.scalars(query.distinct()))
 
-    def pasts(self, check: str, at: dt.datetime) -> dict[RowId, Past]:
+    def pasts(self, check: str, at: dt.datetime) -> dict[RowId, FigureHistory]:
         so_far = self._of(check) & (_STORED.run_date <= at.date())
         first = self._first_of_last(DAYS_KEPT + 1, _STORED.run_date, check, at.date())
         query = (
@@ -41,7 +41,7 @@ class GroupHistory:
             .where(so_far, _STORED.run_date >= first)
             .order_by(_STORED.run_date, _STORED.checked_at)
         )
-        pasts: dict[RowId, Past] = defaultdict(lambda: Past(at))
+        pasts: dict[RowId, FigureHistory] = defaultdict(lambda: FigureHistory(at))
         for group, day, checked_at, total, figure, low, high in self.connection.execute(query):
             past, then = pasts[group], on_day(day, checked_at)
             past.totals.append(Reading(then, total))

@@ -10,8 +10,8 @@ from dq.history.distinct import highest
 from dq.history.documents import figures_of
 from dq.history.schema import readings, results, steady_checks
 from dq.model.baseline import DAYS_KEPT, RUNS_TO_LEARN, Band, Reading
+from dq.model.figures import Remembered
 from dq.model.names import SuiteId
-from dq.model.past import Remembered
 from dq.model.results import Run, TableResult
 
 _STORED = readings.c

@@ -7,17 +7,17 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from dq.history import database, documents, order
+from dq.history.bad_rows import RowHistory, prune_rows
 from dq.history.changes import with_schema_changes, with_since
 from dq.history.documents import Point, Summary
 from dq.history.groups import GroupHistory
 from dq.history.readings import ReadingHistory
-from dq.history.rows import RowHistory, prune_rows
 from dq.history.schema import DOUBTED, FOUND, marks, results, state, suites
 from dq.history.trends import roll_up
 from dq.model.errors import DqError
+from dq.model.figures import Remembered
 from dq.model.marks import Certainty, Mark
 from dq.model.names import SuiteId
-from dq.model.past import Remembered
 from dq.model.results import CheckResult, Run, Shape, Status
 from dq.privacy.redacted import Checked, RedactedResult
 from dq.project.settings import Settings

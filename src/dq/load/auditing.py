@@ -13,7 +13,7 @@ from dq.engine.selection import selector_of
 from dq.engine.selection.loaded_rows import LoadedRows
 from dq.load.job import Job
 from dq.model.errors import DqError
-from dq.model.past import Remembered
+from dq.model.figures import Remembered
 from dq.model.results import CheckResult, Status, TableResult
 from dq.privacy.redaction import without_values
 from dq.project.sources import Source

@@ -11,7 +11,7 @@ from dq.load.outcome import Mode
 from dq.load.staging import Staging
 
 
-class Kind(IntEnum):
+class RowChange(IntEnum):
     GONE = 1
     CHANGED = 2
     NEW = 3
@@ -57,25 +57,25 @@ class Changes:
 
         # A number that we gave is a new row's, even if someone has taken it just now.
         is_new = live.c[names[0]].is_(None) | staging.is_numbered
-        kind = sa.case((is_new, Kind.NEW.value), else_=Kind.CHANGED.value)
+        kind = sa.case((is_new, RowChange.NEW.value), else_=RowChange.CHANGED.value)
         differs = is_new | db.differ(plan.incoming, live, staged)
         add(kind, staged, live, differs & staged.c[LINE].is_not(None))
         if plan.mode is Mode.REPLACE:
-            add(sa.literal(Kind.GONE.value), live, staged, staged.c[names[0]].is_(None))
+            add(sa.literal(RowChange.GONE.value), live, staged, staged.c[names[0]].is_(None))
         spans = sa.select(self.kind, sa.func.min(self.number), sa.func.max(self.number))
         self.spans = {
-            Kind(kind): range(first, last + 1)
+            RowChange(kind): range(first, last + 1)
             for kind, first, last in db.run(spans.group_by(self.kind).order_by(self.kind))
         }
         """Among which numbers the changes of each kind are."""
 
-    def of(self, *kinds: Kind) -> Sql:
+    def of(self, *kinds: RowChange) -> Sql:
         return self.kind.in_([kind.value for kind in kinds])
 
     def to(self, rows: sa.FromClause) -> Sql:
         return same_key(self.key, rows, self.table)
 
-    def rows(self, rows: sa.FromClause, *kinds: Kind) -> Select:
+    def rows(self, rows: sa.FromClause, *kinds: RowChange) -> Select:
         """The numbers of these changes, joined to their rows in the live or the staging table."""
         joined = self.table.join(rows, self.to(rows))
         query = sa.select(self.number).select_from(joined).where(self.of(*kinds))

@@ -11,8 +11,8 @@ from dq.db.adapters import adapter_for, url_of
 from dq.db.snapshot import Snapshot
 from dq.load.outcome import Mode
 from dq.model.errors import DqError
+from dq.model.figures import Remembered
 from dq.model.names import SuiteId
-from dq.model.past import Remembered
 from dq.model.results import TableResult
 from dq.privacy.policy import Policy
 from dq.privacy.redacted import Checked

@@ -16,7 +16,7 @@ from dq.db.errors import BadRow, TryAgain
 from dq.db.schema import Family, ForeignKey, Index
 from dq.db.table import table_clause
 from dq.db.writer import Select, same_key
-from dq.load.changes import Changes, Kind
+from dq.load.changes import Changes, RowChange
 from dq.load.children import Children, UnseenChild, children_of
 from dq.load.order import Step, first_steps
 from dq.load.outcome import Mode, Refused
@@ -113,8 +113,8 @@ class _Merge:
             which = sa.true() if self._all_change else self._plan.lacks(self._key, live)
             db.claim(sa.select(live).select_from(live).where(which), live)
         if changes:
-            db.claim(changes.rows(live, Kind.GONE, Kind.CHANGED), live, changes.key)
-            arriving = changes.rows(staged, Kind.CHANGED, Kind.NEW).outerjoin(
+            db.claim(changes.rows(live, RowChange.GONE, RowChange.CHANGED), live, changes.key)
+            arriving = changes.rows(staged, RowChange.CHANGED, RowChange.NEW).outerjoin(
                 live, changes.to(live)
             )
         for reference in self._parents if db.waits_for_rows else []:
@@ -161,9 +161,9 @@ class _Merge:
         if self._has_keyless:
             yield sa.select(live).select_from(live).where(self._plan.lacks(self._key, live))
         if changes := self._changes:
-            yield changes.rows(live, Kind.GONE)
+            yield changes.rows(live, RowChange.GONE)
             written = [name for name in columns if name not in self._plan.kept]
-            changed = changes.rows(live, Kind.CHANGED).join(staged, changes.to(staged))
+            changed = changes.rows(live, RowChange.CHANGED).join(staged, changes.to(staged))
             yield changed.where(self._db.differ(written, live, staged))
 
     def _children(self, reference: ForeignKey) -> Iterator[tuple[sa.FromClause, Sql]]:
@@ -184,18 +184,20 @@ class _Merge:
                     self._set_aside(changes, action, some)
                 else:
                     self._apply(changes, action, some)
-                    self._db.run(changes.table.update().where(some).values(dq_kind=Kind.DONE.value))
+                    self._db.run(
+                        changes.table.update().where(some).values(dq_kind=RowChange.DONE.value)
+                    )
         for kind, span in changes.spans.items():
             # The server gathers an update's rows before it writes them, on disk if they are many.
-            size = AT_A_TIME if kind is Kind.CHANGED else len(span)
+            size = AT_A_TIME if kind is RowChange.CHANGED else len(span)
             for start in span[::size]:
                 some = changes.number.between(start, start + size - 1)
                 self._apply(changes, kind, some & changes.of(kind))
 
-    def _apply(self, changes: Changes, kind: Kind, which: Sql) -> None:
-        if kind is Kind.GONE:
+    def _apply(self, changes: Changes, kind: RowChange, which: Sql) -> None:
+        if kind is RowChange.GONE:
             self._db.delete_rows(changes.table, changes.key, which)
-        elif kind is Kind.CHANGED:
+        elif kind is RowChange.CHANGED:
             self._update(changes.table, which)
         else:
             self._insert(changes.rows(self._staged, kind).where(which))
@@ -247,7 +249,7 @@ class _Merge:
         def fingerprints(rows: sa.TableClause) -> Sequence[Any]:
             query = sa.select(rows).select_from(rows)
             if changes and not (self._has_keyless or self._db.triggers_reach_other_rows):
-                query = changes.rows(rows, *Kind)
+                query = changes.rows(rows, *RowChange)
             elif plan.mode is Mode.UPSERT:
                 query = query.where(~self._staging.is_left_alone(rows))
             sums = (func.sum(func.crc32(rows.c[name])) for name in columns)

@@ -8,11 +8,11 @@ import sqlalchemy as sa
 
 from dq.db.schema import ForeignKey, Index
 from dq.db.writer import Select, same_key
-from dq.load.changes import Changes, Kind
+from dq.load.changes import Changes, RowChange
 from dq.load.outcome import Refused
 from dq.load.staging import refers
 
-Step = tuple[Kind | Index, list[int]]
+Step = tuple[RowChange | Index, list[int]]
 """Changes, by number, and what to do: write them, or take their values out of a unique key."""
 
 
@@ -43,7 +43,7 @@ def first_steps(changes: Changes, references: list[ForeignKey]) -> list[Step]:
     return steps
 
 
-def _peel(waits: set[_Wait], kinds: dict[int, Kind]) -> list[Step]:
+def _peel(waits: set[_Wait], kinds: dict[int, RowChange]) -> list[Step]:
     """Takes out the waits that can be met, and gives the steps that meet them."""
     pending, followers = Counter(wait.then for wait in waits), defaultdict(list)
     for wait in waits:
@@ -51,7 +51,7 @@ def _peel(waits: set[_Wait], kinds: dict[int, Kind]) -> list[Step]:
     ready = [number for number in followers if not pending[number]]
     steps: list[Step] = []
     while ready:
-        for kind in Kind:
+        for kind in RowChange:
             if numbers := [number for number in ready if kinds[number] is kind]:
                 steps.append((kind, numbers))
         met, ready = [wait for number in ready for wait in followers[number]], []
@@ -63,7 +63,9 @@ def _peel(waits: set[_Wait], kinds: dict[int, Kind]) -> list[Step]:
     return steps
 
 
-def _waits(changes: Changes, references: list[ForeignKey]) -> tuple[set[_Wait], dict[int, Kind]]:
+def _waits(
+    changes: Changes, references: list[ForeignKey]
+) -> tuple[set[_Wait], dict[int, RowChange]]:
     db, live = changes.staging.db, changes.staging.live
     found = [
         (number, tuple(other), reason, goes_first)
@@ -77,11 +79,11 @@ def _waits(changes: Changes, references: list[ForeignKey]) -> tuple[set[_Wait], 
     kinds = {}
     for query, rows in (
         (sa.select(changes.number), changes.table),
-        (changes.rows(live, Kind.CHANGED), live),
+        (changes.rows(live, RowChange.CHANGED), live),
     ):
         key = (rows.c[name] for name in changes.key.columns)
         for number, kind, *values in db.run(query.add_columns(changes.kind, *key)):
-            numbers[tuple(values)], kinds[number] = number, Kind(kind)
+            numbers[tuple(values)], kinds[number] = number, RowChange(kind)
     waits = {
         _Wait(number, other, reason) if goes_first else _Wait(other, number, reason)
         for number, values, reason, goes_first in found
@@ -101,7 +103,7 @@ def _pairs(
     def beside(query: Select, other: sa.FromClause, on: sa.ColumnElement[bool]) -> Select:
         return query.join(other, on).add_columns(*(other.c[name] for name in key.columns))
 
-    arriving = changes.rows(staged, Kind.CHANGED, Kind.NEW)
+    arriving = changes.rows(staged, RowChange.CHANGED, RowChange.NEW)
     for unique in staging.plan.other_keys:
         taken = beside(arriving, old, same_key(unique, old, staged))
         yield taken.where(~changes.to(old)), unique, False
@@ -109,5 +111,7 @@ def _pairs(
         if each.is_to_itself:
             needed = beside(arriving, new, refers(each, staged, new))
             yield needed.where(~sa.exists().where(refers(each, staged, old))), each, False
-            left = beside(changes.rows(live, Kind.GONE, Kind.CHANGED), old, refers(each, live, old))
+            left = beside(
+                changes.rows(live, RowChange.GONE, RowChange.CHANGED), old, refers(each, live, old)
+            )
             yield left.where(~sa.exists().where(refers(each, live, new))), each, True

@@ -39,7 +39,7 @@ class Rejected(NamedTuple):
     """Whether its fields may be out of step with the columns."""
 
 
-class Faults(Mapping[int, Fault]):
+class RowFaults(Mapping[int, Fault]):
     """By line, in order. Rows share their causes, so it takes four bytes for a line."""
 
     def __init__(self) -> None:
@@ -72,7 +72,7 @@ class Rejects:
 
     def __init__(self, file: FileTable, target: Table, policy: Policy) -> None:
         self._file, self._target, self._policy = file, target, policy
-        self.faults = Faults()
+        self.faults = RowFaults()
         self.rows_read = 0
 
     def __len__(self) -> int:

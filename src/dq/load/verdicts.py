@@ -13,7 +13,7 @@ from dq.load.job import Job
 from dq.load.outcome import Refused, TooManyRejects
 from dq.load.rejects import Fault, Rejects, some_lines
 from dq.model.exact_json import to_json
-from dq.model.past import Remembered
+from dq.model.figures import Remembered
 from dq.model.results import CheckResult, Status, Step, now
 from dq.privacy.redacted import Checked
 

@@ -16,7 +16,7 @@ from dq.load.outcome import Load, Mode
 from dq.load.receipt import Receipt
 from dq.load.verdicts import Verdicts
 from dq.model.errors import DqError
-from dq.model.past import Remembered
+from dq.model.figures import Remembered
 from dq.model.results import CheckResult, Status
 from dq.project.sources import Source
 from dq.report.rejects import rejects_path

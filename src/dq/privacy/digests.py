@@ -12,7 +12,7 @@ from pathlib import Path
 
 from dq.model.exact_json import to_json
 from dq.model.private import private_file
-from dq.model.rows import HIDDEN, MAX_REMEMBERED, SECRET, RowId, fields_of, is_hidden, secret_of
+from dq.model.row_ids import HIDDEN, MAX_REMEMBERED, SECRET, RowId, fields_of, is_hidden, secret_of
 from dq.project.settings import Settings
 
 # Version 1 of accepted rows had digests with no secret. Their keys are not known, so such a digest

@@ -13,11 +13,11 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
-from dq.model import rows
+from dq.model import row_ids
 from dq.model.marks import ANY, Certainty, Mark, bare_name, is_pattern, overlap, table_key
 from dq.model.results import Origin, Shape, TableResult
 from dq.privacy.digests import Digests
-from dq.privacy.written import CheckLike, Links, Place, Written, WrittenMark
+from dq.privacy.written import CheckLike, Links, TableId, Written, WrittenMark
 from dq.project.folder import compared_with
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class _ByTable(Generic[T]):
     def patterns(self, source: str) -> list[T]:
         return [item for _, item in self._kept.get((source, None), [])]
 
-    def on(self, place: Place) -> list[T]:
+    def on(self, place: TableId) -> list[T]:
         named = self._kept.get((place.source, table_key(place.table)), [])
         patterns = self._kept.get((place.source, None), [])
         return [item for mark, item in (*named, *patterns) if mark.is_on(place.table)]
@@ -63,8 +63,8 @@ class Privacy:
         self.found: list[Mark] = []
         """Those that follow from the written ones."""
         self._known: set[Mark] = set()
-        self.columns: dict[Place, list[str]] = {}
-        self.made_of: dict[Place, MadeOf] = {}
+        self.columns: dict[TableId, list[str]] = {}
+        self.made_of: dict[TableId, MadeOf] = {}
         """Of the tables that a database has described, by source and key."""
         self.resolved_sources: set[str] = set()
         self.rules_columns: dict[tuple[str, Path, str], bool] = {}
@@ -104,24 +104,24 @@ class Privacy:
         self._surest[mark.source] = max(surest, mark.certainty)
         return True
 
-    def written_on(self, place: Place) -> list[WrittenMark]:
+    def written_on(self, place: TableId) -> list[WrittenMark]:
         return self._written.on(place)
 
     def written_patterns(self, source: str) -> list[WrittenMark]:
         return self._written.patterns(source)
 
-    def marks_on(self, place: Place) -> list[Mark]:
+    def marks_on(self, place: TableId) -> list[Mark]:
         return self._marks.on(place)
 
-    def columns_of(self, place: Place) -> list[str]:
+    def columns_of(self, place: TableId) -> list[str]:
         """As this run or the last one saw them, if any did."""
         key = table_key(place.table)
-        if known := self.columns.get(Place(place.source, key)):
+        if known := self.columns.get(TableId(place.source, key)):
             return known
         seen = (s.columns for s in reversed(self.shapes(place.source)) if table_key(s.table) == key)
         return list(next(filter(None, seen), ()))
 
-    def _as_last_seen(self, place: Place) -> tuple[list[Mark], MadeOf]:
+    def _as_last_seen(self, place: TableId) -> tuple[list[Mark], MadeOf]:
         """The marks found on a table, and what it is made of, where its database is not at hand."""
         key = table_key(place.table)
         shapes = (shape for shape in self.shapes(place.source) if table_key(shape.table) == key)
@@ -172,8 +172,8 @@ class Policy:
     """Marks that are less certain are passed over."""
 
     @property
-    def place(self) -> Place:
-        return Place(self.source, self.table)
+    def place(self) -> TableId:
+        return TableId(self.source, self.table)
 
     @property
     def has_marks(self) -> bool:
@@ -196,7 +196,7 @@ class Policy:
         """The surest that reaches them. With `whole`, not one on what they are only made of."""
         if not self.has_marks:
             return None
-        seen: set[tuple[Place, str]] = set()
+        seen: set[tuple[TableId, str]] = set()
         traced_first = sorted(origins, key=lambda origin: not origin.traced)
         found = (m for each in traced_first for m in self._behind(self.source, each, seen, whole))
         surest = max(found, key=attrgetter("certainty"), default=None)
@@ -204,15 +204,15 @@ class Policy:
 
     def is_told_by(self, fields: Iterable[str]) -> bool:
         """Whether a row's id with these fields gives a value away, as a plain digest does."""
-        names = set(fields) - {rows.COPY, rows.TABLE, rows.DAY}
-        if rows.HIDDEN in names:
-            return rows.SECRET not in names
-        if rows.OF_QUERY in names:
+        names = set(fields) - {row_ids.COPY, row_ids.TABLE, row_ids.DAY}
+        if row_ids.HIDDEN in names:
+            return row_ids.SECRET not in names
+        if row_ids.OF_QUERY in names:
             return self.has_marks
-        return any(map(self.why, [ANY] if rows.OF_TABLE in names else names))
+        return any(map(self.why, [ANY] if row_ids.OF_TABLE in names else names))
 
     def _behind(
-        self, source: str, origin: Origin, seen: set[tuple[Place, str]], whole: bool = False
+        self, source: str, origin: Origin, seen: set[tuple[TableId, str]], whole: bool = False
     ) -> Iterator[Mark]:
         other = _OF_ANOTHER_SOURCE.fullmatch(origin.table)
         if not origin.traced:
@@ -221,19 +221,19 @@ class Policy:
                 cause = f"{what} cannot be traced, and may read a sensitive column"
                 yield Mark(source, origin.table, ANY, certainty, cause)
             return
-        yield from self._reaching(Place(source, origin.table), origin.column, seen, whole)
+        yield from self._reaching(TableId(source, origin.table), origin.column, seen, whole)
         if other:
-            yield from self._reaching(Place(*other.groups()), origin.column, seen, whole)
+            yield from self._reaching(TableId(*other.groups()), origin.column, seen, whole)
 
     def _reaching(
-        self, place: Place, column: str, seen: set[tuple[Place, str]], whole: bool
+        self, place: TableId, column: str, seen: set[tuple[TableId, str]], whole: bool
     ) -> Iterator[Mark]:
         if (place, column) in seen:
             return
         seen.add((place, column))
         source, key = place.source, table_key(place.table)
         marks, links = self.privacy.marks_on(place), self.privacy.links(place)
-        made_of = self.privacy.made_of.get(Place(source, key))
+        made_of = self.privacy.made_of.get(TableId(source, key))
         if made_of is None:
             found, made_of = self.privacy.as_last_seen(place) if source != self.source else ([], {})
             marks = marks + found

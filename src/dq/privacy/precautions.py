@@ -15,7 +15,7 @@ from dq.model.marks import ANY, Certainty, Mark, has_schema, is_pattern, overlap
 from dq.model.results import Shape, now
 from dq.privacy.policy import Policy
 from dq.privacy.renames import later_names, may_be_renamed
-from dq.privacy.written import Links, Place, WrittenMark
+from dq.privacy.written import Links, TableId, WrittenMark
 from dq.project.rules import Rule
 
 _DOCUMENTS_SEARCHED = 20_000
@@ -46,7 +46,7 @@ class Precautions:
         """Returns the faults of the marks that are on it."""
         self._of_references(table, links)
         self._of_copies(table, links)
-        marks = self._privacy.written_on(Place(self._source, table.name))
+        marks = self._privacy.written_on(TableId(self._source, table.name))
         lacking = (each for each in marks if not _has(table.fields, each.mark.column))
         return list(filter(None, (self._of_lacking(table, each) for each in lacking)))
 
@@ -85,7 +85,7 @@ class Precautions:
     def _of_references(self, table: Table, links: Links) -> None:
         for column in {column for column, _ in links.parents}:
             parents = (parent for name, parent in links.parents if name == column)
-            places = ((Place(self._source, table_key(p.table)), p.column) for p in parents)
+            places = ((TableId(self._source, table_key(p.table)), p.column) for p in parents)
             if not any(_has(self._privacy.columns.get(p, ()), name) for p, name in places):
                 cause = "its `references` names a column that is not there, and may be sensitive"
                 self.hide(table.name, column, cause)
@@ -101,7 +101,7 @@ class Precautions:
                         self.hide(table.name, name, cause)
 
     def _of_fields(self, table: Table) -> None:
-        for mark, path, _ in self._privacy.written_on(Place(self._source, table.name)):
+        for mark, path, _ in self._privacy.written_on(TableId(self._source, table.name)):
             with suppress(DqError):
                 if (field := table.column(mark.column)).path and self._is_in_no_row(table, field):
                     cause = f"{path.name} marks {mark.column}, which no row has; mend the name"
@@ -112,7 +112,9 @@ class Precautions:
         mark, path, _ = written
         shapes = [shape.columns for shape in self._shapes(table.name)]
         names = later_names(mark.column, [*shapes, table.types])
-        marked = [w.mark.column for w in self._privacy.written_on(Place(self._source, table.name))]
+        marked = [
+            w.mark.column for w in self._privacy.written_on(TableId(self._source, table.name))
+        ]
         if not any(_has(marked, name) for name in names):
             for name in names:
                 cause = f"it may be {mark.column}, which {path.name} marks, under a new name"

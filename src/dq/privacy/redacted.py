@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, NewType
 
 from dq.model.errors import DqError
+from dq.model.figures import Remembered
 from dq.model.marks import Mark
 from dq.model.names import SuiteId
-from dq.model.past import Remembered
 from dq.model.results import Run, Status, TableResult
 
 RedactedResult = NewType("RedactedResult", TableResult)

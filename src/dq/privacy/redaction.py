@@ -12,11 +12,11 @@ from itertools import repeat, takewhile
 from typing import Any
 
 from dq.db.capacity import bare_type
+from dq.model.figures import Figures, Remembered
 from dq.model.marks import ANY, Certainty
 from dq.model.names import named_columns
-from dq.model.past import Figures, Remembered
 from dq.model.results import UNTRACED, CheckResult, Origin, Samples, Step, TableResult
-from dq.model.rows import RowId, fields_of, is_hidden
+from dq.model.row_ids import RowId, fields_of, is_hidden
 from dq.privacy.policy import Policy
 from dq.privacy.redacted import HIDDEN, Checked, RedactedResult, RedactedRow, RedactedRows
 from dq.privacy.written import CheckLike

@@ -9,7 +9,7 @@ from dq.db.capacity import family_of
 from dq.model.marks import ANY, Certainty, Mark, overlap, table_key
 from dq.model.results import Origin, Shape
 from dq.privacy.policy import Policy, Privacy
-from dq.privacy.written import Links, Place
+from dq.privacy.written import Links, TableId
 
 Columns = Mapping[str, str | None]
 """The type of each, in the table's order."""
@@ -52,11 +52,11 @@ class FormerNames:
     def __init__(self, privacy: Privacy, shapes: Mapping[str, Sequence[Shape]]) -> None:
         """`shapes` are by source, the oldest first."""
         self._privacy = privacy
-        self._tables: dict[Place, list[Shape]] = defaultdict(list)
-        self._missing: dict[Place, bool] = {}
+        self._tables: dict[TableId, list[Shape]] = defaultdict(list)
+        self._missing: dict[TableId, bool] = {}
         for source, each in shapes.items():
             for shape in each:
-                place = Place(source, table_key(shape.table))
+                place = TableId(source, table_key(shape.table))
                 self._missing[place] = shape.is_missing
                 if shape.columns:
                     self._tables[place].append(shape)
@@ -71,17 +71,17 @@ class FormerNames:
 
     def of_query(self, source: str, origin: Origin, at: dt.datetime) -> Iterator[Mark]:
         """On a column that a query then showed, and of which no shape tells."""
-        shapes = self._tables.get(Place(source, table_key(origin.table)))
+        shapes = self._tables.get(TableId(source, table_key(origin.table)))
         if not shapes:
             reasons = [self._policy(new).why(origin.column) for new in self._came_since(source, at)]
         elif not any(overlap(origin.column, name) for shape in shapes for name in shape.columns):
-            reasons = [self._policy(Place(source, table_key(origin.table))).why(ANY)]
+            reasons = [self._policy(TableId(source, table_key(origin.table))).why(ANY)]
         else:
             return
         for reason in filter(None, reasons):
-            yield _former(Place(source, origin.table), origin.column, reason)
+            yield _former(TableId(source, origin.table), origin.column, reason)
 
-    def _carried_back(self, old: Place, new: Place) -> Iterator[Mark]:
+    def _carried_back(self, old: TableId, new: TableId) -> Iterator[Mark]:
         policy, shapes = self._policy(new), self._tables[old]
         columns = [
             shape.columns for shape in (shapes if old == new else shapes + self._tables[new])
@@ -92,21 +92,21 @@ class FormerNames:
                 if column not in columns[-1]:
                     names += later_names(column, columns[number:])
                 if reason := next(filter(None, map(policy.why, names)), None):
-                    yield _former(Place(old.source, shape.table), column, reason)
+                    yield _former(TableId(old.source, shape.table), column, reason)
 
-    def _policy(self, place: Place) -> Policy:
+    def _policy(self, place: TableId) -> Policy:
         table = self._tables[place][-1].table
         return Policy(self._privacy, place.source, table, Links(), least=Certainty.SURE)
 
-    def _may_be(self, old: Place, at: dt.datetime) -> list[Place]:
+    def _may_be(self, old: TableId, at: dt.datetime) -> list[TableId]:
         """In a renamed source, a table that has kept its name is no other."""
         late = self._came_since(old.source, at)
-        named = {Place(new.source, old.table) for new in late if new.source != old.source}
+        named = {TableId(new.source, old.table) for new in late if new.source != old.source}
         if named := set(filter(self._privacy.files.has_suite, named)):
             return [new for new in late if new in named]
         return late
 
-    def _came_since(self, source: str, at: dt.datetime) -> list[Place]:
+    def _came_since(self, source: str, at: dt.datetime) -> list[TableId]:
         """The tables of the source, or if that is gone, of the sources that have come since."""
         late = [place for place, shapes in self._tables.items() if shapes[0].at > at]
         if source in self._privacy.project.sources:
@@ -115,5 +115,5 @@ class FormerNames:
         return [place for place in late if place.source not in older]
 
 
-def _former(place: Place, column: str, reason: str) -> Mark:
+def _former(place: TableId, column: str, reason: str) -> Mark:
     return Mark(*place, column, Certainty.SURE, f"{reason}, and may have had this name")

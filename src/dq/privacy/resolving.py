@@ -13,7 +13,7 @@ from dq.model.marks import ANY, Certainty, Mark, has_schema, table_key
 from dq.model.results import Origin
 from dq.privacy.policy import Policy, Privacy
 from dq.privacy.precautions import Precautions
-from dq.privacy.written import Links, Place, WrittenMark
+from dq.privacy.written import Links, TableId, WrittenMark
 from dq.project.suites import Suite
 
 
@@ -84,7 +84,7 @@ class _Resolver:
 
     def _visit(self, name: str, afresh: bool = False, is_view: bool = False) -> None:
         """Learns what it can of the table, and of those whose values it may hold."""
-        place = Place(self._source, table_key(name))
+        place = TableId(self._source, table_key(name))
         if name in self._visited or (place in self._privacy.columns and not afresh):
             return
         self._visited[name] = None
@@ -106,7 +106,7 @@ class _Resolver:
             self._visit(other)
 
     def _links(self, table: str) -> Links:
-        links = self._privacy.links(Place(self._source, table))
+        links = self._privacy.links(TableId(self._source, table))
         return links + self._policy.links if table == self._suite.table else links
 
     def _parents_in_schema(self, table: Table) -> Iterator[tuple[str, Origin]]:
@@ -115,7 +115,7 @@ class _Resolver:
             for ours, theirs in zip(key.child.columns, key.parent.columns, strict=True):
                 yield ours, Origin(parent, theirs)
         wholes, parts = self._db.inheritance(table)
-        marked = (part for part in parts if self._privacy.marks_on(Place(self._source, part)))
+        marked = (part for part in parts if self._privacy.marks_on(TableId(self._source, part)))
         for other in (*wholes, *marked):
             yield from ((name, Origin(other, name)) for name in table.fields)
 
@@ -125,7 +125,7 @@ class _Resolver:
             if mark := self._policy.mark_of([parent]):
                 self._mark(table, column, mark.certainty, mark.reason)
         for table in self._visited:
-            made_of = self._privacy.made_of.get(Place(self._source, table_key(table)), {})
+            made_of = self._privacy.made_of.get(TableId(self._source, table_key(table)), {})
             for column, origins in made_of.items():
                 if mark := self._policy.mark_of([Origin(table, column)], whole=True):
                     self._mark_parts(table, mark, origins)

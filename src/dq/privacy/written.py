@@ -35,7 +35,7 @@ class CheckLike(Protocol):
     def arguments(self) -> dict[str, Any]: ...
 
 
-class Place(NamedTuple):
+class TableId(NamedTuple):
     source: str
     table: str
 
@@ -46,7 +46,7 @@ class Links:
 
     parents: list[tuple[str, Origin]] = field(default_factory=list)
     """Its columns that refer to another, each with that one."""
-    copies: list[Place] = field(default_factory=list)
+    copies: list[TableId] = field(default_factory=list)
     unreadable: Path | None = None
     """A broken suite, which may hold more."""
 
@@ -55,7 +55,7 @@ class Links:
         links = cls()
         for check in checks:
             if copy := named_copy(check.expectation, check.arguments):
-                links.copies.append(Place(*copy))
+                links.copies.append(TableId(*copy))
                 continue
             columns, parents = named_columns(check.arguments), named_parents(check.arguments)
             for column, parent in zip(columns, parents, strict=False):
@@ -104,11 +104,11 @@ class Written:
     def marks_in(self, path: Path, source: Source) -> Iterator[WrittenMark]:
         return _marks_of(self._glance(path).filled(source.vars), source, None)
 
-    def has_suite(self, place: Place) -> bool:
+    def has_suite(self, place: TableId) -> bool:
         files = self._suites(place.source).get(table_key(place.table), [])
         return any(self._is_of(place, path) for path in files)
 
-    def links(self, place: Place) -> Links:
+    def links(self, place: TableId) -> Links:
         links, key = Links(), table_key(place.table)
         for path in self._suites(place.source).get(key, []):
             text = self._text(place.source, path)
@@ -121,17 +121,17 @@ class Written:
                     links.copies.extend(self._originals(place, source, path))
         return links
 
-    def _originals(self, copy: Place, source: str, path: Path) -> Iterator[Place]:
+    def _originals(self, copy: TableId, source: str, path: Path) -> Iterator[TableId]:
         """The table of this suite, if it is compared with the copy, or may be."""
         if not (suite := self._read(source, path)):
             tables = self._glance(path).filled(self.project.sources[source].vars).tables
-            yield from (Place(source, table) for table in tables)
+            yield from (TableId(source, table) for table in tables)
             return
         for named in Links.of(suite.checks).copies:
             if named.source == copy.source and table_key(named.table) == table_key(copy.table):
-                yield Place(source, suite.table)
+                yield TableId(source, suite.table)
 
-    def _is_of(self, place: Place, path: Path) -> bool:
+    def _is_of(self, place: TableId, path: Path) -> bool:
         if len(self._glance(path).tables) == 1:
             return True
         suite = self._read(place.source, path)

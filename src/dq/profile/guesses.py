@@ -1,7 +1,10 @@
 """Checks that a column's own values suggest. Each passes on the values that it came from."""
 
+import datetime as dt
+import math
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 from dq.db.schema import Family
 from dq.model.wording import counted
@@ -11,10 +14,40 @@ from dq.profile.margins import RARE, share_expected
 from dq.profile.ranges import date_guesses, number_guesses
 from dq.profile.tally import Tally
 from dq.profile.text import text_guesses
-from dq.profile.words import AMOUNTS, is_category, is_flag, is_identifier, words
+from dq.profile.words import AMOUNTS, TIMES_OF_WRITING, is_category, is_flag, is_identifier, words
 
 _MAX_LISTED = 20
 _MAX_COUNTED = 50
+_DAY = dt.timedelta(days=1)
+_MIN_HOURS = 7
+_MAX_PAUSE = 10 * _DAY
+
+
+def freshness_guess(tallies: list[Tally]) -> Proposal | None:
+    pauses = {tally: pause for tally in tallies if (pause := _longest_pause(tally))}
+    if not pauses:
+        return None
+    best = min(pauses, key=lambda t: (TIMES_OF_WRITING.isdisjoint(words(t.column.name)), pauses[t]))
+    days = math.ceil(pauses[best] / _DAY)
+    evidence = f"lately, no pause was over {days}d"
+    return guess("fresh", evidence, max_age=f"{2 * days}d").under(best.column.name)
+
+
+def _longest_pause(tally: Tally) -> dt.timedelta | None:
+    """The longest time without a new value of late, if values come regularly and still do."""
+    # Values that lie ahead are plans, such as due dates, and not times of writing.
+    if not tally.moments or tally.moments[1] > str(tally.now + _DAY):
+        return None
+    try:
+        hours = sorted(map(dt.datetime.fromisoformat, tally.recent_hours))
+    except ValueError:  # MySQL can hold a 0th of the month.
+        return None
+    # `fresh` cannot judge values from a zone that lies ahead, and their zone is not known.
+    if len(hours) < _MIN_HOURS or hours[-1] > tally.now:
+        return None
+    pause = max(later - earlier for earlier, later in pairwise(hours))
+    age = tally.now - hours[-1]
+    return max(pause, age) if pause <= _MAX_PAUSE and age <= pause + _DAY else None
 
 
 def null_guess(tally: Tally) -> Proposal | None:

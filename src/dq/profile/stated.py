@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dq.model.rows import MAX_REMEMBERED
+from dq.model.row_ids import MAX_REMEMBERED
 from dq.model.wording import counted
 from dq.profile.draft import Proposal
 

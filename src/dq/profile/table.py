@@ -23,8 +23,7 @@ from dq.profile.choices import Choices
 from dq.profile.daily import prefix_of
 from dq.profile.draft import HAS_COLUMNS, Draft, Proposal, guess
 from dq.profile.fields import choose_fields, hidden_within
-from dq.profile.freshness import freshness_guess
-from dq.profile.guesses import null_guess, value_guesses
+from dq.profile.guesses import freshness_guess, null_guess, value_guesses
 from dq.profile.scanning import count_rows, scan
 from dq.profile.stated import stated
 from dq.profile.tally import Tally

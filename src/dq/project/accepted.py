@@ -11,7 +11,7 @@ import msgspec
 from dq.model.errors import FileError
 from dq.model.exact_json import from_json, to_json
 from dq.model.names import SuiteId
-from dq.model.rows import RowId, fields_of
+from dq.model.row_ids import RowId, fields_of
 from dq.project.folder import Project, entries
 from dq.project.suites import Suite
 

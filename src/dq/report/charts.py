@@ -12,7 +12,7 @@ WIDTH, HEIGHT = 420, 120
 LEFT, RIGHT, TOP, BOTTOM = 58, 410, 10, 96
 
 
-class Mark(NamedTuple):
+class Dot(NamedTuple):
     x: float
     y: float
     status: Status
@@ -21,7 +21,7 @@ class Mark(NamedTuple):
 
 
 class Chart(NamedTuple):
-    marks: list[Mark]
+    marks: list[Dot]
     bounds: list[str]
     """SVG paths."""
     band: str
@@ -66,7 +66,7 @@ def chart(points: Sequence[Point], runs: Sequence[Summary], from_zero: bool) -> 
     spans = [(x, p.low, p.high) for x, p, _ in placed if _is_finite(p.low) and _is_finite(p.high)]
     return Chart(
         marks=[
-            Mark(x, y(p.figure), p.status, wording.when(result), wording.figure(p.figure))
+            Dot(x, y(p.figure), p.status, wording.when(result), wording.figure(p.figure))
             for x, p, result in placed
         ],
         bounds=[path for path in (bound("low"), bound("high")) if path],

@@ -19,7 +19,7 @@ from dq.privacy.redacted import RedactedResult
 from dq.report import addresses, charts
 from dq.report.news import news_of
 from dq.report.slowest import slowest
-from dq.report.standing import WORST_FIRST, Standing
+from dq.report.table_state import WORST_FIRST, TableState
 
 _CHARTED = 40
 _LISTED = 10
@@ -58,7 +58,7 @@ for _name in _templates.list_templates():
     _templates.get_template(_name)
 
 
-def front_page(history: History, tables: Sequence[Standing], faults: Sequence[str]) -> str:
+def front_page(history: History, tables: Sequence[TableState], faults: Sequence[str]) -> str:
     rows = [each for each in tables if not each.is_retired]
     rows.sort(key=lambda row: WORST_FIRST.index(row.states[0]))
     counts = {state: sum(state in row.states for row in rows) for state in WORST_FIRST}
@@ -75,7 +75,7 @@ def front_page(history: History, tables: Sequence[Standing], faults: Sequence[st
     )
 
 
-def table(history: History, standing: Standing, airflow_url: str | None) -> str:
+def table(history: History, standing: TableState, airflow_url: str | None) -> str:
     """Of a table that has a result."""
     suite, present = standing.suite, standing.present
     assert present
@@ -128,7 +128,7 @@ def expectations(history: History, suite: SuiteId) -> str:
     return _render("expectations.html", address, suite=suite, checked=checked, groups=groups)
 
 
-def at(address: str, history: History, standing: Standing, airflow_url: str | None) -> str | None:
+def at(address: str, history: History, standing: TableState, airflow_url: str | None) -> str | None:
     """The table's page that has this address, if any."""
     suite = standing.suite
     if not standing.present:

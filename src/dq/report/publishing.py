@@ -15,7 +15,7 @@ from dq.project.folder import Project
 from dq.project.settings import Settings
 from dq.report import addresses, pages
 from dq.report.sites import Marker, Site, configured_sites
-from dq.report.standing import Standing, faults_of, standing_of, standings
+from dq.report.table_state import TableState, faults_of, state_of, table_states
 
 # The front page costs as much as all tables, so a run writes it only so many times.
 _TURNS_IN_A_RUN = 10
@@ -81,7 +81,7 @@ def update_sites(
     may_hurry = not is_due and marker.hurried < _HURRIED_IN_A_TURN
     if is_due or (may_hurry and any(_has_news(history, suite) for suite in suites)):
         pruned = _prune(settings, history)
-        tables = standings(history, project)
+        tables = table_states(history, project)
         idle = _idle(tables)
         stated = [each.idle for each in sites.markers.values() if each.revision]
         restated = {name for each in stated for name, _ in each.items() ^ idle.items()}
@@ -92,7 +92,7 @@ def update_sites(
         marker = Marker(identity, revision, idle, addresses.RUNS_PER_PAGE, revision, hurried)
         markers = dict.fromkeys(sites.markers, marker)
     else:
-        tables = [standing_of(history, project, suite) for suite in sorted(suites)]
+        tables = [state_of(history, project, suite) for suite in sorted(suites)]
         sites.write(_changed_pages(history, tables, changed, [], set(), settings))
         markers = {site: replace(each, revision=revision) for site, each in sites.markers.items()}
 
@@ -132,7 +132,7 @@ def _prune(settings: Settings, history: History) -> list[Summary]:
     return history.prune(now() - dt.timedelta(days=days)) if days else []
 
 
-def _idle(tables: Iterable[Standing]) -> dict[str, str]:
+def _idle(tables: Iterable[TableState]) -> dict[str, str]:
     return {
         str(each.suite): "retired" if each.is_retired else "overdue"
         for each in tables
@@ -142,7 +142,7 @@ def _idle(tables: Iterable[Standing]) -> dict[str, str]:
 
 def _changed_pages(
     history: History,
-    tables: Sequence[Standing],
+    tables: Sequence[TableState],
     changed: Iterable[tuple[SuiteId, int, int]],
     pruned: Sequence[Summary],
     restated: set[str],

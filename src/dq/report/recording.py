@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from dq.history import History
+from dq.history.bad_rows import RowHistory
 from dq.history.erasing import erase
-from dq.history.rows import RowHistory
-from dq.model.rows import is_hidden
+from dq.model.row_ids import is_hidden
 from dq.privacy.policy import Privacy
 from dq.privacy.redacted import Checked, RedactedResult
 from dq.privacy.redaction import id_hider, redact_checked

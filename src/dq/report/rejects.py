@@ -13,7 +13,7 @@ from dq.model.results import Origin, Run
 from dq.model.spreadsheets import ENCODING
 from dq.privacy.policy import Policy, Privacy, in_source
 from dq.privacy.redaction import redact_rows
-from dq.privacy.written import Links, Place
+from dq.privacy.written import Links, TableId
 from dq.report.export import replacing, write_rows
 from dq.report.sites import clear_once
 
@@ -57,19 +57,19 @@ def _folder(root: Path) -> Path:
     return root / "uncommitted" / "rejects"
 
 
-def _tables_of(path: Path, history: History, privacy: Privacy) -> Iterator[Place]:
+def _tables_of(path: Path, history: History, privacy: Privacy) -> Iterator[TableId]:
     """Its load's, or if the history has lost that, each that it may be of."""
     name, _, run_id = path.stem.rpartition(".")
     if loads := history.results(run_id=run_id):
-        yield from (Place(each.source, each.table) for each in loads)
+        yield from (TableId(each.source, each.table) for each in loads)
         return
-    yield from (Place(source, name) for source in privacy.project.sources)
+    yield from (TableId(source, name) for source in privacy.project.sources)
     for mark, suite, _ in privacy.written:
         if name in {slug(suite.stem), slug(mark.table)}:
-            yield Place(mark.source, mark.table)
+            yield TableId(mark.source, mark.table)
 
 
-def _clear(path: Path, places: list[Place], privacy: Privacy) -> None:
+def _clear(path: Path, places: list[TableId], privacy: Privacy) -> None:
     tables = []
     for source, table in places:
         shapes = (s for s in privacy.shapes(source) if table_key(s.table) == table_key(table))

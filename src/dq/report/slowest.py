@@ -8,7 +8,7 @@ from dq.privacy.redacted import RedactedResult
 _SHOWN = 5
 
 
-class Cost(NamedTuple):
+class TimeSpent(NamedTuple):
     """Of the queries that served the same checks. Nothing tells each one's part in those."""
 
     checks: list[CheckResult]
@@ -18,11 +18,13 @@ class Cost(NamedTuple):
     """Of the time of all queries."""
 
 
-def slowest(result: RedactedResult) -> list[Cost]:
+def slowest(result: RedactedResult) -> list[TimeSpent]:
     total = sum(sum(each.ms) for each in result.queries)
     timed = sorted(result.queries, key=lambda each: sum(each.ms), reverse=True)[:_SHOWN]
     return [
-        Cost([result.checks[place] for place in each.checks], len(each.ms), ms / 1000, ms / total)
+        TimeSpent(
+            [result.checks[place] for place in each.checks], len(each.ms), ms / 1000, ms / total
+        )
         for each in timed
         if (ms := sum(each.ms))
     ]

@@ -7,8 +7,26 @@ from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import BaseOperator, Context, TriggerRule
 from airflow.sdk.exceptions import AirflowException
 
-from dq.airflow.alerts.sql_checks import bad_data_of, follow_sql_checks
 from dq.airflow.operators import RETRIES, RETRY_DELAY, ClosingOperator, run_of, runner_of
+
+_KEY = "broken_checks"
+
+
+def _follow_sql_checks(task: BaseOperator) -> None:
+    # By attribute, because importing their classes would slow the parsing of every DAG.
+    if hasattr(task, "check_results"):
+        task.on_failure_callback = [*task.on_failure_callback, _note_broken_checks]
+
+
+def _bad_data_of(context: Context, task: BaseOperator) -> str | None:
+    broken = context["ti"].xcom_pull(task.task_id, key=_KEY)
+    return f"{', '.join(broken)}: not as expected" if broken else None
+
+
+def _note_broken_checks(context: Context) -> None:
+    """There are results only if the query was answered. Their values may be cells, so stay out."""
+    task: Any = context["task"]
+    context["ti"].xcom_push(_KEY, [check.name for check in task.check_results if not check.success])
 
 
 class AlertOperator(ClosingOperator):
@@ -28,7 +46,7 @@ class AlertOperator(ClosingOperator):
         for task in sorted(tasks, key=lambda task: task.task_id):
             state = states.get(task.task_id)
             ended.append(
-                Ended(task, state, bad_data_of(context, task) if state == "failed" else None)
+                Ended(task, state, _bad_data_of(context, task) if state == "failed" else None)
             )
         if faults := alert(runner_of(context), ended):
             raise AirflowException("\n".join(dict.fromkeys(faults)))
@@ -41,6 +59,6 @@ def alert_on(*tasks: BaseOperator) -> None:
     if mapped := [task.task_id for task in alert.upstream_list if task.is_mapped]:
         raise ValueError(f"alert_on cannot follow mapped tasks: {', '.join(mapped)}")
     for task in tasks:
-        follow_sql_checks(task)
+        _follow_sql_checks(task)
     # A run takes its state from its last tasks, and `alert` succeeds after a failure too.
     EmptyOperator(task_id="all_passed", trigger_rule=TriggerRule.NONE_FAILED).set_upstream(tasks)

@@ -6,24 +6,24 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.checks.base.identity import Identity, Roll
+from dq.checks.base.identity import Identity, RowTracker
 from dq.checks.base.scope import Scope
 from dq.db.column import Sql
 from dq.db.errors import QueryError
 from dq.model.results import MAX_SAMPLES, Standing
-from dq.model.rows import MAX_REMEMBERED, RowId
+from dq.model.row_ids import MAX_REMEMBERED, RowId
 
 
 class Collected:
-    def __init__(self, roll: Roll) -> None:
-        self.roll = roll
+    def __init__(self, tracker: RowTracker) -> None:
+        self.tracker = tracker
         self.ids: list[RowId] = []
         self.accepted = 0
         self._samples: dict[Standing, list[Sequence[Any]]] = {each: [] for each in Standing}
 
     def add(self, identifying: Sequence[Any], sample: Sequence[Any]) -> Standing:
         standing = Standing.NEW
-        if seen := self.roll.see(identifying):
+        if seen := self.tracker.see(identifying):
             self.ids.append(seen.id)
             if seen.is_accepted:
                 self.accepted += 1
@@ -45,18 +45,20 @@ class Collector(Collected):
 
     def __init__(self, scope: Scope, identity: Identity | None = None) -> None:
         super().__init__(
-            Roll(identity or scope.batch.identity, scope.memory, scope.batch.policy.privacy.digests)
+            RowTracker(
+                identity or scope.batch.identity, scope.memory, scope.batch.policy.privacy.digests
+            )
         )
         self._scope = scope
 
     @property
     def parts(self) -> list[Sql]:
         """What `read` needs of each row."""
-        return [*self.roll.identity.parts, *(column.shown for column in self._scope.shown)]
+        return [*self.tracker.identity.parts, *(column.shown for column in self._scope.shown)]
 
     def read(self, query: sa.Select[Any], count: int) -> None:
         """From a query of `count` rows of `parts`. The verdict stands if it fails."""
-        db, width = self._scope.db, len(self.roll.identity.parts)
+        db, width = self._scope.db, len(self.tracker.identity.parts)
         query = query.limit(MAX_SAMPLES) if count > MAX_REMEMBERED else query
         serving = self._scope.batch.serving([self._scope])
         with suppress(QueryError), serving, db.streaming(query, db.rows_that_fit(query)) as rows:

@@ -8,9 +8,9 @@ from dq.checks.base.collecting import Collected, Collector
 from dq.checks.base.scope import Scope
 from dq.checks.base.stream import Inspector
 from dq.db.column import Sql
-from dq.model.past import Figures
+from dq.model.figures import Figures
 from dq.model.results import Origin, Samples
-from dq.model.rows import RowId
+from dq.model.row_ids import RowId
 
 
 def none_is_bad(bad: int) -> bool:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, Self
 
 from dq.db.column import Column, Sql
 from dq.db.table import Table
-from dq.model import rows
+from dq.model import row_ids
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
 from dq.model.results import Origin
-from dq.model.rows import MAX_REMEMBERED, Memory, RowId
+from dq.model.row_ids import MAX_REMEMBERED, KnownRows, RowId
 from dq.model.scales import Scale
 from dq.privacy.digests import Digests, RowIndex
 
@@ -41,7 +41,7 @@ class Identity:
         if key := lasting_key(table):
             return cls([column.name for column in key], parts=[_whole(column) for column in key])
         names = list(table.fields)
-        return cls(names, rows.OF_TABLE, [table.column(name).key for name in names])
+        return cls(names, row_ids.OF_TABLE, [table.column(name).key for name in names])
 
     @classmethod
     def of_query(cls, table: Table, names: Sequence[str], traced: list[list[Origin]]) -> Self:
@@ -52,13 +52,13 @@ class Identity:
             return cls(key, places=[traced.index(origin) for origin in wanted])
         given = {origin for each in traced for origin in each}
         is_whole = given >= {Origin(table.name, name) for name in table.fields}
-        return cls(names, rows.OF_QUERY, lasts=is_whole)
+        return cls(names, row_ids.OF_QUERY, lasts=is_whole)
 
     def fields(self, row: Sequence[Any]) -> dict[str, Any]:
         values = [row[n] for n in self.places] if self.places else row[: len(self.names)]
         if self.digest_as:
-            return {self.digest_as: rows.digest(self.names, values)}
-        return dict(zip(self.names, map(rows.spelled, values), strict=True))
+            return {self.digest_as: row_ids.digest(self.names, values)}
+        return dict(zip(self.names, map(row_ids.spelled, values), strict=True))
 
 
 def _whole(column: Column) -> Sql:
@@ -67,7 +67,7 @@ def _whole(column: Column) -> Sql:
     return column.stored if column.scale is Scale.TEXT else column.shown
 
 
-class Seen(NamedTuple):
+class Sighting(NamedTuple):
     id: RowId
     """As it is accepted or known already, which may be as a digest."""
     is_accepted: bool
@@ -75,20 +75,22 @@ class Seen(NamedTuple):
     """None for a row that is new."""
 
 
-class Roll:
+class RowTracker:
     """Names one check's bad rows as they go by. Show it each of them once."""
 
-    def __init__(self, identity: Identity, memory: Memory, digests: Digests) -> None:
+    def __init__(self, identity: Identity, memory: KnownRows, digests: Digests) -> None:
         self.identity, self.memory = identity, memory
         self._accepted = RowIndex(memory.accepted, digests, memory.suite)
         self._known = RowIndex(memory.first_seen, digests, memory.suite)
-        self._among = {rows.TABLE: memory.table} if memory.table and not identity.digest_as else {}
+        self._among = (
+            {row_ids.TABLE: memory.table} if memory.table and not identity.digest_as else {}
+        )
         if memory.day and not identity.lasts:
-            self._among = {rows.DAY: str(memory.day)}
+            self._among = {row_ids.DAY: str(memory.day)}
         self._copies: Counter[RowId] = Counter()
         self._count = 0
 
-    def see(self, row: Sequence[Any]) -> Seen | None:
+    def see(self, row: Sequence[Any]) -> Sighting | None:
         """None once there have been too many to remember."""
         self._count += 1
         if self._count > MAX_REMEMBERED:
@@ -97,10 +99,10 @@ class Roll:
         name = to_json(fields)
         self._copies[name] = copy = self._copies.get(name, 0) + 1
         if copy > 1:
-            name = to_json(fields | {rows.COPY: copy})
+            name = to_json(fields | {row_ids.COPY: copy})
         accepted, known = self._accepted.find(name), self._known.find(name)
         first_seen = self.memory.first_seen[known] if known else None
-        return Seen(accepted or known or name, bool(accepted), first_seen)
+        return Sighting(accepted or known or name, bool(accepted), first_seen)
 
 
 class Wanted(NamedTuple):
@@ -110,13 +112,13 @@ class Wanted(NamedTuple):
     since: dt.datetime | None = None
     """When they were first seen, at the earliest. A row that no run has recorded is new."""
 
-    def includes(self, seen: Seen | None) -> bool:
+    def includes(self, seen: Sighting | None) -> bool:
         if seen is None:
             return True
         is_older = self.since and seen.first_seen and seen.first_seen < self.since
         return not is_older and (self.accepted or not seen.is_accepted)
 
-    def assert_known(self, count: int, memory: Memory) -> None:
+    def assert_known(self, count: int, memory: KnownRows) -> None:
         if count and memory.doubt and not self.accepted:
             raise DqError(memory.doubt)
         if self.since and count > MAX_REMEMBERED:

@@ -17,10 +17,10 @@ from dq.db.snapshot import Snapshot
 from dq.db.table import Table, select
 from dq.db.users_sql import UsersSql
 from dq.model.errors import DqError
+from dq.model.figures import FigureHistory
 from dq.model.names import named_columns
-from dq.model.past import Past
 from dq.model.results import Samples
-from dq.model.rows import Memory
+from dq.model.row_ids import KnownRows
 from dq.model.scales import Scale, moment_text, typed_as
 from dq.privacy.policy import Policy
 from dq.project.suites.syntax import SqlPart, Syntax
@@ -135,8 +135,8 @@ class Scope:
     batch: Batch
     gx: Expectation
     where: str | None
-    past: Past | None = None
-    memory: Memory = field(default_factory=Memory)
+    past: FigureHistory | None = None
+    memory: KnownRows = field(default_factory=KnownRows)
     skipped: Sql | None = None
     """Picks the rows that are kept from the rule, because they cannot be read."""
     period: tuple[Sql, ...] = ()

@@ -14,8 +14,8 @@ import sqlalchemy as sa
 from dq.db.errors import QueryError
 from dq.db.mysql.column import MariaDbColumn, MySqlColumn
 from dq.db.mysql.driver import translated
-from dq.db.mysql.lookout import MySqlLookout
-from dq.db.schema import Declared, Family, ForeignKey, Index, Side
+from dq.db.mysql.lock_monitor import MySqlLockMonitor
+from dq.db.schema import Declared, Family, ForeignKey, Index, KeyEnd
 from dq.db.session import Session
 from dq.db.table import Table
 from dq.model.errors import DqError
@@ -62,9 +62,9 @@ class MySqlSession(Session):
             )
             raise DqError(f"the server is {product} {found}, and dq needs {oldest} or later")
 
-    def lookout(self) -> MySqlLookout:
+    def lock_monitor(self) -> MySqlLockMonitor:
         with self._translating_errors():
-            return MySqlLookout(self.connection, self.comment, self.is_mariadb)
+            return MySqlLockMonitor(self.connection, self.comment, self.is_mariadb)
 
     def translate(self, error: Any) -> Exception:
         return translated(error, is_connecting=not hasattr(self, "connection"))
@@ -166,7 +166,7 @@ class MySqlSession(Session):
         for (_, child_schema, child, parent_schema, parent), names in pairs.items():
             ours, theirs = zip(*names, strict=True)
             keys.append(
-                ForeignKey(Side(child_schema, child, ours), Side(parent_schema, parent, theirs))
+                ForeignKey(KeyEnd(child_schema, child, ours), KeyEnd(parent_schema, parent, theirs))
             )
         return list(dict.fromkeys(keys))
 

@@ -15,15 +15,14 @@ from sqlalchemy import func
 from dq.db.column import Column, Match, Sql, has_match
 from dq.db.errors import GaveWay, QueryError
 from dq.db.mysql.driver import code_of, has_warned, mysql_engine
-from dq.db.mysql.lookout import MySqlLookout
+from dq.db.mysql.lock_monitor import MySqlLockMonitor
 from dq.db.mysql.pasting import self_contained
 from dq.db.mysql.planning import estimate
+from dq.db.mysql.row_encoding import MySqlRowEncoder
 from dq.db.mysql.session import MySqlSession
-from dq.db.mysql.spelling import MySqlSpeller
 from dq.db.mysql.sql import SERVER_ZONE, convert, digest, double, exact_decimal
-from dq.db.replication import Replication
 from dq.db.schema import Family
-from dq.db.snapshot import Snapshot
+from dq.db.snapshot import Replication, Snapshot
 from dq.db.table import Table
 from dq.db.users_sql import UsersSql
 from dq.model.explanation import Estimate
@@ -47,7 +46,7 @@ class MySqlSnapshot(MySqlSession, Snapshot):
     grouping_hint = "SQL_BIG_RESULT"
     lists = True
     quotes_stored_functions = True
-    speller = MySqlSpeller
+    row_encoder = MySqlRowEncoder
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
         # The server stops a long query itself; this only gives up on a server that hangs.
@@ -102,10 +101,10 @@ class MySqlSnapshot(MySqlSession, Snapshot):
     def estimate(self, query: str) -> Estimate:
         return estimate(self, query)
 
-    def lookout(self) -> MySqlLookout:
-        lookout = super().lookout()
-        lookout.follow(self.connection)
-        return lookout
+    def lock_monitor(self) -> MySqlLockMonitor:
+        lock_monitor = super().lock_monitor()
+        lock_monitor.follow(self.connection)
+        return lock_monitor
 
     def translate(self, error: Any) -> Exception:
         if code_of(error) == _REBUILT_SINCE_SNAPSHOT:

@@ -13,8 +13,8 @@ from sqlalchemy import func
 
 from dq.db.column import Sql
 from dq.db.errors import BadRow, ConnectionLost, QueryError, TryAgain
+from dq.db.mysql.bulk_insert import Rows, load_data
 from dq.db.mysql.driver import code_of, message_of, mysql_engine
-from dq.db.mysql.rows import Rows, load_data
 from dq.db.mysql.session import MySqlSession
 from dq.db.mysql.sql import cast
 from dq.db.schema import Declared, Family, ForeignKey, Index

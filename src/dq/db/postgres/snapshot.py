@@ -18,9 +18,9 @@ from dq.db.column import Match, Sql, has_match
 from dq.db.errors import ConnectionLost, LoginRefused, QueryError
 from dq.db.portable import Portable
 from dq.db.postgres.column import PostgresColumn
-from dq.db.postgres.lookout import PostgresLookout
-from dq.db.postgres.spelling import PostgresSpeller
-from dq.db.schema import Declared, Family, ForeignKey, Index, Side
+from dq.db.postgres.lock_monitor import PostgresLockMonitor
+from dq.db.postgres.row_encoding import PostgresRowEncoder
+from dq.db.schema import Declared, Family, ForeignKey, Index, KeyEnd
 from dq.db.table import Table
 from dq.model.explanation import Estimate, Read
 from dq.model.scales import (
@@ -41,7 +41,7 @@ class PostgresSnapshot(Portable):
     tracks_changes = True
     joins_only_in_where = True
     column_class = PostgresColumn
-    speller = PostgresSpeller
+    row_encoder = PostgresRowEncoder
 
     def begin(self, *importing: str) -> None:
         milliseconds = math.ceil(self.timeout.total_seconds() * 1000)
@@ -110,9 +110,9 @@ class PostgresSnapshot(Portable):
         for inner in step.get("Plans", ()):
             yield from self._reads(inner)
 
-    def lookout(self) -> PostgresLookout:
+    def lock_monitor(self) -> PostgresLockMonitor:
         with self.timed():
-            return PostgresLookout(self.connection, self.comment)
+            return PostgresLockMonitor(self.connection, self.comment)
 
     def translate(self, error: Any) -> Exception:
         state, message = error.sqlstate or "", str(error).partition("\n")[0]
@@ -190,8 +190,10 @@ class PostgresSnapshot(Portable):
             keys = sa.inspect(self.connection).get_foreign_keys(table.name, table.schema)
         return [
             ForeignKey(
-                Side(table.schema, table.name, tuple(key["constrained_columns"])),
-                Side(key["referred_schema"], key["referred_table"], tuple(key["referred_columns"])),
+                KeyEnd(table.schema, table.name, tuple(key["constrained_columns"])),
+                KeyEnd(
+                    key["referred_schema"], key["referred_table"], tuple(key["referred_columns"])
+                ),
             )
             for key in keys
         ]

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from dq.db.connecting import engine_for
 from dq.db.errors import QueryError
-from dq.db.schema import Declared, Family, ForeignKey, Index, Side
+from dq.db.schema import Declared, Family, ForeignKey, Index, KeyEnd
 from dq.db.session import Session
 from dq.db.sqlite import functions
 from dq.db.sqlite.column import SqliteColumn
@@ -102,7 +102,7 @@ class SqliteSession(Session):
             self.ask(query, name=table.name), lambda row: row[:3]
         ):
             ours, theirs = zip(*(row[3:] for row in rows), strict=True)
-            keys.append(ForeignKey(Side(None, child, ours), Side(None, parent, theirs)))
+            keys.append(ForeignKey(KeyEnd(None, child, ours), KeyEnd(None, parent, theirs)))
         return list(dict.fromkeys(keys))
 
     def _indexes_of(self, table: str) -> Iterator[Index]:

@@ -12,18 +12,18 @@ from sqlalchemy import func
 
 from dq.db.column import Column, Match, Sql
 from dq.db.errors import ConnectionLost, QueryError
+from dq.db.row_encoding import RowEncoder
 from dq.db.snapshot import Snapshot
-from dq.db.spelling import Speller
 from dq.db.sqlite.column import decimal
+from dq.db.sqlite.row_encoding import SqliteRowEncoder
 from dq.db.sqlite.session import SqliteSession, file_of, sqlite_engine
-from dq.db.sqlite.spelling import SqliteSpeller
 from dq.db.table import Table
 from dq.model.explanation import Estimate, Read
 from dq.model.scales import Scale, moment_text
 
 
 class SqliteSnapshot(SqliteSession, Snapshot):
-    speller: ClassVar[type[Speller]] = SqliteSpeller
+    row_encoder: ClassVar[type[RowEncoder]] = SqliteRowEncoder
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
         self._open(sqlite3.connect(f"{file_of(url).as_uri()}?mode=ro", uri=True), timeout)

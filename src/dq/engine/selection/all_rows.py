@@ -15,7 +15,7 @@ from dq.engine.measuring import measuring
 from dq.engine.passes import measure
 from dq.engine.previous_results import PreviousResults
 from dq.engine.results import snoozed
-from dq.history.recalling import SuiteHistory
+from dq.history.suite_history import SuiteHistory
 from dq.model.errors import DqError
 from dq.model.results import CheckResult, Run
 from dq.project.suites import Check, Suite

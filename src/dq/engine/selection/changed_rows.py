@@ -23,7 +23,7 @@ from dq.engine.selection.time_feed import TimeFeed
 from dq.model.errors import DqError, FileError
 from dq.model.names import named_columns
 from dq.model.results import CheckResult, Status, Watermark, now
-from dq.model.rows import MAX_REMEMBERED
+from dq.model.row_ids import MAX_REMEMBERED
 from dq.model.wording import counted, listed, span
 from dq.project.suites import Check
 from dq.project.suites.syntax import Incremental, SqlPart

@@ -15,7 +15,7 @@ from dq.db.column import Column, Sql
 from dq.db.errors import QueryError
 from dq.db.schema import Family
 from dq.db.table import select
-from dq.model.rows import RowId, fields_of
+from dq.model.row_ids import RowId, fields_of
 from dq.model.scales import Scale, as_datetime, as_number
 
 _INTEGERS = re.compile(r"[-\d, ()]+")

@@ -12,7 +12,7 @@ from dq.checks import kind_of
 from dq.checks.base.arguments import allows_bad_rows
 from dq.checks.base.common import count_bad
 from dq.checks.base.finding import Finding, Measuring, OtherRows, TableRows, none_is_bad
-from dq.checks.base.identity import Roll, lasting_key
+from dq.checks.base.identity import RowTracker, lasting_key
 from dq.checks.base.registry import Reach
 from dq.checks.base.scope import Batch, Expectation, Scope, is_not_true, users_condition
 from dq.checks.duplicates import is_proved_by_key, shared_by_repeats
@@ -220,12 +220,12 @@ def _unaccepted_lines(scope: Scope, is_bad: Sql, any_accepted: bool) -> Iterator
         with scope.db.streaming(scope.select(line).where(line > 0, is_bad)) as rows:
             yield from (found for (found,) in rows)
         return
-    roll = Roll(scope.batch.identity, scope.memory, scope.batch.policy.privacy.digests)
+    tracker = RowTracker(scope.batch.identity, scope.memory, scope.batch.policy.privacy.digests)
     # Of rows that are alike, the table's own are the accepted ones.
-    query = scope.select(*roll.identity.parts, line).where(is_bad).order_by(line)
+    query = scope.select(*tracker.identity.parts, line).where(is_bad).order_by(line)
     with scope.db.streaming(query) as rows:
         for row in rows:
-            seen = roll.see(row)
+            seen = tracker.see(row)
             if row[-1] and not (seen and seen.is_accepted):
                 yield row[-1]
 

@@ -7,12 +7,12 @@ from sqlalchemy import func
 
 from dq.db.column import Column, Sql
 from dq.db.mysql.sql import cast, convert, double, without_zeros
+from dq.db.row_encoding import BETWEEN, HASH_DIGITS, NULL, Cell, Form, ServerRowEncoder
 from dq.db.schema import FLOATS, Family
-from dq.db.spelling import BETWEEN, HASH_DIGITS, NULL, Cell, Form, ServerSpeller
 from dq.model.scales import Scale
 
 
-class MySqlSpeller(ServerSpeller):
+class MySqlRowEncoder(ServerRowEncoder):
     def quotient(self, integer: Sql, divisor: int) -> Sql:
         return integer.op("DIV")(_constant(divisor))
 

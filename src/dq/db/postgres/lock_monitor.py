@@ -2,12 +2,12 @@
 
 import sqlalchemy as sa
 
-from dq.db.lookout import Lookout, Watched
+from dq.db.lock_monitor import LockMonitor, Watched
 
 _STARTED = "extract(epoch FROM backend_start)::text"
 
 
-class PostgresLookout(Lookout):
+class PostgresLockMonitor(LockMonitor):
     def __init__(self, watched: sa.Connection, comment: str) -> None:
         super().__init__(watched, comment)
         self._others: list[str] = []

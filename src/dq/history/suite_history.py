@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dq.history.bad_rows import RowHistory
 from dq.history.groups import GroupHistory
 from dq.history.readings import ReadingHistory
-from dq.history.rows import RowHistory
 from dq.history.store import History, HistoryStore
 from dq.model.errors import DqError
-from dq.model.past import GROWTH, UNGROUPED, Past
+from dq.model.figures import GROWTH, UNGROUPED, FigureHistory
 from dq.model.results import Run, TableResult, now, on_day
-from dq.model.rows import Memory, RowId
+from dq.model.row_ids import KnownRows, RowId
 from dq.privacy.digests import Digests
 from dq.privacy.policy import Privacy
 from dq.project.accepted import read_accepted
@@ -22,15 +22,15 @@ from dq.project.suites import Check, Suite
 
 @dataclass(frozen=True)
 class SuiteHistory:
-    rows: Mapping[str, Memory] = field(default_factory=dict)
+    rows: Mapping[str, KnownRows] = field(default_factory=dict)
     """Each check's known and accepted rows, by its id."""
     last: TableResult | None = None
     """The result that it may build on."""
-    figures: Mapping[str, Past | DqError] = field(default_factory=dict)
+    figures: Mapping[str, FigureHistory | DqError] = field(default_factory=dict)
     """Of each check that has groups or learns, by its id."""
 
-    def rows_of(self, check: Check) -> Memory:
-        return self.rows.get(check.id, Memory())
+    def rows_of(self, check: Check) -> KnownRows:
+        return self.rows.get(check.id, KnownRows())
 
 
 def recall(store: HistoryStore, privacy: Privacy, suite: Suite, run: Run) -> SuiteHistory:
@@ -52,7 +52,7 @@ def recall(store: HistoryStore, privacy: Privacy, suite: Suite, run: Run) -> Sui
         return SuiteHistory(accepted, None, {check.id: error for check in asking})
 
 
-def _accepted(root: Path, digests: Digests, suite: Suite, run: Run) -> dict[str, Memory]:
+def _accepted(root: Path, digests: Digests, suite: Suite, run: Run) -> dict[str, KnownRows]:
     accepted: dict[str, dict[RowId, dt.datetime]] = defaultdict(dict)
     unmatched = Counter[str]()
     for each in read_accepted(root, suite.id):
@@ -62,7 +62,7 @@ def _accepted(root: Path, digests: Digests, suite: Suite, run: Run) -> dict[str,
             unmatched[each.check] += 1
     titles = Counter({check.id: check.title for check in suite.checks}.values())
     return {
-        check.id: Memory(
+        check.id: KnownRows(
             suite.id.name,
             day=run.date if suite.is_dated(check) else None,
             table=suite.table if suite.table in suite.dates_in else None,
@@ -73,13 +73,13 @@ def _accepted(root: Path, digests: Digests, suite: Suite, run: Run) -> dict[str,
     }
 
 
-def _past(history: History, suite: Suite, check: Check, run: Run) -> Past:
+def _past(history: History, suite: Suite, check: Check, run: Run) -> FigureHistory:
     groups, at = GroupHistory(history.connection, suite.id), on_day(run.date, now())
     if check.by:
         lately = groups.lately(check.id, run.date if suite.dates_in else now().date())
-        return Past(
+        return FigureHistory(
             at, groups=groups.pasts(check.id, at) if check.kind.learns else {}, lately=lately
         )
     if check.expectation == GROWTH:
-        return groups.pasts(check.id, at).get(UNGROUPED, Past(at))
-    return Past(at, ReadingHistory(history.connection, suite.id).past(check.id, run, at))
+        return groups.pasts(check.id, at).get(UNGROUPED, FigureHistory(at))
+    return FigureHistory(at, ReadingHistory(history.connection, suite.id).past(check.id, run, at))

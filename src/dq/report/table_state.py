@@ -21,7 +21,7 @@ _ANY_ZONE = dt.timedelta(days=1)
 
 
 @dataclass(frozen=True)
-class Standing:
+class TableState:
     suite: SuiteId
     present: Present | None
     is_overdue: bool
@@ -44,9 +44,9 @@ class Standing:
         return [state for state in WORST_FIRST if holds.get(state)] or ["pass"]
 
 
-def standings(
+def table_states(
     history: History, project: Project, overdue: Collection[SuiteId] = ()
-) -> list[Standing]:
+) -> list[TableState]:
     """`overdue` are those that Airflow already knows to be late."""
     presents = Present.of_all(history)
     kept = {suite.id for suite in project.suites}
@@ -56,25 +56,25 @@ def standings(
     ]
 
 
-def standing_of(
+def state_of(
     history: History, project: Project, suite: SuiteId, is_late: bool = False
-) -> Standing:
+) -> TableState:
     is_kept = any(each.id == suite for each in project.suites)
     return _standing(project, suite, Present.of(history, suite), is_kept, is_late)
 
 
 def _standing(
     project: Project, suite: SuiteId, present: Present | None, is_kept: bool, is_late: bool
-) -> Standing:
+) -> TableState:
     source = project.sources.get(suite.source)
     schedule = source.schedule_of(suite.name) if source else None
     is_stale = present is not None and _good_until(present.as_of, schedule) < now()
     # A broken sources.yml hides the suites, but removes none.
     is_retired = bool(project.sources) and not is_kept
-    return Standing(suite, present, is_stale or is_late, is_retired)
+    return TableState(suite, present, is_stale or is_late, is_retired)
 
 
-def faults_of(project: Project, tables: Collection[Standing]) -> list[str]:
+def faults_of(project: Project, tables: Collection[TableState]) -> list[str]:
     checked = [each.present.checked for each in tables if each.present and each.present.checked]
     problems = [
         *all_problems(project),

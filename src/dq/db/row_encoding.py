@@ -46,7 +46,7 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Speller(ABC):
+class RowEncoder(ABC):
     cells: Sequence[Cell]
 
     @property
@@ -58,7 +58,7 @@ class Speller(ABC):
     def row(self, fetched: Sequence[Any]) -> bytes: ...
 
 
-class ServerSpeller(Speller):
+class ServerRowEncoder(RowEncoder):
     """Spells in SQL, so that the server can sum its rows and keep them."""
 
     @cached_property

@@ -58,7 +58,7 @@ def secret_of(row: RowId) -> str | None:
 
 
 @dataclass(frozen=True)
-class Memory:
+class KnownRows:
     """What is known of one check's rows before it runs."""
 
     suite: str = ""

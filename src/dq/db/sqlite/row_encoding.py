@@ -6,11 +6,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from dq.db.column import Sql
-from dq.db.spelling import BETWEEN, NULL, Form, Speller
+from dq.db.row_encoding import BETWEEN, NULL, Form, RowEncoder
 from dq.db.sqlite.functions import text
 
 
-class SqliteSpeller(Speller):
+class SqliteRowEncoder(RowEncoder):
     @property
     def parts(self) -> list[Sql]:
         return [_undecoded(cell.column.stored) for cell in self.cells]

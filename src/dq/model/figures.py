@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dq.model.baseline import Reading
-from dq.model.rows import BadRows, RowId
+from dq.model.row_ids import BadRows, RowId
 
 GROWTH = "expect_table_growth_to_be_steady"
 UNGROUPED: RowId = "{}"
@@ -25,21 +25,21 @@ class Figures(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Past:
+class FigureHistory:
     """Of a check, or of one of its groups, as seen from `at`. The oldest come first."""
 
     at: dt.datetime
     readings: list[Reading] = field(default_factory=list)
     totals: list[Reading] = field(default_factory=list)
     """Its row counts."""
-    groups: Mapping[RowId, "Past"] = field(default_factory=dict)
+    groups: Mapping[RowId, "FigureHistory"] = field(default_factory=dict)
     lately: frozenset[RowId] = frozenset()
     """The groups that it expects to find."""
 
-    def of(self, names: Sequence[RowId]) -> "Past":
+    def of(self, names: Sequence[RowId]) -> "FigureHistory":
         """Of the group that has been stored under these ids."""
         parts = [self.groups[name] for name in names if name in self.groups]
-        return Past(
+        return FigureHistory(
             self.at,
             sorted((each for part in parts for each in part.readings), key=lambda each: each.at),
             sorted((each for part in parts for each in part.totals), key=lambda each: each.at),

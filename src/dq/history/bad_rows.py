@@ -12,7 +12,7 @@ from dq.history.distinct import highest
 from dq.history.schema import bad_rows, lapsed_rows, row_lists
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult
-from dq.model.rows import SECRET, BadRows, Memory, RowId, secret_of
+from dq.model.row_ids import SECRET, BadRows, KnownRows, RowId, secret_of
 from dq.privacy.digests import Digests, RowIndex
 
 
@@ -23,7 +23,7 @@ class RowHistory:
     connection: sa.Connection
     suite: SuiteId
 
-    def recall(self, memories: Mapping[str, Memory], digests: Digests) -> dict[str, Memory]:
+    def recall(self, memories: Mapping[str, KnownRows], digests: Digests) -> dict[str, KnownRows]:
         """Adds to each check's memory its known rows, and takes out acceptances that lapsed."""
         recalled, listed = dict(memories), self.listed_checks()
         for check, memory in memories.items():
@@ -118,7 +118,7 @@ class RowHistory:
         adding = bad_rows.insert().values(list_id=listed, first_seen=at)
         self._each(adding, [{"row": row} for row in rows])
 
-    def _less_lapsed(self, check: str, memory: Memory, digests: Digests) -> Memory:
+    def _less_lapsed(self, check: str, memory: KnownRows, digests: Digests) -> KnownRows:
         if not memory.accepted:
             return memory
         query = sa.select(lapsed_rows.c.row, lapsed_rows.c.accepted_at)

@@ -1,6 +1,6 @@
 """Sees a waiting ALTER with only the SELECT right: whoever opens its table now must wait too.
 
-So the lookout sends the session's own queries again, under a LIMIT 0. The server opens every table
+So the monitor sends the session's own queries again, under a LIMIT 0. The server opens every table
 that they read, through views and stored functions as well, and reads no row.
 """
 
@@ -10,7 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.db.lookout import Lookout, Watched
+from dq.db.lock_monitor import LockMonitor, Watched
 from dq.db.mysql.driver import code_of
 
 _LOCK_WAIT_TIMEOUT = 1205
@@ -18,7 +18,7 @@ _MAX_PROBE_LENGTH = 500_000
 _HOLDS_NO_LOCK = re.compile(r"(SET|SHOW|START|ROLLBACK|PREPARE|DEALLOCATE)\b")
 
 
-class MySqlLookout(Lookout):
+class MySqlLockMonitor(LockMonitor):
     def __init__(self, watched: sa.Connection, comment: str, is_mariadb: bool) -> None:
         super().__init__(watched, comment)
         self._is_mariadb = is_mariadb

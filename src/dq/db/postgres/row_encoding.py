@@ -9,12 +9,12 @@ from sqlalchemy import func
 from sqlalchemy.dialects.postgresql import BIT, BYTEA
 
 from dq.db.column import Column, Sql
+from dq.db.row_encoding import BETWEEN, HASH_DIGITS, NULL, Cell, Form, ServerRowEncoder
 from dq.db.schema import Family
-from dq.db.spelling import BETWEEN, HASH_DIGITS, NULL, Cell, Form, ServerSpeller
 from dq.model.scales import Scale
 
 
-class PostgresSpeller(ServerSpeller):
+class PostgresRowEncoder(ServerRowEncoder):
     def quotient(self, integer: Sql, divisor: int) -> Sql:
         return integer.op("/")(_integer(divisor))
 

@@ -19,7 +19,7 @@ class Watched(NamedTuple):
     proof: str
 
 
-class Lookout(ABC):
+class LockMonitor(ABC):
     """It needs no right but the session's own, and watches any others that read beside that."""
 
     def __init__(self, watched: sa.Connection, comment: str) -> None:
