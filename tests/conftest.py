@@ -51,11 +51,11 @@ def pytest_itemcollected(item):
 
 
 def _group(item, chosen):
-    """The stack and MySQL are slow to start, so one process runs all of the tests of each."""
+    """The stack and MySQL are slow to start, so only a few processes start one."""
     if "stack" in item.fixturenames:
         return "stack"
     if "mysql" in chosen or "mysql_url" in item.fixturenames:
-        return "mysql"
+        return "mysql" if item.path.parent.name in {"load", "db", "compare"} else "another_mysql"
     return f"{item.path.parent.name}.{item.path.stem}"
 
 
@@ -138,6 +138,9 @@ def _database(request, tmp_path):
     if request.param == "postgres":
         made = PostgresDatabase(tmp_path, url)
     else:
+        # On an emulated MySQL, agreeing on TLS takes longer than most checks.
+        if request.param == "mysql" and request.path.parent.name != "db":
+            url += "?ssl_disabled=true"
         made = ServerDatabase(tmp_path, request.param, url)
     request.addfinalizer(made.drop)
     return made

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -18,7 +19,7 @@ from dq.engine.results import Results
 from dq.engine.selection import RowSelection, Selector, selector_of
 from dq.engine.snapshot_executor import SnapshotExecutor
 from dq.history import HistoryStore
-from dq.history.suite_history import SuiteHistory, recall
+from dq.history.suite_history import SuiteHistory, recall, recall_figures
 from dq.model.errors import DqError
 from dq.model.explanation import Explanation
 from dq.model.results import Run
@@ -133,7 +134,8 @@ class Runner:
 
     def audit(self, suite: Suite, login: Source, rows: Selector) -> Checked:
         """On the rows that are selected, such as those that a load would leave."""
-        known = self._recall(suite)
+        figures = recall_figures(self.history, suite, self.run)
+        known = replace(self._recall(suite), figures=figures)
         results = Results(self, suite, known)
         try:
             plan = SnapshotExecutor(self, login, suite, known, rows).execute(results)

@@ -6,6 +6,7 @@ import pytest
 
 from dq.model.exact_json import to_json
 from tests.support import servers
+from tests.support.servers import wait_for
 
 
 def statuses(result):
@@ -113,7 +114,8 @@ def test_the_time_limit_stops_the_query_on_the_server_and_spares_the_other_check
     assert all("time limit of 2 s" in check.error for check in result.broken)
     if db.kind != "sqlite":
         running = "SELECT info FROM information_schema.processlist WHERE user = 'reader'"
-        assert db.sql(f"{running} AND info LIKE '%MAX%' AND db = '{db.name}'") == []
+        # The server answers first, and then takes the query off its list.
+        wait_for(lambda: not db.sql(f"{running} AND info LIKE '%MAX%' AND db = '{db.name}'"), 1)
 
 
 def test_a_lost_connection_is_an_error_worth_a_retry(server):

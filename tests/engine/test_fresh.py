@@ -35,7 +35,7 @@ def test_text_with_an_offset_keeps_it(any_db):
 @pytest.mark.parametrize(("offset", "zone"), [("%2B09:00", "Etc/GMT-9"), ("-08:00", "Etc/GMT+8")])
 def test_the_servers_zone_moves_a_datetime_and_not_a_timestamp(server, offset, zone):
     server.table("c DATETIME, stamp TIMESTAMP NULL", [(ago(3, zone), ago(1))])
-    server.source(url=f"{server.url}?init_command=SET time_zone='{offset}'")
+    server.source(url=server.url_with(f"init_command=SET time_zone='{offset}'"))
     assert age(server) == 3
     assert age(server, column="stamp") == age(server, column="stamp", time_zone="Asia/Dubai") == 1
 

@@ -29,7 +29,7 @@ def counts(db, *checks):
 def test_zero_and_partial_dates_are_values(db, kind, mode):
     if db.kind != "sqlite":
         db.sql("SET sql_mode = 'ALLOW_INVALID_DATES'")
-        db.source(url=f"{db.url}?init_command=SET sql_mode='{mode}'")
+        db.source(url=db.url_with(f"init_command=SET sql_mode='{mode}'"))
     db.table(f"c {kind}", ["0000-00-00", "2026-05-00", "2026-02-30", "2026-06-01", None])
     assert counts(
         db,
@@ -73,7 +73,7 @@ def test_an_offset_tells_apart_the_hours_when_summer_time_ends(any_db, as_text):
     if any_db.kind == "postgres":
         any_db.source(url=f"{any_db.url}%20-ctimezone=Europe/Berlin")
     elif any_db.kind != "sqlite":
-        any_db.source(url=f"{any_db.url}?init_command=SET time_zone='%2B05:00'")
+        any_db.source(url=any_db.url_with("init_command=SET time_zone='%2B05:00'"))
         any_db.sql("SET time_zone = '+00:00'")
         written = written if as_text else ["2025-10-26 00:30:00", "2025-10-26 01:15:00"]
     any_db.table(f"id INT PRIMARY KEY, c {'TEXT' if as_text else zoned}", enumerate(written))

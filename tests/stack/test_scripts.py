@@ -252,6 +252,7 @@ def test_every_service_is_private_and_has_no_added_rights(checkout):
 
 
 @pytest.mark.docker
+@pytest.mark.faults
 def test_a_dump_that_reaches_past_world_x_fails_the_seed_for_good(checkout):
     checkout.choose_ports()
     checkout.write_env()

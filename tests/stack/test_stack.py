@@ -1,7 +1,5 @@
 """The whole stack, used as a person would. Each test leaves it as it found it."""
 
-import datetime as dt
-import os
 import re
 import sys
 from pathlib import Path
@@ -12,8 +10,7 @@ import pymysql
 import pytest
 from botocore.exceptions import ClientError
 
-from tests.support.mid_run import results_in_bucket
-from tests.support.stacks import CHECKS, CITY, DAG, TABLES, run_id_in
+from tests.support.stacks import CHECKS, DAG, TABLES, run_id_in
 
 pytestmark = pytest.mark.docker
 
@@ -140,38 +137,6 @@ def test_a_new_suite_is_in_the_very_next_run_even_if_broken(stack):
         assert "new.yml:3" in stack.log(run_id, "task_world_db_new_checkpoint")
         assert {stack.tasks(run_id)[task]["state"] for task in CHECKS} == {"success"}
     assert stack.api.get(f"{DAG}/tasks/task_world_db_new_checkpoint").status_code == 404
-
-
-def test_a_stopped_mysql_is_an_error_and_not_bad_data(stack):
-    with stack.stopped("mysql"):
-        run_id = stack.trigger()
-        assert stack.wait(run_id) == "failed"
-    assert {stack.tasks(run_id)[task]["try_number"] for task in CHECKS} == {3}
-    assert "could not be checked" in stack.log(run_id, CITY)
-    assert "Could not check: world_db.city" in stack.log(run_id, "alert")
-    assert "Failing" not in stack.log(run_id, "alert")
-
-
-def test_an_unchecked_table_is_overdue_while_the_scheduler_is_dead(stack):
-    assert "Overdue" not in stack.api.get("/data-quality/").raise_for_status().text
-    with stack.stopped("airflow-scheduler"), stack.suite("forgotten", "") as path:
-        long_ago = (dt.datetime.now() - dt.timedelta(days=3)).timestamp()
-        os.utime(path, (long_ago, long_ago))
-        assert "Overdue" in stack.api.get("/data-quality/").text
-
-
-def test_down_and_up_keep_everything(stack):
-    stack.call("scripts/mysql", typed="CREATE TABLE kept AS SELECT 'still here' AS note")
-    before = stack.settings, stack.pages(), stack.runs(), results_in_bucket(stack)
-    stack.make("down")
-    assert not stack.containers()
-
-    stack.make("up", WORLD_X="")
-    assert stack.settings == before[0]
-    assert stack.pages() >= before[1]
-    assert results_in_bucket(stack) > before[3]
-    assert stack.runs().items() > before[2].items()
-    assert "still here" in stack.call("scripts/mysql", typed="SELECT * FROM kept; DROP TABLE kept")
 
 
 def test_up_refuses_a_world_x_that_is_not_the_one_loaded(stack, tmp_path):

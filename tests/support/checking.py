@@ -45,6 +45,9 @@ class Workspace:
     def source(self, **keys):
         self.write("sources.yml", {"db": {"url": self.url, **keys}})
 
+    def url_with(self, option):
+        return f"{self.url}{'&' if '?' in self.url else '?'}{option}"
+
     def suite(self, content, name="t"):
         return self.write(f"expectations/db/{name}.yml", content)
 
@@ -148,7 +151,8 @@ class ServerDatabase(Database):
         self.sql(f"CREATE DATABASE {self.name} CHARACTER SET utf8mb4")
         self.sql(f"USE {self.name}")
         self.root_url = server.set(database=self.name).render_as_string(hide_password=False)
-        super().__init__(root, f"mysql://reader:reader@{server.host}:{server.port}/{self.name}")
+        reader = server.set(username="reader", password="reader", database=self.name)
+        super().__init__(root, reader.render_as_string(hide_password=False))
 
     def sql(self, statement, values=None):
         self.cursor.execute(statement, values)
@@ -200,4 +204,5 @@ def connect(url):
         user=url.username,
         password=url.password or "",
         autocommit=True,
+        ssl_disabled="ssl_disabled" in url.query,
     )

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -34,22 +35,31 @@ class SuiteHistory:
 
 
 def recall(store: HistoryStore, privacy: Privacy, suite: Suite, run: Run) -> SuiteHistory:
-    """With no history to ask, the accepted rows are all that is known."""
+    """All but the figures. With no history to ask, the accepted rows are all that is known."""
     accepted = _accepted(privacy.project.root, privacy.digests, suite, run)
-    asking = [check for check in suite.checks if check.kind.learns or check.by]
+    # Recording the result will tell of a history that is down.
+    with suppress(DqError):
+        if store.may_exist:
+            with store.open() as history:
+                # First: the bad rows of a later run would still do, and of an earlier one not.
+                last = None
+                if suite.builds_on_last_result:
+                    last = history.last_checked(suite.id, or_refused_load=False)
+                rows = RowHistory(history.connection, suite.id).recall(accepted, privacy.digests)
+                return SuiteHistory(rows, last)
+    return SuiteHistory(accepted)
+
+
+def recall_figures(
+    store: HistoryStore, suite: Suite, run: Run
+) -> dict[str, FigureHistory | DqError]:
+    if not (asking := [check for check in suite.checks if check.kind.learns or check.by]):
+        return {}
     try:
-        if not (asking or store.may_exist):
-            return SuiteHistory(accepted)
         with store.open() as history:
-            # Before the bad rows: those of a later run would still do, and of an earlier one not.
-            last = None
-            if suite.builds_on_last_result:
-                last = history.last_checked(suite.id, or_refused_load=False)
-            rows = RowHistory(history.connection, suite.id).recall(accepted, privacy.digests)
-            return SuiteHistory(rows, last, {c.id: _past(history, suite, c, run) for c in asking})
+            return {check.id: _figures(history, suite, check, run) for check in asking}
     except DqError as error:
-        # For the other checks, recording the result will tell of a history that is down.
-        return SuiteHistory(accepted, None, {check.id: error for check in asking})
+        return {check.id: error for check in asking}
 
 
 def _accepted(root: Path, digests: Digests, suite: Suite, run: Run) -> dict[str, KnownRows]:
@@ -73,7 +83,7 @@ def _accepted(root: Path, digests: Digests, suite: Suite, run: Run) -> dict[str,
     }
 
 
-def _past(history: History, suite: Suite, check: Check, run: Run) -> FigureHistory:
+def _figures(history: History, suite: Suite, check: Check, run: Run) -> FigureHistory:
     groups, at = GroupHistory(history.connection, suite.id), on_day(run.date, now())
     if check.by:
         lately = groups.lately(check.id, run.date if suite.dates_in else now().date())

@@ -5,7 +5,6 @@ import io
 import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import cache, cached_property
 from pathlib import Path
 from traceback import extract_tb
@@ -166,7 +165,9 @@ def build(check: Check, plugins: Path) -> GxCheck:
         causes = (f"unknown argument {key!r}{did_you_mean(key, known)}" for key in unknown)
         raise DqError("; ".join(causes))
     ours = _beyond_gx(kind)
-    for_gx = {key: _without_decimals(v) for key, v in check.arguments.items() if key not in ours}
+    for_gx = {
+        key: internals.with_floats(v) for key, v in check.arguments.items() if key not in ours
+    }
     for key in ("min_value", "max_value"):
         # GX takes fewer kinds of bound than we do, so `check_arguments` judges those in text.
         if isinstance(for_gx.get(key), str) and is_built_in(kind):
@@ -201,11 +202,3 @@ def _find(name: str, plugins: Path) -> type[Expectation]:
         hint = f"; a plugin failed to load: {faults[0]}" if faults else did_you_mean(name, known)
         raise DqError(f"unknown check {name!r}{hint}")
     return known[name]
-
-
-def _without_decimals(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_decimals(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_without_decimals(item) for item in value]
-    return float(value) if isinstance(value, Decimal) else value

@@ -1,6 +1,7 @@
 """GX's catalogue, verdicts and own SQL, reached through parts that are not public."""
 
 import logging
+from decimal import Decimal
 from typing import Any
 
 import sqlalchemy as sa
@@ -18,7 +19,7 @@ from great_expectations.expectations.expectation import Expectation
 from great_expectations.validator.metric_configuration import MetricConfiguration
 from great_expectations.validator.validator import Validator
 
-__all__ = ["Stock", "ValidationError", "catalogue", "verdict"]
+__all__ = ["Stock", "ValidationError", "catalogue", "verdict", "with_floats"]
 
 # It sets a level of its own, and would log a line for each table.
 logging.getLogger("great_expectations.data_context.types.base").setLevel(logging.ERROR)
@@ -34,6 +35,15 @@ def verdict(expectation: Expectation, metrics: dict[str, Any], **exact: Any) -> 
     configuration = {"result_format": {"result_format": "BOOLEAN_ONLY"}}
     outcome = expectation.copy(update=exact)._validate(metrics, configuration)
     return bool(outcome["success"])
+
+
+def with_floats(value: Any) -> Any:
+    """GX would convert each decimal itself, and reads the whole stack to do so."""
+    if isinstance(value, dict):
+        return {key: with_floats(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_floats(item) for item in value]
+    return float(value) if isinstance(value, Decimal) else value
 
 
 class _Borrowed:

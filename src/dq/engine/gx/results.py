@@ -13,6 +13,7 @@ from great_expectations.expectations.metadata_types import FailureSeverity
 from great_expectations.util import convert_to_json_serializable
 from great_expectations.validator.validation_statistics import calc_validation_statistics
 
+from dq.engine.gx.internals import with_floats
 from dq.model.names import named_columns
 from dq.model.results import CheckResult, Status
 from dq.privacy.redacted import RedactedResult
@@ -54,7 +55,7 @@ def _of_check(check: CheckResult) -> ExpectationValidationResult:
         severity = "warning"
     configuration = ExpectationConfiguration(
         check.expectation,
-        convert_to_json_serializable(check.arguments),
+        convert_to_json_serializable(with_floats(check.arguments)),
         meta={"title": check.title, "where": check.where},
         description=check.description,
         severity=FailureSeverity(severity),
@@ -67,7 +68,7 @@ def _of_check(check: CheckResult) -> ExpectationValidationResult:
     passed = check.status is Status.PASS
     meta = {"carried_from": check.carried.at.isoformat()} if check.carried else None
     return ExpectationValidationResult(
-        passed, configuration, convert_to_json_serializable(figures), meta
+        passed, configuration, convert_to_json_serializable(with_floats(figures)), meta
     )
 
 
