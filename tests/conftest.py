@@ -4,6 +4,7 @@ DQ_TEST_MYSQL_URL, DQ_TEST_MARIADB_URL and DQ_TEST_POSTGRES_URL name running ser
 """
 
 import datetime as dt
+import gc
 import os
 import secrets
 import shutil
@@ -36,6 +37,12 @@ MARKER_OF_PARAMETER = {
     "postgres": "docker",
     "postgres and s3": "docker",
 }
+
+
+def pytest_collection_finish():
+    # As `dq` does: searching the modules of GX and Airflow for garbage takes much of the time.
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def pytest_itemcollected(item):
@@ -101,7 +108,9 @@ def mariadb_url(tmp_path_factory):
     if url := os.environ.get("DQ_TEST_MARIADB_URL"):
         yield _with_reader(url)
         return
-    with servers.mariadb(tmp_path_factory.mktemp("mariadb")) as port:
+    with servers.mariadb(
+        tmp_path_factory.mktemp("mariadb"), "--innodb-flush-log-at-trx-commit=0"
+    ) as port:
         yield _with_reader(f"mysql://root@127.0.0.1:{port}")
 
 

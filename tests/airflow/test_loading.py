@@ -1,7 +1,9 @@
 import os
+from functools import partial
 
 import pytest
 
+from dq.load import Inbox
 from dq.model.results import Status
 from tests.support.servers import free_port
 
@@ -41,10 +43,11 @@ def test_a_good_file_is_loaded_once(workspace, drop):
     assert not workspace.results(run)
 
 
-def test_a_file_that_is_being_written_is_not_taken(workspace, drop):
+def test_a_file_that_is_being_written_is_not_taken(workspace, drop, monkeypatch):
     drop(GOOD)
-    with (workspace.root / "inbox/p.csv").open("a"):
-        assert workspace.run("load").tasks["wait"] == "skipped"
+    monkeypatch.setattr("dq.airflow.loading.Inbox", partial(Inbox, quiet_seconds=3600))
+    (workspace.root / "inbox/p.csv").touch()
+    assert workspace.run("load").tasks["wait"] == "skipped"
 
 
 def test_each_refused_file_is_told_and_so_is_the_next_good_one(workspace, drop, slack, read_log):

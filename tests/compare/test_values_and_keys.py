@@ -132,7 +132,7 @@ def test_types_that_only_one_database_has(pair):
     ("original", "copy"), [("mariadb", "postgres"), ("mysql", "postgres")], indirect=True
 )
 def test_instants_are_equal_in_any_time_zone(pair):
-    pair.original.url += "?init_command=SET time_zone = '%2B05:30'"
+    pair.original.url = pair.original.url_with("init_command=SET time_zone = '%2B05:30'")
     pair.copy.url += "%20-cTimeZone=America/Lima"
     pair.sources()
     pair.original.sql("SET time_zone = '+00:00'")
@@ -157,7 +157,7 @@ def test_instants_are_equal_in_any_time_zone(pair):
 @between("mariadb", "file")
 @pytest.mark.parametrize("written", ["02.03.2026 15:30", "2026-03-02T11:00:00+01:00"])
 def test_a_files_times_are_on_the_servers_clock_unless_they_name_a_zone(pair, written):
-    pair.original.url += "?init_command=SET time_zone = '%2B05:30'"
+    pair.original.url = pair.original.url_with("init_command=SET time_zone = '%2B05:30'")
     pair.sources()
     pair.original.sql("SET time_zone = '+00:00'")
     rows = [(1, "2026-03-02 10:00", "19,90"), (2, "2026-03-25 10:00", "007")]
@@ -265,7 +265,7 @@ def test_text_that_is_no_utf8_still_differs(pair):
 
 @between("mariadb", "mariadb")
 def test_a_null_date_stays_null_in_oracle_mode(pair):
-    pair.original.url += "?sql_mode=ORACLE"
+    pair.original.url = pair.original.url_with("sql_mode=ORACLE")
     pair.sources()
     pair.tables("id INT PRIMARY KEY, c DATE", [(1, None)], None, "id INT, c DATETIME")
     assert counts(pair.diff()) == (0, 0, 0)

@@ -211,3 +211,9 @@ def test_text_that_spells_a_huge_or_a_tiny_number_keeps_its_side_of_a_bound(db):
         ("between", {"min_value": 0, "strict_min": True}),
     ) == [1, 1, 2]
     assert db.one("expect_column_max_to_be_between", max_value=10**38).status == "fail"
+
+
+def test_a_check_called_has_rows_does_not_pass_an_empty_table(sqlite):
+    sqlite.table("c INT", [])
+    result = sqlite.check("checks: [row_count: {name: has rows, max_value: 5}]")
+    assert [check.status for check in result.checks] == ["fail", "pass"]

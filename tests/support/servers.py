@@ -83,7 +83,7 @@ def mariadb(folder, *more_options):
 @contextmanager
 def postgres():
     """Yields its superuser's URL."""
-    with container("postgres:17", 5432, POSTGRES_PASSWORD="root") as port:
+    with container("postgres:17", 5432, "postgres -c fsync=off", POSTGRES_PASSWORD="root") as port:
         url = f"postgresql+psycopg://postgres:root@127.0.0.1:{port}"
         wait_for(sa.create_engine(url, poolclass=sa.NullPool).connect).close()
         yield url

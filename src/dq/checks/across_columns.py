@@ -5,9 +5,7 @@ from itertools import combinations, pairwise
 import sqlalchemy as sa
 
 from dq.checks.base.common import comparable, each_row, is_above, is_member, not_ignored
-from dq.checks.base.finding import (
-    Measuring,
-)
+from dq.checks.base.finding import Measuring
 from dq.checks.base.registry import row_kind
 from dq.checks.base.scope import Scope, is_not_true
 from dq.db.column import Column, Sql

@@ -9,17 +9,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.checks.base.arguments import (
-    Arguments,
-    check_bounds,
-)
+from dq.checks.base.arguments import Arguments, check_bounds
 from dq.checks.base.common import each_value, is_within, with_bounds
-from dq.checks.base.finding import (
-    Finding,
-    Measuring,
-    TableRows,
-    observing,
-)
+from dq.checks.base.finding import Finding, Measuring, TableRows, observing
 from dq.checks.base.registry import Cost, aggregate, bounded, kind
 from dq.checks.base.scope import Scope
 from dq.db.column import Column, Sql

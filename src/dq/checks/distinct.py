@@ -8,20 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from dq.checks.aggregates import NO_VALUES, judge_figure
-from dq.checks.base.arguments import (
-    Bounds,
-    check_filled_set,
-    check_set,
-)
+from dq.checks.base.arguments import Bounds, check_filled_set, check_set
 from dq.checks.base.common import count_bad, is_member, members_by_view, readings
-from dq.checks.base.finding import (
-    Finding,
-    Measuring,
-    Observed,
-    TableRows,
-    none_is_bad,
-    observing,
-)
+from dq.checks.base.finding import Finding, Measuring, Observed, TableRows, none_is_bad, observing
 from dq.checks.base.registry import Cost, Reach, aggregate, kind
 from dq.checks.base.scope import ONE, Scope, is_not_true
 from dq.db.table import select

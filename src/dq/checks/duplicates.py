@@ -10,9 +10,7 @@ from pydantic import Field
 from dq.checks.base.arguments import Arguments, EachValue
 from dq.checks.base.collecting import Collector
 from dq.checks.base.common import is_above, not_ignored, row_verdict
-from dq.checks.base.finding import (
-    Measuring,
-)
+from dq.checks.base.finding import Measuring
 from dq.checks.base.registry import Cost, Reach, kind
 from dq.checks.base.scope import Scope, is_not_true
 from dq.db.column import Column, Sql

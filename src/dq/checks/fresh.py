@@ -8,14 +8,8 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from dq.checks.aggregates import NO_VALUES
-from dq.checks.base.arguments import (
-    Arguments,
-)
-from dq.checks.base.finding import (
-    Finding,
-    Measuring,
-    Observed,
-)
+from dq.checks.base.arguments import Arguments
+from dq.checks.base.finding import Finding, Measuring, Observed
 from dq.checks.base.registry import kind
 from dq.checks.base.scope import Scope
 from dq.db.column import Sql

@@ -3,10 +3,7 @@
 from pydantic import Field
 
 from dq.checks.base.arguments import Arguments
-from dq.checks.base.finding import (
-    Finding,
-    Measuring,
-)
+from dq.checks.base.finding import Finding, Measuring
 from dq.checks.base.registry import Reach, always, kind
 from dq.checks.base.scope import Scope
 from dq.db.capacity import narrowing, written_type

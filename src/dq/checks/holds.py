@@ -5,9 +5,7 @@ from pydantic import Field
 
 from dq.checks.base.arguments import Arguments, EachRow
 from dq.checks.base.common import beside, each_row
-from dq.checks.base.finding import (
-    Measuring,
-)
+from dq.checks.base.finding import Measuring
 from dq.checks.base.registry import row_kind
 from dq.checks.base.scope import Scope
 from dq.model.errors import DqError

@@ -8,11 +8,7 @@ from pydantic import Field
 
 from dq.checks.base.arguments import Arguments, CountsRows
 from dq.checks.base.collecting import Collector
-from dq.checks.base.finding import (
-    Finding,
-    Measuring,
-    OtherRows,
-)
+from dq.checks.base.finding import Finding, Measuring, OtherRows
 from dq.checks.base.identity import Identity
 from dq.checks.base.registry import Cost, kind
 from dq.checks.base.scope import Scope

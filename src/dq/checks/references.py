@@ -10,9 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from dq.checks.base.arguments import Arguments, EachRow
 from dq.checks.base.collecting import Collector
 from dq.checks.base.common import aligned, each_row, each_value, row_verdict
-from dq.checks.base.finding import (
-    Measuring,
-)
+from dq.checks.base.finding import Measuring
 from dq.checks.base.registry import Cost, row_kind
 from dq.checks.base.scope import Scope, users_condition
 from dq.db.column import Sql

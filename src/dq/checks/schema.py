@@ -3,10 +3,7 @@
 from functools import partial
 
 from dq.checks.aggregates import judge_figure
-from dq.checks.base.finding import (
-    Measuring,
-    observing,
-)
+from dq.checks.base.finding import Measuring, observing
 from dq.checks.base.registry import Reach, always, bounded, kind
 from dq.checks.base.scope import Scope
 from dq.model.errors import DqError

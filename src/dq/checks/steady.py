@@ -12,13 +12,7 @@ from pydantic import Field, model_validator
 
 from dq.checks import aggregates
 from dq.checks.base.arguments import Arguments
-from dq.checks.base.finding import (
-    Finding,
-    Measuring,
-    Observed,
-    Rule,
-    observing,
-)
+from dq.checks.base.finding import Finding, Measuring, Observed, Rule, observing
 from dq.checks.base.registry import Cost, kind
 from dq.checks.base.scope import Scope
 from dq.checks.queries import is_select, runnable, traced_columns

@@ -11,9 +11,7 @@ from dateutil.parser import parse
 from referencing.exceptions import Unresolvable
 
 from dq.checks.base.common import row_verdict
-from dq.checks.base.finding import (
-    Measuring,
-)
+from dq.checks.base.finding import Measuring
 from dq.checks.base.json_schema import validator_of
 from dq.checks.base.registry import Cost, row_kind
 from dq.checks.base.scope import Scope

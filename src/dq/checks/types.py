@@ -4,10 +4,7 @@ import re
 from functools import partial
 
 from dq.checks.base.arguments import Arguments
-from dq.checks.base.finding import (
-    Measuring,
-    observing,
-)
+from dq.checks.base.finding import Measuring, observing
 from dq.checks.base.registry import always, kind
 from dq.checks.base.scope import Scope
 from dq.db.adapters import ADAPTERS

@@ -23,10 +23,7 @@ from dq.checks.base.common import (
     row_verdict,
     with_bounds,
 )
-from dq.checks.base.finding import (
-    Measuring,
-    Rule,
-)
+from dq.checks.base.finding import Measuring, Rule
 from dq.checks.base.registry import Cost, Reach, always, bounded, row_kind
 from dq.checks.base.scope import Scope, is_not_true
 from dq.db.column import Column, Sql

@@ -9,11 +9,7 @@ from operator import eq
 from typing import Any
 
 from dq.checks.base.collecting import Collected
-from dq.checks.base.finding import (
-    DifferenceCounts,
-    Finding,
-    OtherRows,
-)
+from dq.checks.base.finding import DifferenceCounts, Finding, OtherRows
 from dq.checks.base.identity import Identity, RowTracker, Wanted
 from dq.compare import Change, Comparison, Difference, Mismatch, Pair
 from dq.engine.evidence import Evidenced, weighed

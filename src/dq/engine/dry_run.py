@@ -8,10 +8,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.sql.visitors import iterate
 
-from dq.checks.base.finding import (
-    Finding,
-    Measuring,
-)
+from dq.checks.base.finding import Finding, Measuring
 from dq.checks.base.scope import Scope
 from dq.db.errors import ConnectionLost
 from dq.db.query_log import Query, QueryLog, Served, hints_of

@@ -8,11 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dq.checks.base.collecting import Collected, Collector
-from dq.checks.base.finding import (
-    Finding,
-    OtherRows,
-    TableRows,
-)
+from dq.checks.base.finding import Finding, OtherRows, TableRows
 from dq.checks.base.scope import ONE, Batch, Scope
 from dq.checks.base.stream import MAX_LISTED
 from dq.db.column import Sql

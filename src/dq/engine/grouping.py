@@ -9,14 +9,7 @@ import sqlalchemy as sa
 
 from dq.checks import kind_of
 from dq.checks.base.collecting import Collector
-from dq.checks.base.finding import (
-    Counted,
-    Finding,
-    Measuring,
-    Observed,
-    OtherRows,
-    none_is_bad,
-)
+from dq.checks.base.finding import Counted, Finding, Measuring, Observed, OtherRows, none_is_bad
 from dq.checks.base.identity import Identity
 from dq.checks.base.scope import Scope
 from dq.checks.steady import LEARNING, figures_of

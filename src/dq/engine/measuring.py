@@ -7,13 +7,7 @@ import sqlalchemy as sa
 from dq.checks import kind_of, rule_for
 from dq.checks.aggregates import NO_VALUES
 from dq.checks.base.common import beside, misfit
-from dq.checks.base.finding import (
-    Counted,
-    Finding,
-    Measuring,
-    Rule,
-    TableRows,
-)
+from dq.checks.base.finding import Counted, Finding, Measuring, Rule, TableRows
 from dq.checks.base.scope import Scope
 from dq.db.column import Sql
 from dq.model.wording import counted

@@ -6,10 +6,7 @@ from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
-from dq.checks.base.finding import (
-    Finding,
-    Measuring,
-)
+from dq.checks.base.finding import Finding, Measuring
 from dq.checks.base.scope import Batch, KeysUnless, Scope
 from dq.db.column import Sql
 from dq.db.errors import ConnectionLost, QueryError, QueryTimeout, crashed

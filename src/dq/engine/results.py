@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from dq.checks.base.finding import OtherRows
+from dq.checks.base.finding import Finding, Observed, OtherRows
 from dq.db.errors import ConnectionLost, LoginRefused, QueryError
 from dq.engine.context import Context
 from dq.engine.evidence import Evidenced
@@ -49,14 +49,20 @@ class Results:
         self._learning = frozenset(check.id for check in checks if check.kind.learns)
         self._found: dict[str, Evidenced] = {}
         self._times: list[tuple[tuple[str, ...], int]] = []
+        self._of_table: list[CheckResult] = []
         self._finish = finish
 
     def add(self, check: Check, found: Evidenced | DqError, statement: list[str]) -> None:
         result = _result_of(self._suite, check, found, self._history.rows_of(check).doubt)
-        result = replace(result, statement=statement)
-        self._checks[check.id] = result if check is HAS_ROWS else self._finish(check, result)
+        self._checks[check.id] = self._finish(check, replace(result, statement=statement))
         if isinstance(found, Evidenced):
             self._found[check.id] = found
+
+    def add_emptiness(self) -> None:
+        """The table has no rows. That stands apart, as a suite's own check may have its id."""
+        note = "there are no rows to check; set `allow_empty` if that is fine"
+        found = Evidenced(Finding(False, observed=Observed(0), note=note, row_count=0))
+        self._of_table = [_result_of(self._suite, HAS_ROWS, found, None)]
 
     def carry(self, earlier: CheckResult) -> None:
         self._checks[earlier.id] = earlier
@@ -80,8 +86,8 @@ class Results:
         return self.built()
 
     def built(self) -> Checked:
-        checks = [result for result in self._checks.values() if result]
-        assert len(checks) == len(self._checks)
+        assert all(self._checks.values())
+        checks = [*self._of_table, *filter(None, self._checks.values())]
         seconds = round(time.monotonic() - self._started, 3)
         table = replace(self._table, checks=checks, seconds=seconds, queries=self._queries(checks))
         # Bad data is given no second try.

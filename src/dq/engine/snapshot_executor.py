@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from dq.checks.base.finding import Finding, Measuring, Observed
+from dq.checks.base.finding import Finding, Measuring
 from dq.checks.base.scope import Batch, Expectation, Scope
 from dq.checks.base.sentences import for_each
 from dq.db import read_giving_way
@@ -16,7 +16,6 @@ from dq.db.parallel import in_parallel
 from dq.db.query_log import QueryLog
 from dq.db.snapshot import Snapshot
 from dq.engine.context import Context
-from dq.engine.evidence import Evidenced
 from dq.engine.results import Results
 from dq.engine.scheduler import Scheduler
 from dq.engine.selection import Counts, RowSelection, Selector, Subject
@@ -31,13 +30,6 @@ from dq.project.suites import HAS_ROWS, Suite
 from dq.project.suites.model import NO_CHECKS
 
 T = TypeVar("T")
-
-_NO_ROWS = Finding(
-    False,
-    observed=Observed(0),
-    note="there are no rows to check; set `allow_empty` if that is fine",
-    row_count=0,
-)
 
 
 class CheckPlan:
@@ -149,11 +141,10 @@ class SnapshotExecutor:
         if refusal:
             used = counted(len(parts), "connection")
             notes.append(f"it was read on {used}, because one more failed: {refusal}")
-        is_empty = not (counts.has_rows or self.suite.allow_empty)
-        results.start([HAS_ROWS] * is_empty + rows.suite.checks, rows.finished)
+        results.start(rows.suite.checks, rows.finished)
         results.note(row_count=counts.whole, notes=notes)
-        if is_empty:
-            results.add(HAS_ROWS, Evidenced(_NO_ROWS), [])
+        if not (counts.has_rows or self.suite.allow_empty):
+            results.add_emptiness()
         for key, error in plan.errors.items():
             results.add(plan.checks[key], error, [])
         for key, found in (each for outcomes, _ in parts for each in outcomes.items()):

@@ -28,13 +28,7 @@ from dq.profile.old_rows import accept_old_rows, forget_old_rows
 from dq.profile.record import Seen
 from dq.profile.saving import Folder, additions
 from dq.profile.table import Progress, column_types, draft_suite
-from dq.profile.updating import (
-    Update,
-    about_new_columns,
-    listed_columns,
-    lost_parents,
-    lost_rules,
-)
+from dq.profile.updating import Update, about_new_columns, listed_columns, lost_parents, lost_rules
 from dq.project.sources import Source
 from dq.project.suites import Suite
 from dq.runner import Runner

@@ -2,22 +2,11 @@
 
 import datetime as dt
 import os
-import re
 
 import pytest
 
 from tests.support.mid_run import results_in_bucket
 from tests.support.stacks import CHECKS, CITY
-
-pytestmark = pytest.mark.docker
-
-ROOT_PASSWORDS = ["MYSQL_ROOT_PASSWORD", "POSTGRES_PASSWORD", "MINIO_ROOT_PASSWORD"]
-
-
-def secrets_of(stack):
-    secret = re.compile("PASSWORD|SECRET|FERNET")
-    return {name: value for name, value in stack.settings.items() if secret.search(name)}
-
 
 pytestmark = pytest.mark.faults
 

@@ -9,11 +9,7 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 
 from dq.checks.base.arguments import allows_bad_rows
-from dq.checks.base.finding import (
-    Finding,
-    Measuring,
-    TableRows,
-)
+from dq.checks.base.finding import Finding, Measuring, TableRows
 from dq.checks.base.scope import ONE, KeysUnless, Scope, is_not_true
 from dq.db.column import Column, Sql
 from dq.db.schema import Family

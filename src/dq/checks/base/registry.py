@@ -8,9 +8,7 @@ from typing import Any, TypeVar
 
 from dq.checks.base import stock
 from dq.checks.base.arguments import Arguments, check_allowance, check_bounds
-from dq.checks.base.finding import (
-    Rule,
-)
+from dq.checks.base.finding import Rule
 from dq.checks.base.scope import Scope
 from dq.model.errors import DqError
 from dq.project.suites.syntax import BOUNDS, Syntax

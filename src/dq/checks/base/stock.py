@@ -9,12 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dq.checks.base.common import each_row, not_ignored
-from dq.checks.base.finding import (
-    Counted,
-    Finding,
-    Measuring,
-    Observed,
-)
+from dq.checks.base.finding import Counted, Finding, Measuring, Observed
 from dq.checks.base.scope import Scope
 from dq.db.column import Sql
 from dq.db.errors import crashed

@@ -13,13 +13,7 @@ from dq.db.schema import Family
 from dq.model.cells import SHOWN_LENGTH
 from dq.model.errors import DqError
 from dq.model.patterns import for_postgres
-from dq.model.scales import (
-    MOMENT_PATTERN,
-    NUMBER_PATTERN,
-    TIME_PATTERN,
-    Scale,
-    time_text,
-)
+from dq.model.scales import MOMENT_PATTERN, NUMBER_PATTERN, TIME_PATTERN, Scale, time_text
 
 _NOT_NUMBERS = ("NaN", "Infinity", "-Infinity")
 _SPELLED: dict[Scale, tuple[str, Any]] = {

@@ -23,9 +23,7 @@ from dq.db.postgres.row_encoding import PostgresRowEncoder
 from dq.db.schema import Declared, Family, ForeignKey, Index, KeyEnd
 from dq.db.table import Table
 from dq.model.explanation import Estimate, Read
-from dq.model.scales import (
-    moment_text,
-)
+from dq.model.scales import moment_text
 
 _LOST = ("08", "53300", "57P")
 _TIMED_OUT = "57014"

@@ -6,9 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from great_expectations.compatibility.pydantic import ValidationError
-from great_expectations.core import (
-    ExpectationValidationResult,
-)
+from great_expectations.core import ExpectationValidationResult
 from great_expectations.core.batch import Batch
 from great_expectations.execution_engine.sqlalchemy_batch_data import SqlAlchemyBatchData
 from great_expectations.execution_engine.sqlalchemy_execution_engine import (
