@@ -9,6 +9,7 @@ import pymysql
 import pytest
 import sqlalchemy as sa
 from packaging.requirements import Requirement
+from sqlalchemy.dialects import mysql
 
 from dq.db.mysql.sql import cast
 from tests.support.checking import REPOSITORY
@@ -25,6 +26,10 @@ def test_pymysql_has_the_methods_that_we_call_or_override():
     used = {"_request_authentication", "_force_close", "_execute_command", "_read_packet"}
     assert used <= vars(pymysql.Connection).keys()
     assert "_result" in vars(pymysql.Connection(defer_connect=True))
+
+
+def test_sqlalchemy_tells_how_a_server_reads_quotes_and_backslashes():
+    assert {"_server_ansiquotes", "_backslash_escapes"} <= set(dir(mysql.dialect()))
 
 
 def test_sqlalchemy_finds_the_table_of_our_own_expression_and_caches_it_by_its_parts():

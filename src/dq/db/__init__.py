@@ -85,10 +85,10 @@ def open_snapshot(
 def open_writer(source: Source, table: str, suites: Iterable[Suite]) -> Iterator[Writer]:
     """Waits for any other load of the table."""
     url = url_of(source.for_loading())
-    if not (make := adapter_for(url).writer):
+    if not (adapter := adapter_for(url)).writer:
         *some, last = (name for each in ADAPTERS if each.writer for name in each.names)
         raise DqError(f"only {', '.join(some)} and {last} can be loaded, and {source.name} is none")
-    writer = make(url, source.timeout)
+    writer = adapter.open(adapter.writer, url, source.timeout)
     writer.sign(source=source.name, load=table)
     with writer.connection, ExitStack() as stack:
         if lock_monitor := writer.lock_monitor():
@@ -106,4 +106,5 @@ def _snapshot(source: Source, suite: Suite | None, neighbour: Neighbour) -> Snap
     if source.path:
         return Files(source, suite, neighbour)
     url = url_of(source)
-    return adapter_for(url).snapshot(url, source.timeout)
+    adapter = adapter_for(url)
+    return adapter.open(adapter.snapshot, url, source.timeout)

@@ -3,11 +3,15 @@
 import datetime as dt
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from typing import TypeVar
 
 import sqlalchemy as sa
 
+from dq.db.session import Session
 from dq.db.snapshot import Snapshot
 from dq.db.writer import Writer
+
+S = TypeVar("S", bound=Session)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,3 +35,11 @@ class Adapter:
     regexp_operator: str = "REGEXP"
     length_function: str = "LENGTH"
     """In characters."""
+
+    def open(
+        self, kind: Callable[[sa.URL, dt.timedelta], S], url: sa.URL, timeout: dt.timedelta
+    ) -> S:
+        """Its `snapshot` or `writer`, on whose connections users' SQL is read in its dialect."""
+        session = kind(url, timeout)
+        session.connection.engine.update_execution_options(sqlglot=self.dialect)
+        return session

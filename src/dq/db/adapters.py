@@ -23,7 +23,8 @@ def adapter_for(url: sa.URL) -> Adapter:
     """Of a database that has none, one on which GX writes the SQL of most checks."""
     scheme = url.get_backend_name()
     known = (each for each in ADAPTERS if scheme in map(str.lower, each.names))
-    return next(known, None) or Adapter(names=(scheme,), snapshot=Portable, dialect=scheme)
+    dialect = "tsql" if scheme == "mssql" else scheme
+    return next(known, None) or Adapter(names=(scheme,), snapshot=Portable, dialect=dialect)
 
 
 def adapter_of(source: Source) -> Adapter:

@@ -16,7 +16,6 @@ from sqlglot.tokenizer_core import Token
 
 from dq.db.sql_modes import MODES
 
-_SQLGLOT_NAMES = {"mariadb": "mysql", "postgresql": "postgres", "mssql": "tsql"}
 # The server runs what is in these comments, and sqlglot skips it.
 _RUN_COMMENT = re.compile(r"/\*M?!")
 # Of those that sqlglot does not know. Any other may be a stored function.
@@ -52,7 +51,7 @@ class UsersSql:
         dialect = connection.dialect
         return cls(
             text,
-            _SQLGLOT_NAMES.get(dialect.name, dialect.name),
+            connection.engine.get_execution_options().get("sqlglot", dialect.name),
             getattr(dialect, "_server_ansiquotes", False),
             getattr(dialect, "_backslash_escapes", True),
         )
