@@ -32,7 +32,6 @@ from dq.project.settings import Settings
 from dq.project.sources import Source
 from dq.project.suites import Check, Suite, read_suite
 from dq.project.suites.finder import SuiteFinder
-from dq.report.recording import record
 
 T = TypeVar("T")
 
@@ -190,6 +189,9 @@ class Runner:
 
         With `more_to_come`, the front page may be left to a later call, which must follow.
         """
+        # Reading the pages' templates would add a twentieth to the time of `dq diff`.
+        from dq.report.recording import record
+
         with self.history.open() as history:
             # A column may have been marked while its table was being checked.
             privacy = self._privacy_of(Project.read(self.settings.root), history)

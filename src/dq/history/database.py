@@ -8,10 +8,6 @@ from pathlib import Path
 from threading import Lock
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 
 from dq.db.adapters import parsed_url
 from dq.db.connecting import engine_for
@@ -106,6 +102,12 @@ def _engine(written: str) -> sa.Engine:
 
 
 def _migrate(connection: sa.Connection) -> None:
+    # `dq diff` may need no history, and this import is slow.
+    from alembic import command
+    from alembic.config import Config
+    from alembic.runtime.migration import MigrationContext
+    from alembic.script import ScriptDirectory
+
     scripts = ScriptDirectory(_MIGRATIONS)
     version = MigrationContext.configure(connection).get_current_revision()
     if version == scripts.get_current_head():
