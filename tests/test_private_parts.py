@@ -1,6 +1,6 @@
 """The private parts of libraries that we use. If one moves, bound its library in pyproject.toml.
 
-Those of GX are in tests/engine/test_gx_internals.py.
+Those of GX are in tests/engine/test_gx_internals.py, and jsonschema's in test_limits.py there.
 """
 
 import tomllib
@@ -15,7 +15,7 @@ from dq.db.mysql.sql import cast
 from tests.support.checking import REPOSITORY
 
 
-@pytest.mark.parametrize("library", ["great-expectations", "pymysql", "sqlalchemy"])
+@pytest.mark.parametrize("library", ["great-expectations", "jsonschema", "pymysql", "sqlalchemy"])
 def test_a_library_whose_private_parts_we_use_has_an_upper_bound(library):
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
     (needed,) = (r for r in map(Requirement, project["dependencies"]) if r.name == library)

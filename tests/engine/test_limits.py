@@ -5,10 +5,9 @@ import re
 import sys
 import tracemalloc
 
-import jsonschema
 import pytest
 
-from dq.checks.base.json_schema import validator_of
+from dq.checks.base.json_schema import fits
 from dq.db.mysql import snapshot
 
 # Neither a memo nor a required letter saves a matcher from this.
@@ -36,28 +35,17 @@ def test_a_pattern_that_never_ends_is_stopped(sqlite):
 def test_so_is_one_in_a_json_schema(sqlite, schema):
     sqlite.table("c TEXT", [json.dumps({"name": HARD, HARD: 1})])
     sqlite.source(timeout="0.3s")
-    fits = {"expect_column_values_to_match_json_schema": {"json_schema": schema}}
-    checks = [fits, "expect_column_values_to_be_json_parseable"]
+    check = {"expect_column_values_to_match_json_schema": {"json_schema": schema}}
+    checks = [check, "expect_column_values_to_be_json_parseable"]
     stopped, other = sqlite.check({"columns": {"c": checks}}).checks
     assert "time limit of 0.3 s" in stopped.error
     assert other.status == "pass"
 
 
-@pytest.mark.parametrize("others", ["additionalProperties", "unevaluatedProperties"])
-def test_the_patterns_of_a_json_schema_mean_what_they_do_to_jsonschema(others):
-    inner = {"patternProperties": {"^n": {"type": "integer"}}, others: False}
-    schema = {
-        "properties": {"$schema": {"pattern": "^a"}, "const": inner},
-        "patternProperties": {r"^x\.": inner, "y$": {"type": "object"}},
-        "allOf": [{"patternProperties": {"^z": True}}],
-        others: False,
-    }
-    values = ["a", "b", 1, {}, {"n": 1}, {"n": "a"}, {"x.": 1}]
-    keys = ["$schema", "const", "x.", "x.y", "xy", "xa", "z", "n"]
-    documents = [{key: value, more: {}} for key in keys for value in values for more in keys]
-    ours, theirs = validator_of(schema), jsonschema.Draft202012Validator(schema)
-    assert list(map(ours.is_valid, documents)) == list(map(theirs.is_valid, documents))
-    assert set(map(ours.is_valid, documents)) == {True, False}
+def test_a_part_of_a_json_schema_keeps_its_own_draft_and_jsonschema_its_own_matcher():
+    old = {"$schema": "http://json-schema.org/draft-07/schema#", "dependencies": {"x": ["y"]}}
+    is_valid = fits({"properties": {"a": old}})
+    assert [is_valid({"a": a}) for a in ({"x": 1}, {"x": 1, "y": 1})] == [False, True]
     assert sys.modules["jsonschema._keywords"].re is re
 
 

@@ -12,7 +12,7 @@ from referencing.exceptions import Unresolvable
 
 from dq.checks.base.common import row_verdict
 from dq.checks.base.finding import Measuring
-from dq.checks.base.json_schema import validator_of
+from dq.checks.base.json_schema import fits
 from dq.checks.base.registry import Cost, row_kind
 from dq.checks.base.scope import Scope
 from dq.checks.base.stream import Inspector, Stream
@@ -50,11 +50,11 @@ def parseable_json(scope: Scope) -> Measuring:
 
 @_kind("expect_column_values_to_match_json_schema", "{column} must fit the schema {json_schema}")
 def json_schema(scope: Scope) -> Measuring:
-    validator = validator_of(scope.arguments["json_schema"])
+    is_valid = fits(scope.arguments["json_schema"])
 
     def validate(text: str) -> None:
         try:
-            if not validator.is_valid(_strict_json(text)):
+            if not is_valid(_strict_json(text)):
                 raise ValueError
         except Unresolvable as error:
             raise DqError(f"json_schema refers to {error.ref}, which it does not hold") from None
