@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 
 from dq.load import Inbox
-from dq.model.results import Status
+from dq.model.results import Status, now
 from tests.support.servers import free_port
 
 DAG_FILE = """
@@ -65,6 +65,15 @@ def test_each_refused_file_is_told_and_so_is_the_next_good_one(workspace, drop, 
     drop(GOOD)
     workspace.run("load")
     assert "Recovered: shop.people" in slack.only_post()
+
+
+@pytest.mark.parametrize(("content", "state"), [(GOOD, "success"), (BAD, "failed")])
+def test_a_run_that_is_cleared_is_green_only_if_it_loaded(workspace, drop, content, state):
+    drop(content)
+    moment = now()
+    runs = [workspace.run("load", logical_date=moment, run_after=moment) for _ in range(2)]
+    assert runs[0].run_id == runs[1].run_id
+    assert [run.state for run in runs] == [state, state]
 
 
 @pytest.mark.parametrize(("content", "state"), [(GOOD, "success"), (BAD, "failed")])

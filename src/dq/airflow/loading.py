@@ -9,7 +9,7 @@ from airflow.providers.standard.sensors.filesystem import FileSensor
 from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
-from dq.airflow.operators import TableOperator
+from dq.airflow.operators import TableOperator, runner_of
 from dq.load import Inbox, Mode
 from dq.privacy.redacted import RedactedResult
 from dq.project.folder import SuiteFile
@@ -30,6 +30,16 @@ class WholeFileSensor(FileSensor):
     @cached_property
     def path(self) -> str:
         return str(Settings.from_env().root / self.filepath)
+
+    def execute(self, context: Context) -> None:
+        try:
+            super().execute(context)
+        except AirflowSkipException:
+            # The run was cleared, and a skip would turn it green. The load tells its result again.
+            loads = (task for task in self.downstream_list if isinstance(task, LoadFileOperator))
+            earlier = (task.earlier_result(runner_of(context)) for task in loads)
+            if not any(result and result.status.exit_code for result in earlier):
+                raise
 
     def poke(self, context: Context) -> bool:
         file = Path(self.path)
@@ -58,11 +68,8 @@ class LoadFileOperator(TableOperator):
         load = load_from_inbox(runner, source, suite.name, inbox, file.name, mode=self.mode)
         if load is None:
             # An earlier try may have moved the file, and died before it could say how that ended.
-            with runner.history.open() as history:
-                run = runner.run
-                earlier = history.results([self.suite_id], run_id=run.id, dag_id=run.dag_id)
-            if earlier:
-                return replace(earlier[0], retryable=False)
+            if earlier := self.earlier_result(runner):
+                return replace(earlier, retryable=False)
             raise AirflowSkipException(f"{file} is not there, or is still being written.")
         self._checked = source, load.result
         self.log.info("%s", load.summary())
@@ -70,3 +77,10 @@ class LoadFileOperator(TableOperator):
             # The file has been moved, so another try would find nothing and end green.
             raise AirflowFailException(f"The result was not published: {load.unpublished}")
         return load.result
+
+    def earlier_result(self, runner: "Runner") -> RedactedResult | None:
+        """Of its last try in this run."""
+        run = runner.run
+        with runner.history.open() as history:
+            results = history.results([self.suite_id], run_id=run.id, dag_id=run.dag_id, limit=1)
+        return results[0] if results else None
