@@ -28,6 +28,7 @@ from dq.privacy.policy import Privacy, Recall
 from dq.privacy.redacted import Checked, RedactedResult, RedactedRows, RunResult, unchecked
 from dq.privacy.written import Written
 from dq.project.folder import Project, SuiteFile
+from dq.project.idle_rules import idle_rules
 from dq.project.settings import Settings
 from dq.project.sources import Source
 from dq.project.suites import Check, Suite, read_suite
@@ -98,7 +99,7 @@ class Runner:
         """`problems` are the project's own, which may have kept a suite out of `suites`."""
         checked = list(map(self.check, suites))
         results = [each.result for each in checked]
-        errors = list(map(str, (*problems, *self.project.idle_rules(results))))
+        errors = list(map(str, (*problems, *idle_rules(self.project, KINDS, results))))
         if record:
             left_out = {suite.id for suite in self.project.suites} - {each.id for each in results}
             whole = sorted(self._sources.keys() - {suite.source for suite in left_out})
@@ -121,7 +122,7 @@ class Runner:
         except DqError as error:
             with suppress(DqError):
                 if isinstance(error, LoginRefused):
-                    return Results(self, self.suite(suite), SuiteHistory()).failed(error)
+                    return Results(self, self.suite(suite)).failed(error)
             return Checked(unchecked(suite.id, self.run, str(error)))
         return run_checkpoint(
             source, suite.id, self.run, lambda: self.judge(self.suite(suite)), self.project.plugins
@@ -129,22 +130,16 @@ class Runner:
 
     def judge(self, suite: Suite) -> Checked:
         """With no action."""
-        return self.audit(suite, self.source(suite.id.source), selector_of(suite))
+        source = self.source(suite.id.source)
+        return self._executed(suite, source, selector_of(suite), self._recall(suite))
 
     def audit(self, suite: Suite, login: Source, rows: Selector) -> Checked:
         """On the rows that are selected, such as those that a load would leave."""
-        figures = recall_figures(self.history, suite, self.run)
-        known = replace(self._recall(suite), figures=figures)
-        results = Results(self, suite, known)
-        try:
-            plan = SnapshotExecutor(self, login, suite, known, rows).execute(results)
-        except (DqError, ConnectionLost) as error:
-            return results.failed(error)
-        for key, expectation in plan.comparisons.items():
-            check = plan.checks[key]
-            executor = ComparisonExecutor(self, suite, check, known.rows_of(check))
-            executor.execute(results, expectation.passes_rows)
-        return results.built()
+        return self._executed(suite, login, rows, self._recall(suite))
+
+    def find_faults(self, suite: Suite, login: Source, rows: Selector = RowSelection) -> Checked:
+        """It also tells what is wrong with each bad row."""
+        return self._executed(suite, login, rows, self._recall(suite).wanting_faults())
 
     def explain(self, file: SuiteFile) -> Explanation:
         try:
@@ -208,6 +203,21 @@ class Runner:
                 with suppress(DqError):
                     self.record()
             raise
+
+    def _executed(
+        self, suite: Suite, login: Source, rows: Selector, known: SuiteHistory
+    ) -> Checked:
+        known = replace(known, figures=recall_figures(self.history, suite, self.run))
+        results = Results(self, suite)
+        try:
+            plan = SnapshotExecutor(self, login, suite, known, rows).execute(results)
+        except (DqError, ConnectionLost) as error:
+            return results.failed(error)
+        for key, expectation in plan.comparisons.items():
+            check = plan.checks[key]
+            executor = ComparisonExecutor(self, suite, check, known.rows_of(check))
+            executor.execute(results, expectation.passes_rows)
+        return results.built()
 
     def _recall(self, suite: Suite) -> SuiteHistory:
         return recall(self.history, self.privacy, suite, self.run)

@@ -21,9 +21,13 @@ def between_reads(monkeypatch, *writes):
     pauses = iter(writes)
 
     class Time:
-        monotonic = comparison.time.monotonic
+        now = 0.0
 
-        def sleep(_):
+        def monotonic():
+            return Time.now
+
+        def sleep(seconds):
+            Time.now += seconds
             next(pauses, writes[-1])()
 
     monkeypatch.setattr(comparison, "time", Time)
@@ -54,7 +58,28 @@ def test_a_counter_that_never_rests_hides_no_other_cell_of_its_row(pair, monkeyp
     )
     check = pair.diff(lag="2s")
     assert check.changed_columns == {"d": 1}
-    assert "in 1 row, cells that kept changing on both sides were skipped" in check.note
+    assert "1 row kept changing in both tables, and never agreed" in check.note
+
+
+def add_to(*dbs):
+    return lambda: [db.sql("UPDATE t SET c = c + 1") for db in dbs]
+
+
+@between("sqlite", "sqlite")
+@pytest.mark.parametrize("balance", [1, 1_000_000])
+@pytest.mark.parametrize("lag", ["2s", "16s"])
+def test_one_write_to_both_tables_hides_no_difference(pair, monkeypatch, balance, lag):
+    pair.tables(COLUMNS, [(1, balance, 0)], [(1, 0, 0)])
+    between_reads(monkeypatch, add_to(pair.original, pair.copy), add_to())
+    assert counts(pair.diff(lag=lag)) == (0, 0, 1)
+
+
+@between("sqlite", "sqlite")
+@pytest.mark.parametrize(("behind", "status"), [(3, "pass"), (1_000_000, "error")])
+def test_a_busy_cell_passes_only_if_the_copy_is_seen_to_follow(pair, monkeypatch, behind, status):
+    pair.tables(COLUMNS, [(1, behind, 0)], [(1, 0, 0)])
+    between_reads(monkeypatch, add_to(pair.original, pair.copy))
+    assert pair.diff(lag="2s").status == status
 
 
 @between("sqlite", "sqlite")

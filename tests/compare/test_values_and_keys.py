@@ -300,3 +300,26 @@ def test_json_lines_may_hold_a_document_as_its_text(pair):
     pair.original.table("id INT PRIMARY KEY, c JSON", [(1, "[1, 2]"), (2, "[3]")])
     pair.copy.write("t.jsonl", '{"id": 1, "c": "[1,2]"}\n{"id": 2, "c": [3]}')
     assert counts(pair.diff()) == (0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("original", "copy"),
+    [("mariadb", "mariadb"), ("postgres", "mysql"), ("file", "sqlite")],
+    indirect=True,
+)
+def test_text_that_says_more_than_a_number_differs_from_it(pair):
+    texts = ["1234", "1.50", "-0.5", "01234", "+4930123", "1E3", "-07"]
+    numbers = [(n, float(text)) for n, text in enumerate(texts)]
+    columns = "id INT PRIMARY KEY, c "
+    pair.tables(f"{columns}VARCHAR(9)", [*enumerate(texts)], numbers, f"{columns}DECIMAL(9, 1)")
+    assert [row[2][0] for row in pair.diff().samples.rows] == texts[3:]
+
+
+def test_a_table_is_not_its_own_copy_at_any_address(any_db):
+    db = any_db
+    db.table("id INT PRIMARY KEY, c INT", [(1, 1), (2, 1)])
+    other = db.url.replace("127.0.0.1", "localhost").replace("/data.db", "/./data.db")
+    db.write("sources.yml", {"db": {"url": db.url}, "copy": {"url": other}})
+    assert "the very same table" in db.check("checks: [same_as: copy.t]").checks[0].error
+    halves = "checks: [same_as: {to: copy.t, key: c, columns: c, where: id = 1, to_where: id = 2}]"
+    assert db.check(halves).status is Status.PASS

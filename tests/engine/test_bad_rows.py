@@ -5,12 +5,12 @@ import datetime as dt
 import pytest
 import sqlalchemy as sa
 
-from dq.bad_rows.accepting import accept
 from dq.history import HistoryStore
 from dq.history.schema import bad_rows
 from dq.model.results import Run, now
 from dq.model.wording import finding
 from dq.project.folder import Project
+from tests.support import running
 from tests.support.checking import DAY
 from tests.support.loading import load, loaded
 from tests.support.running import check_table, publish, record, whole
@@ -31,8 +31,7 @@ def recorded(db, day=DAY):
 
 
 def accept_all(db):
-    result = checked(db)
-    return accept(db.runner().privacy, whole(result), result.checks, "legacy")
+    return running.accept_all(db, DAY)
 
 
 def counts(check):

@@ -258,9 +258,10 @@ def test_the_command_prints_sql_and_leaves_no_trace(sqlite):
 
 def test_a_result_times_each_query_by_the_checks_that_it_served(any_db):
     fill(any_db, 5)
-    result = any_db.check("columns: {c: [not_null, unique]}\nchecks: [same_as: db.t]")
+    any_db.sql("CREATE VIEW u AS SELECT * FROM t")
+    result = any_db.check("columns: {c: [not_null, unique]}\nchecks: [same_as: db.u]")
     served = {tuple(result.checks[n].title for n in q.checks): len(q.ms) for q in result.queries}
-    assert served == {("c: not_null", "c: unique"): 1, ("c: unique",): 1, ("same as db.t",): 1}
+    assert served == {("c: not_null", "c: unique"): 1, ("c: unique",): 1, ("same as db.u",): 1}
 
 
 def test_the_page_does_not_blame_one_check_for_a_shared_pass(sqlite):

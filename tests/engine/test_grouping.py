@@ -3,13 +3,12 @@ import datetime as dt
 import pytest
 import sqlalchemy as sa
 
-from dq.bad_rows.accepting import accept
 from dq.engine.grouping import MAX_GROUPS
 from dq.model.results import Run, now
 from dq.model.wording import finding, sentence
 from dq.project.folder import Project
 from tests.support.loading import loaded, refusal, rows
-from tests.support.running import check_table, publish, whole
+from tests.support.running import accept_all, check_table, publish
 from tests.support.stored import held_by
 
 DATED = "where: \"'{{ ds }}' > '2000'\"\n"
@@ -86,7 +85,7 @@ def test_broken_groups_are_accepted_new_and_fixed_like_rows(sqlite):
     run_on(sqlite, 1, north=2, south=1, west=2)
     run_on(sqlite, 1, north=2, south=1)
     result = checked(sqlite)
-    accept(sqlite.runner().privacy, whole(result), result.checks, "closing")
+    accept_all(sqlite, result.run.date)
     assert run_on(sqlite, 1, north=2, south=1).status == "pass"
     check = run_on(sqlite, 1, north=1, south=2)
     assert (check.status, check.accepted_count) == ("fail", 1)
@@ -170,3 +169,25 @@ def test_a_load_that_would_empty_a_group_is_refused(sqlite):
     loaded(sqlite, "id,store\n1,north\n2,south\n")
     refusal(sqlite, "id,store\n1,north\n2,north\n")
     assert rows(sqlite, "store") == [("north",), ("south",)]
+
+
+@pytest.mark.parametrize(
+    ("where", "is_deleted"),
+    [("store <> 'south'", True), ("store <> 'south'", False), ("c < 2", False)],
+)
+def test_a_group_that_a_new_where_leaves_out_is_not_gone_and_others_are(any_db, where, is_deleted):
+    db = any_db
+    db.table("store VARCHAR(9), c INT", [("north", 1), ("south", 2), ("west", 1)])
+    db.suite("checks: [row_count: {min_value: 1, by: store}]")
+    publish(db.settings, checked(db))
+    db.sql(f"DELETE FROM t WHERE store = 'west' OR store = 'south' AND {is_deleted}")
+    db.suite({"where": where, "checks": [{"row_count": {"min_value": 1, "by": "store"}}]})
+    assert names(checked(db).checks[0]) == ["west"]
+
+
+def test_a_group_whose_rows_all_leave_the_same_where_is_gone(sqlite):
+    sqlite.table("store VARCHAR(9), c INT", [("north", 1), ("south", 1)])
+    sqlite.suite("checks: [row_count: {min_value: 1, by: store, where: c < 2}]")
+    publish(sqlite.settings, checked(sqlite))
+    sqlite.sql("UPDATE t SET c = 2 WHERE store = 'south'")
+    assert names(checked(sqlite).checks[0]) == ["south"]

@@ -7,6 +7,7 @@ import pytest
 from great_expectations.core import RunIdentifier
 
 from dq.alerts.observations import of_table
+from dq.db.mysql.snapshot import MySqlSnapshot
 from dq.db.users_sql import UsersSql
 from dq.engine import previous_results
 from dq.engine.gx.results import SuiteResult
@@ -18,7 +19,7 @@ from dq.model.wording import finding, tally
 from dq.project.folder import Project
 from dq.report.junit import junit
 from tests.support.checking import DAY, Folder
-from tests.support.running import check_table, record
+from tests.support.running import accept_all, check_table, record
 
 START = dt.datetime(2026, 1, 1)
 COLUMNS = "id INT PRIMARY KEY, c INT, updated_at DATETIME NULL"
@@ -255,8 +256,73 @@ def test_a_full_run_tells_of_rows_that_the_column_hid(filled, monkeypatch, asked
     (check,) = run(filled, full=asked).checks
     assert check.unexpected_count == 2
     assert "missed 1 bad row, so updated_at cannot be trusted" in check.note
-    (check,) = run(filled).checks
-    assert (check.is_incremental, check.unexpected_count, check.note) == (True, 2, None)
+
+
+def test_a_column_that_hid_rows_is_not_trusted_until_the_user_says_so(filled):
+    run(filled, SUITE)
+    hide_a_bad_row(filled)
+    before = now()
+    run(filled, full=True)
+    filled.sql("UPDATE t SET c = -c WHERE id < 2")
+    for suite in (SUITE, SUITE.replace("0", "1"), trusting(before), trusting(before)):
+        result = run(filled, suite)
+        assert result.checks[0].samples.rows == [[1, -1]]
+        assert "give the time as `trusted_after`" in result.notes[0]
+    run(filled, trusting(now()))
+    assert run(filled).checks[0].is_incremental
+    assert "in the future" in run(filled, trusting(now() + dt.timedelta(1))).error
+
+
+def trusting(moment):
+    return SUITE.replace("updated_at", f"{{column: updated_at, trusted_after: '{moment}'}}")
+
+
+def test_an_accepted_row_that_no_run_has_read_does_not_lapse(filled):
+    run(filled, SUITE)
+    hide_a_bad_row(filled)
+    accept_all(filled, DAY)
+    assert [run(filled, full=full).checks[0].accepted_count for full in (False, True)] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("action", "is_written"),
+    [("ON UPDATE CASCADE", True), ("ON DELETE SET NULL", True), ("ON DELETE CASCADE", False)],
+)
+def test_a_check_on_what_a_cascade_can_write_reads_every_row(any_db, action, is_written):
+    any_db.table("id INT PRIMARY KEY", [1], "p")
+    any_db.table(f"{COLUMNS}, FOREIGN KEY (c) REFERENCES p (id) {action}", [(1, 1, at(1))])
+    checks = "[not_null: id, not_null: c, holds: c > 0, unique: {column: id, where: c > 0}]"
+    run(any_db, f"incremental: updated_at\nchecks: {checks}")
+    assert [c.is_incremental for c in run(any_db).checks] == [True] + [not is_written] * 3
+
+
+def test_a_bad_row_whose_key_a_cascade_moves_does_not_pass_for_deleted(server):
+    server.table("id INT PRIMARY KEY", [1, 2], "p")
+    key = "FOREIGN KEY (id) REFERENCES p (id) ON UPDATE CASCADE"
+    server.table(f"{COLUMNS}, {key}", [(1, -1, at(1)), (2, 1, at(9))])
+    run(server, SUITE)
+    server.sql("UPDATE p SET id = 7 WHERE id = 1")
+    assert run(server).status is Status.FAIL
+
+
+def test_keys_that_would_overflow_a_query_are_not_looked_up(server, monkeypatch):
+    rows = [(f"{n:0200}", -1, at(n)) for n in range(400)]
+    server.table(COLUMNS.replace("id INT", "id VARCHAR(200)"), rows)
+    monkeypatch.setattr(MySqlSnapshot, "longest_query", 2**16)
+    run(server, SUITE)
+    (check,) = run(server).checks
+    assert (check.is_incremental, check.unexpected_count) == (False, 400)
+
+
+@pytest.mark.parametrize(("has_process", "newest"), [(True, 29), (False, 20)])
+def test_a_table_that_was_emptied_and_refilled_is_judged_on_every_row(server, has_process, newest):
+    server.source(url=server.root_url if has_process else server.url)
+    fill(server)
+    run(server, SUITE)
+    server.sql("TRUNCATE t")
+    server.insert("t", [(0, -1, at(0)), (1, 1, at(newest))])
+    (check,) = run(server).checks
+    assert (check.unexpected_count, check.note) == (1, None)
 
 
 def test_an_emptied_table_fails_and_a_quiet_where_does_not_warn(filled):
@@ -324,11 +390,26 @@ def test_a_comparison_runs_only_so_often_and_outlives_a_load(filled):
     assert (table["status"], table["checks"][-1]["missing_count"]) == ("fail", 1)
 
 
-def test_the_run_after_a_load_is_full(filled):
-    run(filled, SUITE.replace("0}", "0, severity: warning}"))
+def test_a_load_resets_every_suite_of_its_table_and_each_costly_check_that_reads_it(filled):
+    def bad_rows():
+        return [table.checks[0].unexpected_count for table in filled.check_all(True).tables]
+
+    filled.sql("CREATE TABLE u AS SELECT * FROM t")
+    warning = SUITE.replace("0}", "0, severity: warning}")
+    filled.suite(warning)
+    filled.suite(f"table: t\n{warning}", "t_too")
+    filled.suite("checks: [same_as: {to: db.t, lag: 0s, every: 1d}]", "u")
+    assert bad_rows() == [0, 0, 0]
     filled.write("more.csv", f"id,c,updated_at\n77,-1,{at(0)}\n")
     assert filled.dq("load", "more.csv", "db.t", "--mode", "upsert").returncode == 0
-    assert run(filled).checks[0].unexpected_count == 1
+    assert bad_rows() == [1, 1, 1]
+
+
+def test_a_costly_check_stands_on_what_a_backfill_found_since(filled):
+    run(filled, COSTLY[:-1] + ", holds: \"updated_at < '{{ ds }}'\"]")
+    hide_a_bad_row(filled)
+    run(filled, full=True, day=DAY - dt.timedelta(1))
+    assert run(filled).checks[0].status is Status.FAIL
 
 
 ODD_KEYS = {

@@ -23,6 +23,16 @@ def test_the_key_of_a_merge_table_proves_nothing(server):
     assert server.one("unique").unexpected_count == 2
 
 
+def test_nor_does_that_of_a_partitioned_table(server):
+    parts = "PARTITION low VALUES LESS THAN (10), PARTITION high VALUES LESS THAN MAXVALUE"
+    server.sql(f"CREATE TABLE t (c INT PRIMARY KEY) PARTITION BY RANGE (c) ({parts})")
+    server.sql("INSERT INTO t VALUES (1)")
+    if server.kind == "mysql":
+        server.table("c INT PRIMARY KEY", [1], "stray")
+        server.sql("ALTER TABLE t EXCHANGE PARTITION high WITH TABLE stray WITHOUT VALIDATION")
+    assert server.one("unique").unexpected_count == (2 if server.kind == "mysql" else 0)
+
+
 @pytest.mark.parametrize(
     "schema",
     [

@@ -3,9 +3,10 @@
 import csv
 
 import pytest
+import sqlalchemy as sa
 
 from tests.support.checking import DAY
-from tests.support.loading import load, loaded, refusal, rows
+from tests.support.loading import RIGHTS, load, loaded, refusal, rows
 
 both_modes = pytest.mark.parametrize("mode", ["replace", "upsert"])
 TODAY = "day = '{{ ds }}'"
@@ -209,3 +210,66 @@ def test_a_query_that_picks_the_runs_day_reads_the_files_other_days_too(db, mode
     outcome = load(db, f"{good}3,2002-02-02,-1\n", mode)
     assert [(c.error, c.note) for c in outcome.result.broken] == [(None, "t.csv, line 4")] * 3
     loaded(db, good, mode)
+
+
+@pytest.fixture
+def two_logins(server):
+    """`usual` and `loader` may do what a test grants them, and the loader what a load needs."""
+    names = {role: f"{server.name}_{role}" for role in ("usual", "loader")}
+    address = sa.make_url(server.url)
+    urls = {
+        r: address.set(username=n, password="x").render_as_string(False) for r, n in names.items()
+    }
+
+    def grant(role, rights, on):
+        for host in ("%", "localhost"):
+            server.sql(f"CREATE USER IF NOT EXISTS {names[role]}@'{host}' IDENTIFIED BY 'x'")
+            server.sql(f"GRANT {rights} ON {on} TO {names[role]}@'{host}'")
+
+    grant("usual", "SELECT", f"{server.name}.*")
+    grant("loader", RIGHTS, f"{server.name}.*")
+    grant("loader", "REFERENCES", "*.*")
+    server.url = urls["usual"]
+    server.source(loader={"url": urls["loader"]})
+    server.table("id INT PRIMARY KEY, total INT", [(1, 5)])
+    yield grant
+    for name in names.values():
+        server.sql(f"DROP USER {name}@'%', {name}@localhost")
+
+
+def test_each_suite_is_audited_under_the_login_that_sees_what_it_reads(server, two_logins):
+    server.sql("CREATE VIEW v AS SELECT * FROM t")
+    server.sql("CREATE VIEW unrelated AS SELECT 1 AS n")
+    two_logins("loader", "SHOW VIEW", "v")
+    two_logins("usual", "SHOW VIEW", "unrelated")
+    two_logins("usual", "SELECT", "mysql.help_keyword")
+    server.suite("checks: [sql: 'SELECT 1 FROM mysql.help_keyword WHERE 1 = 0']")
+    server.suite("columns: {total: [between: [0, 9]]}", name="v")
+    server.suite("columns: {n: [not_null]}", name="unrelated")
+    assert "total: between (of v)" in refusal(server, "id,total\n1,10\n")
+    assert loaded(server, "id,total\n1,6\n").result.status == "pass"
+
+
+def test_a_loader_needs_one_connection_where_the_usual_login_sees_all(server, two_logins):
+    server.suite("columns: {total: [not_null]}")
+    for host in ("%", "localhost"):
+        server.sql(f"ALTER USER {server.name}_loader@'{host}' WITH MAX_USER_CONNECTIONS 1")
+    loaded(server, "id,total\n1,6\n")
+
+
+def test_a_load_that_mends_one_row_of_another_table_may_not_break_another(db):
+    db.table("id INT PRIMARY KEY, price INT", [(1, 10), (2, 20)])
+    db.table("id INT PRIMARY KEY, t INT, price INT", [(1, 1, 99), (2, 2, 20)], "o")
+    query = "SELECT o.* FROM {batch} o JOIN t ON t.id = o.t WHERE t.price <> o.price"
+    db.suite("columns: {id: [not_null]}")
+    db.suite({"checks": [{"sql": query}]}, name="o")
+    assert "sql (of o)" in refusal(db, "id,price\n1,99\n2,777\n")
+    assert "no better without this load" in loaded(db, "id,price\n1,11\n2,20\n").summary()
+
+
+def test_a_rule_that_does_not_fit_refuses_no_file(db):
+    db.table("id INT PRIMARY KEY, note VARCHAR(9) NOT NULL", [])
+    db.suite("columns: {id: [not_null]}")
+    db.write("rules/r.yml", "applies_to: {has_column: z}\ncolumns: {note: [not_null]}")
+    loaded(db, "id,note\n1,\n")
+    assert rows(db) == [(1, "")]

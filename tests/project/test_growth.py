@@ -41,8 +41,9 @@ def updating(db, counter):
 
 
 def checking(db, counter):
+    db.sql("CREATE TABLE other_copy AS SELECT * FROM aa")
     for name in OURS:
-        db.suite("sensitive: [email]\nchecks: [unique: email, same_as: db.aa]", name)
+        db.suite("sensitive: [email]\nchecks: [unique: email, same_as: db.other_copy]", name)
     project = Project.read(db.root)
 
     def suites():

@@ -16,7 +16,6 @@ def test_a_rule_fills_the_suites_of_tables_that_have_its_column(db):
     db.write("rules/stores.yml", KNOWN)
     (check,) = db.check("").checks
     assert (check.unexpected_count, check.rule) == (1, "rules/stores.yml")
-    assert db.check("columns: {store: [in_set: [1, 7]]}").status == "pass"
     assert db.check("checks: [not_null: id]", "other").status == "pass"
     assert "no rule fits" in db.check("", "other").error
 
@@ -44,6 +43,70 @@ def test_a_rule_for_no_table_is_on_the_front_page_until_it_fits(sqlite):
     sqlite.table("id INT, store INT", [(1, 1)])
     run(sqlite, record=True)
     assert "applies to no table" not in page.read_text()
+
+
+def titles(result):
+    return {check.title: check.status for check in result.checks}
+
+
+def test_a_rule_runs_beside_a_check_of_its_kind(sqlite):
+    sqlite.write("rules/r.yml", "applies_to: {}\nchecks: [not_null: c, sql: SELECT 1]")
+    own = "checks: [not_null: {column: c, severity: warning}, sql: SELECT 1 WHERE 0]"
+    assert titles(sqlite.check(own)) == {
+        "c: not_null": "warn",
+        "sql": "pass",
+        "c: not_null (rules/r.yml)": "fail",
+        "sql (rules/r.yml)": "fail",
+    }
+    assert titles(sqlite.check("columns: {c: [not_null]}")) == {
+        "c: not_null": "fail",
+        "sql": "fail",
+    }
+
+
+def test_only_its_name_or_except_sets_a_rule_aside_and_the_report_says_so(sqlite):
+    rule = "applies_to: {except: other}\ncolumns: {c: [not_null: {name: filled}]}"
+    sqlite.write("rules/r.yml", rule)
+    assert sqlite.check("columns: {id: [not_null: {name: filled}]}").status == "fail"
+    result = sqlite.check("columns: {c: [not_null: {name: filled, mostly: 0.5}]}")
+    assert (result.status, result.notes) == (
+        "pass",
+        ["the suite's own check takes the place of c: filled in rules/r.yml"],
+    )
+    sqlite.table("c INT", [None], "other")
+    sqlite.suite("checks: [row_count: 1]", "other")
+    assert run(sqlite, record=True).success
+    pages = "".join(path.read_text() for path in sqlite.settings.site_dir.rglob("*.html"))
+    assert "The `except` of rules/r.yml leaves this table out" in pages
+
+
+@pytest.mark.parametrize("name", ["ordres", "no_suite", "first"])
+def test_a_table_that_a_rule_names_outright_must_have_a_suite(sqlite, name):
+    sqlite.table("id INT", [1], "orders")
+    sqlite.suite("checks: [not_null: id]")
+    sqlite.suite("table: orders\nchecks: [not_null: id]", "first")
+    sqlite.write("rules/r.yml", "applies_to: {tables: [t, Orders, 'x*']}\nchecks: [unique: id]")
+    assert (sqlite.lint(), run(sqlite).errors) == ([], [])
+    sqlite.write("rules/r.yml", f"applies_to: {{tables: [t, {name}]}}\nchecks: [unique: id]")
+    (fault,) = sqlite.lint()
+    assert f"no suite is of the table {name!r}" in str(fault)
+    done = sqlite.dq("check", "db.t")
+    assert (done.returncode, name in done.stdout + done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("value", "told"),
+    [
+        (None, "is empty"),
+        (" ", "is empty"),
+        ("${LEAST:-1}", "is not filled in within `vars`"),
+        (["a", "${B}"], "is not filled in within `vars`"),
+    ],
+)
+def test_a_variable_that_is_empty_or_unfilled_is_an_error(sqlite, value, told):
+    sqlite.source(vars={"least": value})
+    check = {"between": {"column": "id", "min_value": "{{ vars.least }}", "max_value": 9}}
+    assert told in sqlite.check({"checks": [check]}).error
 
 
 def test_has_columns_is_stated_column_by_column(sqlite):

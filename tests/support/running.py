@@ -1,5 +1,6 @@
 """Runs and records checks, for tests that look only at the results."""
 
+from dq.bad_rows.accepting import accept
 from dq.model.results import Run
 from dq.privacy.redacted import Checked
 from dq.runner import Runner
@@ -24,3 +25,11 @@ def record(history, results):
 
 def publish(settings, *results, **options):
     return Runner(settings, Run.by_hand()).record(*map(whole, results), **options)
+
+
+def accept_all(db, day, reason="legacy"):
+    """The bad rows of the project's first suite. Returns its file."""
+    runner = db.runner(day, is_full=True)
+    file = runner.project.suites[0]
+    found = runner.find_faults(runner.suite(file), runner.source(file.source))
+    return accept(runner.privacy, found, found.result.checks, reason)

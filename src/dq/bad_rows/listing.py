@@ -1,25 +1,28 @@
 """One check's bad rows, read from the table as it is now."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from dq.checks.base.collecting import tracker_of
 from dq.checks.base.finding import Finding, OtherRows, TableRows
-from dq.checks.base.identity import Identity, RowTracker, Wanted
+from dq.checks.base.identity import Identity, Wanted
 from dq.checks.base.scope import Scope, is_not_true
 from dq.checks.queries import traced_columns
 from dq.db.column import Column, Sql
 from dq.db.errors import ConnectionLost
 from dq.db.snapshot import Snapshot
+from dq.engine.evidence import with_rows
 from dq.engine.measuring import measuring
 from dq.engine.passes import measure
 from dq.engine.snapshot_executor import SnapshotExecutor
 from dq.model.cells import plain
 from dq.model.errors import DqError
 from dq.model.results import Origin
-from dq.model.row_ids import MAX_REMEMBERED
+from dq.model.row_ids import MAX_REMEMBERED, RowId
 from dq.privacy.redacted import RedactedRows
 from dq.privacy.redaction import redact_rows
 from dq.project.suites import Check
@@ -83,8 +86,17 @@ class Listing:
     def _filter(self, identity: Identity) -> Callable[[Row], bool] | None:
         if self.are_all_wanted:
             return None
-        tracker = RowTracker(identity, self.scope.memory, self.scope.batch.policy.privacy.digests)
-        return lambda row: self.wanted.includes(tracker.see(row))
+        tracker, excused = tracker_of(self.scope, identity), self._excused
+        return lambda row: self.wanted.includes(tracker.see(row), excused)
+
+    @cached_property
+    def _excused(self) -> Set[RowId]:
+        if self.wanted.accepted or not self.scope.memory.accepted:
+            return set()
+        found = with_rows(self.scope.batch, {self.scope: self.finding})[self.scope]
+        if found.accepted_count is None:
+            raise DqError("the bad rows could not be listed, so it is not known which are accepted")
+        return found.excused
 
     def others(self, cells: Sequence[Sql], *among: Sql) -> Iterator[Row]:
         """The good rows."""

@@ -101,7 +101,8 @@ def fresh(scope: Scope) -> Measuring:
     observed = Observed(unit="hours old")
     if newest:
         age = max(present - max(newest), dt.timedelta(0))
-        observed = Observed(plain(round(age / _HOUR, 2)), observed.unit, (None, max_age / _HOUR))
+        hours, bounds = plain(round(age / _HOUR, 2)), (None, max_age / _HOUR)
+        observed = Observed(hours, observed.unit, bounds, basis=max(newest))
         if age <= max_age:
             return Finding(True, observed=observed)
     note = f"no value is from the last {scope.arguments['max_age']}"

@@ -1,25 +1,26 @@
 """The `sql` check: a query of the user's, whose rows are the bad rows."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from typing import Any
 
 import sqlalchemy as sa
 from pydantic import Field
 
 from dq.checks.base.arguments import Arguments, CountsRows
-from dq.checks.base.collecting import Collector
+from dq.checks.base.collecting import Collected, tracker_of
 from dq.checks.base.finding import Finding, Measuring, OtherRows
 from dq.checks.base.identity import Identity
 from dq.checks.base.registry import Cost, kind
 from dq.checks.base.scope import Scope
 from dq.db.column import Sql
-from dq.db.errors import QueryError
 from dq.db.lineage import origins
+from dq.db.table import select
 from dq.db.users_sql import UsersSql
 from dq.model.cells import plain
 from dq.model.errors import DqError
 from dq.model.results import MAX_SAMPLES, Origin, Samples
-from dq.model.row_ids import MAX_REMEMBERED
+from dq.model.row_ids import MAX_REMEMBERED, OF_QUERY, Judged, digest
 from dq.project.suites.syntax import ShortName, SqlPart
 
 QUERY = "unexpected_rows_query"
@@ -66,15 +67,15 @@ def no_rows(scope: Scope) -> Measuring:
 
     traced = traced_columns(scope, names) if rows else []
     copied = traced_columns(scope, names, verbatim=True) if rows else []
-    collected = Collector(scope, Identity.of_query(scope.batch.table, names, copied))
-    if len(rows) < count <= MAX_REMEMBERED:
-        with suppress(QueryError), db.streaming(query, at_a_time=1) as every:
-            for row in every:
-                cells = plain(list(row))
-                collected.add(cells, cells)
-    else:
-        for cells in rows:
-            collected.add(cells, cells)
+    identity = Identity.of_query(scope.batch.table, names, copied)
+    collected = Collected(tracker_of(scope, identity))
+    with collected.noting_errors():
+        if count > MAX_REMEMBERED or (count == len(rows) and not scope.memory.wants_faults):
+            for cells in rows:
+                collected.add(cells, cells, {})
+        elif count:
+            for cells, judged in _judged_rows(scope, query, identity, names, copied):
+                collected.add(cells, cells, judged)
     found = OtherRows(
         count,
         passes_with=passes_with,
@@ -84,6 +85,49 @@ def no_rows(scope: Scope) -> Measuring:
         in_table=lambda: _by_key(scope, query, copied),
     )
     return Finding(passes_with(count), found)
+
+
+def _judged_rows(
+    scope: Scope, query: str, identity: Identity, names: list[str], copied: list[list[Origin]]
+) -> Iterator[tuple[list[Any], Judged]]:
+    """A row that is known by its key need not show the values that made it bad."""
+    table, db = scope.batch.table, scope.db
+    if identity.places is None or not scope.memory.wants_faults:
+        with db.streaming(query, at_a_time=1) as rows:
+            yield from ((plain(list(row)), {}) for row in rows)
+        return
+    (written,) = scope.sql(SqlPart.QUERY)
+    sql = UsersSql.on(db.connection, written.replace("{batch}", "dq_batch"))
+    own = scope.judging(table.column(name) for name in table.fields if sql.weighs(name))
+    others = [
+        place
+        for place, (name, behind) in enumerate(zip(names, copied, strict=True))
+        if _is_judged_elsewhere(name, behind, table.name, sql)
+    ]
+    columns: list[Sql] = [sa.column(f"c{n}") for n in range(len(names))]
+    found = sa.text(_numbered(query, len(names), "*").replace(":", "\\:")).columns(*columns)
+    bad = found.subquery("dq_found")
+    keys = zip(identity.names, identity.places, strict=True)
+    joined = bad.outerjoin(table.sql, sa.and_(*(table.sql.c[k] == bad.c[n] for k, n in keys)))
+    with db.streaming(select(*bad.c, *own.parts).select_from(joined), at_a_time=1) as rows:
+        for row in rows:
+            rest = (
+                digest(map(str, range(len(others))), (row[n] for n in others)) if others else None
+            )
+            yield plain(row[: len(names)]), {**own.read(row[len(names) :]), OF_QUERY: rest}
+
+
+def _is_judged_elsewhere(name: str, behind: list[Origin], table: str, sql: UsersSql) -> bool:
+    """Whether a column of the query is worked out, or is another table's and is weighed."""
+    if len(behind) != 1 or not behind[0].traced:
+        return True
+    return behind[0].table != table and (sql.weighs(name) or sql.weighs(behind[0].column))
+
+
+def _numbered(query: str, width: int, selected: str) -> str:
+    """With its columns named c0, c1 and so on."""
+    every = ", ".join(f"c{n}" for n in range(width))
+    return f"WITH dq_bad ({every}) AS ({query}\n) SELECT {selected} FROM dq_bad"
 
 
 def runnable(scope: Scope) -> str:
@@ -106,9 +150,8 @@ def _by_key(scope: Scope, query: str, traced: list[list[Origin]]) -> Sql | None:
     for key in table.unique_keys:
         wanted = [[Origin(table.name, name)] for name in key.columns]
         if all(origin in traced for origin in wanted):
-            every = ", ".join(f"c{n}" for n in range(len(traced)))
             keys = ", ".join(f"c{traced.index(origin)}" for origin in wanted)
-            found = f"(WITH dq_bad ({every}) AS ({query}\n) SELECT {keys} FROM dq_bad)"
+            found = f"({_numbered(query, len(traced), keys)})"
             ours = sa.tuple_(*(table.sql.c[name] for name in key.columns))
             return ours.op("IN", is_comparison=True)(sa.literal_column(found))
     return None

@@ -83,7 +83,7 @@ def growth(scope: Scope) -> Measuring:
     (rows,) = yield (scope.count(),)
     assert scope.past
     finding = _judge_growth(scope, scope.past, rows)
-    observed = replace(finding.observed, unit="rows a day")
+    observed = replace(finding.observed, unit="rows a day", basis=rows)
     return replace(finding, observed=observed, figures={UNGROUPED: figures_of(finding, rows)})
 
 

@@ -28,7 +28,7 @@ def accept(
     runner = open_runner(date, is_full=True)
     suite = runner.suite(runner.project.select_one(target))
     named = suite.check_called(check).id if check else None
-    checked = runner.judge(suite)
+    checked = runner.find_faults(suite, runner.source(suite.id.source))
     result = checked.result
     if result.error:
         raise DqError(summary(result))
@@ -37,7 +37,9 @@ def accept(
         say(f"Tidied {path}.")
         say_secret(runner.settings, path)
         return
-    chosen = [each for each in result.checks if each.id == named] or result.broken
+    chosen = [each for each in result.checks if each.id == named] if named else result.broken
+    if named and not chosen:
+        raise DqError(f"the check {check!r} is of a rule that does not fit {suite.id}")
     possible = list(filter(accepting.acceptable(checked).__contains__, chosen))
     path = accepting.accept(runner.privacy, checked, possible, reason)
     for each in possible:

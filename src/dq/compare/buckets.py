@@ -123,7 +123,8 @@ class Summed(NamedTuple):
 
 def summed(sides: Sides, columns: Columns) -> Summed:
     is_unique = any(_proves_key(side, columns) for side in sides)
-    if is_unique and (by_range := _by_range(sides, columns)):
+    is_whole = not any(side.table.is_partitioned for side in sides)
+    if is_unique and is_whole and (by_range := _by_range(sides, columns)):
         found = _sum(sides, by_range)
         if_even = len(found.differing) * max(found.row_counts) / _BUCKETS
         # A few far-off keys crowd all the others into a few buckets.

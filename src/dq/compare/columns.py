@@ -1,6 +1,7 @@
 """Which column of the copy answers to which of the original's, and what they are compared as."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
@@ -21,6 +22,8 @@ from dq.model.scales import Scale
 _MAX_SHORT = 4096
 _FORMS = {Scale.TEXT: Form.TEXT, Scale.NUMBER: Form.NUMBER, Scale.TIME: Form.TIME}
 _TIMES = {Form.MOMENT, Form.INSTANT, Form.TIME}
+_CODE = re.compile(rb"^(\+|-?0\d|\s)|\s$")
+_CODE_OR_EXPONENT = re.compile(_CODE.pattern + rb"|\d[eE]")
 
 Change = tuple[bytes, bytes]
 """A cell of the original, and the copy's."""
@@ -40,14 +43,27 @@ class Pair:
 
     @cached_property
     def read(self) -> values.Reader:
+        read = values.reader(self.form)
         if self.form is Form.NUMBER and any(map(_is_single, self.declared)):
-            return values.single_precision
-        if self.form is Form.NUMBER and any(each.is_boolean for each in self.declared):
-            return values.truth
-        return values.reader(self.form)
+            read = values.single_precision
+        elif self.form is Form.NUMBER and any(each.is_boolean for each in self.declared):
+            read = values.truth
+        if not (is_code := self._is_code):
+            return read
+        return lambda cell: cell if is_code(cell) else read(cell)
+
+    @cached_property
+    def _is_code(self) -> Callable[[bytes], object] | None:
+        """Tells text that says more than the other table's number can, as 01234 does."""
+        families = {each.family for each in self.declared}
+        is_padded = any("zerofill" in each.type for each in self.declared)
+        if self.form is not Form.NUMBER or Family.TEXT not in families or is_padded:
+            return None
+        return (_CODE if families & FLOATS else _CODE_OR_EXPONENT).search
 
     def shown(self, cell: bytes, whole: bool = False) -> Any:
-        return values.shown(self.form, self.read(cell), whole)
+        form = Form.TEXT if self._is_code and self._is_code(cell) else self.form
+        return values.shown(form, self.read(cell), whole)
 
     def are_same(self, one: bytes, other: bytes) -> bool:
         one, other = self.read(one), self.read(other)

@@ -13,9 +13,10 @@ from dq.compare.columns import paired
 from dq.compare.matching import Difference, Fetched
 from dq.compare.request import Request
 from dq.compare.side import Sides, opened
-from dq.compare.suspects import Suspects
+from dq.compare.suspects import QUIET_READS, Suspects
 from dq.db import giving_way
 from dq.db.lineage import derived_columns
+from dq.db.snapshot import Replication
 from dq.db.spill import Spill
 from dq.db.table_limit import TableLimit
 from dq.model import progress
@@ -27,8 +28,6 @@ T = TypeVar("T")
 
 MAX_READ_AGAIN = 100_000
 PATIENCE = dt.timedelta(seconds=30)
-# A flag that is set and cleared all the time may look stuck twice, but hardly so many times.
-_QUIET_READS = 6
 
 
 @contextmanager
@@ -46,6 +45,8 @@ class Comparison:
         ]
         self.restarts = 0
         self.notes: list[str] = []
+        self.unjudged = 0
+        """The rows that kept changing in both tables, and were never seen to agree."""
         self._suspects: Suspects | None = None
         self._reading(self._read_first)
         # A file does not catch up.
@@ -67,6 +68,11 @@ class Comparison:
         return giving_way(attempt, count_restart)
 
     def _read_first(self, sides: Sides) -> None:
+        if len({(s.db.whereabouts(s.table), *map(str, s.place.where)) for s in sides}) == 1:
+            raise DqError(
+                f"{self.request.original} and {self.request.copy} are the very same table, so "
+                "they cannot differ; check the addresses in sources.yml"
+            )
         self._started = time.monotonic()
         self._replication = [side.db.replication() for side in sides]
         self.tables = [side.table for side in sides]
@@ -87,29 +93,35 @@ class Comparison:
         if sum(1 for _ in islice(self.differences(), MAX_READ_AGAIN + 1)) > MAX_READ_AGAIN:
             self.notes.append(f"past {MAX_READ_AGAIN:,} differences, none is read again for lag")
             return
-        suspects = self._suspects = Suspects(self.differences(), len(self.columns.key))
         lag = self.request.options.lag.total_seconds()
+        suspects = self._suspects = Suspects(self.differences(), len(self.columns.key), lag)
         due = max(self._started + lag, time.monotonic())
         self._last_due = due + PATIENCE.total_seconds()
         self._behind: str | None = None
         self._is_live = False
         quiet_reads = 0
-        while suspects and quiet_reads < (_QUIET_READS if self._is_live else 1):
+        while suspects.are_in_flux or (
+            suspects and quiet_reads < (QUIET_READS if self._is_live else 1)
+        ):
             progress.tell(f"reading {counted(len(suspects), 'row')} again, in case of lag")
             if (limit := min(self._limits, key=attrgetter("ends_at"))).ends_at < due:
                 raise limit.error()
             time.sleep(max(due - time.monotonic(), 0))
             is_last = time.monotonic() >= self._last_due
-            if self._reading(lambda sides: self._read_again(sides, suspects)):
-                quiet_reads = 0 if suspects.update(self._fetched.differences()) else quiet_reads + 1
+            if replication := self._reading(lambda sides: self._read_again(sides, suspects)):
+                has_advanced = suspects.update(self._fetched.differences(), time.monotonic())
+                quiet_reads = 0 if has_advanced else quiet_reads + 1
                 self._is_live |= suspects.has_moved
+                if suspects.has_original_just_moved:
+                    self._replication = replication
                 if is_last:
                     break
             due = time.monotonic() + min(lag / 4, 2)
+        self.unjudged = suspects.unjudged
         self.notes += self._notes_on_lag(suspects)
 
-    def _read_again(self, sides: Sides, suspects: Suspects) -> bool:
-        """It does not, while a replica is known to lack what the first read saw."""
+    def _read_again(self, sides: Sides, suspects: Suspects) -> list[Replication] | None:
+        """It does not, while a replica is known to lack what an earlier read saw."""
         now = [side.db.replication() for side in sides]
         self._is_live |= now != self._replication
         self._behind = None
@@ -117,17 +129,15 @@ class Comparison:
             if own.is_behind(other):
                 self._behind = side.place.source.name
         if self._behind and time.monotonic() < self._last_due:
-            return False
+            return None
         if any(side.table.declared != self.tables[side.number].declared for side in sides):
             raise DqError("a table's columns changed while they were compared; try again")
         self._fetch(sides, self._summed.picker_of(suspects.keys) if self._summed else every_row)
-        return True
+        return now
 
     def _notes_on_lag(self, suspects: Suspects) -> Iterator[str]:
         if suspects.cleared:
             yield f"{counted(suspects.cleared, 'row')} only lagged"
-        if flux := suspects.in_flux:
-            yield f"in {counted(flux, 'row')}, cells that kept changing on both sides were skipped"
         if suspects and self._behind:
             waited = time.monotonic() - self._started
             yield f"after {waited:.0f} s, replication had not brought {self._behind} up to date"

@@ -1,37 +1,46 @@
 """Tells a fault in the copy from lag, by how a difference fares when its row is read again."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from math import inf
 from typing import NamedTuple
 
 from dq.compare.matching import Difference
+
+# A flag that is set and cleared all the time may look stuck twice, but hardly so many times.
+QUIET_READS = 6
 
 Trait = int | str
 """The place of a cell that differs, or else how the row is missing or extra."""
 
 
 class _Trace(NamedTuple):
-    original: int
+    originals: tuple[int, ...]
+    """The hashes of the original's values, in the order in which they were seen."""
     copy: int
-    """The hashes of the values that were last seen."""
-    original_moved: bool = False
-    copy_moved: bool = False
-    is_fresh: bool = False
-    """It was first seen in the last read, so it may be a write on its way."""
+    original_moved_at: float = -inf
+    copy_moved_at: float = -inf
+    has_followed: bool = False
+    """The copy was seen to take a value that the original had had."""
 
-    @property
-    def is_in_flux(self) -> bool:
-        """Then no read can tell: the copy may be right about some moment that none saw."""
-        return self.is_fresh or (self.original_moved and self.copy_moved)
+    def then(self, later: "_Trace", at: float) -> "_Trace":
+        trace = self
+        if later.copy != self.copy:
+            has_followed = self.has_followed or later.copy in self.originals
+            trace = trace._replace(copy=later.copy, copy_moved_at=at, has_followed=has_followed)
+        if later.originals[-1] != self.originals[-1]:
+            trace = trace._replace(originals=self.originals + later.originals, original_moved_at=at)
+        return trace
 
 
 class Suspects:
-    def __init__(self, differences: Iterable[Difference], key_cells: int) -> None:
-        self._key_cells = key_cells
+    def __init__(self, differences: Iterable[Difference], key_cells: int, lag: float) -> None:
+        self._key_cells, self._lag = key_cells, lag
         self._spellings: dict[bytes, set[tuple[bytes, ...]]] = {}
         self._traces = dict(self._traced(differences))
+        self._reads = deque([-inf], maxlen=QUIET_READS + 1)
         self.cleared = 0
-        self.has_moved = False
 
     def __len__(self) -> int:
         return len(self._traces)
@@ -42,34 +51,54 @@ class Suspects:
         return [spelling for key in self._traces for spelling in self._spellings[key]]
 
     @property
-    def in_flux(self) -> int:
-        """How many rows differ only where both sides keep changing."""
-        return sum(all(t.is_in_flux for t in each.values()) for each in self._traces.values())
+    def has_moved(self) -> bool:
+        return bool(self.cleared) or any(
+            max(trace.original_moved_at, trace.copy_moved_at) > -inf for trace in self._each()
+        )
 
-    def update(self, differences: Iterable[Difference]) -> bool:
+    @property
+    def has_original_just_moved(self) -> bool:
+        return any(trace.original_moved_at == self._reads[-1] for trace in self._each())
+
+    @property
+    def are_in_flux(self) -> bool:
+        return any(map(self._is_in_flux, self._each()))
+
+    @property
+    def unjudged(self) -> int:
+        """How many rows have no lasting difference, and a cell that was never seen to agree."""
+        in_flux = (
+            each for each in self._traces.values() if all(map(self._is_in_flux, each.values()))
+        )
+        return sum(not all(trace.has_followed for trace in each.values()) for each in in_flux)
+
+    def update(self, differences: Iterable[Difference], at: float) -> bool:
         """Takes in a later read. Returns whether the copy got anywhere."""
-        before, self._traces, has_advanced = self._traces, {}, False
+        before, self._traces = self._traces, {}
+        self._reads.append(at)
         for key, now in self._traced(each for each in differences if each.key in before):
-            traces = dict(_followed(before[key], now))
-            if traces:
+            if traces := dict(_followed(before[key], now, at)):
                 self._traces[key] = traces
-            for trait, trace in traces.items():
-                self.has_moved |= trace.is_in_flux or trace.original_moved or trace.copy_moved
-                is_new = trace.is_fresh or trace.copy != before[key][trait].copy
-                has_advanced |= is_new and not (trace.original_moved and trace.copy_moved)
         self.cleared += len(before) - len(self)
-        self.has_moved |= len(self) < len(before)
-        return has_advanced or len(self) < len(before)
+        return len(self) < len(before) or any(trace.copy_moved_at == at for trace in self._each())
 
     def confirmed(self, differences: Iterable[Difference]) -> Iterator[Difference]:
         """Of the last read, what has differed all along."""
         for each in differences:
             traces = self._traces.get(each.key, {})
-            lasting = {trait for trait, trace in traces.items() if not trace.is_in_flux}
+            lasting = {trait for trait, trace in traces.items() if not self._is_in_flux(trace)}
             if changed := [place for place in each.changed if place in lasting]:
                 yield each._replace(changed=changed)
             elif str(each) in lasting:
                 yield each
+
+    def _each(self) -> Iterator[_Trace]:
+        return (trace for traces in self._traces.values() for trace in traces.values())
+
+    def _is_in_flux(self, trace: _Trace) -> bool:
+        """Both sides were written lately, so the copy may be right about a moment that none saw."""
+        lately = min(self._reads[0], self._reads[-1] - self._lag)
+        return min(trace.original_moved_at, trace.copy_moved_at) > lately
 
     def _traced(
         self, differences: Iterable[Difference]
@@ -81,22 +110,20 @@ class Suspects:
                 spellings = (tuple(row[: self._key_cells]) for row in rows)
                 self._spellings.setdefault(key, set()).update(spellings)
                 for place in each.changed:
-                    traces[place] = _Trace(hash(rows[0][place]), hash(rows[1][place]))
+                    traces[place] = _Trace((hash(rows[0][place]),), hash(rows[1][place]))
                 if not each.changed:
-                    traces[str(each)] = _Trace(0, 0)
+                    traces[str(each)] = _Trace((0,), 0)
             yield key, traces
 
 
 def _followed(
-    before: dict[Trait, _Trace], now: dict[Trait, _Trace]
+    before: dict[Trait, _Trace], now: dict[Trait, _Trace], at: float
 ) -> Iterator[tuple[Trait, _Trace]]:
     """A cell that was equal in an earlier read has been copied well, whatever it is now."""
     was_on_one_side = any(isinstance(trait, str) for trait in before)
     for trait, trace in now.items():
-        if (old := before.get(trait)) is None:
-            if was_on_one_side or isinstance(trait, str):
-                yield trait, trace._replace(is_fresh=True)
-        elif trace.copy != old.original or isinstance(trait, str):
-            original_moved = old.original_moved or trace.original != old.original
-            copy_moved = old.copy_moved or trace.copy != old.copy
-            yield trait, _Trace(trace.original, trace.copy, original_moved, copy_moved)
+        if old := before.get(trait):
+            yield trait, old.then(trace, at)
+        elif was_on_one_side or isinstance(trait, str):
+            # It may be a write on its way.
+            yield trait, trace._replace(original_moved_at=at, copy_moved_at=at)

@@ -177,6 +177,9 @@ class Files(SqliteSnapshot):
     def incarnation(self, table: Table) -> str:
         return str([(path.name, path.stat().st_mtime_ns) for path in self._tables])
 
+    def whereabouts(self, table: Table) -> object:
+        return next(path.resolve() for path, copied in self._tables.items() if copied is table)
+
     def table_like(self, name: str, other: Table) -> Table:
         self._like = other
         return self.table(name)

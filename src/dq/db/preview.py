@@ -28,8 +28,10 @@ class StandIn:
 
 
 class Opaque(DqError):
-    def __init__(self, cause: str) -> None:
+    def __init__(self, cause: str, view: str | None = None) -> None:
         super().__init__(f"{cause}, so it cannot be made to read the rows that are being loaded")
+        self.view = view
+        """The one whose definition this login may not read."""
 
 
 class Lens:
@@ -102,7 +104,9 @@ class Preview(Lens):
 
     def _view_query(self, view: Table) -> str | None:
         if not (definition := self._db.view_query(view)):
-            raise Opaque(f"this login needs SHOW VIEW to see what the view {view.name} reads")
+            raise Opaque(
+                f"this login needs SHOW VIEW to see what the view {view.name} reads", view.name
+            )
         query = UsersSql.on(self._db.connection, definition).without_create
         redirected = self.redirected(query, f"the view {view.name}")
         if redirected == query:

@@ -122,6 +122,10 @@ class Session(ABC):
     def foreign_keys(self, table: Table) -> list[ForeignKey]:
         return []
 
+    def cascaded_columns(self, table: Table) -> set[str]:
+        """Those that a change to a parent may write."""
+        return {name for key in self.foreign_keys(table) for name in key.child.columns}
+
     def inheritance(self, table: Table) -> tuple[list[str], list[str]]:
         """The tables that its rows are part of, and those that hold a part of its own."""
         return [], []

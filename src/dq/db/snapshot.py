@@ -158,6 +158,16 @@ class Snapshot(Session):
         """It changes when the table is made anew, or another takes its name."""
         return ""
 
+    def whereabouts(self, table: Table) -> object:
+        """The same for one table, by whatever address it is reached."""
+        url = self.connection.engine.url
+        return url.host, url.port, table.schema or url.database, table.name
+
+    @property
+    def longest_query(self) -> int:
+        """In bytes."""
+        return 2**28
+
     def replication(self) -> Replication:
         return Replication()
 

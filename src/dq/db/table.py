@@ -39,6 +39,8 @@ class Table:
     """A hidden column that tells rows apart where there is no primary key."""
     is_partly_granted: bool = False
     """It has more columns, which this login may not read."""
+    is_partitioned: bool = False
+    """A row may lie in a partition where no key and no lookup reaches it."""
     alias: str | None = None
     query: str | None = None
     """Gives its rows, in place of the stored ones."""

@@ -110,6 +110,17 @@ class UsersSql:
         clauses = self.tree.find_all(exp.Where, exp.Having) if self.tree else ()
         return {column.name for clause in clauses for column in clause.find_all(exp.Column)}
 
+    def weighs(self, column: str) -> bool:
+        """Whether a query may name the column other than to show it as it is."""
+        if not isinstance(self.tree, exp.Select):
+            return bool(self.columns_among([column]))
+        shown = {id(each.unalias()) for each in self.tree.expressions}
+        named = (each for each in self.tree.find_all(exp.Column) if id(each) not in shown)
+        joined_on = (
+            n for join in self.tree.find_all(exp.Join) for n in join.args.get("using") or []
+        )
+        return any(each.name.lower() == column.lower() for each in (*named, *joined_on))
+
     @property
     def without_create(self) -> str:
         """The query of a view, which some databases give within its CREATE statement."""

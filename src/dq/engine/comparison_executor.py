@@ -16,7 +16,6 @@ from dq.db.errors import ConnectionLost, LoginRefused
 from dq.engine.context import Context
 from dq.engine.differences import Differences
 from dq.engine.results import Results
-from dq.history.suite_history import SuiteHistory
 from dq.model.errors import DqError, FileError
 from dq.model.marks import bare_name
 from dq.model.names import SuiteId, named_copy
@@ -51,7 +50,7 @@ class ComparisonExecutor:
                     write(differences.export(Wanted()))
         except (DqError, ConnectionLost) as error:
             if isinstance(error, ConnectionLost):
-                results.note(retryable=True)
+                results.update(retryable=True)
             # Without the driver's words, which may quote a cell of either table.
             results.add(check, DqError(str(error)), [])
             return
@@ -109,7 +108,7 @@ def diff(
     check = Check(kind=KIND, arguments=arguments, name=f"same as {arguments['to']}", where=where)
     own = _suite_of(context, context.project.source(source), table)
     suite = replace(own, id=SuiteId(source, table), where=None, checks=[check])
-    results = Results(context, suite, SuiteHistory())
+    results = Results(context, suite)
     results.start([check])
     ComparisonExecutor(context, suite, check, KnownRows()).execute(
         results, lambda bad, _: not bad, write

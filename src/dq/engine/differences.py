@@ -12,10 +12,11 @@ from dq.checks.base.collecting import Collected
 from dq.checks.base.finding import DifferenceCounts, Finding, OtherRows
 from dq.checks.base.identity import Identity, RowTracker, Wanted
 from dq.compare import Change, Comparison, Difference, Mismatch, Pair
+from dq.db.row_encoding import BETWEEN
 from dq.engine.evidence import Evidenced, weighed
 from dq.model.cells import plain
 from dq.model.results import Origin, Samples
-from dq.model.row_ids import MAX_REMEMBERED, KnownRows
+from dq.model.row_ids import KIND, MAX_REMEMBERED, Judged, KnownRows
 from dq.model.wording import counted, listed
 from dq.privacy.policy import in_source
 from dq.privacy.redacted import RedactedRows
@@ -47,7 +48,7 @@ class Differences:
             if each.unfit:
                 unfit[f"a {each.unfit} in {self._sides[each.kind is Mismatch.EXTRA]}"] += 1
             if count < MAX_REMEMBERED:
-                collected.add(self._key(each), each)
+                collected.add(self._key(each), each, self._judged(each))
         bad, rows = kinds.total(), self.comparison.row_counts[0]
         checked = rows + kinds[Mismatch.EXTRA]
         columns = {self._pairs[place].name: count for place, count in places.most_common()}
@@ -74,7 +75,8 @@ class Differences:
             finding = replace(
                 finding, saw_nothing=finding.note or "neither table has a row to compare"
             )
-        return weighed(finding, collected, self.memory, differing.as_samples, is_filtered=True)
+        found = weighed(finding, collected, self.memory, differing.as_samples, is_filtered=True)
+        return _with_unjudged(found, self.comparison.unjudged)
 
     def export(self, wanted: Wanted) -> RedactedRows:
         """A line for each row, with whole cells."""
@@ -98,14 +100,20 @@ class Differences:
 
     def _wanted(self, wanted: Wanted) -> Iterator[Difference]:
         every, tracker = self.comparison.differences, self._tracker()
-        if (
-            wanted.accepted or not (self.memory.accepted or self.memory.doubt)
-        ) and not wanted.since:
+        skips_accepted = not wanted.accepted and (self.memory.accepted or self.memory.doubt)
+        if not (skips_accepted or wanted.since):
             return every()
-        wanted.assert_known(count := sum(1 for _ in every()), self.memory)
-        if count > MAX_REMEMBERED:
-            return every()
-        return (each for each in every() if wanted.includes(tracker.see(self._key(each))))
+        found = self.judged(lambda bad, _: not bad)
+        wanted.assert_known(found.finding.bad_count, self.memory)
+        return (d for d in every() if wanted.includes(tracker.see(self._key(d)), found.excused))
+
+    def _judged(self, difference: Difference) -> Judged:
+        judged: dict[str, object] = {KIND: str(difference)}
+        if self.memory.wants_faults and difference.original and difference.copy:
+            for place in difference.changed:
+                pair, sides = self._pairs[place], (difference.original, difference.copy)
+                judged[pair.name] = BETWEEN.join(pair.read(side[place]) for side in sides)
+        return judged
 
     @property
     def _pairs(self) -> list[Pair]:
@@ -165,3 +173,18 @@ class Differences:
         for place, pair in enumerate(self._pairs):
             if place in changes or (pair.is_key and keys_differ):
                 yield from pair.who_holds_less(self._sides, changes.get(place, []))
+
+
+def _with_unjudged(found: Evidenced, count: int) -> Evidenced:
+    """They are neither bad nor mended, and a pass must hold even if all of them differ."""
+    if not count:
+        return found
+    finding, rows = found.finding, found.finding.bad_rows
+    note = f"{counted(count, 'row')} kept changing in both tables, and never agreed"
+    found = replace(found.noting(note), remembered=None)
+    assert rows
+    at_worst = rows.count - (found.accepted_count or 0) + count
+    if not finding.success or (rows.passes_with and rows.passes_with(at_worst)):
+        return found
+    remedy = "give the busy column a `tolerance`, `ignore` it, or leave those rows out with `where`"
+    return replace(found, finding=finding.failing(), doubt=f"{note}; {remedy}")

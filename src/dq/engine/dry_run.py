@@ -56,12 +56,12 @@ def explain_table(
         return plan, executor.log.queries
 
     try:
-        plan, queries = dry_run(suite, results := Results(context, suite, history))
+        plan, queries = dry_run(suite, results := Results(context, suite))
         result = results.built().result
         listing = {c.id: c.title for c in result.checks if [HIDDEN] in c.arguments.values()}
         if listing:
             others = replace(suite, checks=[c for c in suite.checks if c.id not in listing])
-            queries = dry_run(others, Results(context, others, history))[1] if others.checks else []
+            queries = dry_run(others, Results(context, others))[1] if others.checks else []
     except (DqError, ConnectionLost) as error:
         return replace(blank, table=suite.table, errors=[str(error)])
     own = dict.fromkeys(listing, "it is left out, as it lists sensitive values")

@@ -1,6 +1,6 @@
 """Which rows are bad, the verdict without the accepted ones, samples, and a query to paste."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,7 +14,7 @@ from dq.checks.base.stream import MAX_LISTED
 from dq.db.column import Sql
 from dq.db.errors import QueryError
 from dq.model.results import Samples, Standing
-from dq.model.row_ids import MAX_REMEMBERED, BadRows, KnownRows
+from dq.model.row_ids import MAX_REMEMBERED, BadRows, KnownRows, RowId
 
 # Keeps the shared query within SQLite's limits on columns and on nesting.
 _CHECKS_PER_QUERY = 100
@@ -31,13 +31,18 @@ class Evidenced:
     query: str | None = None
     query_lists: list[str] = field(default_factory=list)
     """The columns whose values are written in the query."""
+    doubt: str | None = None
+    """Why it is not known whether the check passes, if it is not."""
+
+    @property
+    def excused(self) -> Set[RowId]:
+        return self.remembered.excused if self.remembered else frozenset()
 
     def noting(self, note: str) -> "Evidenced":
         return replace(self, finding=self.finding.noting(note))
 
 
 def with_rows(batch: Batch, findings: Mapping[Scope, Finding]) -> dict[Scope, Evidenced]:
-    """The verdicts stand without their evidence, so a query that fails here is passed over."""
     collected = _collect(batch, findings)
     return {
         scope: weighed(
@@ -85,18 +90,12 @@ def weighed(
         return Evidenced(finding)
     assert rows
     if collected and len(collected.ids) == count:
-        if collected.accepted and rows.passes_with:
-            finding = replace(finding, success=rows.passes_with(count - collected.accepted))
-        found = Evidenced(finding, BadRows(collected.ids, day, memory.accepted), collected.accepted)
+        listed = collected.bad_rows
+        if listed.excused and rows.passes_with:
+            finding = replace(finding, success=rows.passes_with(count - len(listed.excused)))
+        found = Evidenced(finding, listed, len(listed.excused), doubt=memory.doubt)
     else:
-        found = Evidenced(finding, BadRows(None, day))
-        if count > MAX_REMEMBERED and not finding.success:
-            found = found.noting(
-                f"past {MAX_REMEMBERED:,} bad rows they are only counted, "
-                "so none is known as new or accepted"
-            )
-        elif memory.accepted and not finding.success:
-            found = found.noting("the bad rows could not be listed, so none counts as accepted")
+        found = _unlisted(finding, collected.error if collected else None, memory)
     if finding.success or not (collected and (taken := collected.samples)):
         return found
     samples = (rows.as_samples if isinstance(rows, OtherRows) else as_samples)(
@@ -106,6 +105,26 @@ def weighed(
     if samples and found.accepted_count is not None and set(standings) != {Standing.NEW}:
         samples = replace(samples, standings=standings)
     return replace(found, samples=samples)
+
+
+def _unlisted(finding: Finding, error: QueryError | None, memory: KnownRows) -> Evidenced:
+    found, rows = (
+        Evidenced(finding, BadRows(None, memory.day), doubt=memory.doubt),
+        finding.bad_rows,
+    )
+    assert rows
+    if finding.success:
+        return found
+    if rows.count > MAX_REMEMBERED:
+        return found.noting(
+            f"past {MAX_REMEMBERED:,} bad rows they are only counted, "
+            "so none is known as new or accepted"
+        )
+    cause = "its bad rows could not be listed"
+    because = f": {error}" if error else ""
+    if rows.passes_with and rows.passes_with(max(rows.count - len(memory.accepted), 0)):
+        return replace(found, doubt=f"{cause}, so it is not known if they are accepted{because}")
+    return found.noting(cause + because) if error else found
 
 
 def _collect(batch: Batch, findings: Mapping[Scope, Finding]) -> dict[Scope, Collected]:
@@ -125,17 +144,21 @@ def _collect(batch: Batch, findings: Mapping[Scope, Finding]) -> dict[Scope, Col
             else:
                 sought.append((scope, scope.within(rows.condition), collected))
     for start in range(0, len(sought), _CHECKS_PER_QUERY):
-        with suppress(QueryError):
-            _search(batch, sought[start : start + _CHECKS_PER_QUERY])
+        some = sought[start : start + _CHECKS_PER_QUERY]
+        try:
+            _search(batch, some)
+        except QueryError as error:
+            for _, _, collected in some:
+                collected.error = error
     return found
 
 
 def _search(batch: Batch, sought: list[tuple[Scope, Sql, Collector]]) -> None:
     """Reads the table once for the bad rows of all these checks."""
     parts, places = list(batch.identity.parts), []
-    for scope, is_bad, collected in sought:
+    for _, is_bad, collected in sought:
         start = len(parts)
-        parts += [sa.case((is_bad, ONE)), *(column.shown for column in scope.shown)]
+        parts += [sa.case((is_bad, ONE)), *collected.cells]
         places.append((collected, start, len(parts)))
     query = batch.select(*parts).where(sa.or_(*(is_bad for _, is_bad, _ in sought)))
     # A `where` may have a better index.
@@ -146,7 +169,7 @@ def _search(batch: Batch, sought: list[tuple[Scope, Sql, Collector]]) -> None:
         for row in rows:
             for collected, start, end in places:
                 if row[start]:
-                    collected.add(row, row[start + 1 : end])
+                    collected.add_row(row, row[start + 1 : end])
 
 
 def _pasteable(scope: Scope, condition: Sql, count: int) -> tuple[str | None, list[str]]:

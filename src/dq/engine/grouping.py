@@ -8,19 +8,20 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from dq.checks import kind_of
-from dq.checks.base.collecting import Collector
+from dq.checks.base.collecting import Collected, tracker_of
 from dq.checks.base.finding import Counted, Finding, Measuring, Observed, OtherRows, none_is_bad
 from dq.checks.base.identity import Identity
 from dq.checks.base.scope import Scope
 from dq.checks.steady import LEARNING, figures_of
 from dq.db.column import Column, Sql
 from dq.engine.measuring import measuring
+from dq.engine.where_terms import is_ruled_out, lasting_terms
 from dq.model.cells import MAX_CELL_LENGTH
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
 from dq.model.figures import FigureHistory, Figures
 from dq.model.results import Samples
-from dq.model.row_ids import RowId, fields_of, is_hidden, spelled
+from dq.model.row_ids import FIGURE, KIND, Judged, RowId, fields_of, is_hidden, spelled
 from dq.model.wording import band, counted
 from dq.privacy.digests import RowIndex
 from dq.privacy.redacted import HIDDEN
@@ -66,13 +67,17 @@ def grouped(scope: Scope, by: Sequence[str], allow_empty: bool) -> Measuring:
     for group in passes.groups():
         own = replace(scope, past=past.of(names(group)))
         groups.append(_Group(group, passes.drive(measuring(own, allow_empty), group)))
-    expected = past.lately
+    expected = set(past.lately)
     known = {name for group in groups for name in names(group.id)}
     # One that is stored under several ids is gone only once.
     known |= {
         name for group in expected for name in expected.intersection(names(group)) if name > group
     }
-    gone = [] if allow_empty else sorted(expected - known)
+    absent = [] if allow_empty else sorted(expected - known)
+    gone = [group for group in absent if not is_ruled_out(scope, columns, group)]
+    if not all(past.lately[group] for group in gone):
+        left_out = {name for group in passes.left_out() for name in names(group)}
+        gone = [group for group in gone if past.lately[group] or group not in left_out]
     if not groups and not gone:
         whole = yield from measuring(replace(scope, past=FigureHistory(past.at)), allow_empty)
         return replace(
@@ -94,13 +99,13 @@ def _verdict(
     names = [column.name for column in columns]
     broken = gone + [group for group in groups if not group.finding.success]
     # A group is the same one in each day's table.
-    collected = Collector(replace(scope, memory=replace(scope.memory, table=None)), _ById(names))
+    of_any_day = replace(scope, memory=replace(scope.memory, table=None))
+    collected = Collected(tracker_of(of_any_day, _ById(names)))
     has_bands = any(band(group.finding.observed.bounds) for group in broken)
     for group, found in broken:
         expected = [band(found.observed.bounds) or None] if has_bands else []
-        collected.add(
-            [group], [*_named(columns, group), found.observed.value, *expected, found.note]
-        )
+        sample = [*_named(columns, group), found.observed.value, *expected, found.note]
+        collected.add([group], sample, _judged(scope, found))
     unit = next(filter(None, (group.finding.observed.unit for group in groups)), "observed")
     heads = [*names, unit, *["expected"] * has_bands, "problem"]
     rows = OtherRows(
@@ -116,6 +121,13 @@ def _verdict(
     if learning := sum((group.finding.note or "").startswith(LEARNING) for group in groups):
         finding = finding.noting(f"{LEARNING} for {counted(learning, 'group')}")
     return finding
+
+
+def _judged(scope: Scope, found: Finding) -> Judged:
+    if found.note == _GONE:
+        return {KIND: "gone"}
+    figure = found.observed.value if found.observed.basis is None else found.observed.basis
+    return {scope.column.name if scope.columns else FIGURE: figure}
 
 
 def _named(columns: list[Column], group: RowId) -> Iterator[Any]:
@@ -152,13 +164,24 @@ class _Passes:
         return finding
 
     def _fetch(self, aggregates: Sequence[Sql]) -> dict[RowId, Sequence[Any]]:
-        exact = (column.in_utc if column.declared.zoned else column for column in self.columns)
-        query = self.scope.select(*(sa.Function("MIN", c.shown) for c in exact), *aggregates)
-        rows = self._limited(query.group_by(*(column.key for column in self.columns)))
+        rows = self._limited(self._by_group(self.scope, aggregates))
         answers = {self._id(row): row[len(self.columns) :] for row in rows}
         if len(answers) < len(rows):
             raise DqError(f"some values of {self._names} look alike, so they cannot name groups")
         return answers
+
+    def left_out(self) -> Iterator[RowId]:
+        """The groups that have rows in the table, of which the `where` would never take one."""
+        if terms := lasting_terms(self.scope):
+            whole = replace(self.scope, where=None, batch=replace(self.scope.batch, where=None))
+            query = self._by_group(whole, []).having(whole.count(sa.and_(*terms)) == 0)
+            with self.scope.db.streaming(query) as rows:
+                yield from map(self._id, rows)
+
+    def _by_group(self, scope: Scope, aggregates: Sequence[Sql]) -> sa.Select[Any]:
+        exact = (column.in_utc if column.declared.zoned else column for column in self.columns)
+        query = scope.select(*(sa.Function("MIN", c.shown) for c in exact), *aggregates)
+        return query.group_by(*(column.key for column in self.columns))
 
     def _id(self, row: Sequence[Any]) -> RowId:
         values = row[: len(self.columns)]

@@ -14,6 +14,7 @@ from dq.privacy.redaction import lists_values
 from dq.project.accepted import faults_of_accepted, stray_files
 from dq.project.dags import all_problems
 from dq.project.folder import Project
+from dq.project.idle_rules import unmet_rules
 from dq.project.services import problems_of_routes
 from dq.project.suites import Check, Suite, read_suite
 
@@ -25,7 +26,8 @@ def lint(privacy: Privacy) -> Iterator[FileError]:
 
 
 def _faults(project: Project, privacy: Privacy) -> Iterator[FileError]:
-    idle = list(project.rules)
+    unmet = unmet_rules(project, KINDS)
+    idle = [rule for rule in project.rules if rule.name not in unmet]
     yield from all_problems(project)
     yield from problems_of_routes(project.root)
     if not project.sources:
@@ -55,6 +57,7 @@ def _faults(project: Project, privacy: Privacy) -> Iterator[FileError]:
         policy = replace(policy, least=Certainty.SURE)
         yield from faults_of_accepted(project.root, suite, policy.is_told_by)
         yield from _listed_values(suite, policy)
+    yield from unmet.values()
     yield from (rule.error or rule.idle() for rule in idle)
 
 

@@ -2,12 +2,15 @@
 
 import datetime as dt
 import hashlib
+import re
 from dataclasses import replace
 
 from dq.checks.base.scope import Batch
 from dq.history.suite_history import SuiteHistory
 from dq.model.exact_json import to_json
-from dq.model.results import CheckResult, Run, now
+from dq.model.marks import table_key
+from dq.model.names import named_copy
+from dq.model.results import CheckResult, Run, TableResult, now
 from dq.project.suites import Check, Suite
 
 # A daily run comes a little early as often as late, and must not then wait another day.
@@ -22,18 +25,20 @@ def is_due(last: dt.datetime, every: dt.timedelta) -> bool:
 class PreviousResults:
     def __init__(self, batch: Batch, suite: Suite, history: SuiteHistory, run: Run) -> None:
         self._suite, self._history, self._run = suite, history, run
+        self._earlier, self._is_view = history.earlier, batch.table.is_view
         self._of_table = _of_table(batch, suite) if suite.builds_on_last_result else None
-        self.results = {check.id: check for check in history.last.checks} if history.last else {}
+        self.results = _by_id(self._earlier.last)
+        self._most_recent = _by_id(self._earlier.most_recent)
 
     def of(self, check: Check) -> CheckResult | None:
         """Its last result, unless it or its table has changed since."""
-        last = self.results.get(check.id)
-        return last if last and last.fingerprint == self._fingerprint(check) else None
+        return self._if_unchanged(check, self.results.get(check.id))
 
     def carried(self, check: Check) -> CheckResult | None:
         """Its last result, if that stands."""
-        table = None if self._run.is_full else self._history.last
-        if not (check.every and table and (last := self.of(check))) or last.error:
+        table = None if self._run.is_full else self._earlier.most_recent
+        last = check.every and self._if_unchanged(check, self._most_recent.get(check.id))
+        if not (check.every and table and last) or last.error:
             return None
         carried = table.carry(last)
         assert carried.carried
@@ -47,21 +52,43 @@ class PreviousResults:
             return result
         return replace(result, fingerprint=self._fingerprint(check))
 
+    def _if_unchanged(self, check: Check, last: CheckResult | None) -> CheckResult | None:
+        return last if last and last.fingerprint == self._fingerprint(check) else None
+
+    def _loads(self, check: Check) -> list[dt.datetime]:
+        """The last of its table, and with `every`, of each other one that it may read."""
+        source, tables = self._suite.id.source, {table_key(self._suite.table)}
+        if check.every:
+            written = to_json([self._suite.where, check.where, check.arguments])
+            tables.update(map(table_key, re.findall(r"[\w$]+", written)))
+        copy = named_copy(check.expectation, check.arguments)
+        return sorted(
+            at
+            for (its, table), at in self._earlier.loads.items()
+            if (its == source and (self._is_view or table in tables))
+            or (copy and (its, table) == (copy[0], table_key(copy[1])))
+        )
+
     def _fingerprint(self, check: Check) -> str:
         """Dates and variables are in it, since they have been filled in."""
         parts = [self._of_table, check.expectation, check.arguments, check.where, check.by]
+        parts.append(self._loads(check))
         if check.every:
             accepted = self._history.rows_of(check).accepted
             snooze = check.snooze if check.snooze and not check.snooze.has_ended else None
             allows = self._suite.allow_empty, check.allow_empty
-            parts += [check.severity, snooze, allows, sorted(accepted.values())]
+            parts += [check.severity, snooze, allows, sorted(each.at for each in accepted.values())]
         return hashlib.sha256(to_json(parts).encode()).hexdigest()[:16]
+
+
+def _by_id(result: TableResult | None) -> dict[str, CheckResult]:
+    return {check.id: check for check in result.checks} if result else {}
 
 
 def _of_table(batch: Batch, suite: Suite) -> object:
     db, table = batch.db, batch.table
     url = db.connection.engine.url
     columns = [(c.name, c.type, c.collation, c.nullable, c.formula) for c in table.declared]
-    column = suite.incremental and suite.incremental.column
+    feed = suite.incremental and (suite.incremental.column, suite.incremental.trusted_after)
     place = url.host, url.port, url.database, table.schema, table.name, db.incarnation(table)
-    return place, columns, table.primary_key, suite.where, column
+    return place, columns, table.primary_key, suite.where, feed

@@ -9,7 +9,6 @@ from dq.checks.base.finding import Finding, Observed, OtherRows
 from dq.db.errors import ConnectionLost, LoginRefused, QueryError
 from dq.engine.context import Context
 from dq.engine.evidence import Evidenced
-from dq.history.suite_history import SuiteHistory
 from dq.model.errors import DqError
 from dq.model.figures import Remembered
 from dq.model.results import CheckResult, QueryTimes, Status, TableResult
@@ -19,8 +18,8 @@ from dq.project.suites import HAS_ROWS, Check, Suite
 
 
 class Results:
-    def __init__(self, context: Context, suite: Suite, history: SuiteHistory) -> None:
-        self._context, self._suite, self._history = context, suite, history
+    def __init__(self, context: Context, suite: Suite) -> None:
+        self._context, self._suite = context, suite
         self._started = time.monotonic()
         self._table = replace(
             TableResult.unchecked(suite.id, context.run, ""),
@@ -33,11 +32,11 @@ class Results:
         )
         self.start([])
 
-    def note(self, **of_table: Any) -> None:
+    def update(self, **of_table: Any) -> None:
         self._table = replace(self._table, **of_table)
 
     def count_restarts(self, restarts: int = 1) -> None:
-        self.note(restarts=self._table.restarts + restarts)
+        self.update(restarts=self._table.restarts + restarts)
 
     def start(
         self,
@@ -53,7 +52,7 @@ class Results:
         self._finish = finish
 
     def add(self, check: Check, found: Evidenced | DqError, statement: list[str]) -> None:
-        result = _result_of(self._suite, check, found, self._history.rows_of(check).doubt)
+        result = _result_of(self._suite, check, found)
         self._checks[check.id] = self._finish(check, replace(result, statement=statement))
         if isinstance(found, Evidenced):
             self._found[check.id] = found
@@ -62,7 +61,7 @@ class Results:
         """The table has no rows. That stands apart, as a suite's own check may have its id."""
         note = "there are no rows to check; set `allow_empty` if that is fine"
         found = Evidenced(Finding(False, observed=Observed(0), note=note, row_count=0))
-        self._of_table = [_result_of(self._suite, HAS_ROWS, found, None)]
+        self._of_table = [_result_of(self._suite, HAS_ROWS, found)]
 
     def carry(self, earlier: CheckResult) -> None:
         self._checks[earlier.id] = earlier
@@ -72,12 +71,12 @@ class Results:
         self._times.append((checks, ms))
 
     def note_refusal_of_copy(self, source: str, cause: str) -> None:
-        self.note(refused_by_copies=self._table.refused_by_copies | {source: cause})
+        self.update(refused_by_copies=self._table.refused_by_copies | {source: cause})
 
     def failed(self, error: Exception) -> Checked:
         """The table could not be checked."""
         self.start([])
-        self.note(
+        self.update(
             error=str(error),
             error_detail=_detail_of(error),
             retryable=isinstance(error, ConnectionLost),
@@ -109,10 +108,7 @@ def _detail_of(error: Exception) -> str | None:
     return error.detail if isinstance(error, QueryError) else None
 
 
-def _result_of(
-    suite: Suite, check: Check, found: Evidenced | DqError, doubt: str | None
-) -> CheckResult:
-    """`doubt` is why its accepted rows cannot be told, if they cannot."""
+def _result_of(suite: Suite, check: Check, found: Evidenced | DqError) -> CheckResult:
     result = CheckResult(
         id=check.id,
         title=check.title,
@@ -131,8 +127,8 @@ def _result_of(
     if isinstance(found, DqError):
         return replace(result, error=str(found), error_detail=_detail_of(found))
     finding, rows = found.finding, found.finding.bad_rows
-    if doubt and not finding.success:
-        return replace(result, error=doubt)
+    if found.doubt and not finding.success:
+        return replace(result, error=found.doubt)
     broken = Status.FAIL if check.severity == "critical" else Status.WARN
     status, note = (Status.PASS if finding.success else broken), finding.note
     if finding.saw_nothing and not suite.allow_empty:

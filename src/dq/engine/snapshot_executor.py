@@ -67,7 +67,7 @@ class SnapshotExecutor:
 
         def run(db: Snapshot) -> CheckPlan:
             table = db.table(self.suite.table)
-            results.note(columns=table.types, origins=derived_columns(db, table))
+            results.update(columns=table.types, origins=derived_columns(db, table))
             rows = self.select(db)
             db.log = self.query_log(db, {check.id: check.title for check in rows.suite.checks})
             with db.log.serving(()):
@@ -137,12 +137,12 @@ class SnapshotExecutor:
         connections = scheduler.worth(self.source.readers if rows.may_be_shared else 1)
         parts, refusal = self.side_by_side(db, connections, read)
         counts = Counts.together([counts for _, counts in parts])
-        notes = list(self.notes(rows, counts))
+        notes = [*(each.note for each in rows.suite.set_aside), *self.notes(rows, counts)]
         if refusal:
             used = counted(len(parts), "connection")
             notes.append(f"it was read on {used}, because one more failed: {refusal}")
         results.start(rows.suite.checks, rows.finished)
-        results.note(row_count=counts.whole, notes=notes)
+        results.update(row_count=counts.whole, notes=notes)
         if not (counts.has_rows or self.suite.allow_empty):
             results.add_emptiness()
         for key, error in plan.errors.items():

@@ -1,7 +1,7 @@
 """Each check's bad rows, stored as changes: when a row was first seen, and when it was fixed."""
 
 import datetime as dt
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,10 +9,10 @@ import sqlalchemy as sa
 
 from dq.history import database
 from dq.history.distinct import highest
-from dq.history.schema import bad_rows, lapsed_rows, row_lists
+from dq.history.schema import bad_rows, first_faults, lapsed_rows, row_lists
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult
-from dq.model.row_ids import SECRET, BadRows, KnownRows, RowId, secret_of
+from dq.model.row_ids import SECRET, Acceptance, BadRows, KnownRows, RowId, secret_of
 from dq.privacy.digests import Digests, RowIndex
 
 
@@ -24,18 +24,18 @@ class RowHistory:
     suite: SuiteId
 
     def recall(self, memories: Mapping[str, KnownRows], digests: Digests) -> dict[str, KnownRows]:
-        """Adds to each check's memory its known rows, and takes out acceptances that lapsed."""
+        """Adds to each check's memory its known rows, and what became of its acceptances."""
         recalled, listed = dict(memories), self.listed_checks()
         for check, memory in memories.items():
             if check in listed and (last := self._last_list(check, memory.day)):
                 known = {row: stored.first_seen for row, stored in self._still_bad(last).items()}
                 memory = replace(memory, first_seen=known)
-            recalled[check] = self._less_lapsed(check, memory, digests)
+            recalled[check] = self._as_they_stand(check, memory, digests)
         return recalled
 
     def listed_checks(self) -> set[str]:
-        whose = (row_lists.c[name] == value for name, value in self._whose.items())
-        return set(self.connection.scalars(highest(row_lists.c.check_id, *whose).select()))
+        listed = highest(row_lists.c.check_id, self._in(row_lists))
+        return set(self.connection.scalars(listed.select()))
 
     def record(
         self, check: CheckResult, found: BadRows, at: dt.datetime, had_bad_rows: bool
@@ -60,11 +60,9 @@ class RowHistory:
         self._add(list_id, [row for row in found.ids if row not in before])
         fix = bad_rows.update().filter_by(id=sa.bindparam("which")).values(fixed_at=at)
         self._each(fix, [{"which": before[row].id} for row in fixed])
-        mended = found.accepted.keys() & fixed if found.day else found.accepted.keys() - now
-        self._each(
-            lapsed_rows.insert().values(**self._whose, check_id=check.id),
-            [{"row": row, "accepted_at": found.accepted[row]} for row in mended],
-        )
+        # A day's run sees only some of the rows, and all of the groups.
+        seen = (before.keys() if own or check.by else set()) if found.day else found.accepted.keys()
+        self._review_acceptances(check.id, found, mended=seen - now)
         if not last.is_whole if last else had_bad_rows:
             return check
         if len({*map(secret_of, before.keys() ^ now)} - {None}) > 1:
@@ -77,19 +75,25 @@ class RowHistory:
     def hide(self, hidden: Callable[[RowId], RowId]) -> None:
         """Rewrites the ids that tell a sensitive value. It takes the lock only to write them."""
         lists = sa.select(row_lists.c.id).filter_by(**self._whose)
-        for table, query in (
-            (bad_rows, bad_rows.select().where(bad_rows.c.list_id.in_(lists))),
-            (lapsed_rows, lapsed_rows.select().filter_by(**self._whose)),
+        for column, whose in (
+            (bad_rows.c.row, bad_rows.c.list_id.in_(lists)),
+            (lapsed_rows.c.row, self._in(lapsed_rows)),
+            (first_faults.c.row, self._in(first_faults)),
+            (first_faults.c.fault, self._in(first_faults)),
         ):
-            readable = query.where(~table.c.row.contains(f'"{SECRET}":'))
+            table = column.table
+            readable = sa.select(table.c.id, column).where(whose, ~column.contains(f'"{SECRET}":'))
             telling = [
-                {"which": stored.id, "row": row}
-                for stored in self.connection.execute(readable).all()
-                if (row := hidden(stored.row)) != stored.row
+                {"which": which, column.name: name}
+                for which, stored in self.connection.execute(readable).all()
+                if (name := hidden(stored)) != stored
             ]
             if telling:
                 with database.locked(self.connection):
                     self._each(table.update().filter_by(id=sa.bindparam("which")), telling)
+
+    def _in(self, table: sa.Table) -> sa.ColumnElement[bool]:
+        return (table.c.source == self.suite.source) & (table.c.suite == self.suite.name)
 
     @property
     def _whose(self) -> dict[str, str]:
@@ -118,19 +122,39 @@ class RowHistory:
         adding = bad_rows.insert().values(list_id=listed, first_seen=at)
         self._each(adding, [{"row": row} for row in rows])
 
-    def _less_lapsed(self, check: str, memory: KnownRows, digests: Digests) -> KnownRows:
+    def _review_acceptances(self, check: str, found: BadRows, mended: Set[RowId]) -> None:
+        lapsed, bound = [], []
+        for row, (at, fault) in found.accepted.items():
+            if row in mended:
+                lapsed.append({"row": row, "accepted_at": at})
+            elif not fault and row in found.faults:
+                bound.append({"row": row, "accepted_at": at, "fault": found.faults[row]})
+        for table, rows in ((lapsed_rows, lapsed), (first_faults, bound)):
+            self._each(table.insert().values(**self._whose, check_id=check), rows)
+
+    def _as_they_stand(self, check: str, memory: KnownRows, digests: Digests) -> KnownRows:
         if not memory.accepted:
             return memory
-        query = sa.select(lapsed_rows.c.row, lapsed_rows.c.accepted_at)
-        stored = self.connection.execute(query.filter_by(**self._whose, check_id=check))
-        lapsed = {(row, at) for row, at in stored}
-        names = RowIndex({row for row, _ in lapsed}, digests, memory.suite).find_all
+
+        def noted_in(table: sa.Table) -> dict[RowId, sa.Row[Any]]:
+            query = table.select().filter_by(**self._whose, check_id=check).order_by(table.c.id)
+            stored = {(each.row, each.accepted_at): each for each in self.connection.execute(query)}
+            names = RowIndex({row for row, _ in stored}, digests, memory.suite).find_all
+            return {
+                row: stored[name, at]
+                for row, (at, _) in (memory.accepted.items() if stored else ())
+                for name in names(row)
+                if (name, at) in stored
+            }
+
+        lapsed, bound = noted_in(lapsed_rows), noted_in(first_faults)
+        faults = {row: each.fault for row, each in bound.items() if digests.can_match(each.fault)}
         standing = {
-            row: at
-            for row, at in memory.accepted.items()
-            if not (lapsed and any((name, at) in lapsed for name in names(row)))
+            row: Acceptance(at, fault or faults.get(row))
+            for row, (at, fault) in memory.accepted.items()
+            if row not in lapsed
         }
-        return replace(memory, accepted=standing)
+        return replace(memory, accepted=standing, wants_faults=bool(standing))
 
     def _each(self, statement: sa.Executable, values: list[dict[str, Any]]) -> None:
         if values:

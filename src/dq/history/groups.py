@@ -13,9 +13,16 @@ from dq.model.baseline import DAYS_KEPT, Band, Reading
 from dq.model.figures import DAYS_MISSED, FigureHistory, Remembered
 from dq.model.names import SuiteId
 from dq.model.results import TableResult, on_day
-from dq.model.row_ids import RowId
+from dq.model.row_ids import RowId, digest
+from dq.project.suites.placeholders import without_dates
 
 _STORED = group_figures.c
+
+
+def picked_by(of_suite: str | None, of_check: str | None, date: dt.date) -> str:
+    """Stands for their `where`s, on any day."""
+    text = without_dates(f"{of_suite} {of_check}", date)
+    return digest(["where"], [" ".join(text.split())])[:8]
 
 
 @dataclass(frozen=True)
@@ -25,11 +32,17 @@ class GroupHistory:
     connection: sa.Connection
     suite: SuiteId
 
-    def lately(self, check: str, day: dt.date) -> frozenset[RowId]:
+    def lately(self, check: str, day: dt.date, picked_by: str) -> dict[RowId, bool]:
         """The groups that had rows on this day, or on the last days before it on which any had."""
         first = self._first_of_last(DAYS_MISSED, _STORED.day, check, day - dt.timedelta(days=1))
-        query = sa.select(_STORED.group_id).where(self._of(check), _STORED.day.between(first, day))
-        return frozenset(self.connection.scalars(query.distinct()))
+        query = sa.select(_STORED.group_id, _STORED.picked_by).distinct()
+        seen = self.connection.execute(
+            query.where(self._of(check), _STORED.day.between(first, day))
+        )
+        groups = dict[RowId, bool]()
+        for group, its in seen:
+            groups[group] = groups.get(group, False) or its in {None, picked_by}
+        return groups
 
     def pasts(self, check: str, at: dt.datetime) -> dict[RowId, FigureHistory]:
         so_far = self._of(check) & (_STORED.run_date <= at.date())
@@ -67,8 +80,9 @@ class GroupHistory:
             }
             replaced = group_figures.delete().filter_by(**place)
             self.connection.execute(replaced.where(_STORED.group_id.in_(groups)))
+            picking = picked_by(result.where, check.where, result.run.date)
             self.connection.execute(
-                group_figures.insert().values(**place, checked_at=checked_at),
+                group_figures.insert().values(**place, checked_at=checked_at, picked_by=picking),
                 [{"group_id": group, **figures._asdict()} for group, figures in groups.items()],
             )
 

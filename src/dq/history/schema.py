@@ -129,6 +129,8 @@ group_figures = sa.Table(
     sa.Column("figure", sa.Double),
     sa.Column("low", sa.Double),
     sa.Column("high", sa.Double),
+    # A digest of the conditions that picked its rows.
+    sa.Column("picked_by", sa.Text),
     sa.Index("group_figures_by_check", "source", "suite", "check_id", "run_date"),
     sa.Index("group_figures_by_day", "source", "suite", "check_id", "day"),
 )
@@ -172,6 +174,39 @@ lapsed_rows = sa.Table(
     sa.Column("row", sa.Text, nullable=False),
     sa.Column("accepted_at", UtcTime, nullable=False),
     sa.Index("lapsed_rows_by_suite", "source", "suite"),
+)
+
+# Of each accepted line that names no fault: the one that its row had when a run first saw it.
+first_faults = sa.Table(
+    "first_faults",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("suite", sa.Text, nullable=False),
+    sa.Column("check_id", sa.Text, nullable=False),
+    sa.Column("row", sa.Text, nullable=False),
+    sa.Column("accepted_at", UtcTime, nullable=False),
+    sa.Column("fault", sa.Text, nullable=False),
+    sa.Index("first_faults_by_suite", "source", "suite"),
+)
+
+# When each table was last loaded.
+loads = sa.Table(
+    "loads",
+    metadata,
+    sa.Column("source", sa.Text, primary_key=True),
+    sa.Column("table_name", sa.Text, primary_key=True),
+    sa.Column("loaded_at", UtcTime, nullable=False),
+)
+
+# When a full run last found bad rows that an `incremental` column had not announced.
+distrusted_columns = sa.Table(
+    "distrusted_columns",
+    metadata,
+    sa.Column("source", sa.Text, primary_key=True),
+    sa.Column("table_name", sa.Text, primary_key=True),
+    sa.Column("column_name", sa.Text, primary_key=True),
+    sa.Column("found_at", UtcTime, nullable=False),
 )
 
 # How many of a table's checks passed in its last result of a day, for each owner.

@@ -14,6 +14,7 @@ from dq.history.groups import GroupHistory
 from dq.history.readings import ReadingHistory
 from dq.history.schema import DOUBTED, FOUND, marks, results, state, suites
 from dq.history.trends import roll_up
+from dq.history.writes import WriteHistory
 from dq.model.errors import DqError
 from dq.model.figures import Remembered
 from dq.model.marks import Certainty, Mark
@@ -88,6 +89,10 @@ class History:
     def last_checked(self, suite: SuiteId, or_refused_load: bool = True) -> RedactedResult | None:
         """The newest result in which checks ran."""
         return self._first(_of(suite, or_refused_load), _CHECKS_RAN)
+
+    def most_recent(self, suite: SuiteId) -> RedactedResult | None:
+        """By the clock, whichever day's rows it was of."""
+        return self._first(_of(suite, False), _CHECKS_RAN, by=[results.c.checked_at.desc()])
 
     def last_of_run(self, suite: SuiteId, run_id: str, dag_id: str | None) -> Summary | None:
         of_run = results.c.run_id == run_id, results.c.dag_id == (dag_id or "")
@@ -212,6 +217,7 @@ class History:
             later = self._revisions(*comparable, order.after(result))
             GroupHistory(self.connection, result.id).record(result, remembered)
             ReadingHistory(self.connection, result.id).record(result, remembered, number)
+            WriteHistory(self.connection).record(result)
         result = self._with_row_changes(result, remembered, before, is_newest=not later)
         self._insert(result, number)
         roll_up(self.connection, result, before)
@@ -312,6 +318,21 @@ class HistoryStore:
     def open(self) -> Iterator[History]:
         with self._database.connect() as connection:
             yield History(connection)
+
+    @contextmanager
+    def noting_load(self, source: str, table: str) -> Iterator[None]:
+        """Before, as the load may be killed once it commits, and after, as a check may run."""
+
+        def note() -> None:
+            # Recording the result will tell of a history that is down.
+            with suppress(DqError), self.open() as history, history.locked():
+                WriteHistory(history.connection).note_load(source, table)
+
+        note()
+        try:
+            yield
+        finally:
+            note()
 
     def shapes(self, source: str) -> list[Shape]:
         return self._recalled(History.shapes, source)

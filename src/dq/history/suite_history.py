@@ -4,34 +4,53 @@ import datetime as dt
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dq.history.bad_rows import RowHistory
-from dq.history.groups import GroupHistory
+from dq.history.groups import GroupHistory, picked_by
 from dq.history.readings import ReadingHistory
 from dq.history.store import History, HistoryStore
+from dq.history.writes import WriteHistory
 from dq.model.errors import DqError
 from dq.model.figures import GROWTH, UNGROUPED, FigureHistory
 from dq.model.results import Run, TableResult, now, on_day
-from dq.model.row_ids import KnownRows, RowId
+from dq.model.row_ids import Acceptance, KnownRows, RowId
 from dq.privacy.digests import Digests
 from dq.privacy.policy import Privacy
 from dq.project.accepted import read_accepted
 from dq.project.suites import Check, Suite
+from dq.project.suites.placeholders import without_dates
+from dq.project.suites.syntax import SqlPart
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What `incremental` and `every` may build on, and what speaks against that."""
+
+    last: TableResult | None = None
+    """In the suite's order, by which its bad rows are remembered too."""
+    most_recent: TableResult | None = None
+    """By the clock, so it may be a backfill's."""
+    loads: Mapping[tuple[str, str], dt.datetime] = field(default_factory=dict)
+    distrusted_at: dt.datetime | None = None
+    """When a full run last found bad rows that the incremental column had not announced."""
 
 
 @dataclass(frozen=True)
 class SuiteHistory:
     rows: Mapping[str, KnownRows] = field(default_factory=dict)
     """Each check's known and accepted rows, by its id."""
-    last: TableResult | None = None
-    """The result that it may build on."""
+    earlier: Earlier = field(default_factory=Earlier)
     figures: Mapping[str, FigureHistory | DqError] = field(default_factory=dict)
     """Of each check that has groups or learns, by its id."""
 
     def rows_of(self, check: Check) -> KnownRows:
         return self.rows.get(check.id, KnownRows())
+
+    def wanting_faults(self) -> "SuiteHistory":
+        rows = {check: replace(known, wants_faults=True) for check, known in self.rows.items()}
+        return replace(self, rows=rows)
 
 
 def recall(store: HistoryStore, privacy: Privacy, suite: Suite, run: Run) -> SuiteHistory:
@@ -42,11 +61,9 @@ def recall(store: HistoryStore, privacy: Privacy, suite: Suite, run: Run) -> Sui
         if store.may_exist:
             with store.open() as history:
                 # First: the bad rows of a later run would still do, and of an earlier one not.
-                last = None
-                if suite.builds_on_last_result:
-                    last = history.last_checked(suite.id, or_refused_load=False)
+                earlier = _earlier(history, suite) if suite.builds_on_last_result else Earlier()
                 rows = RowHistory(history.connection, suite.id).recall(accepted, privacy.digests)
-                return SuiteHistory(rows, last)
+                return SuiteHistory(rows, earlier)
     return SuiteHistory(accepted)
 
 
@@ -62,12 +79,28 @@ def recall_figures(
         return {check.id: error for check in asking}
 
 
+def _earlier(history: History, suite: Suite) -> Earlier:
+    writes, column = (
+        WriteHistory(history.connection),
+        suite.incremental and suite.incremental.column,
+    )
+    return Earlier(
+        history.last_checked(suite.id, or_refused_load=False),
+        history.most_recent(suite.id),
+        writes.loads(),
+        writes.distrusted_at(suite.id.source, suite.table, column) if column else None,
+    )
+
+
 def _accepted(root: Path, digests: Digests, suite: Suite, run: Run) -> dict[str, KnownRows]:
-    accepted: dict[str, dict[RowId, dt.datetime]] = defaultdict(dict)
+    accepted: dict[str, dict[RowId, Acceptance]] = defaultdict(dict)
     unmatched = Counter[str]()
-    for each in read_accepted(root, suite.id):
-        if digests.can_match(each.row):
-            accepted[each.check][each.row] = each.at
+    # A day's own line comes last, and so stands.
+    for each in sorted(read_accepted(root, suite.id), key=lambda each: bool(each.day)):
+        if each.day not in {None, run.date}:
+            continue
+        if all(map(digests.can_match, each.digests)):
+            accepted[each.check][each.row] = Acceptance(each.at, each.fault)
         else:
             unmatched[each.check] += 1
     titles = Counter({check.id: check.title for check in suite.checks}.values())
@@ -76,20 +109,28 @@ def _accepted(root: Path, digests: Digests, suite: Suite, run: Run) -> dict[str,
             suite.id.name,
             day=run.date if suite.is_dated(check) else None,
             table=suite.table if suite.table in suite.dates_in else None,
+            query=None if check.is_named else _query_of(check, run),
             accepted=accepted[check.title] if titles[check.title] == 1 else {},
+            wants_faults=bool(accepted[check.title]),
             unmatched=unmatched[check.title],
         )
         for check in suite.checks
     }
 
 
+def _query_of(check: Check, run: Run) -> str | None:
+    """The same on every day, and however it is laid out."""
+    queries = check.kind.sql_in(check.arguments, SqlPart.QUERY)
+    return " ".join(without_dates(" ".join(queries), run.date).split()) or None
+
+
 def _figures(history: History, suite: Suite, check: Check, run: Run) -> FigureHistory:
     groups, at = GroupHistory(history.connection, suite.id), on_day(run.date, now())
     if check.by:
-        lately = groups.lately(check.id, run.date if suite.dates_in else now().date())
-        return FigureHistory(
-            at, groups=groups.pasts(check.id, at) if check.kind.learns else {}, lately=lately
-        )
+        day = run.date if suite.dates_in else now().date()
+        lately = groups.lately(check.id, day, picked_by(suite.where, check.where, run.date))
+        pasts = groups.pasts(check.id, at) if check.kind.learns else {}
+        return FigureHistory(at, groups=pasts, lately=lately)
     if check.expectation == GROWTH:
         return groups.pasts(check.id, at).get(UNGROUPED, FigureHistory(at))
     return FigureHistory(at, ReadingHistory(history.connection, suite.id).past(check.id, run, at))

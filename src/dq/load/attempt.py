@@ -83,7 +83,7 @@ class Attempt:
         self._rejects = rejects = Rejects(file, db.target, policy)
         reading = partial(self._progress, "Reading")
         staging = Staging(db, plan)
-        receive(db, plan, file, rejects, job.not_null_columns, reading)
+        receive(db, plan, file, rejects, job.not_null_columns(db.target), reading)
         file.file.assert_unchanged()
         if not rejects.rows_read:
             raise Refused("the file has a header and no rows")
@@ -106,13 +106,15 @@ class Attempt:
         if rejects:
             rejects.write(rejects_path)
             file.file.assert_unchanged()
-        merge(
-            staging,
-            self._job.source,
-            self._all_differ,
-            self._audited_columns(),
-            lambda: receipt.write(*counts) if receipt else None,
-        )
+        job = self._job
+        with job.runner.history.noting_load(job.source.name, job.table):
+            merge(
+                staging,
+                job.source,
+                self._all_differ,
+                self._audited_columns(),
+                lambda: receipt.write(*counts) if receipt else None,
+            )
         return Load(
             file=self._path,
             checked=self._verdicts.checked(),

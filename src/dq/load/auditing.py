@@ -12,11 +12,12 @@ from dq.db.table import Table
 from dq.engine.selection import selector_of
 from dq.engine.selection.loaded_rows import LoadedRows
 from dq.load.job import Job
+from dq.load.logins import Logins
 from dq.model.errors import DqError
 from dq.model.figures import Remembered
 from dq.model.results import CheckResult, Status, TableResult
+from dq.privacy.redacted import Checked
 from dq.privacy.redaction import without_values
-from dq.project.sources import Source
 from dq.project.suites import Check, Suite
 from dq.project.suites.syntax import SqlPart
 
@@ -36,15 +37,20 @@ class _Dependent(NamedTuple):
 
 def audit(job: Job, stand_in: StandIn | None) -> Audited:
     """With no stand-in, checks the table as it is."""
-    login, unseen = _login(job, stand_in), list[str]()
+    logins, unseen = Logins(job, stand_in), list[Opaque]()
     rows = partial(LoadedRows, job.table, stand_in) if stand_in else None
 
+    def audited(suite: Suite) -> Checked:
+        return job.runner.audit(suite, logins.of(suite), rows or selector_of(suite))
+
     def run(suite: Suite, is_excusable: bool) -> TableResult:
-        after = job.runner.audit(suite, login, rows or selector_of(suite)).result
-        if not (is_excusable and after.status.exit_code) or after.error:
-            return after
+        if not (is_excusable and rows):
+            return audited(suite).result
+        after = job.runner.find_faults(suite, logins.of(suite), rows)
+        if after.result.error or not after.result.status.exit_code:
+            return after.result
         as_it_is = partial(LoadedRows, job.table, StandIn(job.table))
-        return _excused(after, job.runner.audit(suite, login, as_it_is).result)
+        return _excused(after, job.runner.find_faults(suite, logins.of(suite), as_it_is))
 
     def dependent(db: Snapshot) -> list[_Dependent]:
         assert stand_in
@@ -52,7 +58,7 @@ def audit(job: Job, stand_in: StandIn | None) -> Audited:
 
     result, remembered = job.blank_result(), Remembered()
     if job.suite:
-        result, remembered, _ = job.runner.audit(job.suite, login, rows or selector_of(job.suite))
+        result, remembered, _ = audited(job.suite)
     if stand_in:
         # It read only some rows, and not from the table.
         result, remembered = replace(result, queries=[]), replace(remembered, bad_rows={})
@@ -60,42 +66,41 @@ def audit(job: Job, stand_in: StandIn | None) -> Audited:
         return Audited(result, remembered, [])
     try:
         suites = [*map(_Dependent, job.suites[1:])]
-        suites += read_giving_way(login, dependent, job.suite) if stand_in else []
+        for login in logins.each if stand_in else []:
+            suites += _not_among(suites, read_giving_way(login, dependent, job.suite))
     except (DqError, ConnectionLost) as error:
         lost = isinstance(error, ConnectionLost)
         return Audited(replace(result, error=str(error), retryable=lost), remembered, [])
     for each in suites:
         if not result.error:
             result = _joined(result, run(*each))
-    return Audited(result, remembered, unseen)
+    doubts = [str(each) for each in unseen if each.view not in logins.seen_by_one]
+    return Audited(result, remembered, doubts)
 
 
-def _login(job: Job, stand_in: StandIn | None) -> Source:
-    """The usual one, unless the loader's sees more: its rights may end at the tables it knows."""
-
-    def sight(db: Snapshot) -> tuple[bool, int]:
-        tables = [job.table, *([stand_in.name] if stand_in else [])]
-        views = filter(None, map(db.find, filter(job.finder.mentions, db.view_names())))
-        return all(map(db.find, tables)), sum(bool(db.view_query(view)) for view in views)
-
-    if not job.source.loader:
-        return job.source
-    logins = job.source, job.source.for_loading()
-    return max(logins, key=lambda login: read_giving_way(login, sight))
+def _not_among(known: list[_Dependent], found: list[_Dependent]) -> list[_Dependent]:
+    taken = {(suite.id, check.id) for suite, _ in known for check in suite.checks}
+    fresh = []
+    for suite, is_excusable in found:
+        if checks := [check for check in suite.checks if (suite.id, check.id) not in taken]:
+            fresh.append(_Dependent(replace(suite, checks=checks), is_excusable))
+    return fresh
 
 
-def _dependent(job: Job, db: Snapshot, preview: Preview, unseen: list[str]) -> list[_Dependent]:
+def _dependent(job: Job, db: Snapshot, preview: Preview, unseen: list[Opaque]) -> list[_Dependent]:
     """The suites of views of the table, and other suites' checks that read it or those views."""
 
     def changes(table: Table | None) -> bool:
         try:
             return bool(table and preview.of(table).query)
         except Opaque as error:
-            unseen.append(str(error))
+            unseen.append(error)
             return False
 
     def may_orphan(check: Check) -> bool:
-        split = [db.split_column(parent) for parent in check.parents]
+        # A plugin's `to` may mean anything.
+        kind = job.runner.expectation(check).kind if check.parents else None
+        split = [db.split_column(parent) for parent in check.parents if kind and kind.refers]
         parent = db.find(split[0][0]) if split else None
         if not (parent and changes(parent)):
             return False
@@ -111,7 +116,7 @@ def _dependent(job: Job, db: Snapshot, preview: Preview, unseen: list[str]) -> l
             what = f"{check.title} (of {suite.id.name})"
             return any(preview.redirected(sql, what) != sql for sql in alone.sql)
         except Opaque as error:
-            unseen.append(str(error))
+            unseen.append(error)
             return False
 
     names = [preview.live.name]
@@ -131,23 +136,28 @@ def _dependent(job: Job, db: Snapshot, preview: Preview, unseen: list[str]) -> l
         readers = [c for c in checks if c not in references and reads_table(suite, c)]
         found.append(_Dependent(replace(suite, checks=references)))
         found.append(_Dependent(replace(suite, checks=readers), is_excusable=True))
-    return [each for each in found if each.suite.checks]
+    return found
 
 
-def _excused(after: TableResult, before: TableResult) -> TableResult:
-    """A check that the load leaves no worse only warns: its fault lies elsewhere."""
-    earlier = {check.id: check for check in before.checks}
+def _excused(after: Checked, before: Checked) -> TableResult:
+    """A check in which the load makes no new fault only warns: its faults lie elsewhere."""
+    earlier = {check.id: check for check in before.result.checks}
+
+    def is_as_before(check: CheckResult, old: CheckResult) -> bool:
+        if not check.unexpected_count:
+            return (check.status, check.observed_value) == (old.status, old.observed_value)
+        new, known = (each.remembered.bad_rows.get(check.id) for each in (after, before))
+        return bool(new and new.ids and known and new.faults.items() <= known.faults.items())
 
     def judged(check: CheckResult) -> CheckResult:
-        old = earlier.get(check.id)
-        if not (old and check.status.exit_code and old.status is check.status):
+        if not (check.status.exit_code and (old := earlier.get(check.id))):
             return check
-        if (check.unexpected_count or 0) > (old.unexpected_count or 0):
+        if not is_as_before(check, old):
             return check
         notes = filter(None, [check.error, check.note, "it is no better without this load"])
         return replace(check, status=Status.WARN, error=None, note="; ".join(notes))
 
-    return replace(after, checks=list(map(judged, after.checks)))
+    return replace(after.result, checks=list(map(judged, after.result.checks)))
 
 
 def _joined(result: TableResult, other: TableResult) -> TableResult:

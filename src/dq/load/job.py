@@ -9,6 +9,7 @@ from dq.checks.values import NOT_NULL
 from dq.db import read_giving_way
 from dq.db.adapters import adapter_for, url_of
 from dq.db.snapshot import Snapshot
+from dq.db.table import Table
 from dq.load.outcome import Mode
 from dq.model.errors import DqError
 from dq.model.figures import Remembered
@@ -91,13 +92,12 @@ class Job:
     def options(self) -> FileOptions:
         return next((s.file for s in self.suites if s.file.model_fields_set), FileOptions())
 
-    @property
-    def not_null_columns(self) -> set[str]:
+    def not_null_columns(self, table: Table) -> set[str]:
         """In lower case, those in which a suite allows no NULL at all."""
         return {
             check.columns[0].lower()
             for suite in self.suites
-            for check in suite.checks
+            for check in suite.settled(table.fields).checks
             if check.expectation == NOT_NULL
             and check.severity == "critical"
             and not check.where

@@ -33,8 +33,8 @@ class FigureHistory:
     totals: list[Reading] = field(default_factory=list)
     """Its row counts."""
     groups: Mapping[RowId, "FigureHistory"] = field(default_factory=dict)
-    lately: frozenset[RowId] = frozenset()
-    """The groups that it expects to find."""
+    lately: Mapping[RowId, bool] = field(default_factory=dict)
+    """The groups that it expects, and whether each was seen under the `where` that it has now."""
 
     def of(self, names: Sequence[RowId]) -> "FigureHistory":
         """Of the group that has been stored under these ids."""

@@ -177,6 +177,8 @@ class Watermark:
     """When the check last read every row."""
     is_listed: bool = True
     """Whether its bad rows can be looked up by their remembered keys."""
+    missed_rows: int = 0
+    """The bad rows which that full read found, and the feed had not announced."""
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,15 @@
 """What stands for a bad row, in the history and in a project's accepted rows.
 
-A row's id is a JSON object: its key, such as {"id":7}, or else a digest of its values.
+A row's id is a JSON object: its key, such as {"id":7}, or else a digest of its values. Its fault
+is another, with a digest of each value that the check judged, such as {"total":"1bad6b8cf97131fc"}.
 """
 
 import datetime as dt
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from dq.model.exact_json import from_json, to_json
 from dq.model.scales import EVERY_DIGIT, time_text
@@ -16,11 +17,16 @@ from dq.model.scales import EVERY_DIGIT, time_text
 MAX_REMEMBERED = 100_000
 
 RowId: TypeAlias = str
+RowFault: TypeAlias = str
+Judged: TypeAlias = Mapping[str, object]
+"""The values that make a row bad, by column."""
 
-# An id's fields that are not columns.
+# The fields that are not columns.
 OF_TABLE, OF_QUERY = "#row", "#found"
 HIDDEN, SECRET = "#hidden", "#keyed"
 COPY, TABLE, DAY = "#copy", "#table", "#day"
+QUERY, KIND, FIGURE = "#query", "#kind", "#figure"
+TELLING_NO_VALUE = {COPY, TABLE, DAY, QUERY, KIND, FIGURE}
 
 
 def spelled(value: object) -> int | str | None:
@@ -44,6 +50,12 @@ def digest(names: Iterable[str], values: Iterable[object]) -> str:
     return hashlib.sha256("".join(filled).encode()).hexdigest()[:32]
 
 
+def fault_of(judged: Judged) -> RowFault:
+    """A NULL is left out, so that a missing value needs no secret to hide it."""
+    values = ((name.lower(), spelled(value)) for name, value in judged.items() if value is not None)
+    return to_json({name: digest([""], [str(value)])[:16] for name, value in sorted(values)})
+
+
 def fields_of(row: RowId) -> dict[str, Any]:
     return from_json(row, dict[str, Any])
 
@@ -57,6 +69,12 @@ def secret_of(row: RowId) -> str | None:
     return fields_of(row).get(SECRET) if is_hidden(row) else None
 
 
+class Acceptance(NamedTuple):
+    at: dt.datetime
+    fault: RowFault | None
+    """None for a line that names none, until a recorded run has seen its row."""
+
+
 @dataclass(frozen=True)
 class KnownRows:
     """What is known of one check's rows before it runs."""
@@ -66,10 +84,14 @@ class KnownRows:
     """The day whose rows it checks, if it picks them by date."""
     table: str | None = None
     """If each day has its own, whose keys may start anew."""
+    query: str | None = None
+    """Of a check that is known by nothing else."""
     first_seen: Mapping[RowId, dt.datetime] = field(default_factory=dict)
     """Of the rows that were bad last time."""
-    accepted: Mapping[RowId, dt.datetime] = field(default_factory=dict)
-    """When each was accepted. Those that were since seen mended are left out."""
+    accepted: Mapping[RowId, Acceptance] = field(default_factory=dict)
+    """Those that were since seen mended are left out."""
+    wants_faults: bool = False
+    """Telling them takes the bad rows' values, where otherwise their keys would do."""
     unmatched: int = 0
     """How many more were accepted as digests of another secret."""
 
@@ -92,5 +114,9 @@ class BadRows:
     ids: list[RowId] | None
     """None where they were only counted."""
     day: dt.date | None = None
-    accepted: Mapping[RowId, dt.datetime] = field(default_factory=dict)
+    accepted: Mapping[RowId, Acceptance] = field(default_factory=dict)
     """Whether they are still bad or not."""
+    faults: Mapping[RowId, RowFault] = field(default_factory=dict)
+    """If they were wanted."""
+    excused: Set[RowId] = frozenset()
+    """Those whose very fault is accepted."""

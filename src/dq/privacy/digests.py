@@ -40,6 +40,9 @@ class Digests:
         of_old = {_OF_VERSION_1: True} if is_hidden(row) else {}
         return to_json({HIDDEN: self._digest(row), SECRET: self.name, **of_old})
 
+    def are_same(self, stored: RowId, plain: RowId) -> bool:
+        return stored == plain or (is_hidden(stored) and stored == self.hide(plain))
+
     def can_match(self, row: RowId) -> bool:
         return not (name := secret_of(row)) or name == self.name
 

@@ -203,8 +203,8 @@ class Policy:
         return surest if surest and surest.certainty >= self.least else None
 
     def is_told_by(self, fields: Iterable[str]) -> bool:
-        """Whether a row's id with these fields gives a value away, as a plain digest does."""
-        names = set(fields) - {row_ids.COPY, row_ids.TABLE, row_ids.DAY}
+        """Whether an id or a fault with these fields gives a value away, as a plain digest does."""
+        names = set(fields) - row_ids.TELLING_NO_VALUE
         if row_ids.HIDDEN in names:
             return row_ids.SECRET not in names
         if row_ids.OF_QUERY in names:

@@ -16,7 +16,7 @@ from dq.model.figures import Figures, Remembered
 from dq.model.marks import ANY, Certainty
 from dq.model.names import named_columns
 from dq.model.results import UNTRACED, CheckResult, Origin, Samples, Step, TableResult
-from dq.model.row_ids import RowId, fields_of, is_hidden
+from dq.model.row_ids import Acceptance, BadRows, RowId, fields_of, is_hidden
 from dq.privacy.policy import Policy
 from dq.privacy.redacted import HIDDEN, Checked, RedactedResult, RedactedRow, RedactedRows
 from dq.privacy.written import CheckLike
@@ -35,14 +35,7 @@ _VALUE_LISTS = ("value_set", "value_pairs_set")
 
 def redact_checked(result: TableResult, remembered: Remembered, policy: Policy) -> Checked:
     hide, checks = id_hider(policy), result.checks if remembered.figures else []
-    bad_rows = {
-        check: replace(
-            rows,
-            ids=rows.ids and list(map(hide, rows.ids)),
-            accepted={hide(row): at for row, at in rows.accepted.items()},
-        )
-        for check, rows in remembered.bad_rows.items()
-    }
+    bad_rows = {check: _hidden(rows, hide) for check, rows in remembered.bad_rows.items()}
     counts_only = {check.id for check in checks if why_observed(check, policy)}
     figures = {
         check: {hide(g): Figures(f.total) if check in counts_only else f for g, f in each.items()}
@@ -94,7 +87,7 @@ def row_redactor(policy: Policy) -> Callable[[Iterable[tuple[str, Any]]], Redact
 
 
 def id_hider(policy: Policy) -> Callable[[RowId], RowId]:
-    """It gives a digest for each id that would tell a sensitive value."""
+    """It gives a digest for each id or fault that would tell a sensitive value."""
     tells, digests, has_marks = cache(policy.is_told_by), policy.privacy.digests, policy.has_marks
 
     def hidden(row: RowId) -> RowId:
@@ -124,6 +117,19 @@ def without_values(check: CheckResult) -> CheckResult:
     """For a check in another table's result, where a later mark would not find it."""
     arguments = {k: [HIDDEN] if k in _VALUE_LISTS else v for k, v in check.arguments.items()}
     return replace(_with_arguments(check, arguments), samples=None, observed_value=None)
+
+
+def _hidden(rows: BadRows, hide: Callable[[RowId], RowId]) -> BadRows:
+    return replace(
+        rows,
+        ids=rows.ids and list(map(hide, rows.ids)),
+        accepted={
+            hide(row): Acceptance(at, fault and hide(fault))
+            for row, (at, fault) in rows.accepted.items()
+        },
+        faults={hide(row): hide(fault) for row, fault in rows.faults.items()},
+        excused=set(map(hide, rows.excused)),
+    )
 
 
 def _why_any(columns: Iterable[str], policy: Policy) -> str | None:

@@ -24,7 +24,8 @@ def accept_old_rows(runner: Runner, file: SuiteFile, draft: Draft) -> None:
     runner = runner.anew(Run.by_hand(is_full=True))
     suite = runner.suite(file)
     ids = {check.id for check in read_back(replace(draft, proposals=breached), "draft").checks}
-    checked = runner.judge(replace(suite, checks=[c for c in suite.checks if c.id in ids]))
+    suite = replace(suite, checks=[check for check in suite.checks if check.id in ids])
+    checked = runner.find_faults(suite, runner.source(file.source))
     if checked.result.error:
         raise DqError(summary(checked.result))
     listed = acceptable(checked)

@@ -79,7 +79,7 @@ class Folder:
         return None
 
     def yielding_to_rules(self, draft: Draft, columns: list[str]) -> Draft:
-        """Without the guesses that would take the place of a rule's check, and only warn."""
+        """Without the guesses at what a rule states."""
         source = self.project.sources[self.source]
         ruled = {
             check.id

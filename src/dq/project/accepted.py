@@ -11,7 +11,7 @@ import msgspec
 from dq.model.errors import FileError
 from dq.model.exact_json import from_json, to_json
 from dq.model.names import SuiteId
-from dq.model.row_ids import RowId, fields_of
+from dq.model.row_ids import RowFault, RowId, fields_of
 from dq.project.folder import Project, entries
 from dq.project.suites import Suite
 
@@ -22,13 +22,26 @@ class Accepted(NamedTuple):
     check: str
     """Its title."""
     row: RowId
+    fault: RowFault | None
+    day: dt.date | None
+    """The only one on which it holds, where neither its row nor its fault tells a day."""
     reason: str
     at: dt.datetime
 
+    @property
+    def digests(self) -> list[str]:
+        """Its parts that may be hidden."""
+        return [self.row, self.fault] if self.fault else [self.row]
 
-class _Line(msgspec.Struct, forbid_unknown_fields=True):
+    def hidden(self, hide: Callable[[RowId], RowId]) -> "Accepted":
+        return self._replace(row=hide(self.row), fault=self.fault and hide(self.fault))
+
+
+class _Line(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, omit_defaults=True):
     check: str
     row: Annotated[dict[str, Any], msgspec.Meta(min_length=1)]
+    day: dt.date | None = None
+    fault: dict[str, Any] | None = None
     reason: Annotated[str, msgspec.Meta(pattern=r"\S")]
     at: Annotated[dt.datetime, msgspec.Meta(tz=True)]
 
@@ -44,10 +57,8 @@ def read_accepted(root: Path, suite: SuiteId) -> list[Accepted]:
 def write_accepted(root: Path, suite: SuiteId, rows: Iterable[Accepted]) -> Path:
     """Replaces the suite's file, or removes it if there are no rows."""
     path = accepted_path(root, suite)
-    lines = [
-        f"{to_json(_Line(each.check, fields_of(each.row), each.reason, each.at))}\n"
-        for each in sorted(rows, key=lambda each: (each.check, _naturally(each.row)))
-    ]
+    in_order = sorted(rows, key=lambda each: (each.check, _naturally(each.row), str(each.day)))
+    lines = [f"{to_json(_line(each))}\n" for each in in_order]
     try:
         if not lines:
             path.unlink(missing_ok=True)
@@ -81,7 +92,7 @@ def faults_of_accepted(
         for line, each in _numbered(path):
             if each.check not in titles:
                 faults.setdefault(f"the suite has no check {each.check!r}", line)
-            elif tells(fields_of(each.row)):
+            elif any(tells(fields_of(part)) for part in each.digests):
                 cause = "this row tells a sensitive value, or lets it be guessed"
                 faults.setdefault(f"{cause}; `dq accept {suite.id} --tidy` hides it", line)
     except FileError as error:
@@ -105,7 +116,14 @@ def _numbered(path: Path) -> Iterator[tuple[int, Accepted]]:
             line = from_json(written, _Line)
         except msgspec.DecodeError as error:
             raise FileError(path, number, f"is not as `dq accept` writes it: {error}") from None
-        yield number, Accepted(line.check, to_json(line.row), line.reason, line.at)
+        fault = None if line.fault is None else to_json(line.fault)
+        yield number, Accepted(line.check, to_json(line.row), fault, line.day, line.reason, line.at)
+
+
+def _line(each: Accepted) -> _Line:
+    fault = None if each.fault is None else fields_of(each.fault)
+    row, day = fields_of(each.row), each.day
+    return _Line(check=each.check, row=row, day=day, fault=fault, reason=each.reason, at=each.at)
 
 
 def _naturally(row: RowId) -> str:

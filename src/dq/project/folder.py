@@ -12,7 +12,6 @@ from typing import Any, Self
 
 from dq.model.errors import DqError, FileError, did_you_mean
 from dq.model.names import SAME_AS, SuiteId
-from dq.model.results import TableResult
 from dq.project.rules import RULES, Rule, read_rule
 from dq.project.sources import Source, read_sources
 from dq.project.yaml_file import YamlFile
@@ -162,14 +161,6 @@ class Project:
     def _is_pattern(self, target: str) -> bool:
         """A suite's own name may hold a pattern's signs."""
         return bool(set(target) & set("*?[")) and all(str(s.id) != target for s in self.suites)
-
-    def idle_rules(self, results: Sequence[TableResult]) -> Iterator[FileError]:
-        """Those that fit no table, as far as a run that saw all of their tables can tell."""
-        seen = {SuiteId(each.source, each.suite): each for each in results if each.columns}
-        for rule in self.rules:
-            tables = [seen.get(suite.id) for suite in self.suites if rule in suite.rules]
-            if tables and all(each and not rule.fits(each.table, each.columns) for each in tables):
-                yield rule.idle()
 
     def _add_suites(self, source: Source, folder: Path) -> None:
         found: dict[str, SuiteFile] = {}

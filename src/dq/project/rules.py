@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from dq.model.errors import FileError, did_you_mean
+from dq.model.marks import is_pattern
 from dq.project.sources import Names, Source, matches
 from dq.project.yaml_file import read_yaml
 
@@ -19,12 +20,14 @@ class AppliesTo(BaseModel):
     sources: Names = Field(default=[], min_length=1)
     tables: Names = Field(default=["*"], min_length=1)
     has_column: str | None = Field(default=None, min_length=1)
+    except_: Names = Field(default=[], alias="except")
 
 
 @dataclass(frozen=True)
 class Rule:
     path: Path
     applies_to: AppliesTo
+    has_checks: bool = False
     error: FileError | None = None
     """Why `applies_to` cannot be read. The rule may then concern any table."""
 
@@ -38,15 +41,28 @@ class Rule:
 
     def names(self, table: str) -> bool:
         """With or without its schema."""
-        spellings = (table, table.partition(".")[2] or table)
-        return any(matches(each, self.applies_to.tables) for each in spellings)
+        return _is_matched(table, self.applies_to.tables)
+
+    def excepts(self, table: str) -> bool:
+        return _is_matched(table, self.applies_to.except_)
 
     def fits(self, table: str, columns: Iterable[str]) -> bool:
-        return self.names(table) and is_among(self.applies_to.has_column, columns)
+        is_named = self.names(table) and not self.excepts(table)
+        return is_named and is_among(self.applies_to.has_column, columns)
+
+    def unmet_name(self, tables: Collection[str]) -> str | None:
+        """One that it names outright for its checks, and that is none of these."""
+        outright = (name for name in self.applies_to.tables if not is_pattern(name))
+        unmet = (name for name in outright if not any(_is_matched(t, [name]) for t in tables))
+        return next(unmet, None) if self.has_checks else None
 
     def idle(self) -> FileError:
         cause = "the rule applies to no table that has a suite; mend `applies_to`, or add a suite"
         return FileError(self.path, None, cause)
+
+
+def _is_matched(table: str, patterns: list[str]) -> bool:
+    return any(matches(each, patterns) for each in (table, table.partition(".")[2] or table))
 
 
 def is_among(needed: str | None, columns: Iterable[str]) -> bool:
@@ -55,12 +71,12 @@ def is_among(needed: str | None, columns: Iterable[str]) -> bool:
 
 def read_rule(path: Path, sources: Collection[str]) -> Rule:
     try:
-        return Rule(path, _applies_to(path, sources))
+        return _read(path, sources)
     except FileError as error:
-        return Rule(path, AppliesTo(), error)
+        return Rule(path, AppliesTo(), error=error)
 
 
-def _applies_to(path: Path, sources: Collection[str]) -> AppliesTo:
+def _read(path: Path, sources: Collection[str]) -> Rule:
     if path.is_dir() or path.suffix.lower() not in {".yml", ".yaml"}:
         raise FileError(path, None, "is not a rule: a rule is a file named <name>.yml")
     file = read_yaml(path)
@@ -71,4 +87,4 @@ def _applies_to(path: Path, sources: Collection[str]) -> AppliesTo:
         if name not in sources:
             cause = f"no source is named {name!r}{did_you_mean(name, sources)}"
             raise file.error(("applies_to", "sources"), cause)
-    return applies_to
+    return Rule(path, applies_to, bool(file.content.keys() & {"columns", "checks"}))

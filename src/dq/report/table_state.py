@@ -5,12 +5,14 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
+from dq.checks import KINDS
 from dq.history import History, Present
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
 from dq.model.results import Status, now
 from dq.project.dags import all_problems
 from dq.project.folder import Project
+from dq.project.idle_rules import idle_rules
 from dq.project.schedule import next_time
 from dq.project.services import problems_of_routes
 
@@ -79,7 +81,7 @@ def faults_of(project: Project, tables: Collection[TableState]) -> list[str]:
     problems = [
         *all_problems(project),
         *problems_of_routes(project.root),
-        *project.idle_rules(checked),
+        *idle_rules(project, KINDS, checked),
     ]
     faults = [str(each).removeprefix(f"{project.root}/") for each in problems]
     return faults if faults or project.sources else ["sources.yml names no source"]

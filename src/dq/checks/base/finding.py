@@ -69,6 +69,8 @@ class Observed:
     bounds: tuple[float | None, float | None] | None = None
     origins: list[Origin] | None = None
     """What it is made of, where a user's query gave it."""
+    basis: Any = None
+    """What it is worked out from, where time alone would change it."""
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,19 @@
-"""Tells which row a bad row is, and so whether it is new, known or accepted."""
+"""Tells which row a bad row is, and which of its values were judged."""
 
 import datetime as dt
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set, Sized
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from dq.db.column import Column, Sql
 from dq.db.table import Table
 from dq.model import row_ids
+from dq.model.cells import MAX_CELL_LENGTH
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
 from dq.model.results import Origin
-from dq.model.row_ids import MAX_REMEMBERED, KnownRows, RowId
+from dq.model.row_ids import MAX_REMEMBERED, Judged, KnownRows, RowId
 from dq.model.scales import Scale
 from dq.privacy.digests import Digests, RowIndex
 
@@ -61,16 +62,34 @@ class Identity:
         return dict(zip(self.names, map(row_ids.spelled, values), strict=True))
 
 
+def _in_no_zone(column: Column) -> Column:
+    return column.in_utc if column.declared.zoned else column
+
+
 def _whole(column: Column) -> Sql:
-    if column.declared.zoned:
-        return column.in_utc.shown
-    return column.stored if column.scale is Scale.TEXT else column.shown
+    return column.stored if column.scale is Scale.TEXT else _in_no_zone(column).shown
+
+
+class JudgedColumns(NamedTuple):
+    """Those whose values make up a row's fault."""
+
+    columns: Sequence[Column]
+
+    @property
+    def parts(self) -> list[Sql]:
+        return [part for c in self.columns for part in (_in_no_zone(c).shown, c.key)]
+
+    def read(self, cells: Sequence[Any]) -> Judged:
+        """A column's `key` changes with its width, so it stands only for a value that is cut."""
+        return {
+            column.name: key if isinstance(shown, Sized) and len(shown) > MAX_CELL_LENGTH else shown
+            for column, shown, key in zip(self.columns, cells[::2], cells[1::2], strict=True)
+        }
 
 
 class Sighting(NamedTuple):
     id: RowId
     """As it is accepted or known already, which may be as a digest."""
-    is_accepted: bool
     first_seen: dt.datetime | None
     """None for a row that is new."""
 
@@ -79,7 +98,7 @@ class RowTracker:
     """Names one check's bad rows as they go by. Show it each of them once."""
 
     def __init__(self, identity: Identity, memory: KnownRows, digests: Digests) -> None:
-        self.identity, self.memory = identity, memory
+        self.identity, self.memory, self.digests = identity, memory, digests
         self._accepted = RowIndex(memory.accepted, digests, memory.suite)
         self._known = RowIndex(memory.first_seen, digests, memory.suite)
         self._among = (
@@ -102,7 +121,7 @@ class RowTracker:
             name = to_json(fields | {row_ids.COPY: copy})
         accepted, known = self._accepted.find(name), self._known.find(name)
         first_seen = self.memory.first_seen[known] if known else None
-        return Sighting(accepted or known or name, bool(accepted), first_seen)
+        return Sighting(accepted or known or name, first_seen)
 
 
 class Wanted(NamedTuple):
@@ -112,11 +131,11 @@ class Wanted(NamedTuple):
     since: dt.datetime | None = None
     """When they were first seen, at the earliest. A row that no run has recorded is new."""
 
-    def includes(self, seen: Sighting | None) -> bool:
+    def includes(self, seen: Sighting | None, excused: Set[RowId]) -> bool:
         if seen is None:
             return True
         is_older = self.since and seen.first_seen and seen.first_seen < self.since
-        return not is_older and (self.accepted or not seen.is_accepted)
+        return not is_older and (self.accepted or seen.id not in excused)
 
     def assert_known(self, count: int, memory: KnownRows) -> None:
         if count and memory.doubt and not self.accepted:

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar, cast
 
 import sqlalchemy as sa
 
-from dq.checks.base.identity import Identity
+from dq.checks.base.identity import Identity, JudgedColumns
 from dq.db.column import Column, Sql
 from dq.db.preview import Lens
 from dq.db.schema import Family
@@ -94,7 +94,8 @@ class Batch:
     def listable_key(self) -> Sql | None:
         """The primary key, if it is one integer and the database can list those in an aggregate."""
         is_integer = self.numeric_key is not None and "int" in self.table.keys[0].declared.type
-        return self.numeric_key if is_integer and self.db.lists and not self.table.query else None
+        is_plain = not (self.table.query or self.table.is_partitioned)
+        return self.numeric_key if is_integer and is_plain and self.db.lists else None
 
     @cached_property
     def numeric_key(self) -> Sql | None:
@@ -146,6 +147,8 @@ class Scope:
     moved_from: "Scope | None" = None
     """The check on its stored table, if it now reads other rows."""
     check_id: str = ""
+    dated_by: tuple[str, ...] = ()
+    """The columns that tell which day's a row is."""
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -178,6 +181,17 @@ class Scope:
         keys = self.batch.table.keys
         names = {key.name for key in keys}
         return keys + [c for c in self.columns or self.in_condition if c.name not in names]
+
+    @cached_property
+    def judged(self) -> JudgedColumns:
+        """Where it names no column, it may read any."""
+        table = self.batch.table
+        return self.judging(self.columns or self.in_condition or map(table.column, table.fields))
+
+    def judging(self, columns: Iterable[Column]) -> JudgedColumns:
+        if not self.memory.wants_faults:
+            return JudgedColumns([])
+        return JudgedColumns([*columns, *map(self.batch.table.column, self.dated_by)])
 
     @property
     def in_condition(self) -> list[Column]:

@@ -44,7 +44,7 @@ class Inspector:
         if text is not None and (self._remembering if short else self.is_good)(text):
             return
         self.bad += 1
-        if self.collected.add(row, row[sample]) is not Standing.ACCEPTED and row[-1]:
+        if self.collected.add_row(row, row[sample]) is not Standing.ACCEPTED and row[-1]:
             self.bad_lines.append(row[-1])
         if self.bad_values is not None and text is not None and short:
             self.bad_values.add(text)
@@ -95,7 +95,7 @@ class Stream:
         for inspector in inspectors:
             scope = inspector.scope
             checked = sa.case((scope.within(scope.column.present), ONE))
-            parts = [checked, scope.only(inspector.text), *(column.shown for column in scope.shown)]
+            parts = [checked, scope.only(inspector.text), *inspector.collected.cells]
             places.append((inspector, len(wanted), len(wanted) + len(parts)))
             wanted += parts
         table = self._batch.table

@@ -43,6 +43,10 @@ _ENFORCING_KEYS = {"innodb", "myisam", "aria", "memory", "rocksdb", "ndbcluster"
 _ESCAPES = {"''": "'", "\\\\": "\\", "\\n": "\n", "\\r": "\r", "\\0": "\0"}
 _ON_EVERY_TABLE = re.compile(r"GRANT [\w, ]*\b(ALL|SELECT|REFERENCES)\b[\w, ]* ON \*\.\* ")
 
+_WRITING_KEY = re.compile(
+    r"FOREIGN KEY \((.*)\) REFERENCES .* ON (?:UPDATE CASCADE|\w+ SET (?:NULL|DEFAULT))"
+)
+
 _IN_SCHEMA = "table_schema = :schema"
 _HERE = f"{_IN_SCHEMA} AND table_name = :name"
 
@@ -85,12 +89,15 @@ class MySqlSession(Session):
             # It takes its own tables in any letter case, and lists them in one.
             schema, name = "information_schema", name.upper()
         place = {"schema": schema or self.database, "name": name}
-        query = (
-            f"SELECT table_name, table_type, engine FROM information_schema.tables WHERE {_HERE}"
-        )
+        query = f"""
+            SELECT table_name, table_type, engine, create_options
+            FROM information_schema.tables WHERE {_HERE}"""
         if not (found := self.ask(query, **place)):
             return None
-        name, is_view = found[0][0], found[0][1].endswith("VIEW")
+        name, table_type, engine, options = found[0]
+        is_view = table_type.endswith("VIEW")
+        # EXCHANGE PARTITION ... WITHOUT VALIDATION takes rows past every key.
+        is_partitioned = "partitioned" in (options or "")
         query = f"SELECT * FROM information_schema.columns WHERE {_HERE} ORDER BY ordinal_position"
         columns = self._records(query, **place)
         readable = [column for column in columns if "select" in column["privileges"]] or columns
@@ -99,7 +106,7 @@ class MySqlSession(Session):
         declared = [_declared(column, ddl or "", is_view, self._pads) for column in readable]
         names = {column.name for column in declared}
         indexes = [
-            index._replace(is_enforced=index.is_enforced and self._enforces(found[0][2], index))
+            index._replace(is_enforced=not is_partitioned and self._enforces(engine, index))
             for index in self.indexes(name, schema).get(name, [])
             if names.issuperset(index.columns)
         ]
@@ -110,6 +117,7 @@ class MySqlSession(Session):
             indexes,
             MariaDbColumn if self.is_mariadb else MySqlColumn,
             is_view=is_view,
+            is_partitioned=is_partitioned,
             is_partly_granted=ddl is None or readable != columns,
         )
 
@@ -134,6 +142,14 @@ class MySqlSession(Session):
 
     def foreign_keys(self, table: Table) -> list[ForeignKey]:
         return self._foreign_keys(table, as_parent=False)
+
+    def cascaded_columns(self, table: Table) -> set[str]:
+        """MariaDB's catalogue tells a key's rules to no login that may only SELECT."""
+        keyed = super().cascaded_columns(table)
+        if not keyed or (ddl := self._ddl(table.name, table.schema)) is None:
+            return keyed
+        written = " ".join(_WRITING_KEY.findall(ddl))
+        return {name for name in keyed if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", written)}
 
     def keys_to(self, parent: Table) -> tuple[list[ForeignKey], bool]:
         """The server lists a key only to a login with some right on its child."""
@@ -176,6 +192,8 @@ class MySqlSession(Session):
         return [{key.lower(): value for key, value in row._mapping.items()} for row in rows]
 
     def _enforces(self, engine: str | None, index: Index) -> bool:
+        if not index.is_enforced:
+            return False
         if engine == "InnoDB" and index.is_unique and not index.is_primary:
             return not self._buffers_inserts
         return str(engine).lower() in _ENFORCING_KEYS

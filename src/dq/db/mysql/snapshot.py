@@ -123,7 +123,27 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         query = """
             SELECT create_time FROM information_schema.tables
             WHERE table_schema = :schema AND table_name = :name"""
-        return str(self.ask(query, schema=table.schema or self.database, name=table.name)[0][0])
+        schema = table.schema or self.database
+        ((created,),) = self.ask(query, schema=schema, name=table.name)
+        # TRUNCATE and EXCHANGE PARTITION change only InnoDB's ids, which take PROCESS to read.
+        of_innodb = f"""
+            SELECT SUM(table_id)
+            FROM information_schema.{"innodb_sys_tables" if self.is_mariadb else "innodb_tables"}
+            WHERE name = :name OR LOCATE(CONCAT(:name, '#'), name) = 1"""
+        with suppress(QueryError):
+            return f"{created} {self.ask(of_innodb, name=f'{schema}/{table.name}')[0][0]}"
+        return str(created)
+
+    def whereabouts(self, table: Table) -> object:
+        # The upper bits of UUID_SHORT are the server's id, and the second at which it started.
+        query = "SELECT @@hostname, @@port, @@datadir, UUID_SHORT() >> 24"
+        with suppress(QueryError):
+            return *self.ask(query)[0], table.schema or self.database, table.name
+        return super().whereabouts(table)
+
+    @cached_property
+    def longest_query(self) -> int:
+        return int(self.ask("SELECT @@max_allowed_packet")[0][0])
 
     def replication(self) -> Replication:
         # A MariaDB is known only by a number, which unrelated servers often share.

@@ -196,6 +196,14 @@ class PostgresSnapshot(Portable):
             for key in keys
         ]
 
+    def cascaded_columns(self, table: Table) -> set[str]:
+        query = """
+            SELECT attname FROM pg_constraint
+            JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
+            WHERE conrelid = to_regclass(:name) AND contype = 'f'
+                AND (confupdtype IN ('c', 'n', 'd') OR confdeltype IN ('n', 'd'))"""
+        return {name for (name,) in self.ask(query, name=self.quoted(table.name, table.schema))}
+
     def inheritance(self, table: Table) -> tuple[list[str], list[str]]:
         query = """
             SELECT inhrelid = it,
@@ -210,6 +218,10 @@ class PostgresSnapshot(Portable):
     def incarnation(self, table: Table) -> str:
         query = "SELECT oid, relfilenode FROM pg_class WHERE oid = to_regclass(:name)"
         return str(tuple(self.ask(query, name=self.quoted(table.name, table.schema))[0]))
+
+    def whereabouts(self, table: Table) -> object:
+        query = "SELECT pg_postmaster_start_time(), current_database(), to_regclass(:name)::oid"
+        return tuple(self.ask(query, name=self.quoted(table.name, table.schema))[0])
 
     def stored_functions(self) -> set[str]:
         """Not those that are declared to depend on their arguments alone."""

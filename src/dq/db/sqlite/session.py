@@ -84,6 +84,11 @@ class SqliteSession(Session):
     def foreign_keys(self, table: Table) -> list[ForeignKey]:
         return self._foreign_keys(table, as_parent=False)
 
+    def cascaded_columns(self, table: Table) -> set[str]:
+        query = """SELECT "from" FROM pragma_foreign_key_list(:name)
+            WHERE on_update = 'CASCADE' OR on_update LIKE 'SET %' OR on_delete LIKE 'SET %'"""
+        return {name for (name,) in self.ask(query, name=table.name)}
+
     def keys_to(self, parent: Table) -> tuple[list[ForeignKey], bool]:
         return self._foreign_keys(parent, as_parent=True), True
 

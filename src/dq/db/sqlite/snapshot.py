@@ -64,6 +64,10 @@ class SqliteSnapshot(SqliteSession, Snapshot):
     def incarnation(self, table: Table) -> str:
         return str(self.ask("PRAGMA schema_version")[0][0])
 
+    def whereabouts(self, table: Table) -> object:
+        ((path,),) = self.ask("SELECT file FROM pragma_database_list WHERE name = 'main'")
+        return path, table.name
+
     def by_chance(self, share: float) -> Sql:
         return func.random() < (2 * share - 1) * 2.0**63
 

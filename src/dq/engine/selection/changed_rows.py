@@ -1,5 +1,6 @@
 """Narrows an `incremental` suite's checks to the rows that changed or were bad, where it can."""
 
+import datetime as dt
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -50,12 +51,14 @@ class ChangedRows(RowSelection):
         self._can_be_marked: set[str] = set()
         self._unlisted: set[str] = set()
         self._narrowed: dict[str, Scope] = {}
-        self._is_full = self.run.is_full
+        self._missed: dict[str, int] = {}
+        self._why_full = "as was asked for" if self.run.is_full else None
+        self._distrust = self._why_distrusted(self.suite.incremental.trusted_after)
 
     def narrowed(self, scopes: dict[str, Scope]) -> dict[str, Scope]:
         checks = [check for check in self.suite.checks if check.id in scopes]
         marks: dict[str, Watermark] = {}
-        lookup, keys = KeyLookup(self.batch), set[str]()
+        lookup, keys = KeyLookup(self.batch, self._cascaded), set[str]()
         for check in sorted(checks, key=lambda check: len(scopes[check.id].memory.first_seen)):
             try:
                 self._assert_judged_on_changes(check, scopes[check.id])
@@ -71,13 +74,13 @@ class ChangedRows(RowSelection):
         only = sa.or_(changed, lookup.has_key_among(keys)) if keys else changed
         batch = replace(self.batch, only=only)
         self._narrowed = {key: replace(scopes[key], batch=batch) for key in marks}
-        # One that is due brings the others along, so that there is one full scan and not several.
-        self._is_full |= any(is_due(mark.full_at, self._full_every) for mark in marks.values())
-        return scopes if self._is_full else scopes | self._narrowed
+        # One check brings the others along, so that there is one full scan and not several.
+        self._why_full = self._why_full or self._distrust or self._why_due(marks, scopes)
+        return scopes if self._why_full else scopes | self._narrowed
 
     def reviewed(self, db: Snapshot, outcomes: dict[str, Outcome]) -> dict[str, Outcome]:
         """In any other snapshot, a write would mislead."""
-        lookup = KeyLookup(replace(self.batch, db=db))
+        lookup = KeyLookup(replace(self.batch, db=db), self._cascaded)
         bad = {
             key: o
             for key, o in outcomes.items()
@@ -88,7 +91,7 @@ class ChangedRows(RowSelection):
             with db.log.serving([key]):
                 if not (ids and lookup.finds(ids)):
                     self._unlisted.add(key)
-        return outcomes | dict(self._with_missed_rows(db, bad)) if self._is_full else outcomes
+        return outcomes | dict(self._with_missed_rows(db, bad)) if self._why_full else outcomes
 
     def finished(self, check: Check, result: CheckResult) -> CheckResult:
         """With how far it has got."""
@@ -98,8 +101,9 @@ class ChangedRows(RowSelection):
         if not (check.id in self._can_be_marked and (cursor := self._feed.cursor)):
             return result
         bad = result.unexpected_count or 0
-        mark = Watermark(self._feed.name, cursor, bad, now(), check.id not in self._unlisted)
-        if self._is_full or check.id not in self._narrowed:
+        is_listed, missed = check.id not in self._unlisted, self._missed.get(check.id, 0)
+        mark = Watermark(self._feed.name, cursor, bad, now(), is_listed, missed)
+        if self._why_full or check.id not in self._narrowed:
             return replace(result, watermark=mark)
         assert last
         assert last.watermark
@@ -115,10 +119,8 @@ class ChangedRows(RowSelection):
         return self._notes("would read", "would be read", None)
 
     def _notes(self, read: str, was_read: str, count: int | None) -> Iterator[str]:
-        if self.run.is_full:
-            yield "this is a full run, as was asked for"
-        elif self._is_full:
-            yield f"this is a full run, as one is due every {span(self._full_every)}"
+        if why_full := self._why_full or self._distrust:
+            yield f"this is a full run, {why_full}"
         elif self._narrowed:
             checks = counted(len(self._narrowed), "check")
             rows = "rows" if count is None else counted(count, "row")
@@ -130,6 +132,24 @@ class ChangedRows(RowSelection):
                 yield f"every row {was_read}, because {reason}: {which}"
         if self._can_be_marked and self._feed.why_slow:
             yield self._feed.why_slow
+
+    def _why_distrusted(self, trusted_after: dt.datetime | None) -> str | None:
+        found = self.history.earlier.distrusted_at
+        if not found or (trusted_after and found <= trusted_after):
+            return None
+        return (
+            f"as one on {found:%Y-%m-%d at %H:%M} UTC found that {self._feed.why_rows_are_missed}; "
+            "once that is mended, give the time as `trusted_after` under `incremental`"
+        )
+
+    def _why_due(self, marks: dict[str, Watermark], scopes: dict[str, Scope]) -> str | None:
+        if any(is_due(mark.full_at, self._full_every) for mark in marks.values()):
+            return f"as one is due every {span(self._full_every)}"
+        # An accepted row that is not read would pass for mended. A dated one may be another day's.
+        undated = (scopes[key].memory for key in marks if not scopes[key].memory.day)
+        if any(memory.accepted.keys() - memory.first_seen.keys() for memory in undated):
+            return "as rows are accepted that the last one did not find"
+        return None
 
     def _with_missed_rows(
         self, db: Snapshot, bad: dict[str, Evidenced]
@@ -146,6 +166,7 @@ class ChangedRows(RowSelection):
                 not isinstance(seen, DqError)
                 and (missed := found.finding.bad_count - seen.bad_count) > 0
             ):
+                self._missed[scope.check_id] = missed
                 note = f"incremental runs missed {counted(missed, 'bad row')}, so {cause}"
                 yield scope.check_id, found.noting(note)
 
@@ -160,14 +181,20 @@ class ChangedRows(RowSelection):
             raise _InFull(f"changes alone do not settle such a check{advice}")
         if scope.arguments.get("mostly", 1) != 1:
             raise _InFull("`mostly` counts all rows (`max_bad_rows` does not)")
-        conditions = (self.suite.where, scope.where, *scope.sql(SqlPart.ANY_SQL))
-        if not all(map(self._depends_on_its_row, filter(None, conditions))):
-            raise _InFull("the SQL may depend on the time, or on other rows")
+        conditions = [*filter(None, (self.suite.where, scope.where)), *scope.sql(SqlPart.ANY_SQL)]
+        # A column that the table lacks is for the rule to report.
+        columns = []
         for name in named_columns(scope.arguments) if kind.reads_values else ():
-            # A column that the table lacks is for the rule to report.
             with suppress(DqError):
-                if (name := table.column(name).declared.name) not in self._steady_columns:
-                    raise _InFull(f"the formula of {name} may depend on the time")
+                columns.append(table.column(name).declared.name)
+        parsed = [UsersSql.on(self.batch.db.connection, condition) for condition in conditions]
+        in_sql = (name for sql in parsed for name in sql.columns_among(table.fields))
+        if written := self._cascaded & {*columns, *in_sql}:
+            raise _InFull(f"a foreign key's cascade can write {min(written)}, and not {feed.name}")
+        if not all(map(self._depends_on_its_row, conditions)):
+            raise _InFull("the SQL may depend on the time, or on other rows")
+        if unsteady := set(columns).difference(self._steady_columns):
+            raise _InFull(f"the formula of {min(unsteady)} may change its value with no write")
         if not feed.cursor:
             raise _InFull(feed.why_no_cursor)
 
@@ -181,10 +208,15 @@ class ChangedRows(RowSelection):
         """Those that change only with a write. MariaDB lets a generated one read the clock."""
         fields = self.batch.table.fields
         steady = [name for name, column in fields.items() if not column.formula]
+        steady = [name for name in steady if name not in self._cascaded]
         for name, column in fields.items():
             if column.formula and self._depends_on_its_row(column.formula, steady):
                 steady.append(name)
         return steady
+
+    @cached_property
+    def _cascaded(self) -> set[str]:
+        return self.batch.db.cascaded_columns(self.batch.table)
 
     @cached_property
     def _stored_functions(self) -> set[str]:
@@ -195,11 +227,13 @@ class ChangedRows(RowSelection):
         if not (last and last.watermark):
             other = self.previous.results.get(check.id)
             raise _InFull(
-                "the check or the table has changed"
+                "the check or the table has changed, or the table was loaded"
                 if other and other.watermark
                 else "there is no earlier result to build on"
             )
         mark = last.watermark
+        if self._feed.has_gone_back(mark.newest):
+            raise _InFull(f"{self._feed.name} has gone back, so the table may have been refilled")
         if mark.bad_rows > MAX_REMEMBERED:
             raise _InFull(_TOO_MANY)
         if not mark.is_listed:
@@ -211,7 +245,8 @@ class ChangedRows(RowSelection):
 
 _TOO_MANY = f"there are over {MAX_REMEMBERED:,} bad rows, which are only counted"
 _UNLISTED = (
-    "the bad rows cannot be looked up, which takes a plain primary key, and no sensitive one"
+    "the bad rows cannot be looked up, which takes a short and plain primary key that is neither "
+    "sensitive nor written by a cascade"
 )
 
 
@@ -223,4 +258,6 @@ def _with_bad_keys(keys: set[str], scope: Scope, lookup: KeyLookup) -> set[str]:
         more.add(key)
     if len(more := keys | more) > MAX_REMEMBERED:
         raise _InFull(f"the table has over {MAX_REMEMBERED:,} bad rows")
+    if not lookup.has_room_for(more):
+        raise _InFull("the bad rows' keys are too long for one query")
     return more

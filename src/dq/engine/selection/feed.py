@@ -20,6 +20,9 @@ class Feed(Protocol):
     def since(self, cursors: Collection[str]) -> Sql:
         """Picks at least the rows that changed after any of these."""
 
+    def has_gone_back(self, cursor: str) -> bool:
+        """Whether the table now lacks changes that it once had, as after a restore."""
+
     @property
     def why_no_cursor(self) -> str: ...
 

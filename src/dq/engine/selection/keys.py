@@ -33,6 +33,8 @@ class KeyList(sa.ColumnClause[Any]):
 @dataclass(frozen=True)
 class KeyLookup:
     batch: Batch
+    cascaded: Collection[str]
+    """The columns that may change unannounced."""
 
     def key_of(self, row: RowId) -> str | None:
         """In SQL, enough of the row's key to find it again, unless its id does not tell that."""
@@ -46,17 +48,25 @@ class KeyLookup:
         key = sa.tuple_(*(column.stored for column in self._key))
         return key.op("IN", is_comparison=True)(KeyList(keys))
 
+    def has_room_for(self, keys: Collection[str]) -> bool:
+        """A query may hold them more than once."""
+        return sum(len(key.encode()) + 2 for key in keys) <= self.batch.db.longest_query / 4
+
     def finds(self, rows: Collection[RowId]) -> bool:
         """Whether the keys of these rows, which are there now, lead back to them.
 
         One that doesn't would pass for deleted. An id may not tell a key's type or its bytes.
         """
         spelled = list(map(self.key_of, rows))
-        if None in spelled:
-            return False
         keys = set(filter(None, spelled))
+        if None in spelled or not self.has_room_for(keys):
+            return False
         is_integer = all("int" in column.declared.type for column in self._key)
-        if is_integer and all(map(_INTEGERS.fullmatch, keys)):
+        if (
+            is_integer
+            and all(map(_INTEGERS.fullmatch, keys))
+            and not self.batch.table.is_partitioned
+        ):
             return True
         found = select(*(column.stored for column in self._key)).where(self.has_key_among(keys))
         counting = select(sa.func.count()).select_from(found.distinct().subquery("dq_found"))
@@ -70,7 +80,8 @@ class KeyLookup:
         """Its first columns whose values are spelled in an id as they are stored."""
 
         def is_usable(column: Column) -> bool:
-            return column.family in _LOOKED_UP and not column.declared.zoned
+            is_plain = column.family in _LOOKED_UP and not column.declared.zoned
+            return is_plain and column.name not in self.cascaded
 
         return list(takewhile(is_usable, lasting_key(self.batch.table)))
 

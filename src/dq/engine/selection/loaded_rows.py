@@ -1,7 +1,7 @@
 """Which rows each check reads in the audit of a load, and which of the file's lines it blames."""
 
 from array import array
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -10,9 +10,10 @@ import sqlalchemy as sa
 
 from dq.checks import kind_of
 from dq.checks.base.arguments import allows_bad_rows
+from dq.checks.base.collecting import tracker_of
 from dq.checks.base.common import count_bad
 from dq.checks.base.finding import Finding, Measuring, OtherRows, TableRows, none_is_bad
-from dq.checks.base.identity import RowTracker, lasting_key
+from dq.checks.base.identity import lasting_key
 from dq.checks.base.registry import Reach
 from dq.checks.base.scope import Batch, Expectation, Scope, is_not_true, users_condition
 from dq.checks.duplicates import is_proved_by_key, shared_by_repeats
@@ -28,6 +29,7 @@ from dq.engine.evidence import Evidenced, with_rows
 from dq.engine.measuring import measuring
 from dq.engine.selection.all_rows import Counts, Outcome, RowSelection, Subject
 from dq.model.results import CheckResult, Status
+from dq.model.row_ids import RowId
 from dq.project.suites import Check
 from dq.project.suites.syntax import SqlPart
 
@@ -50,9 +52,8 @@ class LoadedRows(RowSelection):
         stored = super().scope(check, expectation)
         scope = replace(stored, batch=self._own, moved_from=stored)
         table, kind = self._table_for(scope), kind_of(scope)
-        dated = [*self._split(self.suite.where)[1], *self._split(scope.where)[1]]
-        if dated and kind and kind.reach is Reach.SAME_VALUE:
-            scope = replace(scope, period=self._period(table, dated))
+        if (dated := self._dated_terms(check)) and kind and kind.reach is Reach.SAME_VALUE:
+            scope = replace(scope, period=self._period(table, dated, scope.dated_by))
         if query := scope.arguments.get(QUERY):
             scope = replace(scope, rewritten={QUERY: self._on_the_files_days(query)})
         return self._on(scope, table, widened=self._judges_rows(scope))
@@ -162,19 +163,10 @@ class LoadedRows(RowSelection):
             where = _all(plain)
         return self._preview.redirected(where) if where else None
 
-    def _split(self, where: str | None) -> tuple[list[str], list[str]]:
-        """Its terms that hold no date placeholder, and those that do."""
-        if not where or not (dates := self.suite.dates_in.get(where.strip())):
-            return [], []
-        terms = UsersSql.on(self._own.db.connection, where).conjuncts
-        dated = [term for term in terms if any(date in term for date in dates)]
-        return [term for term in terms if term not in dated], dated
-
-    def _period(self, table: Table, dated: list[str]) -> tuple[Sql, ...]:
+    def _period(self, table: Table, dated: list[str], names: Sequence[str]) -> tuple[Sql, ...]:
         """The run's rows are one period, and each other day is one."""
-        named = UsersSql.on(self._own.db.connection, _all(dated)).columns or set()
         (is_the_runs,) = users_condition(self._preview.redirected(_all(dated)))
-        columns = (table.column(name) for name in table.fields if name.lower() in named)
+        columns = map(table.column, names)
         days = (sa.func.date(c.stored) if c.family is Family.DATETIME else c.key for c in columns)
         return tuple(sa.case((is_the_runs, sa.null()), else_=day) for day in days)
 
@@ -208,25 +200,25 @@ def _bad_lines(scope: Scope, found: Evidenced) -> "array[int]":
     if condition is not None:
         # The verdict stands without its lines.
         with suppress(QueryError):
-            lines.extend(_unaccepted_lines(scope, condition, bool(found.accepted_count)))
+            lines.extend(_unaccepted_lines(scope, condition, found.excused))
     return lines
 
 
-def _unaccepted_lines(scope: Scope, is_bad: Sql, any_accepted: bool) -> Iterator[int]:
+def _unaccepted_lines(scope: Scope, is_bad: Sql, excused: Set[RowId]) -> Iterator[int]:
     table = scope.batch.table
     assert table.line
     line = table.sql.c[table.line]
-    if not any_accepted:
+    if not excused:
         with scope.db.streaming(scope.select(line).where(line > 0, is_bad)) as rows:
             yield from (found for (found,) in rows)
         return
-    tracker = RowTracker(scope.batch.identity, scope.memory, scope.batch.policy.privacy.digests)
+    tracker = tracker_of(scope, scope.batch.identity)
     # Of rows that are alike, the table's own are the accepted ones.
     query = scope.select(*tracker.identity.parts, line).where(is_bad).order_by(line)
     with scope.db.streaming(query) as rows:
         for row in rows:
             seen = tracker.see(row)
-            if row[-1] and not (seen and seen.is_accepted):
+            if row[-1] and not (seen and seen.id in excused):
                 yield row[-1]
 
 

@@ -69,6 +69,12 @@ class TimeFeed:
             picks.append(self._time.is_(None))
         return sa.or_(*picks)
 
+    def has_gone_back(self, cursor: str) -> bool:
+        """Deleting the last few rows goes back less."""
+        assert self.cursor
+        newest, seen = map(dt.datetime.fromisoformat, (self.cursor, cursor))
+        return newest < self._before(seen)
+
     @property
     def why_no_cursor(self) -> str:
         return f"{self.name} holds no time in the past"

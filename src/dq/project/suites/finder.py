@@ -45,6 +45,10 @@ class SuiteFinder:
         suites = self.mentioning(bare(table).rpartition(".")[2])
         return [suite for suite in suites if bare(suite.table) == bare(table)]
 
+    def every_suite(self) -> list[Suite]:
+        """A broken one is an error."""
+        return list(map(self._suite, self._files))
+
     @cached_property
     def readable(self) -> list[Suite]:
         """All but the broken ones. This parses every file."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from dq.model.errors import DqError, FileError, did_you_mean
 from dq.model.exact_json import to_json
@@ -22,6 +22,8 @@ class Check:
     arguments: dict[str, Any]
     """GX's arguments, as the user wrote them."""
     name: str | None = None
+    is_named: bool = False
+    """By its `name`, and not by one of its arguments."""
     description: str | None = None
     severity: str = "critical"
     owner: str | None = None
@@ -33,6 +35,8 @@ class Check:
     line: int | None = None
     rule: Rule | None = None
     """Where it is written, if not in its suite."""
+    has_namesake: bool = False
+    """Its suite has another check of its id and title, so its rule's name goes into both."""
     short: bool = False
     """Written with a short name, so its arguments were checked as it was read."""
 
@@ -57,7 +61,9 @@ class Check:
     def id(self) -> str:
         """Leaves the bounds out, so that a check's history survives a change to them."""
         parts = [self.expectation, [name.lower() for name in self.columns], self.name]
-        return to_json([*parts, sorted(map(str.lower, self.by))] if self.by else parts)
+        if self.by:
+            parts.append(sorted(map(str.lower, self.by)))
+        return to_json([*parts, self.rule.name] if self.rule and self.has_namesake else parts)
 
     @property
     def title(self) -> str:
@@ -66,7 +72,19 @@ class Check:
         what = self.name or self.kind.title or (short.name if short else words)
         if self.by:
             what += f" by {', '.join(self.by)}"
+        if self.rule and self.has_namesake:
+            what += f" ({self.rule.name})"
         return f"{', '.join(self.columns)}: {what}" if self.columns else what
+
+    def overrides(self, other: Self) -> bool:
+        """One name may be given to checks on several columns."""
+        columns = {tuple(map(str.lower, each.columns)) for each in (self, other) if each.columns}
+        return self.is_named and self.name == other.name and len(columns) < 2
+
+    def repeats(self, other: Self) -> bool:
+        """In all but where and how it is written."""
+        written = ("description", "line", "rule", "short")
+        return self == replace(other, **{name: getattr(self, name) for name in written})
 
 
 # The engine adds it to the results of an empty table.
@@ -78,12 +96,19 @@ HAS_ROWS = Check(
 NO_CHECKS = "the suite has no checks; add some under `columns` or `checks`"
 
 
+class SetAside(NamedTuple):
+    rule: Rule
+    note: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Suite:
     id: SuiteId
     path: Path
     table: str
     checks: list[Check]
+    set_aside: list[SetAside] = field(default_factory=list)
+    """The rules that would otherwise have more checks among them."""
     description: str | None = None
     owner: str | None = None
     where: str | None = None
@@ -142,7 +167,8 @@ class Suite:
             if first is not check and first.rule:
                 cause = f"{check.title} is also in {first.rule.name}; give one its own `name`"
                 raise self.error(check, cause)
-        return replace(self, checks=list(checks.values()))
+        fitting = [s for s in self.set_aside if is_among(s.rule.applies_to.has_column, columns)]
+        return replace(self, checks=list(checks.values()), set_aside=fitting)
 
     def check_called(self, typed: str) -> Check:
         """By its title as printed, or else its `name`, in any letter case."""

@@ -45,10 +45,10 @@ def filled(
             return value
         is_dated = place and not is_key and str(place[-1]).lower() in dated_keys
         try:
-            text = _VARIABLE.sub(_from_variable, value)
+            text = _without_variables(value, "a suite")
             whole = None if is_key or is_dated else _VAR.fullmatch(text)
             if whole:
-                return _value(whole, variables)
+                return _whole_value(whole, variables)
             text = with_vars(text, variables)
             if not is_dated:
                 return text
@@ -79,13 +79,35 @@ def _value(match: re.Match[str], variables: Mapping[str, Any]) -> Any:
     if match[1] not in variables:
         hint = did_you_mean(match[1], variables)
         raise DqError(f"{match[0]} is not among the source's `vars` in sources.yml{hint}")
-    return variables[match[1]]
+
+    def as_meant(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: as_meant(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(as_meant, value))
+        where = f"`vars`, as in {match[1]} in sources.yml"
+        return _without_variables(value, where) if isinstance(value, str) else value
+
+    return as_meant(variables[match[1]])
+
+
+def _whole_value(match: re.Match[str], variables: Mapping[str, Any]) -> Any:
+    """An empty one would drop its bound, or whatever else it is for."""
+    value = _value(match, variables)
+    if value is None or not str(value).strip():
+        raise DqError(f"{match[0]} is empty; give it a value under `vars` in sources.yml")
+    return value
 
 
 def with_dates(text: str, date: dt.date) -> str:
     """For a reader that must not refuse."""
     dates = _dates(date)
     return _IN_BRACES.sub(lambda match: dates.get(match[1], match[0]), text)
+
+
+def without_dates(text: str, date: dt.date) -> str:
+    """The same for a text that was filled in on any day."""
+    return re.sub("|".join(_dates(date).values()), "", text)
 
 
 def _dates(date: dt.date) -> dict[str, str]:
@@ -110,10 +132,13 @@ def undated(text: str) -> str:
     return text.replace("{{", "{{ '{{' }}")
 
 
-def _from_variable(match: re.Match[str]) -> str:
-    if not match[1].startswith("$"):
-        raise DqError(
-            f"{match[0]} is not filled in within a suite; "
-            f"write its value, or ${match[0]} for this very text"
-        )
-    return match[1]
+def _without_variables(text: str, where: str) -> str:
+    def literal(match: re.Match[str]) -> str:
+        if not match[1].startswith("$"):
+            raise DqError(
+                f"{match[0]} is not filled in within {where}; "
+                f"write its value, or ${match[0]} for this very text"
+            )
+        return match[1]
+
+    return _VARIABLE.sub(literal, text)

@@ -13,7 +13,7 @@ from dq.project.folder import SuiteFile
 from dq.project.rules import Rule
 from dq.project.suites.file_options import FileOptions
 from dq.project.suites.gx_json import restated
-from dq.project.suites.model import NO_CHECKS, Check, Suite
+from dq.project.suites.model import NO_CHECKS, Check, SetAside, Suite
 from dq.project.suites.placeholders import filled
 from dq.project.suites.syntax import Incremental, Options, SqlPart, Strict, Syntax, as_list
 from dq.project.yaml_file import Place, YamlFile, read_yaml
@@ -91,22 +91,32 @@ def read_suite(
             mistakes.append(FileError(file.path, check.line, cause))
     with mistakes.noted():
         options = file.validate(FileOptions, keys.file, ("file",))
+    table, own = keys.table or suite_file.name, list(checks.values())
     shared: list[Check] = []
-    for rule in suite_file.rules:
-        if rule.names(keys.table or suite_file.name):
-            with mistakes.noted():
-                found = rule_checks(rule, date, kinds, suite_file.vars, verify)
-                shared += (check for check in found.checks if check.id not in checks)
-                dates_in |= found.dates_in
-                written += found.written
+    set_aside = []
+    for rule in (rule for rule in suite_file.rules if rule.names(table)):
+        if rule.excepts(table):
+            set_aside.append(SetAside(rule, f"the `except` of {rule.name} leaves this table out"))
+            continue
+        with mistakes.noted():
+            found = rule_checks(rule, date, kinds, suite_file.vars, verify)
+            dates_in |= found.dates_in
+            written += found.written
+            for check in found.checks:
+                if any(each.overrides(check) for each in own):
+                    note = f"the suite's own check takes the place of {check.title} in {rule.name}"
+                    set_aside.append(SetAside(rule, note))
+                elif not (check.id in checks and checks[check.id].repeats(check)):
+                    shared.append(replace(check, has_namesake=check.id in checks))
     mistakes.raise_any()
     if not checks and not shared:
         raise file.error((), NO_CHECKS)
     return Suite(
         id=suite_file.id,
         path=suite_file.path,
-        table=keys.table or suite_file.name,
-        checks=[*checks.values(), *shared],
+        table=table,
+        checks=[*own, *shared],
+        set_aside=set_aside,
         description=keys.description,
         owner=keys.owner or suite_file.owner,
         where=keys.where,
@@ -209,6 +219,7 @@ class _Reader:
             kind=kind,
             arguments=arguments,
             name=options.name or self._own_name(kind, arguments),
+            is_named=bool(options.name),
             description=options.description,
             severity=options.severity,
             owner=options.owner,

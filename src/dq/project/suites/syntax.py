@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from dq.model.durations import duration
+from dq.model.results import now
 
 BOUNDS = "[min_value, max_value]"
 
@@ -27,6 +28,16 @@ def _day(written: object) -> dt.date:
         raise ValueError("write a day, such as 2027-01-08") from None
 
 
+def _past_moment(written: object) -> dt.datetime:
+    try:
+        moment = dt.datetime.fromisoformat(str(written))
+    except ValueError:
+        raise ValueError("write a moment in UTC, such as 2027-01-08 14:30") from None
+    if (moment := moment.replace(tzinfo=moment.tzinfo or dt.UTC)) > now():
+        raise ValueError("that is in the future; it is read in UTC")
+    return moment
+
+
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
@@ -40,6 +51,9 @@ class Incremental(Strict):
     column: str = Field(description="The time at which a row was last written.")
     full_every: Duration = Field(dt.timedelta(days=1), description="How often to read every row.")
     overlap: Duration = Field(dt.timedelta(hours=1), description="How late a commit may be.")
+    trusted_after: Annotated[dt.datetime | None, BeforeValidator(_past_moment)] = Field(
+        None, description="When the writes that did not set the column were mended, in UTC."
+    )
 
 
 class SnoozeKeys(Strict):
