@@ -1,18 +1,28 @@
 """Runs `dq` in a process of its own, forked from one that has GX imported already."""
 
+import datetime as dt
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+
+import sqlalchemy as sa
 
 from dq.cli import main
+from dq.model import results
 
 EXECUTABLE = Path(sys.executable).with_name("dq")
 
 _forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload([__name__, "dq.runner", "dq.engine.gx.checkpoint", "dq.profile"])
+_SLOW_TO_IMPORT = "runner engine.gx.checkpoint profile report.recording load.workflow"
+_forks.set_forkserver_preload(
+    [__name__, "alembic.command", *(f"dq.{name}" for name in _SLOW_TO_IMPORT.split())]
+)
 
 
 def dq(arguments, cwd, env):
@@ -36,4 +46,26 @@ def _main(arguments, cwd, env, outputs):
     os.environ.clear()
     os.environ.update({name: str(value) for name, value in env.items()})
     sys.argv = ["dq", *arguments]
+    if moment := os.environ.get("DQ_TEST_NOW"):
+        _set_clock(dt.datetime.fromisoformat(moment))
+    if statement := os.environ.get("DQ_TEST_DYING_AT"):
+        _die_at(int(statement))
     main()
+
+
+def _set_clock(moment):
+    lead = moment.replace(tzinfo=dt.UTC) - results.now()
+    clock = SimpleNamespace(
+        now=lambda zone: dt.datetime.now(zone) + lead, combine=dt.datetime.combine
+    )
+    results.dt = SimpleNamespace(**vars(dt) | {"datetime": clock})
+
+
+def _die_at(statement):
+    """Counting those to every database, the history too."""
+    sent = count(1)
+
+    @sa.event.listens_for(sa.Engine, "before_cursor_execute")
+    def die(*_):
+        if next(sent) == statement:
+            os.kill(os.getpid(), signal.SIGKILL)
