@@ -1,7 +1,7 @@
 """What stands for a bad row, in the history and in a project's accepted rows.
 
 A row's id is a JSON object: its key, such as {"id":7}, or else a digest of its values. Its fault
-is another, with a digest of each value that the check judged, such as {"total":"1bad6b8cf97131fc"}.
+is another, with a digest of each value that the check judged, such as {"total":"8335d1ce60821395"}.
 """
 
 import datetime as dt
