@@ -142,7 +142,7 @@ class Model:
             check.doubt_all_but(faults | must | {f for f in check.accepted if f.day != day})
             if check in checks:
                 if (faults | must) - check.accepted - check.maybe_accepted:
-                    check.verdicts = {}
+                    check.verdicts.pop(day, None)
                 # A row has one line, for its newest fault.
                 rows = {fault.row for fault in faults if check.kind != "row_count"}
                 check.doubt_all_but({f for f in check.accepted if f.row not in rows})

@@ -191,3 +191,11 @@ def test_a_group_whose_rows_all_leave_the_same_where_is_gone(sqlite):
     publish(sqlite.settings, checked(sqlite))
     sqlite.sql("UPDATE t SET c = 2 WHERE store = 'south'")
     assert names(checked(sqlite).checks[0]) == ["south"]
+
+
+def test_a_where_leaves_a_group_out_by_its_columns_collation(server):
+    server.table("store VARCHAR(9) COLLATE utf8mb4_bin", ["north", "SOUTH"])
+    server.suite("checks: [row_count: {min_value: 1, by: store, where: store <> 'south'}]")
+    publish(server.settings, checked(server))
+    server.sql("DELETE FROM t WHERE store = 'SOUTH'")
+    assert names(checked(server).checks[0]) == ["SOUTH"]

@@ -26,7 +26,9 @@ def is_ruled_out(scope: Scope, by: Sequence[Column], group: RowId) -> bool:
     typed = sa.select(*(column.stored for column in columns)).where(sa.false())
     literals = (scope.db.as_typed(_literal(values[column.name.lower()])) for column in columns)
     row = sa.union_all(typed, sa.select(*map(sa.literal_column, literals))).subquery(table.name)
-    return not scope.db.rows(sa.select(ONE).select_from(row).where(*_conditions(terms)))
+    # A server would push a WHERE down to the bare literals.
+    is_taken = sa.case((sa.and_(*_conditions(terms)), ONE))
+    return not scope.db.rows(sa.select(is_taken).select_from(row))[0][0]
 
 
 def lasting_terms(scope: Scope) -> list[Sql]:
