@@ -135,11 +135,18 @@ class Runner:
 
     def audit(self, suite: Suite, login: Source, rows: Selector) -> Checked:
         """On the rows that are selected, such as those that a load would leave."""
-        return self._executed(suite, login, rows, self._recall(suite))
+        known = self._recall(suite)
+        if unbound := [c for c in suite.checks if known.lacks_faults(c) and not c.kind.compares]:
+            # Such a line was written for the table as it is, and not for what a file may bring.
+            unbound = [replace(check, every=None) for check in unbound]
+            as_it_is = self._executed(replace(suite, checks=unbound), login, RowSelection, known)
+            known = known.bound_to(as_it_is.remembered.bad_rows, self.privacy.digests)
+        return self._executed(suite, login, rows, known)
 
-    def find_faults(self, suite: Suite, login: Source, rows: Selector = RowSelection) -> Checked:
-        """It also tells what is wrong with each bad row."""
-        return self._executed(suite, login, rows, self._recall(suite).wanting_faults())
+    def find_faults(self, suite: Suite) -> Checked:
+        """On every row. It also tells what is wrong with each bad one."""
+        source, known = self.source(suite.id.source), self._recall(suite)
+        return self._executed(suite, source, RowSelection, known.wanting_faults())
 
     def explain(self, file: SuiteFile) -> Explanation:
         try:

@@ -30,6 +30,7 @@ STEPS = {
     "backfill": 2,
     "kill_a_check": 1,
     "accept": 6,
+    "accept_unannounced": 1,
     "load": 3,
     "kill_a_load": 1,
     "snooze": 1,
@@ -130,6 +131,11 @@ class Story:
         assert done.returncode == 0, done.stderr
         self.model.accept(suite, checks, day)
         assert not any(SECRET in path.read_text() for path in self.db.root.glob("accepted/*/*"))
+
+    def accept_unannounced(self):
+        for step in (self.check, *[self.write_unannounced] * 3, self.accept, self.check):
+            self.model.now += dt.timedelta(minutes=70)
+            step()
 
     def load(self, dying_at=None):
         mode, before = self.chance.choice(["replace", "upsert"]), self.model.rows

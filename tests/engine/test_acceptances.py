@@ -62,15 +62,29 @@ def test_a_wider_column_holds_the_same_fault(server):
     assert unaccepted(server) == [0, 0]
 
 
-def test_a_query_is_bound_to_what_it_shows_of_another_tables_values(sqlite):
-    sqlite.table("id INT PRIMARY KEY, price INT, name TEXT", [(1, 5, "a")], "u")
-    query = "SELECT t.id, u.price, u.name FROM t JOIN u USING (id) WHERE u.price <> t.id"
-    sqlite.suite({"checks": [{"sql": query}]})
-    accept_all(sqlite, DAY)
-    sqlite.sql("UPDATE u SET name = 'b'")
-    assert unaccepted(sqlite) == [0]
-    sqlite.sql("UPDATE u SET price = 6")
-    assert unaccepted(sqlite) == [1]
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT t.id FROM {batch} t JOIN u ON u.t = t.id WHERE u.qty < 0",
+        "SELECT t.id FROM t, u WHERE t = t.id AND qty < 0 -- the last",
+        "SELECT t.id, SUM(qty) AS n FROM t JOIN u ON u.t = t.id GROUP BY t.id",
+        "SELECT id, c AS amount FROM {batch} WHERE id IN (SELECT t FROM u)",
+        "SELECT id, CURRENT_TIMESTAMP AS at FROM {batch} WHERE c < 0",
+    ],
+)
+def test_a_query_is_bound_to_what_it_names_and_not_to_the_clock(any_db, query):
+    db = any_db
+    db.table("id INT PRIMARY KEY, c INT, note TEXT", [(1, -1, "a")])
+    db.table("t INT, qty INT, name TEXT", [(1, -1, "a")], "u")
+    db.suite({"where": "id > 0" if "JOIN" in query else None, "checks": [{"sql": query}]})
+    path = accept_all(db, DAY)
+    assert "CURRENT" not in query or "#found" not in path.read_text()
+    db.sql("UPDATE t SET note = 'b'")
+    db.sql("UPDATE u SET name = 'b'")
+    assert unaccepted(db) == [0]
+    db.sql("UPDATE t SET c = -99")
+    db.sql("UPDATE u SET qty = -99")
+    assert unaccepted(db) == [1]
 
 
 @pytest.mark.parametrize(
@@ -121,18 +135,58 @@ def test_a_row_of_a_dated_suite_is_accepted_on_its_own_day(sqlite):
     assert unaccepted(sqlite, NEXT_DAY) == [1]
 
 
+NO_SALES = "NOT EXISTS (SELECT 1 FROM sales WHERE store = id AND day = '{{ ds }}')"
+
+
 @pytest.mark.parametrize("is_old", [False, True])
-def test_a_store_is_excused_for_its_holiday_alone(sqlite, is_old):
+@pytest.mark.parametrize(
+    "suite",
+    [
+        {
+            "table": "sales",
+            "where": "day = '{{ ds }}'",
+            "checks": [{"row_count": {"min_value": 1, "by": "store"}}],
+        },
+        {"checks": [{"sql": f"SELECT id FROM {{batch}} WHERE {NO_SALES}"}]},
+        {"checks": [{"holds": f"NOT {NO_SALES}"}]},
+        {"where": f"id = 1 OR {NO_SALES}", "checks": [{"holds": "id = 1"}]},
+    ],
+)
+def test_a_store_is_excused_for_its_holiday_alone(sqlite, suite, is_old):
     days = [DAY + dt.timedelta(n) for n in range(4)]
-    rows = [("north", str(day)) for day in days] + [("south", str(day)) for day in days[::2]]
-    sqlite.table("store TEXT, day DATE", rows)
-    sqlite.suite("where: day = '{{ ds }}'\nchecks: [row_count: {min_value: 1, by: store}]")
+    rows = [(1, str(day)) for day in days] + [(2, str(day)) for day in days[::2]]
+    sqlite.table("id INT PRIMARY KEY", [1, 2])
+    sqlite.table("store INT, day DATE", rows, "sales")
+    sqlite.suite(suite)
     run(sqlite)
     path = accept_all(sqlite, NEXT_DAY)
     if is_old:
         without_faults(path)
     assert [unaccepted(sqlite, day) for day in days[1:]] == [[0], [0], [1]]
     assert is_old or unaccepted(sqlite, NEXT_DAY) == [0]
+
+
+def test_a_load_honours_what_a_dated_query_accepted_on_another_day(sqlite):
+    sqlite.table("id INT PRIMARY KEY, day DATE, c INT", [(1, str(NEXT_DAY), -1)])
+    sqlite.suite({"checks": [{"sql": "SELECT id FROM t WHERE day = '{{ ds }}' AND c < 0"}]})
+    accept_all(sqlite, NEXT_DAY)
+    loaded(sqlite, f"id,day,c\n1,{NEXT_DAY},-1\n")
+    assert not load(sqlite, f"id,day,c\n1,{NEXT_DAY},-2\n").loaded
+
+
+def test_a_load_holds_a_line_that_names_no_fault_to_the_table_as_it_is(db):
+    db.table("id INT PRIMARY KEY, c INT", [(1, -1)])
+    db.suite(POSITIVE)
+    without_faults(accept_all(db, DAY))
+    assert not load(db, "id,c\n1,-99\n").loaded
+    loaded(db, "id,c\n1,-1\n2,2\n")
+
+
+def test_rows_with_one_sensitive_value_do_not_look_alike(sqlite):
+    sqlite.table("id INT PRIMARY KEY, c TEXT", [(1, "flu "), (2, "flu ")])
+    sqlite.suite("sensitive: c\ncolumns: {c: [length: 3]}")
+    one, other = map(json.loads, accept_all(sqlite, DAY).read_text().splitlines())
+    assert (one["fault"] != other["fault"], unaccepted(sqlite)) == (True, [0])
 
 
 def test_a_group_is_accepted_with_its_figure_though_time_passes(sqlite, monkeypatch):

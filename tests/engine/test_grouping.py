@@ -199,3 +199,12 @@ def test_a_where_leaves_a_group_out_by_its_columns_collation(server):
     publish(server.settings, checked(server))
     server.sql("DELETE FROM t WHERE store = 'SOUTH'")
     assert names(checked(server).checks[0]) == ["SOUTH"]
+
+
+def test_a_where_that_needs_its_table_rules_no_group_out(postgres):
+    postgres.table("store TEXT", ["north", "south"])
+    where = f"{postgres.name}.t.store <> 'z'"
+    postgres.suite({"checks": [{"row_count": {"min_value": 1, "by": "store", "where": where}}]})
+    publish(postgres.settings, checked(postgres))
+    postgres.sql("DELETE FROM t WHERE store = 'south'")
+    assert names(checked(postgres).checks[0]) == ["south"]

@@ -405,6 +405,32 @@ def test_a_load_resets_every_suite_of_its_table_and_each_costly_check_that_reads
     assert bad_rows() == [1, 1, 1]
 
 
+def test_a_costly_check_that_reads_a_view_runs_after_any_load(filled):
+    filled.table("id INT PRIMARY KEY", [1], "p")
+    filled.sql("CREATE VIEW v AS SELECT * FROM p")
+    run(filled, "columns: {c: [references: {to: v.id, every: 1d, severity: warning}]}")
+    filled.write("p.csv", "id\n2\n")
+    assert filled.dq("load", "p.csv", "db.p").returncode == 0
+    assert run(filled).status is Status.WARN
+
+
+def test_truncating_is_seen_in_a_partitioned_table_of_any_name(any_db):
+    if any_db.kind == "sqlite":
+        pytest.skip("it has neither")
+    db, name = any_db, '"a-é"' if any_db.kind == "postgres" else "`a-é`"
+    if db.kind == "postgres":
+        db.sql(f"CREATE TABLE {name} (id INT, c INT, updated_at DATE) PARTITION BY LIST (id)")
+        db.sql(f"CREATE TABLE part PARTITION OF {name} DEFAULT")
+    else:
+        db.sql(f"CREATE TABLE {name} ({COLUMNS}) PARTITION BY HASH (id) PARTITIONS 2")
+        db.source(url=db.root_url)
+    db.insert(name, [(1, 1, at(99))])
+    run(db, f"table: a-é\n{SUITE}")
+    db.sql(f"TRUNCATE {name}")
+    db.insert(name, [(0, -1, at(0)), (1, 1, at(99))])
+    assert run(db).status is Status.FAIL
+
+
 def test_a_costly_check_stands_on_what_a_backfill_found_since(filled):
     run(filled, COSTLY[:-1] + ", holds: \"updated_at < '{{ ds }}'\"]")
     hide_a_bad_row(filled)

@@ -92,6 +92,8 @@ def test_a_table_that_a_rule_names_outright_must_have_a_suite(sqlite, name):
     assert f"no suite is of the table {name!r}" in str(fault)
     done = sqlite.dq("check", "db.t")
     assert (done.returncode, name in done.stdout + done.stderr) == (2, True)
+    sqlite.write("f.csv", "id\n1\n")
+    assert sqlite.dq("load", "f.csv", "db.orders").returncode == 2
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,5 @@ def publish(settings, *results, **options):
 def accept_all(db, day, reason="legacy"):
     """The bad rows of the project's first suite. Returns its file."""
     runner = db.runner(day, is_full=True)
-    file = runner.project.suites[0]
-    found = runner.find_faults(runner.suite(file), runner.source(file.source))
+    found = runner.find_faults(runner.suite(runner.project.suites[0]))
     return accept(runner.privacy, found, found.result.checks, reason)

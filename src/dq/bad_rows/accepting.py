@@ -6,12 +6,11 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from dq.model.errors import DqError
-from dq.model.names import SAME_AS
 from dq.model.results import CheckResult, now
 from dq.model.row_ids import BadRows
 from dq.privacy.policy import Privacy
 from dq.privacy.redacted import Checked
-from dq.privacy.redaction import id_hider
+from dq.privacy.redaction import IdHider
 from dq.project.accepted import Accepted, read_accepted, write_accepted
 
 
@@ -23,24 +22,24 @@ def accept(
     Faults that were accepted keep their reason. Those that are gone leave the file.
     """
     result = checked.result
-    root, hidden = privacy.project.root, id_hider(privacy.policy_of_result(result))
+    root, hidden = privacy.project.root, IdHider(privacy.policy_of_result(result))
     by_title = defaultdict(list)
     for each in read_accepted(root, result.id):
-        by_title[each.check].append(each.hidden(hidden))
+        fault = each.fault and hidden.fault(each.row, each.fault)
+        by_title[each.check].append(each._replace(row=hidden(each.row), fault=fault))
     times = [each.at for rows in by_title.values() for each in rows]
     # Its time is what tells an acceptance from an earlier one that has lapsed.
     at = max([now().replace(microsecond=0), *(each + dt.timedelta(seconds=1) for each in times)])
     for check in result.checks:
         found, earlier = checked.remembered.bad_rows.get(check.id), by_title[check.title]
-        can_match = all(privacy.digests.can_match(d) for each in earlier for d in each.digests)
+        can_match = all(privacy.digests.can_match(d) for each in earlier for d in each.parts)
         if not (found and can_match) or found.ids is None:
             continue
         lines = {(each.row, each.day): each for each in _standing(earlier, found)}
         if check in checks:
             if sum(other.title == check.title for other in result.checks) > 1:
                 raise DqError(f"two checks are called {check.title!r}; give each its own `name`")
-            # A row of the table has its day among the values of its fault.
-            day = found.day if check.by or check.expectation == SAME_AS else None
+            day = found.only_on
             for row in set(found.ids) - found.excused:
                 lines[row, day] = Accepted(check.title, row, found.faults[row], day, reason, at)
         by_title[check.title] = list(lines.values())
@@ -57,6 +56,6 @@ def _standing(earlier: list[Accepted], found: BadRows) -> Iterator[Accepted]:
     """Those that still excuse a row, each with its fault, and those that may be of another day."""
     for each in earlier:
         if each.row in found.excused and each.day in {None, found.day}:
-            yield each._replace(fault=found.faults[each.row])
+            yield each._replace(fault=found.faults[each.row], day=found.only_on)
         elif found.day and each.day != found.day and (each.day or each.row not in found.faults):
             yield each

@@ -19,8 +19,9 @@ from dq.db.table import select
 from dq.db.users_sql import UsersSql
 from dq.model.cells import plain
 from dq.model.errors import DqError
-from dq.model.results import MAX_SAMPLES, Origin, Samples
-from dq.model.row_ids import MAX_REMEMBERED, OF_QUERY, Judged, digest
+from dq.model.exact_json import to_json
+from dq.model.results import MAX_SAMPLES, UNTRACED, Origin, Samples
+from dq.model.row_ids import MAX_REMEMBERED, OF_QUERY, Judged, spelled
 from dq.project.suites.syntax import ShortName, SqlPart
 
 QUERY = "unexpected_rows_query"
@@ -98,30 +99,21 @@ def _judged_rows(
         return
     (written,) = scope.sql(SqlPart.QUERY)
     sql = UsersSql.on(db.connection, written.replace("{batch}", "dq_batch"))
-    own = scope.judging(table.column(name) for name in table.fields if sql.weighs(name))
-    others = [
-        place
-        for place, (name, behind) in enumerate(zip(names, copied, strict=True))
-        if _is_judged_elsewhere(name, behind, table.name, sql)
-    ]
-    columns: list[Sql] = [sa.column(f"c{n}") for n in range(len(names))]
-    found = sa.text(_numbered(query, len(names), "*").replace(":", "\\:")).columns(*columns)
-    bad = found.subquery("dq_found")
+    own = scope.judging(map(table.column, sql.columns_among(table.fields)))
+    query, more = UsersSql.on(db.connection, query).showing_tested(table.name, table.fields)
+    width = len(names) + more
+    # What is worked out from the clock changes by itself.
+    passed_over = {table.name, UNTRACED.table} if sql.shows_the_clock else {table.name}
+    others = [n for n, behind in enumerate(copied) if {o.table for o in behind} - passed_over]
+    others += range(len(names), width)
+    columns: list[Sql] = [sa.column(f"c{n}") for n in range(width)]
+    bad = sa.text(_numbered(query, width, "*").replace(":", "\\:")).columns(*columns).subquery()
     keys = zip(identity.names, identity.places, strict=True)
     joined = bad.outerjoin(table.sql, sa.and_(*(table.sql.c[k] == bad.c[n] for k, n in keys)))
     with db.streaming(select(*bad.c, *own.parts).select_from(joined), at_a_time=1) as rows:
         for row in rows:
-            rest = (
-                digest(map(str, range(len(others))), (row[n] for n in others)) if others else None
-            )
-            yield plain(row[: len(names)]), {**own.read(row[len(names) :]), OF_QUERY: rest}
-
-
-def _is_judged_elsewhere(name: str, behind: list[Origin], table: str, sql: UsersSql) -> bool:
-    """Whether a column of the query is worked out, or is another table's and is weighed."""
-    if len(behind) != 1 or not behind[0].traced:
-        return True
-    return behind[0].table != table and (sql.weighs(name) or sql.weighs(behind[0].column))
+            rest = to_json([spelled(row[n]) for n in others]) if others else None
+            yield plain(row[: len(names)]), {**own.read(row[width:]), OF_QUERY: rest}
 
 
 def _numbered(query: str, width: int, selected: str) -> str:

@@ -28,7 +28,7 @@ def accept(
     runner = open_runner(date, is_full=True)
     suite = runner.suite(runner.project.select_one(target))
     named = suite.check_called(check).id if check else None
-    checked = runner.find_faults(suite, runner.source(suite.id.source))
+    checked = runner.find_faults(suite)
     result = checked.result
     if result.error:
         raise DqError(summary(result))

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -110,16 +110,36 @@ class UsersSql:
         clauses = self.tree.find_all(exp.Where, exp.Having) if self.tree else ()
         return {column.name for clause in clauses for column in clause.find_all(exp.Column)}
 
-    def weighs(self, column: str) -> bool:
-        """Whether a query may name the column other than to show it as it is."""
-        if not isinstance(self.tree, exp.Select):
-            return bool(self.columns_among([column]))
-        shown = {id(each.unalias()) for each in self.tree.expressions}
-        named = (each for each in self.tree.find_all(exp.Column) if id(each) not in shown)
-        joined_on = (
-            n for join in self.tree.find_all(exp.Join) for n in join.args.get("using") or []
+    @property
+    def shows_the_clock(self) -> bool:
+        """Whether a query may select a value that changes by itself, such as an age."""
+        selects = self.tree.find_all(exp.Select) if self.tree else ()
+        shown = (node for select in selects for each in select.expressions for node in each.walk())
+        return any(
+            _THE_CLOCK.search(node.name) if node.is_string else _takes_no_value(node)
+            for node in shown
         )
-        return any(each.name.lower() == column.lower() for each in (*named, *joined_on))
+
+    def showing_tested(self, table: str, own: Collection[str]) -> tuple[str, int]:
+        """A query that also selects the columns of other tables that it tests, and their number."""
+        tree = self.tree
+        if not isinstance(tree, exp.Select) or tree.args.get("group") or tree.args.get("distinct"):
+            return self.text, 0
+        tables = (each for each in tree.find_all(exp.Table) if each.parent_select is tree)
+        ours = {each.alias_or_name for each in tables if each.name in {table, "dq_batch"}}
+        known = {name.lower() for name in (*own, *(each.alias for each in tree.expressions))}
+        clauses = filter(None, [tree.args.get("where"), *tree.args.get("joins", [])])
+        tested = dict.fromkeys(
+            self.text[column.parts[0].meta["start"] : column.parts[-1].meta["end"] + 1]
+            for clause in clauses
+            for column in clause.find_all(exp.Column)
+            if column.parent_select is tree
+            and (column.table not in ours if column.table else column.name.lower() not in known)
+        )
+        starts = (token.start for token in self._outer_tokens() if token.token_type.name == "FROM")
+        if not tested or (end := next(starts, None)) is None:
+            return self.text, 0
+        return f"{self.text[:end]}, {', '.join(tested)} {self.text[end:]}", len(tested)
 
     @property
     def without_create(self) -> str:
@@ -166,8 +186,7 @@ class UsersSql:
             if isinstance(node, exp.MatchAgainst) or node.arg_key == "field":
                 return False
             if isinstance(node, exp.Func):
-                # NOW(6) and RAND(1) are made of neither.
-                return any(isinstance(n, exp.Column) or n.is_string for n in node.walk())
+                return not _takes_no_value(node)
             if isinstance(node, exp.Literal | exp.ByteString | exp.RawString | exp.UnicodeString):
                 return self.dialect == "mysql" or not _THE_CLOCK.search(node.name)
             return not isinstance(node, exp.Query | exp.Parameter | exp.SessionParameter | exp.Dot)
@@ -219,15 +238,21 @@ class UsersSql:
         return f"{self.text[:start]} {' AND '.join(wider)} {self.text[end:]}"
 
     def _where_span(self) -> tuple[int, int]:
-        start, depth = len(self.text), 0
-        for token in self._parser().tokenize(self.text):
-            kind = token.token_type.name
-            depth += (kind == "L_PAREN") - (kind == "R_PAREN")
-            if not depth and kind == "WHERE":
+        start = len(self.text)
+        for token in self._outer_tokens():
+            if token.token_type.name == "WHERE":
                 start = token.end + 1
-            elif not depth and kind in {"HAVING", "ORDER_BY", "LIMIT", "SEMICOLON"}:
+            elif token.token_type.name in {"HAVING", "ORDER_BY", "LIMIT", "SEMICOLON"}:
                 return min(start, token.start), token.start
         return start, len(self.text)
+
+    def _outer_tokens(self) -> "Iterator[Token]":
+        """Those within no brackets."""
+        depth = 0
+        for token in self.tokens:
+            depth += (token.token_type.name == "L_PAREN") - (token.token_type.name == "R_PAREN")
+            if not depth:
+                yield token
 
     def compares(self, name: str) -> bool:
         """Whether it may order the column or compare it with a number, which text gets wrong."""
@@ -306,6 +331,12 @@ class UsersSql:
         if self.dialect == "mysql":
             return MODES[self.ansi_quotes, self.backslash_escapes]()
         return Dialect.get_or_raise(self.dialect)
+
+
+def _takes_no_value(node: "exp.Expr") -> bool:
+    """Whether it is a call such as NOW(6) or RAND(1), which is made of no column or text."""
+    is_call = isinstance(node, exp.Func) and not isinstance(node, exp.AggFunc)
+    return is_call and not any(isinstance(n, exp.Column) or n.is_string for n in node.walk())
 
 
 def stored_tables(tree: "exp.Expr") -> "list[exp.Table]":

@@ -82,11 +82,11 @@ def weighed(
     is_filtered: bool,
 ) -> Evidenced:
     """Nothing counts as accepted unless every bad row was told apart."""
-    rows, count, day = finding.bad_rows, finding.bad_count, memory.day
+    rows, count = finding.bad_rows, finding.bad_count
     if not count:
         # A check that had nothing to judge has seen no row mended.
         if (finding.row_count or is_filtered) and not finding.saw_nothing:
-            return Evidenced(finding, BadRows([], day, memory.accepted), 0 if rows else None)
+            return Evidenced(finding, memory.found([]), 0 if rows else None)
         return Evidenced(finding)
     assert rows
     if collected and len(collected.ids) == count:
@@ -108,10 +108,7 @@ def weighed(
 
 
 def _unlisted(finding: Finding, error: QueryError | None, memory: KnownRows) -> Evidenced:
-    found, rows = (
-        Evidenced(finding, BadRows(None, memory.day), doubt=memory.doubt),
-        finding.bad_rows,
-    )
+    found, rows = Evidenced(finding, memory.found(None), doubt=memory.doubt), finding.bad_rows
     assert rows
     if finding.success:
         return found

@@ -25,7 +25,9 @@ def is_due(last: dt.datetime, every: dt.timedelta) -> bool:
 class PreviousResults:
     def __init__(self, batch: Batch, suite: Suite, history: SuiteHistory, run: Run) -> None:
         self._suite, self._history, self._run = suite, history, run
-        self._earlier, self._is_view = history.earlier, batch.table.is_view
+        self._earlier = history.earlier
+        has_loads = self._earlier.loads and any(check.every for check in suite.checks)
+        self._views = set(map(table_key, batch.db.view_names())) if has_loads else set()
         self._of_table = _of_table(batch, suite) if suite.builds_on_last_result else None
         self.results = _by_id(self._earlier.last)
         self._most_recent = _by_id(self._earlier.most_recent)
@@ -65,7 +67,7 @@ class PreviousResults:
         return sorted(
             at
             for (its, table), at in self._earlier.loads.items()
-            if (its == source and (self._is_view or table in tables))
+            if (its == source and (table in tables or tables & self._views))
             or (copy and (its, table) == (copy[0], table_key(copy[1])))
         )
 

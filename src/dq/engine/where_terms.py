@@ -1,11 +1,13 @@
 """What a check's `where` says of a group with no rows. One that it leaves out is not gone."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import sqlalchemy as sa
 
 from dq.checks.base.scope import ONE, Scope, users_condition
 from dq.db.column import Column, Sql
+from dq.db.errors import QueryError
 from dq.db.schema import Family
 from dq.db.users_sql import UsersSql
 from dq.model.row_ids import RowId, fields_of, is_hidden
@@ -28,7 +30,10 @@ def is_ruled_out(scope: Scope, by: Sequence[Column], group: RowId) -> bool:
     row = sa.union_all(typed, sa.select(*map(sa.literal_column, literals))).subquery(table.name)
     # A server would push a WHERE down to the bare literals.
     is_taken = sa.case((sa.and_(*_conditions(terms)), ONE))
-    return not scope.db.rows(sa.select(is_taken).select_from(row))[0][0]
+    # A term that cannot be read apart from the table rules nothing out.
+    with suppress(QueryError):
+        return not scope.db.rows(sa.select(is_taken).select_from(row))[0][0]
+    return False
 
 
 def lasting_terms(scope: Scope) -> list[Sql]:

@@ -14,6 +14,7 @@ from dq.model.names import SuiteId
 from dq.model.results import CheckResult
 from dq.model.row_ids import SECRET, Acceptance, BadRows, KnownRows, RowId, secret_of
 from dq.privacy.digests import Digests, RowIndex
+from dq.privacy.redaction import IdHider
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,7 @@ class RowHistory:
         self._add(list_id, [row for row in found.ids if row not in before])
         fix = bad_rows.update().filter_by(id=sa.bindparam("which")).values(fixed_at=at)
         self._each(fix, [{"which": before[row].id} for row in fixed])
-        # A day's run sees only some of the rows, and all of the groups.
-        seen = (before.keys() if own or check.by else set()) if found.day else found.accepted.keys()
-        self._review_acceptances(check.id, found, mended=seen - now)
+        self._review_acceptances(check.id, found, _seen(found, before.keys(), own) - now)
         if not last.is_whole if last else had_bad_rows:
             return check
         if len({*map(secret_of, before.keys() ^ now)} - {None}) > 1:
@@ -72,25 +71,33 @@ class RowHistory:
         new = now - (before if last else found.accepted).keys()
         return replace(check, new_count=len(new), fixed_count=len(fixed))
 
-    def hide(self, hidden: Callable[[RowId], RowId]) -> None:
-        """Rewrites the ids that tell a sensitive value. It takes the lock only to write them."""
+    def hide(self, hidden: IdHider) -> None:
+        """Rewrites what tells a sensitive value. It takes the lock only to write."""
         lists = sa.select(row_lists.c.id).filter_by(**self._whose)
         for column, whose in (
             (bad_rows.c.row, bad_rows.c.list_id.in_(lists)),
             (lapsed_rows.c.row, self._in(lapsed_rows)),
             (first_faults.c.row, self._in(first_faults)),
-            (first_faults.c.fault, self._in(first_faults)),
         ):
-            table = column.table
-            readable = sa.select(table.c.id, column).where(whose, ~column.contains(f'"{SECRET}":'))
-            telling = [
-                {"which": which, column.name: name}
-                for which, stored in self.connection.execute(readable).all()
-                if (name := hidden(stored)) != stored
-            ]
-            if telling:
-                with database.locked(self.connection):
-                    self._each(table.update().filter_by(id=sa.bindparam("which")), telling)
+            self._rewrite(column, whose, lambda stored: hidden(stored.row))
+        of_suite = self._in(first_faults)
+        self._rewrite(first_faults.c.fault, of_suite, lambda its: hidden.fault(its.row, its.fault))
+
+    def _rewrite(
+        self,
+        column: sa.Column[str],
+        whose: sa.ColumnElement[bool],
+        hidden: Callable[[sa.Row[Any]], str],
+    ) -> None:
+        readable = column.table.select().where(whose, ~column.contains(f'"{SECRET}":'))
+        telling = [
+            {"which": stored.id, column.name: text}
+            for stored in self.connection.execute(readable).all()
+            if (text := hidden(stored)) != getattr(stored, column.name)
+        ]
+        if telling:
+            with database.locked(self.connection):
+                self._each(column.table.update().filter_by(id=sa.bindparam("which")), telling)
 
     def _in(self, table: sa.Table) -> sa.ColumnElement[bool]:
         return (table.c.source == self.suite.source) & (table.c.suite == self.suite.name)
@@ -159,6 +166,17 @@ class RowHistory:
     def _each(self, statement: sa.Executable, values: list[dict[str, Any]]) -> None:
         if values:
             self.connection.execute(statement, values)
+
+
+def _seen(found: BadRows, bad_before: Set[RowId], own: sa.Row[Any] | None) -> Set[RowId]:
+    """The accepted rows that a run has surely judged."""
+    if not found.day:
+        return found.accepted.keys()
+    if not found.only_on:
+        # The others may be of another day.
+        return bad_before if own else set()
+    # A line that names no day was written for one that is past by now.
+    return bad_before | {row for row, (at, _) in found.accepted.items() if at.date() < found.day}
 
 
 def prune_rows(connection: sa.Connection, before: dt.datetime) -> None:

@@ -14,7 +14,7 @@ from dq.model.marks import Certainty, Mark, table_key
 from dq.model.names import SuiteId
 from dq.model.results import Origin, TableResult
 from dq.privacy.policy import Policy, Privacy
-from dq.privacy.redaction import id_hider, redact, why_observed
+from dq.privacy.redaction import IdHider, redact, why_observed
 from dq.privacy.renames import FormerNames
 
 
@@ -125,8 +125,8 @@ def _erase_suite(
         ReadingHistory(history.connection, suite).keep_only(shown - erased)
         GroupHistory(history.connection, suite).keep_only([c for c in harmless if harmless[c]])
     for policy in {table_key(table): policy for table, policy in policies.items()}.values():
-        RowHistory(history.connection, suite).hide(id_hider(policy))
-        GroupHistory(history.connection, suite).hide(id_hider(policy))
+        RowHistory(history.connection, suite).hide(IdHider(policy))
+        GroupHistory(history.connection, suite).hide(IdHider(policy))
 
 
 def _erased(found: Iterable[Mark], kind: str) -> set[_Erased]:

@@ -15,13 +15,11 @@ from dq.history.writes import WriteHistory
 from dq.model.errors import DqError
 from dq.model.figures import GROWTH, UNGROUPED, FigureHistory
 from dq.model.results import Run, TableResult, now, on_day
-from dq.model.row_ids import Acceptance, KnownRows, RowId
-from dq.privacy.digests import Digests
+from dq.model.row_ids import Acceptance, BadRows, KnownRows, RowId
+from dq.privacy.digests import Digests, RowIndex
 from dq.privacy.policy import Privacy
 from dq.project.accepted import read_accepted
 from dq.project.suites import Check, Suite
-from dq.project.suites.placeholders import without_dates
-from dq.project.suites.syntax import SqlPart
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,21 @@ class SuiteHistory:
         rows = {check: replace(known, wants_faults=True) for check, known in self.rows.items()}
         return replace(self, rows=rows)
 
+    def lacks_faults(self, check: Check) -> bool:
+        return not all(each.fault for each in self.rows_of(check).accepted.values())
+
+    def bound_to(self, found: Mapping[str, BadRows], digests: Digests) -> "SuiteHistory":
+        """Each acceptance that names no fault takes the one that its row was found with."""
+        rows = dict(self.rows)
+        for check, bad in found.items():
+            name_of = RowIndex(bad.faults, digests, rows[check].suite).find
+            accepted = {
+                row: Acceptance(at, fault or bad.faults.get(name_of(row) or row))
+                for row, (at, fault) in rows[check].accepted.items()
+            }
+            rows[check] = replace(rows[check], accepted=accepted)
+        return replace(self, rows=rows)
+
 
 def recall(store: HistoryStore, privacy: Privacy, suite: Suite, run: Run) -> SuiteHistory:
     """All but the figures. With no history to ask, the accepted rows are all that is known."""
@@ -80,10 +93,8 @@ def recall_figures(
 
 
 def _earlier(history: History, suite: Suite) -> Earlier:
-    writes, column = (
-        WriteHistory(history.connection),
-        suite.incremental and suite.incremental.column,
-    )
+    writes = WriteHistory(history.connection)
+    column = suite.incremental.column if suite.incremental else None
     return Earlier(
         history.last_checked(suite.id, or_refused_load=False),
         history.most_recent(suite.id),
@@ -99,7 +110,7 @@ def _accepted(root: Path, digests: Digests, suite: Suite, run: Run) -> dict[str,
     for each in sorted(read_accepted(root, suite.id), key=lambda each: bool(each.day)):
         if each.day not in {None, run.date}:
             continue
-        if all(map(digests.can_match, each.digests)):
+        if all(map(digests.can_match, each.parts)):
             accepted[each.check][each.row] = Acceptance(each.at, each.fault)
         else:
             unmatched[each.check] += 1
@@ -109,19 +120,13 @@ def _accepted(root: Path, digests: Digests, suite: Suite, run: Run) -> dict[str,
             suite.id.name,
             day=run.date if suite.is_dated(check) else None,
             table=suite.table if suite.table in suite.dates_in else None,
-            query=None if check.is_named else _query_of(check, run),
+            query=None if check.is_named else check.written_query,
             accepted=accepted[check.title] if titles[check.title] == 1 else {},
             wants_faults=bool(accepted[check.title]),
             unmatched=unmatched[check.title],
         )
         for check in suite.checks
     }
-
-
-def _query_of(check: Check, run: Run) -> str | None:
-    """The same on every day, and however it is laid out."""
-    queries = check.kind.sql_in(check.arguments, SqlPart.QUERY)
-    return " ".join(without_dates(" ".join(queries), run.date).split()) or None
 
 
 def _figures(history: History, suite: Suite, check: Check, run: Run) -> FigureHistory:

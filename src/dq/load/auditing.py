@@ -44,13 +44,11 @@ def audit(job: Job, stand_in: StandIn | None) -> Audited:
         return job.runner.audit(suite, logins.of(suite), rows or selector_of(suite))
 
     def run(suite: Suite, is_excusable: bool) -> TableResult:
-        if not (is_excusable and rows):
-            return audited(suite).result
-        after = job.runner.find_faults(suite, logins.of(suite), rows)
-        if after.result.error or not after.result.status.exit_code:
+        after = audited(suite)
+        if not (is_excusable and after.result.status.exit_code) or after.result.error:
             return after.result
         as_it_is = partial(LoadedRows, job.table, StandIn(job.table))
-        return _excused(after, job.runner.find_faults(suite, logins.of(suite), as_it_is))
+        return _excused(after, job.runner.audit(suite, logins.of(suite), as_it_is))
 
     def dependent(db: Snapshot) -> list[_Dependent]:
         assert stand_in
@@ -140,19 +138,21 @@ def _dependent(job: Job, db: Snapshot, preview: Preview, unseen: list[Opaque]) -
 
 
 def _excused(after: Checked, before: Checked) -> TableResult:
-    """A check in which the load makes no new fault only warns: its faults lie elsewhere."""
+    """A broken check in which the load breaks no other row only warns: its fault lies elsewhere."""
     earlier = {check.id: check for check in before.result.checks}
 
-    def is_as_before(check: CheckResult, old: CheckResult) -> bool:
-        if not check.unexpected_count:
-            return (check.status, check.observed_value) == (old.status, old.observed_value)
+    def is_no_worse(check: CheckResult, old: CheckResult) -> bool:
         new, known = (each.remembered.bad_rows.get(check.id) for each in (after, before))
-        return bool(new and new.ids and known and new.faults.items() <= known.faults.items())
+        if new and new.ids and known and known.ids:
+            return set(new.ids) - new.excused <= set(known.ids) - known.excused
+        is_alike = check.observed_value == old.observed_value
+        return is_alike and check.unaccepted_count <= old.unaccepted_count
 
     def judged(check: CheckResult) -> CheckResult:
-        if not (check.status.exit_code and (old := earlier.get(check.id))):
+        old = earlier.get(check.id)
+        if not (old and check.status.exit_code and old.status is check.status):
             return check
-        if not is_as_before(check, old):
+        if not is_no_worse(check, old):
             return check
         notes = filter(None, [check.error, check.note, "it is no better without this load"])
         return replace(check, status=Status.WARN, error=None, note="; ".join(notes))

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from dq.checks import KINDS
 from dq.checks.base.arguments import allows_bad_rows
 from dq.checks.values import NOT_NULL
 from dq.db import read_giving_way
@@ -19,6 +20,7 @@ from dq.privacy.policy import Policy
 from dq.privacy.redacted import Checked
 from dq.privacy.redaction import redact_checked
 from dq.privacy.resolving import policy_of
+from dq.project.idle_rules import unmet_rules
 from dq.project.sources import Source
 from dq.project.suites import Suite
 from dq.project.suites.file_options import FileOptions
@@ -46,6 +48,11 @@ class Job:
             paths = [problem.path, *problem.path.glob("*")]
             if any(path.name.lower().startswith(f"{self.name.lower()}.") for path in paths):
                 raise problem
+        # A misspelt name may be this table's.
+        unmet = unmet_rules(self.finder.project, KINDS)
+        for rule in self.finder.project.rules:
+            if rule.name in unmet and rule.concerns(self.source):
+                raise unmet[rule.name]
         named = self.finder.named(self.name)
         table = named.table if named and named.id.name == self.name else self.name
         found = self.finder.of_table(table, self._bare)

@@ -20,7 +20,7 @@ class Logins:
         self._lent: set[str] = set()
         """The tables that only the loader sees, and the views that only it sees through."""
         self.seen_by_one: set[str] = set()
-        """Likewise, of either login."""
+        """Those that just one of the two logins sees."""
         # The audit tells of a login that is refused.
         with suppress(DqError, ConnectionLost):
             if job.source.loader and (unseen := read_giving_way(job.source, self._unseen)):

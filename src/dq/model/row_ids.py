@@ -82,6 +82,8 @@ class KnownRows:
     suite: str = ""
     day: dt.date | None = None
     """The day whose rows it checks, if it picks them by date."""
+    rows_tell_day: bool = False
+    """If not, a fault is accepted for that day alone."""
     table: str | None = None
     """If each day has its own, whose keys may start anew."""
     query: str | None = None
@@ -94,6 +96,9 @@ class KnownRows:
     """Telling them takes the bad rows' values, where otherwise their keys would do."""
     unmatched: int = 0
     """How many more were accepted as digests of another secret."""
+
+    def found(self, ids: list[RowId] | None) -> "BadRows":
+        return BadRows(ids, self.day, None if self.rows_tell_day else self.day, self.accepted)
 
     @property
     def doubt(self) -> str | None:
@@ -114,6 +119,8 @@ class BadRows:
     ids: list[RowId] | None
     """None where they were only counted."""
     day: dt.date | None = None
+    only_on: dt.date | None = None
+    """That day, if the same faults on another would be other ones."""
     accepted: Mapping[RowId, Acceptance] = field(default_factory=dict)
     """Whether they are still bad or not."""
     faults: Mapping[RowId, RowFault] = field(default_factory=dict)

@@ -12,7 +12,16 @@ from pathlib import Path
 
 from dq.model.exact_json import to_json
 from dq.model.private import private_file
-from dq.model.row_ids import HIDDEN, MAX_REMEMBERED, SECRET, RowId, fields_of, is_hidden, secret_of
+from dq.model.row_ids import (
+    HIDDEN,
+    MAX_REMEMBERED,
+    SECRET,
+    RowFault,
+    RowId,
+    fields_of,
+    is_hidden,
+    secret_of,
+)
 from dq.project.settings import Settings
 
 # Version 1 of accepted rows had digests with no secret. Their keys are not known, so such a digest
@@ -40,8 +49,12 @@ class Digests:
         of_old = {_OF_VERSION_1: True} if is_hidden(row) else {}
         return to_json({HIDDEN: self._digest(row), SECRET: self.name, **of_old})
 
-    def are_same(self, stored: RowId, plain: RowId) -> bool:
-        return stored == plain or (is_hidden(stored) and stored == self.hide(plain))
+    def hide_fault(self, row: RowId, fault: RowFault) -> RowFault:
+        """With its row, or it would show which rows share a value."""
+        return self.hide(to_json([self.hide(row), fault]))
+
+    def are_same(self, row: RowId, stored: RowFault, plain: RowFault) -> bool:
+        return stored == plain or (is_hidden(stored) and stored == self.hide_fault(row, plain))
 
     def can_match(self, row: RowId) -> bool:
         return not (name := secret_of(row)) or name == self.name

@@ -16,7 +16,7 @@ from dq.model.figures import Figures, Remembered
 from dq.model.marks import ANY, Certainty
 from dq.model.names import named_columns
 from dq.model.results import UNTRACED, CheckResult, Origin, Samples, Step, TableResult
-from dq.model.row_ids import Acceptance, BadRows, RowId, fields_of, is_hidden
+from dq.model.row_ids import Acceptance, BadRows, RowFault, RowId, fields_of, is_hidden
 from dq.privacy.policy import Policy
 from dq.privacy.redacted import HIDDEN, Checked, RedactedResult, RedactedRow, RedactedRows
 from dq.privacy.written import CheckLike
@@ -34,7 +34,7 @@ _VALUE_LISTS = ("value_set", "value_pairs_set")
 
 
 def redact_checked(result: TableResult, remembered: Remembered, policy: Policy) -> Checked:
-    hide, checks = id_hider(policy), result.checks if remembered.figures else []
+    hide, checks = IdHider(policy), result.checks if remembered.figures else []
     bad_rows = {check: _hidden(rows, hide) for check, rows in remembered.bad_rows.items()}
     counts_only = {check.id for check in checks if why_observed(check, policy)}
     figures = {
@@ -86,15 +86,21 @@ def row_redactor(policy: Policy) -> Callable[[Iterable[tuple[str, Any]]], Redact
     return lambda cells: RedactedRow({name: value for name, value in cells if not why(name)})
 
 
-def id_hider(policy: Policy) -> Callable[[RowId], RowId]:
+class IdHider:
     """It gives a digest for each id or fault that would tell a sensitive value."""
-    tells, digests, has_marks = cache(policy.is_told_by), policy.privacy.digests, policy.has_marks
 
-    def hidden(row: RowId) -> RowId:
-        may_tell = has_marks or is_hidden(row)
-        return digests.hide(row) if may_tell and tells(tuple(fields_of(row))) else row
+    def __init__(self, policy: Policy) -> None:
+        self._digests, self._has_marks = policy.privacy.digests, policy.has_marks
+        self._is_told_by = cache(policy.is_told_by)
 
-    return hidden
+    def __call__(self, row: RowId) -> RowId:
+        return self._digests.hide(row) if self._tells(row) else row
+
+    def fault(self, row: RowId, fault: RowFault) -> RowFault:
+        return self._digests.hide_fault(row, fault) if self._tells(fault) else fault
+
+    def _tells(self, text: str) -> bool:
+        return (self._has_marks or is_hidden(text)) and self._is_told_by(tuple(fields_of(text)))
 
 
 def why_observed(check: CheckResult, policy: Policy) -> str | None:
@@ -119,15 +125,15 @@ def without_values(check: CheckResult) -> CheckResult:
     return replace(_with_arguments(check, arguments), samples=None, observed_value=None)
 
 
-def _hidden(rows: BadRows, hide: Callable[[RowId], RowId]) -> BadRows:
+def _hidden(rows: BadRows, hide: IdHider) -> BadRows:
     return replace(
         rows,
         ids=rows.ids and list(map(hide, rows.ids)),
         accepted={
-            hide(row): Acceptance(at, fault and hide(fault))
+            hide(row): Acceptance(at, fault and hide.fault(row, fault))
             for row, (at, fault) in rows.accepted.items()
         },
-        faults={hide(row): hide(fault) for row, fault in rows.faults.items()},
+        faults={hide(row): hide.fault(row, fault) for row, fault in rows.faults.items()},
         excused=set(map(hide, rows.excused)),
     )
 

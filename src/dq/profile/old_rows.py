@@ -25,7 +25,7 @@ def accept_old_rows(runner: Runner, file: SuiteFile, draft: Draft) -> None:
     suite = runner.suite(file)
     ids = {check.id for check in read_back(replace(draft, proposals=breached), "draft").checks}
     suite = replace(suite, checks=[check for check in suite.checks if check.id in ids])
-    checked = runner.find_faults(suite, runner.source(file.source))
+    checked = runner.find_faults(suite)
     if checked.result.error:
         raise DqError(summary(checked.result))
     listed = acceptable(checked)

@@ -29,12 +29,9 @@ class Accepted(NamedTuple):
     at: dt.datetime
 
     @property
-    def digests(self) -> list[str]:
-        """Its parts that may be hidden."""
+    def parts(self) -> list[str]:
+        """Those that may be hidden."""
         return [self.row, self.fault] if self.fault else [self.row]
-
-    def hidden(self, hide: Callable[[RowId], RowId]) -> "Accepted":
-        return self._replace(row=hide(self.row), fault=self.fault and hide(self.fault))
 
 
 class _Line(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, omit_defaults=True):
@@ -92,7 +89,7 @@ def faults_of_accepted(
         for line, each in _numbered(path):
             if each.check not in titles:
                 faults.setdefault(f"the suite has no check {each.check!r}", line)
-            elif any(tells(fields_of(part)) for part in each.digests):
+            elif any(tells(fields_of(part)) for part in each.parts):
                 cause = "this row tells a sensitive value, or lets it be guessed"
                 faults.setdefault(f"{cause}; `dq accept {suite.id} --tidy` hides it", line)
     except FileError as error:

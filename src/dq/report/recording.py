@@ -8,7 +8,7 @@ from dq.history.erasing import erase
 from dq.model.row_ids import is_hidden
 from dq.privacy.policy import Privacy
 from dq.privacy.redacted import Checked, RedactedResult
-from dq.privacy.redaction import id_hider, redact_checked
+from dq.privacy.redaction import IdHider, redact_checked
 from dq.project.settings import Settings
 from dq.report.publishing import update_sites
 from dq.report.rejects import clear_rejects
@@ -41,5 +41,5 @@ def _redacted_anew(history: History, privacy: Privacy, checked: Checked) -> Chec
     lists = checked.remembered.bad_rows.values()
     if any(is_hidden(row) for each in lists for row in each.ids or ()):
         # A precaution erases nothing, but its digests must meet their like.
-        RowHistory(history.connection, checked.result.id).hide(id_hider(policy))
+        RowHistory(history.connection, checked.result.id).hide(IdHider(policy))
     return checked

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -41,8 +42,8 @@ class Collected:
 
     @property
     def bad_rows(self) -> BadRows:
-        memory = self.tracker.memory
-        return BadRows(self.ids, memory.day, memory.accepted, self._faults, self._excused)
+        found = self.tracker.memory.found(self.ids)
+        return replace(found, faults=self._faults, excused=self._excused)
 
     @property
     def samples(self) -> list[tuple[Standing, Sequence[Any]]]:
@@ -63,7 +64,7 @@ class Collected:
         fault = self._faults[row] = fault_of({**judged, QUERY: memory.query})
         if not (accepted := memory.accepted.get(row)):
             return False
-        return self.tracker.digests.are_same(accepted.fault or fault, fault)
+        return self.tracker.digests.are_same(row, accepted.fault or fault, fault)
 
 
 def tracker_of(scope: Scope, identity: Identity) -> RowTracker:

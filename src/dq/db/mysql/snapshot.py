@@ -129,9 +129,11 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         of_innodb = f"""
             SELECT SUM(table_id)
             FROM information_schema.{"innodb_sys_tables" if self.is_mariadb else "innodb_tables"}
-            WHERE name = :name OR LOCATE(CONCAT(:name, '#'), name) = 1"""
+            WHERE name LIKE :name OR name LIKE CONCAT(:name, '#%')"""
+        # It spells other characters in a code of its own.
+        like = "/".join(re.sub(r"\W", "%", str(n), flags=re.A) for n in (schema, table.name))
         with suppress(QueryError):
-            return f"{created} {self.ask(of_innodb, name=f'{schema}/{table.name}')[0][0]}"
+            return f"{created} {self.ask(of_innodb, name=like)[0][0]}"
         return str(created)
 
     def whereabouts(self, table: Table) -> object:

@@ -216,7 +216,10 @@ class PostgresSnapshot(Portable):
         ]
 
     def incarnation(self, table: Table) -> str:
-        query = "SELECT oid, relfilenode FROM pg_class WHERE oid = to_regclass(:name)"
+        query = """
+            SELECT SUM(oid::bigint), SUM(relfilenode::bigint)
+            FROM pg_class, to_regclass(:name) AS it
+            WHERE oid = it OR oid IN (SELECT relid FROM pg_partition_tree(it))"""
         return str(tuple(self.ask(query, name=self.quoted(table.name, table.schema))[0]))
 
     def whereabouts(self, table: Table) -> object:

@@ -9,13 +9,13 @@ import sqlalchemy as sa
 from dq.checks.base.finding import Finding, Measuring
 from dq.checks.base.scope import Batch, Expectation, Scope
 from dq.db.snapshot import Snapshot
-from dq.db.users_sql import UsersSql
 from dq.engine.evidence import Evidenced, with_query, with_rows
 from dq.engine.grouping import grouped
 from dq.engine.measuring import measuring
 from dq.engine.passes import measure
 from dq.engine.previous_results import PreviousResults
 from dq.engine.results import snoozed
+from dq.engine.selection.dates import Dates
 from dq.history.suite_history import SuiteHistory
 from dq.model.errors import DqError
 from dq.model.results import CheckResult, Run
@@ -57,16 +57,18 @@ class RowSelection:
     def __init__(self, subject: Subject) -> None:
         self.batch, self.suite = subject.batch, subject.suite
         self.history, self.run = subject.history, subject.run
+        self.dates = Dates(self.batch, self.suite)
         self.previous = PreviousResults(self.batch, self.suite, self.history, self.run)
 
     def scope(self, check: Check, expectation: Expectation) -> Scope:
         """The check, on the rows that it reads."""
         if isinstance(past := self.history.figures.get(check.id), DqError):
             raise past
-        scope = Scope(self.batch, expectation, check.where, past, self.history.rows_of(check))
-        terms = (UsersSql.on(scope.db.connection, term) for term in self._dated_terms(check))
-        dated_by = {name: None for t in terms for name in t.columns_among(self.batch.table.fields)}
-        return replace(scope, check_id=check.id, dated_by=tuple(dated_by))
+        known = self.history.rows_of(check)
+        if known.day and self.dates.are_told_by_rows(check):
+            known = replace(known, rows_tell_day=True)
+        scope = Scope(self.batch, expectation, check.where, past, known, check_id=check.id)
+        return replace(scope, dated_by=self.dates.columns(check))
 
     def narrowed(self, scopes: dict[str, Scope]) -> dict[str, Scope]:
         """All the checks by id, on fewer rows if some will do."""
@@ -101,17 +103,6 @@ class RowSelection:
     def forecast(self) -> Iterator[str]:
         """Which rows would be read, and why."""
         yield from ()
-
-    def _dated_terms(self, check: Check) -> list[str]:
-        return [*self._split(self.suite.where)[1], *self._split(check.where)[1]]
-
-    def _split(self, where: str | None) -> tuple[list[str], list[str]]:
-        """Its terms that hold no date placeholder, and those that do."""
-        if not where or not (dates := self.suite.dates_in.get(where.strip())):
-            return [], []
-        terms = UsersSql.on(self.batch.db.connection, where).conjuncts
-        dated = [term for term in terms if any(date in term for date in dates)]
-        return [term for term in terms if term not in dated], dated
 
     def _measured(
         self, rules: Mapping[Scope, Measuring], tallies: Collection[Scope]

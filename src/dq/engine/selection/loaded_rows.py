@@ -52,7 +52,7 @@ class LoadedRows(RowSelection):
         stored = super().scope(check, expectation)
         scope = replace(stored, batch=self._own, moved_from=stored)
         table, kind = self._table_for(scope), kind_of(scope)
-        if (dated := self._dated_terms(check)) and kind and kind.reach is Reach.SAME_VALUE:
+        if (dated := self.dates.terms(check)) and kind and kind.reach is Reach.SAME_VALUE:
             scope = replace(scope, period=self._period(table, dated, scope.dated_by))
         if query := scope.arguments.get(QUERY):
             scope = replace(scope, rewritten={QUERY: self._on_the_files_days(query)})
@@ -115,21 +115,12 @@ class LoadedRows(RowSelection):
         return self._sharing(column.name) if column else preview.whole
 
     def _on_the_files_days(self, query: str) -> str:
-        db, preview = self._own.db, self._preview
-        # GX has taken off any closing semicolon.
-        written = self.suite.dates_in.items()
-        dates = {date for text, some in written if text.startswith(query.strip()) for date in some}
-        if not dates or self._own.table is not preview.whole:
-            return query
+        def values(column: str) -> str:
+            incoming = self._preview.incoming.query
+            return f"SELECT {self._own.db.quoted(column, None)} FROM ({incoming}) dq_file"
 
-        def values(column: str) -> str | None:
-            if column.lower() not in map(str.lower, preview.live.fields):
-                return None
-            return f"SELECT {db.quoted(column, None)} FROM ({preview.incoming.query}) dq_file"
-
-        table = "dq_batch" if "{batch}" in query else preview.live.name
-        sql = UsersSql.on(db.connection, query.replace("{batch}", "dq_batch"))
-        return sql.beyond_its_day(table, dates, values).replace("dq_batch", "{batch}")
+        is_loaded = self._own.table is self._preview.whole
+        return self.dates.widened(query, values) if is_loaded else query
 
     def _looks_back(self, scope: Scope) -> bool:
         """Whether the load can change its verdict on a row that the load leaves alone."""
@@ -156,7 +147,7 @@ class LoadedRows(RowSelection):
         return replace(self._own, table=table, where=where)
 
     def _where(self, where: str | None, table: Table, widened: bool) -> str | None:
-        plain, dated = self._split(where)
+        plain, dated = self.dates.split(where)
         if dated and widened:
             if table.line and table is not self._preview.incoming:
                 plain.append(f"{_all(dated)} OR {table.line} IS NOT NULL")

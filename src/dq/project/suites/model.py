@@ -24,6 +24,8 @@ class Check:
     name: str | None = None
     is_named: bool = False
     """By its `name`, and not by one of its arguments."""
+    written_query: str | None = None
+    """If it has one, with its placeholders."""
     description: str | None = None
     severity: str = "critical"
     owner: str | None = None

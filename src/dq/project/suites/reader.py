@@ -220,6 +220,7 @@ class _Reader:
             arguments=arguments,
             name=options.name or self._own_name(kind, arguments),
             is_named=bool(options.name),
+            written_query=next(map(self._as_written, kind.sql_in(arguments, SqlPart.QUERY)), None),
             description=options.description,
             severity=options.severity,
             owner=options.owner,
@@ -238,11 +239,13 @@ class _Reader:
         return check
 
     def _own_name(self, kind: Syntax, arguments: dict[str, Any]) -> str | None:
-        """With its placeholders, so that it is the same check on every day."""
         if not kind.named_by:
             return None
-        text = str(arguments.get(kind.named_by, ""))
-        return kind.name_prefix + " ".join(self.file.unfilled.get(text, text).split())
+        return kind.name_prefix + self._as_written(str(arguments.get(kind.named_by, "")))
+
+    def _as_written(self, text: str) -> str:
+        """With its placeholders and on one line, so that it is the same on every day."""
+        return " ".join(self.file.unfilled.get(text, text).split())
 
     def _name_and_value(self, item: object, place: Place) -> tuple[str, Any]:
         if isinstance(item, str):
