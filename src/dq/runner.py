@@ -136,10 +136,10 @@ class Runner:
     def audit(self, suite: Suite, login: Source, rows: Selector) -> Checked:
         """On the rows that are selected, such as those that a load would leave."""
         known = self._recall(suite)
-        if unbound := [c for c in suite.checks if known.lacks_faults(c) and not c.kind.compares]:
+        if any(known.lacks_faults(c) for c in suite.possible_checks if not c.kind.compares):
             # Such a line was written for the table as it is, and not for what a file may bring.
-            unbound = [replace(check, every=None) for check in unbound]
-            as_it_is = self._executed(replace(suite, checks=unbound), login, RowSelection, known)
+            checks = [replace(c, every=None) for c in suite.checks if not c.kind.compares]
+            as_it_is = self._executed(replace(suite, checks=checks), login, RowSelection, known)
             known = known.bound_to(as_it_is.remembered.bad_rows, self.privacy.digests)
         return self._executed(suite, login, rows, known)
 

@@ -405,6 +405,16 @@ def test_a_load_resets_every_suite_of_its_table_and_each_costly_check_that_reads
     assert bad_rows() == [1, 1, 1]
 
 
+def test_a_load_through_another_source_resets_a_table_too(filled):
+    filled.write(
+        "sources.yml", {"db": {"url": filled.url}, "w": {"url": filled.url, "ignore": "*"}}
+    )
+    run(filled, SUITE)
+    filled.write("more.csv", f"id,c,updated_at\n77,-1,{at(0)}\n")
+    assert filled.dq("load", "more.csv", "w.t", "--mode", "upsert").returncode == 0
+    assert run(filled).status is Status.FAIL
+
+
 def test_a_costly_check_that_reads_a_view_runs_after_any_load(filled):
     filled.table("id INT PRIMARY KEY", [1], "p")
     filled.sql("CREATE VIEW v AS SELECT * FROM p")

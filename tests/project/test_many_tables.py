@@ -64,6 +64,16 @@ def test_a_rule_runs_beside_a_check_of_its_kind(sqlite):
     }
 
 
+def test_two_rules_run_beside_each_other_and_each_keeps_its_accepted_rows(sqlite):
+    for name, column in (("a", "z"), ("b", "c"), ("c", "id")):
+        rule = f"applies_to: {{has_column: {column}}}\nchecks: [sql: SELECT {column} FROM t]"
+        sqlite.write(f"rules/{name}.yml", rule)
+    assert titles(sqlite.check("")) == {"sql": "fail", "sql (rules/c.yml)": "fail"}
+    sqlite.dq("accept", "db.t", "--check", "sql (rules/c.yml)", "--reason", "known")
+    assert titles(sqlite.check("")) == {"sql": "fail", "sql (rules/c.yml)": "pass"}
+    assert sqlite.lint() == []
+
+
 def test_only_its_name_or_except_sets_a_rule_aside_and_the_report_says_so(sqlite):
     rule = "applies_to: {except: other}\ncolumns: {c: [not_null: {name: filled}]}"
     sqlite.write("rules/r.yml", rule)
@@ -108,6 +118,8 @@ def test_a_table_that_a_rule_names_outright_must_have_a_suite(sqlite, name):
 def test_a_variable_that_is_empty_or_unfilled_is_an_error(sqlite, value, told):
     sqlite.source(vars={"least": value})
     check = {"between": {"column": "id", "min_value": "{{ vars.least }}", "max_value": 9}}
+    assert told in sqlite.check({"checks": [check]}).error
+    check = {"references": {"column": "id", "to": "t.id", "to_where": "{{ vars.least }}"}}
     assert told in sqlite.check({"checks": [check]}).error
 
 

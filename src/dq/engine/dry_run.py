@@ -46,7 +46,7 @@ def explain_table(
     if source.path:
         return replace(blank, notes=["its checks run on a copy of the file, and on no server"])
     # No query depends on a check's past figures.
-    history = replace(history, figures={check.id: FigureHistory(now()) for check in suite.checks})
+    history = replace(history, figures={c.id: FigureHistory(now()) for c in suite.possible_checks})
 
     def dry_run(suite: Suite, results: Results) -> tuple[CheckPlan, list[ExplainedQuery]]:
         executor = _DryRun(context, source, suite, history, selector_of(suite))
@@ -60,7 +60,7 @@ def explain_table(
         result = results.built().result
         listing = {c.id: c.title for c in result.checks if [HIDDEN] in c.arguments.values()}
         if listing:
-            others = replace(suite, checks=[c for c in suite.checks if c.id not in listing])
+            others = replace(suite, checks=[c for k, c in plan.checks.items() if k not in listing])
             queries = dry_run(others, Results(context, others))[1] if others.checks else []
     except (DqError, ConnectionLost) as error:
         return replace(blank, table=suite.table, errors=[str(error)])

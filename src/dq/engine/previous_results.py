@@ -9,9 +9,9 @@ from dq.checks.base.scope import Batch
 from dq.history.suite_history import SuiteHistory
 from dq.model.exact_json import to_json
 from dq.model.marks import table_key
-from dq.model.names import named_copy
 from dq.model.results import CheckResult, Run, TableResult, now
 from dq.project.suites import Check, Suite
+from dq.project.suites.syntax import SqlPart
 
 # A daily run comes a little early as often as late, and must not then wait another day.
 _MOST_SLACK = dt.timedelta(minutes=30)
@@ -58,17 +58,16 @@ class PreviousResults:
         return last if last and last.fingerprint == self._fingerprint(check) else None
 
     def _loads(self, check: Check) -> list[dt.datetime]:
-        """The last of its table, and with `every`, of each other one that it may read."""
+        """Of its table, and with `every`, of each that it may read. Any source may be a replica."""
         source, tables = self._suite.id.source, {table_key(self._suite.table)}
         if check.every:
             written = to_json([self._suite.where, check.where, check.arguments])
             tables.update(map(table_key, re.findall(r"[\w$]+", written)))
-        copy = named_copy(check.expectation, check.arguments)
+            tables.update(map(table_key, check.kind.sql_in(check.arguments, SqlPart.TABLE_NAME)))
         return sorted(
             at
             for (its, table), at in self._earlier.loads.items()
-            if (its == source and (table in tables or tables & self._views))
-            or (copy and (its, table) == (copy[0], table_key(copy[1])))
+            if table in tables or (its == source and tables & self._views)
         )
 
     def _fingerprint(self, check: Check) -> str:

@@ -83,7 +83,7 @@ def recall(store: HistoryStore, privacy: Privacy, suite: Suite, run: Run) -> Sui
 def recall_figures(
     store: HistoryStore, suite: Suite, run: Run
 ) -> dict[str, FigureHistory | DqError]:
-    if not (asking := [check for check in suite.checks if check.kind.learns or check.by]):
+    if not (asking := [c for c in suite.possible_checks if c.kind.learns or c.by]):
         return {}
     try:
         with store.open() as history:
@@ -114,7 +114,7 @@ def _accepted(root: Path, digests: Digests, suite: Suite, run: Run) -> dict[str,
             accepted[each.check][each.row] = Acceptance(each.at, each.fault)
         else:
             unmatched[each.check] += 1
-    titles = Counter({check.id: check.title for check in suite.checks}.values())
+    titles = Counter(check.title for check in suite.possible_checks)
     return {
         check.id: KnownRows(
             suite.id.name,
@@ -125,7 +125,7 @@ def _accepted(root: Path, digests: Digests, suite: Suite, run: Run) -> dict[str,
             wants_faults=bool(accepted[check.title]),
             unmatched=unmatched[check.title],
         )
-        for check in suite.checks
+        for check in suite.possible_checks
     }
 
 

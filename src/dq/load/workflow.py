@@ -143,7 +143,7 @@ def _published(job: Job, load: Load) -> Load:
 def _last_comparisons(job: Job) -> list[CheckResult]:
     """A load runs none, and must not pass for their mending."""
     assert job.suite
-    wanted, last = {check.id for check in job.suite.checks if check.kind.compares}, None
+    wanted, last = {c.id for c in job.suite.possible_checks if c.kind.compares}, None
     if wanted:
         # Recording the result will tell of a history that is down.
         with suppress(DqError), job.runner.history.open() as history:

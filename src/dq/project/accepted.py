@@ -83,7 +83,7 @@ def faults_of_accepted(
     root: Path, suite: Suite, tells: Callable[[Iterable[str]], bool]
 ) -> list[FileError]:
     """The first line of each. `tells` says whether an id's fields give a sensitive value away."""
-    path, titles = accepted_path(root, suite.id), [check.title for check in suite.checks]
+    path, titles = accepted_path(root, suite.id), [c.title for c in suite.possible_checks]
     faults: dict[str, int] = {}
     try:
         for line, each in _numbered(path):

@@ -133,6 +133,15 @@ class Suite:
         return bool(self.incremental or any(check.every for check in self.checks))
 
     @property
+    def possible_checks(self) -> list[Check]:
+        """By each id that one may have. Only the table tells whether two rules both fit it."""
+        checks: dict[str, Check] = {}
+        for check in self.checks:
+            form = replace(check, has_namesake=True) if check.id in checks else check
+            checks.setdefault(form.id, form)
+        return list(checks.values())
+
+    @property
     def sql(self) -> list[str]:
         """All that the user wrote, with a name in place of `{batch}`."""
         written = [self.where]
@@ -165,16 +174,19 @@ class Suite:
         for check in self.checks:
             if check.rule and not is_among(check.rule.applies_to.has_column, columns):
                 continue
-            first = checks.setdefault(check.id, check)
-            if first is not check and first.rule:
-                cause = f"{check.title} is also in {first.rule.name}; give one its own `name`"
-                raise self.error(check, cause)
+            if first := checks.get(check.id):
+                if first.repeats(check):
+                    continue
+                check = replace(check, has_namesake=True)
+                if check.id in checks:
+                    raise self.error(check, f"{first.title} is repeated; give one its own `name`")
+            checks[check.id] = check
         fitting = [s for s in self.set_aside if is_among(s.rule.applies_to.has_column, columns)]
         return replace(self, checks=list(checks.values()), set_aside=fitting)
 
     def check_called(self, typed: str) -> Check:
         """By its title as printed, or else its `name`, in any letter case."""
-        checks = {check.id: check for check in self.checks}.values()
+        checks = self.possible_checks
         for spelled in (str, str.casefold):
             titled = [c for c in checks if spelled(c.title) == spelled(typed)]
             named = [c for c in checks if c.name and spelled(c.name) == spelled(typed)]
@@ -184,7 +196,7 @@ class Suite:
                 titles = ", ".join(repr(check.title) for check in found)
                 remedy = "give each its own `name`" if titled else "use one of these titles"
                 raise DqError(f"{self.id} has several checks called {typed!r}: {titles}; {remedy}")
-        known = [name for check in self.checks for name in (check.title, check.name) if name]
+        known = [name for check in checks for name in (check.title, check.name) if name]
         raise DqError(f"{self.id} has no check called {typed!r}{did_you_mean(typed, known)}")
 
 

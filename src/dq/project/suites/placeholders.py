@@ -46,9 +46,11 @@ def filled(
         is_dated = place and not is_key and str(place[-1]).lower() in dated_keys
         try:
             text = _without_variables(value, "a suite")
-            whole = None if is_key or is_dated else _VAR.fullmatch(text)
-            if whole:
-                return _whole_value(whole, variables)
+            # An empty `where` only checks more rows.
+            if not is_key and place[-1:] != ("where",) and (whole := _VAR.fullmatch(text)):
+                typed = _whole_value(whole, variables)
+                if not is_dated:
+                    return typed
             text = with_vars(text, variables)
             if not is_dated:
                 return text
