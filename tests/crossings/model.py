@@ -153,10 +153,7 @@ class Model:
         """Anything of it may have been recorded."""
         for _, check, its_day in self.each(day):
             check.doubt_all_but(check.faults(self.rows, self.copy, its_day))
-            if check.verdicts:
-                check.verdicts[its_day] = self.now, None
-            if check.read_all_at:
-                check.read_all_at = self.now
+            check.verdicts[its_day], check.read_all_at = (self.now, None), self.now
 
     def judge_run(self, tables, day):
         """`tables` are those of `dq check --format json`, by suite. Returns the right exit code."""
@@ -194,7 +191,8 @@ class Model:
                 f for f in unexcused if f.row not in check.unannounced and f.values[0] not in hidden
             }
         else:
-            check.unannounced, check.read_all_at = set(), self.now
+            check.unannounced &= {row.id for row in self.rows if day not in {None, row.day}}
+            check.read_all_at = self.now
         assert count >= len(unexcused), f"{check} passed over some of {unexcused}"
         assert count <= len((faults | may) - check.accepted), f"{check} blames good rows"
         check.verdicts[day] = self.now, count

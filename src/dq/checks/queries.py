@@ -99,7 +99,8 @@ def _judged_rows(
         return
     (written,) = scope.sql(SqlPart.QUERY)
     sql = UsersSql.on(db.connection, written.replace("{batch}", "dq_batch"))
-    own = scope.judging(map(table.column, sql.columns_among(table.fields)))
+    named = (name for name in sql.columns_among(table.fields) if name not in identity.names)
+    own = scope.judging(map(table.column, named))
     query, more = UsersSql.on(db.connection, query).showing_tested(table.name, table.fields)
     width = len(names) + more
     # What is worked out from the clock changes by itself.
