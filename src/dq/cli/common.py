@@ -71,7 +71,7 @@ def say_report(settings: Settings) -> None:
 def say_secret(settings: Settings, accepted: Path) -> None:
     if not settings.digest_secret and accepted.is_file() and SECRET in accepted.read_text("utf-8"):
         say(
-            f"Its sensitive values are digests made with the secret in {secret_path(settings.root)}. "
+            f"It hides sensitive values with the secret in {secret_path(settings.root)}. "
             "Keep that out of git, and set DQ_DIGEST_SECRET to it wherever else the checks run."
         )
 
