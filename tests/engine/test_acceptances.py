@@ -135,6 +135,15 @@ def test_a_row_of_a_dated_suite_is_accepted_on_its_own_day(sqlite):
     assert unaccepted(sqlite, NEXT_DAY) == [1]
 
 
+def test_a_backfill_lapses_no_row_that_has_moved_to_another_day(sqlite):
+    sqlite.table("id INT PRIMARY KEY, day DATE, c INT", [(1, str(DAY), -1), (2, str(DAY), 1)])
+    sqlite.suite(f"where: day = '{{{{ ds }}}}'\n{POSITIVE}")
+    run(sqlite)
+    sqlite.sql(f"UPDATE t SET day = '{NEXT_DAY}' WHERE id = 1")
+    accept_all(sqlite, NEXT_DAY)
+    assert [unaccepted(sqlite, day) for day in (DAY, NEXT_DAY)] == [[0], [0]]
+
+
 NO_SALES = "NOT EXISTS (SELECT 1 FROM sales WHERE store = id AND day = '{{ ds }}')"
 
 

@@ -277,8 +277,9 @@ def trusting(moment):
     return SUITE.replace("updated_at", f"{{column: updated_at, trusted_after: '{moment}'}}")
 
 
-def test_an_accepted_row_that_no_run_has_read_does_not_lapse(filled):
-    run(filled, SUITE)
+@pytest.mark.parametrize("where", ["", "where: updated_at < '{{ ds }}'"])
+def test_an_accepted_row_that_no_run_has_read_does_not_lapse(filled, where):
+    run(filled, f"{SUITE}\n{where}")
     hide_a_bad_row(filled)
     accept_all(filled, DAY)
     assert [run(filled, full=full).checks[0].accepted_count for full in (False, True)] == [1, 1]

@@ -39,7 +39,7 @@ def accept(
         if check in checks:
             if sum(other.title == check.title for other in result.checks) > 1:
                 raise DqError(f"two checks are called {check.title!r}; give each its own `name`")
-            day = found.only_on
+            day = found.day
             for row in set(found.ids) - found.excused:
                 lines[row, day] = Accepted(check.title, row, found.faults[row], day, reason, at)
         by_title[check.title] = list(lines.values())
@@ -55,7 +55,7 @@ def acceptable(checked: Checked) -> list[CheckResult]:
 def _standing(earlier: list[Accepted], found: BadRows) -> Iterator[Accepted]:
     """Those that still excuse a row, each with its fault, and those that may be of another day."""
     for each in earlier:
-        if each.row in found.excused and each.day in {None, found.day}:
-            yield each._replace(fault=found.faults[each.row], day=found.only_on)
+        if each.row in found.excused and each.at == found.accepted[each.row].at:
+            yield each._replace(fault=found.faults[each.row], day=each.day or found.day)
         elif found.day and each.day != found.day and (each.day or each.row not in found.faults):
             yield each

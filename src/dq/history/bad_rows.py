@@ -131,7 +131,7 @@ class RowHistory:
 
     def _review_acceptances(self, check: str, found: BadRows, mended: Set[RowId]) -> None:
         lapsed, bound = [], []
-        for row, (at, fault) in found.accepted.items():
+        for row, (at, fault, _) in found.accepted.items():
             if row in mended:
                 lapsed.append({"row": row, "accepted_at": at})
             elif not fault and row in found.faults:
@@ -149,7 +149,7 @@ class RowHistory:
             names = RowIndex({row for row, _ in stored}, digests, memory.suite).find_all
             return {
                 row: stored[name, at]
-                for row, (at, _) in (memory.accepted.items() if stored else ())
+                for row, (at, *_) in (memory.accepted.items() if stored else ())
                 for name in names(row)
                 if (name, at) in stored
             }
@@ -157,8 +157,8 @@ class RowHistory:
         lapsed, bound = noted_in(lapsed_rows), noted_in(first_faults)
         faults = {row: each.fault for row, each in bound.items() if digests.can_match(each.fault)}
         standing = {
-            row: Acceptance(at, fault or faults.get(row))
-            for row, (at, fault) in memory.accepted.items()
+            row: each._replace(fault=each.fault or faults.get(row))
+            for row, each in memory.accepted.items()
             if row not in lapsed
         }
         return replace(memory, accepted=standing, wants_faults=bool(standing))
@@ -170,13 +170,16 @@ class RowHistory:
 
 def _seen(found: BadRows, bad_before: Set[RowId], own: sa.Row[Any] | None) -> Set[RowId]:
     """The accepted rows that a run has surely judged."""
-    if not found.day:
-        return found.accepted.keys()
-    if not found.only_on:
-        # The others may be of another day.
-        return bad_before if own else set()
-    # A line that names no day was written for one that is past by now.
-    return bad_before | {row for row, (at, _) in found.accepted.items() if at.date() < found.day}
+
+    def is_seen(row: RowId, acceptance: Acceptance) -> bool:
+        if not found.day or acceptance.day:
+            return not found.day or acceptance.day == found.day
+        # A line that names no day was written for one that is past by now.
+        if found.rows_tell_day:
+            return bool(own) and row in bad_before
+        return row in bad_before or acceptance.at.date() < found.day
+
+    return {row for row, acceptance in found.accepted.items() if is_seen(row, acceptance)}
 
 
 def prune_rows(connection: sa.Connection, before: dt.datetime) -> None:

@@ -59,8 +59,8 @@ class SuiteHistory:
         for check, bad in found.items():
             name_of = RowIndex(bad.faults, digests, rows[check].suite).find
             accepted = {
-                row: Acceptance(at, fault or bad.faults.get(name_of(row) or row))
-                for row, (at, fault) in rows[check].accepted.items()
+                row: each._replace(fault=each.fault or bad.faults.get(name_of(row) or row))
+                for row, each in rows[check].accepted.items()
             }
             rows[check] = replace(rows[check], accepted=accepted)
         return replace(self, rows=rows)
@@ -106,12 +106,10 @@ def _earlier(history: History, suite: Suite) -> Earlier:
 def _accepted(root: Path, digests: Digests, suite: Suite, run: Run) -> dict[str, KnownRows]:
     accepted: dict[str, dict[RowId, Acceptance]] = defaultdict(dict)
     unmatched = Counter[str]()
-    # A day's own line comes last, and so stands.
-    for each in sorted(read_accepted(root, suite.id), key=lambda each: bool(each.day)):
-        if each.day not in {None, run.date}:
-            continue
+    # Of a row's lines, the day's own comes last, and so stands.
+    for each in sorted(read_accepted(root, suite.id), key=lambda e: (e.day == run.date, e.at)):
         if all(map(digests.can_match, each.parts)):
-            accepted[each.check][each.row] = Acceptance(each.at, each.fault)
+            accepted[each.check][each.row] = Acceptance(each.at, each.fault, each.day)
         else:
             unmatched[each.check] += 1
     titles = Counter(check.title for check in suite.possible_checks)

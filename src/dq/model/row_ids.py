@@ -73,6 +73,8 @@ class Acceptance(NamedTuple):
     at: dt.datetime
     fault: RowFault | None
     """None for a line that names none, until a recorded run has seen its row."""
+    day: dt.date | None = None
+    """Of the run that found it, in a dated suite."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class KnownRows:
     day: dt.date | None = None
     """The day whose rows it checks, if it picks them by date."""
     rows_tell_day: bool = False
-    """If not, a fault is accepted for that day alone."""
+    """Then a fault is the same one in any day's run that finds it."""
     table: str | None = None
     """If each day has its own, whose keys may start anew."""
     query: str | None = None
@@ -97,8 +99,12 @@ class KnownRows:
     unmatched: int = 0
     """How many more were accepted as digests of another secret."""
 
+    def acceptance_of(self, row: RowId) -> Acceptance | None:
+        found = self.accepted.get(row)
+        return found if found and (self.rows_tell_day or found.day in {None, self.day}) else None
+
     def found(self, ids: list[RowId] | None) -> "BadRows":
-        return BadRows(ids, self.day, None if self.rows_tell_day else self.day, self.accepted)
+        return BadRows(ids, self.day, self.rows_tell_day, self.accepted)
 
     @property
     def doubt(self) -> str | None:
@@ -119,8 +125,7 @@ class BadRows:
     ids: list[RowId] | None
     """None where they were only counted."""
     day: dt.date | None = None
-    only_on: dt.date | None = None
-    """That day, if the same faults on another would be other ones."""
+    rows_tell_day: bool = False
     accepted: Mapping[RowId, Acceptance] = field(default_factory=dict)
     """Whether they are still bad or not."""
     faults: Mapping[RowId, RowFault] = field(default_factory=dict)

@@ -16,7 +16,7 @@ from dq.model.figures import Figures, Remembered
 from dq.model.marks import ANY, Certainty
 from dq.model.names import named_columns
 from dq.model.results import UNTRACED, CheckResult, Origin, Samples, Step, TableResult
-from dq.model.row_ids import Acceptance, BadRows, RowFault, RowId, fields_of, is_hidden
+from dq.model.row_ids import BadRows, RowFault, RowId, fields_of, is_hidden
 from dq.privacy.policy import Policy
 from dq.privacy.redacted import HIDDEN, Checked, RedactedResult, RedactedRow, RedactedRows
 from dq.privacy.written import CheckLike
@@ -130,8 +130,8 @@ def _hidden(rows: BadRows, hide: IdHider) -> BadRows:
         rows,
         ids=rows.ids and list(map(hide, rows.ids)),
         accepted={
-            hide(row): Acceptance(at, fault and hide.fault(row, fault))
-            for row, (at, fault) in rows.accepted.items()
+            hide(row): each._replace(fault=each.fault and hide.fault(row, each.fault))
+            for row, each in rows.accepted.items()
         },
         faults={hide(row): hide.fault(row, fault) for row, fault in rows.faults.items()},
         excused=set(map(hide, rows.excused)),

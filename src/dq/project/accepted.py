@@ -24,7 +24,6 @@ class Accepted(NamedTuple):
     row: RowId
     fault: RowFault | None
     day: dt.date | None
-    """The only one on which it holds, where neither its row nor its fault tells a day."""
     reason: str
     at: dt.datetime
 

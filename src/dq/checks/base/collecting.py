@@ -62,7 +62,7 @@ class Collected:
         """For checks, groups, comparisons and loads alike."""
         memory = self.tracker.memory
         fault = self._faults[row] = fault_of({**judged, QUERY: memory.query})
-        if not (accepted := memory.accepted.get(row)):
+        if not (accepted := memory.acceptance_of(row)):
             return False
         return self.tracker.digests.are_same(row, accepted.fault or fault, fault)
 

@@ -145,10 +145,11 @@ class ChangedRows(RowSelection):
     def _why_due(self, marks: dict[str, Watermark], scopes: dict[str, Scope]) -> str | None:
         if any(is_due(mark.full_at, self._full_every) for mark in marks.values()):
             return f"as one is due every {span(self._full_every)}"
-        # An accepted row that is not read would pass for mended. A dated one may be another day's.
-        undated = (scopes[key].memory for key in marks if not scopes[key].memory.day)
-        if any(memory.accepted.keys() - memory.first_seen.keys() for memory in undated):
-            return "as rows are accepted that the last one did not find"
+        # An accepted row that is not read would pass for mended.
+        for memory in (scopes[key].memory for key in marks):
+            unread = memory.accepted.keys() - memory.first_seen.keys()
+            if any(not memory.day or memory.accepted[row].day == memory.day for row in unread):
+                return "as rows are accepted that the last one did not find"
         return None
 
     def _with_missed_rows(
