@@ -75,7 +75,7 @@ def test_one_write_to_both_tables_hides_no_difference(pair, monkeypatch, balance
 
 
 @between("sqlite", "sqlite")
-@pytest.mark.parametrize(("behind", "status"), [(3, "pass"), (1_000_000, "error")])
+@pytest.mark.parametrize(("behind", "status"), [(3, "pass"), (20, "error"), (1_000_000, "error")])
 def test_a_busy_cell_passes_only_if_the_copy_is_seen_to_follow(pair, monkeypatch, behind, status):
     pair.tables(COLUMNS, [(1, behind, 0)], [(1, 0, 0)])
     between_reads(monkeypatch, add_to(pair.original, pair.copy))

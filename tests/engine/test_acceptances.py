@@ -70,6 +70,9 @@ def test_a_wider_column_holds_the_same_fault(server):
         "SELECT t.id, SUM(qty) AS n FROM t JOIN u ON u.t = t.id GROUP BY t.id",
         "SELECT id, c AS amount FROM {batch} WHERE id IN (SELECT t FROM u)",
         "SELECT id, CURRENT_TIMESTAMP AS at FROM {batch} WHERE c < 0",
+        "SELECT 1 AS one FROM {batch} WHERE c < 0",
+        "SELECT t.id AS id FROM t JOIN (SELECT t id, qty FROM u) v ON qty < v.id ORDER BY id",
+        "SELECT t.id, COALESCE(SUM(qty), CAST(0 AS DECIMAL)), CURRENT_DATE FROM t, u GROUP BY t.id",
     ],
 )
 def test_a_query_is_bound_to_what_it_names_and_not_to_the_clock(any_db, query):
@@ -78,13 +81,31 @@ def test_a_query_is_bound_to_what_it_names_and_not_to_the_clock(any_db, query):
     db.table("t INT, qty INT, name TEXT", [(1, -1, "a")], "u")
     db.suite({"where": "id > 0" if "JOIN" in query else None, "checks": [{"sql": query}]})
     path = accept_all(db, DAY)
-    assert "CURRENT" not in query or "#found" not in path.read_text()
+    assert "CURRENT_TIME" not in query or "#found" not in path.read_text()
     db.sql("UPDATE t SET note = 'b'")
     db.sql("UPDATE u SET name = 'b'")
     assert unaccepted(db) == [0]
     db.sql("UPDATE t SET c = -99")
     db.sql("UPDATE u SET qty = -99")
     assert unaccepted(db) == [1]
+
+
+def test_a_query_is_bound_to_another_row_of_its_own_table(sqlite):
+    sqlite.table("id INT PRIMARY KEY, parent INT, cap INT", [(1, 2, 10), (2, None, 9)])
+    query = "SELECT a.id FROM {batch} a JOIN {batch} b ON b.id = a.parent WHERE b.cap < a.cap"
+    sqlite.suite({"checks": [{"sql": query}]})
+    accept_all(sqlite, DAY)
+    assert unaccepted(sqlite) == [0]
+    sqlite.sql("UPDATE t SET cap = -99 WHERE id = 2")
+    assert unaccepted(sqlite) == [1]
+
+
+def test_an_age_that_a_query_tests_is_no_part_of_its_fault(server):
+    server.table("id INT PRIMARY KEY, c DATETIME", [(1, "2026-01-01")])
+    ages = "SELECT id, TIMESTAMPDIFF(MICROSECOND, c, NOW(6)) AS age FROM {batch}"
+    server.suite({"checks": [{"sql": f"WITH x AS ({ages}) SELECT id, age FROM x WHERE age > 0"}]})
+    accept_all(server, DAY)
+    assert unaccepted(server) == [0]
 
 
 @pytest.mark.parametrize(

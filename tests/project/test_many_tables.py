@@ -68,9 +68,9 @@ def test_two_rules_run_beside_each_other_and_each_keeps_its_accepted_rows(sqlite
     for name, column in (("a", "z"), ("b", "c"), ("c", "id")):
         rule = f"applies_to: {{has_column: {column}}}\nchecks: [sql: SELECT {column} FROM t]"
         sqlite.write(f"rules/{name}.yml", rule)
-    assert titles(sqlite.check("")) == {"sql": "fail", "sql (rules/c.yml)": "fail"}
+    assert titles(sqlite.check("")) == {"sql (rules/b.yml)": "fail", "sql (rules/c.yml)": "fail"}
     sqlite.dq("accept", "db.t", "--check", "sql (rules/c.yml)", "--reason", "known")
-    assert titles(sqlite.check("")) == {"sql": "fail", "sql (rules/c.yml)": "pass"}
+    assert titles(sqlite.check("")) == {"sql (rules/b.yml)": "fail", "sql (rules/c.yml)": "pass"}
     assert sqlite.lint() == []
 
 

@@ -1,8 +1,6 @@
 """The `sql` check: a query of the user's, whose rows are the bad rows."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -13,15 +11,14 @@ from dq.checks.base.finding import Finding, Measuring, OtherRows
 from dq.checks.base.identity import Identity
 from dq.checks.base.registry import Cost, kind
 from dq.checks.base.scope import Scope
+from dq.checks.query_faults import judged_rows, numbered
 from dq.db.column import Sql
 from dq.db.lineage import origins
-from dq.db.table import select
 from dq.db.users_sql import UsersSql
 from dq.model.cells import plain
 from dq.model.errors import DqError
-from dq.model.exact_json import to_json
-from dq.model.results import MAX_SAMPLES, UNTRACED, Origin, Samples
-from dq.model.row_ids import MAX_REMEMBERED, OF_QUERY, Judged, spelled
+from dq.model.results import MAX_SAMPLES, Origin, Samples
+from dq.model.row_ids import MAX_REMEMBERED
 from dq.project.suites.syntax import ShortName, SqlPart
 
 QUERY = "unexpected_rows_query"
@@ -71,12 +68,17 @@ def no_rows(scope: Scope) -> Measuring:
     identity = Identity.of_query(scope.batch.table, names, copied)
     collected = Collected(tracker_of(scope, identity))
     with collected.noting_errors():
-        if count > MAX_REMEMBERED or (count == len(rows) and not scope.memory.wants_faults):
-            for cells in rows:
-                collected.add(cells, cells, {})
-        elif count:
-            for cells, judged in _judged_rows(scope, query, identity, names, copied):
+        if 0 < count <= MAX_REMEMBERED and scope.memory.wants_faults:
+            on_stored = _with_batch(scope.moved_from or scope)
+            for cells, judged in judged_rows(scope, query, on_stored, names, identity):
                 collected.add(cells, cells, judged)
+        elif len(rows) < count <= MAX_REMEMBERED:
+            with db.streaming(query, at_a_time=1) as every:
+                for cells in (plain(list(row)) for row in every):
+                    collected.add(cells, cells, {})
+        else:
+            for first in rows:
+                collected.add(first, first, {})
     found = OtherRows(
         count,
         passes_with=passes_with,
@@ -86,41 +88,6 @@ def no_rows(scope: Scope) -> Measuring:
         in_table=lambda: _by_key(scope, query, copied),
     )
     return Finding(passes_with(count), found)
-
-
-def _judged_rows(
-    scope: Scope, query: str, identity: Identity, names: list[str], copied: list[list[Origin]]
-) -> Iterator[tuple[list[Any], Judged]]:
-    """A row that is known by its key need not show the values that made it bad."""
-    table, db = scope.batch.table, scope.db
-    if identity.places is None or not scope.memory.wants_faults:
-        with db.streaming(query, at_a_time=1) as rows:
-            yield from ((plain(list(row)), {}) for row in rows)
-        return
-    (written,) = scope.sql(SqlPart.QUERY)
-    sql = UsersSql.on(db.connection, written.replace("{batch}", "dq_batch"))
-    named = (name for name in sql.columns_among(table.fields) if name not in identity.names)
-    own = scope.judging(map(table.column, named))
-    query, more = UsersSql.on(db.connection, query).showing_tested(table.name, table.fields)
-    width = len(names) + more
-    # What is worked out from the clock changes by itself.
-    passed_over = {table.name, UNTRACED.table} if sql.shows_the_clock else {table.name}
-    others = [n for n, behind in enumerate(copied) if {o.table for o in behind} - passed_over]
-    others += range(len(names), width)
-    columns: list[Sql] = [sa.column(f"c{n}") for n in range(width)]
-    bad = sa.text(_numbered(query, width, "*").replace(":", "\\:")).columns(*columns).subquery()
-    keys = zip(identity.names, identity.places, strict=True)
-    joined = bad.outerjoin(table.sql, sa.and_(*(table.sql.c[k] == bad.c[n] for k, n in keys)))
-    with db.streaming(select(*bad.c, *own.parts).select_from(joined), at_a_time=1) as rows:
-        for row in rows:
-            rest = to_json([spelled(row[n]) for n in others]) if others else None
-            yield plain(row[: len(names)]), {**own.read(row[width:]), OF_QUERY: rest}
-
-
-def _numbered(query: str, width: int, selected: str) -> str:
-    """With its columns named c0, c1 and so on."""
-    every = ", ".join(f"c{n}" for n in range(width))
-    return f"WITH dq_bad ({every}) AS ({query}\n) SELECT {selected} FROM dq_bad"
 
 
 def runnable(scope: Scope) -> str:
@@ -144,7 +111,7 @@ def _by_key(scope: Scope, query: str, traced: list[list[Origin]]) -> Sql | None:
         wanted = [[Origin(table.name, name)] for name in key.columns]
         if all(origin in traced for origin in wanted):
             keys = ", ".join(f"c{traced.index(origin)}" for origin in wanted)
-            found = f"({_numbered(query, len(traced), keys)})"
+            found = f"({numbered(query, len(traced), keys)})"
             ours = sa.tuple_(*(table.sql.c[name] for name in key.columns))
             return ours.op("IN", is_comparison=True)(sa.literal_column(found))
     return None

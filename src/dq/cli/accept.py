@@ -36,7 +36,10 @@ def accept(
         path = accepting.accept(runner.privacy, checked, [], reason)
         say(f"Tidied {path}.")
         say_secret(runner.settings, path)
-        return
+        unjudged = [each for each in result.checks if each.error]
+        for each in unjudged:
+            say(safe(f"error: the lines of {each.title} stay as they were: {finding(each)}"))
+        raise typer.Exit(2 if unjudged else 0)
     chosen = [each for each in result.checks if each.id == named] if named else result.broken
     if named and not chosen:
         raise DqError(f"the check {check!r} is of a rule that does not fit {suite.id}")

@@ -16,21 +16,27 @@ Trait = int | str
 
 
 class _Trace(NamedTuple):
-    originals: tuple[int, ...]
-    """The hashes of the original's values, in the order in which they were seen."""
+    original: int
     copy: int
+    """The hashes of the values that were last seen."""
+    former: tuple[tuple[int, float], ...] = ()
+    """The original's earlier ones, each with when it was found replaced."""
     original_moved_at: float = -inf
     copy_moved_at: float = -inf
     has_followed: bool = False
-    """The copy was seen to take a value that the original had had."""
+    """The copy was seen to take a value that the original had had within the lag."""
 
-    def then(self, later: "_Trace", at: float) -> "_Trace":
+    def then(self, later: "_Trace", at: float, lag: float) -> "_Trace":
         trace = self
+        if later.original != self.original:
+            former = (*self.former, (self.original, at))
+            trace = trace._replace(original=later.original, former=former, original_moved_at=at)
         if later.copy != self.copy:
-            has_followed = self.has_followed or later.copy in self.originals
+            follows = any(
+                value == later.copy and at - until <= lag for value, until in trace.former
+            )
+            has_followed = self.has_followed or follows
             trace = trace._replace(copy=later.copy, copy_moved_at=at, has_followed=has_followed)
-        if later.originals[-1] != self.originals[-1]:
-            trace = trace._replace(originals=self.originals + later.originals, original_moved_at=at)
         return trace
 
 
@@ -77,7 +83,7 @@ class Suspects:
         before, self._traces = self._traces, {}
         self._reads.append(at)
         for key, now in self._traced(each for each in differences if each.key in before):
-            if traces := dict(_followed(before[key], now, at)):
+            if traces := dict(_followed(before[key], now, at, self._lag)):
                 self._traces[key] = traces
         self.cleared += len(before) - len(self)
         return len(self) < len(before) or any(trace.copy_moved_at == at for trace in self._each())
@@ -110,20 +116,20 @@ class Suspects:
                 spellings = (tuple(row[: self._key_cells]) for row in rows)
                 self._spellings.setdefault(key, set()).update(spellings)
                 for place in each.changed:
-                    traces[place] = _Trace((hash(rows[0][place]),), hash(rows[1][place]))
+                    traces[place] = _Trace(hash(rows[0][place]), hash(rows[1][place]))
                 if not each.changed:
-                    traces[str(each)] = _Trace((0,), 0)
+                    traces[str(each)] = _Trace(0, 0)
             yield key, traces
 
 
 def _followed(
-    before: dict[Trait, _Trace], now: dict[Trait, _Trace], at: float
+    before: dict[Trait, _Trace], now: dict[Trait, _Trace], at: float, lag: float
 ) -> Iterator[tuple[Trait, _Trace]]:
     """A cell that was equal in an earlier read has been copied well, whatever it is now."""
     was_on_one_side = any(isinstance(trait, str) for trait in before)
     for trait, trace in now.items():
         if old := before.get(trait):
-            yield trait, old.then(trace, at)
+            yield trait, old.then(trace, at, lag)
         elif was_on_one_side or isinstance(trait, str):
             # It may be a write on its way.
             yield trait, trace._replace(original_moved_at=at, copy_moved_at=at)

@@ -25,7 +25,7 @@ _STEADY_FUNCTION = re.compile(
     re.IGNORECASE,
 )
 # PostgreSQL reads these in any text that it takes for a time, and SQLite as a whole argument.
-_THE_CLOCK = re.compile(r"\b(now|today|yesterday|tomorrow|subsec(ond)?)\b", re.IGNORECASE)
+THE_CLOCK = re.compile(r"\b(now|today|yesterday|tomorrow|subsec(ond)?)\b", re.IGNORECASE)
 
 # It would quote the SQL that it gives up on.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -111,37 +111,6 @@ class UsersSql:
         return {column.name for clause in clauses for column in clause.find_all(exp.Column)}
 
     @property
-    def shows_the_clock(self) -> bool:
-        """Whether a query may select a value that changes by itself, such as an age."""
-        selects = self.tree.find_all(exp.Select) if self.tree else ()
-        shown = (node for select in selects for each in select.expressions for node in each.walk())
-        return any(
-            _THE_CLOCK.search(node.name) if node.is_string else _takes_no_value(node)
-            for node in shown
-        )
-
-    def showing_tested(self, table: str, own: Collection[str]) -> tuple[str, int]:
-        """A query that also selects the columns of other tables that it tests, and their number."""
-        tree = self.tree
-        if not isinstance(tree, exp.Select) or tree.args.get("group") or tree.args.get("distinct"):
-            return self.text, 0
-        tables = (each for each in tree.find_all(exp.Table) if each.parent_select is tree)
-        ours = {each.alias_or_name for each in tables if each.name in {table, "dq_batch"}}
-        known = {name.lower() for name in (*own, *(each.alias for each in tree.expressions))}
-        clauses = filter(None, [tree.args.get("where"), *tree.args.get("joins", [])])
-        tested = dict.fromkeys(
-            self.text[column.parts[0].meta["start"] : column.parts[-1].meta["end"] + 1]
-            for clause in clauses
-            for column in clause.find_all(exp.Column)
-            if column.parent_select is tree
-            and (column.table not in ours if column.table else column.name.lower() not in known)
-        )
-        starts = (token.start for token in self._outer_tokens() if token.token_type.name == "FROM")
-        if not tested or (end := next(starts, None)) is None:
-            return self.text, 0
-        return f"{self.text[:end]}, {', '.join(tested)} {self.text[end:]}", len(tested)
-
-    @property
     def without_create(self) -> str:
         """The query of a view, which some databases give within its CREATE statement."""
         first, *tokens = self.tokens
@@ -186,9 +155,9 @@ class UsersSql:
             if isinstance(node, exp.MatchAgainst) or node.arg_key == "field":
                 return False
             if isinstance(node, exp.Func):
-                return not _takes_no_value(node)
+                return takes_a_value(node)
             if isinstance(node, exp.Literal | exp.ByteString | exp.RawString | exp.UnicodeString):
-                return self.dialect == "mysql" or not _THE_CLOCK.search(node.name)
+                return self.dialect == "mysql" or not THE_CLOCK.search(node.name)
             return not isinstance(node, exp.Query | exp.Parameter | exp.SessionParameter | exp.Dot)
 
         if self.tree is None or self.columns is None or self.stored_functions(stored):
@@ -239,14 +208,14 @@ class UsersSql:
 
     def _where_span(self) -> tuple[int, int]:
         start = len(self.text)
-        for token in self._outer_tokens():
+        for token in self.outer_tokens():
             if token.token_type.name == "WHERE":
                 start = token.end + 1
             elif token.token_type.name in {"HAVING", "ORDER_BY", "LIMIT", "SEMICOLON"}:
                 return min(start, token.start), token.start
         return start, len(self.text)
 
-    def _outer_tokens(self) -> "Iterator[Token]":
+    def outer_tokens(self) -> "Iterator[Token]":
         """Those within no brackets."""
         depth = 0
         for token in self.tokens:
@@ -333,10 +302,9 @@ class UsersSql:
         return Dialect.get_or_raise(self.dialect)
 
 
-def _takes_no_value(node: "exp.Expr") -> bool:
-    """Whether it is a call such as NOW(6) or RAND(1), which is made of no column or text."""
-    is_call = isinstance(node, exp.Func) and not isinstance(node, exp.AggFunc)
-    return is_call and not any(isinstance(n, exp.Column) or n.is_string for n in node.walk())
+def takes_a_value(call: "exp.Expr") -> bool:
+    """A column or a text. NOW(6) and RAND(1) take neither."""
+    return any(isinstance(node, exp.Column) or node.is_string for node in call.walk())
 
 
 def stored_tables(tree: "exp.Expr") -> "list[exp.Table]":

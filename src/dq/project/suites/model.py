@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -38,7 +39,7 @@ class Check:
     rule: Rule | None = None
     """Where it is written, if not in its suite."""
     has_namesake: bool = False
-    """Its suite has another check of its id and title, so its rule's name goes into both."""
+    """Its table has another check of its id and title, so its rule's name goes into both."""
     short: bool = False
     """Written with a short name, so its arguments were checked as it was read."""
 
@@ -135,11 +136,9 @@ class Suite:
     @property
     def possible_checks(self) -> list[Check]:
         """By each id that one may have. Only the table tells whether two rules both fit it."""
-        checks: dict[str, Check] = {}
-        for check in self.checks:
-            form = replace(check, has_namesake=True) if check.id in checks else check
-            checks.setdefault(form.id, form)
-        return list(checks.values())
+        ids = Counter(check.id for check in self.checks)
+        apart = [replace(check, has_namesake=True) for check in self.checks if ids[check.id] > 1]
+        return list({check.id: check for check in (*self.checks, *apart)}.values())
 
     @property
     def sql(self) -> list[str]:
@@ -170,17 +169,17 @@ class Suite:
 
     def settled(self, columns: Collection[str]) -> Self:
         """Without the checks of rules that ask for a column which the table lacks."""
-        checks: dict[str, Check] = {}
+        alike: dict[str, list[Check]] = defaultdict(list)
         for check in self.checks:
-            if check.rule and not is_among(check.rule.applies_to.has_column, columns):
-                continue
-            if first := checks.get(check.id):
-                if first.repeats(check):
-                    continue
-                check = replace(check, has_namesake=True)
-                if check.id in checks:
-                    raise self.error(check, f"{first.title} is repeated; give one its own `name`")
-            checks[check.id] = check
+            fits = not check.rule or is_among(check.rule.applies_to.has_column, columns)
+            if fits and not any(other.repeats(check) for other in alike[check.id]):
+                alike[check.id].append(check)
+        checks: dict[str, Check] = {}
+        for namesakes in alike.values():
+            for check in namesakes:
+                apart = replace(check, has_namesake=True) if namesakes[1:] else check
+                if checks.setdefault(apart.id, apart) is not apart:
+                    raise self.error(check, f"{check.title} is repeated; give one its own `name`")
         fitting = [s for s in self.set_aside if is_among(s.rule.applies_to.has_column, columns)]
         return replace(self, checks=list(checks.values()), set_aside=fitting)
 
