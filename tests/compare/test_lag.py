@@ -58,7 +58,7 @@ def test_a_counter_that_never_rests_hides_no_other_cell_of_its_row(pair, monkeyp
     )
     check = pair.diff(lag="2s")
     assert check.changed_columns == {"d": 1}
-    assert "1 row kept changing in both tables, and never agreed" in check.note
+    assert "2 rows kept changing in both tables, and never agreed" in check.note
 
 
 def add_to(*dbs):

@@ -72,11 +72,11 @@ class Suspects:
 
     @property
     def unjudged(self) -> int:
-        """How many rows have no lasting difference, and a cell that was never seen to agree."""
-        in_flux = (
-            each for each in self._traces.values() if all(map(self._is_in_flux, each.values()))
+        """How many rows have a cell that keeps changing, and was never seen to agree."""
+        return sum(
+            any(self._is_in_flux(trace) and not trace.has_followed for trace in traces.values())
+            for traces in self._traces.values()
         )
-        return sum(not all(trace.has_followed for trace in each.values()) for each in in_flux)
 
     def update(self, differences: Iterable[Difference], at: float) -> bool:
         """Takes in a later read. Returns whether the copy got anywhere."""
