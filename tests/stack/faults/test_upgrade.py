@@ -67,7 +67,8 @@ def test_an_upgrade_keeps_every_result_and_page_and_the_next_up_remakes_nothing(
 
     assert results(stack).items() > stored.items()
     assert stack.runs().items() > runs.items()
-    assert stack.pages() >= pages
+    # The release's page for each result leaves the bucket, and Airflow still serves it.
+    assert pages - stack.pages() == {key for key in pages if key.startswith("validations/")}
     assert_pages_are_whole(stack)
     served = [stack.api.get(f"/data-quality/{key}") for key in pages if key.endswith(".html")]
     assert {page.status_code for page in served} == {200}
