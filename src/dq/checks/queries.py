@@ -11,9 +11,10 @@ from dq.checks.base.finding import Finding, Measuring, OtherRows
 from dq.checks.base.identity import Identity
 from dq.checks.base.registry import Cost, kind
 from dq.checks.base.scope import Scope
-from dq.checks.query_faults import judged_rows, numbered
+from dq.checks.query_faults import judged_rows
 from dq.db.column import Sql
 from dq.db.lineage import origins
+from dq.db.table import numbered
 from dq.db.users_sql import UsersSql
 from dq.model.cells import plain
 from dq.model.errors import DqError

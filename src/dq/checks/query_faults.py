@@ -14,7 +14,7 @@ from dq.checks.base.scope import Scope
 from dq.db.column import Sql
 from dq.db.errors import QueryError
 from dq.db.lineage import origins
-from dq.db.table import select
+from dq.db.table import numbered, select
 from dq.db.users_sql import THE_CLOCK, UsersSql, takes_a_value
 from dq.model.cells import plain
 from dq.model.exact_json import to_json
@@ -32,8 +32,10 @@ def judged_rows(
     db, table = scope.db, scope.batch.table
     (text,) = scope.sql(SqlPart.QUERY)
     written = UsersSql.on(db.connection, text.replace("{batch}", "dq_batch"))
-    query, every = _with_tested(scope, query, names)
-    traced = origins(db, _with_tested(scope, on_stored, names)[0], every, db.table, verbatim=True)
+    # They differ only in a load, and each costs a probe.
+    widened = {each: _with_tested(scope, each, names) for each in dict.fromkeys((query, on_stored))}
+    query, every = widened[query]
+    traced = origins(db, widened[on_stored][0], every, db.table, verbatim=True)
     # A row's own values are looked up by name, so that only a mark on one of them hides its fault.
     own = {table.name} if identity.places and not _reads_twice(written, table.name) else set()
     # With no key, what it selects is in its id.
@@ -57,12 +59,6 @@ def judged_rows(
         for row in found:
             rest = to_json([spelled(row[n]) for n in others]) if others else None
             yield plain(row[: len(names)]), {**judged.read(row[len(every) :]), OF_QUERY: rest}
-
-
-def numbered(query: str, width: int, selected: str) -> str:
-    """With its columns named c0, c1 and so on."""
-    every = ", ".join(f"c{n}" for n in range(width))
-    return f"WITH dq_bad ({every}) AS ({query}\n) SELECT {selected} FROM dq_bad"
 
 
 def _with_tested(scope: Scope, query: str, names: list[str]) -> tuple[str, list[str]]:

@@ -17,7 +17,7 @@ from dq.db.lock_monitor import LockMonitor
 from dq.db.query_log import QueryLog
 from dq.db.row_encoding import RowEncoder
 from dq.db.session import Session
-from dq.db.table import Table
+from dq.db.table import Table, numbered
 from dq.db.table_limit import TableLimit
 from dq.model import matching
 from dq.model.cells import plain
@@ -190,9 +190,7 @@ class Snapshot(Session):
 
     def count_rows(self, query: str, width: int) -> int:
         """Of a SELECT that the user wrote. Naming its columns anew allows a repeated name."""
-        columns = ", ".join(f"c{n}" for n in range(width))
-        counting = f"WITH dq_bad ({columns}) AS ({query}\n) SELECT COUNT(*) FROM dq_bad"
-        return int(self.rows(counting)[0][0])
+        return int(self.rows(numbered(query, width, "COUNT(*)"))[0][0])
 
     @abstractmethod
     def begin(self) -> None: ...

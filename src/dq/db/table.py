@@ -143,3 +143,9 @@ class Table:
             {self.row_id: Declared(self.row_id, "integer", Family.EXACT)} if self.row_id else {}
         )
         return hidden | {column.name.lower(): column for column in self.declared} | self.fields
+
+
+def numbered(query: str, width: int, selected: str) -> str:
+    """Selects from a user's query, with its columns named c0, c1 and so on."""
+    every = ", ".join(f"c{n}" for n in range(width))
+    return f"WITH dq_bad ({every}) AS ({query}\n) SELECT {selected} FROM dq_bad"

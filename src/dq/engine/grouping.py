@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from dq.checks import kind_of
 from dq.checks.base.collecting import Collected, tracker_of
 from dq.checks.base.finding import Counted, Finding, Measuring, Observed, OtherRows, none_is_bad
-from dq.checks.base.identity import Identity
+from dq.checks.base.identity import Identity, in_no_zone
 from dq.checks.base.scope import Scope
 from dq.checks.steady import LEARNING, figures_of
 from dq.db.column import Column, Sql
@@ -179,7 +179,7 @@ class _Passes:
                 yield from map(self._id, rows)
 
     def _by_group(self, scope: Scope, aggregates: Sequence[Sql]) -> sa.Select[Any]:
-        exact = (column.in_utc if column.declared.zoned else column for column in self.columns)
+        exact = map(in_no_zone, self.columns)
         query = scope.select(*(sa.Function("MIN", c.shown) for c in exact), *aggregates)
         return query.group_by(*(column.key for column in self.columns))
 

@@ -90,9 +90,11 @@ class History:
         """The newest result in which checks ran."""
         return self._first(_of(suite, or_refused_load), _CHECKS_RAN)
 
-    def most_recent(self, suite: SuiteId) -> RedactedResult | None:
+    def most_recent(self, suite: SuiteId, or_refused_load: bool) -> RedactedResult | None:
         """By the clock, whichever day's rows it was of."""
-        return self._first(_of(suite, False), _CHECKS_RAN, by=[results.c.checked_at.desc()])
+        return self._first(
+            _of(suite, or_refused_load), _CHECKS_RAN, by=[results.c.checked_at.desc()]
+        )
 
     def last_of_run(self, suite: SuiteId, run_id: str, dag_id: str | None) -> Summary | None:
         of_run = results.c.run_id == run_id, results.c.dag_id == (dag_id or "")
@@ -206,7 +208,7 @@ class History:
         result, number = self._make_room(self._dated_alike(result))
         comparable = _of(result.id, result.of_refused_load), _CHECKS_RAN
         before = self._first(*comparable, order.up_to(result))
-        last_seen = self._first(*comparable, by=[results.c.checked_at.desc()])
+        last_seen = self.most_recent(result.id, result.of_refused_load)
         # Whichever day's rows it checks, a run sees the columns that its table has now.
         same_table = last_seen and last_seen.table == result.table
         result = with_schema_changes(

@@ -29,7 +29,7 @@ class Earlier:
     last: TableResult | None = None
     """In the suite's order, by which its bad rows are remembered too."""
     most_recent: TableResult | None = None
-    """By the clock, so it may be a backfill's."""
+    """By the clock, so it may be a backfill's. Only `every` asks for it."""
     loads: Mapping[tuple[str, str], dt.datetime] = field(default_factory=dict)
     distrusted_at: dt.datetime | None = None
     """When a full run last found bad rows that the incremental column had not announced."""
@@ -95,9 +95,10 @@ def recall_figures(
 def _earlier(history: History, suite: Suite) -> Earlier:
     writes = WriteHistory(history.connection)
     column = suite.incremental.column if suite.incremental else None
+    has_every = any(check.every for check in suite.checks)
     return Earlier(
         history.last_checked(suite.id, or_refused_load=False),
-        history.most_recent(suite.id),
+        history.most_recent(suite.id, or_refused_load=False) if has_every else None,
         writes.loads(),
         writes.distrusted_at(suite.id.source, suite.table, column) if column else None,
     )

@@ -62,12 +62,12 @@ class Identity:
         return dict(zip(self.names, map(row_ids.spelled, values), strict=True))
 
 
-def _in_no_zone(column: Column) -> Column:
+def in_no_zone(column: Column) -> Column:
     return column.in_utc if column.declared.zoned else column
 
 
 def _whole(column: Column) -> Sql:
-    return column.stored if column.scale is Scale.TEXT else _in_no_zone(column).shown
+    return column.stored if column.scale is Scale.TEXT else in_no_zone(column).shown
 
 
 class JudgedColumns(NamedTuple):
@@ -77,7 +77,7 @@ class JudgedColumns(NamedTuple):
 
     @property
     def parts(self) -> list[Sql]:
-        return [part for c in self.columns for part in (_in_no_zone(c).shown, c.key)]
+        return [part for c in self.columns for part in (in_no_zone(c).shown, c.key)]
 
     def read(self, cells: Sequence[Any]) -> Judged:
         """A column's `key` changes with its width, so it stands only for a value that is cut."""
