@@ -40,6 +40,7 @@ ANY_CHARACTERS = {
     "AIRFLOW_API_SECRET",
     "AIRFLOW_JWT_SECRET",
     "DQ_DIGEST_SECRET",
+    "DQ_METRICS_SECRET",
 }
 PLACEHOLDER = re.compile("(?i)change.?(me|this|it)|passw|secret|example|placeholder|minioadmin")
 

@@ -19,6 +19,7 @@ from dq.project.settings import Settings
 from dq.report.sites import S3Site
 from tests.support import airflow_home, servers
 from tests.support.checking import Folder, PostgresDatabase, ServerDatabase, SqliteDatabase, connect
+from tests.support.on_call import OnCall
 
 MARKER_OF_FIXTURE = {
     "mariadb_url": "mariadb",
@@ -183,6 +184,11 @@ def original(request, tmp_path):
 @pytest.fixture(params=["sqlite", "mariadb", "mysql", "postgres", "file"])
 def copy(request, tmp_path):
     return _database(request, tmp_path / "copy")
+
+
+@pytest.fixture
+def on_call(sqlite, monkeypatch):
+    return OnCall(sqlite, monkeypatch)
 
 
 @pytest.fixture

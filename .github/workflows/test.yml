@@ -39,8 +39,8 @@ jobs:
         run: |
           sudo DEBIAN_FRONTEND=noninteractive apt-get purge -y 'mysql-server*' 'mysql-client*'
           sudo rm -rf /var/lib/mysql
-      - name: Install MariaDB
-        run: sudo apt-get update && sudo apt-get install -y mariadb-server
+      - name: Install MariaDB and Prometheus
+        run: sudo apt-get update && sudo apt-get install -y --no-install-recommends mariadb-server prometheus
       - run: make test
       - run: make test-faults
         if: inputs.faults

@@ -107,7 +107,7 @@ class Runner:
             try:
                 return RunResult(self.record(*checked), errors, recorded=True, news=news)
             except DqError as error:
-                errors.append(str(error))
+                return RunResult(results, [*errors, str(error)], unpublished=str(error))
         return RunResult(results, errors)
 
     def check(self, suite: SuiteFile | Suite) -> Checked:

@@ -1,5 +1,6 @@
 import datetime as dt
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from dq.model.results import Status, now
+from dq.project.settings import Settings
+from dq.runner import Runner
 from tests.support.alert_servers import SLACK_TOKEN, smtp_server, webhook
 from tests.support.servers import free_port
 
@@ -118,7 +121,7 @@ def test_a_problem_in_the_project_is_told_and_so_is_its_end(workspace, slack):
     assert "a suite belongs in the folder of its source" in slack.only_post()
     (workspace.root / "expectations/stray.yml").unlink()
     workspace.run()
-    assert "Recovered" in slack.only_post()
+    assert "Resolved" in slack.only_post()
 
 
 def test_an_empty_table_recovers_when_it_has_rows(workspace, slack):
@@ -276,3 +279,43 @@ def test_a_sql_check_operator_tells_bad_data_from_a_lost_connection(
     mariadb.sql("UPDATE t SET n = 1")
     assert workspace.run("sql").state == "success"
     assert "Recovered: task small" in slack.only_post()
+
+
+LOADING = """
+from airflow.sdk import DAG
+from dq.airflow.alerts import alert_on
+from dq.airflow.loading import LoadFileOperator
+
+with DAG("load"):
+    alert_on(LoadFileOperator(task_id="load", source="shop", suite="people", filepath="in/f.csv"))
+"""
+
+
+def test_a_refused_file_is_told_to_both_owners_and_not_again_once_a_good_one_came(
+    workspace, slack, monkeypatch
+):
+    from dq.airflow.alerts.tasks import Ended, alert
+    from dq.airflow.loading import LoadFileOperator
+
+    monkeypatch.setattr("dq.load.inbox.Inbox.is_ready", lambda *_: True)
+    workspace.dag_file(LOADING)
+    workspace.write("alerts.yml", "ann: {slack: '#ann'}")
+    workspace.suite("people", "columns: {id: [unique: {owner: ann}]}")
+    workspace.write("in/f.csv", "id,name\n1,a\n1,b\n")
+    refused = workspace.results(workspace.run("load"))["people"]
+    told = dict(slack.take())
+    assert all("the file was refused; id: unique" in told[each] for each in ("#data", "#ann"))
+    workspace.write("in/f.csv", "id,name\n1,a\n")
+    workspace.run("load")
+    assert ["Recovered" in text for _, text in slack.take()] == [True, True]
+
+    cleared = LoadFileOperator(task_id="load", source="shop", suite="people", filepath="in/f.csv")
+    assert alert(Runner(Settings.from_env(), refused.run), [Ended(cleared, "failed", None)]) == []
+    assert slack.take() == []
+
+
+def test_each_try_links_to_its_own_result(workspace, read_log):
+    workspace.write("sources.yml", f"shop: {{url: 'mysql://dq@127.0.0.1:{free_port()}/shop'}}")
+    run = workspace.run()
+    pages = set(re.findall(r"Report: \S+/validations/shop/people/(\S+?html)", read_log()))
+    assert len(pages) == run.tries[PEOPLE] > 1

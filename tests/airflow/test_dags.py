@@ -83,12 +83,13 @@ def test_a_lost_connection_is_retried_and_leaves_one_error(workspace):
     assert not run.events
 
 
-def test_a_result_that_cannot_be_published_is_not_green(workspace, monkeypatch):
+def test_a_result_that_cannot_be_published_is_not_green(workspace, monkeypatch, read_log):
     workspace.write("a-file", "")
     monkeypatch.setenv("DQ_SITE_DIR", str(workspace.root / "a-file" / "site"))
     run = workspace.run()
     assert (run.state, run.tasks[PEOPLE]) == ("failed", "failed")
-    assert workspace.results(run)["people"].status is Status.ERROR
+    assert workspace.results(run)["people"].status is Status.PASS
+    assert "Could not publish: shop.people" in read_log()
     assert not run.events
 
 

@@ -1,80 +1,107 @@
 """The policy of alerts, with no Airflow."""
 
-from dataclasses import replace
+import datetime as dt
 
 import pytest
 
-from dq.alerts.observations import Outcome, of_load, of_table
-from dq.alerts.sending import send_alerts
-from dq.model.results import Snooze, Status, now
-from tests.support.made_up import result
+from dq.model.results import now
+from tests.support.alert_servers import webhook
 
 
-@pytest.fixture
-def run(sqlite, monkeypatch):
+@pytest.fixture(autouse=True)
+def failing(sqlite):
+    sqlite.suite("columns: {c: [not_null]}")
+
+
+def test_a_failure_and_its_recovery_are_each_sent_once(sqlite, on_call):
+    assert [on_call.run(), on_call.run()] == [["Failing"], []]
+    sqlite.sql("UPDATE t SET c = 'a'")
+    assert [on_call.run(), on_call.run()] == [["Recovered"], []]
+
+
+def test_an_ending_that_a_run_with_no_alert_saw_is_still_told(sqlite, on_call):
+    on_call.run()
+    sqlite.sql("UPDATE t SET c = 'a'")
+    sqlite.check_all(record=True)
+    sqlite.sql("UPDATE t SET c = NULL")
+    assert on_call.run() == ["Failing", "Recovered"]
+
+
+def test_a_channel_that_is_down_stops_no_other_and_hears_the_next_time(on_call, monkeypatch):
     monkeypatch.setenv("DQ_ALERT_SLACK", "#a, #b")
-
-    def run(table, scope="nightly", down=None):
-        """The headline that each channel got, and the faults."""
-        heard = {}
-
-        def deliver(recipient, message):
-            if recipient.address == down:
-                raise ConnectionError("it is down")
-            heard[recipient.address] = message.headline.removeprefix("Data quality: ")
-
-        outcome = Outcome()
-        outcome.add(*of_table(table, "t", ""))
-        return heard, send_alerts(sqlite.runner(), scope, outcome, "", deliver)
-
-    return run
+    on_call.down = "#a"
+    on_call.run()
+    assert list(on_call.heard) == ["#b"]
+    assert on_call.faults == ["the alert to slack #a was not delivered: it is down"]
+    on_call.down = None
+    on_call.run()
+    assert list(on_call.heard) == ["#a"]
 
 
-def test_a_failure_and_its_recovery_are_each_sent_once_in_a_scope(run):
-    assert run(result(0, "fail")) == (dict.fromkeys(["#a", "#b"], "1 failing in nightly"), [])
-    assert run(result(1, "fail")) == ({}, [])
-    assert run(result(1, "fail"), scope="other")[0]["#a"] == "1 failing in other"
-    assert run(result(2))[0]["#a"] == "1 recovered in nightly"
-    assert run(result(3)) == ({}, [])
-
-
-def test_a_channel_that_is_down_stops_no_other_and_hears_the_next_time(run):
-    heard, faults = run(result(0, "fail"), down="#a")
-    assert (list(heard), faults) == (
-        ["#b"],
-        ["the alert to slack #a was not delivered: it is down"],
-    )
-    assert list(run(result(1, "fail"))[0]) == ["#a"]
-
-
-def test_a_wrong_default_route_is_named_and_spares_the_owners(run, sqlite, monkeypatch):
+def test_a_wrong_default_route_is_named_and_spares_the_owners(sqlite, on_call, monkeypatch):
     monkeypatch.setenv("DQ_ALERT_EMAIL", "nobody")
     sqlite.write("alerts.yml", "ann: {slack: '#ann'}")
-    heard, faults = run(replace(result(0, "fail"), owner="ann"))
-    assert list(heard) == ["#ann"]
-    assert faults == ["the setting DQ_ALERT_EMAIL is wrong: 'nobody' is not a plain email address"]
+    sqlite.suite("owner: ann\ncolumns: {c: [not_null]}")
+    on_call.run()
+    assert list(on_call.heard) == ["#ann"]
+    assert on_call.faults == [
+        "the setting DQ_ALERT_EMAIL is wrong: 'nobody' is not a plain email address"
+    ]
 
 
-def failing(**changes):
-    table = result(0, changes.get("status", "fail"))
-    return replace(table, checks=[replace(table.checks[0], **changes)])
+def test_a_new_owner_is_told_and_so_is_the_old_one(sqlite, on_call):
+    sqlite.write("alerts.yml", "ann: {slack: '#ann'}")
+    on_call.run()
+    sqlite.suite("columns: {c: [not_null: {owner: ann}]}")
+    assert on_call.run() == ["No longer sent here"]
+    assert on_call.heard["#ann"].lines[0].label == "Failing"
+    assert "Owner: ann" in on_call.table_page()
 
 
-def test_a_failing_check_alerts_again_when_its_unaccepted_rows_have_doubled(run):
-    counts = [(10, 0), (19, 0), (25, 6), (20, 0), (39, 0), (40, 0)]
-    heard = [run(failing(unexpected_count=bad, accepted_count=ok))[0] for bad, ok in counts]
-    assert list(map(bool, heard)) == [True, False, False, True, False, True]
+def test_a_failing_check_alerts_again_when_its_rows_have_doubled(sqlite, on_call):
+    def heard(count):
+        sqlite.table("c TEXT", [None] * count)
+        return bool(on_call.run())
+
+    assert list(map(heard, [10, 19, 20, 39, 40])) == [True, False, True, False, True]
 
 
-def test_a_snoozed_check_neither_warns_nor_recovers(run, monkeypatch):
+def test_a_snoozed_check_neither_warns_nor_recovers(sqlite, on_call, monkeypatch):
     monkeypatch.setenv("DQ_ALERT_WARNINGS", "true")
-    snoozed = failing(status=Status.WARN, snooze=Snooze(now().date(), "ticket 7"))
-    assert run(failing())[0]
-    assert run(snoozed) == ({}, [])
-    assert run(result(2))[0]["#a"] == "1 recovered in nightly"
-    assert [each.status for each in of_load(snoozed, "t", "")] == ["pass"]
+    on_call.run()
+    sqlite.suite("columns: {c: [not_null: {snooze: {until: 2999-01-01, reason: soon}}]}")
+    assert on_call.run() == []
+    sqlite.sql("UPDATE t SET c = 'a'")
+    assert on_call.run() == ["Recovered"]
 
 
-def test_a_checks_owner_hears_of_a_file_that_it_refused():
-    told = of_load(replace(failing(owner="ann"), owner="bob"), "t", "")
-    assert [(each.owner, each.status) for each in told] == [("bob", "fail"), ("ann", "fail")]
+def test_news_comes_before_the_reminders_and_each_line_leads_to_its_incident(
+    sqlite, on_call, monkeypatch
+):
+    def suite(*names):
+        sqlite.suite({"checks": [{"row_count": {"min_value": 9, "name": name}} for name in names]})
+
+    old = [f"old {n}" for n in range(55)]
+    with webhook() as hook:
+        monkeypatch.setenv("DQ_ALERT_URL", f"json://{hook.place}")
+        suite(*old)
+        on_call.run()
+        suite(*old, "the new one")
+        monkeypatch.setattr("dq.alerts.sending.now", lambda: now() + dt.timedelta(days=1))
+        on_call.run()
+    post = hook.posts[-1]
+    assert post["title"] == "Data quality: 56 failing (1 new) in dq check"
+    *lines, rest = post["message"].splitlines()
+    assert lines[0].startswith("Failing: db.t, the new one")
+    assert "of 56 in all" in rest
+    page = (sqlite.settings.site_dir / "tables/db/t/index.html").read_text()
+    anchors = {line.partition("/tables/db/t/index.html#")[2] for line in lines}
+    assert len(anchors) == len(lines)
+    assert all(f'id="{anchor}"' in page for anchor in anchors)
+
+
+def test_a_site_that_is_down_is_not_a_table_that_could_not_be_checked(sqlite, on_call):
+    sqlite.write("uncommitted/data_docs", "a file in the folder's place")
+    assert on_call.run() == ["Could not publish", "Failing"]
+    (sqlite.root / "uncommitted/data_docs").unlink()
+    assert on_call.run() == ["Resolved", "Failing"]

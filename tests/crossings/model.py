@@ -5,7 +5,7 @@ Where the manual leaves dq a choice, as after a run that was killed, the model a
 
 import datetime as dt
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 DAY = dt.timedelta(days=1)
@@ -46,6 +46,10 @@ class Check:
     verdicts: dict[dt.date | None, tuple] = field(default_factory=dict)
     """By day: when it last ran, and how many bad rows it found, while `every` may rest on that."""
     groups: dict[dt.date, set[str]] = field(default_factory=dict)
+    missed: dict[str, dt.date] = field(default_factory=dict)
+    """The last day on which each group was surely missed."""
+    blamed: tuple["Check", set[Fault]] | None = None
+    """How it stood when it last ran for the present, and the faults that it must have seen."""
 
     def faults(self, rows, copy, day):
         """`day` is that of a dated suite's run."""
@@ -82,6 +86,12 @@ class Check:
         here = {row.store for row in rows if day in {None, row.day}} | {self.left_out}
         days = sorted(each for each in self.groups if each <= (day or today))
         lately = set().union(*(self.groups[each] for each in days[-7:]))
+        lately |= {store for store, last in self.missed.items() if last <= (day or today)}
+        lately -= {
+            fault.row
+            for fault in self.accepted | self.maybe_accepted
+            if fault.values == (GONE,) and fault.day != day
+        }
         return [
             {Fault(store, (GONE,), day) for store in stores - here if self.kind == "row_count"}
             for stores in (lately, {"north", "south", "west", "NORTH", "SOUTH", "WEST"})
@@ -118,6 +128,7 @@ class Model:
     rows: list[Row] = field(default_factory=list)
     copy: list[Row] = field(default_factory=list)
     is_distrusted: bool = False
+    latest_day: dt.date = dt.date.min
 
     def each(self, day=None):
         """Every check, with its suite and the day whose rows it reads, if not all days'."""
@@ -133,6 +144,23 @@ class Model:
         """No earlier result may be built on."""
         for _, check, _ in self.each():
             check.verdicts, check.read_all_at = {}, None
+
+    def lose_track(self):
+        """Of the incidents, since a load or a killed run may have ended some."""
+        for _, check, _ in self.each():
+            check.blamed = None
+
+    def judge_recovery(self, suite, result, day):
+        """Before the run is judged. Each fault that was blamed is gone, by the check as it was."""
+        (check,) = (each for each in suite.checks if _is_result_of(each, result))
+        if check.blamed:
+            then, faults = check.blamed
+            day = day if suite.is_dated else None
+            still = (
+                then.faults(self.rows, self.copy, day)
+                | then.gone(self.rows, day, self.now.date())[0]
+            )
+            assert not faults & still, f"{check} recovered, and {faults & still} are as they were"
 
     def accept(self, suite, checks, day):
         day = day if suite.is_dated else None
@@ -157,16 +185,17 @@ class Model:
 
     def judge_run(self, tables, day):
         """`tables` are those of `dq check --format json`, by suite. Returns the right exit code."""
+        self.latest_day = max(day, self.latest_day)
         for suite, check, its_day in self.each(day):
             results = tables[suite.name]["checks"]
             found = [each for each in results if _is_result_of(check, each)]
             assert len(found) == 1, f"{check} did not run once"
-            self._judge(check, found[0], its_day)
+            self._judge(check, found[0], its_day, is_present=its_day in {None, self.latest_day})
         results = [check for table in tables.values() for check in table["checks"]]
         self.is_distrusted |= any("cannot be trusted" in (r["note"] or "") for r in results)
         return int(any(result["status"] == "fail" for result in results))
 
-    def _judge(self, check, result, day):
+    def _judge(self, check, result, day, is_present):
         assert not result["error"], result["error"]
         count = (result["unexpected_count"] or 0) - (result["accepted_count"] or 0)
         is_snoozed = check.snoozed_until and self.now.date() <= check.snoozed_until
@@ -196,6 +225,9 @@ class Model:
         assert count >= len(unexcused), f"{check} passed over some of {unexcused}"
         assert count <= len((faults | may) - check.accepted), f"{check} blames good rows"
         check.verdicts[day] = self.now, count
+        if is_present:
+            check.blamed = replace(check), unexcused
+            check.missed = {f.row: day or self.now.date() for f in unexcused & must}
         self._remember(check, faults | may, day)
 
     def _remember(self, check, faults, day):

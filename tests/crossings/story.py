@@ -3,8 +3,10 @@
 import datetime as dt
 import json
 import random
+import re
 
 from tests.crossings.model import DAY, Check, Model, Row, Suite
+from tests.support.on_call import samples
 from tests.support.stored import files_that_hold
 
 START = dt.datetime(2026, 3, 10, 1)
@@ -16,6 +18,7 @@ COLUMNS = (
     "id INT PRIMARY KEY, day DATE, store VARCHAR(9) COLLATE utf8mb4_bin, total INT, "
     "email VARCHAR(30), updated_at DATETIME, KEY (updated_at), KEY (email)"
 )
+ALERT_LINE = re.compile(r"(?m)^([\w ]+): db\.(\w+)(?: \(t\))?, (.*) \S+#incident-(\w+)$")
 # How often each is drawn.
 STEPS = {
     "write": 14,
@@ -47,6 +50,7 @@ class Story:
         self.db, self.chance, self.log = db, random.Random(seed), []
         self.model = Model(START, [self._suite("t"), self._suite("t_too")])
         self.rule, self.is_marked, self.trusted_after, self.titles = [], False, None, {}
+        self.heard_failing = set()
         db.table("name VARCHAR(9) COLLATE utf8mb4_bin PRIMARY KEY", STORES, "stores")
         db.table(COLUMNS, [], "u")
         db.table(f"{COLUMNS}, FOREIGN KEY (store) REFERENCES stores (name) ON UPDATE CASCADE", [])
@@ -101,11 +105,13 @@ class Story:
         self.model.copy = list(self.model.rows)
 
     def check(self, *options, day=DAYS[-1]):
-        done = self._dq("check", "--format", "json", "--date", day, *options)
+        done = self._dq("check", "--alert", "--format", "json", "--date", day, *options)
         told = json.loads(done.stdout)
         tables = {table["suite"]: table for table in told["tables"]}
         assert not told["errors"] + [t["error"] for t in tables.values() if t["error"]], told
+        self._hear(done.stderr, tables, day)
         assert done.returncode == self.model.judge_run(tables, day)
+        self._assert_all_agree(tables, day)
         self.titles = {name: [c["title"] for c in t["checks"]] for name, t in tables.items()}
         if self.is_marked:
             assert files_that_hold(self.db.root, SECRET) == []
@@ -119,6 +125,7 @@ class Story:
     def kill_a_check(self):
         self._dq("check", "--date", DAYS[-1], dying_at=self.chance.randrange(150))
         self.model.may_have_run(DAYS[-1])
+        self.model.lose_track()
 
     def accept(self):
         suite, day = self.chance.choice(self.model.suites), self.chance.choice([*DAYS, DAYS[-1]])
@@ -151,6 +158,7 @@ class Story:
             assert done.returncode != 2, done.stdout + done.stderr
             self.model.judge_load(rows, after, is_loaded)
         if is_loaded:
+            self.model.lose_track()
             self.model.rows = after
             self.model.start_afresh()
 
@@ -176,13 +184,44 @@ class Story:
         else:
             check.left_out = None if check.left_out else "south"
         # Edited back before any run, it is the check that it was.
-        check.groups = {}
+        check.groups, check.missed = {}, {}
 
     def trust_again(self):
         self.trusted_after, self.model.is_distrusted = self.model.now, False
 
     def let_days_pass(self):
         self.model.now += self.chance.choice([1, 1, 9]) * DAY
+
+    def _hear(self, alert, tables, day):
+        for label, suite, text, incident in ALERT_LINE.findall(alert):
+            self.log.append(f"    {label}: {suite}, {text}")
+            (self.heard_failing.add if label == "Failing" else self.heard_failing.discard)(incident)
+            if label == "Recovered":
+                (its,) = (each for each in self.model.suites if each.name == suite)
+                results = sorted(tables[suite]["checks"], key=lambda each: -len(each["title"]))
+                result = next(each for each in results if text.startswith(each["title"]))
+                self.model.judge_recovery(its, result, day)
+
+    def _assert_all_agree(self, tables, day):
+        """The alerts, the pages, the metrics, and the results unless they are of an earlier day."""
+        metrics = self._dq("history", "--format", "prometheus").stdout
+        incidents = [
+            each.labels for each in samples(metrics, "dq_incident_since_timestamp_seconds")
+        ]
+        site = self.db.settings.site_dir
+        front = (site / "index.html").read_text().partition("Ended lately")[0]
+        pages = "".join(path.read_text() for path in site.glob("tables/db/*/index.html"))
+        cards = re.findall(r'<section class="card \w+" id="incident-(\w+)', pages)
+        assert {each["incident"] for each in incidents} == set(cards)
+        assert set(re.findall(r"#incident-(\w+)", front)) == set(cards)
+        failing = {each["incident"] for each in incidents if each["state"] == "fail"}
+        snoozed = {each["incident"] for each in incidents if each["state"] == "snoozed"}
+        if day == DAYS[-1]:
+            checks = [check for table in tables.values() for check in table["checks"]]
+            assert self.heard_failing - snoozed == failing
+            assert {check["incident"] for check in checks if check["status"] == "fail"} == failing
+            bad = [(c["unexpected_count"] or 0) - (c["accepted_count"] or 0) for c in checks]
+            assert sum(each.value for each in samples(metrics, "dq_check_bad_rows")) == sum(bad)
 
     def _suite(self, name):
         chance = self.chance

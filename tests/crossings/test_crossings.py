@@ -1,4 +1,5 @@
-"""Whatever meets whatever: a pass hides no bad row, a failure has one, and no row is lost."""
+"""Whatever meets whatever: a pass hides no bad row, a failure has one, no row is lost, and
+all outputs tell one story of each incident."""
 
 import pytest
 

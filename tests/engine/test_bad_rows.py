@@ -73,7 +73,7 @@ def test_only_changes_are_stored_and_a_mended_row_that_breaks_again_is_new(db):
     assert counts(recorded(db)) == ("fail", 0, 300, 0)
     accept_all(db)
     db.sql("UPDATE t SET c = -c WHERE id IN (1, 2, 3, 301, 302, 303)")
-    assert finding(recorded(db)) == "300 bad rows, 297 accepted (3 new, 3 fixed, 297 known)"
+    assert finding(recorded(db)) == "3 bad rows (3 new, 3 fixed), and 297 accepted"
     assert len(stored(db)) == 303
 
     with HistoryStore(db.settings).open() as history, history.locked():

@@ -71,12 +71,12 @@ def test_each_aggregate_is_judged_for_each_group(any_db, figure, limit):
     assert names(check) == [2]
 
 
-def test_a_group_that_lost_its_rows_is_broken_for_seven_days_of_runs(sqlite):
+def test_a_group_that_lost_its_rows_stays_broken(sqlite):
     sqlite.suite(DATED + "checks: [row_count: {min_value: 1, by: store}]")
     assert run_on(sqlite, 2, north=1, south=1).status == "pass"
     assert run_on(sqlite, 1, north=1).status == "pass"
     found = [run_on(sqlite, day, north=1) for day in (3, 3, 4, 5, 6, 7, 8, 20, 21)]
-    assert [names(check) for check in found] == [["south"]] * 8 + [[]]
+    assert [names(check) for check in found] == [["south"]] * 9
     assert [check.new_count for check in found[:3]] == [1, 0, 0]
 
 

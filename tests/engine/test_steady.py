@@ -4,12 +4,12 @@ import pytest
 
 from bench.steady import SHAPES, START, judged, rates, series
 from dq.history import HistoryStore
-from dq.model.baseline import Reading
+from dq.model.baseline import Baseline, NewLevel, Reading
 from dq.model.results import Run, now
 from dq.model.wording import finding_with_values
 from dq.project.folder import Project
 from dq.project.settings import Settings
-from tests.support.running import check_table, publish
+from tests.support.running import accept_all, check_table, publish
 
 
 def sides(readings):
@@ -34,9 +34,27 @@ def test_outliers_stay_out_of_the_baseline():
 
 
 @pytest.mark.parametrize("by", [0, 0.4, 3])
-def test_it_settles_on_a_lasting_new_level_and_keeps_the_rhythm(by):
-    found = sides(changed(series(SHAPES["weekly"], 0.01, 1, 70), range(35, 70), by))
-    assert [day for day, side in enumerate(found) if side] == [35, 36, 37, 38, 39]
+def test_a_fault_never_becomes_usual_and_its_mend_is_seen(by):
+    found = sides(changed(series(SHAPES["weekly"], 0.01, 1, 170), range(35, 150), by))
+    assert [day for day, side in enumerate(found) if side] == list(range(35, 150))
+
+
+def test_an_outage_in_the_first_week_of_hourly_runs_does_not_either():
+    moments = [START + dt.timedelta(hours=4 * n) for n in range(6 * 20)]
+    readings = changed([Reading(at, 100) for at in moments], range(15, 120), by=0.5)
+    assert sides(readings) == [0] * 15 + [-1] * 105
+
+
+@pytest.mark.parametrize("by", [0, 0.4, 3])
+@pytest.mark.parametrize("accepted", [35, 60])
+def test_an_accepted_level_keeps_the_rhythm(by, accepted):
+    readings = changed(series(SHAPES["weekly"], 0.01, 1, 130), range(35, 130), by)
+    *past, last = judged(readings[: accepted + 1])
+    level = NewLevel(last.at, Baseline.of(past, last.at).change_to(last.value, last.band))
+    for each in readings[accepted + 1 :]:
+        past.append(each._replace(band=Baseline.of(past, each.at, [level]).band(unit=1)))
+        assert not past[-1].side
+        assert past[-1]._replace(value=each.value * 2 + 10).side
 
 
 def test_running_again_does_not_make_a_bad_day_usual():
@@ -133,6 +151,20 @@ def test_three_days_with_no_inserts_break_even_an_uneven_growth(sqlite):
     *usual, stalled = grown(sqlite, enumerate(totals, 1))
     assert {check.status for check in usual[-3:]} == {"pass"}
     assert (stalled.status, stalled.note) == ("fail", "no rows were added in 3 days")
+    assert not stalled.bounds[0] <= 0
+    accept_all(sqlite, dt.date(2026, 3, 12))
+    assert {check.status for check in grown(sqlite, [(13, 294), (17, 294)])} == {"pass"}
+
+
+def test_an_accepted_level_that_tells_of_a_column_is_hidden_once_that_is_marked(sqlite):
+    sqlite.suite(suite := "columns: {c: [steady: sum]}")
+    for day, total in enumerate([50, 40, -987654], 1):
+        run_on(sqlite, day, [total])
+    path = accept_all(sqlite, dt.date(2026, 3, 3))
+    assert "987694" in path.read_text()
+    sqlite.suite(f"sensitive: c\n{suite}")
+    assert any("--tidy" in str(fault) for fault in sqlite.lint())
+    assert "987694" not in accept_all(sqlite, dt.date(2026, 3, 3)).read_text()
 
 
 def test_growth_outlives_the_pruning_of_its_results(sqlite):

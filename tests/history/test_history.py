@@ -34,7 +34,7 @@ def test_a_result_comes_back_whole(sqlite, history):
     assert record(history, [checked]) == history.results()
 
 
-def test_a_retry_replaces_a_try_that_could_not_check_and_another_run_does_not(history):
+def test_each_try_of_a_run_is_kept(history):
     record(history, [result(0, "error", run_id="a"), result(1, "fail", run_id="b")])
     record(history, [result(2, "pass", run_id="a")])
     same_id_in_another_dag = result(3, "warn", run_id="a")
@@ -42,10 +42,11 @@ def test_a_retry_replaces_a_try_that_could_not_check_and_another_run_does_not(hi
         history,
         [replace(same_id_in_another_dag, run=replace(same_id_in_another_dag.run, dag_id="x"))],
     )
-    assert [(r.run.id, r.status) for r in history.results()] == [
-        ("a", "warn"),
-        ("a", "pass"),
-        ("b", "fail"),
+    assert [(r.run.id, r.attempt, r.status) for r in history.results()] == [
+        ("a", 0, "warn"),
+        ("a", 1, "pass"),
+        ("b", 0, "fail"),
+        ("a", 0, "error"),
     ]
 
 

@@ -70,7 +70,7 @@ def test_every_stored_value_survives_and_new_results_carry_on(settings, sqlite):
     (first,) = publish(settings, sqlite.check(SUITE))
     assert [check.id for check in first.checks] == [check.id for check in old[-1].checks]
     positive = first.checks[0]
-    assert (alert.check_id, alert.since) == (positive.id, positive.failing_since)
+    assert (alert.key, alert.since) == (positive.incident, positive.failing_since)
     # The release kept no keys, so nothing says whether these two rows are new.
     assert (positive.unexpected_count, positive.new_count) == (2, None)
     sqlite.sql("UPDATE t SET c = -c WHERE id <> 2")

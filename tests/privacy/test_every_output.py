@@ -66,6 +66,7 @@ COMMANDS = [
     "load in/unfit.csv db.t --format json",
     "history --format text",
     "history --format json --limit 99",
+    "history --format prometheus",
     "history --run {run}",
     "accept db.t --reason old",
     "accept db.t --tidy",
@@ -261,7 +262,10 @@ NOT_CROSSED = {
     *("report/pages.py:notice", "report/sites.py:_clear"),
     # They hand on what one that is crossed has made, or call one.
     *("cli/__init__.py:main", "cli/__init__.py:write", "load/attempt.py:_merge"),
-    *("alerts/message.py:email_body", "alerts/observations.py:of_past_day"),
+    *("alerts/message.py:email_body", "alerts/alarms.py:add_unrecorded"),
+    "alerts/alarms.py:_of_load",
+    # It reads only times.
+    "history/replay.py:_reach_past_pruning",
     # It runs only where there is a mark.
     "history/store.py:rewrite",
 }

@@ -48,7 +48,8 @@ def test_a_failure_can_be_followed_from_the_front_page_to_its_rows(sqlite, page)
 
     failure = page.locator(".card.fail")
     assert "Failing since" in failure.inner_text()
-    assert failure.locator("td").all_inner_texts() == ["new", "3", "NULL", "known", "2", "NULL"]
+    cells = " ".join(failure.locator("td").all_inner_texts())
+    assert re.fullmatch(r"new this run 3 NULL known [\d-]+ [\d:]+ 2 NULL", cells)
     heights = [mark.bounding_box()["y"] for mark in failure.locator(".mark").all()]
     assert heights[0] > heights[1] > heights[2]
     assert sqlite.sql(failure.locator("pre").inner_text()) == [(2, None), (3, None)]

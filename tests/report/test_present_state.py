@@ -7,24 +7,21 @@ from dataclasses import replace
 
 import pytest
 
-from dq.alerts.news import news
-from dq.alerts.observations import Outcome, of_past_day, of_table
-from dq.alerts.sending import is_of_past_day
-from dq.history import HistoryStore, Present
+from dq.history import HistoryStore, Point, Present, Summary
 from dq.model.results import Status, now
 from dq.project.folder import Project
 from dq.report import addresses, pages
-from dq.report.charts import _labels
+from dq.report.charts import _labels, chart
 from dq.report.table_state import table_states
-from tests.support.made_up import result
+from tests.support.made_up import dated, result
 from tests.support.running import publish, record
 
 TODAY = 400
 
 
-def of_day(day, status="pass", dated=True):
+def of_day(day, status="pass", says_so=True):
     """Checked now, as in a backfill."""
-    return replace(result(day, status), checked_at=now(), dated=dated)
+    return replace(dated(result(day, status)), checked_at=now(), dated=says_so or None)
 
 
 @pytest.fixture
@@ -41,10 +38,13 @@ def text_of(project, address=addresses.FRONT):
 def test_a_backfill_keeps_the_present_and_corrects_since_when_it_fails(settings):
     def since_after(new):
         record(history, [new])
-        present = Present.of(history, new.id).own
-        assert present.run.date == result(9).run.date
-        return present.checks[0].failing_since.date()
+        present = Present.of(history, new.id)
+        assert present.own.run.date == result(9).run.date
+        ((incident, *_),) = present.broken
+        ids.add(incident.id)
+        return incident.since.date()
 
+    ids = set()
     with HistoryStore(settings).open() as history:
         assert since_after(of_day(9, "fail")) == result(9).run.date
         assert since_after(of_day(2)) == result(9).run.date
@@ -53,11 +53,12 @@ def test_a_backfill_keeps_the_present_and_corrects_since_when_it_fails(settings)
         with history.locked():
             history.prune(now())
         assert [each.status for each in history.results()] == ["fail"]
+    assert len(ids) == 1
 
 
 def test_results_that_did_not_say_they_were_dated_are_put_in_order(settings):
     with HistoryStore(settings).open() as history:
-        record(history, [of_day(9, "fail", None), of_day(2, dated=None), of_day(5)])
+        record(history, [of_day(9, "fail", False), of_day(2, says_so=False), of_day(5)])
         assert [r.data_day for r in history.results()] == [result(n).run.date for n in (9, 5, 2)]
 
 
@@ -66,24 +67,6 @@ def test_a_day_in_the_future_hides_no_later_run(settings):
     with HistoryStore(settings).open() as history:
         record(history, [typo, of_day(TODAY, "fail")])
         assert Present.of(history, typo.id).own.status == "fail"
-
-
-def test_an_old_day_is_news_of_that_day_and_recovers_nothing(settings):
-    def labels_after(table):
-        nonlocal sent
-        (table,) = record(history, [table])
-        past = is_of_past_day(history, table)
-        outcome = Outcome(skipped={"t"} if past else set())
-        outcome.add(*(of_past_day if past else of_table)(table, "t", ""))
-        alarms = [each for each in outcome.observations.values() if each.status != "pass"]
-        lines, sent = news(outcome, alarms, sent, now())
-        return [line.label for line in lines]
-
-    sent = []
-    with HistoryStore(settings).open() as history:
-        days = [(9, "fail"), (2, "pass"), (3, "fail"), (4, "pass"), (10, "pass")]
-        heard = [labels_after(of_day(*each)) for each in days]
-    assert heard == [["Failing"], [], ["Failing"], [], ["Recovered"]]
 
 
 def test_a_check_of_yesterdays_rows_does_not_vouch_for_todays_data(project):
@@ -100,8 +83,8 @@ def test_a_cleared_task_keeps_its_failure_and_its_page(project):
     statuses = ["error", "fail", "error", "pass"]
     tries = [result(TODAY - 3 + n, status, run_id="a") for n, status in enumerate(statuses)]
     recorded = publish(project.settings, *tries)
-    assert [each.attempt for each in recorded] == [0, 0, 1, 1]
-    assert re.search("Passed.*Try2.*Failed", text_of(project, addresses.runs(tries[0].id, 0)))
+    assert [each.attempt for each in recorded] == [0, 1, 2, 3]
+    assert re.search("Passed.*Try4.*Failed", text_of(project, addresses.runs(tries[0].id, 0)))
     assert "Every table passed" in text_of(project)
 
 
@@ -183,3 +166,30 @@ def test_a_suites_page_gives_its_query_once(project):
 def test_the_ends_of_a_narrow_axis_differ():
     assert list(_labels(1000.1, 1000.4).values()) == ["1,000.1", "1,000.4"]
     assert list(_labels(12_000_001, 12_000_002).values()) == ["12,000,001", "12,000,002"]
+
+
+def test_a_chart_is_scaled_to_its_figures_and_its_latest_band():
+    runs = [Summary(result(day), "", day, day, False) for day in range(10)]
+    bands = [(12, 800)] * 7 + [(95, 105)] * 3
+    points = [Point(day, Status.PASS, 98 + day % 5, *band) for day, band in enumerate(bands)]
+    assert [label for _, label in chart(points, runs, False).ticks] == ["95", "105"]
+    assert list(_labels(1.8e18, 2e12).values()) == ["1,800,000,000,000,000,000", "2T"]
+
+
+def test_all_runs_opens_on_the_present_and_its_pages_link_both_ways(project):
+    publish(project.settings, *(of_day(day) for day in range(380, 400)))
+    publish(project.settings, of_day(1))
+    first, second = (addresses.runs(result(0).id, number) for number in (0, 20))
+
+    def links_to(address, words, target):
+        return f'{target}">{words}' in (project.settings.site_dir / address).read_text()
+
+    assert links_to(addresses.table(result(0).id), "All runs", first)
+    assert links_to(first, "Later runs", second)
+    assert links_to(second, "Earlier runs", first)
+
+
+def test_a_project_with_no_suites_has_a_front_page(sqlite):
+    sqlite.write("sources.yml", {"db": {"url": sqlite.url}})
+    with HistoryStore(sqlite.settings).open() as history:
+        assert "No table has a suite yet" in pages.front_page(history, [], [])

@@ -1,6 +1,8 @@
 """The whole stack, used as a person would. Each test leaves it as it found it."""
 
 import re
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import pymysql
 import pytest
 from botocore.exceptions import ClientError
 
+from tests.support.servers import free_port, program, wait_for
 from tests.support.stacks import CHECKS, DAG, TABLES, run_id_in
 
 pytestmark = pytest.mark.docker
@@ -143,3 +146,30 @@ def test_up_refuses_a_world_x_that_is_not_the_one_loaded(stack, tmp_path):
     (tmp_path / "other.sql").write_text("CREATE TABLE city (ID int);")
     said = stack.make("up", ok=False, WORLD_X=str(tmp_path / "other.sql"))
     assert "seeded from something other than WORLD_X" in said
+
+
+def test_prometheus_scrapes_with_its_secret_and_the_example_rules_load(stack, tmp_path):
+    with httpx.Client(trust_env=False) as client:
+        for headers in ({}, {"Authorization": "Bearer wrong"}, stack.api.headers):
+            assert (
+                client.get(f"{stack.url}/data-quality/metrics", headers=headers).status_code == 401
+            )
+    folder = shutil.copytree(stack.folder / "prometheus", tmp_path / "prometheus")
+    (folder / "secret").write_text(stack.settings["DQ_METRICS_SECRET"])
+    config, here = folder / "prometheus.yml", f"127.0.0.1:{free_port()}"
+    text = config.read_text().replace("8080", stack.settings["AIRFLOW_PORT"])
+    config.write_text(text.replace("1m", "5s").replace("30s", "5s"))
+    command = [program("prometheus"), f"--config.file={config}", f"--web.listen-address={here}"]
+    command.append(f"--storage.tsdb.path={tmp_path / 'data'}")
+    with (
+        subprocess.Popen(command, stderr=subprocess.DEVNULL) as prometheus,
+        httpx.Client(base_url=f"http://{here}/api/v1", trust_env=False) as api,
+    ):
+        try:
+            query = {"query": 'dq_check_bad_rows{table="country",check=~".*has a capital"}'}
+            (bad,) = wait_for(lambda: api.get("/query", params=query).json()["data"]["result"])
+            (group,) = api.get("/rules").json()["data"]["groups"]
+        finally:
+            prometheus.terminate()
+    assert bad["value"][1] in {"7", "8"}
+    assert "NotCheckedLately" in [rule["name"] for rule in group["rules"]]

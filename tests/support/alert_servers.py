@@ -1,19 +1,22 @@
-"""An SMTP server, and an HTTP server that holds to the limits of Slack's chat.postMessage."""
+"""An SMTP server, and HTTP servers that keep the rules of Slack and of the paging services."""
 
 import email
 import email.policy
 import json
 import math
+import secrets
 import threading
 import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 from aiosmtpd.controller import Controller
 
 from tests.support.servers import free_port
 
 SLACK_TOKEN = "xoxb-for-the-tests"
+PAGER_KEY = "key-for-the-tests"
 
 
 def slack_refusal(post):
@@ -150,6 +153,77 @@ def webhook():
     with ThreadingHTTPServer(("127.0.0.1", 0), WebhookHandler) as server:
         server.posts, server.beats, server.status = [], [], 200
         server.place = f"127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+class PagerHandler(BaseHTTPRequestHandler):
+    """PagerDuty's Events API, the Alert API of Opsgenie and Jira, and Splunk On-Call's endpoint."""
+
+    def do_POST(self):
+        post = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        service, *path = urlsplit(self.path).path.strip("/").split("/")
+        status = 429 if self.server.calls_left == 0 else getattr(self, service)(post, path)
+        self.server.calls_left -= 1
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps({"requestId": secrets.token_hex(8)}).encode())
+
+    def pagerduty(self, post, _):
+        key = post.get("dedup_key")
+        if post["event_action"] == "resolve":
+            self.server.open.pop(key, None)
+            return 202 if key else 400
+        if len(post["payload"]["summary"]) > 1024 or len(key or "") > 255:
+            return 400
+        return self.opened(key, post["payload"]["summary"], 202)
+
+    def opsgenie(self, post, path):
+        if self.headers["Authorization"] != f"GenieKey {PAGER_KEY}":
+            return 401
+        if not path:
+            return self.opened(post.get("alias"), post["description"], 202)
+        # It works later, so a close is taken even if it names no alert. A request's id names none.
+        if path[1] == "close" and self.path.endswith("?identifierType=alias"):
+            self.server.open.pop(path[0], None)
+        return 202
+
+    jira = opsgenie
+
+    def splunk(self, post, _):
+        if post["message_type"] == "RECOVERY":
+            self.server.open.pop(post["entity_id"], None)
+        elif post["message_type"] in {"CRITICAL", "WARNING"}:
+            self.opened(post["entity_id"], post["state_message"], 200)
+        return 200
+
+    def opened(self, key, text, status):
+        key = key or secrets.token_hex(8)
+        self.server.pages += key not in self.server.open
+        self.server.open.setdefault(key, text)
+        return status
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def pager(monkeypatch):
+    """Stands in for all four. `open` has their incidents, and `pages` counts all that opened."""
+    from apprise.plugins import jira, opsgenie, pagerduty, splunk
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), PagerHandler) as server:
+        server.open, server.pages, server.calls_left = {}, 0, math.inf
+        here = f"http://127.0.0.1:{server.server_port}"
+        for name, regions in {
+            "pagerduty": pagerduty.PAGERDUTY_API_LOOKUP,
+            "opsgenie": opsgenie.OPSGENIE_API_LOOKUP,
+            "jira": jira.JIRA_API_LOOKUP,
+        }.items():
+            for region in regions:
+                monkeypatch.setitem(regions, region, f"{here}/{name}")
+        monkeypatch.setattr(splunk.NotifySplunk, "notify_url", f"{here}/splunk")
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()

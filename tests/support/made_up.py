@@ -1,6 +1,7 @@
 """Results that no database had to give."""
 
 import datetime as dt
+from dataclasses import replace
 
 from dq.model.results import CheckResult, Run, Status, TableResult, now
 
@@ -28,3 +29,8 @@ def result(day, status="pass", suite="t", run_id=None):
         run=Run(run_id or f"scheduled__{at.isoformat()}", at.date(), "a_dag"),
         checked_at=at,
     )
+
+
+def dated(made):
+    """As of a suite that picks its rows by the run's date."""
+    return replace(made, dated=True, where=f"day = '{made.run.date}'")

@@ -7,7 +7,7 @@ from airflow.sdk import DAG
 
 from dq.airflow.alerts import alert_on
 from dq.airflow.operators import CheckTableOperator, ProblemOperator
-from dq.alerts.observations import PROBLEM
+from dq.alerts.alarms import PROBLEM
 from dq.model.names import slug
 from dq.project.dags import DagPlan, dag_plans
 from dq.project.folder import Project

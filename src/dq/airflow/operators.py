@@ -16,7 +16,8 @@ from dq.privacy.redacted import Checked, RedactedResult, unchecked
 from dq.project.folder import SuiteFile
 from dq.project.settings import Settings
 from dq.project.sources import Source
-from dq.report.in_airflow import result_address
+from dq.report import addresses
+from dq.report.in_airflow import page_address
 
 if TYPE_CHECKING:
     from airflow.providers.openlineage.extractors import OperatorLineage
@@ -48,9 +49,8 @@ class ReportLink(BaseOperatorLink):
 
     def get_link(self, operator: BaseOperator, *, ti_key: Any) -> str:
         assert isinstance(operator, TableOperator)
-        # Airflow asks when the task ends, and passes the task instance itself.
-        run = run_of(ti_key.get_template_context())
-        return result_address(Settings.from_env(), operator.suite_id, run)
+        # Airflow asks the very operator that ran, when its try ends.
+        return page_address(Settings.from_env(), operator.page)
 
 
 class ClosingOperator(BaseOperator):
@@ -81,6 +81,8 @@ class TableOperator(BaseOperator):
         self.suite = suite
         self.outlets = [*self.outlets, table_asset(source, suite)]
         self._checked: tuple[Source, RedactedResult] | None = None
+        self.page = addresses.table(self.suite_id)
+        """Of the report: this try's own result, once it has one."""
 
     @property
     def suite_id(self) -> SuiteId:
@@ -102,7 +104,6 @@ class TableOperator(BaseOperator):
             raise AirflowFailException(str(error)) from None
 
         run = runner.run
-        self.log.info("Report: %s", result_address(runner.settings, self.suite_id, run))
         try:
             source = resolved(runner.project.sources[self.source])
             with slot_at(
@@ -112,8 +113,10 @@ class TableOperator(BaseOperator):
                 result = self.check(runner, source, suite_file)
         except DqError as error:
             result = unchecked(self.suite_id, run, str(error), retryable=True)
-            self._publish(runner, Checked(result))
+            result = self._publish(runner, Checked(result))
 
+        self.page = addresses.one_try(self.suite_id, run, result.attempt)
+        self.log.info("Report: %s", page_address(runner.settings, self.page))
         if result.retryable:
             raise AirflowException(summary(result))
         if result.status.exit_code:

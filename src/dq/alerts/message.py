@@ -18,6 +18,8 @@ EMAIL_LINES = 200
 SERVICE_LINES = 50
 SERVICE_LINE_LENGTH = 400
 
+UNPUBLISHED = "Could not publish"
+
 _EMAIL: Template = Template(
     """<h3>{{ message.headline }}</h3>
 <ul>
@@ -36,6 +38,7 @@ class Line:
     label: str
     text: str
     link: str = ""
+    is_new: bool = False
 
     def __str__(self) -> str:
         return f"{self.label}: {self.text}"
@@ -50,11 +53,16 @@ class Message:
     @classmethod
     def about(cls, scope: str, lines: Sequence[Line], link: str) -> Self:
         counts = Counter(line.label.lower() for line in lines)
-        tally = ", ".join(f"{count:,} {label}" for label, count in counts.items())
+        new = Counter(line.label.lower() for line in lines if line.is_new)
+        tally = ", ".join(
+            f"{count:,} {label}" + (f" ({new[label]:,} new)" if 0 < new[label] < count else "")
+            for label, count in counts.items()
+        )
         return cls(f"Data quality: {tally} in {scope}", lines, link)
 
     def __str__(self) -> str:
-        return "\n".join([self.headline, *map(str, self.lines), self.link])
+        lines = (f"{line} {line.link}".rstrip() for line in self.lines)
+        return "\n".join([self.headline, *lines, self.link])
 
 
 def email_body(message: Message) -> str:
@@ -72,19 +80,23 @@ def inert(text: str) -> str:
     return re.sub(r"(@|<|\](?=\())(?=\S)", "\\1\u200b", " ".join(text.split()))
 
 
-def fitted(message: Message, written: Callable[[list[str]], str], limit: int) -> str:
-    """As many lines as fit in `limit` characters once `written`, or a part of the first."""
-    lines = [inert(str(line)) for line in message.lines[:SERVICE_LINES]]
-    tries = [(shown, SERVICE_LINE_LENGTH) for shown in range(len(lines), 0, -1)]
-    for shown, length in [*tries, (1, 200), (1, 100), (1, 50)]:
-        kept = [_shortened(line, length) for line in lines[:shown]]
-        body = written(list(filter(None, [*kept, _rest(message, shown)])))
-        if len(body) <= limit:
+def fitted(
+    message: Message, written: Callable[[list[tuple[str, str]], str], str], limit: int
+) -> str:
+    """As many lines as fit in `limit` characters, or a part of the first, which may lose its link.
+
+    `written` is given each line's text and link, and what is to be said of the others.
+    """
+    lines = [(inert(str(line)), line.link) for line in message.lines[:SERVICE_LINES]]
+    tries = [(shown, SERVICE_LINE_LENGTH, True) for shown in range(len(lines), 0, -1)]
+    for shown, length, has_link in [*tries, (1, 200, True), (1, 100, False), (1, 50, False)]:
+        kept = [(shortened(text, length), link * has_link) for text, link in lines[:shown]]
+        if len(body := written(kept, _rest(message, shown))) <= limit:
             break
     return body
 
 
-def _shortened(text: str, limit: int) -> str:
+def shortened(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     return f"{text[: limit * 3 // 4 - 1]}…{text[-(limit // 4) :]}"

@@ -1,80 +1,126 @@
 """What one recipient should hear about a run, given what they were told before."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
 
+from dq.alerts.alarms import OTHER_DAY, PROBLEM, Alarm, Outcome
 from dq.alerts.message import Line
-from dq.alerts.observations import PAST, PROBLEM, Observation, Outcome
 from dq.history.alerts import SentAlert
 from dq.model import wording
+from dq.model.incidents import Incident, Trouble
 from dq.model.results import Status
-from dq.project.suites import HAS_ROWS
+from dq.report import addresses
 
 # A little under a day, or a daily run that ends a minute earlier would skip its reminder.
 REMIND_AFTER = dt.timedelta(hours=23, minutes=30)
 
-_LABELS = {Status.ERROR: "Could not check", Status.FAIL: "Failing", Status.WARN: "Warning"}
+
+class Urgency(IntEnum):
+    """A long message is cut, so its lines come in this order."""
+
+    NEW = 0
+    CHANGED = 1
+    ENDED = 2
+    REMINDER = 3
+    TOLD = 4
+    """It goes along only when there is something else to say."""
 
 
-def news(
-    outcome: Outcome, alarms: Sequence[Observation], before: Sequence[SentAlert], now: dt.datetime
-) -> tuple[list[Line], list[SentAlert]]:
-    """The lines to send, which are none if nothing is new or due, and what is then told.
+class Notice(NamedTuple):
+    urgency: Urgency
+    line: Line
+    sent: SentAlert
+    """What is to be remembered, or once it has ended, forgotten."""
 
-    `alarms` are the observations that this recipient has asked to hear of.
-    """
-    earlier = {sent.key: sent for sent in before}
 
-    def has_doubled(alarm: Observation) -> bool:
-        return alarm.key in earlier and 0 < 2 * earlier[alarm.key].bad_rows <= alarm.bad_rows
+@dataclass(frozen=True)
+class News:
+    scope: str
+    outcome: Outcome
+    incidents: Mapping[str, Incident]
+    """Those that anyone was told of, as they are now."""
+    now: dt.datetime
 
-    def is_due(alarm: Observation) -> bool:
-        sent = earlier.get(alarm.key)
+    def for_one(self, wants: Callable[[Alarm], bool], before: Sequence[SentAlert]) -> list[Notice]:
+        """There are none if nothing is new or due."""
+        earlier = {sent.key: sent for sent in before}
+        alarms = [a for a in self.outcome.alarms.values() if wants(a) and not a.is_snoozed]
+        notices = [self._of_alarm(alarm, earlier.pop(alarm.key, None)) for alarm in alarms]
+        notices += self._endings(earlier)
+        notices.sort(key=lambda each: (each.urgency, -each.sent.status.rank))
+        return notices if notices and notices[0].urgency is not Urgency.TOLD else []
+
+    def _of_alarm(self, alarm: Alarm, sent: SentAlert | None) -> Notice:
+        incident, text = alarm.incident, f"{alarm.title}: {alarm.detail}"
+        has_doubled = bool(sent and 0 < 2 * sent.bad_rows <= alarm.bad_rows)
+        if sent and has_doubled:
+            text += f"; up from {sent.bad_rows:,}"
+        since = incident.since if incident else sent.since if sent else self.now
+        if not alarm.subject.startswith(OTHER_DAY):
+            text += f" ({wording.since(since, bool(incident and incident.dated))})"
+        if not sent:
+            urgency = Urgency.NEW
         # The title tells one day's table, or one load, from the next.
-        if not sent or (sent.status, sent.title) != (alarm.status, alarm.title):
-            return True
-        return has_doubled(alarm) or now - sent.told_at >= REMIND_AFTER
+        elif has_doubled or (sent.status, sent.title) != (alarm.status, alarm.title):
+            urgency = Urgency.CHANGED
+        else:
+            is_recent = dt.timedelta() <= self.now - sent.told_at < REMIND_AFTER
+            urgency = Urgency.TOLD if is_recent else Urgency.REMINDER
+        pager_key = (sent and sent.pager_key) or alarm.pager_key(self.scope)
+        return Notice(
+            urgency,
+            Line(alarm.label, text, alarm.link, is_new=not sent),
+            SentAlert(
+                alarm.key,
+                alarm.subject,
+                alarm.title,
+                alarm.status,
+                since,
+                self.now,
+                alarm.bad_rows,
+                pager_key,
+            ),
+        )
 
-    def since(alarm: Observation) -> dt.datetime:
-        return alarm.since or (earlier[alarm.key].since if alarm.key in earlier else now)
+    def _endings(self, quiet: Mapping[str, SentAlert]) -> Iterator[Notice]:
+        for sent in quiet.values():
+            if alarm := self.outcome.alarms.get(sent.key):
+                line = None if alarm.is_snoozed else _elsewhere(alarm, sent)
+            elif self.outcome.is_partial and sent.subject not in self.outcome.ran:
+                line = None
+            elif incident := self.incidents.get(sent.key):
+                line = self._of_ended(incident, sent) if incident.ending else None
+            else:
+                line = self._of_gone(sent)
+            if line:
+                yield Notice(Urgency.ENDED, line, sent)
 
-    alarming = {alarm.key for alarm in alarms}
-    quiet = [sent for sent in before if sent.key not in alarming]
-    undecided = [sent for sent in quiet if not outcome.settles(sent.key)]
-    endings = [line for sent in quiet if (line := _ending(outcome, sent))]
-    if not endings and not any(map(is_due, alarms)):
-        return [], [*undecided, *(earlier[key] for key in alarming)]
+    def _of_ended(self, incident: Incident, sent: SentAlert) -> Line:
+        assert incident.ending
+        text = ": ".join(filter(None, [sent.title, wording.why_ended(incident)]))
+        was = "unchecked" if incident.trouble is Trouble.UNCHECKED else "broken"
+        text += f" ({was} {wording.since(incident.since, incident.dated)})"
+        link = self.outcome.link_to(addresses.incident(incident))
+        return Line(incident.ending.capitalize(), text, link)
 
-    # A long message is cut, so what is new and what is worst comes first.
-    alarms = sorted(alarms, key=lambda alarm: (not is_due(alarm), -alarm.status.rank))
-    lines = [_line(a, since(a), earlier[a.key].bad_rows if has_doubled(a) else 0) for a in alarms]
-    sent = [
-        SentAlert(a.subject, a.check_id, a.title, a.status, since(a), now, a.bad_rows)
-        for a in alarms
-    ]
-    return [*lines, *endings], [*undecided, *sent]
-
-
-def _line(alarm: Observation, since: dt.datetime, up_from: int) -> Line:
-    text = f"{alarm.title}: {alarm.detail}"
-    if up_from:
-        text += f"; up from {up_from:,}"
-    if not alarm.subject.startswith(PAST):
-        text += f" ({wording.since(since, alarm.dated)})"
-    return Line(_LABELS[alarm.status], text, alarm.link)
+    def _of_gone(self, sent: SentAlert) -> Line | None:
+        """Of trouble that has no incident."""
+        outcome, subject = self.outcome, sent.subject
+        if subject in outcome.passed:
+            return Line("Recovered", f"{sent.title} (broken {wording.since(sent.since, False)})")
+        # A fault in the project has a task only while it lasts.
+        if subject in outcome.ran or subject.startswith(PROBLEM):
+            return Line("Resolved", sent.title)
+        if subject in outcome.skipped or subject.startswith(OTHER_DAY):
+            return None
+        return Line("No longer checked", sent.title)
 
 
-def _ending(outcome: Outcome, sent: SentAlert) -> Line | None:
-    if sent.subject.startswith(PAST) or not outcome.settles(sent.key):
-        return None
-    observed = outcome.observations.get(sent.key)
-    if observed is None:
-        # These two exist only while they are broken, so they end by going away.
-        mended = sent.subject.startswith(PROBLEM) or sent.check_id == HAS_ROWS.id
-        return Line("Recovered" if mended else "No longer checked", sent.title)
-    only_warns_now = observed.status is Status.WARN and sent.status is not Status.WARN
-    if observed.status is Status.PASS or only_warns_now:
-        text = f"{observed.title} (broken {wording.since(sent.since, observed.dated)})"
-        return Line("Recovered", text, observed.link)
-    # It is still broken, but its alerts now go to someone else.
-    return None
+def _elsewhere(alarm: Alarm, sent: SentAlert) -> Line:
+    """It is still broken, but this recipient's route does not ask for it."""
+    is_lowered = alarm.status is Status.WARN and sent.status is not Status.WARN
+    label = "Now a warning" if is_lowered else "No longer sent here"
+    return Line(label, f"{alarm.title}: {alarm.detail}", alarm.link)

@@ -3,22 +3,28 @@
 import re
 from collections.abc import Callable
 from functools import partial
+from html import escape
+from typing import TYPE_CHECKING
 
-from dq.alerts.message import Message, fitted, inert
+from dq.alerts.message import UNPUBLISHED, Message, fitted, inert
 from dq.model.errors import DqError
 from dq.project.routes import Recipient
 from dq.project.services import muted, service_of
 
+if TYPE_CHECKING:
+    from apprise import NotifyBase
+
 _TONES = {
     "Failing": "failure",
     "Could not check": "failure",
+    UNPUBLISHED: "failure",
     "Warning": "warning",
     "Recovered": "success",
 }
 
 
 def notify(recipient: Recipient, message: Message) -> None:
-    from apprise import Apprise, NotifyFormat
+    from apprise import NotifyFormat
     from apprise.conversion import convert_between
 
     service = service_of(recipient)
@@ -26,18 +32,33 @@ def notify(recipient: Recipient, message: Message) -> None:
     title = inert(message.headline)
     convert: Callable[[str], str] = partial(convert_between, NotifyFormat.TEXT, form)
 
-    def written(lines: list[str]) -> str:
-        lines = list(map(convert, lines))
-        if form is NotifyFormat.MARKDOWN:
-            return "\n\n".join([*lines, f"[Open the report]({message.link})"])
-        return ("<br/>" if form is NotifyFormat.HTML else "\n").join(
-            [*lines, convert(message.link)]
-        )
+    def linked(text: str, link: str, words: str) -> str:
+        if link and form is NotifyFormat.MARKDOWN:
+            return f"{convert(text)} [{words}]({link})".lstrip()
+        if link and form is NotifyFormat.HTML:
+            return f'{convert(text)} <a href="{escape(link)}">{words}</a>'.lstrip()
+        return convert(f"{text} {link}".strip())
+
+    def written(lines: list[tuple[str, str]], rest: str) -> str:
+        parts = [linked(text, link, "Details") for text, link in lines]
+        between = {NotifyFormat.MARKDOWN: "\n\n", NotifyFormat.HTML: "<br/>"}.get(form, "\n")
+        return between.join([*parts, linked(rest, message.link, "Open the report")])
 
     # Many services put the title in the body, with some markup around it.
     body = fitted(message, written, service.body_maxlen - len(title) - 16)
     labels = {line.label for line in message.lines}
-    tone = next((tone for label, tone in _TONES.items() if label in labels), "info")
+    post(
+        service,
+        body,
+        title,
+        next((t for label, t in _TONES.items() if label in labels), "info"),
+        form,
+    )
+
+
+def post(service: "NotifyBase", body: str, title: str, tone: str, form: str | None = None) -> None:
+    from apprise import Apprise
+
     with muted() as log:
         arrived = Apprise(service).notify(body, title, tone, body_format=form)
     if not arrived:

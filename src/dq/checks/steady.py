@@ -105,7 +105,11 @@ def _judge_growth(scope: Scope, past: FigureHistory, rows: int) -> Finding:
     findings = [_judge(scope, round(rate, 2), 1, may_shrink) for rate in dict.fromkeys(rates)]
     finding = max(findings, key=lambda each: each.success)
     if stalled := _days_stalled(past, rows):
-        return replace(finding, success=False, note=f"no rows were added in {stalled} days")
+        # With zero out of its bounds, the stall does not become usual.
+        low, high = finding.observed.bounds or (None, None)
+        observed = replace(finding.observed, bounds=(max(low or 0, 1), max(high or 0, 1)))
+        note = f"no rows were added in {stalled} days"
+        return replace(finding, success=False, observed=observed, note=note)
     return finding
 
 
@@ -116,7 +120,8 @@ def _days_stalled(past: FigureHistory, rows: int) -> int | None:
         if total.value != rows:
             break
         since = total.at.date()
-    grew = {each.at.date(): each.value > 0 for each in past.readings if each.at.date() <= since}
+    readings = (r for r in past.readings if all(level.at < r.at for level in past.levels))
+    grew = {each.at.date(): each.value > 0 for each in readings if each.at.date() <= since}
     days = (past.at.date() - since).days
     return days if days >= _DAYS_TO_STALL and sum(grew.values()) > len(grew) * 2 / 3 else None
 
@@ -184,7 +189,7 @@ def _refuse_if(why: str | None) -> None:
 
 def _judge(scope: Scope, figure: Fraction, unit: float = 0, signed: bool = False) -> Finding:
     assert scope.past
-    baseline = Baseline.of(scope.past.readings, scope.past.at)
+    baseline = Baseline.of(scope.past.readings, scope.past.at, scope.past.levels)
     shown = plain(figure if figure.denominator == 1 else float(f"{float(figure):.8g}"))
     learned = baseline.band(unit)
     learning = f"{LEARNING}, from {len(baseline.readings)} of {RUNS_TO_LEARN} runs so far"
@@ -200,13 +205,12 @@ def _judge(scope: Scope, figure: Fraction, unit: float = 0, signed: bool = False
         low = max(low, 0)
     if unit == 1:
         low, high = math.ceil(low), math.floor(high)
-    observed = Observed(shown, bounds=(low, high))
+    changes = {UNGROUPED: baseline.change_to(float(figure), band)}
+    finding = Finding(True, observed=Observed(shown, bounds=(low, high)), changes=changes)
     if not low <= shown <= high:
-        return Finding(
-            False, observed=observed, note=f"{'lower' if shown < low else 'higher'} than usual"
-        )
+        return finding.failing(f"{'lower' if shown < low else 'higher'} than usual")
     note = None if learned else learning
     is_wide = figure and any(low <= figure * by <= high for by in (0.5, 2))
     if learned and is_wide and not baseline.is_settled:
         note = f"{LEARNING} its rhythm, so its band is wide"
-    return Finding(True, observed=observed, note=note)
+    return replace(finding, note=note)

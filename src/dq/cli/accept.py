@@ -4,7 +4,7 @@ import typer
 
 from dq.cli.common import Day, say, say_secret
 from dq.model.errors import DqError
-from dq.model.wording import counted, finding, summary
+from dq.model.wording import counted, figure, finding, summary
 from dq.opening import open_runner
 from dq.report.terminal import safe
 
@@ -18,15 +18,28 @@ def accept(
     tidy: Annotated[
         bool, typer.Option("--tidy", help="Accept nothing: drop mended rows, hide sensitive keys.")
     ] = False,
+    last_file: Annotated[
+        bool,
+        typer.Option("--last-file", help="Accept what became of the last load, and no rows."),
+    ] = False,
     date: Day = None,
 ) -> None:
-    """Accept today's bad rows, so that a check passes until any other row is bad."""
+    """Accept today's bad rows, or a figure's new level. What breaks after that still counts."""
     from dq.bad_rows import accepting
 
     if not (tidy or reason.strip()):
         raise DqError("give a --reason, for whoever finds these rows later")
     runner = open_runner(date, is_full=True)
-    suite = runner.suite(runner.project.select_one(target))
+    file = runner.project.select_one(target)
+    if last_file:
+        if tidy or check:
+            raise DqError("--last-file accepts no rows, so it takes no --tidy and no --check")
+        with runner.history.open() as history:
+            incident = history.accept_last_file(file.id, reason)
+        runner.record()
+        say(f"Ended the incident {incident.id} of {file.id} as accepted.")
+        return
+    suite = runner.suite(file)
     named = suite.check_called(check).id if check else None
     checked = runner.find_faults(suite)
     result = checked.result
@@ -46,7 +59,10 @@ def accept(
     possible = list(filter(accepting.acceptable(checked).__contains__, chosen))
     path = accepting.accept(runner.privacy, checked, possible, reason)
     for each in possible:
-        print(safe(f"{each.title}: accepted {counted(each.unaccepted_count, each.noun)}"))
+        what = counted(each.unaccepted_count, each.noun)
+        if each.id in checked.remembered.changes:
+            what = f"{what if each.by else figure(each.observed_value)} as the new normal"
+        print(safe(f"{each.title}: accepted {what}"))
     left = [each for each in chosen if each in result.broken and each not in possible]
     for each in left:
         say(safe(f"error: {each.title} has no rows that can be accepted: {finding(each)}"))

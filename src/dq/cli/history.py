@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -8,6 +8,9 @@ from dq.model.exact_json import to_json
 from dq.opening import new_runner
 from dq.report import terminal
 
+if TYPE_CHECKING:
+    from dq.runner import Runner
+
 
 def history(
     target: Annotated[str | None, typer.Argument(metavar="[SOURCE[.TABLE]]")] = None,
@@ -15,12 +18,19 @@ def history(
     limit: Annotated[
         int, typer.Option(min=1, max=1_000_000, help="How many results to list.")
     ] = 20,
-    output: Annotated[Format, typer.Option("--format")] = "text",
+    output: Annotated[Literal[Format, "prometheus"], typer.Option("--format")] = "text",
 ) -> None:
-    """Show past results, the newest first."""
+    """Show past results, the newest first, or how the tables stand now for Prometheus."""
     from dq.privacy.redaction import redact
 
     runner = new_runner()
+    if output == "prometheus":
+        if run:
+            raise DqError(
+                "--format prometheus tells how the tables stand now, so it takes no --run"
+            )
+        print(_metrics(runner, target), end="")
+        return
     with runner.history.open() as stored:
         known = {str(suite): suite for suite in stored.suites()}
         chosen = [suite for name, suite in known.items() if target in {name, suite.source}]
@@ -41,3 +51,17 @@ def history(
         terminal.show_history(results)
     else:
         say("Nothing has been checked yet.")
+
+
+def _metrics(runner: "Runner", target: str | None) -> str:
+    from dq.report.metrics import metrics
+    from dq.report.table_state import faults_of, table_states
+
+    runner.project.assert_exists()
+    with runner.history.open() as stored:
+        tables = table_states(stored, runner.project)
+    chosen = [each for each in tables if target in {None, str(each.suite), each.suite.source}]
+    if target and not chosen:
+        known = [str(each.suite) for each in tables]
+        raise DqError(f"no source or suite is named {target!r}{did_you_mean(target, known)}")
+    return metrics(chosen, faults_of(runner.project, tables))

@@ -1,5 +1,6 @@
 """Which rows are bad, the verdict without the accepted ones, samples, and a query to paste."""
 
+import datetime as dt
 from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,15 +10,18 @@ import sqlalchemy as sa
 
 from dq.checks.base.collecting import Collected, Collector
 from dq.checks.base.finding import Finding, OtherRows, TableRows
+from dq.checks.base.identity import lasting_key
 from dq.checks.base.scope import ONE, Batch, Scope
 from dq.checks.base.stream import MAX_LISTED
-from dq.db.column import Sql
+from dq.db.column import Column, Sql
 from dq.db.errors import QueryError
-from dq.model.results import Samples, Standing
-from dq.model.row_ids import MAX_REMEMBERED, BadRows, KnownRows, RowId
+from dq.db.schema import Family
+from dq.model.results import Acceptances, Samples, Standing
+from dq.model.row_ids import MAX_REMEMBERED, BadRows, KnownRows, RowId, fields_of
 
 # Keeps the shared query within SQLite's limits on columns and on nesting.
 _CHECKS_PER_QUERY = 100
+_REASONS_KEPT = 5
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,10 @@ class Evidenced:
     query: str | None = None
     query_lists: list[str] = field(default_factory=list)
     """The columns whose values are written in the query."""
+    query_has_accepted: bool = False
+    first_seen: Mapping[dt.datetime | None, int] = field(default_factory=dict)
+    """How many of the rows that are not accepted came when. None stands for this run."""
+    acceptances: Acceptances | None = None
     doubt: str | None = None
     """Why it is not known whether the check passes, if it is not."""
 
@@ -60,6 +68,7 @@ def with_query(scope: Scope, found: Evidenced) -> Evidenced:
     rows = found.finding.bad_rows
     if found.finding.success:
         return found
+    found = replace(found, query_has_accepted=bool(found.excused))
     with suppress(QueryError):
         if isinstance(rows, OtherRows) and rows.query:
             found = replace(found, query=rows.query)
@@ -67,8 +76,12 @@ def with_query(scope: Scope, found: Evidenced) -> Evidenced:
         if isinstance(rows, TableRows) and rows.condition is not None and rows.count:
             told = [column.name for column in scope.columns] if rows.tells_values else []
             found = replace(found, query_lists=told)
+            condition = rows.condition
+            if (others := _not_accepted(scope, found)) is not None:
+                condition, told = condition & others, told + scope.batch.table.primary_key
+                found = replace(found, query_has_accepted=False)
             with scope.batch.serving([scope]):
-                query, keys = _pasteable(scope, rows.condition, rows.count)
+                query, keys = _pasteable(scope, condition, rows.count)
             return replace(found, query=query, query_lists=told + keys)
     return found
 
@@ -82,33 +95,46 @@ def weighed(
     is_filtered: bool,
 ) -> Evidenced:
     """Nothing counts as accepted unless every bad row was told apart."""
-    rows, count = finding.bad_rows, finding.bad_count
+    rows, count, last = finding.bad_rows, finding.bad_count, memory.last_accepted
+    reasons = dict(collected.reasons.most_common(_REASONS_KEPT)) if collected else {}
+    acceptances = last and Acceptances(last.at, last.day, last.reason, reasons)
+    found = Evidenced(finding, acceptances=acceptances)
     if not count:
         # A check that had nothing to judge has seen no row mended.
         if (finding.row_count or is_filtered) and not finding.saw_nothing:
-            return Evidenced(finding, memory.found([]), 0 if rows else None)
-        return Evidenced(finding)
+            return replace(found, remembered=memory.found([]), accepted_count=0 if rows else None)
+        return found
     assert rows
     if collected and len(collected.ids) == count:
         listed = collected.bad_rows
         if listed.excused and rows.passes_with:
             finding = replace(finding, success=rows.passes_with(count - len(listed.excused)))
-        found = Evidenced(finding, listed, len(listed.excused), doubt=memory.doubt)
+        found = replace(
+            found,
+            finding=finding,
+            remembered=listed,
+            accepted_count=len(listed.excused),
+            first_seen=collected.first_seen,
+            doubt=memory.doubt,
+        )
     else:
-        found = _unlisted(finding, collected.error if collected else None, memory)
-    if finding.success or not (collected and (taken := collected.samples)):
+        found = _unlisted(found, collected.error if collected else None, memory)
+    if (finding.success and not found.excused) or not (collected and (taken := collected.samples)):
         return found
     samples = (rows.as_samples if isinstance(rows, OtherRows) else as_samples)(
-        [r for _, r in taken]
+        [each.cells for each in taken]
     )
-    standings = [standing for standing, _ in taken]
+    standings = [each.standing for each in taken]
     if samples and found.accepted_count is not None and set(standings) != {Standing.NEW}:
-        samples = replace(samples, standings=standings)
+        why = [each.reason for each in taken] if Standing.ACCEPTED in standings else None
+        first_seen = [each.first_seen for each in taken]
+        samples = replace(samples, standings=standings, first_seen=first_seen, reasons=why)
     return replace(found, samples=samples)
 
 
-def _unlisted(finding: Finding, error: QueryError | None, memory: KnownRows) -> Evidenced:
-    found, rows = Evidenced(finding, memory.found(None), doubt=memory.doubt), finding.bad_rows
+def _unlisted(found: Evidenced, error: QueryError | None, memory: KnownRows) -> Evidenced:
+    found = replace(found, remembered=memory.found(None), doubt=memory.doubt)
+    finding, rows = found.finding, found.finding.bad_rows
     assert rows
     if finding.success:
         return found
@@ -169,17 +195,44 @@ def _search(batch: Batch, sought: list[tuple[Scope, Sql, Collector]]) -> None:
                     collected.add_row(row, row[start + 1 : end])
 
 
+def _not_accepted(scope: Scope, found: Evidenced) -> Sql | None:
+    """Tells the other bad rows from the accepted ones, if a short list of plain keys can."""
+    keys = lasting_key(scope.batch.table)
+    if not (keys and found.excused and found.remembered and found.remembered.ids):
+        return None
+    others = [row for row in found.remembered.ids if row not in found.excused]
+    names_accepted = len(found.excused) <= MAX_LISTED
+    listed = [row for row in found.remembered.ids if row in found.excused]
+    if not others or len(listed := listed if names_accepted else others) > MAX_LISTED:
+        return None
+    rows = [tuple(fields_of(row).get(key.name) for key in keys) for row in listed]
+    is_plain = all(
+        isinstance(cell, str if key.family is Family.TEXT else int)
+        for row in rows
+        for key, cell in zip(keys, row, strict=True)
+    )
+    if not is_plain or any(scope.batch.policy.why(key.name) for key in keys):
+        return None
+    return ~_has_key_among(keys, rows) if names_accepted else _has_key_among(keys, rows)
+
+
+def _has_key_among(keys: Sequence[Column], rows: Sequence[tuple[Any, ...]]) -> Sql:
+    if len(keys) == 1:
+        return keys[0].stored.in_([key for (key,) in rows])
+    return sa.tuple_(*(key.stored for key in keys)).in_(rows)
+
+
 def _pasteable(scope: Scope, condition: Sql, count: int) -> tuple[str | None, list[str]]:
     """The query as the user can run it. If it needs our functions, it lists these key columns."""
     whole = scope.on_every_row()
     if text := scope.db.for_pasting(scope.db.as_typed(whole.all_columns(condition))):
         return text, []
-    keys = [key.stored for key in scope.batch.table.keys]
+    keys = scope.batch.table.keys
     if not keys or count > MAX_LISTED:
         return None, []
-    rows = [tuple(row) for row in scope.db.rows(scope.select(*keys).where(condition))]
+    stored = scope.select(*(key.stored for key in keys))
+    rows = [tuple(row) for row in scope.db.rows(stored.where(condition))]
     if any(not isinstance(cell, int | str) for row in rows for cell in row):
         return None, []
-    listed = keys[0].in_([key for (key,) in rows]) if len(keys) == 1 else sa.tuple_(*keys).in_(rows)
-    query = scope.db.for_pasting(scope.db.as_typed(whole.all_columns(listed)))
+    query = scope.db.for_pasting(scope.db.as_typed(whole.all_columns(_has_key_among(keys, rows))))
     return query, scope.batch.table.primary_key

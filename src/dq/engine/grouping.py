@@ -20,8 +20,8 @@ from dq.model.cells import MAX_CELL_LENGTH
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
 from dq.model.figures import FigureHistory, Figures
-from dq.model.results import Samples
-from dq.model.row_ids import FIGURE, KIND, Judged, RowId, fields_of, is_hidden, spelled
+from dq.model.results import Samples, Standing
+from dq.model.row_ids import FIGURE, KIND, Judged, RowId, fault_of, fields_of, is_hidden, spelled
 from dq.model.wording import band, counted
 from dq.privacy.digests import RowIndex
 from dq.privacy.redacted import HIDDEN
@@ -29,7 +29,8 @@ from dq.privacy.redacted import HIDDEN
 MAX_GROUPS = 2000
 # A server groups all rows before it applies a LIMIT, so a look at these refuses a key at once.
 _FIRST_ROWS = 10 * MAX_GROUPS
-_GONE = "had rows lately, and has none now"
+_GONE = "had rows, and has none now"
+_GONE_FAULT = fault_of({KIND: "gone"})
 _OF_ANOTHER_SECRET = (
     "its groups cannot be recognised without the secret that they were remembered with; set "
     "DQ_DIGEST_SECRET to that, or if it is lost, give the check a new `name`"
@@ -74,10 +75,11 @@ def grouped(scope: Scope, by: Sequence[str], allow_empty: bool) -> Measuring:
         name for group in expected for name in expected.intersection(names(group)) if name > group
     }
     absent = [] if allow_empty else sorted(expected - known)
-    gone = [group for group in absent if not is_ruled_out(scope, columns, group)]
-    if not all(past.lately[group] for group in gone):
+    closed = _closed(scope, absent)
+    gone = [g for g in absent if g not in closed and not is_ruled_out(scope, columns, g)]
+    if doubted := {group for group in gone if not past.lately[group].is_picked_alike}:
         left_out = {name for group in passes.left_out() for name in names(group)}
-        gone = [group for group in gone if past.lately[group] or group not in left_out]
+        gone = [group for group in gone if group not in doubted & left_out]
     if not groups and not gone:
         whole = yield from measuring(replace(scope, past=FigureHistory(past.at)), allow_empty)
         return replace(
@@ -89,8 +91,25 @@ def grouped(scope: Scope, by: Sequence[str], allow_empty: bool) -> Measuring:
         return figures_of(found, rows) if kind.learns else Figures(rows)
 
     lost = [_Group(group, Finding(False, note=_GONE)) for group in gone]
+    finding = _verdict(scope, columns, groups, lost)
     figures = {group: kept(found) for group, found in groups}
-    return replace(_verdict(scope, columns, groups, lost), figures=figures)
+    broken = (group for group in groups if not group.finding.success)
+    changes = {group: change for group, found in broken for change in found.changes.values()}
+    return replace(finding, figures={**finding.figures, **figures}, changes=changes)
+
+
+def _closed(scope: Scope, absent: list[RowId]) -> set[RowId]:
+    """The groups that were accepted as gone on an earlier day, and not seen or missed since."""
+    memory, digests = scope.memory, scope.batch.policy.privacy.digests
+    assert scope.past
+    days = {row: e.day for row, e in memory.accepted.items() if e.day and e.fault == _GONE_FAULT}
+    line_of = RowIndex(days, digests, memory.suite).find
+    return {
+        group
+        for group in absent
+        if memory.day and (line := line_of(group))
+        if scope.past.lately[group].last_day <= days[line] < memory.day
+    }
 
 
 def _verdict(
@@ -102,10 +121,14 @@ def _verdict(
     of_any_day = replace(scope, memory=replace(scope.memory, table=None))
     collected = Collected(tracker_of(of_any_day, _ById(names)))
     has_bands = any(band(group.finding.observed.bounds) for group in broken)
+    # A group that is missed stays expected, until it is back or accepted as gone.
+    missed = {}
     for group, found in broken:
         expected = [band(found.observed.bounds) or None] if has_bands else []
         sample = [*_named(columns, group), found.observed.value, *expected, found.note]
-        collected.add([group], sample, _judged(scope, found))
+        standing = collected.add([group], sample, _judged(scope, found))
+        if found.note == _GONE and standing is not Standing.ACCEPTED:
+            missed[group] = Figures(0)
     unit = next(filter(None, (group.finding.observed.unit for group in groups)), "observed")
     heads = [*names, unit, *["expected"] * has_bands, "problem"]
     rows = OtherRows(
@@ -115,7 +138,8 @@ def _verdict(
         collected=collected,
         as_samples=lambda taken: Samples(heads, [*map(list, taken)], keys=len(names)),
     )
-    finding = Finding(not broken, rows, row_count=sum(g.finding.row_count or 0 for g in groups))
+    row_count = sum(group.finding.row_count or 0 for group in groups)
+    finding = Finding(not broken, rows, row_count=row_count, figures=missed)
     if gone:
         finding = finding.noting(f"{counted(len(gone), 'group')} with no rows any more")
     if learning := sum((group.finding.note or "").startswith(LEARNING) for group in groups):

@@ -10,6 +10,7 @@ from dq.checks.base.common import beside, misfit
 from dq.checks.base.finding import Counted, Finding, Measuring, Rule, TableRows
 from dq.checks.base.scope import Scope
 from dq.db.column import Sql
+from dq.model.results import NO_ROW_MATCHES
 from dq.model.wording import counted
 
 
@@ -39,7 +40,7 @@ def measuring(scope: Scope, allow_empty: bool = False, rule: Rule | None = None)
 
     unseen = (field for field, count in zip(fields, values, strict=True) if not count)
     if scope.where and not rows and not is_among_unread(sa.true()):
-        return replace(finding, saw_nothing="its `where` matches no row")
+        return replace(finding, saw_nothing=NO_ROW_MATCHES)
     if (read or scope.batch.is_partial) and (
         absent := next((each for each in unseen if not is_among_unread(each.present)), None)
     ):

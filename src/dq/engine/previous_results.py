@@ -75,10 +75,12 @@ class PreviousResults:
         parts = [self._of_table, check.expectation, check.arguments, check.where, check.by]
         parts.append(self._loads(check))
         if check.every:
-            accepted = self._history.rows_of(check).accepted
+            known = self._history.rows_of(check)
             snooze = check.snooze if check.snooze and not check.snooze.has_ended else None
             allows = self._suite.allow_empty, check.allow_empty
-            parts += [check.severity, snooze, allows, sorted(each.at for each in accepted.values())]
+            accepted = [each.at for each in known.accepted.values()]
+            accepted += (each.at for levels in known.levels.values() for each in levels)
+            parts += [check.severity, snooze, allows, sorted(accepted)]
         return hashlib.sha256(to_json(parts).encode()).hexdigest()[:16]
 
 

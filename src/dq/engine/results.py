@@ -1,7 +1,8 @@
 """Builds a table's result from what the executors find."""
 
+import datetime as dt
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,10 +12,12 @@ from dq.engine.context import Context
 from dq.engine.evidence import Evidenced
 from dq.model.errors import DqError
 from dq.model.figures import Remembered
-from dq.model.results import CheckResult, QueryTimes, Status, TableResult
+from dq.model.results import Arrival, CheckResult, QueryTimes, Status, TableResult
 from dq.privacy.redacted import Checked
 from dq.privacy.redaction import redact_checked
 from dq.project.suites import HAS_ROWS, Check, Suite
+
+_ARRIVALS_KEPT = 4
 
 
 class Results:
@@ -53,6 +56,8 @@ class Results:
 
     def add(self, check: Check, found: Evidenced | DqError, statement: list[str]) -> None:
         result = _result_of(self._suite, check, found)
+        if isinstance(found, Evidenced) and found.first_seen and not found.finding.success:
+            result = replace(result, arrivals=_arrivals(found.first_seen, self._table.checked_at))
         self._checks[check.id] = self._finish(check, replace(result, statement=statement))
         if isinstance(found, Evidenced):
             self._found[check.id] = found
@@ -93,8 +98,10 @@ class Results:
         table = replace(table, retryable=table.retryable and not table.has_bad_data)
         rows = {key: each.remembered for key, each in self._found.items() if each.remembered}
         figures = {key: e.finding.figures for key, e in self._found.items() if e.finding.figures}
+        broken = ((key, e.finding) for key, e in self._found.items() if not e.finding.success)
+        changes = {key: finding.changes for key, finding in broken if finding.changes}
         policy = self._context.privacy.policy(table.source, table.table, self._suite.checks)
-        return redact_checked(table, Remembered(rows, figures, self._learning), policy)
+        return redact_checked(table, Remembered(rows, figures, self._learning, changes), policy)
 
     def _queries(self, checks: list[CheckResult]) -> list[QueryTimes]:
         places = {check.id: place for place, check in enumerate(checks)}
@@ -102,6 +109,13 @@ class Results:
         for served, ms in self._times:
             grouped.setdefault(tuple(sorted(places[check] for check in served)), []).append(ms)
         return [QueryTimes(list(served), ms) for served, ms in grouped.items()]
+
+
+def _arrivals(first_seen: Mapping[dt.datetime | None, int], now: dt.datetime) -> list[Arrival]:
+    runs = sorted(((at or now, rows) for at, rows in first_seen.items()), reverse=True)
+    newest, rest = runs[: _ARRIVALS_KEPT - 1], runs[_ARRIVALS_KEPT - 1 :]
+    oldest = [Arrival(rest[-1][0], sum(rows for _, rows in rest), len(rest) > 1)] if rest else []
+    return [*(Arrival(*each) for each in newest), *oldest]
 
 
 def _detail_of(error: Exception) -> str | None:
@@ -151,6 +165,8 @@ def _result_of(suite: Suite, check: Check, found: Evidenced | DqError) -> CheckR
         samples=found.samples,
         query=found.query,
         query_lists=found.query_lists,
+        query_has_accepted=found.query_has_accepted,
+        acceptances=found.acceptances,
     )
 
 

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -16,28 +16,27 @@ alerts = sa.Table(
     metadata,
     sa.Column("dag_id", sa.Text, nullable=False, index=True),
     sa.Column("recipient", sa.Text, nullable=False),
+    sa.Column("key", sa.Text, nullable=False),
     sa.Column("subject", sa.Text, nullable=False),
-    sa.Column("check_id", sa.Text, nullable=False),
     sa.Column("title", sa.Text, nullable=False),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("since", UtcTime, nullable=False),
     sa.Column("told_at", UtcTime, nullable=False),
     sa.Column("bad_rows", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("pager_key", sa.Text, nullable=False, server_default=""),
 )
 
 
 class SentAlert(NamedTuple):
+    key: str
+    """An incident's id, or what stands for trouble that is no table's present state."""
     subject: str
-    check_id: str
     title: str
     status: Status
     since: dt.datetime
     told_at: dt.datetime
     bad_rows: int
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return self.subject, self.check_id
+    pager_key: str
 
 
 def sent_by_recipient(history: History, dag_id: str) -> dict[str, list[SentAlert]]:
@@ -49,17 +48,12 @@ def sent_by_recipient(history: History, dag_id: str) -> dict[str, list[SentAlert
 
 
 def remember(
-    history: History,
-    dag_id: str,
-    recipient: str,
-    before: Sequence[SentAlert],
-    after: Sequence[SentAlert],
+    history: History, dag_id: str, recipient: str, told: Mapping[str, SentAlert | None]
 ) -> None:
-    """Stores only what changed, because a run of other tables may be doing the same."""
+    """By key, and None for what has ended. A run of other tables may be doing the same."""
     whose = {"dag_id": dag_id, "recipient": recipient}
     with history.locked():
-        for subject, check_id in {each.key for each in {*before} ^ {*after}}:
-            stale = alerts.delete().filter_by(**whose, subject=subject, check_id=check_id)
-            history.connection.execute(stale)
-        if new := {*after} - {*before}:
-            history.connection.execute(alerts.insert(), [whose | each._asdict() for each in new])
+        for key in told:
+            history.connection.execute(alerts.delete().filter_by(**whose, key=key))
+        if new := [whose | each._asdict() for each in told.values() if each]:
+            history.connection.execute(alerts.insert(), new)

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from dq.history import database
 from dq.history.distinct import highest
 from dq.history.schema import bad_rows, first_faults, lapsed_rows, row_lists
+from dq.model import results
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult
 from dq.model.row_ids import SECRET, Acceptance, BadRows, KnownRows, RowId, secret_of
@@ -44,7 +45,7 @@ class RowHistory:
         """The check with its new and fixed rows counted, where the last ones are known."""
         last = self._last_list(check.id, found.day)
         own = last if last and last.day == found.day else None
-        if own and own.checked_at > at:
+        if own and at < own.checked_at <= results.now():
             return check
         list_id = self._renew(own, check.id, found, at)
         if found.ids is None:
@@ -67,8 +68,7 @@ class RowHistory:
         if len({*map(secret_of, before.keys() ^ now)} - {None}) > 1:
             # Digests of two secrets say nothing of each other.
             return check
-        # With nothing to compare with, accepted rows are at least no news.
-        new = now - (before if last else found.accepted).keys()
+        new = now - before.keys() - found.excused
         return replace(check, new_count=len(new), fixed_count=len(fixed))
 
     def hide(self, hidden: IdHider) -> None:
@@ -131,7 +131,7 @@ class RowHistory:
 
     def _review_acceptances(self, check: str, found: BadRows, mended: Set[RowId]) -> None:
         lapsed, bound = [], []
-        for row, (at, fault, _) in found.accepted.items():
+        for row, (at, fault, *_) in found.accepted.items():
             if row in mended:
                 lapsed.append({"row": row, "accepted_at": at})
             elif not fault and row in found.faults:

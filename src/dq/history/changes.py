@@ -1,25 +1,9 @@
-"""What a result says beside the one before it."""
+"""How a result's columns differ from those of the one before it."""
 
-import datetime as dt
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dq.model.results import CheckResult, Status, on_day
 from dq.privacy.redacted import RedactedResult
-
-
-def with_since(result: RedactedResult, before: RedactedResult | None) -> RedactedResult:
-    """`before` is the result before it, of those in which the checks ran."""
-    earlier = {check.id: check.failing_since for check in before.checks} if before else {}
-    began = on_day(result.data_day, result.checked_at) if result.data_day else result.checked_at
-
-    def since(check: CheckResult) -> dt.datetime | None:
-        """A check that could not be run neither starts a spell of failure nor ends one."""
-        if check.status is Status.PASS:
-            return None
-        return earlier.get(check.id) or (None if check.error else began)
-
-    return replace(result, checks=[replace(c, failing_since=since(c)) for c in result.checks])
 
 
 def with_schema_changes(result: RedactedResult, before: RedactedResult | None) -> RedactedResult:

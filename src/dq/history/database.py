@@ -121,5 +121,7 @@ def _migrate(connection: sa.Connection) -> None:
         connection.exec_driver_sql("PRAGMA page_size = 16384")
     with _migrating, locked(connection):
         command.upgrade(config, "head")
+        for step in config.attributes.get("at_head", []):
+            step(connection)
     if version:
         compact(connection)

@@ -9,7 +9,7 @@ import msgspec
 import sqlalchemy as sa
 
 from dq.history.order import day_of
-from dq.history.packing import PackedFigures, pack, pack_figures, unpack
+from dq.history.packing import PackedFigures, labels_of, pack, pack_figures, unpack
 from dq.history.schema import results, templates
 from dq.model.exact_json import from_json, to_json
 from dq.model.results import CheckResult, Status, TableResult
@@ -24,9 +24,10 @@ class Summary(NamedTuple):
     result: RedactedResult
     tally: str
     number: int
-    """Counts the results of one suite from 0. One that replaces another keeps its number."""
+    """Counts the results of one suite from 0."""
     revision: int
     """Counts all that was ever recorded."""
+    is_ahead: bool
 
 
 class Point(NamedTuple):
@@ -39,11 +40,13 @@ class Point(NamedTuple):
     high: float | None
 
 
-def insert(connection: sa.Connection, result: RedactedResult, number: int, revision: int) -> None:
+def insert(
+    connection: sa.Connection, result: RedactedResult, number: int, revision: int, is_ahead: bool
+) -> None:
     template, row = rows_of(result, number, revision)
     if connection.scalar(sa.select(templates.c.id).filter_by(id=template["id"])) is None:
-        connection.execute(templates.insert(), template)
-    connection.execute(results.insert(), row)
+        connection.execute(templates.insert(), template | {"labels": labels_of(template)})
+    connection.execute(results.insert(), row | {"is_ahead": is_ahead})
 
 
 def rows_of(
@@ -89,7 +92,8 @@ def summaries(
     by: Iterable[sa.ColumnElement[Any]] = (),
     limit: int | None = None,
 ) -> list[Summary]:
-    query = _select("result", *results.c["packed_result", "tally", "number", "revision"])
+    columns = results.c["packed_result", "tally", "number", "revision", "is_ahead"]
+    query = _select("result", *columns)
     rows = connection.execute(query.where(*where).order_by(*by).limit(limit))
     return [
         Summary(as_stored(from_json(unpack(packed, template), TableResult)), *others)
@@ -129,7 +133,7 @@ def figures_of(check: CheckResult) -> tuple[Status, float | None, float | None, 
     if check.carried:
         return check.status, None, None, None
     if check.counts_rows:
-        figure, bounds = check.unexpected_count, (None, None)
+        figure, bounds = check.unaccepted_count, (None, None)
     else:
         exactly, given = check.arguments.get("value"), check.arguments.get
         figure = check.observed_value

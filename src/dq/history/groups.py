@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from dq.history.distinct import highest
 from dq.history.schema import group_figures
 from dq.model.baseline import DAYS_KEPT, Band, Reading
-from dq.model.figures import DAYS_MISSED, FigureHistory, Remembered
+from dq.model.figures import DAYS_MISSED, UNGROUPED, Expected, FigureHistory, Remembered
 from dq.model.names import SuiteId
 from dq.model.results import TableResult, on_day
 from dq.model.row_ids import RowId, digest
@@ -32,17 +32,17 @@ class GroupHistory:
     connection: sa.Connection
     suite: SuiteId
 
-    def lately(self, check: str, day: dt.date, picked_by: str) -> dict[RowId, bool]:
-        """The groups that had rows on this day, or on the last days before it on which any had."""
+    def lately(self, check: str, day: dt.date, picked_by: str) -> dict[RowId, Expected]:
+        """The groups that had rows or were missed on this day, or on the last ones before it."""
         first = self._first_of_last(DAYS_MISSED, _STORED.day, check, day - dt.timedelta(days=1))
-        query = sa.select(_STORED.group_id, _STORED.picked_by).distinct()
-        seen = self.connection.execute(
-            query.where(self._of(check), _STORED.day.between(first, day))
+        is_alike = sa.case((_STORED.picked_by != picked_by, 0), else_=1)
+        query = (
+            sa.select(_STORED.group_id, sa.func.max(_STORED.day), sa.func.max(is_alike))
+            .where(self._of(check), _STORED.day.between(first, day))
+            .group_by(_STORED.group_id)
         )
-        groups = dict[RowId, bool]()
-        for group, its in seen:
-            groups[group] = groups.get(group, False) or its in {None, picked_by}
-        return groups
+        seen = self.connection.execute(query)
+        return {group: Expected(last_day, bool(alike)) for group, last_day, alike in seen}
 
     def pasts(self, check: str, at: dt.datetime) -> dict[RowId, FigureHistory]:
         so_far = self._of(check) & (_STORED.run_date <= at.date())
@@ -57,7 +57,9 @@ class GroupHistory:
         pasts: dict[RowId, FigureHistory] = defaultdict(lambda: FigureHistory(at))
         for group, day, checked_at, total, figure, low, high in self.connection.execute(query):
             past, then = pasts[group], on_day(day, checked_at)
-            past.totals.append(Reading(then, total))
+            # A group that was missed has no total to grow from.
+            if total or group == UNGROUPED:
+                past.totals.append(Reading(then, total))
             if figure is not None:
                 past.readings.append(
                     Reading(then, figure, None if low is None else Band(low, high))

@@ -5,9 +5,9 @@ import datetime as dt
 import sqlalchemy as sa
 
 from dq.history.schema import UtcTime, results
-from dq.model.results import TableResult
+from dq.model.results import TableResult, now
 
-_PLACE = (results.c.day, sa.func.coalesce(results.c.data_day, results.c.day), results.c.checked_at)
+_PLACE = (results.c.day, results.c.checked_at)
 OLDEST_FIRST = (*_PLACE, results.c.revision)
 NEWEST_FIRST = tuple(column.desc() for column in OLDEST_FIRST)
 
@@ -18,8 +18,8 @@ def day_of(result: TableResult) -> dt.date:
     return min(result.data_day or checked, checked)
 
 
-def days_of(result: TableResult) -> tuple[dt.date, dt.date]:
-    return day_of(result), result.data_day or day_of(result)
+def is_of_future_day(result: TableResult) -> bool:
+    return day_of(result) != (result.data_day or day_of(result))
 
 
 def up_to(result: TableResult) -> sa.ColumnElement[bool]:
@@ -30,5 +30,10 @@ def after(result: TableResult) -> sa.ColumnElement[bool]:
     return (results.c.day >= day_of(result)) & (sa.tuple_(*_PLACE) > _place(result))
 
 
+def is_ahead() -> sa.ColumnElement[bool]:
+    """Of a day that had not come, or by a clock that was ahead."""
+    return (results.c.data_day > results.c.day) | (results.c.checked_at > now())
+
+
 def _place(result: TableResult) -> sa.Tuple:
-    return sa.tuple_(*map(sa.literal, days_of(result)), sa.literal(result.checked_at, UtcTime))
+    return sa.tuple_(sa.literal(day_of(result)), sa.literal(result.checked_at, UtcTime))

@@ -5,7 +5,7 @@ So erasing or pruning results leaves nothing of them behind.
 """
 
 import zlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -24,12 +24,15 @@ _USUAL = {
     **dict.fromkeys(("unexpected_count", "accepted_count", "new_count", "fixed_count"), 0),
     **dict.fromkeys(("restarts", "attempt"), 0),
     **dict.fromkeys(("retryable", "login_refused", "of_refused_load", "is_incremental"), False),
+    **dict.fromkeys(("query_has_accepted", "of_file"), False),
     **{name: [] for name in ("checks", "schema_changes", "notes", "query_lists")},
     **{name: {} for name in ("refused_by_copies", "hidden")},
 }
 _OF_BROKEN_CHECKS = (
     '"status":"fail","samples":{"columns":["id",""],"rows":[[]],"keys":1,"origins":null,'
-    '"standings":null,"sides":null},"hidden":{},"query":"SELECT * \\nFROM \\nWHERE IS NULL IN ('
+    '"standings":["known"],"sides":null,"first_seen":[null],"reasons":null},"hidden":{},'
+    '"arrivals":[{"at":"","rows":1,"or_later":false}],'
+    '"query":"SELECT * \\nFROM \\nWHERE IS NULL IN ('
 )
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
@@ -50,6 +53,17 @@ def pack(
         "packed_result": _compressed(result, template["result"]),
         "packed_checks": _compressed(f"[{','.join(checks)}]", template["checks"]),
     }
+
+
+def labels_of(template: Mapping[str, Any]) -> str:
+    """What a person calls each of its checks, and whose it is."""
+    owner = msgspec.json.decode(template["result"]).get("owner")
+    _, first, rest = template["checks"].partition('{"id":')
+    checks = msgspec.json.decode(f"[{first}{rest}]")
+    labels = [
+        [c["title"], c.get("column"), c.get("severity"), c.get("owner") or owner] for c in checks
+    ]
+    return msgspec.json.encode(labels).decode()
 
 
 def pack_figures(checks: Iterable[Sequence[Any]]) -> str:

@@ -1,21 +1,43 @@
-"""How a table stands now. Pages and alerts all ask here."""
+"""How a table stands now: its last results, and its open incidents."""
 
 import datetime as dt
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Self
+from typing import NamedTuple, Self
 
 import sqlalchemy as sa
 
 from dq.history import documents
 from dq.history.documents import Summary
-from dq.history.order import NEWEST_FIRST, days_of
+from dq.history.lifecycle import check_of
+from dq.history.order import NEWEST_FIRST, day_of
 from dq.history.schema import results, suites
 from dq.history.store import History
+from dq.model.incidents import Incident
 from dq.model.names import SuiteId
+from dq.model.results import CheckResult
 from dq.privacy.redacted import RedactedResult
 
 RECENT = 20
+
+
+class Broken(NamedTuple):
+    """An open incident, and the last result that showed it."""
+
+    incident: Incident
+    result: RedactedResult
+    is_stale: bool
+    """A later result of the table could not tell how it stands."""
+
+    @property
+    def check(self) -> CheckResult | None:
+        return check_of(self.incident, self.result) if self.incident.check_id else None
+
+    @property
+    def state(self) -> str:
+        check = self.check
+        return "snoozed" if check and check.snooze else self.incident.state
 
 
 @dataclass(frozen=True)
@@ -28,53 +50,70 @@ class Present:
     """The last of those in which checks ran."""
     recent: list[Summary]
     """The last few, the newest first."""
+    broken: list[Broken]
+    is_retired: bool
+    """The project was seen without its suite, and it has had no result since."""
 
     @classmethod
     def of(cls, history: History, suite: SuiteId) -> Self | None:
-        return cls._read(history, 1, source=suite.source, suite=suite.name).get(suite)
+        return cls._read(history, suite).get(suite)
 
     @classmethod
     def of_all(cls, history: History) -> dict[SuiteId, Self]:
-        return cls._read(history, RECENT)
+        return cls._read(history, None)
 
     @classmethod
-    def _read(cls, history: History, recent: int, **which: str) -> dict[SuiteId, Self]:
-        """Three queries, which read as much of a long history as of a short one."""
+    def _read(cls, history: History, only: SuiteId | None) -> dict[SuiteId, Self]:
+        """Four queries, which read as much of a long history as of a short one."""
         is_own = ~results.c.of_refused_load
-        lists = _last(recent), _last(1, is_own), _last(1, is_own, results.c.tally != "")
-        query = sa.select(*lists).select_from(suites).filter_by(**which)
+        lists = _last(RECENT), _last(1, is_own), _last(1, is_own, results.c.tally != "")
+        query = sa.select(suites.c.is_retired, *lists).select_from(suites)
+        if only:
+            query = query.filter_by(source=only.source, suite=only.name)
         tables = [
-            [[int(each) for each in listed.split(",")] if listed else [] for listed in row]
-            for row in history.connection.execute(query)
+            (is_retired, [[int(each) for each in text.split(",")] if text else [] for text in row])
+            for is_retired, *row in history.connection.execute(query)
         ]
-        wanted = documents.among({*chain(*chain(*tables))})
+        shown_in = history.incidents.open_with_revisions(only)
+        listed = [revisions for _, its in tables for revisions in its]
+        wanted = documents.among({*chain(*listed), *(revision for _, revision in shown_in)})
         summaries = {s.revision: s for s in documents.summaries(history.connection, wanted)}
         bare = {revision: each.result for revision, each in summaries.items()}
         # The list of the recent ones comes in no order.
-        for revisions, _, _ in tables:
+        for revisions in listed:
             revisions[:] = sorted(
                 (each for each in revisions if each in bare),
-                key=lambda each: (days_of(bare[each]), bare[each].checked_at, each),
+                key=lambda each: (day_of(bare[each]), bare[each].checked_at, each),
                 reverse=True,
             )
-        firsts = {revisions[0] for revisions in chain(*tables) if revisions} & bare.keys()
-        checks = documents.checks(history.connection, firsts)
+        firsts = {revisions[0] for revisions in listed if revisions}
+        checks = documents.checks(history.connection, firsts | {r for _, r in shown_in})
 
-        def whole(revisions: list[int]) -> RedactedResult | None:
-            # A retry may have replaced it since the first query.
-            if not revisions or revisions[0] not in checks:
+        def whole(revision: int | None = None, *_: int) -> RedactedResult | None:
+            # It may have been rewritten since the first query.
+            if revision is None or revision not in bare or revision not in checks:
                 return None
-            return replace(bare[revisions[0]], checks=checks[revisions[0]])
+            return replace(bare[revision], checks=checks[revision])
 
+        by_suite = defaultdict(list)
+        for incident, revision in shown_in:
+            result = whole(revision) or history.result(incident.suite_id, incident.number)
+            by_suite[incident.suite_id].append((incident, revision, result))
         return {
-            newest.id: cls(newest, whole(own), whole(checked), [summaries[each] for each in last])
-            for last, own, checked in tables
-            if (newest := whole(last))
+            newest.id: cls(
+                newest,
+                whole(*own),
+                whole(*checked),
+                [summaries[each] for each in last],
+                [
+                    Broken(incident, result, is_stale=revision not in own)
+                    for incident, revision, result in by_suite[newest.id]
+                ],
+                is_retired,
+            )
+            for is_retired, (last, own, checked) in tables
+            if (newest := whole(*last))
         }
-
-    @property
-    def refused(self) -> RedactedResult | None:
-        return self.newest if self.newest.of_refused_load else None
 
     @property
     def owner(self) -> str | None:
@@ -91,17 +130,15 @@ class Present:
             return checked_at
         return min(checked_at, dt.datetime.combine(day + dt.timedelta(1), dt.time.max, dt.UTC))
 
-    def is_later_than(self, result: RedactedResult) -> bool:
-        """Whether `result` is of an earlier day's data, and so says nothing of the present."""
-        if not (self.own and self.own.dated):
-            return False
-        return days_of(replace(result, dated=True)) < days_of(self.own)
-
 
 def _last(count: int, *where: sa.ColumnElement[bool]) -> sa.ScalarSelect[str]:
     """The revisions of a suite's last results, with commas between them."""
     of_suite = results.c.source == suites.c.source, results.c.suite == suites.c.suite
-    query = sa.select(results.c.revision).where(*of_suite, *where).order_by(*NEWEST_FIRST)
+    query = (
+        sa.select(results.c.revision)
+        .where(*of_suite, ~results.c.is_ahead, *where)
+        .order_by(*NEWEST_FIRST)
+    )
     last = query.limit(count).correlate(suites).subquery()
     return sa.select(
         sa.func.aggregate_strings(last.c.revision.cast(sa.Text), ",")

@@ -34,6 +34,8 @@ suites = sa.Table(
     sa.Column("source", sa.Text, primary_key=True),
     sa.Column("suite", sa.Text, primary_key=True),
     sa.Column("results_so_far", sa.Integer, nullable=False),
+    # The project was seen without it, and it has had no result since.
+    sa.Column("is_retired", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 results = sa.Table(
@@ -53,6 +55,8 @@ results = sa.Table(
     sa.Column("attempt", sa.Integer, nullable=False, server_default="0"),
     sa.Column("day", sa.Date),
     sa.Column("data_day", sa.Date),
+    # It lay in the future of a later result, and so is never the table's present state.
+    sa.Column("is_ahead", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("template_id", sa.BigInteger),
     # JSON, which the view `check_results` shows as rows.
     sa.Column("figures", sa.Text),
@@ -73,6 +77,33 @@ templates = sa.Table(
     sa.Column("result", sa.Text, nullable=False),
     sa.Column("check_ids", sa.Text, nullable=False),
     sa.Column("checks", sa.Text, nullable=False),
+    # JSON, which the view `check_history` shows beside the figures.
+    sa.Column("labels", sa.Text),
+)
+
+# A column for each field of `Incident`.
+incidents = sa.Table(
+    "incidents",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    *(
+        sa.Column(name, sa.Text, nullable=False)
+        for name in ("source", "suite", "trouble", "check_id", "title", "status")
+    ),
+    sa.Column("owner", sa.Text),
+    sa.Column("dated", sa.Boolean, nullable=False),
+    *(
+        sa.Column(name, UtcTime, nullable=False)
+        for name in ("opened_at", "broken_since", "worsened_at", "seen_at")
+    ),
+    sa.Column("failing_since", UtcTime),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("bad_rows", sa.BigInteger),
+    sa.Column("ended_at", UtcTime),
+    sa.Column("ending", sa.Text),
+    sa.Column("reason", sa.Text),
+    sa.Index("incidents_by_suite", "source", "suite", "ended_at"),
+    sa.Index("incidents_by_end", "ended_at"),
 )
 
 # The sensitive columns whose values have left the results. By kind, each is marked in a file, was
@@ -209,7 +240,7 @@ distrusted_columns = sa.Table(
     sa.Column("found_at", UtcTime, nullable=False),
 )
 
-# How many of a table's checks passed in its last result of a day, for each owner.
+# How many of a table's checks had no incident after its last result of a day, for each owner.
 check_days = sa.Table(
     "check_days",
     metadata,
@@ -221,22 +252,6 @@ check_days = sa.Table(
     sa.Column("passed", sa.Integer, nullable=False),
     sa.Column("checked", sa.Integer, nullable=False),
     sa.Index("check_days_by_suite", "source", "suite", "day"),
-)
-
-# A check that broke, got new bad rows, or was mended after so many seconds.
-check_changes = sa.Table(
-    "check_changes",
-    metadata,
-    sa.Column("source", sa.Text, nullable=False),
-    sa.Column("suite", sa.Text, nullable=False),
-    sa.Column("day", sa.Date, nullable=False),
-    sa.Column("checked_at", UtcTime, nullable=False),
-    sa.Column("owner", sa.Text, nullable=False),
-    sa.Column("check_id", sa.Text, nullable=False),
-    sa.Column("new_rows", sa.Integer, nullable=False),
-    sa.Column("mended_after", sa.Double),
-    sa.Index("check_changes_by_suite", "source", "suite", "checked_at"),
-    sa.Index("check_changes_by_kind", "mended_after", "checked_at"),
 )
 
 # A source's tables at its last survey. Those of its first survey have no `appeared_at`.

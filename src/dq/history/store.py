@@ -2,36 +2,53 @@ import datetime as dt
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
 from dq.history import database, documents, order
 from dq.history.bad_rows import RowHistory, prune_rows
-from dq.history.changes import with_schema_changes, with_since
+from dq.history.changes import with_schema_changes
 from dq.history.documents import Point, Summary
 from dq.history.groups import GroupHistory
+from dq.history.incidents import IncidentHistory
+from dq.history.lifecycle import Lifecycle, Place
 from dq.history.readings import ReadingHistory
 from dq.history.schema import DOUBTED, FOUND, marks, results, state, suites
-from dq.history.trends import roll_up
+from dq.history.trends import DAYS_KEPT, has_day, roll_up
 from dq.history.writes import WriteHistory
 from dq.model.errors import DqError
 from dq.model.figures import Remembered
+from dq.model.incidents import Ending, Incident, Trouble
 from dq.model.marks import Certainty, Mark
 from dq.model.names import SuiteId
-from dq.model.results import CheckResult, Run, Shape, Status
+from dq.model.results import CheckResult, Run, Shape, Status, now
 from dq.privacy.redacted import Checked, RedactedResult
 from dq.project.settings import Settings
 
 T = TypeVar("T")
 
 _CHECKS_RAN = results.c.tally != ""
+_IN_TIME = ~results.c.is_ahead
 _TRIES_AT_ONCE = 200
+
+
+class Changed(NamedTuple):
+    suite: SuiteId
+    first: int
+    revision: int
+    has_first: bool
+    """Whether the result of that number is among those that changed."""
 
 
 @dataclass(frozen=True)
 class History:
     connection: sa.Connection
+
+    @property
+    def incidents(self) -> IncidentHistory:
+        return IncidentHistory(self.connection)
 
     def locked(self) -> AbstractContextManager[None]:
         """One transaction, during which nobody else records or publishes."""
@@ -42,13 +59,25 @@ class History:
         return database.try_lock(self.connection, name, slot)
 
     def record(self, new: Sequence[Checked]) -> list[RedactedResult]:
-        """Stores each result in place of its run's last try, if that could not check."""
+        """Stores the results, and what they do to their tables' incidents."""
         with self.locked():
             return [self._record(each.result, each.remembered) for each in new]
 
     def rewrite(self, summary: Summary, result: RedactedResult) -> None:
         """Its new revision makes the sites write its pages again. Call it while `locked`."""
-        self._insert(result, self._delete(summary))
+        documents.delete(self.connection, summary.revision)
+        self._insert(result, summary.number, summary.is_ahead)
+
+    def accept_last_file(self, suite: SuiteId, reason: str) -> Incident:
+        """Ends the incident of a load, for which no better file is coming."""
+        with self.locked():
+            loads = [each for each in self.incidents.open(suite) if each.trouble is Trouble.LOAD]
+            if not loads:
+                raise DqError(f"nothing is wrong with the last load of {suite}")
+            self.incidents.end(loads, Ending.ACCEPTED, reason)
+            (summary,) = self.recent(suite, 1)
+            self.rewrite(summary, self.whole(summary))
+        return loads[0]
 
     def state(self) -> tuple[str, int]:
         """The history's own id, and its newest revision."""
@@ -78,6 +107,10 @@ class History:
     def whole(self, summary: Summary) -> RedactedResult:
         checks = documents.checks(self.connection, [summary.revision])
         return replace(summary.result, checks=checks.get(summary.revision, []))
+
+    def result(self, suite: SuiteId, number: int) -> RedactedResult:
+        (summary,) = self.numbered(suite, range(number, number + 1))
+        return self.whole(summary)
 
     def recent(self, suite: SuiteId, limit: int | None) -> list[Summary]:
         """The newest first."""
@@ -134,14 +167,17 @@ class History:
         )
         return found
 
-    def changed_since(self, revision: int, size: int) -> list[tuple[SuiteId, int, int]]:
-        """Of each `size` numbers of a suite with a later revision: the first, and the revision."""
+    def changed_since(self, revision: int, size: int) -> list[Changed]:
+        """Each `size` numbers of a suite, if one of them has a later revision."""
         first = results.c.number - results.c.number % sa.literal(size, literal_execute=True)
         # `first` leads, so that SQLite does not walk an index of all results to group them.
         key = first, results.c.source, results.c.suite
-        query = sa.select(*key, sa.func.max(results.c.revision)).group_by(*key)
-        rows = self.connection.execute(query.where(results.c.revision > revision))
-        return [(SuiteId(source, suite), number, last) for number, source, suite, last in rows]
+        ends = sa.func.min(results.c.number), sa.func.max(results.c.revision)
+        query = sa.select(*key, *ends).where(results.c.revision > revision).group_by(*key)
+        return [
+            Changed(SuiteId(source, suite), number, last, lowest == number)
+            for number, source, suite, lowest, last in self.connection.execute(query)
+        ]
 
     def shapes(self, source: str) -> list[Shape]:
         """Of the first and the last result that have each template, which holds the columns."""
@@ -169,15 +205,16 @@ class History:
     def prune(self, before: dt.datetime) -> list[Summary]:
         """Deletes older results, but not a table's present state. Call it while `locked`."""
         old = self._summaries(results.c.checked_at < before)
-        last = {
-            summary.revision
+        kept = {(each.suite_id, each.number) for each in self.incidents.open()} | {
+            (suite, summary.number)
             for suite in {each.result.id for each in old}
             for or_refused_load in (True, False)
-            for summary in self._summaries(_of(suite, or_refused_load), limit=1)
+            for summary in self._summaries(_of(suite, or_refused_load), _IN_TIME, limit=1)
         }
-        pruned = [summary for summary in reversed(old) if summary.revision not in last]
+        pruned = [each for each in reversed(old) if (each.result.id, each.number) not in kept]
         for summary in pruned:
-            self._delete(summary)
+            documents.delete(self.connection, summary.revision)
+        self.incidents.prune(min(before, now() - DAYS_KEPT))
         for suite in {summary.result.id for summary in pruned}:
             GroupHistory(self.connection, suite).prune(before)
             ReadingHistory(self.connection, suite).prune(before)
@@ -197,33 +234,58 @@ class History:
         *where: sa.ColumnElement[bool],
         by: Sequence[sa.ColumnElement[Any]] = order.NEWEST_FIRST,
     ) -> RedactedResult | None:
-        found = self._summaries(*where, by=by, limit=1)
+        found = self._summaries(*where, _IN_TIME, by=by, limit=1)
         return self.whole(found[0]) if found else None
 
-    def _revisions(self, *where: sa.ColumnElement[bool]) -> list[int]:
-        query = sa.select(results.c.revision).where(*where).order_by(*order.OLDEST_FIRST)
-        return list(self.connection.scalars(query))
-
     def _record(self, result: RedactedResult, remembered: Remembered) -> RedactedResult:
-        result, number = self._make_room(self._dated_alike(result))
+        result = self._as_next_try(self._dated_alike(result))
+        number, later = self._next_number(result.id), self._after(result)
+        place = Place(number, not later, not any(each.tally for each in later))
         comparable = _of(result.id, result.of_refused_load), _CHECKS_RAN
         before = self._first(*comparable, order.up_to(result))
         last_seen = self.most_recent(result.id, result.of_refused_load)
         # Whichever day's rows it checks, a run sees the columns that its table has now.
         same_table = last_seen and last_seen.table == result.table
-        result = with_schema_changes(
-            with_since(result, before), last_seen if same_table else before
-        )
-        later = []
+        result = with_schema_changes(result, last_seen if same_table else before)
+        if result.error and not result.owner and last_seen:
+            result = replace(result, owner=last_seen.owner)
         if result.checks and not result.of_refused_load:
-            later = self._revisions(*comparable, order.after(result))
             GroupHistory(self.connection, result.id).record(result, remembered)
             ReadingHistory(self.connection, result.id).record(result, remembered, number)
             WriteHistory(self.connection).record(result)
-        result = self._with_row_changes(result, remembered, before, is_newest=not later)
-        self._insert(result, number)
-        roll_up(self.connection, result, before)
-        self._restate(later, result)
+            self._restate_columns(later, result)
+        result = self._with_row_changes(result, remembered, before, place.is_last_checked)
+        return self._with_incidents(result, place, before)
+
+    def _after(self, result: RedactedResult) -> list[Summary]:
+        """The table's next result, or the next in which checks ran. None is left in its future."""
+        later = _of(result.id, or_refused_load=False), _IN_TIME, order.after(result)
+        if not self._summaries(*later, limit=1):
+            return []
+        self.connection.execute(
+            results.update().where(*later, order.is_ahead()).values(is_ahead=True)
+        )
+        checked = self._summaries(*later, _CHECKS_RAN, by=order.OLDEST_FIRST, limit=1)
+        return checked or self._summaries(*later, limit=1)
+
+    def _with_incidents(
+        self, result: RedactedResult, place: Place, before: RedactedResult | None
+    ) -> RedactedResult:
+        """Stores the result, and all that follows from it."""
+        recall = cache(partial(self.result, result.id))
+        lifecycle = Lifecycle(self.incidents.open(result.id), recall)
+        result = lifecycle.follow(result, place)
+        self._insert(result, place.number)
+        self.incidents.save(lifecycle.changed.values())
+        if result.of_refused_load:
+            return result
+        checked = before if result.error else result
+        if place.is_last:
+            roll_up(self.connection, result, checked, lifecycle.broken)
+        elif not has_day(self.connection, result):
+            roll_up(self.connection, result, checked, {check.id for check in result.broken})
+        if not place.is_last_checked:
+            self.incidents.backdate(result.id)
         return result
 
     def _with_row_changes(
@@ -256,53 +318,32 @@ class History:
         if result.dated != was_dated:
             for summary in self.recent(result.id, None):
                 self.rewrite(summary, replace(self.whole(summary), dated=result.dated))
-            checked = self._revisions(_of(result.id, False), _CHECKS_RAN)
-            self._restate(checked, None, to_the_end=True)
         return result
 
-    def _make_room(self, result: RedactedResult) -> tuple[RedactedResult, int]:
-        """The result with its attempt, and its number."""
+    def _as_next_try(self, result: RedactedResult) -> RedactedResult:
         if not (tried := self.last_of_run(result.id, result.run.id, result.run.dag_id)):
-            return replace(result, attempt=0), self._next_number(result.id)
-        earlier = self.whole(tried)
-        ReadingHistory(self.connection, result.id).forget(earlier.run, tried.number)
-        found_something = any(c.status in {Status.WARN, Status.FAIL} for c in earlier.checks)
-        if earlier.status is Status.ERROR and not found_something:
-            return replace(result, attempt=earlier.attempt), self._delete(tried)
-        return replace(result, attempt=earlier.attempt + 1), self._next_number(result.id)
+            return replace(result, attempt=0)
+        ReadingHistory(self.connection, result.id).forget(tried.result.run, tried.number)
+        return replace(result, attempt=tried.result.attempt + 1)
 
-    def _restate(
-        self, later: Sequence[int], before: RedactedResult | None, to_the_end: bool = False
-    ) -> None:
-        """Compares results again, the oldest first, now that another one comes before them."""
-        for revision in later:
-            (summary,) = self._summaries(results.c.revision == revision)
+    def _restate_columns(self, later: Sequence[Summary], before: RedactedResult) -> None:
+        """Where each day has its own table, the next one is now compared with this one."""
+        for summary in (e for e in later if e.tally and e.result.table != before.table):
             stored = self.whole(summary)
-            restated = with_since(stored, before)
-            if before and before.table != stored.table:
-                restated = with_schema_changes(restated, before)
-            roll_up(self.connection, restated, before)
-            if restated != stored:
+            if (restated := with_schema_changes(stored, before)) != stored:
                 self.rewrite(summary, restated)
-            elif not to_the_end:
-                return
-            before = restated
 
-    def _insert(self, result: RedactedResult, number: int) -> None:
+    def _insert(self, result: RedactedResult, number: int, is_ahead: bool = False) -> None:
         bump = state.update().values(revision=state.c.revision + 1).returning(state.c.revision)
         revision = self.connection.execute(bump).scalar_one()
-        documents.insert(self.connection, result, number, revision)
+        documents.insert(self.connection, result, number, revision, is_ahead)
 
     def _next_number(self, suite: SuiteId) -> int:
         key = {"source": suite.source, "suite": suite.name}
         number = self.connection.scalar(sa.select(suites.c.results_so_far).filter_by(**key)) or 0
         change = suites.update().filter_by(**key) if number else suites.insert().values(**key)
-        self.connection.execute(change.values(results_so_far=number + 1))
+        self.connection.execute(change.values(results_so_far=number + 1, is_retired=False))
         return number
-
-    def _delete(self, summary: Summary) -> int:
-        documents.delete(self.connection, summary.revision)
-        return summary.number
 
 
 class HistoryStore:

@@ -12,13 +12,14 @@ from dq.history.groups import GroupHistory, picked_by
 from dq.history.readings import ReadingHistory
 from dq.history.store import History, HistoryStore
 from dq.history.writes import WriteHistory
+from dq.model.baseline import NewLevel
 from dq.model.errors import DqError
 from dq.model.figures import GROWTH, UNGROUPED, FigureHistory
 from dq.model.results import Run, TableResult, now, on_day
 from dq.model.row_ids import Acceptance, BadRows, KnownRows, RowId
 from dq.privacy.digests import Digests, RowIndex
 from dq.privacy.policy import Privacy
-from dq.project.accepted import read_accepted
+from dq.project.accepted import WHOLE, read_accepted
 from dq.project.suites import Check, Suite
 
 
@@ -45,6 +46,19 @@ class SuiteHistory:
 
     def rows_of(self, check: Check) -> KnownRows:
         return self.rows.get(check.id, KnownRows())
+
+    def figures_of(self, check: Check) -> FigureHistory | None:
+        """With the new levels that were accepted."""
+        if isinstance(past := self.figures.get(check.id), DqError):
+            raise past
+        if not (past and (levels := self.rows_of(check).levels)):
+            return past
+        groups = {
+            group: replace(past.groups.get(group) or FigureHistory(past.at), levels=sorted(its))
+            for group, its in levels.items()
+        }
+        whole = sorted(levels.get(UNGROUPED, []))
+        return replace(past, levels=whole, groups={**past.groups, **groups})
 
     def wanting_faults(self) -> "SuiteHistory":
         rows = {check: replace(known, wants_faults=True) for check, known in self.rows.items()}
@@ -106,13 +120,18 @@ def _earlier(history: History, suite: Suite) -> Earlier:
 
 def _accepted(root: Path, digests: Digests, suite: Suite, run: Run) -> dict[str, KnownRows]:
     accepted: dict[str, dict[RowId, Acceptance]] = defaultdict(dict)
-    unmatched = Counter[str]()
+    levels: dict[str, dict[RowId, list[NewLevel]]] = defaultdict(lambda: defaultdict(list))
+    unmatched, last = Counter[str](), dict[str, Acceptance]()
     # Of a row's lines, the day's own comes last, and so stands.
     for each in sorted(read_accepted(root, suite.id), key=lambda e: (e.day == run.date, e.at)):
-        if all(map(digests.can_match, each.parts)):
-            accepted[each.check][each.row] = Acceptance(each.at, each.fault, each.day)
-        else:
+        acceptance = Acceptance(each.at, each.fault, each.day, each.reason)
+        last[each.check] = max(acceptance, last.get(each.check, acceptance), key=lambda e: e.at)
+        if not all(map(digests.can_match, each.parts)):
             unmatched[each.check] += 1
+        elif not each.level:
+            accepted[each.check][each.row] = acceptance
+        elif each.level.at.date() <= run.date:
+            levels[each.check][UNGROUPED if each.row == WHOLE else each.row].append(each.level)
     titles = Counter(check.title for check in suite.possible_checks)
     return {
         check.id: KnownRows(
@@ -123,6 +142,8 @@ def _accepted(root: Path, digests: Digests, suite: Suite, run: Run) -> dict[str,
             accepted=accepted[check.title] if titles[check.title] == 1 else {},
             wants_faults=bool(accepted[check.title]),
             unmatched=unmatched[check.title],
+            levels=levels[check.title] if titles[check.title] == 1 else {},
+            last_accepted=last.get(check.title),
         )
         for check in suite.possible_checks
     }

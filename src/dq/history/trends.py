@@ -1,113 +1,104 @@
-"""Rollups that are kept as results are recorded, so that the front page reads no old result."""
+"""How many checks passed on each day, kept as results come, so that no page reads old ones."""
 
 import datetime as dt
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from statistics import median
-from typing import Any
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from dq.history.order import day_of
-from dq.history.schema import check_changes, check_days
-from dq.model.names import SuiteId
-from dq.model.results import Status, TableResult, now, on_day
+from dq.history.schema import check_days, incidents
+from dq.model.incidents import Ending, Trouble
+from dq.model.results import TableResult, now
 
-SPANS = (30, 90)
-"""In days, with today."""
+PERIOD = 30
+DAYS_KEPT = dt.timedelta(days=90)
+
+
+class Tally(NamedTuple):
+    passed: int = 0
+    checked: int = 0
+
+    @property
+    def share(self) -> float | None:
+        return self.passed / self.checked if self.checked else None
+
+
+class Period(NamedTuple):
+    tally: Tally
+    mends: list[dt.timedelta]
+    """How long each incident lasted that ended as recovered."""
+
+    @property
+    def time_to_mend(self) -> dt.timedelta | None:
+        seconds = [each.total_seconds() for each in self.mends]
+        return dt.timedelta(seconds=median(seconds)) if seconds else None
 
 
 @dataclass
 class Trend:
-    passed: int = 0
-    checked: int = 0
-    mends: list[float] = field(default_factory=list)
-    """How many seconds each mended check had been broken."""
+    days: dict[dt.date, Tally] = field(default_factory=dict)
+    mends: list[tuple[dt.date, dt.timedelta]] = field(default_factory=list)
 
-    @property
-    def time_to_mend(self) -> dt.timedelta | None:
-        return dt.timedelta(seconds=median(self.mends)) if self.mends else None
+    def period(self, ago: int) -> Period:
+        """With 0, the one that ends today."""
+
+        def is_within(day: dt.date) -> bool:
+            return (now().date() - day).days // PERIOD == ago
+
+        tallies = [tally for day, tally in self.days.items() if is_within(day)]
+        mends = [time for day, time in self.mends if is_within(day)]
+        return Period(Tally(*map(sum, zip(*tallies, strict=True))), mends)
 
 
-def roll_up(connection: sa.Connection, result: TableResult, before: TableResult | None) -> None:
-    """Call it again when another result comes before this one."""
-    if not result.checks or result.of_refused_load:
-        return
+def roll_up(
+    connection: sa.Connection,
+    result: TableResult,
+    checked: TableResult | None,
+    broken: Collection[str],
+) -> None:
+    """Of the result's day. `checked` is the last in which checks ran, and `broken` their ids."""
     suite = {"source": result.source, "suite": result.suite}
-    day, at = day_of(result), result.checked_at
-    too_old = now() - dt.timedelta(days=max(SPANS))
-    for table in (check_days, check_changes):
-        # Apart, because no index serves their OR.
-        for outdated in (table.c.checked_at == at, table.c.checked_at < too_old):
-            connection.execute(table.delete().filter_by(**suite).where(outdated))
-    place = suite | {"day": day, "checked_at": at}
-    if changes := [place | change for change in _changes(result, before)]:
-        connection.execute(check_changes.insert(), changes)
-
-    of_day = sa.select(sa.func.max(check_days.c.checked_at)).filter_by(**suite, day=day)
-    if (connection.scalar(of_day) or at) <= at:
-        connection.execute(check_days.delete().filter_by(**suite, day=day))
-        owners = [(c.owner or result.owner or "", c.status) for c in result.checks]
-        passed = Counter(owner for owner, status in owners if status is Status.PASS)
-        rows = [
-            place | {"owner": owner, "passed": passed[owner], "checked": checked}
-            for owner, checked in Counter(owner for owner, _ in owners).items()
-        ]
-        connection.execute(check_days.insert(), rows)
+    day = day_of(result)
+    # Apart, because no index serves their OR.
+    for outdated in (check_days.c.day == day, check_days.c.day < (now() - DAYS_KEPT).date()):
+        connection.execute(check_days.delete().filter_by(**suite).where(outdated))
+    checks = [c for c in checked.checks if not (c.is_of_load or c.is_action)] if checked else []
+    owners = [(c.owner or result.owner or "", c.id) for c in checks]
+    passed = Counter(owner for owner, check in owners if not (result.error or check in broken))
+    # A table that was never checked counts as one check.
+    counts = Counter(owner for owner, _ in owners) or {result.owner or "": int(bool(result.error))}
+    place = suite | {"day": day, "checked_at": result.checked_at}
+    rows = [place | {"owner": o, "passed": passed[o], "checked": n} for o, n in counts.items()]
+    connection.execute(check_days.insert(), rows)
 
 
-def trends(connection: sa.Connection) -> dict[str | None, dict[int, Trend]]:
-    """For each owner and span. None stands for all owners, and "" for nobody."""
-    found: dict[str | None, dict[int, Trend]] = defaultdict(lambda: {n: Trend() for n in SPANS})
-    days, changes = check_days.c, check_changes.c
-    sums = sa.select(days.owner, sa.func.sum(days.passed), sa.func.sum(days.checked))
-    mends = sa.select(changes.owner, changes.mended_after).where(changes.mended_after.is_not(None))
-    for span in SPANS:
-        start = now().date() - dt.timedelta(days=span)
-        for owner, passed, checked in connection.execute(
-            sums.where(days.day > start).group_by(days.owner)
-        ):
-            for each in (None, owner):
-                found[each][span].passed += passed
-                found[each][span].checked += checked
-        for owner, seconds in connection.execute(mends.where(changes.day > start)):
-            for each in (None, owner):
-                found[each][span].mends.append(seconds)
-    return dict(found)
+def has_day(connection: sa.Connection, result: TableResult) -> bool:
+    query = check_days.select().filter_by(source=result.source, suite=result.suite)
+    return connection.execute(query.filter_by(day=day_of(result))).first() is not None
 
 
-def worsened_since(
-    connection: sa.Connection, start: dt.datetime
-) -> dict[tuple[SuiteId, str], dict[dt.date, int]]:
-    """The checks that broke or got new bad rows, with those rows' count for each day of data."""
-    changes = check_changes.c
-    key = changes.source, changes.suite, changes.check_id, changes.day
-    query = (
-        sa.select(*key, sa.func.sum(changes.new_rows))
-        .where(changes.checked_at > start, changes.mended_after.is_(None))
-        .group_by(*key)
+def trends(connection: sa.Connection) -> dict[str | None, Trend]:
+    """Of the last two periods, for each owner. None stands for all owners, and "" for nobody."""
+    found: dict[str | None, Trend] = defaultdict(Trend)
+    start, days = now() - dt.timedelta(days=2 * PERIOD), check_days.c
+    sums = (
+        sa.select(days.owner, days.day, sa.func.sum(days.passed), sa.func.sum(days.checked))
+        .where(days.day > start.date(), days.day <= now().date(), days.checked > 0)
+        .group_by(days.owner, days.day)
+        .order_by(days.day)
     )
-    found: dict[tuple[SuiteId, str], dict[dt.date, int]] = defaultdict(dict)
-    for source, suite, check_id, day, rows in connection.execute(query):
-        found[SuiteId(source, suite), check_id][day] = rows
+    for owner, day, passed, checked in connection.execute(sums):
+        for trend in (found[None], found[owner]):
+            so_far = trend.days.get(day, Tally())
+            trend.days[day] = Tally(so_far.passed + passed, so_far.checked + checked)
+    mended = sa.select(*incidents.c["owner", "broken_since", "ended_at"]).filter_by(
+        trouble=Trouble.BAD_DATA, ending=Ending.RECOVERED
+    )
+    for owner, since, ended_at in connection.execute(mended.where(incidents.c.ended_at > start)):
+        for trend in (found[None], found[owner or ""]):
+            trend.mends.append((ended_at.date(), ended_at - since))
     return dict(found)
-
-
-def _changes(result: TableResult, before: TableResult | None) -> Iterator[dict[str, Any]]:
-    earlier = {check.id: check for check in before.checks} if before else {}
-    at = on_day(result.data_day, result.checked_at) if result.data_day else result.checked_at
-    for check in result.checks:
-        was = earlier.get(check.id)
-        change = {"check_id": check.id, "owner": check.owner or result.owner or ""}
-        if check.status is Status.PASS:
-            if was and was.failing_since:
-                seconds = max(0, (at - was.failing_since).total_seconds())
-                yield change | {"new_rows": 0, "mended_after": seconds}
-        elif (
-            check.new_count
-            or not was
-            or was.status.rank < check.status.rank
-            or (check.failing_since and not was.failing_since)
-        ):
-            yield change | {"new_rows": check.new_count or 0, "mended_after": None}

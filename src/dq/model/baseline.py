@@ -12,7 +12,6 @@ _RUNS_TO_COMPARE = 2
 # Short of ten, so that a tenfold change is caught through some noise.
 _FOLD_WHILE_LEARNING = 8
 _DAYS_FOR_RHYTHM = 14
-_DAYS_TO_SETTLE = 5
 DAYS_KEPT = 56
 
 _MAD_TO_DEVIATION = 1.4826
@@ -42,27 +41,52 @@ class Reading(NamedTuple):
         return (self.value > self.band.high) - (self.value < self.band.low)
 
 
+class Change(NamedTuple):
+    """From one level of a figure to another."""
+
+    times: float = 1
+    plus: float = 0
+
+
+class NewLevel(NamedTuple):
+    """A change that someone has accepted."""
+
+    at: dt.datetime
+    change: Change
+
+
 class Baseline(NamedTuple):
-    """The readings by which a figure taken `at` some moment is judged, the oldest first."""
+    """The readings by which a figure taken `at` some moment is judged, the oldest first.
+
+    No outlier is among them, however long it lasts, so a fault never becomes usual.
+    """
 
     at: dt.datetime
     readings: list[Reading]
     alike: list[Reading]
     """Until a rhythm is known, being like these will do too."""
+    held: Band | None = None
+    """Once outliers have pushed most readings out, the band of a week ago goes on."""
+    outliers: Sequence[Reading] = ()
+    """Of the last few days."""
 
     @classmethod
-    def of(cls, past: Sequence[Reading], at: dt.datetime) -> Self:
-        earlier = [day for date, day in _by_day(past).items() if date != at.date()]
+    def of(cls, past: Sequence[Reading], at: dt.datetime, levels: Sequence[NewLevel] = ()) -> Self:
+        for level in levels:
+            past = _moved(past, level)
+        days = _by_day(past)
+        earlier = [day for date, day in days.items() if date != at.date()]
         if len(earlier) < RUNS_TO_LEARN:
-            yesterday = _by_day(past).get((at - _DAY).date())
-            all_day = yesterday and yesterday[-1].at - yesterday[0].at > _DAY / 2
-            return cls(
-                at, _settled(past), [_nearest(yesterday, at)] if yesterday and all_day else []
-            )
+            return cls(at, _usual(past), _yesterday(days, at))
         # Each day now gives one reading, and today none.
-        readings = _settled([_nearest(day, at) for day in earlier[-DAYS_KEPT:]])
-        week_ago = _by_day(readings).get((at - 7 * _DAY).date(), [])
-        return cls(at, readings, [] if _has_rhythm(readings) else week_ago)
+        daily = [_nearest(day, at) for day in earlier[-DAYS_KEPT:]]
+        readings = _usual(daily)
+        outliers = [each for each in daily[-RUNS_TO_LEARN:] if each.side]
+        week_ago = _by_day(daily).get((at - 7 * _DAY).date(), [])
+        if len(readings) < len(daily) / 2 and (daily[-1].side or not _has_rhythm(readings)):
+            bands = [each.band for each in (*daily, *week_ago) if each.band]
+            return cls(at, readings, [], bands[-1], outliers)
+        return cls(at, readings, [] if _has_rhythm(readings) else _usual(week_ago), None, outliers)
 
     @property
     def is_settled(self) -> bool:
@@ -71,8 +95,8 @@ class Baseline(NamedTuple):
 
     def band(self, unit: float = 0) -> Band | None:
         """None while it is still learning. `unit` is what one row adds to the figure."""
-        if len(self.readings) < RUNS_TO_LEARN:
-            return None
+        if self.held or len(self.readings) < RUNS_TO_LEARN:
+            return self.held
         expect = _fit(self.readings)
         reach = _reach(self.readings, expect)
         expected = [expect(self.at)]
@@ -92,6 +116,25 @@ class Baseline(NamedTuple):
         low = min(sizes) / _FOLD_WHILE_LEARNING if min(sizes) > _FOLD_WHILE_LEARNING * unit else 0
         high = largest * _FOLD_WHILE_LEARNING
         return Band(low, high) if figure >= 0 else Band(-high, -low)
+
+    def change_to(self, figure: float, band: Band) -> Change:
+        """What would make this figure usual. Earlier outliers like it even out its noise."""
+        if not self.readings:
+            return Change()
+        is_learned = len(self.readings) >= RUNS_TO_LEARN
+        expect = _fit(self.readings) if is_learned else lambda _: self.readings[-1].value
+        usual, reach = expect(self.at), (band.high - band.low) / 2
+        pairs = [(figure, usual), *((each.value, expect(each.at)) for each in self.outliers)]
+        # A ratio says little of a figure that may be zero.
+        if band.low * band.high > 0 and usual and figure / usual >= 0:
+            ratios = [value / expected for value, expected in pairs if expected]
+            return Change(times=_typical(ratios, abs(ratios[0] * reach / usual)))
+        return Change(plus=_typical([value - expected for value, expected in pairs], reach))
+
+
+def _typical(changes: list[float], reach: float) -> float:
+    """Of those so near the first that it stays well within its band."""
+    return median(each for each in changes if abs(each - changes[0]) <= reach * 0.8)
 
 
 def _horizon(readings: list[Reading]) -> dt.datetime:
@@ -117,29 +160,24 @@ def _has_rhythm(readings: list[Reading]) -> bool:
     return len(_by_day(readings)) >= _DAYS_FOR_RHYTHM
 
 
-def _settled(past: Sequence[Reading]) -> list[Reading]:
-    """Leaves outliers out, until days of them show a new level; then moves the rest to it."""
-    kept: list[Reading] = []
-    row: list[Reading] = []
-    for each in past:
-        if row and row[-1].side != each.side:
-            row = []
-        (row if each.side else kept).append(each)
-        if row and len({outlier.at.date() for outlier in row}) == _DAYS_TO_SETTLE:
-            kept, row = [*_moved(kept[-DAYS_KEPT:], row), *row], []
-    return kept[-DAYS_KEPT:]
+def _usual(past: Sequence[Reading]) -> list[Reading]:
+    return [each for each in past if not each.side][-DAYS_KEPT:]
 
 
-def _moved(old: list[Reading], new: list[Reading]) -> list[Reading]:
-    if not old:
+def _yesterday(days: dict[dt.date, list[Reading]], at: dt.datetime) -> list[Reading]:
+    """Its reading at this hour. Only on the first day may an outlier show the day's rhythm."""
+    readings = days.get((at - _DAY).date())
+    if not readings or readings[-1].at - readings[0].at <= _DAY / 2:
         return []
-    expect = _fit(old)
-    pairs = [(each.value, expect(each.at)) for each in new]
-    if all(expected and value / expected >= 0 for value, expected in pairs):
-        ratio = median(value / expected for value, expected in pairs)
-        return [Reading(each.at, each.value * ratio) for each in old]
-    shift = median(value - expected for value, expected in pairs)
-    return [Reading(each.at, each.value + shift) for each in old]
+    then, first = _nearest(readings, at), days[min(days)][0]
+    return [then] if not then.side or then.at - first.at < _DAY else []
+
+
+def _moved(past: Sequence[Reading], level: NewLevel) -> list[Reading]:
+    times, plus = level.change
+    before = (each for each in past if each.at <= level.at and not each.side)
+    moved = [Reading(each.at, each.value * times + plus) for each in before]
+    return moved + [each for each in past if each.at > level.at]
 
 
 def _fit(readings: list[Reading], grows_until: dt.datetime | None = None) -> Forecast:

@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dq.model.baseline import Reading
+from dq.model.baseline import Change, NewLevel, Reading
 from dq.model.row_ids import BadRows, RowId
 
 GROWTH = "expect_table_growth_to_be_steady"
 UNGROUPED: RowId = "{}"
 """The id of the one group that a check with no `by` has."""
 DAYS_MISSED = 7
-"""For so many days of runs, a group that has lost its rows is still expected."""
+"""A group is expected if it had rows, or was missed, on one of so many days of runs."""
 
 
 class Figures(NamedTuple):
@@ -24,6 +24,14 @@ class Figures(NamedTuple):
     high: float | None = None
 
 
+class Expected(NamedTuple):
+    """Of a group."""
+
+    last_day: dt.date
+    is_picked_alike: bool
+    """Whether it was seen under the `where` that the check has now."""
+
+
 @dataclass(frozen=True)
 class FigureHistory:
     """Of a check, or of one of its groups, as seen from `at`. The oldest come first."""
@@ -32,9 +40,9 @@ class FigureHistory:
     readings: list[Reading] = field(default_factory=list)
     totals: list[Reading] = field(default_factory=list)
     """Its row counts."""
+    levels: list[NewLevel] = field(default_factory=list)
     groups: Mapping[RowId, "FigureHistory"] = field(default_factory=dict)
-    lately: Mapping[RowId, bool] = field(default_factory=dict)
-    """The groups that it expects, and whether each was seen under the `where` that it has now."""
+    lately: Mapping[RowId, Expected] = field(default_factory=dict)
 
     def of(self, names: Sequence[RowId]) -> "FigureHistory":
         """Of the group that has been stored under these ids."""
@@ -43,6 +51,7 @@ class FigureHistory:
             self.at,
             sorted((each for part in parts for each in part.readings), key=lambda each: each.at),
             sorted((each for part in parts for each in part.totals), key=lambda each: each.at),
+            sorted(each for part in parts for each in part.levels),
         )
 
 
@@ -55,3 +64,5 @@ class Remembered:
     """Of each group."""
     learning: frozenset[str] = frozenset()
     """The checks that are judged against their own history."""
+    changes: Mapping[str, Mapping[RowId, Change]] = field(default_factory=dict)
+    """For `dq accept`: what would make the figure of each of their broken groups usual."""

@@ -1,11 +1,12 @@
 """What a run found."""
 
 import datetime as dt
+import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from msgspec import UNSET
 
@@ -13,8 +14,12 @@ from dq.model.errors import DqError
 from dq.model.marks import ANY
 from dq.model.names import SuiteId, named_columns
 
+T = TypeVar("T")
+
 MAX_SAMPLES = 20
 NO_TABLE = "there is no table"
+NO_ROW_MATCHES = "its `where` matches no row"
+_OF_ANOTHER_SUITE = re.compile(r'(?!\[").+:\["')
 
 
 class Status(StrEnum):
@@ -120,10 +125,25 @@ class Samples:
     """Of each row, unless all are new."""
     sides: list[str] | None = None
     """The two tables of a comparison. A cell that differs is then a list of both their values."""
+    first_seen: list[dt.datetime | None] | None = None
+    """Of each row that is not new, if there are `standings`."""
+    reasons: list[str | None] | None = None
+    """Of each row that is accepted, if any is."""
+
+    def picked(self, places: Sequence[int]) -> Self:
+        def of(each_row: list[T] | None) -> list[T] | None:
+            return each_row and [each_row[place] for place in places]
+
+        return replace(
+            self,
+            rows=of(self.rows) or [],
+            standings=of(self.standings),
+            first_seen=of(self.first_seen),
+            reasons=of(self.reasons),
+        )
 
     def first(self, rows: int) -> Self:
-        standings = self.standings and self.standings[:rows]
-        return replace(self, rows=self.rows[:rows], standings=standings)
+        return self.picked(range(min(rows, len(self.rows))))
 
     def side_by_side(self) -> "Samples":
         """For a person to read: a line for each cell that differs. UNSET is a blank."""
@@ -133,14 +153,14 @@ class Samples:
         if not (self.sides and paired):
             return self
         others = [n for n in range(len(self.columns)) if n not in paired]
-        lines, standings = [], []
+        lines, places = [], []
         for index, row in enumerate(self.rows):
             changes = [[self.columns[n], *row[n]] for n in paired if row[n]]
             for change in changes or [[UNSET] * 3]:
                 lines.append([*(row[n] for n in others), *change])
-                standings += (self.standings or [])[index : index + 1]
+                places.append(index)
         columns = [*(self.columns[n] for n in others), "column", *self.sides]
-        return Samples(columns, lines, self.keys, None, standings, self.sides)
+        return replace(self.picked(places), columns=columns, rows=lines, origins=None)
 
 
 @dataclass(frozen=True)
@@ -155,6 +175,26 @@ class Snooze:
 
     def __str__(self) -> str:
         return f"snoozed until {self.until}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """Bad rows that a run was the first to see."""
+
+    at: dt.datetime
+    rows: int
+    or_later: bool = False
+    """It stands for several runs, of which this was the first."""
+
+
+@dataclass(frozen=True)
+class Acceptances:
+    last_at: dt.datetime
+    last_day: dt.date | None
+    """Of the run whose rows were accepted then, in a dated suite."""
+    last_reason: str
+    reasons: dict[str, int]
+    """For how many of the bad rows each holds."""
 
 
 @dataclass(frozen=True)
@@ -206,9 +246,12 @@ class CheckResult:
     """The rows that are bad now, accepted or not."""
     accepted_count: int | None = None
     new_count: int | None = None
-    """Bad now, and not in the result before. The history fills in this and `fixed_count`."""
+    """Not accepted, nor bad in the result before. The history fills in this and `fixed_count`."""
     fixed_count: int | None = None
     """No longer bad, or gone, since the result before."""
+    arrivals: list[Arrival] | None = None
+    """Of the bad rows that are not accepted, the newest first."""
+    acceptances: Acceptances | None = None
     missing_count: int | None = None
     """Of a `same_as`: not in the copy. With the next two, it adds up to `unexpected_count`."""
     extra_count: int | None = None
@@ -249,8 +292,14 @@ class CheckResult:
     query: str | None = None
     query_lists: list[str] | None = None
     """The columns whose values are written in `query`, if that is known."""
+    query_has_accepted: bool = False
+    """The query cannot tell the accepted rows, and gives them too."""
+    incident: str | None = None
+    """The id of the one that it belongs to. The history fills in this and `failing_since`."""
     failing_since: dt.datetime | None = None
-    """When it last stopped passing, by the data's day if there is one. The history fills it in."""
+    """Since when its data has been bad, as its incident said then."""
+    of_file: bool = False
+    """In a load, it read the file's rows and not the table's others."""
     is_incremental: bool = False
     """It read only the rows that had changed or were bad, so it does not know how many are good."""
     carried: Carried | None = None
@@ -276,6 +325,11 @@ class CheckResult:
     @property
     def is_action(self) -> bool:
         return self.expectation == Step.ACTION
+
+    @property
+    def is_of_load(self) -> bool:
+        """Whether it is a load's own finding, or another suite's check that the load ran."""
+        return self.expectation == Step.LOAD or bool(_OF_ANOTHER_SUITE.match(self.id))
 
     @property
     def counts_rows(self) -> bool:
@@ -316,6 +370,8 @@ class TableResult:
     run: Run
     attempt: int = 0
     """How many earlier results its run holds for this suite. The history fills this in."""
+    incident: str | None = None
+    """The id of the one that its `error` or its load belongs to. The history fills this in."""
     dated: bool | None = None
     """Its suite picks rows by the run's date. If the suite was not read, the history knows."""
     where: str | None = None
@@ -356,12 +412,17 @@ class TableResult:
         carried = Carried(at, round((now() - at).total_seconds()))
         if (samples := check.samples) and samples.standings:
             known = [{Standing.NEW: Standing.KNOWN}.get(s, s) for s in samples.standings]
-            check = replace(check, samples=replace(samples, standings=known))
+            seen = samples.first_seen and [each or at for each in samples.first_seen]
+            check = replace(check, samples=replace(samples, standings=known, first_seen=seen))
         return replace(check, carried=carried, new_count=None, fixed_count=None)
 
     @property
     def data_day(self) -> dt.date | None:
         return self.run.date if self.dated else None
+
+    @property
+    def is_load(self) -> bool:
+        return self.of_refused_load or any(c.expectation == Step.LOAD for c in self.checks)
 
     @property
     def has_bad_data(self) -> bool:

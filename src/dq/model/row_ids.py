@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, NamedTuple, TypeAlias
 
+from dq.model.baseline import NewLevel
 from dq.model.exact_json import from_json, to_json
 from dq.model.scales import EVERY_DIGIT, time_text
 
@@ -75,6 +76,7 @@ class Acceptance(NamedTuple):
     """None for a line that names none, until a recorded run has seen its row."""
     day: dt.date | None = None
     """Of the run that found it, in a dated suite."""
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,10 @@ class KnownRows:
     """Telling them takes the bad rows' values, where otherwise their keys would do."""
     unmatched: int = 0
     """How many more were accepted as digests of another secret."""
+    levels: Mapping[RowId, list[NewLevel]] = field(default_factory=dict)
+    """Of each group of a check that learns."""
+    last_accepted: Acceptance | None = None
+    """Of all its lines."""
 
     def acceptance_of(self, row: RowId) -> Acceptance | None:
         found = self.accepted.get(row)

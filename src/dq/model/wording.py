@@ -1,6 +1,7 @@
 """Values and results in words."""
 
 import datetime as dt
+import math
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
@@ -8,9 +9,15 @@ from decimal import Decimal
 from msgspec import UNSET
 
 from dq.model.exact_json import to_json
-from dq.model.results import CheckResult, Status, TableResult
+from dq.model.incidents import Ending, Incident, Trouble
+from dq.model.results import CheckResult, Status, Step, TableResult
 
 _MAX_LISTED = 10
+_MAX_DIGITS, _MAX_DECIMALS = 30, 8
+_WHY_ENDED: dict[Ending | None, str] = {
+    Ending.OUT_OF_SCOPE: "the rows that were bad are no longer among those that it judges",
+    Ending.CHECK_CHANGED: "it passes as it is now written, and the data may be as it was",
+}
 
 
 def counted(count: int, noun: str) -> str:
@@ -31,12 +38,19 @@ def as_text(value: object) -> str:
 
 
 def figure(value: object) -> str:
-    """A measured value, with its thousands marked."""
-    if isinstance(value, float):
-        return f"{value:,.15g}"
-    if isinstance(value, Decimal):
+    """A measured value, with its thousands marked, and no more decimals than a reader can use."""
+    if isinstance(value, float) and math.isfinite(value):
+        value = Decimal(f"{value:.15g}")
+    if not isinstance(value, Decimal):
+        return f"{value:,}" if type(value) in {int, float} else as_text(value)
+    if value and not -_MAX_DIGITS < value.adjusted() < _MAX_DIGITS:
+        return f"{value.normalize():.6g}"
+    decimals = f"{value:f}".partition(".")[2]
+    if len(decimals) <= _MAX_DECIMALS:
         return f"{value:,f}"
-    return f"{value:,}" if type(value) is int else as_text(value)
+    # A run of zeros or nines stays, so that a figure is not rounded to the bound that it missed.
+    run = len(decimals) - len(decimals.lstrip(decimals[0])) if decimals[0] in "09" else 0
+    return f"{value:,.{run + 4}f}".rstrip("0").removesuffix(".")
 
 
 def moment(at: dt.datetime, dated: bool | None = False) -> str:
@@ -62,23 +76,52 @@ def since(at: dt.datetime, dated: bool | None) -> str:
     return f"since {moment(at, dated)}{'' if dated else ' UTC'}"
 
 
+def why_ended(incident: Incident) -> str:
+    """What its ending's own word leaves unsaid."""
+    assert incident.ended_at
+    if incident.ending is Ending.RECOVERED and incident.trouble is Trouble.LOAD:
+        return "another file was loaded"
+    if incident.ending is Ending.RECOVERED and incident.dated:
+        good, bad = (moment(at, True) for at in (incident.ended_at, incident.seen_at))
+        return f"it passed for {good}, and last broke for {bad}" if good != bad else ""
+    return incident.reason or _WHY_ENDED.get(incident.ending, "")
+
+
+def of_load(result: TableResult, checks: Sequence[CheckResult]) -> str:
+    """What became of the file, and why. A load's own checks are named for what should hold."""
+    if result.error:
+        return f"the file was not loaded: {result.error}"
+    fate = {Status.FAIL: "the file was refused", Status.ERROR: "the file was not loaded"}
+    findings = [
+        finding(c) if c.expectation == Step.LOAD else f"{c.title}: {finding(c)}" for c in checks
+    ]
+    return "; ".join([fate.get(result.status, "the file was loaded"), *findings])
+
+
+def arrivals(check: CheckResult) -> str:
+    """Such as "3 at 2026-03-02 02:00, 297 since 2026-03-01 02:00"."""
+    return ", ".join(
+        f"{each.rows:,} {'since' if each.or_later else 'at'} {moment(each.at)}"
+        for each in check.arrivals or ()
+    )
+
+
 def row_changes(check: CheckResult) -> str:
     """Such as "3 new, 3 fixed, 297 known". Empty where there was nothing to compare with."""
     if check.new_count is None:
         return ""
-    known = (check.unexpected_count or 0) - check.new_count
+    known = check.unaccepted_count - check.new_count
     counts = {"new": check.new_count, "fixed": check.fixed_count, "known": known}
     return ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
 
 
 def bad_rows(check: CheckResult) -> str:
-    """How many rows are bad, how many of them are accepted, and what has changed."""
+    """Such as "5 bad rows (3 new, 2 known), and 300 accepted"."""
     if not (check.unexpected_count or check.fixed_count):
         return ""
-    words = counted(check.unexpected_count or 0, f"bad {check.noun}")
-    if check.accepted_count:
-        words += f", {check.accepted_count:,} accepted"
-    return f"{words} ({changes})" if (changes := row_changes(check)) else words
+    words = counted(check.unaccepted_count, f"bad {check.noun}")
+    words += f" ({changes})" if (changes := row_changes(check)) else ""
+    return f"{words}, and {check.accepted_count:,} accepted" if check.accepted_count else words
 
 
 def differences(check: CheckResult) -> str:
@@ -99,10 +142,13 @@ def finding(check: CheckResult) -> str:
     """What was found, with no cell value: fit for logs and alerts."""
     if check.error:
         return f"could not be {'run' if check.is_action else 'checked'}: {check.error}"
+    words = f"{found(check)}; {check.snooze}" if check.snooze else found(check)
+    return f"not run this time; {age}: {words}" if (age := carried(check)) else words
+
+
+def found(check: CheckResult) -> str:
     parts = filter(None, (bad_rows(check), differences(check), check.note))
-    found = "; ".join(parts) or ("passed" if check.status is Status.PASS else "not as expected")
-    found = f"{found}; {check.snooze}" if check.snooze else found
-    return f"not run this time; {age}: {found}" if (age := carried(check)) else found
+    return "; ".join(parts) or ("passed" if check.status is Status.PASS else "not as expected")
 
 
 def carried(check: CheckResult) -> str:

@@ -36,6 +36,8 @@ class RunResult:
     recorded: bool = False
     news: list[str] = field(default_factory=list)
     """Worth hearing of, and no failure."""
+    unpublished: str | None = None
+    """That one of the `errors` which kept the results from the history or the report."""
 
     @property
     def status(self) -> Status:

@@ -41,7 +41,11 @@ def redact_checked(result: TableResult, remembered: Remembered, policy: Policy) 
         check: {hide(g): Figures(f.total) if check in counts_only else f for g, f in each.items()}
         for check, each in remembered.figures.items()
     }
-    remembered = replace(remembered, bad_rows=bad_rows, figures=figures)
+    changes = {
+        check: {hide(group): change for group, change in each.items()}
+        for check, each in remembered.changes.items()
+    }
+    remembered = replace(remembered, bad_rows=bad_rows, figures=figures, changes=changes)
     return Checked(redact(result, policy), remembered, [*policy.privacy.found])
 
 
@@ -112,6 +116,13 @@ def why_observed(check: CheckResult, policy: Policy) -> str | None:
     if _OBSERVES_NO_VALUE.fullmatch(check.expectation):
         return None
     return _why_any(check.columns or [ANY], policy)
+
+
+def observed_columns(check: CheckResult) -> list[str]:
+    """Those whose values its figure is made of."""
+    if check.observed_from is not None:
+        return [origin.column for origin in check.observed_from if origin.traced]
+    return [] if _OBSERVES_NO_VALUE.fullmatch(check.expectation) else check.columns
 
 
 def lists_values(check: CheckLike, policy: Policy) -> bool:
@@ -223,11 +234,10 @@ def _without(samples: Samples, reasons: list[str | None]) -> Samples | None:
     kept = [n for n, reason in enumerate(reasons) if not reason]
     if not kept:
         return None
-    return Samples(
-        [samples.columns[n] for n in kept],
-        [[row[n] for n in kept] for row in samples.rows],
-        0 if any(reasons[: samples.keys]) else samples.keys,
-        samples.origins and [samples.origins[n] for n in kept],
-        samples.standings,
-        samples.sides,
+    return replace(
+        samples,
+        columns=[samples.columns[n] for n in kept],
+        rows=[[row[n] for n in kept] for row in samples.rows],
+        keys=0 if any(reasons[: samples.keys]) else samples.keys,
+        origins=samples.origins and [samples.origins[n] for n in kept],
     )

@@ -8,14 +8,19 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
+from dq.model.baseline import Change, NewLevel
 from dq.model.errors import FileError
 from dq.model.exact_json import from_json, to_json
 from dq.model.names import SuiteId
-from dq.model.row_ids import RowFault, RowId, fields_of
+from dq.model.results import on_day
+from dq.model.row_ids import FIGURE, KIND, RowFault, RowId, fields_of
 from dq.project.folder import Project, entries
 from dq.project.suites import Suite
 
 FOLDER = "accepted"
+WHOLE: RowId = to_json({FIGURE: "all rows"})
+"""Stands for the one group of a check with no `by`."""
+_NEW_LEVEL = "new level"
 
 
 class Accepted(NamedTuple):
@@ -26,11 +31,27 @@ class Accepted(NamedTuple):
     day: dt.date | None
     reason: str
     at: dt.datetime
+    level: NewLevel | None = None
+    """If its fault says that a figure has a new usual level. It then excuses no row."""
 
     @property
     def parts(self) -> list[str]:
         """Those that may be hidden."""
         return [self.row, self.fault] if self.fault else [self.row]
+
+
+class _Change(msgspec.Struct, forbid_unknown_fields=True):
+    times: float = 1
+    plus: float = 0
+
+
+def level_fault(change: Change, made_of: Iterable[str]) -> RowFault:
+    """A difference tells of its columns' values, so it names them: a later mark will hide it."""
+    how = {"plus": change.plus} if change.plus else {"times": change.times}
+    figure = {word: float(f"{number:.8g}") for word, number in how.items()}
+    return to_json(
+        {KIND: _NEW_LEVEL, FIGURE: figure} | dict.fromkeys(made_of if change.plus else ())
+    )
 
 
 class _Line(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, omit_defaults=True):
@@ -53,7 +74,7 @@ def read_accepted(root: Path, suite: SuiteId) -> list[Accepted]:
 def write_accepted(root: Path, suite: SuiteId, rows: Iterable[Accepted]) -> Path:
     """Replaces the suite's file, or removes it if there are no rows."""
     path = accepted_path(root, suite)
-    in_order = sorted(rows, key=lambda each: (each.check, _naturally(each.row), str(each.day)))
+    in_order = sorted(rows, key=lambda e: (e.check, _naturally(e.row), str(e.day), e.at))
     lines = [f"{to_json(_line(each))}\n" for each in in_order]
     try:
         if not lines:
@@ -110,10 +131,19 @@ def _numbered(path: Path) -> Iterator[tuple[int, Accepted]]:
             continue
         try:
             line = from_json(written, _Line)
+            fault = None if line.fault is None else to_json(line.fault)
+            level = _level(line)
         except msgspec.DecodeError as error:
             raise FileError(path, number, f"is not as `dq accept` writes it: {error}") from None
-        fault = None if line.fault is None else to_json(line.fault)
-        yield number, Accepted(line.check, to_json(line.row), fault, line.day, line.reason, line.at)
+        row = to_json(line.row)
+        yield number, Accepted(line.check, row, fault, line.day, line.reason, line.at, level)
+
+
+def _level(line: _Line) -> NewLevel | None:
+    if not line.fault or line.fault.get(KIND) != _NEW_LEVEL:
+        return None
+    at, change = line.at.astimezone(dt.UTC), from_json(to_json(line.fault.get(FIGURE)), _Change)
+    return NewLevel(on_day(line.day or at.date(), at), Change(change.times, change.plus))
 
 
 def _line(each: Accepted) -> _Line:

@@ -43,6 +43,7 @@ class Settings(FromEnvironment):
     airflow_url: str | None = Field(None, pattern="^https?://")
     heartbeat_url: SecretStr | None = None
     digest_secret: SecretStr | None = Field(None, min_length=12)
+    metrics_secret: SecretStr | None = Field(None, min_length=12)
     retention_days: PositiveInt | None = None
 
     @property

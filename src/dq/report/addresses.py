@@ -2,6 +2,7 @@
 
 from urllib.parse import quote
 
+from dq.model.incidents import Incident
 from dq.model.names import SuiteId, slug
 from dq.model.results import Run
 
@@ -14,6 +15,10 @@ RUNS_PER_PAGE = 20
 
 def table(suite: SuiteId) -> str:
     return f"tables/{_folder(suite)}/index.html"
+
+
+def incident(of: Incident) -> str:
+    return f"{table(of.suite_id)}#incident-{of.id}"
 
 
 def runs(suite: SuiteId, number: int) -> str:
@@ -41,7 +46,7 @@ def folders(suite: SuiteId) -> tuple[str, str]:
 
 
 def last_try(suite: SuiteId, run: Run) -> str:
-    """The run's last result, whichever that is by then. Only Airflow serves it."""
+    """The run's last result. Only Airflow serves it, for the links that it has stored."""
     return f"validations/{_folder(suite)}/{_name(run)}.last.html"
 
 

@@ -1,12 +1,15 @@
-"""Lays out a check's figures over time, for the template to draw as SVG."""
+"""Lays out figures over time, for the template to draw as SVG."""
 
+import datetime as dt
 import math
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 from dq.history import Point, Summary
+from dq.history.trends import PERIOD, Tally, Trend
 from dq.model import wording
-from dq.model.results import Status
+from dq.model.results import Status, now
 
 WIDTH, HEIGHT = 420, 120
 LEFT, RIGHT, TOP, BOTTOM = 58, 410, 10, 96
@@ -51,17 +54,22 @@ def chart(points: Sequence[Point], runs: Sequence[Summary], from_zero: bool) -> 
         for index, run in enumerate(runs)
         if run.revision in by_revision
     ]
-    figures = [n for _, p, _ in placed for n in (p.figure, p.low, p.high) if n is not None]
+    # Only the latest bounds set the scale: those of a check that was learning are far apart.
+    latest = placed[-1][1]
+    figures = [
+        n for n in (*(p.figure for _, p, _ in placed), latest.low, latest.high) if n is not None
+    ]
     figures = [*filter(_is_finite, figures), *([0, 1] if from_zero else [])]
     low, high = min(figures), max(figures)
 
     def y(figure: float | None) -> float:
         share = ((figure or 0) - low) / (high - low) if high > low else 0.5
-        return round(BOTTOM - share * (BOTTOM - TOP), 1)
+        return round(BOTTOM - min(max(share, 0), 1) * (BOTTOM - TOP), 1)
 
     def bound(side: str) -> str:
         levels = ((x, getattr(point, side)) for x, point, _ in placed)
-        return "".join(f"M{x - step / 2:.1f} {y(n)}h{step:.1f}" for x, n in levels if _is_finite(n))
+        in_sight = ((x, n) for x, n in levels if _is_finite(n) and low <= n <= high)
+        return "".join(f"M{x - step / 2:.1f} {y(n)}h{step:.1f}" for x, n in in_sight)
 
     spans = [(x, p.low, p.high) for x, p, _ in placed if _is_finite(p.low) and _is_finite(p.high)]
     return Chart(
@@ -80,6 +88,35 @@ def chart(points: Sequence[Point], runs: Sequence[Summary], from_zero: bool) -> 
     )
 
 
+def by_day(trend: Trend) -> Chart | None:
+    """The share of checks that passed, on each day of two periods. It never starts above 90%."""
+    days = [now().date() - dt.timedelta(days=ago) for ago in reversed(range(2 * PERIOD))]
+    if not trend.days:
+        return None
+    days = days[min(days.index(min(trend.days)), PERIOD) :]
+    low = min(0.9, *(math.floor((each.share or 0) * 10) / 10 for each in trend.days.values()))
+    step = (RIGHT - LEFT) / len(days)
+    marks = [
+        Dot(
+            round(LEFT + step * (index + 0.5), 1),
+            round(BOTTOM - ((tally.share or 0) - low) / (1 - low) * (BOTTOM - TOP), 1),
+            Status.PASS if tally.passed == tally.checked else Status.FAIL,
+            str(day),
+            f"{percent(tally)}, {tally.passed:,} of {tally.checked:,}",
+        )
+        for index, day in enumerate(days)
+        if (tally := trend.days.get(day))
+    ]
+    return Chart(
+        marks, [], "", [(TOP, "100%"), (BOTTOM, f"{low:.0%}")], str(days[0]), str(days[-1])
+    )
+
+
+def percent(tally: Tally) -> str:
+    """Rounded down, so that only a clean record reads 100%."""
+    return f"{tally.passed * 1000 // tally.checked / 10:g}%" if tally.checked else "–"  # noqa: RUF001
+
+
 def _is_finite(figure: float | None) -> bool:
     return figure is not None and math.isfinite(figure)
 
@@ -94,7 +131,8 @@ def _labels(*figures: float) -> dict[float, str]:
 
 
 def _short(figure: float, digits: int) -> str:
-    for size, suffix in ((1e9, "B"), (1e6, "M")):
+    for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M")):
         if size <= abs(figure) < size * 1000 and digits < 7:
             return f"{figure / size:,.{digits}g}{suffix}"
-    return f"{figure:,.{max(digits, 6) if 1e4 <= abs(figure) < 1e6 else digits}g}"
+    digits = max(digits, 6) if 1e4 <= abs(figure) < 1e6 else digits
+    return wording.figure(Decimal(f"{figure:.{digits}g}"))

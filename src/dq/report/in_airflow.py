@@ -2,8 +2,6 @@
 
 from urllib.parse import urlsplit
 
-from dq.model.names import SuiteId
-from dq.model.results import Run
 from dq.project.settings import Settings
 from dq.report import addresses
 
@@ -19,7 +17,7 @@ def base_path(settings: Settings) -> str:
     return urlsplit(settings.airflow_url or "").path.rstrip("/")
 
 
-def result_address(settings: Settings, suite: SuiteId, run: Run) -> str:
+def page_address(settings: Settings, page: str) -> str:
     """Airflow asks for a login if need be, then frames the path that follows its tab's address."""
-    page = addresses.last_try(suite, run)
-    return f"{report_address(settings)}{base_path(settings)}/{MOUNT}/{page}"
+    tab = report_address(settings)
+    return tab if page == addresses.FRONT else f"{tab}{base_path(settings)}/{MOUNT}/{page}"

@@ -1,5 +1,6 @@
 """The report's pages. Jinja escapes all that goes into them."""
 
+import datetime as dt
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,20 +10,20 @@ from typing import Any
 import jinja2
 
 from dq.history import History, Summary
-from dq.history.present import RECENT
 from dq.history.surveys import surveyed
-from dq.history.trends import trends
+from dq.history.trends import PERIOD, trends
 from dq.model import wording
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult, Status, now
 from dq.privacy.redacted import RedactedResult
 from dq.report import addresses, charts
-from dq.report.news import news_of
 from dq.report.slowest import slowest
-from dq.report.table_state import WORST_FIRST, TableState
+from dq.report.table_state import WORST_FIRST, TableState, newest_first
 
 _CHARTED = 40
 _LISTED = 10
+_ENDED_LISTED = 50
+_DAY = dt.timedelta(days=1)
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("dq.report"),
@@ -35,9 +36,13 @@ _templates.globals |= {
     "addresses": addresses,
     "charts": charts,
     "counted": wording.counted,
+    "of_load": wording.of_load,
+    "PERIOD": PERIOD,
     "restarted": wording.restarted,
 }
 _templates.filters |= {
+    "arrivals": wording.arrivals,
+    "why_ended": wording.why_ended,
     "as_text": wording.as_text,
     "carried": wording.carried,
     "differences": wording.differences,
@@ -45,7 +50,7 @@ _templates.filters |= {
     "figure": wording.figure,
     "sentence": wording.sentence,
     "span": wording.span,
-    "finding": wording.finding,
+    "found": wording.found,
     "moment": wording.moment,
     "when": wording.when,
     "hidden_columns": wording.hidden_columns,
@@ -62,13 +67,21 @@ def front_page(history: History, tables: Sequence[TableState], faults: Sequence[
     rows = [each for each in tables if not each.is_retired]
     rows.sort(key=lambda row: WORST_FIRST.index(row.states[0]))
     counts = {state: sum(state in row.states for row in rows) for state in WORST_FIRST}
+    broken = newest_first(each for row in rows for each in row.broken)
     return _render(
         "front.html",
         addresses.FRONT,
         faults=faults,
         counts={state: count for state, count in counts.items() if count},
         rows=rows,
-        news=news_of(history, [row.present for row in rows if row.present]),
+        broken=broken,
+        # What came today is never folded away.
+        unfolded=max(2 * _LISTED, sum(now() - each.incident.worsened_at < _DAY for each in broken)),
+        ended=[
+            e
+            for e in history.incidents.ended(None, _LISTED)
+            if e.ended_at and now() - e.ended_at < 7 * _DAY
+        ],
         surveyed=surveyed(history, {row.suite.source for row in rows}),
         trends=trends(history.connection),
         retired=[each.suite for each in tables if each.is_retired],
@@ -80,12 +93,14 @@ def table(history: History, standing: TableState, airflow_url: str | None) -> st
     suite, present = standing.suite, standing.present
     assert present
     recent, checked = history.recent(suite, _CHARTED), present.checked
-    charted = [each for each in reversed(recent) if not each.result.of_refused_load]
+    charted = [e for e in reversed(recent) if not (e.result.of_refused_load or e.is_ahead)]
     series = history.series(charted)
 
     def chart(check: CheckResult) -> charts.Chart | None:
         return charts.chart(series.get(check.id, []), charted, from_zero=check.counts_rows)
 
+    shown = {each.incident.check_id for each in standing.broken}
+    others = [check for check in checked.checks if check.id not in shown] if checked else []
     return _render(
         "table.html",
         addresses.table(suite),
@@ -93,14 +108,14 @@ def table(history: History, standing: TableState, airflow_url: str | None) -> st
         present=present,
         latest=present.own or present.newest,
         checked=checked,
-        passed=[c for c in checked.checks if c.status is Status.PASS] if checked else [],
-        newest=recent[0],
+        passed=[check for check in others if check.status is Status.PASS],
+        last_seen_broken=[c for c in others if c.status is not Status.PASS and not c.is_of_load],
+        ended=history.incidents.ended(suite, _ENDED_LISTED),
         reshaped=[each.result for each in recent if each.result.schema_changes],
         costs=slowest(checked) if checked else [],
         chart=chart,
-        strip=recent[:RECENT],
         listed=recent[:_LISTED],
-        all_runs=addresses.runs(suite, history.number_before(suite) or 0),
+        all_runs=addresses.runs(suite, present.recent[0].number),
         airflow_url=airflow_url,
     )
 
@@ -111,11 +126,13 @@ def runs(history: History, suite: SuiteId, number: int, airflow_url: str | None)
     if not (listed := history.numbered(suite, range(first, first + addresses.RUNS_PER_PAGE))):
         return None
     older = history.number_before(suite, first)
+    newer = history.number_after(suite, first + addresses.RUNS_PER_PAGE - 1)
     return _render(
         "runs.html",
         addresses.runs(suite, number),
         **_results(history, listed),
         older=None if older is None else addresses.runs(suite, older),
+        newer=None if newer is None else addresses.runs(suite, newer),
         airflow_url=airflow_url,
     )
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from math import inf
 
 from dq.history import History, Summary
+from dq.history.store import Changed
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
 from dq.model.names import SuiteId
@@ -74,7 +75,7 @@ def update_sites(
     marker = min(sites.markers.values(), key=lambda m: m.front, default=Marker(identity, revision))
     shown = min((each.revision for each in sites.markers.values()), default=revision)
     changed = history.changed_since(shown, addresses.RUNS_PER_PAGE)
-    suites = {suite for suite, _, _ in changed}
+    suites = {each.suite for each in changed}
 
     has_waited = (revision - marker.front) * _TURNS_IN_A_RUN >= len(project.suites)
     is_due = not more_to_come or not shown or has_waited
@@ -143,19 +144,30 @@ def _idle(tables: Iterable[TableState]) -> dict[str, str]:
 def _changed_pages(
     history: History,
     tables: Sequence[TableState],
-    changed: Iterable[tuple[SuiteId, int, int]],
+    changed: Sequence[Changed],
     pruned: Sequence[Summary],
     restated: set[str],
     settings: Settings,
 ) -> Iterator[Page]:
     """In an order that never leaves a link to a page that isn't there."""
-    lists: dict[tuple[SuiteId, int], float] = {(suite, n): last for suite, n, last in changed}
+    lists: dict[tuple[SuiteId, int], float] = {(e.suite, e.first): e.revision for e in changed}
+
+    def rewrite(suite: SuiteId, number: int | None, revision: float) -> None:
+        if number is not None:
+            page = suite, number - number % addresses.RUNS_PER_PAGE
+            lists[page] = max(revision, lists.get(page, 0))
+
+    # The pages on either side link to one that comes or goes.
+    for each in (each for each in changed if each.has_first):
+        rewrite(each.suite, history.number_before(each.suite, each.first), each.revision)
     for summary in pruned:
-        suite = summary.result.id
-        # The next page links to this one.
-        for number in (summary.number, history.number_after(suite, summary.number)):
-            if number is not None:
-                lists[suite, number - number % addresses.RUNS_PER_PAGE] = inf
+        suite, number = summary.result.id, summary.number
+        for near in (
+            history.number_before(suite, number),
+            number,
+            history.number_after(suite, number),
+        ):
+            rewrite(suite, near, inf)
 
     emptied = []
     newest: dict[SuiteId, float] = {}
@@ -174,11 +186,9 @@ def _changed_pages(
     yield from ((address, None, inf) for address in emptied)
 
 
-def _clear_strays(
-    site: Site, history: History, written: Iterable[tuple[SuiteId, int, int]]
-) -> None:
+def _clear_strays(site: Site, history: History, written: Iterable[Changed]) -> None:
     """Of a site that was written anew. No later run could erase a value from such a page."""
-    ours = {addresses.runs(suite, first) for suite, first, _ in written}
+    ours = {addresses.runs(suite, first) for suite, first, *_ in written}
     for suite in history.suites():
         found = {address for folder in addresses.folders(suite) for address in site.pages(folder)}
         for address in found - ours - {addresses.table(suite)}:

@@ -26,6 +26,9 @@ def record(
     erased = erase(history, privacy, [each.result for each in checked])
     recorded = history.record([_redacted_anew(history, privacy, each) for each in checked])
     try:
+        if privacy.project.sources:
+            with history.locked():
+                history.incidents.retire_all_but({suite.id for suite in privacy.project.suites})
         with history.locked():
             update_sites(settings, history, privacy.project, more_to_come)
     finally:

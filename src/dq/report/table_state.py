@@ -1,15 +1,16 @@
 """What the report says of each table, and of the project."""
 
 import datetime as dt
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from dq.checks import KINDS
 from dq.history import History, Present
+from dq.history.present import Broken
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
-from dq.model.results import Status, now
+from dq.model.results import now
 from dq.project.dags import all_problems
 from dq.project.folder import Project
 from dq.project.idle_rules import idle_rules
@@ -34,16 +35,30 @@ class TableState:
         """All that holds of the table, the worst first. It has passed only if nothing else does."""
         if self.is_retired:
             return ["retired"]
-        own = self.present.own if self.present else None
-        holds = {
-            "fail": own and own.has_bad_data,
-            "error": own and own.status is Status.ERROR,
-            "refused": self.present and self.present.refused,
-            "overdue": self.is_overdue,
-            "warn": own and own.status is Status.WARN,
-            "new": not self.present,
-        }
-        return [state for state in WORST_FIRST if holds.get(state)] or ["pass"]
+        holds = {each.incident.state for each in self.broken}
+        holds.difference_update(["warn"] if holds & {"fail", "error"} else [])
+        holds.update(["overdue"] if self.is_overdue else [])
+        # A suite that is back has yet to be checked again.
+        holds.update(["new"] if not self.present or self.present.is_retired else [])
+        return [state for state in WORST_FIRST if state in holds] or ["pass"]
+
+    @property
+    def broken(self) -> list[Broken]:
+        """The newest first."""
+        broken = self.present.broken if self.present and not self.is_retired else []
+        return newest_first(broken)
+
+
+def newest_first(broken: Iterable[Broken]) -> list[Broken]:
+    """Those that came within the same minute go by how bad they are."""
+
+    def place(each: Broken) -> tuple[dt.datetime, int]:
+        minute = each.incident.worsened_at.replace(second=0, microsecond=0)
+        return minute, -WORST_FIRST.index(each.incident.state)
+
+    return sorted(
+        sorted(broken, key=lambda e: (e.result.id, e.incident.title)), key=place, reverse=True
+    )
 
 
 def table_states(
@@ -71,8 +86,8 @@ def _standing(
     source = project.sources.get(suite.source)
     schedule = source.schedule_of(suite.name) if source else None
     is_stale = present is not None and _good_until(present.as_of, schedule) < now()
-    # A broken sources.yml hides the suites, but removes none.
-    is_retired = bool(project.sources) and not is_kept
+    # A broken sources.yml hides the suites, but removes none and brings none back.
+    is_retired = not is_kept if project.sources else bool(present and present.is_retired)
     return TableState(suite, present, is_stale or is_late, is_retired)
 
 

@@ -147,10 +147,11 @@ def _show_check(
         lines.append(since(check.failing_since, result.dated))
     for line in filter(None, lines):
         out.print(f"     {safe(line)}", soft_wrap=True)
-    if check.samples and check.samples.rows:
-        samples = check.samples.first(samples_shown)
+    if check.samples and check.samples.rows and check.unaccepted_count:
+        # Accepted rows come last.
+        samples = check.samples.first(min(samples_shown, check.unaccepted_count))
         out.print(Padding(_samples(samples.side_by_side()), (0, 0, 0, 5), expand=False))
-        if (more := (check.unexpected_count or 0) - len(samples.rows)) > 0:
+        if (more := check.unaccepted_count - len(samples.rows)) > 0:
             out.print(f"     and {counted(more, f'more {check.noun}')}", style="dim")
 
 

@@ -4,7 +4,7 @@ import sys
 
 from dq.airflow.alerts.hooks import deliver
 from dq.alerts.message import Line, Message
-from dq.alerts.sending import send
+from dq.alerts.sending import send_trial
 from dq.model.errors import DqError
 from dq.project.routes import DefaultRoute, owners_routes, recipients_of
 from dq.project.settings import Settings
@@ -19,7 +19,7 @@ def main() -> int:
     failed = False
     for recipient in recipients_of(*routes):
         try:
-            send(recipient, message, deliver)
+            send_trial(recipient, message, deliver)
         except DqError as error:
             failed = True
             print(f"Error: {error}", file=sys.stderr)

@@ -1,9 +1,12 @@
 """Gathers one check's bad rows as they go by: the ids of all, and the values of a few."""
 
+import datetime as dt
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from itertools import chain, zip_longest
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -12,9 +15,16 @@ from dq.checks.base.scope import Scope
 from dq.db.column import Sql
 from dq.db.errors import QueryError
 from dq.model.results import MAX_SAMPLES, Standing
-from dq.model.row_ids import MAX_REMEMBERED, QUERY, BadRows, Judged, RowFault, RowId, fault_of
+from dq.model.row_ids import KIND, MAX_REMEMBERED, QUERY, BadRows, Judged, RowFault, RowId, fault_of
 
 _KEYS_PER_QUERY = 10_000
+
+
+class Sample(NamedTuple):
+    standing: Standing
+    cells: Sequence[Any]
+    first_seen: dt.datetime | None = None
+    reason: str | None = None
 
 
 class Collected:
@@ -23,21 +33,27 @@ class Collected:
         self.ids: list[RowId] = []
         self.error: QueryError | None = None
         """Why some are missing, if it is known."""
+        self.first_seen = Counter[dt.datetime | None]()
+        """Of the rows that are not accepted. None stands for this run."""
+        self.reasons = Counter[str]()
         self._faults: dict[RowId, RowFault] = {}
         self._excused: set[RowId] = set()
-        self._samples: dict[Standing, list[Sequence[Any]]] = {each: [] for each in Standing}
+        self._samples: dict[Standing, dict[object, list[Sample]]] = {each: {} for each in Standing}
 
-    def add(self, identifying: Sequence[Any], sample: Sequence[Any], judged: Judged) -> Standing:
-        standing = Standing.NEW
+    def add(self, identifying: Sequence[Any], cells: Sequence[Any], judged: Judged) -> Standing:
+        standing, first_seen, reason = Standing.NEW, None, None
         if seen := self.tracker.see(identifying):
             self.ids.append(seen.id)
+            first_seen = seen.first_seen
             if self.tracker.memory.wants_faults and self._excuses(seen.id, judged):
                 self._excused.add(seen.id)
-                standing = Standing.ACCEPTED
-            elif seen.first_seen:
-                standing = Standing.KNOWN
-        if len(self._samples[standing]) < MAX_SAMPLES:
-            self._samples[standing].append(sample)
+                standing, reason = Standing.ACCEPTED, self.tracker.memory.accepted[seen.id].reason
+                self.reasons[reason] += 1
+            else:
+                standing = Standing.KNOWN if first_seen else Standing.NEW
+                self.first_seen[first_seen] += 1
+        if len(alike := self._samples[standing].setdefault(judged.get(KIND), [])) < MAX_SAMPLES:
+            alike.append(Sample(standing, cells, first_seen, reason))
         return standing
 
     @property
@@ -46,9 +62,10 @@ class Collected:
         return replace(found, faults=self._faults, excused=self._excused)
 
     @property
-    def samples(self) -> list[tuple[Standing, Sequence[Any]]]:
-        """New rows first, and accepted ones last."""
-        return [(each, row) for each in Standing for row in self._samples[each]][:MAX_SAMPLES]
+    def samples(self) -> list[Sample]:
+        """New rows first, and accepted ones last. The kinds of fault take turns."""
+        turns = (zip_longest(*kinds.values()) for kinds in self._samples.values())
+        return [*filter(None, chain(*chain(*turns)))][:MAX_SAMPLES]
 
     @contextmanager
     def noting_errors(self) -> Iterator[None]:
@@ -111,11 +128,11 @@ class Collector(Collected):
             return
         for key in keys:
             self.add((key,), (key,), {})
-        query, found = self._with_keys(self.cells, (key for _, (key,) in self.samples)), {}
+        query, found = self._with_keys(self.cells, (each.cells[0] for each in self.samples)), {}
         with self.noting_errors(), self._scope.batch.serving([self._scope]):
             found = {row[0]: row for row in self._scope.db.rows(query)}
-        for kept in self._samples.values():
-            kept[:] = [found[key] for (key,) in kept if key in found]
+        for kept in (kept for kinds in self._samples.values() for kept in kinds.values()):
+            kept[:] = [e._replace(cells=found[e.cells[0]]) for e in kept if e.cells[0] in found]
 
     def _with_keys(self, parts: Sequence[Sql], keys: Iterable[int]) -> sa.Select[Any]:
         key = self._scope.shown[0].stored

@@ -8,6 +8,7 @@ from dq.checks.base.collecting import Collected, Collector
 from dq.checks.base.scope import Scope
 from dq.checks.base.stream import Inspector
 from dq.db.column import Sql
+from dq.model.baseline import Change
 from dq.model.figures import Figures
 from dq.model.results import Origin, Samples
 from dq.model.row_ids import RowId
@@ -85,6 +86,8 @@ class Finding:
     """Why it had nothing to check, although the table has rows."""
     figures: Mapping[RowId, Figures] = field(default_factory=dict)
     """What the history is to keep of each group."""
+    changes: Mapping[RowId, Change] = field(default_factory=dict)
+    """What would make each group's figure usual, if the check learns."""
 
     @property
     def bad_count(self) -> int:

@@ -62,9 +62,7 @@ class RowSelection:
 
     def scope(self, check: Check, expectation: Expectation) -> Scope:
         """The check, on the rows that it reads."""
-        if isinstance(past := self.history.figures.get(check.id), DqError):
-            raise past
-        known = self.history.rows_of(check)
+        past, known = self.history.figures_of(check), self.history.rows_of(check)
         if known.day and self.dates.are_told_by_rows(check):
             known = replace(known, rows_tell_day=True)
         scope = Scope(self.batch, expectation, check.where, past, known, check_id=check.id)

@@ -46,6 +46,7 @@ class LoadedRows(RowSelection):
         self._preview = preview = Preview(self.batch.db, table, stand_in)
         self._own = replace(self.batch, table=preview.of(self.batch.table), lens=preview)
         self._sharing, self._batch = cache(preview.sharing), cache(self._new_batch)
+        self._of_file: set[str] = set()
 
     def scope(self, check: Check, expectation: Expectation) -> Scope:
         """On no more rows than it needs, and on all incoming ones if it judges rows."""
@@ -56,6 +57,8 @@ class LoadedRows(RowSelection):
             scope = replace(scope, period=self._period(table, dated, scope.dated_by))
         if query := scope.arguments.get(QUERY):
             scope = replace(scope, rewritten={QUERY: self._on_the_files_days(query)})
+        if table is not self._own.table:
+            self._of_file.add(check.id)
         return self._on(scope, table, widened=self._judges_rows(scope))
 
     def rule(self, scope: Scope, check: Check) -> Measuring:
@@ -82,6 +85,7 @@ class LoadedRows(RowSelection):
         return outcomes, Counts(any(counts.values()), counts.get(whole))
 
     def finished(self, check: Check, result: CheckResult) -> CheckResult:
+        result = replace(result, of_file=check.id in self._of_file)
         if result.status is Status.FAIL and check.snooze and not check.snooze.has_ended:
             notes = filter(None, [result.note, "its snooze does not hold for a load"])
             return replace(result, note="; ".join(notes))
