@@ -1,3 +1,7 @@
+# What follows NAME= on the command line is text. Make would expand each $ in it, and run $(shell).
+GIVEN := $(foreach name,$(.VARIABLES),$(if $(findstring command line,$(origin $(name))),$(name)))
+$(foreach name,$(GIVEN),$(eval override $(name) := $$(value $(name)))$(eval export $(name)))
+
 PYTHON ?= python3
 export PYTHON
 
@@ -66,7 +70,7 @@ bench-stack: $(DEV) ## Measure a run of 200 tables in the stack, and the stack's
 	$(BIN)/python -m bench.stack
 
 lock: ## Pin the Python packages anew (needs uv); UPGRADE=1 takes the newest
-	scripts/lock $(if $(UPGRADE),--upgrade)
+	scripts/lock $${UPGRADE:+--upgrade}
 
 .venv/%.installed: requirements/%.txt pyproject.toml
 	@scripts/install $<

@@ -50,6 +50,19 @@ def test_make_alone_lists_the_targets(checkout):
     assert listed >= {"up", "run", "break", "heal", "down", "logs", "reset", "demo", "test"}
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["costs $50", "$(shell touch ran)", "${HOME} $$ $", "$(", 'it\'s #1, "a" `b` \\n;\nx=%) é\\'],
+)
+@pytest.mark.parametrize("name", ["REASON", "CHECK", "BACKUP", "PYTHON", "UPGRADE", "ANY_OTHER"])
+def test_what_is_passed_to_make_reaches_the_script_as_it_was_typed(checkout, name, text):
+    for script in ("accept", "lock"):
+        (checkout.folder / "scripts" / script).write_text(f"#!/bin/sh\nprintenv {name}\n")
+    make = partial(checkout.make, "--silent", "accept", "lock")
+    assert make(f"{name}={text}") == make(**{name: text}) == f"{text}\n" * 2
+    assert not (checkout.folder / "ran").exists()
+
+
 def test_the_docs_name_every_setting_of_dq(checkout):
     page = (checkout.folder / "docs/settings.md").read_text()
     names = [
@@ -180,6 +193,12 @@ def test_world_x_comes_from_a_file_or_a_url(checkout, downloads, tmp_path, name)
         checkout.call("scripts/fetch-world-x", "sample")
         checkout.call("scripts/fetch-world-x", f"{place}/{name}")
         assert seed(checkout) == DUMP
+
+
+def test_a_colon_may_be_in_an_archives_name(checkout, downloads, tmp_path):
+    (tmp_path / "world_x-db.tar.gz").rename(checkout.folder / "at-12:00.tar.gz")
+    checkout.call("scripts/fetch-world-x", "at-12:00.tar.gz")
+    assert seed(checkout) == DUMP
 
 
 def test_the_default_download_is_cached(checkout, downloads, tmp_path):
