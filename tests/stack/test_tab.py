@@ -101,3 +101,78 @@ def test_a_right_to_one_dag_does_not_open_the_report(stack, page):
     assert page.goto(f"{asked}?dag_id=great_expectations_dag").status == 403
     page.goto(f"{stack.url}/plugin/data-quality")
     expect(page.frame_locator("iframe").get_by_text("may view all DAGs")).to_be_visible()
+
+
+def heading(page):
+    return page.frame_locator("iframe").get_by_role("heading", level=1)
+
+
+def follow(page, link):
+    """Returns the address and the heading of the page that it leads to."""
+    before = page.url
+    link.first.click()
+    page.wait_for_url(lambda url: url != before)
+    shown = page.url.replace("/plugin/data-quality", "")
+    page.wait_for_function(
+        """url => { const page = document.querySelector("iframe")?.contentDocument;
+            return page?.URL.startsWith(url) && page.readyState == "complete" }""",
+        arg=shown,
+    )
+    return page.url, heading(page).text_content()
+
+
+def test_back_and_forward_walk_the_reports_pages_even_after_a_reload(stack, page):
+    report = page.frame_locator("iframe")
+    page.goto(f"{stack.url}/dags")
+    log_in(page, stack)
+    links = [
+        page.get_by_role("link", name="Data quality", exact=True),
+        report.get_by_role("link", name=re.compile(r"\bcity$")),
+        report.get_by_role("link", name="All runs"),
+        report.locator(".result > a"),
+    ]
+    page.wait_for_url(f"{stack.url}/dags*")
+    steps = [follow(page, link) for link in links]
+    page.reload()
+
+    def expect_step(address, title):
+        expect(page).to_have_url(address)
+        expect(heading(page)).to_have_text(title)
+        expect(report.locator(":target")).to_have_count(int("#" in address))
+
+    for step in reversed(steps):
+        expect_step(*step)
+        page.go_back()
+    expect(page.locator("iframe")).to_have_count(0)
+    for step in steps:
+        page.go_forward()
+        expect_step(*step)
+
+
+def test_back_returns_to_the_same_place_on_a_page(stack, page):
+    page.set_viewport_size({"width": 1000, "height": 300})
+    page.goto(f"{stack.url}/plugin/data-quality")
+    log_in(page, stack)
+    last_table = page.frame_locator("iframe").locator("a.name").last
+    expect(last_table).not_to_be_in_viewport()
+    last_table.scroll_into_view_if_needed()
+    follow(page, last_table)
+    page.go_back()
+    expect(last_table).to_be_in_viewport()
+
+
+def test_a_session_that_ends_in_the_tab_leads_to_a_login_and_on_to_the_page(stack, page):
+    report = page.frame_locator("iframe")
+    page.goto(f"{stack.url}/plugin/data-quality/data-quality/tables/world_db/city/runs-1.html")
+    log_in(page, stack)
+    link = report.get_by_role("link", name="world_db.city", exact=True)
+    expect(link).to_be_visible()
+    # Or else one of Airflow's own requests would be the one to ask for the login.
+    page.route(re.compile(r"/(ui|api/v2)/(?!auth/login)"), lambda route: route.abort())
+    page.context.clear_cookies()
+    link.click()
+    expect(page.locator("#username")).to_be_visible()
+    page.unroute_all()
+    log_in(page, stack)
+    expect(report.get_by_role("link", name="All runs")).to_be_visible()
+    assert page.url.endswith("/plugin/data-quality/data-quality/tables/world_db/city/index.html")

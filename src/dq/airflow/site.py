@@ -74,9 +74,7 @@ def logged_out(request: Request, _: HTTPException) -> HTMLResponse:
     base = base_path(Settings.from_env())
     asked = f"{base}/{MOUNT}/{quote(request.path_params['address'])}"
     login = f"{base}/api/v2/auth/login?{urlencode({'next': asked})}"
-    response = _notice(HTTPStatus.UNAUTHORIZED, "You are logged out.", login)
-    response.headers["Refresh"] = f"0; url={login}"
-    return response
+    return _notice(HTTPStatus.UNAUTHORIZED, "You are logged out.", login)
 
 
 @app.exception_handler(DqError)
