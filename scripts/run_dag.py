@@ -99,7 +99,8 @@ def freshly_parsed(dag_id: str) -> Any:
     if dag := wait_for(find):
         return dag
     for error in listed("importErrors", "import_errors"):
-        print(f"{error['filename']}:\n{error['stack_trace']}", file=sys.stderr)
+        trace = error["stack_trace"].replace("/opt/airflow/dags/", "airflow/dags/")
+        print(f"{error['filename']}:\n{trace}", file=sys.stderr)
     known = ", ".join(dag["dag_id"] for dag in listed("dags", "dags"))
     sys.exit(f"Error: Airflow has no DAG {dag_id!r}. It has: {known or 'none'}.")
 

@@ -195,3 +195,22 @@ def test_a_failing_action_turns_its_task_red_at_once_and_is_alerted(workspace, s
     assert (run.tasks[task], run.tries[task]) == ("failed", 1)
     assert workspace.results(run)["people"].checks[0].status == "pass"
     assert "action gone" in slack.only_post()
+
+
+def test_a_relative_project_folder_stays_relative_in_messages(workspace, monkeypatch):
+    """The stack relies on it to name files as the host does."""
+    folder = workspace.root.name
+    monkeypatch.chdir(workspace.root.parent)
+    monkeypatch.setenv("GE_ROOT_DIR", folder)
+    workspace.write(
+        "sources.yml",
+        f"""
+        shop: {{url: 'sqlite:///{folder}/lost.db'}}
+        files: {{path: lost, dag_id: shop_quality}}""",
+    )
+    workspace.suite("pets", "columns: {id: [uniqe]}")
+    workspace.write("expectations/files/sales.yml", "columns: {id: [unique]}")
+    errors = {name: each.error for name, each in workspace.results(workspace.run()).items()}
+    assert errors["pets"].startswith(f"{folder}/expectations/shop/pets.yml:1")
+    assert f"no SQLite file at {folder}/lost.db" in errors["people"]
+    assert f"no folder at {folder}/lost" in errors["sales"]

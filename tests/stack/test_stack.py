@@ -139,6 +139,21 @@ def test_a_new_suite_is_in_the_very_next_run_even_if_broken(stack):
     assert stack.api.get(f"{DAG}/tasks/task_world_db_new_checkpoint").status_code == 404
 
 
+def test_messages_name_files_by_their_paths_on_the_host(stack):
+    with stack.suite("misspelt", "columns:\n  ID:\n    - uniqe\n") as suite:
+        said = stack.make("run", ok=False)
+        messages = [
+            said,
+            stack.log(run_id_in(said), "task_world_db_misspelt_checkpoint"),
+            stack.log(run_id_in(said), "alert"),
+            stack.api.get("/data-quality/tables/world_db/misspelt/index.html").text,
+            stack.compose("run", "--rm", "dq", "lint", ok=False),
+        ]
+    for message in messages:
+        paths = set(re.findall(r"[\w/]*/misspelt\.yml", message))
+        assert {stack.folder / path for path in paths} == {suite}
+
+
 def test_up_refuses_a_world_x_that_is_not_the_one_loaded(stack, tmp_path):
     (tmp_path / "other.sql").write_text("CREATE TABLE city (ID int);")
     said = stack.make("up", ok=False, WORLD_X=str(tmp_path / "other.sql"))

@@ -31,7 +31,7 @@ def lineage_of(source: Source, result: RedactedResult) -> OperatorLineage[Any, A
 def _dataset(source: Source, table: str) -> tuple[str, str]:
     """Its namespace and name, as OpenLineage's other producers spell them."""
     if source.path:
-        return "file", str(source.path / table)
+        return "file", str(source.path.absolute() / table)
     url = url_of(source)
     adapter = adapter_for(url)
     if not adapter.port:

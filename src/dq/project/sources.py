@@ -130,7 +130,7 @@ def read_sources(path: Path) -> dict[str, Source]:
         with mistakes.noted():
             keys = dict(file.validate(_Entry, written, (name,)))
             if keys["path"]:
-                keys["path"] = path.parent.absolute() / keys["path"]
+                keys["path"] = path.parent / keys["path"]
             sources[name] = Source.model_construct(name=name, **keys)
     lenders = [
         name for name in file.content or {} if not (name in sources and sources[name].suites)

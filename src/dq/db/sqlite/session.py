@@ -39,11 +39,11 @@ _TABLES = "SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view')"
 
 
 def file_of(url: sa.URL) -> Path:
-    path = Path(url.database or "").absolute()
+    path = Path(url.database or "")
     if not path.is_file():
         advice = "; write sqlite:///file, with three slashes" if url.host else ""
         raise QueryError(f"there is no SQLite file at {path}{advice}")
-    return path
+    return path.absolute()
 
 
 def sqlite_engine(connect: Callable[[], sqlite3.Connection], **options: Any) -> sa.Engine:
