@@ -15,10 +15,12 @@ RUN install -d -m 775 /opt/airflow /opt/airflow/logs \
  && install -d -o 1000 -g 1000 /opt/minio-volume /opt/minio-volume/data
 
 COPY airflow/healthcheck.py airflow/preloaded.py /opt/
+COPY airflow/airflow_local_settings.py /opt/airflow/config/
 COPY pyproject.toml README.md LICENSE /tmp/dq/
 COPY src /tmp/dq/src
 # The checkout's umask may have closed the copies to other users.
-RUN chmod 644 /opt/*.py && pip install --no-deps --no-build-isolation /tmp/dq
+RUN chmod 644 /opt/*.py /opt/airflow/config/*.py \
+ && pip install --no-deps --no-build-isolation /tmp/dq
 
 USER 50000:0
 WORKDIR /opt/airflow

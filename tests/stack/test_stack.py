@@ -154,6 +154,21 @@ def test_messages_name_files_by_their_paths_on_the_host(stack):
         assert {stack.folder / path for path in paths} == {suite}
 
 
+@pytest.mark.parametrize(
+    "dates",
+    [
+        {"logical_date": "2999-01-01T00:00:00Z"},
+        {"logical_date": None, "run_after": "2999-01-01T00:00:00Z"},
+    ],
+)
+def test_a_run_for_the_future_is_refused_and_holds_up_no_other(stack, dates):
+    refusal = stack.api.post(f"{DAG}/dagRuns", json={"dag_run_id": "future", **dates})
+    # A run that was made after all would hold up the other tests.
+    left = stack.api.patch(f"{DAG}/dagRuns/future", json={"state": "failed"})
+    assert (refusal.status_code, left.status_code) == (400, 404)
+    assert "2999-01-01 00:00 UTC, which is in the future" in refusal.json()["detail"]
+
+
 def test_up_refuses_a_world_x_that_is_not_the_one_loaded(stack, tmp_path):
     (tmp_path / "other.sql").write_text("CREATE TABLE city (ID int);")
     said = stack.make("up", ok=False, WORLD_X=str(tmp_path / "other.sql"))
