@@ -25,8 +25,7 @@ x-airflow-environment: &airflow-environment
   MINIO_ROOT_PASSWORD: ""
   AIRFLOW_ADMIN_PASSWORD: ""
 
-  # Relative, so that each path in a message is also that file's path on the host.
-  GE_ROOT_DIR: great_expectations
+  GE_ROOT_DIR: /opt/airflow/great_expectations
   AIRFLOW__CORE__FERNET_KEY: ${AIRFLOW_FERNET_KEY:?run make up}
   AIRFLOW__API__SECRET_KEY: ${AIRFLOW_API_SECRET:?run make up}
   AIRFLOW__API_AUTH__JWT_SECRET: ${AIRFLOW_JWT_SECRET:?run make up}

@@ -198,11 +198,10 @@ def test_a_failing_action_turns_its_task_red_at_once_and_is_alerted(workspace, s
     assert "action gone" in slack.only_post()
 
 
-def test_a_relative_project_folder_stays_relative_in_messages(workspace, monkeypatch):
+def test_messages_name_a_project_in_the_working_folder_from_there(workspace, monkeypatch):
     """The stack relies on it to name files as the host does."""
     folder = workspace.root.name
     monkeypatch.chdir(workspace.root.parent)
-    monkeypatch.setenv("GE_ROOT_DIR", folder)
     workspace.write(
         "sources.yml",
         f"""

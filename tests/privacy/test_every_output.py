@@ -263,7 +263,6 @@ NOT_CROSSED = {
     # They hand on what one that is crossed has made, or call one.
     *("cli/__init__.py:main", "cli/__init__.py:write", "load/attempt.py:_merge"),
     *("alerts/message.py:email_body", "alerts/alarms.py:add_unrecorded"),
-    "alerts/alarms.py:_of_load",
     # It reads only times.
     "history/replay.py:_reach_past_pruning",
     # It runs only where there is a mark.

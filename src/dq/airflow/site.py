@@ -11,6 +11,7 @@ from fastapi import FastAPI, Request
 from fastapi.responses import FileResponse, HTMLResponse
 from starlette.exceptions import HTTPException
 
+from dq.airflow import metrics
 from dq.airflow.overdue import overdue
 from dq.history import History, HistoryStore
 from dq.model.errors import DqError
@@ -33,6 +34,7 @@ HEADERS = {
 ALL_DAGS = DagDetails(id="*")
 
 app = FastAPI(openapi_url=None)
+app.include_router(metrics.router)
 
 
 @app.get("/tab.js")

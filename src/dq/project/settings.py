@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, PositiveInt, SecretStr, ValidationError
+from pydantic import Field, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from dq.model.errors import DqError
@@ -45,6 +45,12 @@ class Settings(FromEnvironment):
     digest_secret: SecretStr | None = Field(None, min_length=12)
     metrics_secret: SecretStr | None = Field(None, min_length=12)
     retention_days: PositiveInt | None = None
+
+    @field_validator("root")
+    @classmethod
+    def _from_the_working_folder(cls, root: Path) -> Path:
+        """So that a path in a container's message is also that file's path on the host."""
+        return Path(root.name) if root.parent == Path.cwd() else root
 
     @property
     def uses_local_site(self) -> bool:
