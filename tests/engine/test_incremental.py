@@ -6,7 +6,6 @@ from xml.etree import ElementTree
 import pytest
 from great_expectations.core import RunIdentifier
 
-from dq.alerts.observations import of_table
 from dq.db.mysql.snapshot import MySqlSnapshot
 from dq.db.users_sql import UsersSql
 from dq.engine import previous_results
@@ -563,7 +562,7 @@ def test_no_result_stands_for_a_file_that_has_changed(tmp_path):
 
 def test_a_result_that_stands_is_no_news_to_alerts(filled):
     def observed(result):
-        return [(o.key, o.status, o.bad_rows, o.since) for o in of_table(result, "task", "")]
+        return [(c.incident, c.status, c.unexpected_count, c.failing_since) for c in result.checks]
 
     hide_a_bad_row(filled)
     first = run(filled, COSTLY)

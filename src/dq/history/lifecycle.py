@@ -247,8 +247,8 @@ def _speaks_of(now: Seen, was: Seen) -> bool:
     """Whether a result says anything of the rows that were bad."""
     if now.check.of_file:
         return False
-    if now.check.carried:
-        return now.check.status is not Status.PASS
+    if now.check.carried and now.check.status is Status.PASS:
+        return now.check.carried.at > was.result.checked_at
     return not (now.dated and is_of_future_day(now.result) and not is_of_future_day(was.result))
 
 
