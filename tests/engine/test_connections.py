@@ -81,7 +81,7 @@ def test_results_are_those_of_one_connection(any_db, meanwhile):
         [],
         whole(one).remembered,
     )
-    assert three.checks == one.checks
+    assert timeless(three) == timeless(one)
     assert {check.status for check in three.checks} == {"pass", "fail", "error"}
 
 

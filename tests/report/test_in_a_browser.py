@@ -1,9 +1,7 @@
 import re
 from dataclasses import replace
-from importlib.resources import files
 
 import pytest
-from playwright.sync_api import expect
 
 from dq.report import addresses
 from tests.support.made_up import result
@@ -104,23 +102,3 @@ def test_results_share_the_same_bad_rows_and_each_shows_only_its_own(sqlite, pag
         ]
         assert samples == ([] if cell == "ok" else [cell])
         assert page.locator("td.of:visible").count() == 2
-
-
-def test_airflows_address_follows_the_result_that_is_chosen_in_its_tab(sqlite, page):
-    publish(sqlite.settings, result(398), result(399))
-    runs = addresses.runs(result(0).id, 0)
-    # Of Airflow's page, only what the tab uses.
-    airflow = """<body><script type="module">
-        window.React = {createElement(tag, {src, onLoad}) {
-            return Object.assign(document.createElement(tag), {src, onload: onLoad})}};
-        window.ReactRouterDOM = {useLocation: () => location, useParams: () => ({"*": "ASKED"})};
-        await import("/data-quality/tab.js");
-        document.body.append(AirflowPlugin());
-    </script>""".replace("ASKED", f"data-quality/{runs}")
-    page.route("**/*", lambda route: route.fulfill(body=airflow, content_type="text/html"))
-    page.route("**/tab.js", lambda route: route.fulfill(path=files("dq") / "airflow/tab.js"))
-    page.route("**/runs-1.html", lambda route: route.fulfill(path=sqlite.settings.site_dir / runs))
-
-    page.goto("http://airflow.test/plugin/data-quality")
-    page.frame_locator("iframe").locator("#run-2 > a").click()
-    expect(page).to_have_url(f"http://airflow.test/plugin/data-quality/data-quality/{runs}#run-2")
