@@ -3,6 +3,7 @@
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 import sqlalchemy as sa
@@ -41,6 +42,10 @@ MANY_KINDS = {
 def sleepy(db, seconds, *tables):
     queries = (f"SELECT t.c FROM t, {table} u WHERE {sleep(db, seconds)}" for table in tables)
     return {"checks": [{"sql": {"name": f"n{n}", "query": q}} for n, q in enumerate(queries)]}
+
+
+def timeless(result):
+    return [replace(check, arrivals=None) for check in result.checks]
 
 
 def two_asleep(db):
@@ -229,7 +234,7 @@ def test_a_refused_connection_leaves_its_checks_to_the_others(any_db):
     db.source(url=url.render_as_string(hide_password=False), connections=3)
     result = db.check(MANY_KINDS)
     db.sql(f"DROP USER {user}")
-    assert result.checks == expected.checks
+    assert timeless(result) == timeless(expected)
     assert "read on 1 connection, because one more failed" in result.notes[0]
 
 
@@ -271,5 +276,5 @@ def test_a_snapshot_that_cannot_be_shared_leaves_the_checks_to_the_first(postgre
     )
     postgres.source(connections=2)
     result = postgres.check(MANY_KINDS)
-    assert result.checks == expected.checks
+    assert timeless(result) == timeless(expected)
     assert "does not reach the server of the first" in result.notes[0]

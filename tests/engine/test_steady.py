@@ -39,6 +39,22 @@ def test_a_fault_never_becomes_usual_and_its_mend_is_seen(by):
     assert [day for day, side in enumerate(found) if side] == list(range(35, 150))
 
 
+def test_the_band_of_a_growing_figure_grows_on_through_a_long_fault():
+    growing = series(SHAPES["growing by 20 a day"], 0.002, 1, 160)
+    lost = [r._replace(value=r.value - 600 * (20 <= n < 120)) for n, r in enumerate(growing)]
+    assert [day for day, side in enumerate(sides(lost)) if side] == list(range(20, 120))
+
+
+@pytest.mark.parametrize("first", [28, 7])
+def test_a_change_to_one_weekday_is_accepted_for_that_day_alone(first):
+    readings = changed(series(SHAPES["flat"], 0.01, 0, 90), range(first, 90, 7), by=0.5)
+    *past, last = judged(readings[: first + 8])
+    level = NewLevel(last.at, Baseline.of(past, last.at).change_to(last.value, last.band))
+    for each in readings[first + 7 :]:
+        past.append(each._replace(band=Baseline.of(past, each.at, [level]).band(unit=1)))
+        assert not past[-1].side
+
+
 def test_an_outage_in_the_first_week_of_hourly_runs_does_not_either():
     moments = [START + dt.timedelta(hours=4 * n) for n in range(6 * 20)]
     readings = changed([Reading(at, 100) for at in moments], range(15, 120), by=0.5)

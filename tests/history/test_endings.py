@@ -9,6 +9,7 @@ from tests.support.on_call import samples
 
 POSITIVE = "columns: {total: [between: {min_value: 0%s}]}"
 OF_PAID = POSITIVE % ", where: \"status = 'paid'\""
+HIDDEN_SET = "sensitive: status\ncolumns: {status: [in_set: [new%s]]}"
 DAILY = "where: day = '{{ ds }}'\n"
 
 
@@ -36,6 +37,10 @@ def load(db, rows, mode="upsert"):
         (OF_PAID, "DELETE FROM t WHERE id = 1", None, ["Recovered"]),
         (OF_PAID, "UPDATE t SET status = 'settled'", None, ["Out of scope"]),
         (f"allow_empty: true\n{OF_PAID}", "UPDATE t SET status = ''", None, ["Out of scope"]),
+        (OF_PAID, "UPDATE t SET status = 'settled' WHERE id = 1", None, ["Out of scope"]),
+        (OF_PAID, "UPDATE t SET status = '', total = 1 WHERE id = 1", None, ["Recovered"]),
+        (HIDDEN_SET % "", None, HIDDEN_SET % ", paid", ["Check changed"]),
+        (HIDDEN_SET % "", "UPDATE t SET status = 'new'", None, ["Recovered"]),
         (POSITIVE % "", "UPDATE t SET total = NULL", None, ["Out of scope"]),
         (POSITIVE % "", "DELETE FROM t", None, ["Failing", "Out of scope"]),
         (POSITIVE % "", None, POSITIVE % ", where: id > 1", ["Out of scope"]),
@@ -142,7 +147,7 @@ def test_an_upsert_mends_no_other_row_and_a_replace_does(db, on_call):
 def test_a_plain_check_hides_no_refused_file(db, on_call, way_out):
     db.sql("UPDATE t SET total = 1")
     assert load(db, "5,paid,many,2026-03-01") == 1
-    on_call.run()
+    assert on_call.run() == ["Failing"]
     for page in (on_call.page(), on_call.table_page()):
         assert "the file was refused; 1 bad row; f.csv" in page
         assert "the file can be loaded" not in page
@@ -159,7 +164,7 @@ def test_a_removed_suite_ends_its_incidents_and_stays_gone(db, on_call):
     db.suite("table: t\ncolumns: {id: [not_null]}", "u")
     on_call.run()
     (db.root / "expectations/db/t.yml").unlink()
-    assert on_call.run() == ["No longer checked"]
+    assert on_call.run(None, "db") == ["No longer checked"]
     db.write("sources.yml", "[broken")
     db.runner().record()
     assert "No longer checked db.t" in on_call.page().partition("All tables")[2]
@@ -174,6 +179,7 @@ def test_a_recheck_of_an_old_day_mends_nothing_of_today(db, on_call):
     assert on_call.run(2) == ["Failing"]
     (before,) = on_call.open()
     assert not before.dated
+    assert on_call.run(1) == []
     db.sql("UPDATE t SET total = 1")
     assert on_call.run(1) == []
     assert on_call.open() == [before]
@@ -247,3 +253,30 @@ def test_a_lasting_outage_is_the_new_normal_only_once_it_is_accepted(db, on_call
     assert [on(21, 61), on(22, 59), on(23, 8)] == [["Accepted"], [], ["Failing"]]
     on_call.accept("--date", "2026-03-23")
     assert [on(23, 8), on(24, 9), on(25, 60)] == [["Accepted"], [], ["Failing"]]
+
+
+@pytest.mark.parametrize("trouble", ["overdue", "error"])
+def test_an_upsert_is_no_check_of_the_table(db, on_call, trouble):
+    def of_table():
+        metrics = on_call.metrics()
+        states = [e.labels["state"] for e in samples(metrics, "dq_table_state") if e.value]
+        return states, samples(metrics, "dq_table_last_checked_timestamp_seconds")
+
+    db.sql("UPDATE t SET total = 1")
+    db.dq("check", DQ_TEST_NOW=now() - dt.timedelta(days=30))
+    if trouble == "error":
+        db.sql("ALTER TABLE t RENAME TO away")
+        on_call.run()
+        db.sql("ALTER TABLE away RENAME TO t")
+    before = of_table()
+    assert load(db, "5,paid,1,2026-03-01") == 0
+    assert of_table() == before
+    assert before[0] == [trouble]
+
+
+def test_the_next_days_table_is_no_recovery_of_one_that_never_came(db, on_call):
+    db.suite("table: t_{{ ds_nodash }}\nchecks: [row_count: 3]")
+    assert on_call.run(3) == ["Could not check"]
+    db.sql("ALTER TABLE t RENAME TO t_20260304")
+    assert on_call.run(4) == ["Checked again"]
+    assert "20260303" not in on_call.message.lines[0].text

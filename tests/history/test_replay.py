@@ -105,4 +105,4 @@ def test_a_level_that_steady_had_settled_on_stands(history_settings):
             old.exec_driver_sql(f"INSERT INTO readings VALUES ({values})")
     with HistoryStore(history_settings).open() as history:
         past = ReadingHistory(history.connection, T).past("c", Run("r", dt.date(2026, 4, 1)), now())
-    assert [(each.value, each.side) for each in past] == [(50, 0)] * 7
+    assert [(each.value, each.side) for each in past] == [(50, 0)] * 17

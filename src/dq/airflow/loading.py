@@ -11,6 +11,7 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from dq.airflow.operators import TableOperator, runner_of
 from dq.load import Inbox, Mode
+from dq.model.results import Run
 from dq.privacy.redacted import RedactedResult
 from dq.project.folder import SuiteFile
 from dq.project.settings import Settings
@@ -77,6 +78,9 @@ class LoadFileOperator(TableOperator):
             # The file has been moved, so another try would find nothing and end green.
             raise AirflowFailException(f"The result was not published: {load.unpublished}")
         return load.result
+
+    def failure(self, run: Run, error: str) -> RedactedResult:
+        return replace(super().failure(run, error), of_refused_load=True)
 
     def earlier_result(self, runner: "Runner") -> RedactedResult | None:
         """Of its last try in this run."""

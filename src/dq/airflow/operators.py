@@ -2,6 +2,7 @@
 
 import datetime as dt
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseOperator, BaseOperatorLink, Context, get_current_context
@@ -92,6 +93,10 @@ class TableOperator(BaseOperator):
         """Does the task's work, and publishes its result."""
         raise NotImplementedError
 
+    def failure(self, run: Run, error: str) -> RedactedResult:
+        """The result of a try that got nowhere."""
+        return unchecked(self.suite_id, run, error)
+
     def execute(self, context: Context) -> None:
         from dq.airflow.concurrency import slot_at
         from dq.airflow.connections import resolved
@@ -112,7 +117,7 @@ class TableOperator(BaseOperator):
                 runner.use(source := source.model_copy(update={"connections": slots}))
                 result = self.check(runner, source, suite_file)
         except DqError as error:
-            result = unchecked(self.suite_id, run, str(error), retryable=True)
+            result = replace(self.failure(run, str(error)), retryable=True)
             result = self._publish(runner, Checked(result))
 
         self.page = addresses.one_try(self.suite_id, run, result.attempt)

@@ -21,7 +21,7 @@ def overdue(
 
     def last_result(suite: SuiteId) -> dt.datetime | None:
         present = presents.get(suite)
-        return present.as_of if present else None
+        return present.as_of(project.is_checked_elsewhere(suite)) if present else None
 
     def missed(schedule: str | None, since: dt.datetime | None) -> bool:
         if schedule is None or since is None:

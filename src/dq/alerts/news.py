@@ -10,7 +10,7 @@ from dq.alerts.alarms import OTHER_DAY, PROBLEM, Alarm, Outcome
 from dq.alerts.message import Line
 from dq.history.alerts import SentAlert
 from dq.model import wording
-from dq.model.incidents import Incident, Trouble
+from dq.model.incidents import Ending, Incident, Trouble
 from dq.model.results import Status
 from dq.report import addresses
 
@@ -89,20 +89,27 @@ class News:
         for sent in quiet.values():
             if alarm := self.outcome.alarms.get(sent.key):
                 line = None if alarm.is_snoozed else _elsewhere(alarm, sent)
-            elif self.outcome.is_partial and sent.subject not in self.outcome.ran:
-                line = None
             elif incident := self.incidents.get(sent.key):
-                line = self._of_ended(incident, sent) if incident.ending else None
+                is_ours = self._speaks_of(sent) or incident.ending is Ending.NO_LONGER_CHECKED
+                line = self._of_ended(incident, sent) if incident.ending and is_ours else None
             else:
-                line = self._of_gone(sent)
+                line = self._of_gone(sent) if self._speaks_of(sent) else None
             if line:
                 yield Notice(Urgency.ENDED, line, sent)
 
+    def _speaks_of(self, sent: SentAlert) -> bool:
+        return sent.subject in self.outcome.ran or not self.outcome.is_partial
+
     def _of_ended(self, incident: Incident, sent: SentAlert) -> Line:
         assert incident.ending
-        text = ": ".join(filter(None, [sent.title, wording.why_ended(incident)]))
+        # What was told may name one day's table.
+        title = ", ".join([str(incident.suite_id), *[incident.title] * bool(incident.check_id)])
+        title = sent.title if incident.trouble is Trouble.LOAD else title
+        text = ": ".join(filter(None, [title, wording.why_ended(incident)]))
         was = "unchecked" if incident.trouble is Trouble.UNCHECKED else "broken"
         text += f" ({was} {wording.since(incident.since, incident.dated)})"
+        if any(a.incident and a.incident.is_like(incident) for a in self.outcome.alarms.values()):
+            text += "; it has since broken again"
         link = self.outcome.link_to(addresses.incident(incident))
         return Line(incident.ending.capitalize(), text, link)
 

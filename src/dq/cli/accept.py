@@ -62,6 +62,8 @@ def accept(
         what = counted(each.unaccepted_count, each.noun)
         if each.id in checked.remembered.changes:
             what = f"{what if each.by else figure(each.observed_value)} as the new normal"
+            if all(change.of_weekday for change in checked.remembered.changes[each.id].values()):
+                what += f" of {result.run.date:%A}s"
         print(safe(f"{each.title}: accepted {what}"))
     left = [each for each in chosen if each in result.broken and each not in possible]
     for each in left:

@@ -36,6 +36,7 @@ class Evidenced:
     query_lists: list[str] = field(default_factory=list)
     """The columns whose values are written in the query."""
     query_has_accepted: bool = False
+    has_left_bad_rows: bool = False
     first_seen: Mapping[dt.datetime | None, int] = field(default_factory=dict)
     """How many of the rows that are not accepted came when. None stands for this run."""
     acceptances: Acceptances | None = None

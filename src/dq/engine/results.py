@@ -167,6 +167,7 @@ def _result_of(suite: Suite, check: Check, found: Evidenced | DqError) -> CheckR
         query_lists=found.query_lists,
         query_has_accepted=found.query_has_accepted,
         acceptances=found.acceptances,
+        has_left_bad_rows=found.has_left_bad_rows,
     )
 
 

@@ -72,6 +72,7 @@ def rows_of(
         "checked_at": result.checked_at,
         "status": result.status.value,
         "of_refused_load": result.of_refused_load,
+        "is_partial": result.is_partial,
         "tally": tally(result),
         "figures": pack_figures(map(figures_of, result.checks)),
     }
@@ -130,7 +131,7 @@ def among(revisions: Collection[int]) -> sa.ColumnElement[bool]:
 
 def figures_of(check: CheckResult) -> tuple[Status, float | None, float | None, float | None]:
     """Its status, its figure, and the bounds of that."""
-    if check.carried:
+    if check.carried or (check.of_file and check.counts_rows):
         return check.status, None, None, None
     if check.counts_rows:
         figure, bounds = check.unaccepted_count, (None, None)

@@ -1,4 +1,4 @@
-"""When an incident opens, and why it ends. Nothing else decides that."""
+"""What each result does to its table's incidents: which it opens, and why it ends others."""
 
 import datetime as dt
 import hashlib
@@ -35,7 +35,7 @@ class Seen(NamedTuple):
     @property
     def dated(self) -> bool:
         """Whether the run's date picked its rows, which need not hold for its whole suite."""
-        written = self.scope + self.demand
+        written = self.scope + self.arguments
         return bool(self.result.dated) and without_dates(written, self.result.run.date) != written
 
     @property
@@ -48,8 +48,8 @@ class Seen(NamedTuple):
         return to_json([self.result.table, self.result.where, self.check.where])
 
     @property
-    def demand(self) -> str:
-        return to_json(dict(sorted(self.check.arguments.items())))
+    def arguments(self) -> str:
+        return to_json([sorted(self.check.arguments.items()), self.check.hidden_arguments])
 
     @property
     def judged_nothing(self) -> bool:
@@ -85,11 +85,14 @@ class Lifecycle:
         """Returns the result, with the incidents that it belongs to."""
         self._result, self._number = result, place.number
         self._not_mended: set[str] = set()
+        self._shown: dict[str, str] = {}
         if result.is_load:
             self._follow_load()
         if not result.of_refused_load:
             if place.is_last_checked and not result.error:
                 self._follow_checks()
+            elif not result.error:
+                self._follow_backfill()
             if place.is_last:
                 self._follow_table()
         return self._stamped()
@@ -102,13 +105,30 @@ class Lifecycle:
         elif key in self.open and (status is Status.PASS or self.open[key].state == "refused"):
             self._end(self.open[key], Ending.RECOVERED)
         if status is not Status.PASS:
-            self.keep(replace(self._show(Trouble.LOAD, status), worsened_at=result.checked_at))
+            self.keep(
+                replace(self._open_or_continue(Trouble.LOAD, status), worsened_at=result.checked_at)
+            )
 
     def _follow_table(self) -> None:
-        if self._result.error:
-            self._show(Trouble.UNCHECKED, Status.ERROR)
-        elif incident := self.open.get((Trouble.UNCHECKED, "")):
-            self._end(incident, Ending.RECOVERED if self._is_all_good else Ending.CHECKED_AGAIN)
+        result = self._result
+        if result.error:
+            self._open_or_continue(Trouble.UNCHECKED, Status.ERROR)
+        elif (incident := self.open.get((Trouble.UNCHECKED, ""))) and not result.is_partial:
+            # Where each day has its own table, the one that was missed may be missing still.
+            is_same = self._recall(incident.number).table in {result.table, result.suite}
+            is_good = is_same and self._is_all_good
+            self._end(incident, Ending.RECOVERED if is_good else Ending.CHECKED_AGAIN)
+
+    def _follow_backfill(self) -> None:
+        """A check with no date has seen today's rows. It may raise the alarm, but not end one."""
+        for check in self._result.broken:
+            seen = Seen(self._result, check)
+            if not self._result.dated or check.is_of_load or seen.dated or check.error:
+                continue
+            if incident := self.open.get((Trouble.BAD_DATA, check.id)):
+                self._shown[check.id] = incident.id
+            else:
+                self._open_or_continue(Trouble.BAD_DATA, check.status, seen)
 
     def _follow_checks(self) -> None:
         result = self._result
@@ -124,7 +144,7 @@ class Lifecycle:
     def _follow_check(self, now: Seen) -> None:
         check = now.check
         if check.error:
-            self._show(Trouble.UNCHECKED, Status.ERROR, now)
+            self._open_or_continue(Trouble.UNCHECKED, Status.ERROR, now)
             return
         incident = self.open.get((Trouble.BAD_DATA, check.id))
         was = self._last_seen(incident) if incident else None
@@ -133,7 +153,7 @@ class Lifecycle:
                 accepted = check.acceptances if ending is Ending.ACCEPTED else None
                 self._end(incident, ending, accepted.last_reason if accepted else None)
             if check.status is not Status.PASS:
-                self._show(Trouble.BAD_DATA, check.status, now)
+                self._open_or_continue(Trouble.BAD_DATA, check.status, now)
         if (error := self.open.get((Trouble.UNCHECKED, check.id))) and not check.of_file:
             is_good = now.is_good and not self._doubts(check.id)
             self._end(error, Ending.RECOVERED if is_good else Ending.CHECKED_AGAIN)
@@ -164,8 +184,9 @@ class Lifecycle:
         result = self._recall(incident.number)
         return Seen(result, check_of(incident, result))
 
-    def _show(self, trouble: Trouble, status: Status, seen: Seen | None = None) -> Incident:
-        """Opens an incident, or brings the open one up to this result."""
+    def _open_or_continue(
+        self, trouble: Trouble, status: Status, seen: Seen | None = None
+    ) -> Incident:
         result, check = self._result, seen.check if seen else None
         check_id, of_data = check.id if check else "", seen if trouble is Trouble.BAD_DATA else None
         at = of_data.at if of_data else result.checked_at
@@ -189,7 +210,9 @@ class Lifecycle:
             bad_rows=check.unaccepted_count if check and check.counts_rows else None,
         )
         before = self.open.get((trouble, check_id))
-        return self.keep(_continued(before, new, bool(check and check.snooze)) if before else new)
+        incident = _continued(before, new, bool(check and check.snooze)) if before else new
+        self._shown[check_id] = incident.id
+        return self.keep(incident)
 
     def keep(self, incident: Incident) -> Incident:
         self.open[incident.trouble, incident.check_id] = self.changed[incident.id] = incident
@@ -204,12 +227,8 @@ class Lifecycle:
             self._not_mended.add(incident.check_id)
 
     def _stamped(self) -> RedactedResult:
-        shown = {
-            each.check_id: each.id for each in self.open.values() if each.number == self._number
-        }
-
         def stamped(check: CheckResult) -> CheckResult:
-            incident = None if check.status is Status.PASS else shown.get(check.id)
+            incident = None if check.status is Status.PASS else self._shown.get(check.id)
             of_data = self.open.get((Trouble.BAD_DATA, check.id))
             since = of_data.since if incident and of_data else None
             if (incident, since) == (check.incident, check.failing_since):
@@ -217,7 +236,7 @@ class Lifecycle:
             return replace(check, incident=incident, failing_since=since)
 
         checks = list(map(stamped, self._result.checks))
-        return replace(self._result, checks=checks, incident=shown.get(""))
+        return replace(self._result, checks=checks, incident=self._shown.get(""))
 
 
 def check_of(incident: Incident, result: TableResult) -> CheckResult:
@@ -271,9 +290,9 @@ def _ending(was: Seen, now: Seen) -> Ending | None:
         return before != after and len({*undated}) > 1
 
     is_earlier = now.dated and was.dated and now.result.run.date < was.result.run.date
-    if is_earlier or differ(was.scope, now.scope):
+    if is_earlier or now.check.has_left_bad_rows or differ(was.scope, now.scope):
         return Ending.OUT_OF_SCOPE
-    return Ending.CHECK_CHANGED if differ(was.demand, now.demand) else Ending.RECOVERED
+    return Ending.CHECK_CHANGED if differ(was.arguments, now.arguments) else Ending.RECOVERED
 
 
 def _is_accepted(was: Seen, now: Seen) -> bool:

@@ -30,7 +30,7 @@ def after(result: TableResult) -> sa.ColumnElement[bool]:
     return (results.c.day >= day_of(result)) & (sa.tuple_(*_PLACE) > _place(result))
 
 
-def is_ahead() -> sa.ColumnElement[bool]:
+def lies_ahead() -> sa.ColumnElement[bool]:
     """Of a day that had not come, or by a clock that was ahead."""
     return (results.c.data_day > results.c.day) | (results.c.checked_at > now())
 

@@ -24,7 +24,7 @@ _USUAL = {
     **dict.fromkeys(("unexpected_count", "accepted_count", "new_count", "fixed_count"), 0),
     **dict.fromkeys(("restarts", "attempt"), 0),
     **dict.fromkeys(("retryable", "login_refused", "of_refused_load", "is_incremental"), False),
-    **dict.fromkeys(("query_has_accepted", "of_file"), False),
+    **dict.fromkeys(("query_has_accepted", "of_file", "has_left_bad_rows"), False),
     **{name: [] for name in ("checks", "schema_changes", "notes", "query_lists")},
     **{name: {} for name in ("refused_by_copies", "hidden")},
 }

@@ -45,7 +45,7 @@ class Present:
     newest: RedactedResult
     """The last in the suite's order, which may be of a refused file."""
     own: RedactedResult | None
-    """The last that is about the table itself."""
+    """The last that is about the whole table, or with none, about a part of it."""
     checked: RedactedResult | None
     """The last of those in which checks ran."""
     recent: list[Summary]
@@ -66,7 +66,11 @@ class Present:
     def _read(cls, history: History, only: SuiteId | None) -> dict[SuiteId, Self]:
         """Four queries, which read as much of a long history as of a short one."""
         is_own = ~results.c.of_refused_load
-        lists = _last(RECENT), _last(1, is_own), _last(1, is_own, results.c.tally != "")
+        of_table = (
+            sa.func.coalesce(_last(1, *its, ~results.c.is_partial), _last(1, *its))
+            for its in ([is_own], [is_own, results.c.tally != ""])
+        )
+        lists = _last(RECENT), *of_table
         query = sa.select(suites.c.is_retired, *lists).select_from(suites)
         if only:
             query = query.filter_by(source=only.source, suite=only.name)
@@ -106,7 +110,7 @@ class Present:
                 whole(*checked),
                 [summaries[each] for each in last],
                 [
-                    Broken(incident, result, is_stale=revision not in own)
+                    Broken(incident, result, is_stale=revision not in [*own, *last[:1]])
                     for incident, revision, result in by_suite[newest.id]
                 ],
                 is_retired,
@@ -117,15 +121,12 @@ class Present:
 
     @property
     def owner(self) -> str | None:
-        """A table that could not be checked belongs to whoever owned it when it last was."""
-        if self.newest.error and not self.newest.owner and self.checked:
-            return self.checked.owner
         return self.newest.owner
 
-    @property
-    def as_of(self) -> dt.datetime:
+    def as_of(self, counts_any_load: bool) -> dt.datetime:
         """A day's data is checked on that day or the next. A later check makes it no fresher."""
-        day, checked_at = self.newest.data_day, self.newest.checked_at
+        last = self.newest if counts_any_load else self.own or self.newest
+        day, checked_at = last.data_day, last.checked_at
         if not day or day >= checked_at.date():
             return checked_at
         return min(checked_at, dt.datetime.combine(day + dt.timedelta(1), dt.time.max, dt.UTC))

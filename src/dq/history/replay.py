@@ -15,7 +15,7 @@ from dq.history.lifecycle import Lifecycle, Place
 from dq.history.packing import pack_figures
 from dq.history.schema import incidents, results
 from dq.history.store import History
-from dq.history.trends import DAYS_KEPT, roll_up
+from dq.history.trends import KEPT_FOR, roll_up
 from dq.model.incidents import Trouble
 from dq.model.names import SuiteId
 from dq.model.results import Status, now
@@ -35,7 +35,7 @@ def _replay(history: History, suite: SuiteId) -> None:
     recall = lru_cache(100)(partial(_as_of_today, history, suite))
     lifecycle = Lifecycle([], recall)
     columns = results.c["number", "day", "checked_at", "status", "tally", "of_refused_load"]
-    query = sa.select(*columns, order.is_ahead().label("is_ahead")).filter_by(**whose)
+    query = sa.select(*columns, order.lies_ahead().label("is_ahead")).filter_by(**whose)
     rows = connection.execute(query.order_by(results.c.number)).all()
     last = last_checked = dt.date.min, rows[0].checked_at if rows else now()
     checked = None
@@ -48,7 +48,7 @@ def _replay(history: History, suite: SuiteId) -> None:
         if row.tally and not row.of_refused_load and place.is_last_checked:
             checked, last_checked = row.number, last_checked if row.is_ahead else at
         ends_day = place.is_last and not (following and following.day == row.day)
-        is_charted = ends_day and not row.of_refused_load and row.checked_at > now() - DAYS_KEPT
+        is_charted = ends_day and not row.of_refused_load and row.checked_at > now() - KEPT_FOR
         if row.status == Status.PASS and not (lifecycle.open or is_charted):
             continue
         result, seen = recall(row.number), None if checked is None else recall(checked)
@@ -60,7 +60,7 @@ def _replay(history: History, suite: SuiteId) -> None:
         if is_charted:
             roll_up(connection, result, seen, lifecycle.broken)
     history.incidents.save(lifecycle.changed.values())
-    _chart_unaccepted_rows(history, suite)
+    _restate_recent(history, suite)
 
 
 def _as_of_today(history: History, suite: SuiteId, number: int) -> RedactedResult:
@@ -68,7 +68,10 @@ def _as_of_today(history: History, suite: SuiteId, number: int) -> RedactedResul
     result = history.result(suite, number)
     if not result.is_load:
         return result
-    marked = [replace(c, of_file=c.row_count != result.row_count) for c in result.checks]
+    marked = [
+        replace(c, of_file=not c.is_of_load and c.row_count != result.row_count)
+        for c in result.checks
+    ]
     return replace(result, checks=marked)
 
 
@@ -82,13 +85,13 @@ def _reach_past_pruning(lifecycle: Lifecycle, first: RedactedResult) -> None:
             )
 
 
-def _chart_unaccepted_rows(history: History, suite: SuiteId) -> None:
-    """The figures of the results that charts still show counted accepted rows too."""
+def _restate_recent(history: History, suite: SuiteId) -> None:
+    """The results that pages still show counted accepted rows, and took a file for the table."""
     for summary in history.recent(suite, 40):
-        checks = history.whole(summary).checks
-        if any(check.accepted_count for check in checks):
-            change = results.update().filter_by(revision=summary.revision)
-            history.connection.execute(change.values(figures=pack_figures(map(figures_of, checks))))
+        result = _as_of_today(history, suite, summary.number)
+        figures = pack_figures(map(figures_of, result.checks))
+        change = results.update().filter_by(revision=summary.revision)
+        history.connection.execute(change.values(figures=figures, is_partial=result.is_partial))
 
 
 def _rekey_alerts(history: History) -> None:

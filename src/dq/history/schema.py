@@ -57,6 +57,7 @@ results = sa.Table(
     sa.Column("data_day", sa.Date),
     # It lay in the future of a later result, and so is never the table's present state.
     sa.Column("is_ahead", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("is_partial", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("template_id", sa.BigInteger),
     # JSON, which the view `check_results` shows as rows.
     sa.Column("figures", sa.Text),

@@ -16,7 +16,7 @@ from dq.history.incidents import IncidentHistory
 from dq.history.lifecycle import Lifecycle, Place
 from dq.history.readings import ReadingHistory
 from dq.history.schema import DOUBTED, FOUND, marks, results, state, suites
-from dq.history.trends import DAYS_KEPT, has_day, roll_up
+from dq.history.trends import KEPT_FOR, has_day, roll_up
 from dq.history.writes import WriteHistory
 from dq.model.errors import DqError
 from dq.model.figures import Remembered
@@ -214,7 +214,7 @@ class History:
         pruned = [each for each in reversed(old) if (each.result.id, each.number) not in kept]
         for summary in pruned:
             documents.delete(self.connection, summary.revision)
-        self.incidents.prune(min(before, now() - DAYS_KEPT))
+        self.incidents.prune(min(before, now() - KEPT_FOR))
         for suite in {summary.result.id for summary in pruned}:
             GroupHistory(self.connection, suite).prune(before)
             ReadingHistory(self.connection, suite).prune(before)
@@ -263,7 +263,7 @@ class History:
         if not self._summaries(*later, limit=1):
             return []
         self.connection.execute(
-            results.update().where(*later, order.is_ahead()).values(is_ahead=True)
+            results.update().where(*later, order.lies_ahead()).values(is_ahead=True)
         )
         checked = self._summaries(*later, _CHECKS_RAN, by=order.OLDEST_FIRST, limit=1)
         return checked or self._summaries(*later, limit=1)

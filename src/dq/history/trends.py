@@ -15,7 +15,7 @@ from dq.model.incidents import Ending, Trouble
 from dq.model.results import TableResult, now
 
 PERIOD = 30
-DAYS_KEPT = dt.timedelta(days=90)
+KEPT_FOR = dt.timedelta(days=90)
 
 
 class Tally(NamedTuple):
@@ -64,7 +64,7 @@ def roll_up(
     suite = {"source": result.source, "suite": result.suite}
     day = day_of(result)
     # Apart, because no index serves their OR.
-    for outdated in (check_days.c.day == day, check_days.c.day < (now() - DAYS_KEPT).date()):
+    for outdated in (check_days.c.day == day, check_days.c.day < (now() - KEPT_FOR).date()):
         connection.execute(check_days.delete().filter_by(**suite).where(outdated))
     checks = [c for c in checked.checks if not (c.is_of_load or c.is_action)] if checked else []
     owners = [(c.owner or result.owner or "", c.id) for c in checks]

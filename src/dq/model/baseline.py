@@ -3,7 +3,7 @@
 import datetime as dt
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import combinations
+from itertools import combinations, takewhile
 from statistics import median
 from typing import NamedTuple, Self
 
@@ -46,6 +46,8 @@ class Change(NamedTuple):
 
     times: float = 1
     plus: float = 0
+    of_weekday: bool = False
+    """Only its day of the week has changed, to the level of that day's last outliers."""
 
 
 class NewLevel(NamedTuple):
@@ -66,7 +68,7 @@ class Baseline(NamedTuple):
     alike: list[Reading]
     """Until a rhythm is known, being like these will do too."""
     held: Band | None = None
-    """Once outliers have pushed most readings out, the band of a week ago goes on."""
+    """Once outliers have pushed most readings out, the bands that they missed go on."""
     outliers: Sequence[Reading] = ()
     """Of the last few days."""
 
@@ -84,8 +86,7 @@ class Baseline(NamedTuple):
         outliers = [each for each in daily[-RUNS_TO_LEARN:] if each.side]
         week_ago = _by_day(daily).get((at - 7 * _DAY).date(), [])
         if len(readings) < len(daily) / 2 and (daily[-1].side or not _has_rhythm(readings)):
-            bands = [each.band for each in (*daily, *week_ago) if each.band]
-            return cls(at, readings, [], bands[-1], outliers)
+            return cls(at, readings, [], _continued(daily, at), outliers)
         return cls(at, readings, [] if _has_rhythm(readings) else _usual(week_ago), None, outliers)
 
     @property
@@ -121,6 +122,9 @@ class Baseline(NamedTuple):
         """What would make this figure usual. Earlier outliers like it even out its noise."""
         if not self.readings:
             return Change()
+        days_ago = {(self.at.date() - each.at.date()).days for each in self.outliers}
+        if 7 in days_ago and 1 not in days_ago:
+            return Change(of_weekday=True)
         is_learned = len(self.readings) >= RUNS_TO_LEARN
         expect = _fit(self.readings) if is_learned else lambda _: self.readings[-1].value
         usual, reach = expect(self.at), (band.high - band.low) / 2
@@ -164,6 +168,20 @@ def _usual(past: Sequence[Reading]) -> list[Reading]:
     return [each for each in past if not each.side][-DAYS_KEPT:]
 
 
+def _continued(daily: list[Reading], at: dt.datetime) -> Band:
+    """The band of a week ago, moved as far as bands have in a week, unless that is noise."""
+    bands = {(at.date() - each.at.date()).days: each.band for each in daily if each.band}
+    if 7 not in bands:
+        return bands[min(bands)]
+    last = bands[7]
+    weeks = [
+        (sum(band) - sum(bands[ago + 7])) / 2 for ago, band in bands.items() if ago + 7 in bands
+    ]
+    growth = median(weeks or [0])
+    growth = growth if abs(growth) > (last.high - last.low) / 8 else 0
+    return Band(last.low + growth, last.high + growth)
+
+
 def _yesterday(days: dict[dt.date, list[Reading]], at: dt.datetime) -> list[Reading]:
     """Its reading at this hour. Only on the first day may an outlier show the day's rhythm."""
     readings = days.get((at - _DAY).date())
@@ -174,7 +192,13 @@ def _yesterday(days: dict[dt.date, list[Reading]], at: dt.datetime) -> list[Read
 
 
 def _moved(past: Sequence[Reading], level: NewLevel) -> list[Reading]:
-    times, plus = level.change
+    times, plus, of_weekday = level.change
+    if of_weekday:
+        earlier = (each for each in past if each.at.date() < level.at.date())
+        its = [each for each in earlier if each.at.weekday() == level.at.weekday()]
+        adopted = [Reading(e.at, e.value) for e in takewhile(lambda e: e.side, reversed(its))]
+        others = (each for each in past if each not in its)
+        return sorted([*others, *adopted], key=lambda e: e.at) if adopted else list(past)
     before = (each for each in past if each.at <= level.at and not each.side)
     moved = [Reading(each.at, each.value * times + plus) for each in before]
     return moved + [each for each in past if each.at > level.at]

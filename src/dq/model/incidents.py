@@ -61,6 +61,11 @@ class Incident:
     def suite_id(self) -> SuiteId:
         return SuiteId(self.source, self.suite)
 
+    def is_like(self, other: "Incident") -> bool:
+        """Whether it is the same trouble of the same check."""
+        ours, theirs = ((e.suite_id, e.check_id, e.trouble) for e in (self, other))
+        return ours == theirs
+
     @property
     def since(self) -> dt.datetime:
         """The one that every page, alert and metric gives."""

@@ -283,7 +283,11 @@ class CheckResult:
     snooze: Snooze | None = None
     """Only if it held for this result: it had not ended, and this is no error or refused load."""
     arguments: dict[str, Any] = field(default_factory=dict)
+    hidden_arguments: str | None = None
+    """A keyed digest of them, if some are hidden, by which an edit still shows."""
     where: str | None = None
+    has_left_bad_rows: bool = False
+    """Some rows that were bad are still there, and its `where` no longer takes them."""
     by: list[str] = field(default_factory=list)
     """With it, groups are what is counted, and a sample is a group's values, figures and fault."""
     samples: Samples | None = None
@@ -423,6 +427,11 @@ class TableResult:
     @property
     def is_load(self) -> bool:
         return self.of_refused_load or any(c.expectation == Step.LOAD for c in self.checks)
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it is of a load that left some of the table's rows unread."""
+        return any(check.of_file for check in self.checks)
 
     @property
     def has_bad_data(self) -> bool:

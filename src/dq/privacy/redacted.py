@@ -1,7 +1,7 @@
 """What has passed through `redaction`, and so may be written. Importing this is instant."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NewType
 
 from dq.model.errors import DqError
@@ -68,9 +68,9 @@ class RedactedRows:
         return {name: why for name, why in zip(self.names, self.reasons, strict=True) if why}
 
 
-def unchecked(suite: SuiteId, run: Run, error: str, retryable: bool = False) -> RedactedResult:
+def unchecked(suite: SuiteId, run: Run, error: str) -> RedactedResult:
     """The result of a table of which nothing was read."""
-    return RedactedResult(replace(TableResult.unchecked(suite, run, error), retryable=retryable))
+    return RedactedResult(TableResult.unchecked(suite, run, error))
 
 
 def as_stored(result: TableResult) -> RedactedResult:

@@ -12,6 +12,7 @@ from itertools import repeat, takewhile
 from typing import Any
 
 from dq.db.capacity import bare_type
+from dq.model.exact_json import to_json
 from dq.model.figures import Figures, Remembered
 from dq.model.marks import ANY, Certainty
 from dq.model.names import named_columns
@@ -197,7 +198,9 @@ def _leaves(value: Any) -> Iterator[Any]:
 
 
 def _redacted(check: CheckResult, policy: Policy) -> CheckResult:
-    check = _with_arguments(check, _redacted_arguments(check.arguments, policy))
+    if (arguments := _redacted_arguments(check.arguments, policy)) != check.arguments:
+        digest = policy.privacy.digests.hide(to_json({"arguments": check.arguments}))
+        check = replace(_with_arguments(check, arguments), hidden_arguments=digest)
     check, samples = replace(check, error_detail=None), check.samples
     if check.watermark and policy.why(check.watermark.column):
         check = replace(check, watermark=None)

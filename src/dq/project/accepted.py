@@ -43,12 +43,13 @@ class Accepted(NamedTuple):
 class _Change(msgspec.Struct, forbid_unknown_fields=True):
     times: float = 1
     plus: float = 0
+    weekday: bool = False
 
 
 def level_fault(change: Change, made_of: Iterable[str]) -> RowFault:
     """A difference tells of its columns' values, so it names them: a later mark will hide it."""
-    how = {"plus": change.plus} if change.plus else {"times": change.times}
-    figure = {word: float(f"{number:.8g}") for word, number in how.items()}
+    word, number = ("plus", change.plus) if change.plus else ("times", change.times)
+    figure = {"weekday": True} if change.of_weekday else {word: float(f"{number:.8g}")}
     return to_json(
         {KIND: _NEW_LEVEL, FIGURE: figure} | dict.fromkeys(made_of if change.plus else ())
     )
@@ -143,7 +144,9 @@ def _level(line: _Line) -> NewLevel | None:
     if not line.fault or line.fault.get(KIND) != _NEW_LEVEL:
         return None
     at, change = line.at.astimezone(dt.UTC), from_json(to_json(line.fault.get(FIGURE)), _Change)
-    return NewLevel(on_day(line.day or at.date(), at), Change(change.times, change.plus))
+    return NewLevel(
+        on_day(line.day or at.date(), at), Change(change.times, change.plus, change.weekday)
+    )
 
 
 def _line(each: Accepted) -> _Line:

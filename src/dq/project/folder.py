@@ -100,6 +100,11 @@ class Project:
         """All but those that are only compared with."""
         return [source for name, source in self.sources.items() if name not in self.only_copies]
 
+    def is_checked_elsewhere(self, suite: SuiteId) -> bool:
+        """Then a load may be all the checking that it gets."""
+        source = self.sources.get(suite.source)
+        return bool(source and suite.name in source.checked_elsewhere)
+
     def folder_of(self, source: str) -> Path:
         """Where its suites are, which may be another source's."""
         name = self.sources[source].suites_folder if source in self.sources else source

@@ -34,11 +34,10 @@ def metrics(tables: Sequence[TableState], faults: Sequence[str]) -> str:
         "state",
     )
     for table in (each for each in tables if not each.is_retired):
-        present = table.present
-        owner, checked = (present.owner, present.checked) if present else (None, None)
+        owner = table.present.owner if table.present else None
         for each in WORST_FIRST:
             state.labels(*table.suite, owner or "", each).set(each in table.states)
-        at = checked.checked_at.timestamp() if checked else 0
+        at = table.checked_at.timestamp() if table.checked_at else 0
         last_checked.labels(*table.suite, owner or "").set(at)
         for title, check in _counting_checks(table):
             labels = *table.suite, check.owner or owner or "", title

@@ -29,6 +29,7 @@ class TableState:
     present: Present | None
     is_overdue: bool
     is_retired: bool
+    checked_at: dt.datetime | None
 
     @property
     def states(self) -> list[str]:
@@ -85,10 +86,13 @@ def _standing(
 ) -> TableState:
     source = project.sources.get(suite.source)
     schedule = source.schedule_of(suite.name) if source else None
-    is_stale = present is not None and _good_until(present.as_of, schedule) < now()
+    elsewhere = project.is_checked_elsewhere(suite)
+    is_stale = present is not None and _good_until(present.as_of(elsewhere), schedule) < now()
+    last = [present.checked, *[present.newest] * elsewhere] if present else []
+    times = (each.checked_at for each in last if each and each.checks and not each.of_refused_load)
     # A broken sources.yml hides the suites, but removes none and brings none back.
     is_retired = not is_kept if project.sources else bool(present and present.is_retired)
-    return TableState(suite, present, is_stale or is_late, is_retired)
+    return TableState(suite, present, is_stale or is_late, is_retired, max(times, default=None))
 
 
 def faults_of(project: Project, tables: Collection[TableState]) -> list[str]:

@@ -18,7 +18,7 @@ from dq.alerts.sending import Faults, send_alerts
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
 from dq.model.results import Status
-from dq.privacy.redacted import Checked, RedactedResult, unchecked
+from dq.privacy.redacted import Checked, RedactedResult
 from dq.report.addresses import airflow_run
 from dq.report.in_airflow import page_address
 from dq.runner import Runner
@@ -43,7 +43,7 @@ def alert(runner: Runner, ended: Sequence[Ended]) -> Faults:
     outcome = Outcome(partial(page_address, settings))
     tables = [(task, state) for task, state, _ in ended if isinstance(task, TableOperator)]
     errors = {
-        task.suite_id: unchecked(task.suite_id, run, _FAILURES[state])
+        task.suite_id: task.failure(run, _FAILURES[state])
         for task, state in tables
         if state in _FAILURES
     }

@@ -1,13 +1,17 @@
 """The selection of every row, which the others narrow or move."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple, Self, TypeAlias
 
 import sqlalchemy as sa
 
-from dq.checks.base.finding import Finding, Measuring
-from dq.checks.base.scope import Batch, Expectation, Scope
+from dq.checks.base.finding import Finding, Measuring, TableRows
+from dq.checks.base.scope import ONE, Batch, Expectation, Scope, is_not_true, users_condition
+from dq.checks.base.stream import MAX_LISTED
+from dq.db.errors import QueryError
 from dq.db.snapshot import Snapshot
 from dq.engine.evidence import Evidenced, with_query, with_rows
 from dq.engine.grouping import grouped
@@ -16,6 +20,7 @@ from dq.engine.passes import measure
 from dq.engine.previous_results import PreviousResults
 from dq.engine.results import snoozed
 from dq.engine.selection.dates import Dates
+from dq.engine.selection.keys import KeyLookup
 from dq.history.suite_history import SuiteHistory
 from dq.model.errors import DqError
 from dq.model.results import CheckResult, Run
@@ -129,8 +134,30 @@ class RowSelection:
         self, batch: Batch, findings: dict[Scope, Finding]
     ) -> dict[Scope, Evidenced]:
         return {
-            scope: with_query(scope, found) for scope, found in with_rows(batch, findings).items()
+            scope: replace(with_query(scope, found), has_left_bad_rows=_has_left(scope, found))
+            for scope, found in with_rows(batch, findings).items()
         }
+
+
+def _has_left(scope: Scope, found: Evidenced) -> bool:
+    """Whether a check passes because a row that was bad has left its `where`."""
+    batch, memory, rows = scope.batch, scope.memory, found.finding.bad_rows
+    conditions = [*users_condition(batch.where), *users_condition(scope.where)]
+    if memory.day or not (conditions and found.finding.success and found.remembered):
+        return False
+    gone = memory.first_seen.keys() - memory.accepted.keys() - set(found.remembered.ids or ())
+    lookup = KeyLookup(batch, set())
+    if not (keys := set(filter(None, map(lookup.key_of, islice(gone, MAX_LISTED))))):
+        return False
+    is_bad = [rows.condition] if isinstance(rows, TableRows) and rows.condition is not None else []
+    outside = lookup.has_key_among(keys), is_not_true(sa.and_(*conditions)), *is_bad
+    with batch.serving([scope]), suppress(QueryError):
+        return bool(
+            batch.db.rows(
+                replace(batch, where=None, only=None).select(ONE).where(*outside).limit(1)
+            )
+        )
+    return True
 
 
 Selector: TypeAlias = Callable[[Subject], RowSelection]

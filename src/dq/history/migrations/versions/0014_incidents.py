@@ -1,8 +1,9 @@
 """Incidents, built from the stored results, and views of both for people to query."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
+from statistics import median
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,7 +17,7 @@ down_revision = "0013"
 
 _DAYS_TO_SETTLE = 5
 _OF_RESULT = """r.source, r.suite AS table_name, r.run_id, r.attempt, r.run_date, r.checked_at,
-    r.of_refused_load"""
+    r.of_refused_load, r.is_partial"""
 _CHECK_HISTORY = {
     "sqlite": f"""
         CREATE VIEW check_history AS
@@ -70,7 +71,8 @@ def upgrade() -> None:
         sa.Index("incidents_by_suite", "source", "suite", "ended_at"),
         sa.Index("incidents_by_end", "ended_at"),
     )
-    for table, flag in (("suites", "is_retired"), ("results", "is_ahead")):
+    flags = ("suites", "is_retired"), ("results", "is_ahead"), ("results", "is_partial")
+    for table, flag in flags:
         op.add_column(table, sa.Column(flag, sa.Boolean, nullable=False, server_default=sa.false()))
     op.drop_table("check_changes")
     op.alter_column("alerts", "check_id", new_column_name="key")
@@ -78,8 +80,8 @@ def upgrade() -> None:
     _label_templates()
     op.execute(_CHECK_HISTORY[op.get_bind().dialect.name])
     op.execute(_INCIDENT_HISTORY)
-    _forget_old_levels("readings", ["steady_id"], "time", "DELETE FROM readings")
-    _forget_old_levels(
+    _move_old_levels("readings", ["steady_id"], "time", "DELETE FROM readings")
+    _move_old_levels(
         "group_figures",
         ["source", "suite", "check_id", "group_id"],
         "checked_at",
@@ -99,7 +101,7 @@ def _label_templates() -> None:
         )
 
 
-def _forget_old_levels(table: str, series: list[str], time: str, forget: str) -> None:
+def _move_old_levels(table: str, series: list[str], time: str, forget: str) -> None:
     """`steady` used to take days of outliers for a new level. Where it did, that level stands."""
     connection, keys = op.get_bind(), ", ".join(series)
     query = sa.text(f"""
@@ -107,32 +109,39 @@ def _forget_old_levels(table: str, series: list[str], time: str, forget: str) ->
         WHERE figure IS NOT NULL ORDER BY {keys}, run_date, {time}
     """).columns(run_date=sa.Date)
     each_series = groupby(connection.execute(query), lambda row: row[: len(series)])
-    settled = [(key, days) for key, rows in each_series if (days := _last_settling([*rows]))]
+    moves = [(key, move) for key, rows in each_series for move in _settlings([*rows])]
     whose = " AND ".join(f"{name} = :{name}" for name in series)
-    for key, (first, last) in settled:
-        values = dict(zip(series, key, strict=True)) | {
-            "first": first.isoformat(),
-            "last": last.isoformat(),
-        }
+    earlier = f"{whose} AND run_date < :first"
+    for key, move in moves:
         for statement in (
-            f"{forget} WHERE {whose} AND run_date < :first",
+            f"{forget} WHERE {earlier} AND figure NOT BETWEEN low AND high",
+            f"UPDATE {table} SET figure = figure * :times + :plus WHERE {earlier}",
             f"UPDATE {table} SET low = NULL, high = NULL WHERE {whose} AND run_date <= :last",
         ):
-            connection.execute(sa.text(statement), values)
+            connection.execute(sa.text(statement), dict(zip(series, key, strict=True)) | move)
 
 
-def _last_settling(readings: Sequence[sa.Row[Any]]) -> tuple[dt.date, dt.date] | None:
-    """The first and last day of outliers, after which the band had moved to them."""
+def _settlings(readings: Sequence[sa.Row[Any]]) -> Iterator[dict[str, Any]]:
+    """Each spell of outliers after which the band had moved to them, and how far."""
 
     def side(row: sa.Row[Any]) -> int:
         return 0 if row.low is None else int(row.figure > row.high) - int(row.figure < row.low)
 
-    runs = [(which, [*rows]) for which, rows in groupby(readings, side)]
-    found = None
-    for (which, outliers), (then, (after, *_)) in pairwise(runs):
-        has_moved = (
-            not then and after.low is not None and after.low <= outliers[-1].figure <= after.high
+    spells = [(which, [*rows]) for which, rows in groupby(readings, side)]
+    for (which, outliers), (then, (after, *_)) in pairwise(spells):
+        days = sorted({row.run_date.isoformat() for row in outliers})
+        if not which or then or after.low is None or len(days) < _DAYS_TO_SETTLE:
+            continue
+        pairs = [(row.figure, (row.low + row.high) / 2) for row in outliers]
+        move = {"first": days[0], "last": days[-1], "times": 1.0, "plus": 0.0}
+        if all(row.low > 0 and row.figure >= 0 for row in outliers):
+            move["times"] = median(figure / expected for figure, expected in pairs)
+        else:
+            move["plus"] = median(figure - expected for figure, expected in pairs)
+        # After a mend, the band is still where it was on the same day a week before.
+        week_before = after.run_date - dt.timedelta(days=7)
+        old = next(
+            (row for row in readings if row.run_date == week_before and row.high), outliers[-1]
         )
-        if which and has_moved and len({row.run_date for row in outliers}) >= _DAYS_TO_SETTLE:
-            found = outliers[0].run_date, outliers[-1].run_date
-    return found
+        if not old.low <= (after.low + after.high) / 2 <= old.high:
+            yield move
