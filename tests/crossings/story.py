@@ -50,7 +50,7 @@ class Story:
         self.db, self.chance, self.log = db, random.Random(seed), []
         self.model = Model(START, [self._suite("t"), self._suite("t_too")])
         self.rule, self.is_marked, self.trusted_after, self.titles = [], False, None, {}
-        self.heard_failing = set()
+        self.heard_failing, self.has_loaded_unheard = set(), False
         db.table("name VARCHAR(9) COLLATE utf8mb4_bin PRIMARY KEY", STORES, "stores")
         db.table(COLUMNS, [], "u")
         db.table(f"{COLUMNS}, FOREIGN KEY (store) REFERENCES stores (name) ON UPDATE CASCADE", [])
@@ -158,6 +158,7 @@ class Story:
             assert done.returncode != 2, done.stdout + done.stderr
             self.model.judge_load(rows, after, is_loaded)
         if is_loaded:
+            self.has_loaded_unheard = True
             self.model.lose_track()
             self.model.rows = after
             self.model.start_afresh()
@@ -196,11 +197,14 @@ class Story:
         for label, suite, text, incident in ALERT_LINE.findall(alert):
             self.log.append(f"    {label}: {suite}, {text}")
             (self.heard_failing.add if label == "Failing" else self.heard_failing.discard)(incident)
-            if label == "Recovered":
+            if label == "Recovered" and text.startswith("load at"):
+                assert self.has_loaded_unheard, "no file went through"
+            elif label == "Recovered":
                 (its,) = (each for each in self.model.suites if each.name == suite)
                 results = sorted(tables[suite]["checks"], key=lambda each: -len(each["title"]))
                 result = next(each for each in results if text.startswith(each["title"]))
                 self.model.judge_recovery(its, result, day)
+        self.has_loaded_unheard = False
 
     def _assert_all_agree(self, tables, day):
         """The alerts, the pages, the metrics, and the results unless they are of an earlier day."""
@@ -214,11 +218,13 @@ class Story:
         cards = re.findall(r'<section class="card \w+" id="incident-(\w+)', pages)
         assert {each["incident"] for each in incidents} == set(cards)
         assert set(re.findall(r"#incident-(\w+)", front)) == set(cards)
-        failing = {each["incident"] for each in incidents if each["state"] == "fail"}
-        snoozed = {each["incident"] for each in incidents if each["state"] == "snoozed"}
+        failing, refused, snoozed = (
+            {each["incident"] for each in incidents if each["state"] == state}
+            for state in ("fail", "refused", "snoozed")
+        )
         if day == DAYS[-1]:
             checks = [check for table in tables.values() for check in table["checks"]]
-            assert self.heard_failing - snoozed == failing
+            assert self.heard_failing - snoozed == failing | refused
             assert {check["incident"] for check in checks if check["status"] == "fail"} == failing
             bad = [(c["unexpected_count"] or 0) - (c["accepted_count"] or 0) for c in checks]
             assert sum(each.value for each in samples(metrics, "dq_check_bad_rows")) == sum(bad)

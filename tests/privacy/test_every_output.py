@@ -63,6 +63,7 @@ COMMANDS = [
     "diff db.t copy.t --lag 0 --format text --output out/diff.csv",
     "diff copy.t db.t --lag 0 --format json",
     "load in/failing.csv db.t --format text",
+    "check db.t --alert --no-report",
     "load in/unfit.csv db.t --format json",
     "history --format text",
     "history --format json --limit 99",

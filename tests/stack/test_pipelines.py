@@ -216,9 +216,9 @@ def test_a_failure_outlasts_a_backfill_and_stays_on_record_once_mended(stack, pa
     assert "Recovered: shop.orders" in alert_of(stack, red, "success")
 
     links = stack.get(f"{SHOP}/dagRuns/{red}/taskInstances/{ORDERS}/links")["extra_links"]
-    last = links["Data quality report"].partition("/plugin/data-quality")[2]
-    for address, status in [(last, "Passed"), (last.replace(".last.", "."), "Failed")]:
-        page.goto(stack.url + address)
+    second = links["Data quality report"].partition("/plugin/data-quality")[2]
+    for which, status in [(".try-2.", "Passed"), (".", "Failed"), (".last.", "Passed")]:
+        page.goto(stack.url + second.replace(".try-2.", which))
         expect(page.locator("h1")).to_contain_text(status)
 
 
