@@ -63,7 +63,6 @@ COMMANDS = [
     "diff db.t copy.t --lag 0 --format text --output out/diff.csv",
     "diff copy.t db.t --lag 0 --format json",
     "load in/failing.csv db.t --format text",
-    "check db.t --alert --no-report",
     "load in/unfit.csv db.t --format json",
     "history --format text",
     "history --format json --limit 99",
@@ -85,10 +84,11 @@ from dq.airflow.loading import LoadFileOperator
 from dq.airflow.operators import CheckTableOperator
 
 with DAG("crossing", schedule=None, default_args={"retries": 0}):
-    [
-        CheckTableOperator(task_id="check", source="db", suite="t"),
-        LoadFileOperator(task_id="load", source="db", suite="t", filepath="in/failing.csv"),
-    ] >> AlertOperator(task_id="alert", trigger_rule="all_done")
+    (
+        LoadFileOperator(task_id="load", source="db", suite="t", filepath="in/failing.csv")
+        >> CheckTableOperator(task_id="check", source="db", suite="t", trigger_rule="all_done")
+        >> AlertOperator(task_id="alert", trigger_rule="all_done")
+    )
 """
 ACTION = """
 from typing import Literal

@@ -84,15 +84,11 @@ class Outcome:
         incidents = {each.id: each for each in history.incidents.open(suite)}
         self.add(subject, *self._of_incidents(subject, result, incidents))
         for incident in incidents.values():
-            # No task has told of a file that was loaded by hand, or by cron.
             if incident.trouble is Trouble.LOAD and incident.id not in self.alarms:
                 load = history.result(suite, incident.number)
-                self.add(
-                    subject,
-                    *[]
-                    if load.run.dag_id
-                    else self._of_incidents(subject, load, {incident.id: incident}),
-                )
+                # Another DAG run has told of its own load. None has of one by hand, or by cron.
+                if not load.run.dag_id or (load.run.dag_id, load.run.id) == (run.dag_id, run.id):
+                    self.add(subject, *self._of_incidents(subject, load, {incident.id: incident}))
         if not result.is_load:
             day = result.run.date
             other, of_day = f"{OTHER_DAY}{day} {subject}", f", in the run for {day}"
