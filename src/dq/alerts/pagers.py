@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 from typing import Any
@@ -31,6 +32,7 @@ def page(
 ) -> Iterator[Notice]:
     """Yields each as it arrives. Those that share a key open together, and close with the last."""
     keys = {sent.key: sent.pager_key for sent in before}
+    sharing = Counter(each.sent.pager_key for each in notices)
     opened = set()
     for notice in (each for each in notices if each.urgency is not Urgency.TOLD):
         sent = notice.sent
@@ -41,8 +43,8 @@ def page(
         else:
             keys[sent.key] = sent.pager_key
             if sent.pager_key not in opened:
-                sharing = sum(each.sent.pager_key == sent.pager_key for each in notices)
-                _open(recipient, sent.pager_key, notice.line, sent.status, sharing - 1)
+                others = sharing[sent.pager_key] - 1
+                _open(recipient, sent.pager_key, notice.line, sent.status, others)
                 opened.add(sent.pager_key)
         yield notice
 
