@@ -1,4 +1,5 @@
 import datetime as dt
+import random
 
 import pytest
 
@@ -53,6 +54,17 @@ def test_a_change_to_one_weekday_is_accepted_for_that_day_alone(first):
     for each in readings[first + 7 :]:
         past.append(each._replace(band=Baseline.of(past, each.at, [level]).band(unit=1)))
         assert not past[-1].side
+
+
+def test_one_early_spike_is_no_weekly_rhythm():
+    assert sides(changed(series(SHAPES["flat"], 0.02, 0, 40), [3], by=4))[7:] == [0] * 33
+
+
+def test_a_noisy_feed_may_not_collapse():
+    chance = random.Random(1)
+    days = [Reading(START + dt.timedelta(days=n), chance.randint(100, 900)) for n in range(40)]
+    assert [sides([*days[:n], days[n]._replace(value=2)])[-1] for n in (8, 20, 39)] == [-1] * 3
+    assert not any(side < 0 for side in sides(days))
 
 
 def test_an_outage_in_the_first_week_of_hourly_runs_does_not_either():

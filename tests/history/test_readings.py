@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from dq.history import HistoryStore
 from dq.history.readings import ReadingHistory
 from dq.model.baseline import Baseline, Reading
-from dq.model.figures import Remembered
+from dq.model.figures import UNGROUPED, Figures, Remembered
 from dq.model.results import Run
 from dq.privacy.redacted import Checked
 from tests.support import old_history
@@ -25,7 +25,9 @@ def steady(day, value=None, run_id=None):
 
 
 def record(history, results):
-    history.record([Checked(each, Remembered(learning=frozenset([STEADY]))) for each in results])
+    for each in results:
+        figures = {STEADY: {UNGROUPED: Figures(None, each.checks[0].observed_value)}}
+        history.record([Checked(each, Remembered(figures=figures))])
 
 
 def past(history, day, check=STEADY, run_id="another"):
@@ -86,3 +88,21 @@ def test_the_migration_keeps_readings_and_those_of_pruned_results(history_settin
         found = past(history, 6)
     assert values(found) == [10, 21, 4, 5]
     assert found[0] == Reading(at.replace(tzinfo=dt.UTC), 10, (9, 11))
+
+
+def test_the_figures_of_groups_move_in_with_the_others(history_settings):
+    with old_history.at_revision(history_settings.history_url.get_secret_value(), "0013") as old:
+        for day, figure in ((1, "NULL"), (2, 7), (3, 8)):
+            place = f"'2026-03-0{day}', '2026-03-0{day}', 1, '2026-03-0{day} 01:00:00.000000'"
+            old.exec_driver_sql(
+                "INSERT INTO group_figures VALUES "
+                f"('db', 't', 'c', 'g', {place}, 5, {figure}, 6, 9, '')"
+            )
+    with HistoryStore(history_settings).open() as history:
+        readings = ReadingHistory(history.connection, result(0).id)
+        found = readings.of_groups("c", dt.date(2026, 3, 1), dt.date(2026, 3, 9))
+    assert found == {
+        "g": [
+            Reading(dt.datetime(2026, 3, day, 1, tzinfo=dt.UTC), day + 5, (6, 9)) for day in (2, 3)
+        ]
+    }

@@ -2,20 +2,20 @@
 
 import datetime as dt
 from typing import NamedTuple
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 from pydantic import Field
 
 from dq.checks.aggregates import NO_VALUES
-from dq.checks.base.arguments import Arguments
+from dq.checks.base.arguments import Arguments, check_time_zone
 from dq.checks.base.finding import Finding, Measuring, Observed
 from dq.checks.base.registry import kind
 from dq.checks.base.scope import Scope
 from dq.db.column import Sql
 from dq.model.cells import plain
 from dq.model.durations import duration
-from dq.model.errors import DqError, did_you_mean
+from dq.model.errors import DqError
 from dq.model.results import now
 from dq.model.scales import HAS_OFFSET, Scale, as_datetime, moment_text
 from dq.model.wording import counted
@@ -46,9 +46,7 @@ def _check_age(arguments: Arguments) -> None:
         duration(arguments["max_age"])
     except ValueError as error:
         raise DqError(f"max_age: {error}") from None
-    zone = arguments.get("time_zone")
-    if zone is not None and zone not in (zones := available_timezones()):
-        raise DqError(f"unknown time_zone {zone!r}{did_you_mean(zone, zones)}")
+    check_time_zone(arguments)
 
 
 def _sees_the_newest(scope: Scope, feed: str) -> bool:

@@ -84,7 +84,7 @@ def growth(scope: Scope) -> Measuring:
     assert scope.past
     finding = _judge_growth(scope, scope.past, rows)
     observed = replace(finding.observed, unit="rows a day", basis=rows)
-    return replace(finding, observed=observed, figures={UNGROUPED: figures_of(finding, rows)})
+    return _remembered(replace(finding, observed=observed), rows)
 
 
 def _judge_growth(scope: Scope, past: FigureHistory, rows: int) -> Finding:
@@ -126,10 +126,11 @@ def _days_stalled(past: FigureHistory, rows: int) -> int | None:
     return days if days >= _DAYS_TO_STALL and sum(grew.values()) > len(grew) * 2 / 3 else None
 
 
-def figures_of(finding: Finding, rows: int) -> Figures:
-    """What later results learn from."""
+def _remembered(finding: Finding, rows: int | None = None) -> Finding:
+    """With what later results learn from."""
     value, bounds = finding.observed.value, finding.observed.bounds
-    return Figures(rows, None if value is None else float(value), *bounds or ())
+    figures = Figures(rows, None if value is None else float(value), *bounds or ())
+    return replace(finding, figures={UNGROUPED: figures})
 
 
 @_steady(
@@ -188,6 +189,10 @@ def _refuse_if(why: str | None) -> None:
 
 
 def _judge(scope: Scope, figure: Fraction, unit: float = 0, signed: bool = False) -> Finding:
+    return _remembered(_against_its_band(scope, figure, unit, signed))
+
+
+def _against_its_band(scope: Scope, figure: Fraction, unit: float, signed: bool) -> Finding:
     assert scope.past
     baseline = Baseline.of(scope.past.readings, scope.past.at, scope.past.levels)
     shown = plain(figure if figure.denominator == 1 else float(f"{float(figure):.8g}"))

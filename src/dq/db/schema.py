@@ -64,6 +64,13 @@ class Declared:
         return self.type.startswith(("bool", "bit(1)", "tinyint(1)")) or self.type == "bit"
 
     @property
+    def whole_range(self) -> tuple[int, int] | None:
+        """Of a type that holds only integers."""
+        if self.digits and self.decimals == 0 and not self.limits:
+            return 1 - 10**self.digits, 10**self.digits - 1
+        return self.limits
+
+    @property
     def is_set(self) -> bool:
         return self.type.startswith("set(")
 

@@ -122,6 +122,16 @@ class Session(ABC):
     def foreign_keys(self, table: Table) -> list[ForeignKey]:
         return []
 
+    def last_serial(self, table: Table) -> int | None:
+        """The highest number that its counter has given out, if that can be told."""
+        return None
+
+    def check_constraints(self, table: Table) -> list[str]:
+        """The names of those that are enforced."""
+        with self._translating_errors():
+            found = sa.inspect(self.connection).get_check_constraints(table.name, table.schema)
+        return [name for each in found if (name := each["name"])]
+
     def cascaded_columns(self, table: Table) -> set[str]:
         """Those that a change to a parent may write."""
         return {name for key in self.foreign_keys(table) for name in key.child.columns}

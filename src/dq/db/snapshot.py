@@ -211,7 +211,7 @@ class Snapshot(Session):
         """What `listing` gave, for each condition, unless it ran out of room."""
         raise NotImplementedError
 
-    def by_chance(self, share: float) -> Sql:
+    def by_chance(self, share: float | Sql) -> Sql:
         """True of about this share of the rows."""
         return sa.func.random() < share
 

@@ -41,6 +41,7 @@ class Table:
     """It has more columns, which this login may not read."""
     is_partitioned: bool = False
     """A row may lie in a partition where no key and no lookup reaches it."""
+    engine: str | None = None
     alias: str | None = None
     query: str | None = None
     """Gives its rows, in place of the stored ones."""

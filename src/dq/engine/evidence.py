@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dq.checks.base.collecting import Collected, Collector
-from dq.checks.base.finding import Finding, OtherRows, TableRows
+from dq.checks.base.finding import Finding, OtherRows, Suspects, TableRows
 from dq.checks.base.identity import lasting_key
 from dq.checks.base.scope import ONE, Batch, Scope
 from dq.checks.base.stream import MAX_LISTED
@@ -22,6 +22,7 @@ from dq.model.row_ids import MAX_REMEMBERED, BadRows, KnownRows, RowId, fields_o
 # Keeps the shared query within SQLite's limits on columns and on nesting.
 _CHECKS_PER_QUERY = 100
 _REASONS_KEPT = 5
+_SUSPECTS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,8 @@ def with_query(scope: Scope, found: Evidenced) -> Evidenced:
         return found
     found = replace(found, query_has_accepted=bool(found.excused))
     with suppress(QueryError):
+        if suspects := found.finding.suspects:
+            return _with_suspects(scope, found, suspects)
         if isinstance(rows, OtherRows) and rows.query:
             found = replace(found, query=rows.query)
             return replace(found, query=scope.db.for_pasting(rows.query))
@@ -85,6 +88,21 @@ def with_query(scope: Scope, found: Evidenced) -> Evidenced:
                 query, keys = _pasteable(scope, condition, rows.count)
             return replace(found, query=query, query_lists=told + keys)
     return found
+
+
+def _with_suspects(scope: Scope, found: Evidenced, suspects: Suspects) -> Evidenced:
+    table, picked = scope.batch.table, sa.and_(suspects.among, suspects.condition)
+    shown = [table.column(name) for name in dict.fromkeys([*table.primary_key, *suspects.columns])]
+    with scope.batch.serving([scope]):
+        query = scope.select(*(column.shown for column in shown)).where(picked)
+        rows = scope.db.rows(query.limit(_SUSPECTS_SHOWN))
+    cells = [[column.show(cell) for column, cell in zip(shown, row, strict=True)] for row in rows]
+    return replace(
+        found,
+        samples=Samples([column.name for column in shown], cells, len(table.primary_key)),
+        query=scope.db.for_pasting(scope.db.as_typed(scope.all_columns(picked))),
+        query_lists=list(suspects.columns),
+    )
 
 
 def weighed(

@@ -12,14 +12,14 @@ from dq.checks.base.collecting import Collected, tracker_of
 from dq.checks.base.finding import Counted, Finding, Measuring, Observed, OtherRows, none_is_bad
 from dq.checks.base.identity import Identity, in_no_zone
 from dq.checks.base.scope import Scope
-from dq.checks.steady import LEARNING, figures_of
+from dq.checks.steady import LEARNING
 from dq.db.column import Column, Sql
 from dq.engine.measuring import measuring
 from dq.engine.where_terms import is_ruled_out, lasting_terms
 from dq.model.cells import MAX_CELL_LENGTH
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
-from dq.model.figures import FigureHistory, Figures
+from dq.model.figures import UNGROUPED, FigureHistory, Figures
 from dq.model.results import Samples, Standing
 from dq.model.row_ids import FIGURE, KIND, Judged, RowId, fault_of, fields_of, is_hidden, spelled
 from dq.model.wording import band, counted
@@ -87,8 +87,7 @@ def grouped(scope: Scope, by: Sequence[str], allow_empty: bool) -> Measuring:
         )
 
     def kept(found: Finding) -> Figures:
-        rows = found.row_count or 0
-        return figures_of(found, rows) if kind.learns else Figures(rows)
+        return found.figures.get(UNGROUPED, Figures(0))._replace(total=found.row_count or 0)
 
     lost = [_Group(group, Finding(False, note=_GONE)) for group in gone]
     finding = _verdict(scope, columns, groups, lost)

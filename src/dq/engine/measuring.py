@@ -17,6 +17,8 @@ from dq.model.wording import counted
 def measuring(scope: Scope, allow_empty: bool = False, rule: Rule | None = None) -> Measuring:
     """`allow_empty` is the check's own. The rule is by default its kind's."""
     kind = kind_of(scope)
+    if kind and kind.reads_apart:
+        return (yield from rule_for(scope)(scope))
     columns = scope.columns if kind is None or kind.reads_values else []
     fields = [] if kind and kind.asks_for_null else [column for column in columns if column.path]
     faults = [fault for column in columns if (fault := column.malformed) is not None]

@@ -143,7 +143,7 @@ def _result_of(suite: Suite, check: Check, found: Evidenced | DqError) -> CheckR
     finding, rows = found.finding, found.finding.bad_rows
     if found.doubt and not finding.success:
         return replace(result, error=found.doubt)
-    broken = Status.FAIL if check.severity == "critical" else Status.WARN
+    broken = Status.FAIL if check.severity == "critical" and not finding.is_mild else Status.WARN
     status, note = (Status.PASS if finding.success else broken), finding.note
     if finding.saw_nothing and not suite.allow_empty:
         status, note = Status.worst([status, Status.WARN]), finding.saw_nothing
@@ -161,6 +161,7 @@ def _result_of(suite: Suite, check: Check, found: Evidenced | DqError) -> CheckR
         observed_from=finding.observed.origins,
         unit=finding.observed.unit,
         bounds=finding.observed.bounds,
+        unusual=list(finding.unusual) or None,
         caveat=finding.caveat,
         samples=found.samples,
         query=found.query,

@@ -82,7 +82,8 @@ def try_lock(connection: sa.Connection, name: str, number: int) -> bool:
 def compact(connection: sa.Connection) -> None:
     """Writes the results anew, so that nothing which was deleted stays in the files."""
     is_sqlite = connection.dialect.name == "sqlite"
-    tables = "results, templates, readings, group_figures, bad_rows, lapsed_rows, first_faults"
+    tables = "results, templates, steady_checks, readings, group_figures"
+    tables += ", bad_rows, lapsed_rows, first_faults"
     connection.exec_driver_sql("VACUUM" if is_sqlite else f"VACUUM (FULL, ANALYZE) {tables}")
 
 

@@ -122,11 +122,12 @@ def _erase_suite(
                 if check.id in grouped and harmless.get(check.id, True):
                     harmless[check.id] = not why_observed(check, policy)
         # Figures outlive their results, so only those that are known to be harmless stay.
-        ReadingHistory(history.connection, suite).keep_only(shown - erased)
-        GroupHistory(history.connection, suite).keep_only([c for c in harmless if harmless[c]])
+        kept = (shown - erased - harmless.keys()) | {c for c in harmless if harmless[c]}
+        ReadingHistory(history.connection, suite).keep_only(kept)
     for policy in {table_key(table): policy for table, policy in policies.items()}.values():
         RowHistory(history.connection, suite).hide(IdHider(policy))
         GroupHistory(history.connection, suite).hide(IdHider(policy))
+        ReadingHistory(history.connection, suite).hide(IdHider(policy))
 
 
 def _erased(found: Iterable[Mark], kind: str) -> set[_Erased]:

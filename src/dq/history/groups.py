@@ -1,16 +1,16 @@
-"""Each group's figures, which outlive the pruning of their results."""
+"""Each group's count of rows, which outlives the pruning of its result."""
 
 import datetime as dt
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from dq.history.distinct import highest
 from dq.history.schema import group_figures
-from dq.model.baseline import DAYS_KEPT, Band, Reading
-from dq.model.figures import DAYS_MISSED, UNGROUPED, Expected, FigureHistory, Remembered
+from dq.model.baseline import DAYS_KEPT, Reading
+from dq.model.figures import DAYS_MISSED, UNGROUPED, Expected, Remembered
 from dq.model.names import SuiteId
 from dq.model.results import TableResult, on_day
 from dq.model.row_ids import RowId, digest
@@ -44,33 +44,26 @@ class GroupHistory:
         seen = self.connection.execute(query)
         return {group: Expected(last_day, bool(alike)) for group, last_day, alike in seen}
 
-    def pasts(self, check: str, at: dt.datetime) -> dict[RowId, FigureHistory]:
-        so_far = self._of(check) & (_STORED.run_date <= at.date())
+    def totals(self, check: str, at: dt.datetime) -> dict[RowId, list[Reading]]:
+        """The oldest first. A group that was missed has none to grow from."""
         first = self._first_of_last(DAYS_KEPT + 1, _STORED.run_date, check, at.date())
         query = (
-            sa.select(
-                *_STORED["group_id", "run_date", "checked_at", "total", "figure", "low", "high"]
-            )
-            .where(so_far, _STORED.run_date >= first)
+            sa.select(*_STORED["group_id", "run_date", "checked_at", "total"])
+            .where(self._of(check), _STORED.run_date.between(first, at.date()))
+            .where((_STORED.total > 0) | (_STORED.group_id == UNGROUPED))
             .order_by(_STORED.run_date, _STORED.checked_at)
         )
-        pasts: dict[RowId, FigureHistory] = defaultdict(lambda: FigureHistory(at))
-        for group, day, checked_at, total, figure, low, high in self.connection.execute(query):
-            past, then = pasts[group], on_day(day, checked_at)
-            # A group that was missed has no total to grow from.
-            if total or group == UNGROUPED:
-                past.totals.append(Reading(then, total))
-            if figure is not None:
-                past.readings.append(
-                    Reading(then, figure, None if low is None else Band(low, high))
-                )
-        return dict(pasts)
+        totals = defaultdict(list)
+        for group, day, checked_at, total in self.connection.execute(query):
+            totals[group].append(Reading(on_day(day, checked_at), total))
+        return dict(totals)
 
     def record(self, result: TableResult, remembered: Remembered) -> None:
-        """A group keeps its last figures of each hour, or of each day unless it learns."""
+        """A group keeps its last count of each hour, or of each day unless it learns."""
         checked_at = result.checked_at.astimezone(dt.UTC)
         for check in result.checks:
-            if not (groups := remembered.figures.get(check.id)):
+            figures = remembered.figures.get(check.id, {}).items()
+            if not (groups := {group: e.total for group, e in figures if e.total is not None}):
                 continue
             place = {
                 "source": self.suite.source,
@@ -85,7 +78,7 @@ class GroupHistory:
             picking = picked_by(result.where, check.where, result.run.date)
             self.connection.execute(
                 group_figures.insert().values(**place, checked_at=checked_at, picked_by=picking),
-                [{"group_id": group, **figures._asdict()} for group, figures in groups.items()],
+                [{"group_id": group, "total": total} for group, total in groups.items()],
             )
 
     def checks(self) -> list[str]:
@@ -97,11 +90,6 @@ class GroupHistory:
             first = self._first_of_last(DAYS_KEPT + 1, _STORED.run_date, check)
             is_old = (_STORED.run_date < first) & (_STORED.checked_at < before)
             self.connection.execute(group_figures.delete().where(self._of(check), is_old))
-
-    def keep_only(self, checks: Collection[str]) -> None:
-        """The others keep only their groups' row counts."""
-        others = group_figures.update().where(self._of(), _STORED.check_id.not_in(checks))
-        self.connection.execute(others.values(figure=None, low=None, high=None))
 
     def hide(self, hidden: Callable[[RowId], RowId]) -> None:
         """Rewrites the ids that tell a sensitive value."""

@@ -121,6 +121,7 @@ marks = sa.Table(
     sa.Column("kind", sa.Text, nullable=False, server_default=""),
 )
 
+# Each figure that has readings: that of a check, or of one of its groups.
 steady_checks = sa.Table(
     "steady_checks",
     metadata,
@@ -128,10 +129,11 @@ steady_checks = sa.Table(
     sa.Column("source", sa.Text, nullable=False),
     sa.Column("suite", sa.Text, nullable=False),
     sa.Column("check_id", sa.Text, nullable=False),
+    sa.Column("group_id", sa.Text, nullable=False, server_default="{}"),
     sa.Index("steady_checks_by_suite", "source", "suite"),
 )
 
-# What `steady` learns from: its figure in each run's last try, whose result has this `number`.
+# What checks learn from: a figure in each run's last try, whose result has this `number`.
 readings = sa.Table(
     "readings",
     metadata,
@@ -145,7 +147,7 @@ readings = sa.Table(
     sqlite_with_rowid=False,
 )
 
-# Of each group of a check with `by`. Growth with no `by` keeps its totals here too, as one group.
+# The rows of each group of a check with `by`. Growth with no `by` counts as one group.
 group_figures = sa.Table(
     "group_figures",
     metadata,
@@ -158,9 +160,6 @@ group_figures = sa.Table(
     sa.Column("hour", sa.Integer, nullable=False),
     sa.Column("checked_at", UtcTime, nullable=False),
     sa.Column("total", sa.BigInteger, nullable=False),
-    sa.Column("figure", sa.Double),
-    sa.Column("low", sa.Double),
-    sa.Column("high", sa.Double),
     # A digest of the conditions that picked its rows.
     sa.Column("picked_by", sa.Text),
     sa.Index("group_figures_by_check", "source", "suite", "check_id", "run_date"),

@@ -12,9 +12,9 @@ from dq.history.groups import GroupHistory, picked_by
 from dq.history.readings import ReadingHistory
 from dq.history.store import History, HistoryStore
 from dq.history.writes import WriteHistory
-from dq.model.baseline import NewLevel
+from dq.model.baseline import DAYS_KEPT, NewLevel
 from dq.model.errors import DqError
-from dq.model.figures import GROWTH, UNGROUPED, FigureHistory
+from dq.model.figures import GROWTH, UNGROUPED, USUAL, FigureHistory
 from dq.model.results import Run, TableResult, now, on_day
 from dq.model.row_ids import Acceptance, BadRows, KnownRows, RowId
 from dq.privacy.digests import Digests, RowIndex
@@ -97,13 +97,18 @@ def recall(store: HistoryStore, privacy: Privacy, suite: Suite, run: Run) -> Sui
 def recall_figures(
     store: HistoryStore, suite: Suite, run: Run
 ) -> dict[str, FigureHistory | DqError]:
-    if not (asking := [c for c in suite.possible_checks if c.kind.learns or c.by]):
-        return {}
+    """A check that only remembers does without a history that is down, or not there yet."""
+    asking = [c for c in suite.possible_checks if c.kind.learns or c.kind.remembers or c.by]
+    needing = [check.id for check in asking if not check.kind.remembers]
+    figures: dict[str, FigureHistory | DqError]
+    figures = {check.id: FigureHistory(on_day(run.date, now())) for check in asking}
+    if not (needing or (asking and store.may_exist)):
+        return figures
     try:
         with store.open() as history:
             return {check.id: _figures(history, suite, check, run) for check in asking}
     except DqError as error:
-        return {check.id: error for check in asking}
+        return figures | dict.fromkeys(needing, error)
 
 
 def _earlier(history: History, suite: Suite) -> Earlier:
@@ -151,11 +156,21 @@ def _accepted(root: Path, digests: Digests, suite: Suite, run: Run) -> dict[str,
 
 def _figures(history: History, suite: Suite, check: Check, run: Run) -> FigureHistory:
     groups, at = GroupHistory(history.connection, suite.id), on_day(run.date, now())
+    readings, past = ReadingHistory(history.connection, suite.id), FigureHistory(at)
     if check.by:
         day = run.date if suite.dates_in else now().date()
         lately = groups.lately(check.id, day, picked_by(suite.where, check.where, run.date))
-        pasts = groups.pasts(check.id, at) if check.kind.learns else {}
-        return FigureHistory(at, groups=pasts, lately=lately)
-    if check.expectation == GROWTH:
-        return groups.pasts(check.id, at).get(UNGROUPED, FigureHistory(at))
-    return FigureHistory(at, ReadingHistory(history.connection, suite.id).past(check.id, run, at))
+        past = replace(past, lately=lately)
+        if not check.kind.learns:
+            return past
+    totals = groups.totals(check.id, at) if check.by or check.expectation == GROWTH else {}
+    if not (check.by or check.expectation == USUAL):
+        return FigureHistory(at, readings.past(check.id, run, at), totals.get(UNGROUPED, []))
+    days = (its[0].at.date() for its in totals.values())
+    first = min(days, default=run.date - dt.timedelta(days=DAYS_KEPT))
+    of_groups = readings.of_groups(check.id, first, run.date)
+    pasts = {
+        group: FigureHistory(at, of_groups.get(group, []), totals.get(group, []))
+        for group in {*of_groups, *totals}
+    }
+    return replace(past, groups=pasts)

@@ -4,7 +4,7 @@ import datetime as dt
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import combinations, takewhile
-from statistics import median
+from statistics import median, median_high, median_low
 from typing import NamedTuple, Self
 
 RUNS_TO_LEARN = 7
@@ -17,6 +17,7 @@ DAYS_KEPT = 56
 _MAD_TO_DEVIATION = 1.4826
 _DEVIATIONS = 4
 _NARROWEST = 0.05
+_NOISIEST, _COLLAPSE = 30, 4
 _DAY = dt.timedelta(days=1)
 
 Forecast = Callable[[dt.datetime], float]
@@ -106,7 +107,19 @@ class Baseline(NamedTuple):
         for like in self.alike:
             expected += [like.value, like.value + expected[0] - expect(like.at)]
         spans = [(each, max(reach(each), _NARROWEST * abs(each), 2 * unit)) for each in expected]
-        return Band(min(e - width for e, width in spans), max(e + width for e, width in spans))
+        low, high = min(e - width for e, width in spans), max(e + width for e, width in spans)
+        # However noisy, a figure that has kept well away from zero may not collapse.
+        values = [each.value for each in self.readings]
+        if min(values) > max(_FOLD_WHILE_LEARNING * unit, max(values) / _NOISIEST):
+            low = max(low, min(*values, *expected) / _COLLAPSE)
+        return Band(low, high)
+
+    @property
+    def expected(self) -> float:
+        """It takes a reading."""
+        if len(self.readings) < RUNS_TO_LEARN:
+            return median(each.value for each in self.readings)
+        return _fit(self.readings)(self.at)
 
     def rough_band(self, figure: float, unit: float = 0) -> Band | None:
         """While it learns, a figure of either sign must be about as large as the others."""
@@ -215,10 +228,18 @@ def _fit(readings: list[Reading], grows_until: dt.datetime | None = None) -> For
         ratios = defaultdict(list)
         for each in readings:
             ratios[each.at.weekday()].append(each.value / (line(each.at) or 1))
-        factors = {weekday: median(its) for weekday, its in ratios.items()}
+        factors = {weekday: _factor(its) for weekday, its in ratios.items()}
         level = [Reading(r.at, r.value / f) for r in readings if (f := factors[r.at.weekday()])]
         line = _line(level or readings, until, by_weekday=False)
     return lambda at: line(at) * factors.get(at.weekday(), 1)
+
+
+def _factor(ratios: list[float]) -> float:
+    """Their median. Of two that disagree, the one that claims no rhythm: the other is a spike."""
+    low, high = median_low(ratios), median_high(ratios)
+    if high - low > high / 3:
+        return min(low, high, key=lambda ratio: abs(ratio - 1))
+    return (low + high) / 2
 
 
 def _line(readings: list[Reading], until: dt.datetime, by_weekday: bool) -> Forecast:

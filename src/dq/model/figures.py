@@ -9,6 +9,7 @@ from dq.model.baseline import Change, NewLevel, Reading
 from dq.model.row_ids import BadRows, RowId
 
 GROWTH = "expect_table_growth_to_be_steady"
+USUAL = "expect_table_rows_to_be_usual"
 UNGROUPED: RowId = "{}"
 """The id of the one group that a check with no `by` has."""
 DAYS_MISSED = 7
@@ -16,9 +17,9 @@ DAYS_MISSED = 7
 
 
 class Figures(NamedTuple):
-    """Of one group in one result. Only a check that learns keeps more than `total`."""
+    """Of one group in one result: its rows if they are to be remembered, and its reading."""
 
-    total: int
+    total: int | None
     figure: float | None = None
     low: float | None = None
     high: float | None = None

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 SAME_AS = "expect_table_rows_to_match_copy"
 _MAX_SLUG = 100
+_ENDS_IN_ID = re.compile(
+    r"(\w*pa|(in)?val|a?vo|andro|gr|b|a|ac|sol|liqu|flu|hybr|rap|cov|hum|k|m|lip|uu|gu)?id"
+)
 
 
 def slug(name: str) -> str:
@@ -20,6 +23,21 @@ def slug(name: str) -> str:
 def loosely(name: str) -> str:
     """The same for `Created (UTC)` and `created_utc`."""
     return re.sub(r"[\s_()\[\]-]+", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def singular(word: str) -> str:
+    """Right for most English nouns, and the same for both forms of nearly all the others."""
+    word = re.sub(r"(?<=\w\w)ies$", "y", word)
+    return re.sub(r"(?<=ss|us|sh|ch)es$|(?<=x)es$|(?<=\w[^su])s$", "", word)
+
+
+def words(name: str) -> list[str]:
+    """Of `shipToAddress2` or `SHIP_TO_ADDRESSES`: ship, to, address. Of `orderid`: order, id."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
+    said = re.findall(r"[^\W\d_]+", spaced.lower())
+    if said and said[-1].endswith("id") and not _ENDS_IN_ID.fullmatch(said[-1]):
+        said[-1:] = [said[-1].removesuffix("id"), "id"]
+    return [singular(word) for word in said]
 
 
 def named_columns(arguments: dict[str, Any]) -> list[str]:

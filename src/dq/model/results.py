@@ -198,6 +198,22 @@ class Acceptances:
 
 
 @dataclass(frozen=True)
+class Unusual:
+    """One way in which a table's last rows differ from those before. Only `value` is a cell's."""
+
+    column: str | None
+    words: str
+    is_gross: bool
+    unit: str
+    points: list[float | None]
+    """Of each period, the oldest first. A size is given as a multiple of the usual one."""
+    bounds: tuple[float, float]
+    days: tuple[dt.date, dt.date]
+    """On which the first period and the last ended."""
+    value: str | None = None
+
+
+@dataclass(frozen=True)
 class Carried:
     at: dt.datetime
     age: int
@@ -265,6 +281,8 @@ class CheckResult:
     unit: str = ""
     bounds: tuple[float | None, float | None] | None = None
     """Of the observed value, where the check works them out itself."""
+    unusual: list[Unusual] | None = None
+    """Of `usual`, the worst first."""
     error: str | None = None
     error_detail: str | None = None
     """The driver's own words, where they may quote a cell."""

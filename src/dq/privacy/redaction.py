@@ -27,6 +27,7 @@ _USERS_QUERY = "unexpected_rows_expectation"
 # What any other kind of check observes, a plugin's too, is taken to be made of values.
 _OBSERVES_NO_VALUE = re.compile(
     r"expect_table_(row_count_to_(be_between|be_steady|equal|equal_other_table)|growth_to_be_steady"
+    r"|rows_to_be_usual"
     r"|column_count_to_(be_between|equal)|columns_to_match_(set|ordered_list))"
     r"|expect_column_(to_exist|type_to_be|values_to_be_(of_type|in_type_list)|null_share_to_be_steady"
     r"|(unique_value_count|proportion_of_(unique|non_null)_values)_to_be_between)"
@@ -206,6 +207,8 @@ def _redacted(check: CheckResult, policy: Policy) -> CheckResult:
         check = replace(check, watermark=None)
     if why_observed(check, policy):
         check = replace(check, observed_value=None, bounds=None)
+    if check.unusual:
+        check = _without_unusual_values(check, policy)
     listed = check.query_lists
     if listed is None:
         listed = [*check.columns, *(samples.columns if samples else [])]
@@ -215,6 +218,24 @@ def _redacted(check: CheckResult, policy: Policy) -> CheckResult:
         return check
     hidden = {name: cause for name, cause in zip(samples.columns, reasons, strict=True) if cause}
     return replace(check, samples=_without(samples, reasons), hidden=check.hidden | hidden)
+
+
+def _without_unusual_values(check: CheckResult, policy: Policy) -> CheckResult:
+    """The time at which a change began is that of a row."""
+    is_time_hidden = policy.why(check.arguments["time"])
+
+    def untimed(words: str) -> str:
+        return re.sub(r" since [\d :-]*\d", "", words) if is_time_hidden else words
+
+    unusual = [
+        replace(
+            each,
+            words=untimed(each.words),
+            value=None if policy.why(each.column or ANY) else each.value,
+        )
+        for each in check.unusual or ()
+    ]
+    return replace(check, unusual=unusual, note=check.note and untimed(check.note))
 
 
 def _why_each(samples: Samples, check: CheckResult, policy: Policy) -> list[str | None]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dq.db.schema import Index
-from dq.profile.words import is_identifier, words
+from dq.model.names import words
+from dq.profile.words import is_identifier
 
 # Of the tables that are alike in name or key. A column is tried against fewer.
 _ENOUGH = 8

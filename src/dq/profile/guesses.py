@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from dq.db.schema import Family
+from dq.model.names import words
 from dq.model.wording import counted
 from dq.profile import personal
 from dq.profile.draft import Proposal, guess
@@ -14,7 +15,7 @@ from dq.profile.margins import RARE, share_expected
 from dq.profile.ranges import date_guesses, number_guesses
 from dq.profile.tally import Tally
 from dq.profile.text import text_guesses
-from dq.profile.words import AMOUNTS, TIMES_OF_WRITING, is_category, is_flag, is_identifier, words
+from dq.profile.words import AMOUNTS, TIMES_OF_WRITING, is_category, is_flag, is_identifier
 
 _MAX_LISTED = 20
 _MAX_COUNTED = 50

@@ -7,11 +7,12 @@ import sqlalchemy as sa
 from dq.db.column import Column
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table, select
+from dq.model.names import words
 from dq.model.wording import counted
 from dq.profile.draft import Proposal, guess
 from dq.profile.stated import stated
 from dq.profile.tally import Tally
-from dq.profile.words import LABELS, PERIODS, is_identifier, words
+from dq.profile.words import LABELS, PERIODS, is_identifier
 
 _COMPOUND = "expect_compound_columns_to_be_unique"
 _MAX_PARTS = 4

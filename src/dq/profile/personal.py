@@ -3,11 +3,12 @@
 import re
 from collections.abc import Collection, Iterable
 
+from dq.model.names import singular, words
 from dq.model.scales import as_datetime, as_number
 from dq.profile import words as vocabulary
 from dq.profile.patterns import has_email, has_secret
 from dq.profile.tally import Tally
-from dq.profile.words import is_category, is_flag, words
+from dq.profile.words import is_category, is_flag
 
 _PERSONAL_VALUE = re.compile(
     r"\+[0-9][0-9 ().-]{7,}|\(?[0-9]{3}\)?[ .-]?[0-9]{3}[ .-][0-9]{4}"  # phones
@@ -106,7 +107,7 @@ def may_list(name: str, values: Collection[str]) -> bool:
     known = [
         value
         for value in values
-        if len(value) < 2 or vocabulary.singular(value.lower()) in vocabulary.CATEGORY_VALUES
+        if len(value) < 2 or singular(value.lower()) in vocabulary.CATEGORY_VALUES
     ]
     return is_category(name) or len(known) > len(values) / 2
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
+from dq.model.names import words
 from dq.model.wording import counted
 from dq.profile import patterns
 from dq.profile.draft import Proposal, guess
 from dq.profile.margins import RARE, one_digit, round_up, share_expected
 from dq.profile.tally import Tally
-from dq.profile.words import is_identifier, words
+from dq.profile.words import is_identifier
 
 _MAX_BOUND = Decimal("1e25")
 _ROOM = 3

@@ -11,13 +11,14 @@ from dq.db.schema import Family, ForeignKey
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table, select
 from dq.model.errors import DqError
+from dq.model.names import words
 from dq.model.scales import Scale
 from dq.model.wording import counted
 from dq.profile.catalogue import Catalogue, keys_among
 from dq.profile.draft import Proposal, guess
 from dq.profile.stated import allowing, disabled, stated
 from dq.profile.tally import Tally
-from dq.profile.words import IDENTIFIERS, SELF_REFERENCES, is_identifier, words
+from dq.profile.words import IDENTIFIERS, SELF_REFERENCES, is_identifier
 from dq.project.suites.placeholders import undated
 
 _MAX_CANDIDATES = 3

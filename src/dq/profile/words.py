@@ -2,28 +2,11 @@
 
 import re
 
-_ENDS_IN_ID = re.compile(
-    r"(\w*pa|(in)?val|a?vo|andro|gr|b|a|ac|sol|liqu|flu|hybr|rap|cov|hum|k|m|lip|uu|gu)?id"
-)
+from dq.model.names import singular, words
 
 
 def _set(written: str) -> frozenset[str]:
     return frozenset(map(singular, written.split()))
-
-
-def singular(word: str) -> str:
-    """Right for most English nouns, and the same for both forms of nearly all the others."""
-    word = re.sub(r"(?<=\w\w)ies$", "y", word)
-    return re.sub(r"(?<=ss|us|sh|ch)es$|(?<=x)es$|(?<=\w[^su])s$", "", word)
-
-
-def words(name: str) -> list[str]:
-    """Of `shipToAddress2` or `SHIP_TO_ADDRESSES`: ship, to, address. Of `orderid`: order, id."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
-    said = re.findall(r"[^\W\d_]+", spaced.lower())
-    if said and said[-1].endswith("id") and not _ENDS_IN_ID.fullmatch(said[-1]):
-        said[-1:] = [said[-1].removesuffix("id"), "id"]
-    return [singular(word) for word in said]
 
 
 def is_identifier(name: str) -> bool:

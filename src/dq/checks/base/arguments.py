@@ -2,10 +2,11 @@
 
 from decimal import Decimal
 from typing import Any, TypeAlias
+from zoneinfo import available_timezones
 
 from pydantic import Field
 
-from dq.model.errors import DqError
+from dq.model.errors import DqError, did_you_mean
 from dq.model.scales import Scale, in_utc, moment_text, scale_of, typed_as
 from dq.project.suites.syntax import Options
 
@@ -75,3 +76,9 @@ def check_filled_set(arguments: Arguments) -> None:
             "with no value in value_set the check could never fail; for NULL use not_null"
         )
     check_set(arguments)
+
+
+def check_time_zone(arguments: Arguments) -> None:
+    zone = arguments.get("time_zone")
+    if zone is not None and zone not in (zones := available_timezones()):
+        raise DqError(f"unknown time_zone {zone!r}{did_you_mean(zone, zones)}")

@@ -10,7 +10,7 @@ from dq.checks.base.stream import Inspector
 from dq.db.column import Sql
 from dq.model.baseline import Change
 from dq.model.figures import Figures
-from dq.model.results import Origin, Samples
+from dq.model.results import Origin, Samples, Unusual
 from dq.model.row_ids import RowId
 
 
@@ -75,6 +75,17 @@ class Observed:
 
 
 @dataclass(frozen=True)
+class Suspects:
+    """Rows that show what a check found, although none of them is bad on its own."""
+
+    among: Sql
+    """Picks the rows that it judged."""
+    condition: Sql
+    columns: Sequence[str]
+    count: int
+
+
+@dataclass(frozen=True)
 class Finding:
     success: bool
     bad_rows: Counted | None = None
@@ -82,6 +93,12 @@ class Finding:
     note: str | None = None
     caveat: str | None = None
     row_count: int | None = None
+    is_mild: bool = False
+    """It only warns, whatever its severity."""
+    unusual: Sequence[Unusual] = ()
+    suspects: Suspects | None = None
+    lost_sight: bool = False
+    """It could not judge something that was broken last time."""
     saw_nothing: str | None = None
     """Why it had nothing to check, although the table has rows."""
     figures: Mapping[RowId, Figures] = field(default_factory=dict)

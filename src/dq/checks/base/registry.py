@@ -47,6 +47,8 @@ class Kind(Syntax):
     cost: Cost = Cost.COMPARISON
     is_proved: Callable[[Scope], bool] | None = None
     """Whether the schema settles it, at no cost."""
+    reads_apart: bool = False
+    """It has queries of its own, through an index or the catalogue, and needs no pass."""
     streams: bool = False
     """It is judged in Python."""
     portable: bool = False
@@ -90,6 +92,10 @@ row_kind = partial(kind, reach=Reach.ROW, on_changes=always)
 
 def kind_of(scope: Scope) -> Kind | None:
     return known if isinstance(known := scope.gx.kind, Kind) else None
+
+
+def reads_apart(scope: Scope) -> bool:
+    return bool((known := kind_of(scope)) and known.reads_apart)
 
 
 def rule_for(scope: Scope) -> Rule:

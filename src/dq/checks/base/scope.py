@@ -149,6 +149,8 @@ class Scope:
     check_id: str = ""
     dated_by: tuple[str, ...] = ()
     """The columns that tell which day's a row is."""
+    parents: Sequence[tuple[str, str]] = ()
+    """Each column that its suite's `references` name, with its table.column."""
 
     @property
     def arguments(self) -> dict[str, Any]:

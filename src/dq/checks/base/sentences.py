@@ -7,6 +7,7 @@ from decimal import Decimal
 from dq.checks.base.arguments import Arguments
 from dq.model.cells import plain
 from dq.model.wording import as_text
+from dq.project.suites.syntax import as_list
 
 _SKIPPED = {
     "either_value_is_missing": ", where neither is NULL",
@@ -41,6 +42,10 @@ def statement(sentence: str, arguments: Arguments) -> list[str]:
         value = arguments[key]
         if key in {"types", "tolerance"}:
             value = [f"{name} {each or ''}".strip() for name, each in value.items()]
+        elif key == "foreign_keys":
+            value = [f"{name} to {', '.join(as_list(to))}" for name, to in value.items()]
+        elif key == "unique":
+            value = [f"({', '.join(as_list(each))})" for each in value]
         if isinstance(value, list | tuple | set) and value:
             parts += [part for item in value for part in (as_text(plain(item)), ", ")]
         else:

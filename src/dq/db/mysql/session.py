@@ -47,6 +47,10 @@ _WRITING_KEY = re.compile(
     r"FOREIGN KEY \((.*)\) REFERENCES .* ON (?:UPDATE CASCADE|\w+ SET (?:NULL|DEFAULT))"
 )
 
+# On MariaDB, one that stands in its column's line has the column's name.
+_CHECK = re.compile(r'  (?:CONSTRAINT )?([`"]?)(.+?)\1 (?:.* )?CHECK \((?!json_valid\()')
+_TEXT = re.compile(r"'(?:[^']|'')*'")
+
 _IN_SCHEMA = "table_schema = :schema"
 _HERE = f"{_IN_SCHEMA} AND table_name = :name"
 
@@ -118,6 +122,7 @@ class MySqlSession(Session):
             MariaDbColumn if self.is_mariadb else MySqlColumn,
             is_view=is_view,
             is_partitioned=is_partitioned,
+            engine=engine,
             is_partly_granted=ddl is None or readable != columns,
         )
 
@@ -142,6 +147,23 @@ class MySqlSession(Session):
 
     def foreign_keys(self, table: Table) -> list[ForeignKey]:
         return self._foreign_keys(table, as_parent=False)
+
+    def last_serial(self, table: Table) -> int | None:
+        if not self.is_mariadb:
+            # Or else the catalogue answers with what it saw up to a day ago.
+            self.run("SET information_schema_stats_expiry = 0")
+        query = f"SELECT auto_increment FROM information_schema.tables WHERE {_HERE}"
+        ((coming,),) = self.ask(query, schema=table.schema or self.database, name=table.name)
+        return int(coming) - 1 if coming else None
+
+    def check_constraints(self, table: Table) -> list[str]:
+        """MariaDB's catalogue lists them to no login that may only SELECT."""
+        if (ddl := self._ddl(table.name, table.schema)) is None:
+            raise DqError(
+                f"this login sees no constraints of {table.name}; grant it SELECT on the table"
+            )
+        enforced = (line for line in ddl.splitlines() if "80016 NOT ENFORCED" not in line)
+        return [found[2] for line in enforced if (found := _CHECK.match(_TEXT.sub("", line)))]
 
     def cascaded_columns(self, table: Table) -> set[str]:
         """MariaDB's catalogue tells a key's rules to no login that may only SELECT."""

@@ -147,7 +147,26 @@ class PostgresSnapshot(Portable):
         if isinstance(sql_type, sa.DateTime | sa.Time):
             decimals = 6 if (given := getattr(sql_type, "precision", None)) is None else given
         length = sql_type.length if isinstance(sql_type, sa.String) else None
-        return replace(declared, nullable=column["nullable"], decimals=decimals, max_length=length)
+        bits = {"SMALLINT": 15, "INTEGER": 31, "BIGINT": 63}.get(type(sql_type).__name__)
+        return replace(
+            declared,
+            nullable=column["nullable"],
+            decimals=decimals,
+            max_length=length,
+            limits=(-(2**bits), 2**bits - 1) if bits else None,
+            is_serial=column.get("autoincrement") is True,
+        )
+
+    def last_serial(self, table: Table) -> int | None:
+        """It is told only to a login that may read the sequence."""
+        query = """
+            SELECT max(last_value) FROM pg_sequences
+            WHERE format('%I.%I', schemaname, sequencename)
+                = pg_get_serial_sequence(:name, :serial)"""
+        ((last,),) = self.ask(
+            query, name=self.quoted(table.name, table.schema), serial=table.serial
+        )
+        return None if last is None else int(last)
 
     def describe(self, name: str, schema: str | None) -> Table | None:
         if (table := super().describe(name, schema)) is None:

@@ -68,7 +68,7 @@ class SqliteSnapshot(SqliteSession, Snapshot):
         ((path,),) = self.ask("SELECT file FROM pragma_database_list WHERE name = 'main'")
         return path, table.name
 
-    def by_chance(self, share: float) -> Sql:
+    def by_chance(self, share: float | Sql) -> Sql:
         return func.random() < (2 * share - 1) * 2.0**63
 
     def sum(self, number: Sql) -> Sql:

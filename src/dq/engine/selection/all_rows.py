@@ -9,6 +9,7 @@ from typing import NamedTuple, Self, TypeAlias
 import sqlalchemy as sa
 
 from dq.checks.base.finding import Finding, Measuring, TableRows
+from dq.checks.base.registry import reads_apart
 from dq.checks.base.scope import ONE, Batch, Expectation, Scope, is_not_true, users_condition
 from dq.checks.base.stream import MAX_LISTED
 from dq.db.errors import QueryError
@@ -63,6 +64,9 @@ class RowSelection:
         self.batch, self.suite = subject.batch, subject.suite
         self.history, self.run = subject.history, subject.run
         self.dates = Dates(self.batch, self.suite)
+        self._parents = [
+            pair for c in self.suite.checks for pair in zip(c.columns, c.parents, strict=False)
+        ]
         self.previous = PreviousResults(self.batch, self.suite, self.history, self.run)
 
     def scope(self, check: Check, expectation: Expectation) -> Scope:
@@ -71,7 +75,7 @@ class RowSelection:
         if known.day and self.dates.are_told_by_rows(check):
             known = replace(known, rows_tell_day=True)
         scope = Scope(self.batch, expectation, check.where, past, known, check_id=check.id)
-        return replace(scope, dated_by=self.dates.columns(check))
+        return replace(scope, dated_by=self.dates.columns(check), parents=self._parents)
 
     def narrowed(self, scopes: dict[str, Scope]) -> dict[str, Scope]:
         """All the checks by id, on fewer rows if some will do."""
@@ -86,7 +90,8 @@ class RowSelection:
         self, has_rows: Scope, rules: Mapping[Scope, Measuring]
     ) -> tuple[dict[Scope, Outcome], Counts]:
         """Runs one connection's rules, and counts the rows that they read."""
-        tallies = [replace(has_rows, batch=b) for b in dict.fromkeys(s.batch for s in rules)]
+        batches = dict.fromkeys(scope.batch for scope in rules if not reads_apart(scope))
+        tallies = [replace(has_rows, batch=batch) for batch in batches]
         outcomes, counted = self._measured(rules, tallies)
         counts = {scope.batch.is_partial: count for scope, count in counted.items()}
         is_filled = any(counts.values()) or (False not in counts and has_rows.has_row(sa.true()))
@@ -134,7 +139,10 @@ class RowSelection:
         self, batch: Batch, findings: dict[Scope, Finding]
     ) -> dict[Scope, Evidenced]:
         return {
-            scope: replace(with_query(scope, found), has_left_bad_rows=_has_left(scope, found))
+            scope: replace(
+                with_query(scope, found),
+                has_left_bad_rows=found.finding.lost_sight or _has_left(scope, found),
+            )
             for scope, found in with_rows(batch, findings).items()
         }
 

@@ -10,6 +10,7 @@ from functools import cached_property
 import sqlalchemy as sa
 
 from dq.checks import kind_of
+from dq.checks.base.registry import reads_apart
 from dq.checks.base.scope import Batch, Scope
 from dq.db.snapshot import Snapshot
 from dq.db.users_sql import UsersSql
@@ -60,6 +61,8 @@ class ChangedRows(RowSelection):
         marks: dict[str, Watermark] = {}
         lookup, keys = KeyLookup(self.batch, self._cascaded), set[str]()
         for check in sorted(checks, key=lambda check: len(scopes[check.id].memory.first_seen)):
+            if reads_apart(scopes[check.id]):
+                continue
             try:
                 self._assert_judged_on_changes(check, scopes[check.id])
                 self._can_be_marked.add(check.id)

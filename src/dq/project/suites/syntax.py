@@ -127,6 +127,8 @@ class Syntax:
     """It reads two sources, each in a snapshot of its own, and has no rule."""
     learns: bool = False
     """It is judged against its own history."""
+    remembers: bool = False
+    """It uses its earlier figures where there is a history, and needs none."""
     takes_by: bool = False
     """Its rule reads only through the aggregates that it yields, which no answer changes."""
 

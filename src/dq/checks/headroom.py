@@ -1,0 +1,117 @@
+"""The `headroom` check: an integer column is not about to run out."""
+
+import datetime as dt
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import pairwise
+from statistics import median
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from dq.checks.base.arguments import Arguments
+from dq.checks.base.finding import Finding, Measuring, Observed
+from dq.checks.base.registry import kind
+from dq.checks.base.scope import Scope
+from dq.db.column import Column
+from dq.db.snapshot import Snapshot
+from dq.db.table import Table, select
+from dq.model.cells import plain
+from dq.model.errors import DqError
+from dq.model.figures import UNGROUPED, FigureHistory, Figures
+from dq.model.results import Origin
+from dq.model.scales import Scale
+from dq.model.wording import counted
+from dq.project.suites.syntax import Options, ShortName
+
+MAX_USED = 80
+_DAY, _DAYS_OF_GROWTH = dt.timedelta(days=1), 28
+
+
+class _Headroom(Options):
+    column: str
+    max_used: str = Field(f"{MAX_USED}%", description="Of the type's range.")
+    min_days: int = Field(90, ge=0, description="Until it runs out, where its growth is known.")
+
+
+def _check_share(arguments: Arguments) -> None:
+    if not 0 < _max_used(arguments) <= 100:
+        raise DqError("max_used: write a percentage, such as 80%")
+
+
+def _max_used(arguments: Arguments) -> float:
+    written = re.fullmatch(r"(\d+(\.\d+)?) ?%", str(arguments.get("max_used", f"{MAX_USED}%")))
+    return float(written[1]) if written else 0
+
+
+@kind(
+    "expect_column_to_have_headroom",
+    "{column} must use at most {max_used} of its range[min_days?, and last {min_days} more days]",
+    short=ShortName("headroom", _Headroom, "An integer column is not about to run out."),
+    check=_check_share,
+    reads_apart=True,
+    remembers=True,
+)
+def headroom(scope: Scope) -> Measuring:
+    yield ()
+    db, table, column = scope.db, scope.batch.table, scope.column
+    if not (limits := column.declared.whole_range) or column.path:
+        raise DqError(f"{column.name} is {column.declared.type}, and the check needs an integer")
+    parents = list(_parents(scope))
+    used, cause = most_used(db, table, column, parents, limits)
+    percent = float(used * 100)
+    origins = [Origin(its.name, each.name) for its, each in [(table, column), *parents]]
+    observed = Observed(plain(round(percent, 3)), "% of its range", origins=origins)
+    notes = [f"it is near the end of its range, by {cause}"] * (
+        percent > _max_used(scope.arguments)
+    )
+    days = _days_left(scope.past, percent) if scope.past else None
+    is_soon = days is not None and days < scope.arguments["min_days"]
+    if days is not None and (notes or is_soon):
+        notes.append(f"as it grows, it runs out in about {counted(days, 'day')}")
+    figures = {UNGROUPED: Figures(None, percent)}
+    return Finding(not notes, observed=observed, figures=figures).noting(*notes)
+
+
+def most_used(
+    db: Snapshot,
+    table: Table,
+    column: Column,
+    parents: list[tuple[Table, Column]],
+    limits: tuple[int, int],
+) -> tuple[Fraction, str]:
+    """The share of `limits` that is taken, and by what. A parent's next key may come any time."""
+    lowest, highest = limits
+    shares = [(Fraction(0), "its values")]
+    for its, each in [(table, column), *parents]:
+        whose = "its" if each is column else f"{its.name}.{each.name}'s"
+        # Apart, or the server would not take both from the ends of an index.
+        ends = (sa.Function(end, each.stored).select().scalar_subquery() for end in ("MIN", "MAX"))
+        ((low, high),) = db.rows(select(*ends).execution_options(typical=[[0, 0]]))
+        shares.append((Fraction(max(int(high or 0), 0), highest), f"{whose} values"))
+        shares.append((Fraction(min(int(low or 0), 0), lowest or 1), f"{whose} values"))
+        if each.declared.is_serial and (taken := db.last_serial(its)):
+            shares.append((Fraction(taken, highest), f"{whose} counter"))
+    return max(shares, key=lambda each: each[0])
+
+
+def _parents(scope: Scope) -> Iterator[tuple[Table, Column]]:
+    db, name = scope.db, scope.column.name.lower()
+    named = {db.split_column(to) for column, to in scope.parents if column.lower() == name}
+    for child, parent in db.foreign_keys(scope.batch.table):
+        table = ".".join(filter(None, [parent.schema, parent.table]))
+        pairs = zip(child.columns, parent.columns, strict=True)
+        named |= {(table, theirs) for ours, theirs in pairs if ours.lower() == name}
+    for table, column in sorted(named):
+        if (parent_column := (its := db.table(table)).column(column)).scale is Scale.NUMBER:
+            yield its, parent_column
+
+
+def _days_left(past: FigureHistory, percent: float) -> int | None:
+    """By its median day of late, so that one jump of a counter is no growth."""
+    last = {each.at.date(): each for each in past.readings if each.at < past.at}
+    days = [*last.values()][-_DAYS_OF_GROWTH:]
+    rates = [(b.value - a.value) / max((b.at - a.at) / _DAY, 0.5) for a, b in pairwise(days)]
+    rate = median(rates) if len(rates) >= 3 else 0
+    return max(int((100 - percent) / rate), 0) if rate > 0 else None

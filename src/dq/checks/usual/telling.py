@@ -1,0 +1,94 @@
+"""What `usual` found, in words, points for a chart, and rows."""
+
+import datetime as dt
+from math import exp, isnan
+
+import numpy as np
+import sqlalchemy as sa
+
+from dq.checks.base.finding import Suspects
+from dq.checks.usual.figures import Figure
+from dq.checks.usual.judging import Verdict
+from dq.checks.usual.window import Flags, Rows, Window
+from dq.model.results import Unusual
+from dq.model.wording import counted
+
+
+def unusual(verdict: Verdict, window: Window) -> Unusual:
+    figure, rows = verdict.figure, verdict.rows
+
+    def point(value: float) -> float:
+        if figure:
+            value = exp(min(value - verdict.usual, 99)) if figure.fold else 100 * value
+        return float(f"{value:.4g}") if figure else round(value)
+
+    if figure and rows:
+        words = _of_figure(verdict, figure, rows)
+        unit = "times the usual" if figure.fold else "% of the rows"
+    else:
+        period, count = window.scope.arguments["period"], counted(window.counts[0], "row")
+        words = f"the last {period} has {count}; usually {verdict.usual:,.0f}"
+        unit = "rows"
+    return Unusual(
+        verdict.column,
+        words,
+        verdict.is_gross,
+        unit,
+        [None if isnan(each) else point(each) for each in reversed(verdict.series)],
+        (point(verdict.band.low), point(verdict.band.high)),
+        (window.end_of(len(verdict.series) - 1).date(), window.end.date()),
+        figure.value if figure else None,
+    )
+
+
+def suspects(verdicts: list[Verdict], window: Window) -> Suspects:
+    """The last rows that have the worst change's trait, or else all of them."""
+    columns, rows = [window.time.name], window.counts[0]
+    for verdict in verdicts:
+        if figure := verdict.figure:
+            columns.append(figure.column)
+            if figure.condition and verdict.series[0] > verdict.usual and verdict.rows:
+                has_it = figure.of_rows[verdict.rows.periods == 0] == 1
+                count = round(rows * has_it.mean())
+                return Suspects(window.within(0), figure.condition(), columns, count)
+            break
+    return Suspects(window.within(0), sa.true(), columns, rows)
+
+
+def _of_figure(verdict: Verdict, figure: Figure, rows: Rows) -> str:
+    changed, since = _since(verdict, figure, rows)
+    mean = float(figure.of_rows[changed].mean())
+    if figure.fold:
+        times = float(f"{exp(min(mean - verdict.usual, 99)):.2g}")
+        return f"{figure.column} is {times:,.15g} times {figure.trait} as usual since {since}"
+    # A sample's count would mislead.
+    is_whole = len(rows.ages) == sum(rows.window.counts)
+    count = f"{changed.sum():,} " if is_whole else ""
+    share = {0.0: "none of the", 1.0: "all"}.get(mean, f"{_percent(mean)} of the")
+    found = f"{figure.column} {figure.trait} in {share} {count}rows"
+    return f"{found} since {since}; usually {_percent(verdict.usual)}"
+
+
+def _since(verdict: Verdict, figure: Figure, rows: Rows) -> tuple[Flags, str]:
+    """The newest rows that together stand furthest from the usual, and the time of their first."""
+    known = np.flatnonzero(~np.isnan(figure.of_rows))
+    newest_first = known[np.argsort(rows.ages[known], kind="stable")]
+    last = verdict.series[0]
+    gains = (figure.of_rows[newest_first] - (verdict.usual + last) / 2) * np.sign(
+        last - verdict.usual
+    )
+    # A share that has become all or none began after the last row that is otherwise.
+    if not figure.fold and last in {0, 1}:
+        gains = np.where(gains < 0, -np.inf, gains)
+    age = rows.ages[newest_first[np.cumsum(gains).argmax()]]
+    first = rows.window.end - dt.timedelta(seconds=float(age))
+    since = (
+        f"{first:%H:%M}" if first.date() == rows.window.end.date() else f"{first:%Y-%m-%d %H:%M}"
+    )
+    return (rows.ages <= age) & ~np.isnan(figure.of_rows), since
+
+
+def _percent(share: float) -> str:
+    if 0 < share < 0.005 or 0.995 <= share < 1:
+        return "under 1%" if share < 0.5 else "over 99%"
+    return f"{share:.0%}"
