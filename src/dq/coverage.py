@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from dq.checks import KINDS
-from dq.checks.same_as import options_of
 from dq.db import read_giving_way
 from dq.db.errors import ConnectionLost
 from dq.db.snapshot import Snapshot
@@ -17,7 +16,6 @@ from dq.engine.context import Context
 from dq.history import HistoryStore
 from dq.history.surveys import SurveyedTable, record_survey
 from dq.model.errors import DqError
-from dq.model.names import loosely
 from dq.model.results import TableResult, now
 from dq.project.sources import Source
 from dq.project.suites import Check, Suite, read_suite
@@ -117,10 +115,8 @@ def _series(table: str) -> str:
 def _read_by(check: Check, table: Table, db: Snapshot) -> Iterator[str]:
     if not check.kind.reads_values:
         return
-    if check.kind.compares:
-        options = options_of(check.arguments)
-        read = {*map(loosely, options.columns or table.fields)} - {*map(loosely, options.ignore)}
-        yield from (name for name in table.fields if loosely(name) in read)
+    if check.kind.columns_read:
+        yield from check.kind.columns_read(check.arguments, list(table.fields))
         return
     for column in (*check.columns, *check.by):
         # It may go on into a JSON field.

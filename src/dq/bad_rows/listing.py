@@ -1,14 +1,14 @@
 """One check's bad rows, read from the table as it is now."""
 
 from collections.abc import Callable, Iterator, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from dq.checks.base.collecting import tracker_of
-from dq.checks.base.finding import Finding, OtherRows, TableRows
+from dq.checks.base.finding import Finding, OtherRows, TableRows, none_is_bad
 from dq.checks.base.identity import Identity, Wanted
 from dq.checks.base.scope import Scope, is_not_true
 from dq.checks.queries import traced_columns
@@ -149,6 +149,10 @@ def read_bad_rows(
         finding = measure(scope.batch, {scope: measuring(scope, allow_empty=True)})[scope]
         if isinstance(finding, DqError):
             raise finding
+        if suspects := finding.suspects:
+            scope = replace(scope, batch=replace(scope.batch, only=suspects.among))
+            bad = TableRows(suspects.count, None, none_is_bad, condition=suspects.condition)
+            finding = replace(finding, bad_rows=bad, row_count=suspects.judged)
         if not _can_be_listed(finding):
             raise _has_no_rows(check)
         if suite.is_dated(check) and not (

@@ -25,7 +25,7 @@ from dq.model.exact_json import from_json, to_json
 from dq.model.marks import overlap
 from dq.model.scales import Scale, as_number
 from dq.privacy.redacted import RedactedRow
-from dq.privacy.redaction import row_redactor
+from dq.privacy.redaction import redact_unusual, row_redactor
 
 T = TypeVar("T")
 Describe = Callable[[Sequence[Column], Row], RedactedRow]
@@ -37,9 +37,14 @@ _FIELDS_OF_A_DOCUMENT = 100
 
 
 def sample_of(found: Listing) -> Sample:
-    table, count = found.scope.batch.table, found.finding.bad_count
+    table, policy, count = (
+        found.scope.batch.table,
+        found.scope.batch.policy,
+        found.finding.bad_count,
+    )
+    unusual = redact_unusual(found.finding.unusual, found.scope.arguments, policy)
     if not count:
-        return Sample([], [], 0)
+        return Sample([], [], 0, unusual=unusual)
     columns, describe = found.columns, _describer(found)
     keys = [key.name for key in table.keys]
     if found.query:
@@ -49,7 +54,8 @@ def sample_of(found: Listing) -> Sample:
     some = _about(found, MAX_BAD, count) if found.are_all_wanted else []
     bad, seen = _drawn(describe(columns, row) for row in found.of_table(cells, *some))
     others = found.others(cells, *_checked(found), *_about(found, MAX_GOOD, _good(found)))
-    return Sample(bad, [describe(columns, row) for row in others], count if some else seen, keys)
+    good = [describe(columns, row) for row in others]
+    return Sample(bad, good, count if some else seen, keys, unusual)
 
 
 def _drawn(rows: Iterable[T]) -> tuple[list[T], int]:
@@ -136,6 +142,10 @@ def _describer(found: Listing) -> Describe:
     if found.query:
         written = scope.arguments[QUERY].replace("{batch}", "dq_batch")
         checked += UsersSql.on(scope.db.connection, written).tested_columns
+    if suspects := found.finding.suspects:
+        # They were picked by their time, which a key and other times only repeat.
+        times = [column.name for column in found.columns if column.scale is Scale.MOMENT]
+        checked += [*suspects.columns, *times, *filter(None, [table.serial]), *table.primary_key]
     # What is made of a checked column gives it away.
     checked += [
         name

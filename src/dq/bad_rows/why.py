@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from dq.bad_rows.search import Cause, Condition, Feature, Rows, causes
+from dq.model.results import Unusual
 from dq.model.scales import is_off_calendar
-from dq.model.wording import as_text, counted
+from dq.model.wording import as_text, counted, told
 from dq.privacy.redacted import RedactedRow
 
 _MAX_FEATURES = 500
@@ -29,6 +30,7 @@ class Sample:
     bad_count: int
     """Of all, of which `bad` are some."""
     keys: Sequence[str] = ()
+    unusual: Sequence[Unusual] = ()
 
     @property
     def is_bad(self) -> Rows:
@@ -45,8 +47,9 @@ class Sample:
 
 
 def explained(sample: Sample) -> Iterator[str]:
+    yield from (f"{told(each)}." for each in sample.unusual)
     if not sample.bad:
-        yield "There are no bad rows, or only accepted ones."
+        yield f"There are no bad rows{' to compare' if sample.unusual else ', or only accepted ones'}."
         return
     if not sample.good:
         yield "Nothing stands out: there are no good rows to compare the bad ones with."

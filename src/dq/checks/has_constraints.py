@@ -1,11 +1,10 @@
 """The `has_constraints` check: the table still has the keys and rules that guard its rows."""
 
 from collections.abc import Iterable, Iterator
-from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from dq.checks.base.arguments import Arguments
+from dq.checks.base.arguments import Arguments, Names
 from dq.checks.base.finding import Finding, Measuring
 from dq.checks.base.registry import Reach, always, kind
 from dq.checks.base.scope import Scope
@@ -18,17 +17,15 @@ from dq.project.suites.syntax import Options, ShortName, as_list
 
 WITH_TRANSACTIONS = {"innodb", "rocksdb", "ndbcluster"}
 
-_Names = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
-
 
 class _HasConstraints(Options):
-    primary_key: _Names = Field([], description="Its columns, in order.")
-    unique: list[_Names] = Field([], description="The columns of each unique key.")
-    not_null: _Names = Field([], description="The columns that refuse NULL.")
-    foreign_keys: dict[str, _Names] = Field(
+    primary_key: Names = Field([], description="Its columns, in order.")
+    unique: list[Names] = Field([], description="The columns of each unique key.")
+    not_null: Names = Field([], description="The columns that refuse NULL.")
+    foreign_keys: dict[str, Names] = Field(
         {}, description="For a column, or several with commas, the table.column of each parent."
     )
-    checks: _Names = Field([], description="The names of CHECK constraints.")
+    checks: Names = Field([], description="The names of CHECK constraints.")
     engine: str | None = Field(None, description="Default: any that has transactions, as InnoDB.")
 
 

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from fractions import Fraction
 from itertools import pairwise
 from statistics import median
@@ -51,6 +51,7 @@ def _max_used(arguments: Arguments) -> float:
     short=ShortName("headroom", _Headroom, "An integer column is not about to run out."),
     check=_check_share,
     reads_apart=True,
+    audits=False,  # The server refuses a number that does not fit.
     remembers=True,
 )
 def headroom(scope: Scope) -> Measuring:
@@ -58,7 +59,8 @@ def headroom(scope: Scope) -> Measuring:
     db, table, column = scope.db, scope.batch.table, scope.column
     if not (limits := column.declared.whole_range) or column.path:
         raise DqError(f"{column.name} is {column.declared.type}, and the check needs an integer")
-    parents = list(_parents(scope))
+    references = (to for name, to in scope.parents if name.lower() == column.name.lower())
+    parents = parents_of(db, table, column, references)
     used, cause = most_used(db, table, column, parents, limits)
     percent = float(used * 100)
     origins = [Origin(its.name, each.name) for its, each in [(table, column), *parents]]
@@ -96,16 +98,17 @@ def most_used(
     return max(shares, key=lambda each: each[0])
 
 
-def _parents(scope: Scope) -> Iterator[tuple[Table, Column]]:
-    db, name = scope.db, scope.column.name.lower()
-    named = {db.split_column(to) for column, to in scope.parents if column.lower() == name}
-    for child, parent in db.foreign_keys(scope.batch.table):
-        table = ".".join(filter(None, [parent.schema, parent.table]))
+def parents_of(
+    db: Snapshot, table: Table, column: Column, references: Iterable[str]
+) -> list[tuple[Table, Column]]:
+    """The numbers that it refers to, by a foreign key or as `references` name them."""
+    named, name = set(map(db.split_column, references)), column.name.lower()
+    for child, parent in db.foreign_keys(table):
+        theirs = ".".join(filter(None, [parent.schema, parent.table]))
         pairs = zip(child.columns, parent.columns, strict=True)
-        named |= {(table, theirs) for ours, theirs in pairs if ours.lower() == name}
-    for table, column in sorted(named):
-        if (parent_column := (its := db.table(table)).column(column)).scale is Scale.NUMBER:
-            yield its, parent_column
+        named |= {(theirs, key) for ours, key in pairs if ours.lower() == name}
+    parents = [(its := db.table(theirs), its.column(key)) for theirs, key in sorted(named)]
+    return [(its, key) for its, key in parents if key.scale is Scale.NUMBER]
 
 
 def _days_left(past: FigureHistory, percent: float) -> int | None:

@@ -1,28 +1,27 @@
 """The `same_as` check: a table in any source is a true copy of this one."""
 
 import datetime as dt
+from collections.abc import Sequence
 from decimal import Decimal
-from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from dq.checks.base.arguments import Arguments, EachRow
+from dq.checks.base.arguments import Arguments, EachRow, Names
 from dq.checks.base.registry import KINDS, Kind
 from dq.compare import DiffOptions, Tolerance
 from dq.model.durations import duration
 from dq.model.errors import DqError
-from dq.model.names import SAME_AS
+from dq.model.names import SAME_AS, loosely
 from dq.project.suites.syntax import ShortName, SqlPart, as_list
 
-_Names = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 _LAG, _LONGEST_LAG = "2s", dt.timedelta(minutes=30)
 
 
 class _SameAs(EachRow):
     to: str = Field(description="The copy, as source.table.")
-    key: _Names = Field([], description="The columns that match rows. Default: the primary key.")
-    columns: _Names = Field([], description="Compare only these.")
-    ignore: _Names = Field([], description="Compare all columns but these.")
+    key: Names = Field([], description="The columns that match rows. Default: the primary key.")
+    columns: Names = Field([], description="Compare only these.")
+    ignore: Names = Field([], description="Compare all columns but these.")
     to_where: str | None = Field(None, description="Picks the copy's rows, in place of `where`.")
     tolerance: dict[str, str | Decimal] = Field({}, description="By column: 0.01, 0.001% or 1s.")
     lag: str = Field(_LAG, description="How long the copy may take to catch up.")
@@ -52,6 +51,12 @@ def _check(arguments: Arguments) -> None:
     options_of(arguments)
 
 
+def _compared(arguments: Arguments, columns: Sequence[str]) -> list[str]:
+    options = options_of(arguments)
+    read = {*map(loosely, options.columns or columns)} - {*map(loosely, options.ignore)}
+    return [name for name in columns if loosely(name) in read]
+
+
 KIND = KINDS[SAME_AS] = Kind(
     SAME_AS,
     "to",
@@ -62,5 +67,7 @@ KIND = KINDS[SAME_AS] = Kind(
     named_by="to",
     name_prefix="same as ",
     compares=True,
+    audits=False,  # No copy can have the file's rows yet.
+    columns_read=_compared,
     check=_check,
 )

@@ -60,7 +60,9 @@ def accept(
     path = accepting.accept(runner.privacy, checked, possible, reason)
     for each in possible:
         what = counted(each.unaccepted_count, each.noun)
-        if each.id in checked.remembered.changes:
+        if each.unusual:
+            what = f"as the new normal: {each.note}"
+        elif each.id in checked.remembered.changes:
             what = f"{what if each.by else figure(each.observed_value)} as the new normal"
             if all(change.of_weekday for change in checked.remembered.changes[each.id].values()):
                 what += f" of {result.run.date:%A}s"

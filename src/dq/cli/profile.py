@@ -47,6 +47,7 @@ def profile(
             _show_update(name, outcome)
         else:
             _show(name, outcome)
+    _show_wrong(name, [each for each in outcomes if not isinstance(each, profiler.Failed)])
     wrote = any(isinstance(each, profiler.Profiled) and not each.additions for each in outcomes)
     if wrote or any(isinstance(each, profiler.Updated) and each.done for each in outcomes):
         say(f"\nRead the suites, then run: dq check {name}")
@@ -63,6 +64,14 @@ def _tell(table: str, read: int, rows: int) -> None:
     else:
         step = "step 3 of 3, trying keys and references"
     progress.tell(f"{table}, {step}")
+
+
+def _show_wrong(source: str, outcomes: "list[Profiled | Updated]") -> None:
+    found = [(each.table, wrong) for each in outcomes for wrong in each.wrong]
+    if found:
+        print("\nWrong already, the worst first:")
+    for table, wrong in sorted(found, key=lambda pair: pair[1].rank):
+        print(terminal.safe(f"  {source}.{table} › {wrong}"), flush=True)  # noqa: RUF001
 
 
 def _show_update(source: str, updated: "Updated") -> None:

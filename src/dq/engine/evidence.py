@@ -72,7 +72,7 @@ def with_query(scope: Scope, found: Evidenced) -> Evidenced:
         return found
     found = replace(found, query_has_accepted=bool(found.excused))
     with suppress(QueryError):
-        if suspects := found.finding.suspects:
+        if (suspects := found.finding.suspects) and suspects.count:
             return _with_suspects(scope, found, suspects)
         if isinstance(rows, OtherRows) and rows.query:
             found = replace(found, query=rows.query)
@@ -91,7 +91,7 @@ def with_query(scope: Scope, found: Evidenced) -> Evidenced:
 
 
 def _with_suspects(scope: Scope, found: Evidenced, suspects: Suspects) -> Evidenced:
-    table, picked = scope.batch.table, sa.and_(suspects.among, suspects.condition)
+    table, picked = scope.batch.table, suspects.condition
     shown = [table.column(name) for name in dict.fromkeys([*table.primary_key, *suspects.columns])]
     with scope.batch.serving([scope]):
         query = scope.select(*(column.shown for column in shown)).where(picked)

@@ -58,9 +58,9 @@ class Scheduler:
 
 
 def _stays_on_first(scope: Scope) -> bool:
-    """Plugins and parsers need not be thread-safe, and changes are read where their mark was."""
+    """Plugins and parsers need not be thread-safe, and the others have rows of their own."""
     kind = kind_of(scope)
-    return kind is None or kind.streams or scope.batch.is_partial
+    return kind is None or kind.streams or kind.reads_apart or scope.batch.is_partial
 
 
 def _cost(scope: Scope, check: Check) -> int:

@@ -108,7 +108,7 @@ def _dependent(job: Job, db: Snapshot, preview: Preview, unseen: list[Opaque]) -
 
     def reads_table(suite: Suite, check: Check) -> bool:
         alone = replace(suite, checks=[check])
-        if check.kind.compares or not any(alone.names_in_sql(name) for name in names):
+        if not check.kind.audits or not any(alone.names_in_sql(name) for name in names):
             return False
         try:
             what = f"{check.title} (of {suite.id.name})"

@@ -130,7 +130,7 @@ def _published(job: Job, load: Load) -> Load:
     result = replace(load.result, of_refused_load=not load.loaded)
     if load.loaded and job.suite:
         done = {check.id for check in result.checks}
-        carried = [check for check in _last_comparisons(job) if check.id not in done]
+        carried = [check for check in _not_audited(job) if check.id not in done]
         result = replace(result, checks=[*result.checks, *carried])
     try:
         (recorded,) = job.runner.record(load.checked._replace(result=result))
@@ -140,10 +140,10 @@ def _published(job: Job, load: Load) -> Load:
     return replace(load, checked=load.checked._replace(result=own))
 
 
-def _last_comparisons(job: Job) -> list[CheckResult]:
-    """A load runs none, and must not pass for their mending."""
+def _not_audited(job: Job) -> list[CheckResult]:
+    """A load does not run these checks, and must not pass for their mending."""
     assert job.suite
-    wanted, last = {c.id for c in job.suite.possible_checks if c.kind.compares}, None
+    wanted, last = {c.id for c in job.suite.possible_checks if not c.kind.audits}, None
     if wanted:
         # Recording the result will tell of a history that is down.
         with suppress(DqError), job.runner.history.open() as history:

@@ -199,10 +199,12 @@ class Acceptances:
 
 @dataclass(frozen=True)
 class Unusual:
-    """One way in which a table's last rows differ from those before. Only `value` is a cell's."""
+    """One way in which a table's last rows differ from those before. `since` and `value` are cells."""
 
     column: str | None
-    words: str
+    found: str
+    since: str | None
+    usually: str | None
     is_gross: bool
     unit: str
     points: list[float | None]

@@ -10,7 +10,7 @@ from msgspec import UNSET
 
 from dq.model.exact_json import to_json
 from dq.model.incidents import Ending, Incident, Trouble
-from dq.model.results import CheckResult, Status, Step, TableResult
+from dq.model.results import CheckResult, Status, Step, TableResult, Unusual
 
 _MAX_LISTED = 10
 _MAX_DIGITS, _MAX_DECIMALS = 30, 8
@@ -131,6 +131,23 @@ def differences(check: CheckResult) -> str:
     words = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
     columns = [f"{name} in {count:,}" for name, count in (check.changed_columns or {}).items()]
     return f"{words} ({listed(columns)})" if columns else words
+
+
+def change(unusual: Unusual) -> str:
+    """Such as "email is NULL in all 612 rows since 02:14; usually 8%"."""
+    since = f" since {unusual.since}" if unusual.since else ""
+    return unusual.found + since + (f"; usually {unusual.usually}" if unusual.usually else "")
+
+
+def told(unusual: Unusual) -> str:
+    """With the value that it is about: for the terminal and the report only."""
+    value = "" if unusual.value is None else f" (the value is {unusual.value!r})"
+    return change(unusual) + value
+
+
+def changes(unusual: Sequence[Unusual]) -> str:
+    rest = [f"and {counted(len(unusual) - 3, 'more change')}"] if unusual[3:] else []
+    return ". ".join([*map(change, unusual[:3]), *rest])
 
 
 def listed(names: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ was stored before its column was marked.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import repeat, takewhile
@@ -16,8 +16,9 @@ from dq.model.exact_json import to_json
 from dq.model.figures import Figures, Remembered
 from dq.model.marks import ANY, Certainty
 from dq.model.names import named_columns
-from dq.model.results import UNTRACED, CheckResult, Origin, Samples, Step, TableResult
+from dq.model.results import UNTRACED, CheckResult, Origin, Samples, Step, TableResult, Unusual
 from dq.model.row_ids import BadRows, RowFault, RowId, fields_of, is_hidden
+from dq.model.wording import changes
 from dq.privacy.policy import Policy
 from dq.privacy.redacted import HIDDEN, Checked, RedactedResult, RedactedRow, RedactedRows
 from dq.privacy.written import CheckLike
@@ -208,7 +209,8 @@ def _redacted(check: CheckResult, policy: Policy) -> CheckResult:
     if why_observed(check, policy):
         check = replace(check, observed_value=None, bounds=None)
     if check.unusual:
-        check = _without_unusual_values(check, policy)
+        unusual = redact_unusual(check.unusual, check.arguments, policy)
+        check = replace(check, unusual=unusual, note=changes(unusual))
     listed = check.query_lists
     if listed is None:
         listed = [*check.columns, *(samples.columns if samples else [])]
@@ -220,22 +222,18 @@ def _redacted(check: CheckResult, policy: Policy) -> CheckResult:
     return replace(check, samples=_without(samples, reasons), hidden=check.hidden | hidden)
 
 
-def _without_unusual_values(check: CheckResult, policy: Policy) -> CheckResult:
+def redact_unusual(
+    unusual: Sequence[Unusual], arguments: Mapping[str, Any], policy: Policy
+) -> list[Unusual]:
     """The time at which a change began is that of a row."""
-    is_time_hidden = policy.why(check.arguments["time"])
-
-    def untimed(words: str) -> str:
-        return re.sub(r" since [\d :-]*\d", "", words) if is_time_hidden else words
-
-    unusual = [
+    return [
         replace(
             each,
-            words=untimed(each.words),
+            since=None if policy.why(arguments["time"]) else each.since,
             value=None if policy.why(each.column or ANY) else each.value,
         )
-        for each in check.unusual or ()
+        for each in unusual
     ]
-    return replace(check, unusual=unusual, note=check.note and untimed(check.note))
 
 
 def _why_each(samples: Samples, check: CheckResult, policy: Policy) -> list[str | None]:

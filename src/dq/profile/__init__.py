@@ -29,6 +29,7 @@ from dq.profile.record import Seen
 from dq.profile.saving import Folder, additions
 from dq.profile.table import Progress, column_types, draft_suite
 from dq.profile.updating import Update, about_new_columns, listed_columns, lost_parents, lost_rules
+from dq.profile.wrong import Wrong
 from dq.project.sources import Source
 from dq.project.suites import Suite
 from dq.runner import Runner
@@ -45,6 +46,10 @@ class Profiled:
     """Where the table had a suite already, what that lacks."""
     restarts: int
 
+    @property
+    def wrong(self) -> Sequence[Wrong]:
+        return self.draft.wrong
+
 
 @dataclass(frozen=True)
 class Updated:
@@ -53,6 +58,7 @@ class Updated:
     done: list[str] = field(default_factory=list)
     left: list[str] = field(default_factory=list)
     """What a person must decide."""
+    wrong: Sequence[Wrong] = ()
 
 
 @dataclass(frozen=True)
@@ -237,7 +243,9 @@ class _Profiler:
         # The first takes the new marks, before any other gives up an old one.
         for suite in sorted(job.suites, key=lambda suite: not listed_columns(suite)):
             updated, ours = self._edit(suite, migration, draft, record.of(key).written)
-            yield replace(updated, left=[*updated.left, *parents, *draft.problems])
+            yield replace(
+                updated, left=[*updated.left, *parents, *draft.problems], wrong=draft.wrong
+            )
             draft, parents, written = Draft(job.name, 0, [], []), [], written | ours
         needed = [name for name in seen if migration.lacks(name) and migration.still_needed(name)]
         record.note({key: Seen([*migration.table.fields, *needed], sorted(written))})

@@ -5,16 +5,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from dq.model.wording import counted
+from dq.profile.wrong import Wrong
 from dq.profile.yaml_text import inline, visible, yaml_lines
 from dq.project.suites.placeholders import undated
 
-HAS_COLUMNS = "has_columns"
+HAS_COLUMNS, HAS_CONSTRAINTS = "has_columns", "has_constraints"
 HEADING = "# Profiled on "
 
 _WIDTH = 100
 # A list is broken at the first comma beyond this.
 _WRAP = 76
-_BARE_ARGUMENTS = {"to", "value_set", "column_list"}
+_BARE_ARGUMENTS = {"to", "value_set", "column_list", "time"}
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,20 @@ class Proposal:
     """Today's are to be accepted."""
     problem: str | None = None
     """What the user should hear of in the terminal too."""
+    wrong: Wrong | None = None
+    is_brittle: bool = False
+    """One odd row of good data would break it."""
 
     def under(self, column: str) -> Self:
         return replace(self, column=column)
 
 
 def guess(kind: str, evidence: str, **arguments: Any) -> Proposal:
-    return Proposal(kind, arguments, evidence, is_guess=True)
+    return Proposal(kind, arguments, evidence, is_guess=True, is_brittle="mostly" in arguments)
+
+
+def brittle(proposal: Proposal) -> Proposal:
+    return replace(proposal, is_brittle=True)
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,7 @@ class Draft:
     series: str | None = None
     """Where there is a table for each day, what their names start with."""
     doubts: Sequence[str] = ()
+    wrong: Sequence[Wrong] = ()
 
     @property
     def checks(self) -> list[Proposal]:
@@ -61,7 +70,7 @@ class Draft:
 
     def as_suite(self, file_name: str) -> str:
         rows = counted(self.rows, "row")
-        lines = [f"{HEADING}{rows}. The schema's rules are critical; guesses warn."]
+        lines = [f"{HEADING}{rows}. Guesses warn; the other checks are critical."]
         if self.series:
             lines += yaml_lines({"table": undated(self.series) + "{{ yesterday_ds_nodash }}"})
         elif file_name != self.table:

@@ -4,22 +4,27 @@ import datetime as dt
 import math
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from decimal import ROUND_HALF_UP, Decimal
 from itertools import pairwise
+from statistics import median
 
 from dq.db.schema import Family
 from dq.model.names import words
+from dq.model.scales import Scale
 from dq.model.wording import counted
 from dq.profile import personal
-from dq.profile.draft import Proposal, guess
-from dq.profile.margins import RARE, share_expected
+from dq.profile.draft import Proposal, brittle, guess
+from dq.profile.margins import RARE, one_digit, share_expected
 from dq.profile.ranges import date_guesses, number_guesses
 from dq.profile.tally import Tally
 from dq.profile.text import text_guesses
-from dq.profile.words import AMOUNTS, TIMES_OF_WRITING, is_category, is_flag, is_identifier
+from dq.profile.words import AMOUNTS, EDITING, MAKING, is_category, is_flag, is_identifier
 
 _MAX_LISTED = 20
 _MAX_COUNTED = 50
-_DAY = dt.timedelta(days=1)
+_HOUR, _DAY = dt.timedelta(hours=1), dt.timedelta(days=1)
+_DAYS, _DAILY_ROWS, _MAX_DELAY = 21, 30, 3 * _DAY
 _MIN_HOURS = 7
 _MAX_PAUSE = 10 * _DAY
 
@@ -28,7 +33,9 @@ def freshness_guess(tallies: list[Tally]) -> Proposal | None:
     pauses = {tally: pause for tally in tallies if (pause := _longest_pause(tally))}
     if not pauses:
         return None
-    best = min(pauses, key=lambda t: (TIMES_OF_WRITING.isdisjoint(words(t.column.name)), pauses[t]))
+    best = min(
+        pauses, key=lambda t: ((MAKING | EDITING).isdisjoint(words(t.column.name)), pauses[t])
+    )
     days = math.ceil(pauses[best] / _DAY)
     evidence = f"lately, no pause was over {days}d"
     return guess("fresh", evidence, max_age=f"{2 * days}d").under(best.column.name)
@@ -36,19 +43,42 @@ def freshness_guess(tallies: list[Tally]) -> Proposal | None:
 
 def _longest_pause(tally: Tally) -> dt.timedelta | None:
     """The longest time without a new value of late, if values come regularly and still do."""
-    # Values that lie ahead are plans, such as due dates, and not times of writing.
-    if not tally.moments or tally.moments[1] > str(tally.now + _DAY):
-        return None
-    try:
-        hours = sorted(map(dt.datetime.fromisoformat, tally.recent_hours))
-    except ValueError:  # MySQL can hold a 0th of the month.
-        return None
+    hours = sorted(_recent_hours(tally))
     # `fresh` cannot judge values from a zone that lies ahead, and their zone is not known.
     if len(hours) < _MIN_HOURS or hours[-1] > tally.now:
         return None
     pause = max(later - earlier for earlier, later in pairwise(hours))
     age = tally.now - hours[-1]
     return max(pause, age) if pause <= _MAX_PAUSE and age <= pause + _DAY else None
+
+
+def usual_check(tallies: list[Tally]) -> Proposal | None:
+    """By the column that best says when a row was made, if rows come every day."""
+    for tally in sorted(tallies, key=lambda t: MAKING.isdisjoint(words(t.column.name))):
+        column, hours = tally.column, _recent_hours(tally)
+        is_rewritten = column.declared.on_update or EDITING.intersection(words(column.name))
+        if not hours or column.scale is not Scale.MOMENT or is_rewritten:
+            continue
+        by_day = Counter[int]()
+        for hour, rows in hours.items():
+            by_day[(max(hours).date() - hour.date()).days] += rows
+        daily, age = median(by_day[day] for day in range(1, _DAYS + 1)), tally.now - max(hours)
+        if daily < _DAILY_ROWS or age > _MAX_DELAY or tally.nulls > tally.rows / 20:
+            continue
+        # Rows that are later than any lull explains come in batches.
+        pause = max(later - earlier for earlier, later in pairwise(sorted(hours)))
+        delay = {"delay": f"{math.ceil(age / _DAY)}d"} if age > pause + _HOUR else {}
+        evidence = f"about {one_digit(Decimal(daily), ROUND_HALF_UP):,f} rows a day"
+        return Proposal("usual", {"time": column.name, **delay}, evidence)
+    return None
+
+
+def _recent_hours(tally: Tally) -> dict[dt.datetime, int]:
+    """The rows of each. Values that lie ahead are plans, such as due dates, and give none."""
+    if tally.moments and tally.moments[1] <= str(tally.now + _DAY):
+        with suppress(ValueError):  # MySQL can hold a 30th of February.
+            return {dt.datetime.fromisoformat(h): n for h, n in tally.recent_hours.items()}
+    return {}
 
 
 def null_guess(tally: Tally) -> Proposal | None:
@@ -76,7 +106,7 @@ def value_guesses(tally: Tally, sensitive: bool, is_key: bool) -> Iterator[Propo
         if is_closed:
             kind = "expect_column_unique_value_count_to_be_between"
             evidence = f"{len(tally.kept)} distinct in {counted(tally.values, 'value')}"
-            yield guess(kind, evidence, max_value=len(tally.kept))
+            yield brittle(guess(kind, evidence, max_value=len(tally.kept)))
 
 
 def _is_closed(tally: Tally, most: int) -> bool:
@@ -99,7 +129,7 @@ def _listed_numbers(tally: Tally) -> Proposal | None:
     whole = all(value.isdigit() and len(value) < 4 for value in tally.kept)
     is_code = is_category(column.name) and AMOUNTS.isdisjoint(words(column.name))
     if whole and is_code and _is_closed(tally, _MAX_LISTED):
-        return guess("in_set", evidence, value_set=sorted(map(int, tally.kept)))
+        return brittle(guess("in_set", evidence, value_set=sorted(map(int, tally.kept))))
     return None
 
 
@@ -116,7 +146,7 @@ def _listed_text(tally: Tally) -> Proposal | None:
         evidence += f"; rare: {', '.join(rare)}"
     if twins := [value for value, count in spellings.items() if count > 1]:
         evidence += f"; spelled in several ways: {', '.join(twins)}"
-    return guess("in_set", evidence, value_set=values)
+    return brittle(guess("in_set", evidence, value_set=values))
 
 
 def _is_code(tally: Tally, is_label: bool) -> bool:

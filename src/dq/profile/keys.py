@@ -10,9 +10,10 @@ from dq.db.table import Table, select
 from dq.model.names import words
 from dq.model.wording import counted
 from dq.profile.draft import Proposal, guess
-from dq.profile.stated import stated
+from dq.profile.stated import allowing
 from dq.profile.tally import Tally
 from dq.profile.words import LABELS, PERIODS, is_identifier
+from dq.profile.wrong import Harm, Wrong
 
 _COMPOUND = "expect_compound_columns_to_be_unique"
 _MAX_PARTS = 4
@@ -29,7 +30,9 @@ def declared_key(db: Snapshot, table: Table, key: list[Tally], required: set[str
             proposal.arguments["ignore_row_if"] = "any_value_is_missing"
     is_enforced = table.cannot_repeat(columns, nulls_count=False)
     bad, total = (0, 0) if is_enforced else _repeated(db, table, columns)
-    return stated(proposal, f"the key ({', '.join(names)})", bad, total)
+    return allowing(
+        proposal, Wrong(Harm.BROKEN_KEY, ", ".join(names), "a repeated key", bad, total)
+    )
 
 
 def found_keys(

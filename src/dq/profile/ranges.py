@@ -6,8 +6,10 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from dq.model.names import words
 from dq.model.wording import counted
 from dq.profile import patterns
+from dq.profile.ailments import zero_dates
 from dq.profile.draft import Proposal, guess
 from dq.profile.margins import RARE, one_digit, round_up, share_expected
+from dq.profile.stated import allowing
 from dq.profile.tally import Tally
 from dq.profile.words import is_identifier
 
@@ -78,15 +80,16 @@ def date_guesses(tally: Tally, sensitive: bool) -> Iterator[Proposal]:
     """Only a floor, because dates move on. It also holds text to the calendar."""
     assert tally.moments
     oldest, values = tally.moments[0], counted(tally.values, "date")
-    # Zero dates and PostgreSQL's infinities leave no floor to speak of.
     year = int(oldest[:4]) if oldest[:4].isdigit() else 0
-    if not tally.is_telling or year < 1100:
+    # PostgreSQL's infinities leave no floor to speak of, nor do zero dates that stand for NULL.
+    if not tally.is_telling or year < 1100 or tally.zero_dates > tally.values / 20:
         return
     if len(shapes := tally.shapes or ()) == 1 and (regex := patterns.of_shapes(shapes)):
         regex = regex.replace("[A-Z]$", "Z$").replace("[A-Z]", "T")
         yield guess("matches", f"{values}, held as text", regex=regex)
-    if not sensitive:
-        floor = (year - 5) // 10 * 10
-        yield guess("between", f"{values} from the {year // 10}0s on", min_value=f"{floor}-01-01")
-    elif year >= 1900:
-        yield guess("between", f"all {values}", min_value="1900-01-01")
+    floor, evidence = (year - 5) // 10 * 10, f"{values} from the {year // 10}0s on"
+    if sensitive:
+        floor, evidence = 1900, f"all {values}"
+    if year >= floor:
+        proposal = guess("between", evidence, min_value=f"{floor}-01-01")
+        yield allowing(proposal, zero_dates(tally))

@@ -16,9 +16,10 @@ from dq.model.scales import Scale
 from dq.model.wording import counted
 from dq.profile.catalogue import Catalogue, keys_among
 from dq.profile.draft import Proposal, guess
-from dq.profile.stated import allowing, disabled, stated
+from dq.profile.stated import allowing, disabled
 from dq.profile.tally import Tally
 from dq.profile.words import IDENTIFIERS, SELF_REFERENCES, is_identifier
+from dq.profile.wrong import Harm, Wrong
 from dq.project.suites.placeholders import undated
 
 _MAX_CANDIDATES = 3
@@ -29,7 +30,7 @@ _NAMES = {"name", "title"}
 
 def declared_reference(db: Snapshot, table: Table, key: ForeignKey, child: Tally) -> Proposal:
     parent = ".".join(filter(None, [key.parent.schema, key.parent.table]))
-    rule = f"the foreign key ({', '.join(key.child.columns)}) to {parent}"
+    names = ", ".join(key.child.columns)
     columns = [table.column(name) for name in key.child.columns]
     to = [f"{parent}.{name}" for name in key.parent.columns]
     proposal = Proposal("references", {"to": to[0]}, column=child.column.name)
@@ -40,15 +41,19 @@ def declared_reference(db: Snapshot, table: Table, key: ForeignKey, child: Tally
         if "." not in f"{key.parent.schema}{key.parent.table}":
             parents = db.table(parent).aliased("dq_parent")
             pairs = zip(columns, map(parents.column, key.parent.columns), strict=True)
-            return stated(proposal, rule, *_orphans(db, table, parents, *pairs))
+            return _with_orphans(proposal, names, parent, *_orphans(db, table, parents, *pairs))
         query = _orphans_query(db, key)
-        name = f"{', '.join(key.child.columns)} in {parent}"
-        proposal = Proposal("sql", {"name": name, "query": undated(query)})
+        proposal = Proposal("sql", {"name": f"{names} in {parent}", "query": undated(query)})
         orphans = query.replace("{batch}", db.quoted(table.name, table.schema))
         ((bad,),) = db.rows(f"SELECT COUNT(*) FROM ({orphans}) dq_orphans")
-        return stated(proposal, rule, bad, child.rows)
+        return _with_orphans(proposal, names, parent, bad, child.rows)
     except DqError as error:
-        return disabled(proposal, f"{rule} cannot be followed: {str(error).partition(';')[0]}")
+        rule, cause = f"the foreign key ({names}) to {parent}", str(error).partition(";")[0]
+        return disabled(proposal, f"{rule} cannot be followed: {cause}")
+
+
+def _with_orphans(proposal: Proposal, column: str, parent: str, bad: int, total: int) -> Proposal:
+    return allowing(proposal, Wrong(Harm.ORPHANS, column, f"orphans of {parent}", bad, total))
 
 
 def found_reference(
@@ -65,11 +70,9 @@ def found_reference(
             for target, allowed in _targets(parents, key, tally):
                 to = f"{name}.{target.name}"
                 orphans, _ = _orphans(db, table, parents, (tally.column, target))
-                if not orphans:
-                    return guess("references", f"undeclared; holds for all {values}", to=to)
                 if orphans <= tally.values * allowed:
-                    evidence = f"undeclared; {counted(orphans, 'orphan')} in {values}"
-                    return allowing(guess("references", "", to=to), orphans, evidence)
+                    found = guess("references", f"undeclared; holds for all {values}", to=to)
+                    return _with_orphans(found, tally.column.name, name, orphans, tally.values)
     return None
 
 

@@ -144,8 +144,8 @@ def additions(draft: Draft, suites: list[Suite]) -> Draft:
 
 def _subject(check: Check) -> tuple[str, frozenset[str], str | None]:
     columns = frozenset(name.lower() for name in check.columns)
-    is_query = QUERY in check.arguments
-    return check.expectation, columns, check.name if is_query else None
+    is_sql = QUERY in check.arguments or "condition" in check.arguments
+    return check.expectation, columns, check.name if is_sql else None
 
 
 def suite_from(text: str, name: str) -> Suite:

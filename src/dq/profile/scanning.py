@@ -12,7 +12,7 @@ from dq.db.table import Table, select
 from dq.model.scales import Scale
 from dq.profile.tally import MAX_READ_LENGTH, UNREADABLE, Tally
 
-_BATCH_ROWS = 500
+_BATCH_ROWS, _SAMPLE_ROWS = 500, 1000
 
 
 def count_rows(db: Snapshot, table: Table) -> int:
@@ -20,10 +20,15 @@ def count_rows(db: Snapshot, table: Table) -> int:
 
 
 def scan(
-    db: Snapshot, table: Table, names: list[str], now: dt.datetime, on_rows: Callable[[int], None]
+    db: Snapshot,
+    table: Table,
+    names: list[str],
+    now: dt.datetime,
+    size: int,
+    on_rows: Callable[[int], None],
 ) -> list[Tally]:
     columns = [*map(table.column, names)]
-    tallies = [Tally(column, now) for column in columns]
+    tallies = [Tally(column, now, size // _SAMPLE_ROWS + 1) for column in columns]
     if not columns:
         return tallies
     at_a_time = max(_BATCH_ROWS // max(sum(map(_may_be_long, columns)), 1), 10)

@@ -1,31 +1,27 @@
-"""Rules that the schema states, held against the data: dumps load with the key checks off."""
+"""Checks that today's rows break, as they can after a dump was loaded with key checks off."""
 
 from dataclasses import replace
 
 from dq.model.row_ids import MAX_REMEMBERED
-from dq.model.wording import counted
 from dq.profile.draft import Proposal
+from dq.profile.wrong import Wrong
 
 
-def stated(proposal: Proposal, rule: str, bad: int, total: int) -> Proposal:
-    """The check as it is or, where the data breaks it, allowing just the rows that do so now."""
-    if not bad:
+def allowing(proposal: Proposal, wrong: Wrong) -> Proposal:
+    """Just the rows that are wrong now: a share would excuse more of them as the table grows."""
+    if not wrong.bad:
         return proposal
-    finding = f"{counted(bad, 'row')} of {total:,} {'breaks' if bad == 1 else 'break'} {rule}"
-    if bad == total:
-        return disabled(proposal, finding)
-    allowed = allowing(proposal, bad, finding)
-    return replace(allowed, problem=allowed.evidence)
-
-
-def allowing(proposal: Proposal, bad: int, finding: str) -> Proposal:
-    """Never a share of the rows, which would excuse more of them as the table grows."""
-    if bad <= MAX_REMEMBERED:
-        return replace(proposal, evidence=f"{finding}; accepted", has_bad_rows=True)
+    proposal = replace(proposal, wrong=wrong)
+    if wrong.bad == wrong.total:
+        return disabled(proposal, str(wrong))
+    if wrong.bad <= MAX_REMEMBERED:
+        return replace(proposal, evidence=f"{wrong.words}; accepted", has_bad_rows=True)
+    advice = "too many to accept, so mend them and take out `max_bad_rows`"
     return replace(
         proposal,
-        arguments=proposal.arguments | {"max_bad_rows": bad},
-        evidence=f"{finding}; too many to accept, so mend them and take out `max_bad_rows`",
+        arguments=proposal.arguments | {"max_bad_rows": wrong.bad},
+        evidence=f"{wrong.words}; {advice}",
+        problem=f"{wrong}; {advice}",
     )
 
 

@@ -17,16 +17,18 @@ from dq.model.results import now
 from dq.model.wording import counted
 from dq.privacy.policy import Policy, Privacy
 from dq.privacy.resolving import policy_of
-from dq.profile import keys, personal, references
+from dq.profile import ailments, keys, personal, references
 from dq.profile.catalogue import Catalogue, keys_among
 from dq.profile.choices import Choices
 from dq.profile.daily import prefix_of
 from dq.profile.draft import HAS_COLUMNS, Draft, Proposal, guess
 from dq.profile.fields import choose_fields, hidden_within
-from dq.profile.guesses import freshness_guess, null_guess, value_guesses
+from dq.profile.guesses import freshness_guess, null_guess, usual_check, value_guesses
+from dq.profile.relations import relations
 from dq.profile.scanning import count_rows, scan
-from dq.profile.stated import stated
+from dq.profile.stated import allowing
 from dq.profile.tally import Tally
+from dq.profile.wrong import Harm, Wrong
 from dq.project.suites import Suite
 from dq.project.suites.syntax import as_list
 
@@ -54,7 +56,7 @@ def draft_suite(
     about_people = personal.is_about_people(table.name, names)
 
     def tallied(names: list[str]) -> list[Tally]:
-        return scan(db, table, names, clock, lambda read: progress(read, rows))
+        return scan(db, table, names, clock, rows, lambda read: progress(read, rows))
 
     columns = tallied([name for name in names if not choices.excludes(name)])
     if not columns:
@@ -85,7 +87,10 @@ def draft_suite(
     marked = [t.column.name for t in tallies if not t.fields and policy.why(t.column.name)]
     hidden = [name.lower() for name in sensitive + marked]
     drafter = _Drafter(db, table, catalogue, choices, tallies, policy, hidden, about_people)
-    return Draft(name, rows, sensitive, drafter.proposals(), doubts=doubts)
+    proposals = drafter.proposals()
+    wrong = {*(each.wrong for each in proposals), *map(ailments.zero_dates, tallies)}
+    found = sorted(each for each in wrong if each and each.bad)
+    return Draft(name, rows, sensitive, proposals, doubts=doubts, wrong=found)
 
 
 def column_types(db: Snapshot, table: Table, policy: Policy) -> dict[str, str | None]:
@@ -122,25 +127,36 @@ class _Drafter:
         primary_key = self.table.primary_key
         return {c.name for c in self.table.declared if not c.nullable or c.name in primary_key}
 
+    @cached_property
+    def shown(self) -> list[Tally]:
+        return [tally for tally in self.tallies if not self._hides(tally)]
+
     def proposals(self) -> list[Proposal]:
-        relations = [*self._keys(), *self._references()]
-        own = [each for tally in self.tallies for each in self._of_column(tally, relations)]
-        open_to_all = [tally for tally in self.tallies if not self._hides(tally)]
-        fresh = None if prefix_of(self.table.name) else freshness_guess(open_to_all)
-        proposals = [*own, *filter(None, [fresh]), *self._of_table()]
-        proposals += [each for each in relations if each.column is None]
+        links = [*self._keys(), *self._references()]
+        own = [each for tally in self.tallies for each in self._of_column(tally, links)]
+        lasting = [] if prefix_of(self.table.name) else self.shown
+        fresh, usual = freshness_guess(lasting), usual_check(lasting)
+        proposals = [*own, *filter(None, [fresh]), *self._of_table(usual)]
+        proposals += [each for each in links if each.column is None]
+        if not isinstance(self.db, Files):
+            proposals += relations(self.db, self.table, self.tallies)
+        proposals = [each for each in proposals if not (usual and each.is_brittle)]
         places = {tally.column.name: place for place, tally in enumerate(self.tallies)}
         return sorted(proposals, key=lambda each: places.get(each.column or "", len(places)))
 
-    def _of_column(self, tally: Tally, relations: list[Proposal]) -> list[Proposal]:
+    def _of_column(self, tally: Tally, links: list[Proposal]) -> list[Proposal]:
         name = tally.column.name
-        related = [each for each in relations if each.column == name]
+        related = [each for each in links if each.column == name]
+        parents = [p.arguments["to"] for p in related if p.kind == "references" and not p.disabled]
         proposals = [*filter(None, [self._not_null(tally)]), *related]
         if members := self._enum(tally):
             proposals.append(members)
-        elif not any(each.kind == "references" and not each.disabled for each in related):
+        elif not parents:
             is_key = [name] in self.declared_keys
             proposals += value_guesses(tally, self._hides(tally), is_key)
+        is_listed = bool(parents) or any(each.kind == "in_set" for each in proposals)
+        proposals += ailments.text_checks(tally, is_listed)
+        proposals += filter(None, [ailments.headroom_check(self.db, self.table, tally, parents)])
         return [proposal.under(name) for proposal in proposals]
 
     def _not_null(self, tally: Tally) -> Proposal | None:
@@ -149,7 +165,8 @@ class _Drafter:
             problem = f"{name} has {counted(tally.nulls, 'NULL')}, so --not-null will fail"
             return Proposal("not_null", problem=problem if tally.nulls else None)
         if name in self.required:
-            return stated(Proposal("not_null"), f"NOT NULL on {name}", tally.nulls, tally.rows)
+            wrong = Wrong(Harm.BROKEN_KEY, name, "a forbidden NULL", tally.nulls, tally.rows)
+            return allowing(Proposal("not_null"), wrong)
         return null_guess(tally)
 
     def _enum(self, tally: Tally) -> Proposal | None:
@@ -159,10 +176,12 @@ class _Drafter:
         misspelled = others and "?" in "".join(members)
         if not 0 < len(members) <= _MAX_ENUM_MEMBERS or misspelled:
             return None
+        what = "'', which is no member of its ENUM,"
+        wrong = Wrong(Harm.NO_MEMBER, tally.column.name, what, others, tally.values)
         if self._hides(tally) or personal.lists_people(tally, members):
-            return None
-        proposal = Proposal("in_set", {"value_set": members})
-        return stated(proposal, f"the ENUM of {tally.column.name}", others, tally.values)
+            is_told = others and "" not in members
+            return allowing(Proposal("length", {"min_value": 1}), wrong) if is_told else None
+        return allowing(Proposal("in_set", {"value_set": members}), wrong)
 
     def _keys(self) -> Iterator[Proposal]:
         for names in self.declared_keys:
@@ -190,17 +209,20 @@ class _Drafter:
             ):
                 yield found.under(tally.column.name)
 
-    def _of_table(self) -> Iterator[Proposal]:
+    def _of_table(self, usual: Proposal | None) -> Iterator[Proposal]:
         types = column_types(self.db, self.table, self.policy)
         kept = {name: types[name] for name in types if not self.choices.excludes(name)}
         yield Proposal(HAS_COLUMNS, {"types": kept})
+        yield from filter(None, [ailments.constraints_check(self.db, self.table, self.choices)])
         rows = self.tallies[0].rows
         if rows >= 20 and self.table.name not in self.catalogue.daily:
             half = rows // 2
             floor = half - half % 10 ** (len(str(half)) - 1)
             yield guess("row_count", f"{rows:,} now", min_value=floor)
         grows = self.table.serial or any(tally.recent_hours for tally in self.tallies)
-        if rows >= 100 and grows and not prefix_of(self.table.name):
+        if usual:
+            yield usual
+        elif rows >= 100 and grows and not prefix_of(self.table.name):
             yield guess("steady", "rows added in a day, against its own history", of="growth")
         elif rows >= 100:
             yield guess("steady", "the row count, against its own history")

@@ -5,13 +5,15 @@ import json
 import re
 import string
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
+from dq.checks.ailments import CODE
 from dq.db.column import Column
 from dq.db.schema import Family
+from dq.model.garbling import GARBLED
 from dq.model.scales import MOMENT_PATTERN, NUMBER_PATTERN, Scale
 from dq.profile.patterns import DATE_FORMATS, PATTERNS, has_email, has_secret
 
@@ -27,6 +29,7 @@ _MAX_PATTERNED_LENGTH = 2000
 _MAX_FIELDS = 500
 _MAX_FIELD_DEPTH = 5
 _NUMBER, _MOMENT = re.compile(NUMBER_PATTERN), re.compile(MOMENT_PATTERN)
+_GARBLED, _CODE = re.compile(GARBLED), re.compile(CODE)
 _SHAPE = str.maketrans(string.ascii_letters + string.digits, "a" * 26 + "A" * 26 + "9" * 10)
 
 Path = tuple[str, ...]
@@ -38,6 +41,8 @@ class Tally:
 
     column: Column
     now: dt.datetime
+    stride: int
+    """One row in so many goes into `sample`."""
     rows: int = 0
     values: int = 0
     kept: Counter[str] = field(default_factory=Counter)
@@ -49,13 +54,21 @@ class Tally:
     holds_secret: bool = False
     padded: bool = False
     """Some value ends in a space."""
+    has_words: bool = False
+    """Some value has a space, or a letter beyond ASCII."""
+    garbled: int = 0
+    full: int = 0
+    """How many values fill the column's width, and are no codes."""
     lengths: Counter[int] = field(default_factory=Counter)
     numbers: list[Decimal] | None = field(default_factory=list)
     """The lowest and the highest."""
     negatives: int = 0
     moments: list[str] | None = field(default_factory=list)
     """The oldest and the newest."""
-    recent_hours: set[str] = field(default_factory=set)
+    zero_dates: int = 0
+    recent_hours: Counter[str] = field(default_factory=Counter)
+    sample: list[str | None] = field(default_factory=list)
+    """Of a column of numbers or dates: its cells in rows from all over the table."""
     shapes: set[str] | None = field(default_factory=set)
     """Values with each capital as A, each small letter as a, and each digit as 9."""
     misses: dict[str, int] = field(default_factory=lambda: dict.fromkeys(PATTERNS, 0))
@@ -97,8 +110,10 @@ class Tally:
     def missing(self, pattern: str) -> int:
         return self.misses.get(pattern, self.filled)
 
-    def add(self, cells: Iterable[str | None]) -> None:
+    def add(self, cells: Sequence[str | None]) -> None:
         """Looks at each distinct value of a batch once."""
+        if self.column.scale in {Scale.NUMBER, Scale.MOMENT}:
+            self.sample += cells[-self.rows % self.stride :: self.stride]
         batch: Counter[Any] = Counter(cells)
         self.rows += batch.total()
         del batch[None]
@@ -135,10 +150,13 @@ class Tally:
         if self.moments is None or not (proven or all(map(_MOMENT.fullmatch, batch))):
             self.moments = None
             return
-        moments = [*batch, *self.moments]
-        self.moments = [min(moments), max(moments)]
+        zero = {moment for moment in batch if moment.find("-00", 4, 10) > 0}
+        self.zero_dates += sum(batch[moment] for moment in zero)
+        if moments := [*(real := batch.keys() - zero), *self.moments]:
+            self.moments = [min(moments), max(moments)]
         first, last = str((self.now - RECENT).date()), str(self.now.date() + dt.timedelta(2))
-        self.recent_hours.update(moment[:13] for moment in batch if first < moment < last)
+        for moment in (moment for moment in real if first < moment < last):
+            self.recent_hours[moment[:13]] += batch[moment]
 
     def _add_text(self, batch: Counter[str]) -> None:
         joined = "\n".join(batch)
@@ -147,8 +165,14 @@ class Tally:
         self.holds_email = self.holds_email or has_email(joined)
         self.holds_secret = self.holds_secret or has_secret(joined)
         self.padded |= " \n" in f"{joined}\n"
+        self.has_words |= " " in joined or not joined.isascii()
+        if not joined.isascii() and _GARBLED.search(joined):
+            self.garbled += sum(count for value, count in batch.items() if _GARBLED.search(value))
+        width = self.column.declared.max_length
         for value, count in batch.items():
             self.lengths[len(value)] += count
+            if len(value) == width and not _CODE.search(value):
+                self.full += count
         del batch[""]
         if max(self.lengths) > _MAX_PATTERNED_LENGTH:
             self.shapes, self.misses, self.date_formats = None, {}, []

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from dq.model.wording import counted
 from dq.profile import patterns
-from dq.profile.draft import Proposal, guess
+from dq.profile.draft import Proposal, brittle, guess
 from dq.profile.margins import share_expected
 from dq.profile.tally import Tally
 from dq.profile.words import is_identifier
@@ -21,10 +21,12 @@ def text_guesses(tally: Tally, is_closed: bool) -> Iterator[Proposal]:
     if form := _encoding(tally) or _format(tally) or _code(tally):
         yield form
         return
-    pattern = _digits(tally) or _letter_case(tally)
-    yield from filter(None, [pattern])
+    if pattern := _digits(tally):
+        yield pattern
+    elif pattern := _letter_case(tally):
+        yield brittle(pattern)
     if not is_closed and (length := _length(tally)):
-        yield length
+        yield length if "max_value" in length.arguments else brittle(length)
     elif not pattern and tally.misses.get("not blank") == tally.nulls == tally.lengths[0] == 0:
         yield guess("not_blank", f"all {counted(tally.values, 'value')}")
 

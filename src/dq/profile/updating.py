@@ -16,7 +16,7 @@ from dq.model.errors import DqError
 from dq.model.names import named_columns
 from dq.model.wording import counted
 from dq.profile.authorship import check_part, column_part, mark_part, parts_of
-from dq.profile.draft import HAS_COLUMNS, HEADING, Draft, Proposal
+from dq.profile.draft import HAS_COLUMNS, HAS_CONSTRAINTS, HEADING, Draft, Proposal
 from dq.profile.editing import Editor
 from dq.profile.migration import Migration
 from dq.profile.yaml_text import inline, yaml_lines
@@ -72,11 +72,24 @@ class Update:
             if gone and all(self._may_drop(part, name, title) for name in gone):
                 self.editor.remove(place)
                 self.done.append(f"dropped {title}, as {', '.join(gone)} is gone")
+        for place, kind, arguments in reversed(list(self._checks())):
+            if kind == HAS_CONSTRAINTS:
+                self._drop_constraints(place, arguments)
         self._name_sql("the suite's `where`", [self.editor.content.get("where")])
         for _, kind, arguments in self._checks():
             own = [arguments.get("where"), *_sql_in(kind, arguments, SqlPart.ON_OWN_TABLE)]
             if not any(map(migration.lacks, _columns_read(kind, arguments))):
                 self._name_sql(arguments.get("name", kind), own)
+
+    def _drop_constraints(self, place: Place, arguments: dict[str, Any]) -> None:
+        """Those on a column that is gone went with it."""
+        part, (kind,) = check_part(self.editor.at(place)), self.editor.at(place)
+        for inner, names in reversed(list(_constraints(arguments))):
+            what = f"its place under {inner[0]} in {HAS_CONSTRAINTS}"
+            gone = list(filter(self.migration.lacks, names))
+            if gone and all(self._may_drop(part, name, what) for name in gone):
+                self.editor.remove((*place, kind, *inner))
+                self.done.append(f"dropped {', '.join(names)} from {inner[0]} in {HAS_CONSTRAINTS}")
 
     def _may_drop(self, part: str, column: object, what: str) -> bool:
         if needed := self.migration.still_needed(column):
@@ -250,13 +263,14 @@ def lost_rules(suite: Suite, migration: Migration) -> Iterator[str]:
 
 def about_new_columns(draft: Draft, migration: Migration) -> Draft:
     def is_about(proposal: Proposal) -> bool:
-        names = [proposal.column] if proposal.column else _columns_read("", proposal.arguments)
-        return any(map(migration.is_new, names))
+        own = [proposal.column] if proposal.column else []
+        return any(map(migration.is_new, own or _columns_read(proposal.kind, proposal.arguments)))
 
     return replace(
         draft,
         proposals=list(filter(is_about, draft.proposals)),
         sensitive=list(filter(migration.is_new, draft.sensitive)),
+        wrong=[each for each in draft.wrong if any(map(migration.is_new, each.column.split(", ")))],
     )
 
 
@@ -265,10 +279,20 @@ def _columns_read(kind: str, arguments: dict[str, Any]) -> list[str]:
     if kind in _LISTS:
         return []
     named = [*named_columns(arguments), *as_list(arguments.get("columns"))]
+    named += as_list(arguments.get("time"))
     for sql in map(UsersSql, _sql_in(kind, arguments, SqlPart.CONDITION)):
         if sql.tables == set():
             named += sorted((sql.columns or set()) - {"rowid", "_rowid_", "oid"})
     return [*map(str, named), *map(str, as_list(arguments.get("by")))]
+
+
+def _constraints(arguments: dict[str, Any]) -> Iterator[tuple[Place, list[Any]]]:
+    """Where each stands in `has_constraints`, and its columns."""
+    yield ("primary_key",), as_list(arguments.get("primary_key"))
+    for key in ("unique", "not_null"):
+        yield from (((key, n), as_list(each)) for n, each in enumerate(as_list(arguments.get(key))))
+    for columns in arguments.get("foreign_keys") or ():
+        yield ("foreign_keys", columns), [name.strip() for name in columns.split(",")]
 
 
 def _sql_in(name: str, arguments: dict[str, Any], part: SqlPart) -> list[str]:

@@ -30,7 +30,8 @@ LABELS = _set("name title email username login")
 PERIODS = _set("year quarter month week day date hour")
 AMOUNTS = _set("level size scale line frequency period unit")
 SELF_REFERENCES = {"parent", "parentid", "managerid", "supervisorid", "reportto"}
-TIMES_OF_WRITING = _set("created inserted loaded ingested updated modified update")
+MAKING = _set("created create creation inserted added placed loaded ingested")
+EDITING = _set("updated modified update changed edited last")
 
 CATEGORIES = _set("""
     status state type kind category class tier level rating grade stage phase step mode method

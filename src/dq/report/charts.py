@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dq.history import Point, Summary
 from dq.history.trends import PERIOD, Tally, Trend
 from dq.model import wording
-from dq.model.results import Status, now
+from dq.model.results import Status, Unusual, now
 
 WIDTH, HEIGHT = 420, 120
 LEFT, RIGHT, TOP, BOTTOM = 58, 410, 10, 96
@@ -109,6 +109,38 @@ def by_day(trend: Trend) -> Chart | None:
     ]
     return Chart(
         marks, [], "", [(TOP, "100%"), (BOTTOM, f"{low:.0%}")], str(days[0]), str(days[-1])
+    )
+
+
+def by_period(unusual: Unusual) -> Chart:
+    """The periods that `usual` compared, over the band of what is usual."""
+    known = [(n, point) for n, point in enumerate(unusual.points) if point is not None]
+    figures = [0, *unusual.bounds, *(point for _, point in known)]
+    low, high, step = min(figures), max(figures), (RIGHT - LEFT) / len(unusual.points)
+    (first, last), latest = unusual.days, len(unusual.points) - 1
+    broken = Status.FAIL if unusual.is_gross else Status.WARN
+
+    def y(figure: float) -> float:
+        return round(BOTTOM - (figure - low) / (high - low or 1) * (BOTTOM - TOP), 1)
+
+    marks = [
+        Dot(
+            round(LEFT + step * (n + 0.5), 1),
+            y(point),
+            broken if n == latest else Status.PASS,
+            str(first + (last - first) * n / latest),
+            wording.figure(point),
+        )
+        for n, point in known
+    ]
+    bottom, top = map(y, unusual.bounds)
+    return Chart(
+        marks,
+        bounds=[f"M{LEFT} {each}H{RIGHT}" for each in (bottom, top)],
+        band=f"M{LEFT} {bottom}H{RIGHT}V{top}H{LEFT}z",
+        ticks=[(y(figure), label) for figure, label in _labels(low, high).items()],
+        first=str(first),
+        last=str(last),
     )
 
 

@@ -56,6 +56,7 @@ _templates.filters |= {
     "hidden_columns": wording.hidden_columns,
     "row_changes": wording.row_changes,
     "tally": wording.tally,
+    "told": wording.told,
     "anchor": lambda check: f"check-{hashlib.sha256(check.id.encode()).hexdigest()[:10]}",
 }
 # Compiled now, so that the tasks which fork from a worker need not each do it.

@@ -25,6 +25,7 @@ from dq.model.wording import (
     since,
     summary,
     tally,
+    told,
     when,
 )
 from dq.privacy.redacted import RedactedResult
@@ -141,15 +142,22 @@ def _show_check(
     asked = "" if check.error else "".join(sentence(check))
     if len(asked) > _SENTENCE_SHOWN:
         asked = f"{asked[:_SENTENCE_SHOWN]}…"
-    lines = [finding_with_values(check), *asked.split("\n"), check.error_detail]
+    found = [*map(told, check.unusual)] if check.unusual else [finding_with_values(check)]
+    lines = [
+        *found,
+        str(check.snooze or "") if check.unusual else "",
+        *asked.split("\n"),
+        check.error_detail,
+    ]
     lines += hidden_columns(check.hidden)
     if check.failing_since and moment(check.failing_since, result.dated) != when(result):
         lines.append(since(check.failing_since, result.dated))
     for line in filter(None, lines):
         out.print(f"     {safe(line)}", soft_wrap=True)
-    if check.samples and check.samples.rows and check.unaccepted_count:
-        # Accepted rows come last.
-        samples = check.samples.first(min(samples_shown, check.unaccepted_count))
+    # Accepted rows come last.
+    shown = samples_shown if check.unusual else min(samples_shown, check.unaccepted_count)
+    if check.samples and check.samples.rows and shown:
+        samples = check.samples.first(shown)
         out.print(Padding(_samples(samples.side_by_side()), (0, 0, 0, 5), expand=False))
         if (more := check.unaccepted_count - len(samples.rows)) > 0:
             out.print(f"     and {counted(more, f'more {check.noun}')}", style="dim")

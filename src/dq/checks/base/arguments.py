@@ -1,16 +1,17 @@
 """Arguments that several kinds of check take."""
 
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 from zoneinfo import available_timezones
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from dq.model.errors import DqError, did_you_mean
 from dq.model.scales import Scale, in_utc, moment_text, scale_of, typed_as
-from dq.project.suites.syntax import Options
+from dq.project.suites.syntax import Options, as_list
 
 Arguments: TypeAlias = dict[str, Any]
+Names = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 Scalar = bool | int | Decimal | str | None
 
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
+import sqlalchemy as sa
+
 from dq.checks.base.collecting import Collected, Collector
 from dq.checks.base.scope import Scope
 from dq.checks.base.stream import Inspector
@@ -78,11 +80,12 @@ class Observed:
 class Suspects:
     """Rows that show what a check found, although none of them is bad on its own."""
 
-    among: Sql
-    """Picks the rows that it judged."""
-    condition: Sql
-    columns: Sequence[str]
-    count: int
+    count: int = 0
+    condition: Sql = field(default_factory=sa.false)
+    columns: Sequence[str] = ()
+    among: Sql | None = None
+    """Picks the rows that it judged, which include these."""
+    judged: int = 0
 
 
 @dataclass(frozen=True)

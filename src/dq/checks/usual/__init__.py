@@ -7,32 +7,30 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from dq.checks.base.arguments import Arguments, check_time_zone
-from dq.checks.base.finding import Finding, Measuring
+from dq.checks.base.arguments import Arguments, Names, check_time_zone
+from dq.checks.base.finding import Finding, Measuring, Suspects
 from dq.checks.base.registry import Cost, kind
 from dq.checks.base.scope import Scope
 from dq.checks.usual import telling
 from dq.checks.usual.figures import Figure, figures_of
 from dq.checks.usual.judging import FEWEST_ROWS, Judge, Verdict
-from dq.checks.usual.window import Window
+from dq.checks.usual.window import Window, watched_columns
 from dq.checks.usual.youth import Youth
 from dq.model.baseline import RUNS_TO_LEARN, Change
 from dq.model.durations import duration
 from dq.model.errors import DqError
 from dq.model.figures import USUAL
-from dq.model.wording import counted
+from dq.model.wording import changes, counted
 from dq.project.suites.syntax import Options, ShortName, as_list
 
 _SHORTEST, _LONGEST = dt.timedelta(minutes=10), dt.timedelta(days=7)
-_TOLD, _KEPT = 3, 10
+_KEPT = 20
 
 
 class _Usual(Options):
     time: str = Field(description="The column that says when a row was made.")
     period: str = Field("1d", description="How far back the last rows reach, from 10m to 7d.")
-    ignore: Annotated[
-        list[str], BeforeValidator(as_list, json_schema_input_type=str | list[str])
-    ] = Field([], description="Columns and JSON fields that are not watched.")
+    ignore: Names = Field([], description="Columns and JSON fields that are not watched.")
     delay: str | None = Field(None, description="How long a row may take to arrive, such as 6h.")
     time_zone: str | None = Field(
         None, description="Of times that name none, such as Europe/Berlin. Default: the server's."
@@ -58,11 +56,17 @@ def _check_arguments(arguments: Arguments) -> None:
     check=_check_arguments,
     cost=Cost.QUERY,
     reads_apart=True,
+    audits=False,  # A file does not answer for the table's last day.
+    columns_read=watched_columns,
     remembers=True,
 )
 def usual(scope: Scope) -> Measuring:
     yield ()
-    window = Window.of(scope)
+    finding = _judged(Window.of(scope), scope)
+    return replace(finding, suspects=finding.suspects or Suspects())
+
+
+def _judged(window: Window, scope: Scope) -> Finding:
     rows = window.counts[0]
     if not any(window.counts) and scope.has_row(window.time.present):
         return Finding(False, note=_why_empty(window), row_count=0)
@@ -106,14 +110,11 @@ def _told(finding: Finding, window: Window, broken: list[Verdict]) -> Finding:
     worst = list({each.column: each for each in reversed(broken)}.values())
     worst.sort(key=lambda each: each.rank)
     unusual = [telling.unusual(each, window) for each in worst[:_KEPT]]
-    words = [each.words for each in unusual[:_TOLD]]
-    if worst[_TOLD:]:
-        words.append(f"and {counted(len(worst) - _TOLD, 'more column')}")
     return replace(
-        finding.failing(". ".join(words)),
+        finding.failing(changes(unusual)),
         is_mild=not worst[0].is_gross,
         unusual=unusual,
-        suspects=telling.suspects(worst, window),
+        suspects=telling.suspects(next((each for each in worst if each.figure), worst[0]), window),
         changes=dict.fromkeys((each.id for each in broken), Change()),
     )
 

@@ -4,7 +4,6 @@ import datetime as dt
 from math import exp, isnan
 
 import numpy as np
-import sqlalchemy as sa
 
 from dq.checks.base.finding import Suspects
 from dq.checks.usual.figures import Figure
@@ -23,15 +22,17 @@ def unusual(verdict: Verdict, window: Window) -> Unusual:
         return float(f"{value:.4g}") if figure else round(value)
 
     if figure and rows:
-        words = _of_figure(verdict, figure, rows)
+        found, since, usually = _of_figure(verdict, figure, rows)
         unit = "times the usual" if figure.fold else "% of the rows"
     else:
         period, count = window.scope.arguments["period"], counted(window.counts[0], "row")
-        words = f"the last {period} has {count}; usually {verdict.usual:,.0f}"
+        found, since, usually = f"the last {period} has {count}", None, f"{verdict.usual:,.0f}"
         unit = "rows"
     return Unusual(
         verdict.column,
-        words,
+        found,
+        since,
+        usually,
         verdict.is_gross,
         unit,
         [None if isnan(each) else point(each) for each in reversed(verdict.series)],
@@ -41,32 +42,29 @@ def unusual(verdict: Verdict, window: Window) -> Unusual:
     )
 
 
-def suspects(verdicts: list[Verdict], window: Window) -> Suspects:
-    """The last rows that have the worst change's trait, or else all of them."""
-    columns, rows = [window.time.name], window.counts[0]
-    for verdict in verdicts:
-        if figure := verdict.figure:
-            columns.append(figure.column)
-            if figure.condition and verdict.series[0] > verdict.usual and verdict.rows:
-                has_it = figure.of_rows[verdict.rows.periods == 0] == 1
-                count = round(rows * has_it.mean())
-                return Suspects(window.within(0), figure.condition(), columns, count)
-            break
-    return Suspects(window.within(0), sa.true(), columns, rows)
+def suspects(verdict: Verdict, window: Window) -> Suspects:
+    """The last rows that have the change's trait, or else all of them."""
+    figure, rows = verdict.figure, verdict.rows
+    columns = [window.time.name, *filter(None, [verdict.column])]
+    count, picked = window.counts[0], window.within(0)
+    if figure and figure.condition and rows and verdict.series[0] > verdict.usual:
+        count = round(count * (figure.of_rows[rows.periods == 0] == 1).mean())
+        picked &= figure.condition()
+    return Suspects(count, picked, columns, window.is_within, sum(window.counts))
 
 
-def _of_figure(verdict: Verdict, figure: Figure, rows: Rows) -> str:
+def _of_figure(verdict: Verdict, figure: Figure, rows: Rows) -> tuple[str, str | None, str | None]:
     changed, since = _since(verdict, figure, rows)
     mean = float(figure.of_rows[changed].mean())
     if figure.fold:
         times = float(f"{exp(min(mean - verdict.usual, 99)):.2g}")
-        return f"{figure.column} is {times:,.15g} times {figure.trait} as usual since {since}"
+        return f"{figure.column} is {times:,.15g} times {figure.trait} as usual", since, None
     # A sample's count would mislead.
     is_whole = len(rows.ages) == sum(rows.window.counts)
     count = f"{changed.sum():,} " if is_whole else ""
     share = {0.0: "none of the", 1.0: "all"}.get(mean, f"{_percent(mean)} of the")
     found = f"{figure.column} {figure.trait} in {share} {count}rows"
-    return f"{found} since {since}; usually {_percent(verdict.usual)}"
+    return found, since, _percent(verdict.usual)
 
 
 def _since(verdict: Verdict, figure: Figure, rows: Rows) -> tuple[Flags, str]:

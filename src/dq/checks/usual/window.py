@@ -15,6 +15,7 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from dq.checks.base.arguments import Arguments
 from dq.checks.base.scope import Scope
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
@@ -22,6 +23,7 @@ from dq.model.durations import duration
 from dq.model.errors import DqError
 from dq.model.results import now
 from dq.model.scales import Scale, as_datetime, moment_text
+from dq.project.suites.syntax import as_list
 
 DAY = dt.timedelta(days=1)
 _DAYS, _FEWEST_PERIODS = 35, 12
@@ -91,6 +93,8 @@ class Window:
         else:
             end = dt.datetime.fromisoformat(scope.batch.local(end))
         end -= duration(delay) if (delay := scope.arguments["delay"]) else dt.timedelta()
+        if day := scope.memory.day:
+            end = min(end, dt.datetime.combine(day + DAY, dt.time()))
         if time.family is Family.DATE:
             if period % DAY:
                 raise DqError(f"{time.name} holds only days, so `period` must be whole days")
@@ -116,10 +120,10 @@ class Window:
 
     def read(self) -> Rows:
         table, ignored = self.scope.batch.table, self._ignored
-        watched = [table.column(name) for name in table.fields if name.lower() not in ignored]
-        watched = [column for column in watched if column.name != self.time.name]
+        names = watched_columns(self.scope.arguments, list(table.fields))
+        watched = [table.column(name) for name in names if name != self.time.name]
         parts = [part for column in watched for part in _parts(column)]
-        query = self.scope.select(self._moment, *parts).where(self._is_within)
+        query = self.scope.select(self._moment, *parts).where(self.is_within)
         query = query.where(*self._sampled(len(watched)))
         with self.scope.db.streaming(query) as rows:
             fetched = list(rows)
@@ -144,7 +148,7 @@ class Window:
         return self._moment >= self.time.literal(Scale.MOMENT, moment_text(moment))
 
     @property
-    def _is_within(self) -> Sql:
+    def is_within(self) -> Sql:
         if self.period < self.step:
             return sa.or_(*map(self.within, range(len(self.counts))))
         return self._is_from(self.start) & ~self._is_from(self.end)
@@ -156,7 +160,7 @@ class Window:
 
     def _counted(self) -> Self:
         query = self.scope.select(self._by_period(range(len(self.counts))), sa.func.count())
-        query = query.where(self._is_within).group_by(sa.literal_column("c0"))
+        query = query.where(self.is_within).group_by(sa.literal_column("c0"))
         typical = [[period, _MOST_ROWS] for period in range(len(self.counts))]
         found = {
             row[0]: row[1] for row in self.scope.db.rows(query.execution_options(typical=typical))
@@ -207,6 +211,11 @@ class Window:
                 yield Values(
                     self.scope.batch.table.column(name), cells, lengths if is_text else None
                 )
+
+
+def watched_columns(arguments: Arguments, columns: Sequence[str]) -> list[str]:
+    ignored = {name.lower() for name in as_list(arguments.get("ignore"))}
+    return [name for name in columns if name.lower() not in ignored]
 
 
 def seconds_after(moment: dt.datetime, cells: Sequence[Any]) -> Floats:

@@ -22,6 +22,10 @@ class Dates:
         dated = [term for term in terms if any(date in term for date in dates)]
         return [term for term in terms if term not in dated], dated
 
+    def on_any_day(self, where: str | None) -> str | None:
+        plain, dated = self.split(where)
+        return " AND ".join(f"({term}\n)" for term in plain) if dated else where
+
     def terms(self, check: Check) -> list[str]:
         """The dated ones, of its own `where` and its suite's."""
         return [*self.split(self.suite.where)[1], *self.split(check.where)[1]]

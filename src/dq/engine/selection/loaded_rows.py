@@ -39,8 +39,8 @@ class LoadedRows(RowSelection):
 
     def __init__(self, table: str, stand_in: StandIn, subject: Subject) -> None:
         """`table` is being loaded, and need not be the suite's own."""
-        # A load builds on no earlier result, and no copy can have its rows yet.
-        checks = [replace(c, every=None) for c in subject.suite.checks if not c.kind.compares]
+        # A load builds on no earlier result.
+        checks = [replace(c, every=None) for c in subject.suite.checks if c.kind.audits]
         suite = replace(subject.suite, checks=checks, incremental=None)
         super().__init__(replace(subject, suite=suite))
         self._preview = preview = Preview(self.batch.db, table, stand_in)

@@ -1,7 +1,7 @@
 """How a kind of check is written in a suite. The kinds themselves are in `dq.checks`."""
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Flag, auto
 from typing import Annotated, Any, Literal, NamedTuple
@@ -125,6 +125,10 @@ class Syntax:
     name_prefix: str = ""
     compares: bool = False
     """It reads two sources, each in a snapshot of its own, and has no rule."""
+    audits: bool = True
+    """It judges a load. One that does not keeps its last result."""
+    columns_read: Callable[[dict[str, Any], Sequence[str]], Iterable[str]] | None = None
+    """Of the table's columns, where its arguments do not name them."""
     learns: bool = False
     """It is judged against its own history."""
     remembers: bool = False
