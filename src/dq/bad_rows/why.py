@@ -49,7 +49,8 @@ class Sample:
 def explained(sample: Sample) -> Iterator[str]:
     yield from (f"{told(each)}." for each in sample.unusual)
     if not sample.bad:
-        yield f"There are no bad rows{' to compare' if sample.unusual else ', or only accepted ones'}."
+        if not sample.unusual:
+            yield "There are no bad rows, or only accepted ones."
         return
     if not sample.good:
         yield "Nothing stands out: there are no good rows to compare the bad ones with."

@@ -199,7 +199,7 @@ class Acceptances:
 
 @dataclass(frozen=True)
 class Unusual:
-    """One way in which a table's last rows differ from those before. `since` and `value` are cells."""
+    """How a table's last rows differ from those before. `since` and `value` are cells."""
 
     column: str | None
     found: str

@@ -3,9 +3,8 @@
 import datetime as dt
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from dq.checks.base.arguments import Arguments, Names, check_time_zone
 from dq.checks.base.finding import Finding, Measuring, Suspects
@@ -21,7 +20,7 @@ from dq.model.durations import duration
 from dq.model.errors import DqError
 from dq.model.figures import USUAL
 from dq.model.wording import changes, counted
-from dq.project.suites.syntax import Options, ShortName, as_list
+from dq.project.suites.syntax import Options, ShortName
 
 _SHORTEST, _LONGEST = dt.timedelta(minutes=10), dt.timedelta(days=7)
 _KEPT = 20

@@ -26,6 +26,8 @@ _LABELS = {"id", "uuid", "key", "code", "no", "nr", "num", "number", "ref", "zip
 _CALENDAR = {"year", "quarter", "month", "week", "weekday", "day", "date", "hour", "period"}
 _PERIODS_OF_MEMORY = 7
 _COMMON, _CLOSED = 0.05, 0.1
+# A column with more numbers than this holds amounts, and no categories.
+_MOST_CODES = 50
 # By the words for it: a pattern for the start of a text.
 _TRAITS = {
     "has letters beyond ASCII": r"[^\u0001-\u007f]",
@@ -208,6 +210,7 @@ def _of_categories(
     shares_of_new, _ = rows.by_period(new)
     # Where new values come all the time, old ones go too.
     is_closed = not (shares_of_new[1:] > _CLOSED).any()
+    is_closed &= bool(values.lengths) or seen[1:].any(axis=0).sum() <= _MOST_CODES
     if is_closed:
         yield Figure(
             values.name,
