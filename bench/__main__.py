@@ -18,6 +18,7 @@ from bench import (
     load,
     publishing,
     steady,
+    usual,
     verdicts,
     why,
 )
@@ -37,6 +38,7 @@ BENCHMARKS = {
     "load": load.beside_sql,
     "diff": diff.of_copies,
     "steady": steady.on_seeded_series,
+    "usual": usual.as_its_table_grows,
     "why": why.on_planted_causes,
     "parsing": airflow_side.parsing,
     "one-day": airflow_side.one_day,

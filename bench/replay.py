@@ -15,6 +15,7 @@ import sqlalchemy as sa
 
 from bench.tools import DQ, execute, project
 from dq.model.results import Run, Status
+from dq.model.wording import change
 from dq.project.settings import Settings
 from dq.runner import Runner
 
@@ -91,7 +92,7 @@ def broken(folder):
         check.title: (check.status, check.note) for check in result.broken if not check.unusual
     }
     for each in (each for check in result.broken for each in check.unusual or ()):
-        found[f"usual {each.column}"] = Status.FAIL if each.is_gross else Status.WARN, each.found
+        found[f"usual {each.column}"] = Status.FAIL if each.is_gross else Status.WARN, change(each)
     return found
 
 

@@ -1,6 +1,7 @@
-"""Runs the example DAG on the sample world in SQLite, with no server, and prints the results."""
+"""Runs the example DAG on the sample world in SQLite, and then profiles a damaged copy of it."""
 
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -13,6 +14,13 @@ ROOT = PROJECT / "great_expectations"
 DEMO = ROOT / "uncommitted" / "demo"
 LOG = DEMO / "airflow.log"
 DAG_ID = "great_expectations_dag"
+DQ = Path(sys.executable).with_name("dq")
+DAMAGE = """
+    DELETE FROM country WHERE Code = 'AND';
+    CREATE TABLE place (ID integer PRIMARY KEY, Label varchar(16));
+    INSERT INTO place SELECT ID, substr(Name || ', ' || District, 1, 16) FROM city;
+    UPDATE city SET Name = replace(Name, 'é', 'Ã©');
+"""
 
 
 def use_demo_settings() -> None:
@@ -70,6 +78,23 @@ def run_dag() -> tuple[str, list[str]]:
     return run.run_id, [task.task_id for task in run.get_task_instances(state=["failed"])]
 
 
+def profile_damaged_world(project: Path) -> None:
+    """In a project of its own, which has no suites yet."""
+    shutil.rmtree(project, ignore_errors=True)
+    project.mkdir()
+    load_sample_world(database := project / "world_x.db")
+    with closing(sqlite3.connect(database)) as connection:
+        connection.executescript(DAMAGE)
+    (project / "sources.yml").write_text("damaged:\n  url: ${DAMAGED_URL}\n")
+    environment = os.environ | {"GE_ROOT_DIR": ".", "DAMAGED_URL": f"sqlite:///{database}"}
+    print("\nProfiling a copy with a lost country, garbled names and a narrow column:", flush=True)
+    done = subprocess.run(
+        [DQ, "profile", "damaged"], cwd=project, env=environment, stderr=subprocess.PIPE, text=True
+    )
+    if done.returncode:
+        sys.exit(done.stderr)
+
+
 def main() -> None:
     DEMO.mkdir(parents=True, exist_ok=True)
     use_demo_settings()
@@ -79,7 +104,8 @@ def main() -> None:
     with output_to(LOG):
         run_id, failed = run_dag()
 
-    shown = subprocess.run([Path(sys.executable).with_name("dq"), "history", "--run", run_id])
+    shown = subprocess.run([DQ, "history", "--run", run_id])
+    profile_damaged_world(DEMO / "damaged")
     print(f"\nReport: {DEMO / 'site' / 'index.html'}")
     sys.exit(f"The run failed in: {', '.join(failed)}. See {LOG}" if failed else shown.returncode)
 

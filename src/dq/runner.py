@@ -169,6 +169,7 @@ class Runner:
     ) -> T:
         """While their snapshot is open."""
         source, known = self.source(suite.id.source), self._recall(suite)
+        known = replace(known, figures=recall_figures(self.history, suite, self.run))
         executor = SnapshotExecutor(self, source, suite, known, RowSelection)
         return read_bad_rows(executor, called, wanted, read)
 

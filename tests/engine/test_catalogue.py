@@ -139,6 +139,9 @@ def test_these_cases_cover_the_catalogue():
     elsewhere = {"expect_column_to_be_fresh", *(name for name in KINDS if KINDS[name].learns)}
     elsewhere |= {"expect_table_rows_to_satisfy", "expect_compound_columns_to_have_a_parent"}
     elsewhere |= {"expect_table_columns_to_hold_their_types", "expect_table_rows_to_match_copy"}
+    elsewhere |= {"expect_column_values_to_not_be_garbled", "expect_column_to_have_headroom"}
+    elsewhere |= {"expect_column_values_to_not_be_truncated", "expect_table_to_have_constraints"}
+    elsewhere |= {"expect_table_rows_to_be_usual"}
     assert CASES.keys() == built_in_arguments().keys() - elsewhere
 
 

@@ -57,11 +57,10 @@ def test_rows_that_break_the_schema_are_allowed_for_and_told_of(db):
         [(1, 1, 7, 1), (2, 2, 7, 2), (3, 9, 7, None)],
     )
     written = Written(db)
-    assert sorted(written.outcome.draft.problems) == [
-        "1 row of 3 breaks the foreign key (few) to p; accepted",
-        "3 rows of 3 break the foreign key (every) to p; its check is written as a comment",
+    assert written.outcome.draft.problems == [
+        "every: orphans of p in 3 of 3 rows; its check is written as a comment"
     ]
-    assert "# 1 row of 3 breaks the foreign key" in written.text
+    assert "# orphans of p in 1 of 3 rows; accepted" in written.text
     assert "# - references: p.id" in written.text
 
     db.sql("UPDATE t SET few = 8 WHERE id = 2")
@@ -78,7 +77,7 @@ def test_columns_that_cannot_be_null_are_read_in_full(db):
         [(n, n) for n in range(23)],
     )
     written = Written(db)
-    assert "# 3 rows of 23 break the foreign key" in written.text
+    assert "# orphans of shops in 3 of 23 rows" in written.text
     assert "references" not in written.of("plan_id")
 
     db.table("id BINARY(2) NOT NULL PRIMARY KEY", [b"%02d" % n for n in range(40)], name="links")

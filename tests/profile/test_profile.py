@@ -29,7 +29,7 @@ def test_a_suite_reads_in_column_order_with_evidence_for_each_guess(sqlite):
         sqlite, "id INTEGER PRIMARY KEY, status TEXT NOT NULL, total REAL", rows
     ).text == (
         """\
-# Profiled on 100 rows. The schema's rules are critical; guesses warn.
+# Profiled on 100 rows. Guesses warn; the other checks are critical.
 
 columns:
   id: [not_null, unique]
@@ -46,6 +46,7 @@ checks:
         id: integer
         status: text
         total: real
+  - has_constraints: {primary_key: [id], not_null: [status]}
   - row_count: {min_value: 50, severity: warning}  # 100 now
   - steady: {of: growth, severity: warning}  # rows added in a day, against its own history
 """
@@ -97,7 +98,7 @@ def test_references_are_found_by_name_and_proved_by_value(sqlite):
         "dept_no": "departments.dept_no",
         "parent_id": "t.id",
     }
-    assert "1 orphan in 100 values" in written.text
+    assert "orphans of categories in 1 of 100 rows" in written.text
 
 
 def test_text_refers_to_the_names_in_a_table_that_it_is_named_after(sqlite):

@@ -143,9 +143,7 @@ def _describer(found: Listing) -> Describe:
         written = scope.arguments[QUERY].replace("{batch}", "dq_batch")
         checked += UsersSql.on(scope.db.connection, written).tested_columns
     if suspects := found.finding.suspects:
-        # They were picked by their time, which a key and other times only repeat.
-        times = [column.name for column in found.columns if column.scale is Scale.MOMENT]
-        checked += [*suspects.columns, *times, *filter(None, [table.serial]), *table.primary_key]
+        checked += [*suspects.columns, *suspects.aged]
     # What is made of a checked column gives it away.
     checked += [
         name

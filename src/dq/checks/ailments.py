@@ -58,4 +58,4 @@ def not_truncated(scope: Scope) -> Measuring:
 def piles_up(full: int, near: int, filled: int) -> bool:
     """Far more than at each length just short of the width. If nearly all are, it is a format."""
     each = near / NEAR_WIDTH
-    return bool(full >= 3 * (each + each**0.5 + 1) and full < 0.9 * filled)
+    return bool(full >= 2 * each + 4 * each**0.5 + 3 and full < 0.9 * filled)

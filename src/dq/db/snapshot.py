@@ -211,6 +211,10 @@ class Snapshot(Session):
         """What `listing` gave, for each condition, unless it ran out of room."""
         raise NotImplementedError
 
+    def through_index(self, query: sa.Select[Any], table: Table, column: str) -> sa.Select[Any]:
+        """For a range of this column, on a server that would rather scan for a tenth of a table."""
+        return query
+
     def by_chance(self, share: float | Sql) -> Sql:
         """True of about this share of the rows."""
         return sa.func.random() < share

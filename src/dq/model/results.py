@@ -202,7 +202,8 @@ class Unusual:
     """How a table's last rows differ from those before. `since` and `value` are cells."""
 
     column: str | None
-    found: str
+    trait: str
+    extent: str
     since: str | None
     usually: str | None
     is_gross: bool

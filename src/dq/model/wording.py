@@ -4,6 +4,7 @@ import datetime as dt
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 from msgspec import UNSET
@@ -134,15 +135,16 @@ def differences(check: CheckResult) -> str:
 
 
 def change(unusual: Unusual) -> str:
-    """Such as "email is NULL in all 612 rows since 02:14; usually 8%"."""
-    since = f" since {unusual.since}" if unusual.since else ""
-    return unusual.found + since + (f"; usually {unusual.usually}" if unusual.usually else "")
+    """Such as "email is NULL in all 612 rows since 02:14; usually 8%". It names no value."""
+    since = unusual.since and f"since {unusual.since}"
+    words = " ".join(filter(None, [unusual.column, unusual.trait, unusual.extent, since]))
+    return f"{words}; usually {unusual.usually}" if unusual.usually else words
 
 
 def told(unusual: Unusual) -> str:
     """With the value that it is about: for the terminal and the report only."""
-    value = "" if unusual.value is None else f" (the value is {unusual.value!r})"
-    return change(unusual) + value
+    named = unusual.value is not None
+    return change(replace(unusual, trait=f"is {unusual.value!r}") if named else unusual)
 
 
 def changes(unusual: Sequence[Unusual]) -> str:

@@ -28,7 +28,8 @@ def text_checks(tally: Tally, is_listed: bool) -> Iterator[Proposal]:
     name, declared = tally.column.name, tally.column.declared
     if not tally.is_text or declared.members or not tally.filled:
         return
-    if tally.garbled or (tally.has_words and not is_listed and not tally.moments):
+    is_prose = tally.has_words and not (is_listed or tally.moments or tally.fields)
+    if tally.garbled or is_prose:
         wrong = Wrong(Harm.GARBLED, name, "garbled text", tally.garbled, tally.values)
         yield allowing(Proposal("not_garbled"), wrong)
     width, lengths = declared.max_length or 0, tally.lengths
@@ -37,7 +38,7 @@ def text_checks(tally: Tally, is_listed: bool) -> Iterator[Proposal]:
     near = sum(lengths[length] for length in range(width - NEAR_WIDTH, width))
     cut = tally.full if piles_up(tally.full, near, tally.filled) else 0
     # Past the width, the database enforces none.
-    if max(lengths) <= width and (tally.has_words or 2 * max(lengths) >= width):
+    if max(lengths) <= width and (is_prose or 2 * max(lengths) >= width):
         wrong = Wrong(Harm.CUT_OFF, name, f"text cut off at {width} characters", cut, tally.values)
         yield allowing(Proposal("not_truncated"), wrong)
 

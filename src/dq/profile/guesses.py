@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from decimal import ROUND_HALF_UP, Decimal
 from itertools import pairwise
 from statistics import median
@@ -26,6 +27,7 @@ _MAX_COUNTED = 50
 _HOUR, _DAY = dt.timedelta(hours=1), dt.timedelta(days=1)
 _DAYS, _DAILY_ROWS, _MAX_DELAY = 21, 30, 3 * _DAY
 _MIN_HOURS = 7
+_PROOF = 10_000
 _MAX_PAUSE = 10 * _DAY
 
 
@@ -73,6 +75,15 @@ def usual_check(tallies: list[Tally]) -> Proposal | None:
     return None
 
 
+def beside_usual(proposals: list[Proposal]) -> Iterator[Proposal]:
+    """Without the brittle guesses. Of a number's bounds, only the sign stays."""
+    for each in proposals:
+        if not each.is_brittle:
+            yield each
+        elif "max_value" in each.arguments and each.arguments.get("min_value") == 0:
+            yield replace(each, arguments={"min_value": 0}, evidence="no value is below 0")
+
+
 def _recent_hours(tally: Tally) -> dict[dt.datetime, int]:
     """The rows of each. Values that lie ahead are plans, such as due dates, and give none."""
     if tally.moments and tally.moments[1] <= str(tally.now + _DAY):
@@ -83,7 +94,8 @@ def _recent_hours(tally: Tally) -> dict[dt.datetime, int]:
 
 def null_guess(tally: Tally) -> Proposal | None:
     if tally.rows and not tally.nulls:
-        return guess("not_null", f"no NULL in {counted(tally.rows, 'row')}")
+        proposal = guess("not_null", f"no NULL in {counted(tally.rows, 'row')}")
+        return proposal if tally.rows >= _PROOF else brittle(proposal)
     if mostly := share_expected(tally.nulls, tally.rows):
         return guess("not_null", f"{counted(tally.nulls, 'NULL')} in {tally.rows:,}", mostly=mostly)
     return None

@@ -7,7 +7,7 @@ from dq.model.names import words
 from dq.model.wording import counted
 from dq.profile import patterns
 from dq.profile.ailments import zero_dates
-from dq.profile.draft import Proposal, guess
+from dq.profile.draft import Proposal, brittle, guess
 from dq.profile.margins import RARE, one_digit, round_up, share_expected
 from dq.profile.stated import allowing
 from dq.profile.tally import Tally
@@ -61,7 +61,8 @@ def _natural_bounds(tally: Tally, low: Decimal, high: Decimal) -> Proposal | Non
     if low < bottom or high > top:
         return None
     evidence = f"its natural range; {counted(tally.values, 'value')}"
-    return guess("between", evidence, min_value=bottom, max_value=top)
+    proposal = guess("between", evidence, min_value=bottom, max_value=top)
+    return brittle(proposal) if top == 1 else proposal
 
 
 def _roomy_bounds(tally: Tally, low: Decimal, high: Decimal, sensitive: bool) -> Proposal:
@@ -73,7 +74,7 @@ def _roomy_bounds(tally: Tally, low: Decimal, high: Decimal, sensitive: bool) ->
     seen = f"all within {one_digit(low, ROUND_FLOOR):,f} to {one_digit(high, ROUND_CEILING):,f}"
     if sensitive or tally.values < 20:
         seen = f"with room beyond its {counted(tally.values, 'value')}"
-    return guess("between", seen, min_value=bottom, max_value=top)
+    return brittle(guess("between", seen, min_value=bottom, max_value=top))
 
 
 def date_guesses(tally: Tally, sensitive: bool) -> Iterator[Proposal]:

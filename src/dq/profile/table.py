@@ -23,7 +23,7 @@ from dq.profile.choices import Choices
 from dq.profile.daily import prefix_of
 from dq.profile.draft import HAS_COLUMNS, Draft, Proposal, guess
 from dq.profile.fields import choose_fields, hidden_within
-from dq.profile.guesses import freshness_guess, null_guess, usual_check, value_guesses
+from dq.profile.guesses import beside_usual, freshness_guess, null_guess, usual_check, value_guesses
 from dq.profile.relations import relations
 from dq.profile.scanning import count_rows, scan
 from dq.profile.stated import allowing
@@ -140,7 +140,8 @@ class _Drafter:
         proposals += [each for each in links if each.column is None]
         if not isinstance(self.db, Files):
             proposals += relations(self.db, self.table, self.tallies)
-        proposals = [each for each in proposals if not (usual and each.is_brittle)]
+        if usual:
+            proposals = list(beside_usual(proposals))
         places = {tally.column.name: place for place, tally in enumerate(self.tallies)}
         return sorted(proposals, key=lambda each: places.get(each.column or "", len(places)))
 

@@ -86,6 +86,8 @@ class Suspects:
     among: Sql | None = None
     """Picks the rows that it judged, which include these."""
     judged: int = 0
+    aged: Sequence[str] = ()
+    """Columns that only tell how old a row is."""
 
 
 @dataclass(frozen=True)

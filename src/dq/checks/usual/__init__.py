@@ -74,23 +74,21 @@ def _judged(window: Window, scope: Scope) -> Finding:
         so_far = counted(max(len(window.counts) - 1, 0), "whole period")
         note = f"too few rows to tell: it has {so_far} to compare with, and needs {RUNS_TO_LEARN}"
         return Finding(True, note=note, row_count=rows, lost_sight=judge.has_lost_sight([]))
-    verdicts = [*filter(None, [judge.of_count()]), *_of_columns(window, judge)]
+    youth = Youth(window.read()) if rows >= FEWEST_ROWS else None
+    verdicts = [*filter(None, [judge.of_count()]), *(_of_columns(youth, judge) if youth else ())]
     finding = Finding(
         True,
-        note=None if rows >= FEWEST_ROWS else f"too few rows to tell how its columns are: {rows}",
+        note=None if youth else f"too few rows to tell how its columns are: {rows}",
         row_count=rows,
         figures={each.id: its for each in verdicts if (its := judge.remembered(each))},
         lost_sight=judge.has_lost_sight(verdicts),
     )
     broken = sorted((each for each in verdicts if each.is_unusual), key=lambda each: each.rank)
-    return _told(finding, window, broken) if broken else finding
+    return _told(finding, window, youth, broken) if broken else finding
 
 
-def _of_columns(window: Window, judge: Judge) -> Iterator[Verdict]:
-    if window.counts[0] < FEWEST_ROWS:
-        return
-    rows = window.read()
-    youth = Youth(rows)
+def _of_columns(youth: Youth, judge: Judge) -> Iterator[Verdict]:
+    rows = youth.rows
     figures: list[Figure] = [
         figure
         for values in rows.columns
@@ -104,16 +102,20 @@ def _of_columns(window: Window, judge: Judge) -> Iterator[Verdict]:
             yield verdict
 
 
-def _told(finding: Finding, window: Window, broken: list[Verdict]) -> Finding:
+def _told(finding: Finding, window: Window, youth: Youth | None, broken: list[Verdict]) -> Finding:
     """One change may move several figures of a column, of which the worst speaks for all."""
     worst = list({each.column: each for each in reversed(broken)}.values())
     worst.sort(key=lambda each: each.rank)
     unusual = [telling.unusual(each, window) for each in worst[:_KEPT]]
     return replace(
-        finding.failing(changes(unusual)),
+        finding,
+        success=False,
+        note=changes(unusual),
         is_mild=not worst[0].is_gross,
         unusual=unusual,
-        suspects=telling.suspects(next((each for each in worst if each.figure), worst[0]), window),
+        suspects=telling.suspects(
+            next((each for each in worst if each.figure), worst[0]), window, youth
+        ),
         changes=dict.fromkeys((each.id for each in broken), Change()),
     )
 

@@ -12,7 +12,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from dq.checks.usual.window import LONGEST_TEXT, Flags, Floats, Rows, Values, seconds_after
-from dq.checks.usual.youth import Youth
+from dq.checks.usual.youth import Youth, is_stage
 from dq.db.column import Sql
 from dq.db.schema import Family
 from dq.model.exact_json import to_json
@@ -34,6 +34,12 @@ _TRAITS = {
     "has a question mark": r"[?]",
     "is garbled": GARBLED,
 }
+# No row passes through these stages on its way to another.
+_FAILURE = "|".join(
+    spelled
+    for word in ("fail", "error", "declin", "reject", "denied", "cancel", "timeout")
+    for spelled in (word, word.title(), word.upper())
+)
 
 
 class Fold(NamedTuple):
@@ -58,7 +64,7 @@ class Figure:
     condition: Callable[[], Sql] | None = None
     """Picks the rows that have the trait."""
     value: str | None = None
-    """That the trait is about."""
+    """To have the trait is to have this value."""
     is_of_values: bool = False
     """Its mean gives away something of the column's values."""
     is_category: bool = False
@@ -88,14 +94,18 @@ def figures_of(
         yield from _of_times(values, rows, is_null, youth)
         return
     is_settled, last_word = not youth.is_unsettled(values), "".join(words(values.name)[-1:])
-    if is_settled:
+    if is_settled or is_stage(values):
         yield Figure(values.name, "is NULL", _share(is_null), condition=lambda: column.missing)
+    if is_stage(values) and values.lengths:
+        failed = _share(_matching(values, _FAILURE), ~is_null)
+        is_failure = partial(column.matches, _FAILURE)
+        yield Figure(values.name, "names a failure", failed, None, is_failure, may_only_rise=True)
     if column.family in {Family.BINARY, Family.GEOMETRY, Family.TIME} or last_word in _CALENDAR:
         return
     if column.family is Family.JSON and not column.path:
         return
     if values.lengths:
-        figures = _of_text(values, is_null)
+        figures = _of_text(values)
     else:
         table = rows.window.scope.batch.table
         is_label = last_word in _LABELS or values.name in table.primary_key
@@ -107,6 +117,13 @@ def figures_of(
 
 def _share(has_it: Flags, among: Flags | None = None) -> Floats:
     return has_it.astype(float) if among is None else np.where(among, has_it, np.nan)
+
+
+def _matching(values: Values, pattern: str) -> Flags:
+    found = set(filter(re.compile(pattern).search, values.texts))
+    return np.array(
+        [cell in found for cell in values.cells] if found else [False] * len(values.cells)
+    )
 
 
 def _of_times(values: Values, rows: Rows, is_null: Flags, youth: Youth) -> Iterator[Figure]:
@@ -144,14 +161,9 @@ def _of_numbers(values: Values, is_label: bool) -> Iterator[Figure]:
         yield Figure(values.name, "as large", sizes, _SIZE, is_of_values=True)
 
 
-def _of_text(values: Values, is_null: Flags) -> Iterator[Figure]:
-    column, texts = values.column, {cell for cell in values.cells if isinstance(cell, str)}
+def _of_text(values: Values) -> Iterator[Figure]:
+    column, matching = values.column, partial(_matching, values)
     lengths = np.array([np.nan if each is None else each for each in values.lengths or ()], float)
-
-    def matching(pattern: str) -> Flags:
-        found = set(filter(re.compile(pattern).search, texts))
-        return np.array([cell in found for cell in values.cells]) if found else is_null & False
-
     is_filled = matching(NOT_BLANK) | (lengths > LONGEST_TEXT)
     blank = _share(~is_filled, ~np.isnan(lengths))
     yield Figure(
@@ -206,7 +218,7 @@ def _of_categories(
     is_new = np.array([~seen[n + 1 : n + 1 + _PERIODS_OF_MEMORY].any(axis=0) for n in range(size)])
     new = _share(is_new[rows.periods, codes], ~is_null & (rows.periods < size - _PERIODS_OF_MEMORY))
     newest = int((seen[0] * is_new[0]).argmax())
-    is_common = newest and seen[0, newest] >= _COMMON * seen[0].sum()
+    is_the_one = newest and seen[0, newest] >= 0.9 * (seen[0] * is_new[0]).sum()
     shares_of_new, _ = rows.by_period(new)
     # Where new values come all the time, old ones go too.
     is_closed = not (shares_of_new[1:] > _CLOSED).any()
@@ -218,7 +230,7 @@ def _of_categories(
             new,
             may_only_rise=True,
             may_be_gross=False,
-            **about(newest) if is_common else {},
+            **about(newest) if is_the_one else {},
         )
     older = seen[size // 2 :][seen[size // 2 :].sum(axis=1) > 0]
     typical: Any = np.median(older / older.sum(axis=1, keepdims=True), axis=0) if len(older) else []
@@ -226,4 +238,4 @@ def _of_categories(
     for name in sorted({*lasting, *missed}):
         code = names.index(name, 1) if name in names[1:] else -1
         share, its = _share(codes == code, ~is_null), about(code) if code > 0 else {"value": name}
-        yield Figure(values.name, "has a certain value", share, is_category=True, **its)
+        yield Figure(values.name, "has a once common value", share, is_category=True, **its)

@@ -47,8 +47,9 @@ class Verdict:
         return self.figure.column if self.figure else None
 
     @property
-    def rank(self) -> tuple[bool, float]:
-        return not self.is_gross, -self.size
+    def rank(self) -> tuple[bool, bool, float]:
+        """The worst first. Any other change makes values new, and tells more."""
+        return not self.is_gross, bool(self.figure and not self.figure.may_be_gross), -self.size
 
 
 class Judge:

@@ -1,6 +1,7 @@
 """What `usual` found, in words, points for a chart, and rows."""
 
 import datetime as dt
+from dataclasses import replace
 from math import exp, isnan
 
 import numpy as np
@@ -9,8 +10,11 @@ from dq.checks.base.finding import Suspects
 from dq.checks.usual.figures import Figure
 from dq.checks.usual.judging import Verdict
 from dq.checks.usual.window import Flags, Rows, Window
+from dq.checks.usual.youth import Youth
 from dq.model.results import Unusual
 from dq.model.wording import counted
+
+_NEARLY_ALL = 0.8
 
 
 def unusual(verdict: Verdict, window: Window) -> Unusual:
@@ -22,18 +26,16 @@ def unusual(verdict: Verdict, window: Window) -> Unusual:
         return float(f"{value:.4g}") if figure else round(value)
 
     if figure and rows:
-        found, since, usually = _of_figure(verdict, figure, rows)
+        words = _of_figure(verdict, figure, rows)
         unit = "times the usual" if figure.fold else "% of the rows"
     else:
         period, count = window.scope.arguments["period"], counted(window.counts[0], "row")
-        found, since, usually = f"the last {period} has {count}", None, f"{verdict.usual:,.0f}"
+        words = f"the last {period} has", count, None, f"{verdict.usual:,.0f}"
         unit = "rows"
     return Unusual(
         verdict.column,
-        found,
-        since,
-        usually,
-        verdict.is_gross,
+        *words,
+        bool(verdict.is_gross),
         unit,
         [None if isnan(each) else point(each) for each in reversed(verdict.series)],
         (point(verdict.band.low), point(verdict.band.high)),
@@ -42,29 +44,34 @@ def unusual(verdict: Verdict, window: Window) -> Unusual:
     )
 
 
-def suspects(verdict: Verdict, window: Window) -> Suspects:
+def suspects(verdict: Verdict, window: Window, youth: Youth | None) -> Suspects:
     """The last rows that have the change's trait, or else all of them."""
-    figure, rows = verdict.figure, verdict.rows
+    figure, rows, table = verdict.figure, verdict.rows, window.scope.batch.table
     columns = [window.time.name, *filter(None, [verdict.column])]
-    count, picked = window.counts[0], window.within(0)
-    if figure and figure.condition and rows and verdict.series[0] > verdict.usual:
-        count = round(count * (figure.of_rows[rows.periods == 0] == 1).mean())
-        picked &= figure.condition()
-    return Suspects(count, picked, columns, window.is_within, sum(window.counts))
+    aged = [*table.primary_key, *(youth.aged if youth else ())]
+    last, count = window.within(0), window.counts[0]
+    found = Suspects(count, last, columns, window.is_within, sum(window.counts), aged)
+    if not (figure and figure.condition and rows and verdict.series[0] > verdict.usual):
+        return found
+    share = (figure.of_rows[rows.periods == 0] == 1).mean()
+    found = replace(found, count=round(count * share), condition=last & figure.condition())
+    # Rows of the same age compare best.
+    return replace(found, among=last, judged=count) if share < _NEARLY_ALL else found
 
 
-def _of_figure(verdict: Verdict, figure: Figure, rows: Rows) -> tuple[str, str | None, str | None]:
+def _of_figure(
+    verdict: Verdict, figure: Figure, rows: Rows
+) -> tuple[str, str, str | None, str | None]:
     changed, since = _since(verdict, figure, rows)
     mean = float(figure.of_rows[changed].mean())
     if figure.fold:
         times = float(f"{exp(min(mean - verdict.usual, 99)):.2g}")
-        return f"{figure.column} is {times:,.15g} times {figure.trait} as usual", since, None
+        return f"is {times:,.15g} times", f"{figure.trait} as usual", since, None
     # A sample's count would mislead.
     is_whole = len(rows.ages) == sum(rows.window.counts)
     count = f"{changed.sum():,} " if is_whole else ""
     share = {0.0: "none of the", 1.0: "all"}.get(mean, f"{_percent(mean)} of the")
-    found = f"{figure.column} {figure.trait} in {share} {count}rows"
-    return found, since, _percent(verdict.usual)
+    return figure.trait, f"in {share} {count}rows", since, _percent(verdict.usual)
 
 
 def _since(verdict: Verdict, figure: Figure, rows: Rows) -> tuple[Flags, str]:

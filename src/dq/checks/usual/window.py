@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import Any, Self
 from zoneinfo import ZoneInfo
@@ -52,6 +53,10 @@ class Values:
     def name(self) -> str:
         return self.column.name
 
+    @cached_property
+    def texts(self) -> set[str]:
+        return {cell for cell in self.cells if isinstance(cell, str)}
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -76,6 +81,7 @@ class Window:
 
     scope: Scope
     time: Column
+    now: dt.datetime
     end: dt.datetime
     period: dt.timedelta
     counts: list[int]
@@ -87,12 +93,11 @@ class Window:
             scope.batch.table.column(scope.arguments["time"]),
             duration(scope.arguments["period"]),
         )
-        end, zone = now(), scope.arguments["time_zone"]
-        if zone and not time.declared.zoned:
-            end = end.astimezone(ZoneInfo(zone)).replace(tzinfo=None)
+        if (zone := scope.arguments["time_zone"]) and not time.declared.zoned:
+            clock = now().astimezone(ZoneInfo(zone)).replace(tzinfo=None)
         else:
-            end = dt.datetime.fromisoformat(scope.batch.local(end))
-        end -= duration(delay) if (delay := scope.arguments["delay"]) else dt.timedelta()
+            clock = dt.datetime.fromisoformat(scope.batch.local(now()))
+        end = clock - duration(delay) if (delay := scope.arguments["delay"]) else clock
         if day := scope.memory.day:
             end = min(end, dt.datetime.combine(day + DAY, dt.time()))
         if time.family is Family.DATE:
@@ -100,7 +105,7 @@ class Window:
                 raise DqError(f"{time.name} holds only days, so `period` must be whole days")
             end = dt.datetime.combine(end.date(), dt.time())
         size = max(_DAYS * DAY // max(period, DAY), _FEWEST_PERIODS) + 1
-        return cls(scope, time, end, period, [0] * size)._counted()
+        return cls(scope, time, clock, end, period, [0] * size)._counted()
 
     @property
     def step(self) -> dt.timedelta:
@@ -123,7 +128,7 @@ class Window:
         names = watched_columns(self.scope.arguments, list(table.fields))
         watched = [table.column(name) for name in names if name != self.time.name]
         parts = [part for column in watched for part in _parts(column)]
-        query = self.scope.select(self._moment, *parts).where(self.is_within)
+        query = self._select(self._moment, *parts)
         query = query.where(*self._sampled(len(watched)))
         with self.scope.db.streaming(query) as rows:
             fetched = list(rows)
@@ -131,14 +136,14 @@ class Window:
         ages = -seconds_after(self.end, next(cells))
         columns = [each for column in watched for each in self._values(column, cells)]
         periods = (np.ceil(ages / self.step.total_seconds()) - 1).astype(np.int64)
-        columns = [each for each in columns if each.name.lower() not in ignored]
+        columns = [each for each in columns if not f"{each.name.lower()}.".startswith(ignored)]
         return Rows(self, ages, np.clip(periods, 0, len(self.counts) - 1), columns)
 
     @property
-    def _ignored(self) -> set[str]:
-        return {
-            self.scope.batch.table.column(n).name.lower() for n in self.scope.arguments["ignore"]
-        }
+    def _ignored(self) -> tuple[str, ...]:
+        """Each with a dot, as the fields within it begin."""
+        columns = map(self.scope.batch.table.column, self.scope.arguments["ignore"])
+        return tuple(f"{column.name.lower()}." for column in columns)
 
     @property
     def _moment(self) -> Sql:
@@ -153,14 +158,18 @@ class Window:
             return sa.or_(*map(self.within, range(len(self.counts))))
         return self._is_from(self.start) & ~self._is_from(self.end)
 
+    def _select(self, *parts: Sql) -> sa.Select[Any]:
+        query = self.scope.select(*parts).where(self.is_within)
+        return self.scope.db.through_index(query, self.scope.batch.table, self.time.name)
+
     def _by_period(self, values: Sequence[int]) -> Sql:
         starts = (self.end_of(period) - self.period for period in range(len(values)))
         literals = (sa.literal_column(str(value), sa.Integer) for value in values)
         return sa.case(*zip(map(self._is_from, starts), literals, strict=True))
 
     def _counted(self) -> Self:
-        query = self.scope.select(self._by_period(range(len(self.counts))), sa.func.count())
-        query = query.where(self.is_within).group_by(sa.literal_column("c0"))
+        query = self._select(self._by_period(range(len(self.counts))), sa.func.count())
+        query = query.group_by(sa.literal_column("1"))
         typical = [[period, _MOST_ROWS] for period in range(len(self.counts))]
         found = {
             row[0]: row[1] for row in self.scope.db.rows(query.execution_options(typical=typical))

@@ -204,6 +204,14 @@ class MySqlSnapshot(MySqlSession, Snapshot):
             int(self.ask("SELECT LEAST(@@group_concat_max_len, @@max_allowed_packet)")[0][0]) - 32
         )
 
+    def through_index(self, query: sa.Select[Any], table: Table, column: str) -> sa.Select[Any]:
+        usable = (each for each in table.indexes if each.is_ordered and each.columns[0] == column)
+        if table.query or not (index := next(usable, None)):
+            return query
+        # SQLAlchemy takes a hint for a format.
+        hint = f"FORCE INDEX ({self.quoted(index.name)})"
+        return query if "%" in hint else query.with_hint(table.sql, hint)
+
     def stdev(self, number: Sql) -> Sql:
         # MariaDB rounds the deviation of a DECIMAL to four more places than the column has.
         return func.stddev_samp(double(number))
