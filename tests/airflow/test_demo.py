@@ -25,7 +25,9 @@ def test_the_demo_checks_the_sample_world_apart_from_the_stack(tmp_path):
     assert demo.returncode == 0, demo.stdout + demo.stderr
     assert "has a capital" in demo.stdout
     wrong = demo.stdout.partition("Wrong already")[2]
-    assert all(words in wrong for words in ("orphans of", "garbled text", "cut off at 16"))
+    assert all(
+        words in wrong for words in ("orphans of", "garbled text", "cut off at its width of 16")
+    )
     report = tmp_path / demo.stdout.rpartition("Report: ")[2].strip()
     assert "countrylanguage" in report.read_text()
     assert not (tmp_path / "stack.db").exists()

@@ -61,7 +61,7 @@ def test_text_is_cut_off_where_it_piles_up_at_the_width(any_db, lengths, bad):
 
 def test_a_column_with_no_width_needs_one(db):
     db.table("c JSON, n INT", [('"x"', 1)])
-    assert "give one as `width`" in db.one("not_truncated", column="n").error
+    assert "give a `width`" in db.one("not_truncated", column="n").error
 
 
 def test_headroom_goes_by_values_of_either_sign(any_db):
@@ -132,3 +132,30 @@ def test_a_constraint_that_is_lost_is_named(server, change, loss):
     (check,) = server.check(CONSTRAINTS).checks
     assert check.status is (Status.FAIL if loss else Status.PASS)
     assert (loss or "") in (check.note or "")
+
+
+def test_a_check_on_json_is_a_constraint_too(server):
+    server.table("k TEXT, d JSON, CONSTRAINT valid CHECK (JSON_VALID(k) AND LENGTH(k) < 9)", [])
+    assert server.check("checks: [has_constraints: {checks: valid}]").checks[-1].status == "pass"
+
+
+def test_a_long_text_with_accents_is_searched_from_its_start(server):
+    server.table("c MEDIUMTEXT", ["à côté " * 30_000, "JosÃ© " + "é" * 200_000])
+    assert server.one("not_garbled").unexpected_count == 1
+
+
+def test_a_width_in_bytes_cuts_text_too(server):
+    server.sql("SET sql_mode = ''")
+    server.table("c TINYTEXT", [f"{n} " + "où " * n for n in range(100)])
+    assert server.one("not_truncated").unexpected_count == 37
+
+
+def test_sentences_that_nearly_all_fill_their_column_are_cut_off(db):
+    db.table("c VARCHAR(20)", ["Mozilla/5.0 (X11; Li"] * 95 + ["curl"] * 5)
+    assert db.one("not_truncated").unexpected_count == 95
+
+
+def test_each_sequence_counts_for_its_own_column(postgres):
+    postgres.table("a SERIAL, c SMALLSERIAL", [(1, 1)])
+    postgres.sql("SELECT setval('t_a_seq', 2140000000)")
+    assert [postgres.one("headroom", column=name).status for name in "ac"] == ["fail", "pass"]

@@ -66,7 +66,7 @@ CHANGES = {
     "name is garbled in": ("fail", lately(name=twice_encoded)),
     "channel has one and the same value": ("fail", lately(channel="web")),
     "channel has a new value": ("warn", lately(every=5, channel="tv")),
-    "channel has a once common value in none": (
+    "channel has a certain value in none": (
         "fail",
         lambda row, age: not age and row["channel"] == "kiosk",
     ),
@@ -192,7 +192,7 @@ def test_no_value_of_a_sensitive_column_shows(sqlite, is_marked_late):
     sqlite.table(COLUMNS, orders(change=change))
     if is_marked_late:
         sqlite.suite(SUITE)
-        assert "Okonkwo" in sqlite.dq("check").stdout
+        assert "insulin" in sqlite.dq("check").stdout
     sqlite.suite(f"sensitive: [channel, name]\n{SUITE}")
     commands = "check", "check --format json", "why db.t --check usual", "accept db.t --reason so"
     shown = "".join(sqlite.dq(*each.split()).stdout for each in (*commands, "check"))
@@ -222,3 +222,91 @@ def test_a_load_is_not_refused_for_an_odd_day_and_does_not_mend_it(sqlite):
     done = sqlite.dq("load", str(file), "db.t", "--mode", "upsert")
     assert sqlite.sql("SELECT email FROM t WHERE id = 999999") == [("a@example.com",)], done
     assert "1 failed" in sqlite.dq("history", "--limit", "1").stdout
+
+
+def lived(on_call, ages, suite=DATED, accepting=(), **options):
+    """The status on each of these days. After those of `accepting`, its changes are accepted."""
+    on_call.db.table(COLUMNS, orders(end=END, **{"days": 40, "daily": 80} | options))
+    on_call.db.suite(f"allow_empty: true\n{suite}")
+    statuses = []
+    for age in ages:
+        runner = on_call.db.runner((END - dt.timedelta(age + 1)).date())
+        (result,) = runner.check_all(runner.project.suites, [], record=True).tables
+        statuses.append(result.status)
+        if age in accepting:
+            on_call.accept("--date", str(runner.run.date))
+    return " ".join(statuses)
+
+
+def times(factors):
+    return lambda row, age: row.update(net=row["net"] * factors.get(age, 1))
+
+
+def test_an_accepted_change_excuses_no_larger_one(on_call):
+    change = times({5: 2, 4: 2, 3: 200, 2: 200, 1: 2})
+    assert lived(on_call, range(5, -1, -1), accepting=[5], change=change) == (
+        "warn pass fail fail pass pass"
+    )
+
+
+def test_an_accepted_change_that_was_undone_is_new_when_it_comes_again(on_call):
+    change = times({3: 100, 0: 100})
+    assert lived(on_call, [3, 2, 0], accepting=[3], change=change) == "fail pass fail"
+
+
+def test_a_fault_in_a_sensitive_column_never_becomes_usual(on_call):
+    suite, change = f"sensitive: [net]\n{DATED}", times(dict.fromkeys(range(1, 45), 3))
+    statuses = lived(on_call, [44, 40, 20, 1, 0], suite, days=70, change=change)
+    assert statuses == "warn warn warn warn pass"
+
+
+@pytest.mark.parametrize("fault", [lately(days=4, email=None), lambda row, age: age < 4])
+def test_a_closed_day_mends_nothing(on_call, fault):
+    def change(row, age):
+        return row["created_at"].weekday() == 6 or fault(row, age)
+
+    assert lived(on_call, [3, 2, 1], change=change) == "fail fail fail"
+
+
+def test_a_new_value_stays_new(on_call):
+    assert (
+        lived(on_call, [8, 7, 0], change=lately(days=9, every=5, channel="tv")) == "warn warn warn"
+    )
+
+
+def test_a_fault_that_spreads_by_degrees_is_not_taken_for_youth(on_call):
+    def change(row, age):
+        if row["id"] * 0.618 % 1 > (END - row["created_at"]) / dt.timedelta(days=2):
+            row["email"] = None
+
+    assert lived(on_call, [5, 0], change=change, daily=300) == "pass fail"
+
+
+@pytest.mark.parametrize("is_marked_late", [False, True])
+def test_the_keys_of_a_sensitive_document_do_not_show(sqlite, is_marked_late):
+    sqlite.table(COLUMNS, orders(change=lambda row, age: row.update(doc={"okonkwo": age or None})))
+    if is_marked_late:
+        sqlite.suite(SUITE)
+        assert "doc.okonkwo is NULL" in sqlite.dq("check").stdout
+    sqlite.suite(f"sensitive: [doc]\n{SUITE}")
+    assert "okonkwo" not in sqlite.dq("check").stdout
+    files = [p for p in sqlite.root.rglob("*") if p.is_file() and p != sqlite.path]
+    assert [path.name for path in files if b"okonkwo" in held_by(path)] == []
+
+
+def test_numbers_among_stray_text_and_long_documents_are_judged(sqlite):
+    def change(row, age):
+        kg = "n/a" if row["id"] % 500 == 0 else row["doc"]["box"]["kg"] * (1 if age else 100)
+        row["doc"] = {
+            "kg": kg,
+            "x": "y" * (10_000 if not age and row["id"] % 2 else 1),
+            "n": 10**400,
+        }
+
+    assert [(u.column, u.extent) for u in judged(sqlite, change=change).unusual] == [
+        ("doc.kg", "as large as usual")
+    ]
+
+
+def test_an_endless_time_is_no_error(postgres):
+    assert judged(postgres, change=lately(99, 2, shipped_at="infinity")).status is Status.PASS

@@ -79,7 +79,7 @@ def test_what_is_wrong_already_is_listed_last_and_the_worst_first(server):
         "  db.t > id: 97.6% of its range is used, by its values",
         "  db.t > p_id: orphans of p in 3 of 1,000 rows",
         "  db.t > title: garbled text in 50 of 1,000 rows",
-        "  db.t > page: text cut off at 40 characters in 125 of 1,000 rows",
+        "  db.t > page: text cut off at its width of 40 in 125 of 1,000 rows",
         "  db.t > kind: '', which is no member of its ENUM, in 10 of 1,000 rows",
         "  db.t > ended: a zero date in 20 of 1,000 rows",
     ]
@@ -107,3 +107,56 @@ def test_constraints_are_kept_and_follow_a_dropped_column(server):
     assert broken(server) == []
     server.sql("ALTER TABLE t DROP KEY b")
     assert broken(server) == ["has_constraints"]
+
+
+def test_an_update_takes_in_new_constraints_and_a_renamed_time(server):
+    server.table(COLUMNS, orders())
+    Written(server)
+    server.sql("ALTER TABLE t CHANGE created_at made_at DATETIME NOT NULL, ADD sku INT UNIQUE")
+    assert run_profile(server, "t", update=True)["t"].left == []
+    text = (server.root / "expectations/db/t.yml").read_text()
+    assert "usual: made_at" in text
+    assert "{primary_key: [id], unique: [[sku]], not_null: [made_at]}" in text
+    assert broken(server) == []
+
+
+def test_a_child_is_guarded_before_its_parent_is_widened(server):
+    server.table("id INT AUTO_INCREMENT PRIMARY KEY", [1, 2], name="tokens")
+    server.table("token_id INT", [1, 2])
+    Written(server)
+    server.sql("ALTER TABLE tokens MODIFY id BIGINT AUTO_INCREMENT, AUTO_INCREMENT = 2147483900")
+    assert broken(server) == ["token_id: headroom"]
+
+
+def test_a_sensitive_number_s_size_is_not_told(server):
+    server.table("ssn INT AUTO_INCREMENT PRIMARY KEY", [2_000_000_000])
+    outcome = run_profile(server)["t"]
+    assert [each.words for each in outcome.wrong] == [
+        "over 80% of its range is used, by its values"
+    ]
+    assert "93" not in outcome.path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        (
+            "c VARCHAR(20)",
+            ["Peru", "Chile", "France", "Germany", "Portugal", "United Arab Emirates"],
+        ),
+        ("c VARCHAR(60)", [f"$2y${n:056}" if n % 2 else f"{n:032x}" for n in range(100)]),
+        ("zip DECIMAL(5, 0) PRIMARY KEY", range(501, 99_950, 50)),
+        ("port SMALLINT UNSIGNED PRIMARY KEY", range(1, 65_000, 50)),
+    ],
+)
+def test_what_fills_its_column_by_design_is_not_wrong(server, column, values):
+    server.table(column, list(values) * (1 if "KEY" in column else 20))
+    assert Written(server).outcome.wrong == []
+
+
+def test_a_column_that_a_job_fills_each_night_is_told_of_and_accepted(sqlite):
+    sqlite.table(COLUMNS, orders(change=lambda row, age: None if age else row.update(tax=None)))
+    (problem,) = Written(sqlite).outcome.draft.problems
+    assert problem.startswith("tax is NULL in all")
+    sqlite.sql("UPDATE t SET email = NULL WHERE tax IS NULL")
+    assert broken(sqlite) == ["usual"]

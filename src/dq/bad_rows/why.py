@@ -58,7 +58,10 @@ def explained(sample: Sample) -> Iterator[str]:
     some = "" if len(sample.bad) == sample.bad_count else f" of {sample.bad_count:,}"
     bad, good = counted(len(sample.bad), "bad row"), counted(len(sample.good), "good one")
     yield f"Compared {bad}{some} with {good}."
-    features, is_bad = sample.features(), sample.is_bad
+    if not (features := sample.features()):
+        yield "Nothing stands out: no other column that may be shown varies."
+        return
+    is_bad = sample.is_bad
     left = np.ones_like(is_bad)
     for cause in causes(features, is_bad):
         yield f"{_told(cause, is_bad, left)}{_earliest(features, cause, is_bad & left)}."

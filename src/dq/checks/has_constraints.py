@@ -19,7 +19,7 @@ WITH_TRANSACTIONS = {"innodb", "rocksdb", "ndbcluster"}
 
 
 class _HasConstraints(Options):
-    primary_key: Names = Field([], description="Its columns, in order.")
+    primary_key: Names = Field([], description="Its columns.")
     unique: list[Names] = Field([], description="The columns of each unique key.")
     not_null: Names = Field([], description="The columns that refuse NULL.")
     foreign_keys: dict[str, Names] = Field(

@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
 from statistics import median
@@ -65,15 +66,18 @@ def headroom(scope: Scope) -> Measuring:
     percent = float(used * 100)
     origins = [Origin(its.name, each.name) for its, each in [(table, column), *parents]]
     observed = Observed(plain(round(percent, 3)), "% of its range", origins=origins)
-    notes = [f"it is near the end of its range, by {cause}"] * (
-        percent > _max_used(scope.arguments)
-    )
+    notes = []
+    if percent > _max_used(scope.arguments):
+        notes.append(f"it is near the end of its range, by {cause}")
     days = _days_left(scope.past, percent) if scope.past else None
-    is_soon = days is not None and days < scope.arguments["min_days"]
-    if days is not None and (notes or is_soon):
+    if days is not None and (notes or days < scope.arguments["min_days"]):
         notes.append(f"as it grows, it runs out in about {counted(days, 'day')}")
-    figures = {UNGROUPED: Figures(None, percent)}
-    return Finding(not notes, observed=observed, figures=figures).noting(*notes)
+    finding = Finding(not notes, observed=observed, figures={UNGROUPED: Figures(None, percent)})
+    if scope.arguments["min_days"] and scope.batch.policy.why_of(origins):
+        notes.append("its values are sensitive, so its growth is not followed")
+    if column.declared.is_serial and db.last_serial(table, column.name) is None:
+        notes.append("its counter cannot be read; grant SELECT on its sequence")
+    return finding.noting(*notes)
 
 
 def most_used(
@@ -93,7 +97,7 @@ def most_used(
         ((low, high),) = db.rows(select(*ends).execution_options(typical=[[0, 0]]))
         shares.append((Fraction(max(int(high or 0), 0), highest), f"{whose} values"))
         shares.append((Fraction(min(int(low or 0), 0), lowest or 1), f"{whose} values"))
-        if each.declared.is_serial and (taken := db.last_serial(its)):
+        if each.declared.is_serial and (taken := db.last_serial(its, each.name)):
             shares.append((Fraction(taken, highest), f"{whose} counter"))
     return max(shares, key=lambda each: each[0])
 
@@ -107,7 +111,11 @@ def parents_of(
         theirs = ".".join(filter(None, [parent.schema, parent.table]))
         pairs = zip(child.columns, parent.columns, strict=True)
         named |= {(theirs, key) for ours, key in pairs if ours.lower() == name}
-    parents = [(its := db.table(theirs), its.column(key)) for theirs, key in sorted(named)]
+    parents = []
+    for theirs, key in sorted(named):
+        # A parent that is gone or closed to this login is for `references` to report.
+        with suppress(DqError):
+            parents.append((its := db.table(theirs), its.column(key)))
     return [(its, key) for its, key in parents if key.scale is Scale.NUMBER]
 
 

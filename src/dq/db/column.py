@@ -182,6 +182,15 @@ class Column(ABC):
             return self.text
         return self.stored if self.scale is Scale.TEXT else self.shown
 
+    def start(self, characters: int) -> Self:
+        """Its first characters, as a column of text."""
+        return self._derived(self.text_up_to(characters), Family.TEXT)
+
+    @property
+    def size(self) -> tuple[Sql, int]:
+        """A value's, in the unit of the column's width, and the most that a character adds."""
+        return self.length, 1
+
     def serialized(self) -> Self:
         """The JSON text, as a column of text."""
         return self._derived(sa.cast(self.json, sa.Text), Family.TEXT)

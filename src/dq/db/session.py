@@ -122,9 +122,9 @@ class Session(ABC):
     def foreign_keys(self, table: Table) -> list[ForeignKey]:
         return []
 
-    def last_serial(self, table: Table) -> int | None:
-        """The highest number that its counter has given out, if that can be told."""
-        return None
+    def last_serial(self, table: Table, column: str) -> int | None:
+        """The highest number that its counter has given out. None if this login may not know."""
+        return 0
 
     def check_constraints(self, table: Table) -> list[str]:
         """The names of those that are enforced."""

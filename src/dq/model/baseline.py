@@ -4,7 +4,7 @@ import datetime as dt
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import combinations, takewhile
-from statistics import median, median_high, median_low
+from statistics import median
 from typing import NamedTuple, Self
 
 RUNS_TO_LEARN = 7
@@ -85,10 +85,12 @@ class Baseline(NamedTuple):
         daily = [_nearest(day, at) for day in earlier[-DAYS_KEPT:]]
         readings = _usual(daily)
         outliers = [each for each in daily[-RUNS_TO_LEARN:] if each.side]
-        week_ago = _by_day(daily).get((at - 7 * _DAY).date(), [])
         if len(readings) < len(daily) / 2 and (daily[-1].side or not _has_rhythm(readings)):
             return cls(at, readings, [], _continued(daily, at), outliers)
-        return cls(at, readings, [] if _has_rhythm(readings) else _usual(week_ago), None, outliers)
+        # Of two such days, either may have been a spike.
+        alike = [each for each in readings if each.at.weekday() == at.weekday()]
+        alike = [] if alike[2:] else [each for each in alike if at - each.at < 15 * _DAY]
+        return cls(at, readings, alike, None, outliers)
 
     @property
     def is_settled(self) -> bool:
@@ -105,7 +107,9 @@ class Baseline(NamedTuple):
         if self.at > _horizon(self.readings):
             expected.append(_fit(self.readings, grows_until=self.at)(self.at))
         for like in self.alike:
-            expected += [like.value, like.value + expected[0] - expect(like.at)]
+            expected.append(like.value + expected[0] - expect(like.at))
+            if not _has_rhythm(self.readings):
+                expected.append(like.value)
         spans = [(each, max(reach(each), _NARROWEST * abs(each), 2 * unit)) for each in expected]
         low, high = min(e - width for e, width in spans), max(e + width for e, width in spans)
         # However noisy, a figure that has kept well away from zero may not collapse.
@@ -228,18 +232,10 @@ def _fit(readings: list[Reading], grows_until: dt.datetime | None = None) -> For
         ratios = defaultdict(list)
         for each in readings:
             ratios[each.at.weekday()].append(each.value / (line(each.at) or 1))
-        factors = {weekday: _factor(its) for weekday, its in ratios.items()}
+        factors = {weekday: median(its) for weekday, its in ratios.items()}
         level = [Reading(r.at, r.value / f) for r in readings if (f := factors[r.at.weekday()])]
         line = _line(level or readings, until, by_weekday=False)
     return lambda at: line(at) * factors.get(at.weekday(), 1)
-
-
-def _factor(ratios: list[float]) -> float:
-    """Their median. Of two that disagree, the one that claims no rhythm: the other is a spike."""
-    low, high = median_low(ratios), median_high(ratios)
-    if high - low > high / 3:
-        return min(low, high, key=lambda ratio: abs(ratio - 1))
-    return (low + high) / 2
 
 
 def _line(readings: list[Reading], until: dt.datetime, by_weekday: bool) -> Forecast:

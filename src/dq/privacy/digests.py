@@ -56,6 +56,10 @@ class Digests:
     def are_same(self, row: RowId, stored: RowFault, plain: RowFault) -> bool:
         return stored == plain or (is_hidden(stored) and stored == self.hide_fault(row, plain))
 
+    def offset(self, name: str) -> float:
+        """Added to a figure, it lets that be stored: only differences can be read from the sums."""
+        return int(self._digest(name)[:12], 16) / 2**28
+
     def can_match(self, row: RowId) -> bool:
         return not (name := secret_of(row)) or name == self.name
 

@@ -202,6 +202,11 @@ class Policy:
         surest = max(found, key=attrgetter("certainty"), default=None)
         return surest if surest and surest.certainty >= self.least else None
 
+    def hides_keys_of(self, field: str) -> bool:
+        """Whether the object that holds this field is sensitive as a whole, and so its name is."""
+        holder = field.rpartition(".")[0]
+        return bool(holder and self.why(f"{holder}.any other field"))
+
     def is_told_by(self, fields: Iterable[str]) -> bool:
         """Whether an id or a fault with these fields gives a value away, as a plain digest does."""
         names = set(fields) - row_ids.TELLING_NO_VALUE

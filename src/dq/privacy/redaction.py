@@ -229,11 +229,18 @@ def redact_unusual(
     return [
         replace(
             each,
+            column=_named(each.column, policy),
             since=None if policy.why(arguments["time"]) else each.since,
             value=None if policy.why(each.column or ANY) else each.value,
         )
         for each in unusual
     ]
+
+
+def _named(column: str | None, policy: Policy) -> str | None:
+    while column and policy.hides_keys_of(column):
+        column = column.rpartition(".")[0]
+    return column
 
 
 def _why_each(samples: Samples, check: CheckResult, policy: Policy) -> list[str | None]:

@@ -17,6 +17,7 @@ from dq.model.marks import Certainty
 from dq.model.names import SuiteId
 from dq.model.results import now
 from dq.privacy.resolving import policy_of
+from dq.profile.ailments import constraints_check
 from dq.profile.authorship import parts_of
 from dq.profile.catalogue import Catalogue
 from dq.profile.choices import Choices, choose
@@ -211,7 +212,7 @@ class _Profiler:
         draft = self.folder.yielding_to_rules(draft, columns)
         path = self.folder.create(draft)
         record.note({key: Seen(columns, sorted(parts_of(Editor(path)).values()))})
-        self._accept(path, draft)
+        draft = replace(draft, doubts=[*draft.doubts, *self._accept(path, draft)])
         return Profiled(job.name, path, draft, None, job.restarts)
 
     def update(self, job: _Job) -> Iterator[Updated]:
@@ -227,7 +228,9 @@ class _Profiler:
             ).policy
             types = column_types(db, table, policy)
             kept = {name: types[name] for name in types if not job.choices.excludes(name)}
-            migration = Migration(table, kept, seen, partial(self._elsewhere, job))
+            check = constraints_check(db, table, job.choices)
+            elsewhere = partial(self._elsewhere, job)
+            migration = Migration(table, kept, seen, elsewhere, check.arguments if check else {})
             parents = list(lost_parents(db, job.suites))
             if not migration.new:
                 return migration, Draft(job.name, 0, [], []), parents
@@ -292,6 +295,7 @@ class _Profiler:
         update.add(draft)
         update.follow_columns()
         update.drop_what_is_gone()
+        update.follow_constraints()
         if update.done:
             file = self.folder.file_at(suite.path)
             update.editor.save(lambda path: self.folder.read(replace(file, path=path)))
@@ -300,13 +304,13 @@ class _Profiler:
             for source in self._sharing:
                 whose = SuiteId(source, file.name)
                 update.left += forget_old_rows(self.folder.project.root, whose, dropped)
-            self._accept(suite.path, draft)
+            update.left += self._accept(suite.path, draft)
         left = [*update.left, *lost_rules(suite, migration)]
         return Updated(suite.table, suite.path, update.done, left), update.written
 
-    def _accept(self, path: Path, draft: Draft) -> None:
+    def _accept(self, path: Path, draft: Draft) -> list[str]:
         try:
-            accept_old_rows(self.runner, self.folder.file_at(path), draft)
+            return accept_old_rows(self.runner, self.folder.file_at(path), draft)
         except DqError as error:
             cause = f"{path} is written, but its bad rows are not accepted: {error}"
             raise DqError(cause) from None

@@ -29,7 +29,7 @@ class Proposal:
     disabled: bool = False
     """It cannot pass on today's data, so it is written as a comment."""
     has_bad_rows: bool = False
-    """Today's are to be accepted."""
+    """It may have some today, which are to be accepted."""
     problem: str | None = None
     """What the user should hear of in the terminal too."""
     wrong: Wrong | None = None

@@ -71,7 +71,7 @@ def usual_check(tallies: list[Tally]) -> Proposal | None:
         pause = max(later - earlier for earlier, later in pairwise(sorted(hours)))
         delay = {"delay": f"{math.ceil(age / _DAY)}d"} if age > pause + _HOUR else {}
         evidence = f"about {one_digit(Decimal(daily), ROUND_HALF_UP):,f} rows a day"
-        return Proposal("usual", {"time": column.name, **delay}, evidence)
+        return Proposal("usual", {"time": column.name, **delay}, evidence, has_bad_rows=True)
     return None
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from dq.checks.has_columns import narrowed
 from dq.db.schema import Declared
@@ -21,11 +22,18 @@ class Migration:
     """Empty where nothing tells."""
     read_elsewhere: Callable[[], Mapping[str, Table | DqError]]
     """The table in each other source that has it and shares its suites."""
+    constraints: dict[str, Any]
+    """As `has_constraints` lists them."""
 
     @property
     def new(self) -> list[str]:
         seen = {name.lower() for name in self.seen}
         return [name for name in self.types if seen and name.lower() not in seen]
+
+    @property
+    def is_alone(self) -> bool:
+        """No other source's table has the same suite."""
+        return not self._elsewhere
 
     def column(self, name: object) -> Declared | None:
         """Of a JSON field, the column that holds it."""

@@ -8,7 +8,7 @@ from dq.bad_rows.accepting import accept, acceptable
 from dq.model.errors import DqError
 from dq.model.names import SuiteId
 from dq.model.results import Run
-from dq.model.wording import summary
+from dq.model.wording import change, summary
 from dq.profile.draft import Draft
 from dq.profile.saving import read_back
 from dq.project.accepted import accepted_path, read_accepted, write_accepted
@@ -18,9 +18,10 @@ from dq.runner import Runner
 REASON = "already so when the table was profiled"
 
 
-def accept_old_rows(runner: Runner, file: SuiteFile, draft: Draft) -> None:
+def accept_old_rows(runner: Runner, file: SuiteFile, draft: Draft) -> list[str]:
+    """Also how the last rows differ, as they may each day until a job has run. Returns that."""
     if not (breached := [each for each in draft.checks if each.has_bad_rows]):
-        return
+        return []
     runner = runner.anew(Run.by_hand(is_full=True))
     suite = runner.suite(file)
     ids = {check.id for check in read_back(replace(draft, proposals=breached), "draft").checks}
@@ -32,6 +33,8 @@ def accept_old_rows(runner: Runner, file: SuiteFile, draft: Draft) -> None:
     accept(runner.privacy, checked, listed, REASON)
     if left := [check.title for check in checked.result.broken if check not in listed]:
         raise DqError(f"those of {', '.join(left)} cannot be listed")
+    unusual = (change(each) for check in listed for each in check.unusual or ())
+    return [f"{each}; accepted until a run finds it usual" for each in unusual]
 
 
 def forget_old_rows(root: Path, suite: SuiteId, dropped: Collection[str]) -> list[str]:

@@ -15,6 +15,7 @@ from dq.model.names import words
 from dq.model.scales import Scale
 from dq.model.wording import counted
 from dq.profile.catalogue import Catalogue, keys_among
+from dq.profile.daily import prefix_of
 from dq.profile.draft import Proposal, guess
 from dq.profile.stated import allowing, disabled
 from dq.profile.tally import Tally
@@ -26,6 +27,12 @@ _MAX_CANDIDATES = 3
 _MAX_ORPHAN_SHARE = 0.05
 _SMALL = 1000
 _NAMES = {"name", "title"}
+
+
+def lasting_keys(db: Snapshot, table: Table) -> list[ForeignKey]:
+    """One suite serves each day's table, so it cannot name one day's parent."""
+    keys = db.foreign_keys(table)
+    return [key for key in keys if not (prefix_of(table.name) and prefix_of(key.parent.table))]
 
 
 def declared_reference(db: Snapshot, table: Table, key: ForeignKey, child: Tally) -> Proposal:

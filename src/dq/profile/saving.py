@@ -21,6 +21,7 @@ from dq.project.folder import Project, SuiteFile
 from dq.project.suites import Check, Suite, read_suite
 from dq.project.suites.finder import SuiteFinder
 from dq.project.suites.reader import rule_checks
+from dq.project.suites.syntax import as_list
 
 _MAX_NAME_BYTES = 120
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
@@ -143,7 +144,7 @@ def additions(draft: Draft, suites: list[Suite]) -> Draft:
 
 
 def _subject(check: Check) -> tuple[str, frozenset[str], str | None]:
-    columns = frozenset(name.lower() for name in check.columns)
+    columns = frozenset(map(str.lower, [*check.columns, *as_list(check.arguments.get("time"))]))
     is_sql = QUERY in check.arguments or "condition" in check.arguments
     return check.expectation, columns, check.name if is_sql else None
 

@@ -89,7 +89,7 @@ def draft_suite(
     drafter = _Drafter(db, table, catalogue, choices, tallies, policy, hidden, about_people)
     proposals = drafter.proposals()
     wrong = {*(each.wrong for each in proposals), *map(ailments.zero_dates, tallies)}
-    found = sorted(each for each in wrong if each and each.bad)
+    found = sorted((each for each in wrong if each and each.bad), key=str)
     return Draft(name, rows, sensitive, proposals, doubts=doubts, wrong=found)
 
 
@@ -136,10 +136,11 @@ class _Drafter:
         own = [each for tally in self.tallies for each in self._of_column(tally, links)]
         lasting = [] if prefix_of(self.table.name) else self.shown
         fresh, usual = freshness_guess(lasting), usual_check(lasting)
+        own += ailments.text_checks(self.db, self.table, self.tallies)
         proposals = [*own, *filter(None, [fresh]), *self._of_table(usual)]
         proposals += [each for each in links if each.column is None]
         if not isinstance(self.db, Files):
-            proposals += relations(self.db, self.table, self.tallies)
+            proposals += relations(self.db, self.table, self.shown)
         if usual:
             proposals = list(beside_usual(proposals))
         places = {tally.column.name: place for place, tally in enumerate(self.tallies)}
@@ -148,16 +149,15 @@ class _Drafter:
     def _of_column(self, tally: Tally, links: list[Proposal]) -> list[Proposal]:
         name = tally.column.name
         related = [each for each in links if each.column == name]
-        parents = [p.arguments["to"] for p in related if p.kind == "references" and not p.disabled]
+        parents = [p for p in related if p.kind == "references" and not p.disabled]
         proposals = [*filter(None, [self._not_null(tally)]), *related]
         if members := self._enum(tally):
             proposals.append(members)
         elif not parents:
             is_key = [name] in self.declared_keys
             proposals += value_guesses(tally, self._hides(tally), is_key)
-        is_listed = bool(parents) or any(each.kind == "in_set" for each in proposals)
-        proposals += ailments.text_checks(tally, is_listed)
-        proposals += filter(None, [ailments.headroom_check(self.db, self.table, tally, parents)])
+        room = ailments.headroom_check(self.db, self.table, self.policy, tally, parents)
+        proposals += [room] if room else []
         return [proposal.under(name) for proposal in proposals]
 
     def _not_null(self, tally: Tally) -> Proposal | None:
@@ -195,7 +195,7 @@ class _Drafter:
     def _references(self) -> Iterator[Proposal]:
         declared: list[Tally] = []
         checked: set[tuple[str, ...]] = set()
-        for key in self.db.foreign_keys(self.table):
+        for key in references.lasting_keys(self.db, self.table):
             if children := self._tallies_of(key.child.columns):
                 proposal = references.declared_reference(self.db, self.table, key, children[0])
                 if proposal.kind == "references" and key.child.columns in checked:

@@ -10,10 +10,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from dq.checks.ailments import CODE
 from dq.db.column import Column
 from dq.db.schema import Family
-from dq.model.garbling import GARBLED
 from dq.model.scales import MOMENT_PATTERN, NUMBER_PATTERN, Scale
 from dq.profile.patterns import DATE_FORMATS, PATTERNS, has_email, has_secret
 
@@ -29,7 +27,6 @@ _MAX_PATTERNED_LENGTH = 2000
 _MAX_FIELDS = 500
 _MAX_FIELD_DEPTH = 5
 _NUMBER, _MOMENT = re.compile(NUMBER_PATTERN), re.compile(MOMENT_PATTERN)
-_GARBLED, _CODE = re.compile(GARBLED), re.compile(CODE)
 _SHAPE = str.maketrans(string.ascii_letters + string.digits, "a" * 26 + "A" * 26 + "9" * 10)
 
 Path = tuple[str, ...]
@@ -54,11 +51,8 @@ class Tally:
     holds_secret: bool = False
     padded: bool = False
     """Some value ends in a space."""
-    has_words: bool = False
-    """Some value has a space, or a letter beyond ASCII."""
-    garbled: int = 0
-    full: int = 0
-    """How many values fill the column's width, and are no codes."""
+    has_space: bool = False
+    is_ascii: bool = True
     lengths: Counter[int] = field(default_factory=Counter)
     numbers: list[Decimal] | None = field(default_factory=list)
     """The lowest and the highest."""
@@ -165,14 +159,10 @@ class Tally:
         self.holds_email = self.holds_email or has_email(joined)
         self.holds_secret = self.holds_secret or has_secret(joined)
         self.padded |= " \n" in f"{joined}\n"
-        self.has_words |= " " in joined or not joined.isascii()
-        if not joined.isascii() and _GARBLED.search(joined):
-            self.garbled += sum(count for value, count in batch.items() if _GARBLED.search(value))
-        width = self.column.declared.max_length
+        self.has_space |= " " in joined
+        self.is_ascii &= joined.isascii()
         for value, count in batch.items():
             self.lengths[len(value)] += count
-            if len(value) == width and not _CODE.search(value):
-                self.full += count
         del batch[""]
         if max(self.lengths) > _MAX_PATTERNED_LENGTH:
             self.shapes, self.misses, self.date_formats = None, {}, []

@@ -81,6 +81,31 @@ class Update:
             if not any(map(migration.lacks, _columns_read(kind, arguments))):
                 self._name_sql(arguments.get("name", kind), own)
 
+    def follow_constraints(self) -> None:
+        """Takes new ones into the profiler's own check. One that is lost goes on failing."""
+        now = self.migration.constraints
+        for place, kind, arguments in self._checks():
+            if kind != HAS_CONSTRAINTS or check_part(self.editor.at(place)) in self._peoples:
+                continue
+            lost = [
+                name for name in arguments.get("checks", ()) if name not in now.get("checks", ())
+            ]
+            if lost:
+                what = f"the CHECK {', '.join(lost)} is gone"
+                self.left.append(f"{what}; if that is meant, delete it from {HAS_CONSTRAINTS}")
+            for key, entries in now.items():
+                have = arguments.get(key) or ()
+                if key == "engine" or (key == "primary_key" and have):
+                    continue
+                if (new := [e for e in entries if e not in have]) and self.migration.is_alone:
+                    added = {n: entries[n] for n in new} if isinstance(entries, dict) else new
+                    if have:
+                        self.editor.extend((*place, kind, key), _lines(added))
+                    else:
+                        self.editor.extend((*place, kind), _lines({key: inline(added)}))
+                    names = ", ".join(", ".join(as_list(each)) for each in new)
+                    self.done.append(f"added {names} to {key} in {HAS_CONSTRAINTS}")
+
     def _drop_constraints(self, place: Place, arguments: dict[str, Any]) -> None:
         """Those on a column that is gone went with it."""
         part, (kind,) = check_part(self.editor.at(place)), self.editor.at(place)

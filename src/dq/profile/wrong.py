@@ -24,18 +24,18 @@ class Wrong(NamedTuple):
     """Or several, with commas."""
     what: str
     bad: int
-    total: int
-    """Rows, or for ids, those that their type can hold."""
+    total: int | None
+    """Rows. With none, `bad` only orders it among its like."""
 
     def __str__(self) -> str:
         return f"{self.column}: {self.words}"
 
     @property
     def words(self) -> str:
-        if self.harm is Harm.OUT_OF_IDS:
-            return f"{self.bad * 1000 // self.total / 10:g}% of its range is used, by {self.what}"
+        if self.total is None:
+            return self.what
         return f"{self.what} in {self.bad:,} of {counted(self.total, 'row')}"
 
     @property
-    def rank(self) -> tuple[Harm, float]:
-        return self.harm, -self.bad / (self.total if self.harm is Harm.OUT_OF_IDS else 1)
+    def rank(self) -> tuple[Harm, int]:
+        return self.harm, -self.bad

@@ -11,14 +11,16 @@ from dq.checks.base.finding import Finding, Measuring, Suspects
 from dq.checks.base.registry import Cost, kind
 from dq.checks.base.scope import Scope
 from dq.checks.usual import telling
-from dq.checks.usual.figures import Figure, figures_of
+from dq.checks.usual.figures import columns_in, figures_of
 from dq.checks.usual.judging import FEWEST_ROWS, Judge, Verdict
+from dq.checks.usual.memory import AS_BEFORE, COUNT, Memory, while_young
 from dq.checks.usual.window import Window, watched_columns
 from dq.checks.usual.youth import Youth
-from dq.model.baseline import RUNS_TO_LEARN, Change
+from dq.model.baseline import RUNS_TO_LEARN, Change, Reading
 from dq.model.durations import duration
 from dq.model.errors import DqError
-from dq.model.figures import USUAL
+from dq.model.figures import USUAL, Figures
+from dq.model.row_ids import RowId
 from dq.model.wording import changes, counted
 from dq.project.suites.syntax import Options, ShortName
 
@@ -61,63 +63,85 @@ def _check_arguments(arguments: Arguments) -> None:
 )
 def usual(scope: Scope) -> Measuring:
     yield ()
-    finding = _judged(Window.of(scope), scope)
+    finding = _judged(Window.of(scope), Memory(scope))
     return replace(finding, suspects=finding.suspects or Suspects())
 
 
-def _judged(window: Window, scope: Scope) -> Finding:
-    rows = window.counts[0]
-    if not any(window.counts) and scope.has_row(window.time.present):
+def _judged(window: Window, memory: Memory) -> Finding:
+    count, judge = window.counts[0], Judge(window, memory)
+    if not any(window.counts) and window.scope.has_row(window.time.present):
         return Finding(False, note=_why_empty(window), row_count=0)
-    judge = Judge(window, scope)
-    if len(window.counts) <= RUNS_TO_LEARN:
-        so_far = counted(max(len(window.counts) - 1, 0), "whole period")
-        note = f"too few rows to tell: it has {so_far} to compare with, and needs {RUNS_TO_LEARN}"
-        return Finding(True, note=note, row_count=rows, lost_sight=judge.has_lost_sight([]))
-    youth = Youth(window.read()) if rows >= FEWEST_ROWS else None
+    too_few = _why_too_few(window)
+    youth = None if too_few else Youth(window.read())
     verdicts = [*filter(None, [judge.of_count()]), *(_of_columns(youth, judge) if youth else ())]
-    finding = Finding(
-        True,
-        note=None if youth else f"too few rows to tell how its columns are: {rows}",
-        row_count=rows,
-        figures={each.id: its for each in verdicts if (its := judge.remembered(each))},
-        lost_sight=judge.has_lost_sight(verdicts),
-    )
-    broken = sorted((each for each in verdicts if each.is_unusual), key=lambda each: each.rank)
-    return _told(finding, window, youth, broken) if broken else finding
+    young = [each.id for each in verdicts if youth and _is_young(each, youth, memory)]
+    verdicts = [replace(each, size=0) if each.id in young else each for each in verdicts]
+    figures = {each.id: its for each in verdicts if (its := judge.reading(each))}
+    figures |= dict.fromkeys(map(while_young, young), AS_BEFORE)
+    finding = Finding(True, note=too_few, row_count=count, figures=figures)
+    if broken := sorted((each for each in verdicts if each.size), key=lambda each: each.rank):
+        finding = _told(finding, window, youth, broken)
+    judged = {name for each in verdicts for name in memory.names(each.id)}
+    return _with_unjudged(finding, window, {k: r for k, r in memory.broken() if k not in judged})
 
 
 def _of_columns(youth: Youth, judge: Judge) -> Iterator[Verdict]:
-    rows = youth.rows
-    figures: list[Figure] = [
-        figure
-        for values in rows.columns
-        for figure in figures_of(values, rows, youth, judge.missed_values(values.name))
-    ]
-    for figure in figures:
-        verdict = judge.of_figure(figure, rows, among=len(figures))
-        if verdict and verdict.is_unusual and youth.explains(figure.of_rows, verdict.usual):
-            verdict = replace(verdict, is_unusual=False)
-        if verdict:
-            yield verdict
+    rows, memory = youth.rows, judge.memory
+    figures = [each for values in rows.columns for each in figures_of(values, youth, memory)]
+    return filter(None, (judge.of_figure(each, rows, among=len(figures)) for each in figures))
+
+
+def _is_young(verdict: Verdict, youth: Youth, memory: Memory) -> bool:
+    if not (verdict.figure and verdict.size) or memory.of(verdict.id).broken:
+        return False
+    may_be = verdict.size < 1 or memory.may_be_young(verdict.id)
+    return may_be and youth.explains(verdict.figure.of_rows, verdict.usual)
 
 
 def _told(finding: Finding, window: Window, youth: Youth | None, broken: list[Verdict]) -> Finding:
     """One change may move several figures of a column, of which the worst speaks for all."""
     worst = list({each.column: each for each in reversed(broken)}.values())
     worst.sort(key=lambda each: each.rank)
-    unusual = [telling.unusual(each, window) for each in worst[:_KEPT]]
+    unusual = [telling.unusual(each, window, youth) for each in worst[:_KEPT]]
+    shown = next((each for each in worst if each.figure), worst[0])
     return replace(
         finding,
         success=False,
         note=changes(unusual),
-        is_mild=not worst[0].is_gross,
+        is_mild=worst[0].size < 1,
         unusual=unusual,
-        suspects=telling.suspects(
-            next((each for each in worst if each.figure), worst[0]), window, youth
-        ),
-        changes=dict.fromkeys((each.id for each in broken), Change()),
+        suspects=telling.suspects(shown, window, youth),
+        changes={each.id: each.change for each in broken},
     )
+
+
+def _with_unjudged(finding: Finding, window: Window, broken: dict[RowId, Reading]) -> Finding:
+    """What was unusual stays so until it is seen mended, or is no longer watched."""
+    kept = {k: r for k, r in broken.items() if all(map(window.watches, columns_in(k)))}
+    finding = replace(finding, lost_sight=len(kept) < len(broken))
+    if not kept:
+        return finding
+    # Each day of the week has its own band for the count.
+    readings = {k: Figures(None, r.value, *r.band or ()) for k, r in kept.items() if k != COUNT}
+    note = f"the last rows show no mend of {counted(len(kept), 'earlier change')}"
+    return replace(
+        finding,
+        success=False,
+        note=finding.note if finding.unusual else "; ".join(filter(None, [note, finding.note])),
+        is_mild=(finding.success or finding.is_mild) and all(r.value < 1 for r in kept.values()),
+        figures={**finding.figures, **readings},
+        changes=dict.fromkeys(kept, Change()) | dict(finding.changes),
+    )
+
+
+def _why_too_few(window: Window) -> str | None:
+    if len(window.counts) <= RUNS_TO_LEARN:
+        so_far = counted(max(len(window.counts) - 1, 0), "whole period")
+        picked = " within its `where`" if window.scope.where or window.scope.batch.where else ""
+        return f"too few rows to tell: it has {so_far}{picked} to compare with, and needs 7"
+    if window.counts[0] < FEWEST_ROWS:
+        return f"too few rows to tell how its columns are: {window.counts[0]}"
+    return None
 
 
 def _why_empty(window: Window) -> str:

@@ -1,8 +1,8 @@
 """What `usual` watches in a column. Each figure is a period's mean of a number for each row."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
 from math import log
@@ -10,24 +10,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
-from dq.checks.usual.window import LONGEST_TEXT, Flags, Floats, Rows, Values, seconds_after
+from dq.checks.usual.memory import Memory
+from dq.checks.usual.window import DAY, LONGEST_TEXT, Flags, Floats, Rows, Values, seconds_after
 from dq.checks.usual.youth import Youth, is_stage
 from dq.db.column import Sql
 from dq.db.schema import Family
+from dq.model.baseline import Band
 from dq.model.exact_json import to_json
 from dq.model.garbling import GARBLED
 from dq.model.names import words
 from dq.model.patterns import NOT_BLANK
-from dq.model.row_ids import FIGURE, RowId
+from dq.model.row_ids import FIGURE, RowId, fields_of, is_hidden
 from dq.model.scales import Scale
 
 _LABELS = {"id", "uuid", "key", "code", "no", "nr", "num", "number", "ref", "zip", "version"}
 _CALENDAR = {"year", "quarter", "month", "week", "weekday", "day", "date", "hour", "period"}
-_PERIODS_OF_MEMORY = 7
+_OPAQUE = {Family.BINARY, Family.GEOMETRY, Family.TIME, Family.JSON}
+_WEEK = 7
 _COMMON, _CLOSED = 0.05, 0.1
 # A column with more numbers than this holds amounts, and no categories.
-_MOST_CODES = 50
+_MOST_CODES, _MOST_REMEMBERED = 50, 500
 # By the words for it: a pattern for the start of a text.
 _TRAITS = {
     "has letters beyond ASCII": r"[^\u0001-\u007f]",
@@ -70,49 +74,61 @@ class Figure:
     is_category: bool = False
     """It is the share of just this value."""
     may_only_rise: bool = False
-    may_be_gross: bool = True
+    novel_from: Band | None = None
+    """From a band within this, a change is something new, which may well be meant."""
 
     @property
     def id(self) -> RowId:
-        """A column's name as the field has it hidden, should that be sensitive."""
+        """With the column's name as a field, by which it is hidden if that is sensitive."""
         if self.is_category:
-            return category_id(self.column, self.value)
-        return to_json({FIGURE: f"{self.column} {self.trait}"})
+            return _category_id(self.column, self.value)
+        return to_json({self.column: None, FIGURE: self.trait})
+
+    def is_novelty(self, band: Band) -> bool:
+        start = self.novel_from
+        return bool(start and start.low <= band.low and band.high <= start.high)
 
 
-def category_id(column: str, value: str | None) -> RowId:
+def _category_id(column: str, value: str | None) -> RowId:
     return to_json({column: value})
 
 
-def figures_of(
-    values: Values, rows: Rows, youth: Youth, missed: Collection[str]
-) -> Iterator[Figure]:
-    """`missed` are categories that earlier runs found gone."""
-    column = values.column
+def columns_in(figure: RowId) -> list[str]:
+    """None for the number of rows, or if it is hidden."""
+    return [] if is_hidden(figure) else [name for name in fields_of(figure) if name != FIGURE]
+
+
+def figures_of(values: Values, youth: Youth, memory: Memory) -> Iterator[Figure]:
+    column, rows, said = values.column, youth.rows, words(values.name)
     is_null = np.array([cell is None for cell in values.cells])
     if column.scale is Scale.MOMENT:
         yield from _of_times(values, rows, is_null, youth)
         return
-    is_settled, last_word = not youth.is_unsettled(values), "".join(words(values.name)[-1:])
-    if is_settled or is_stage(values):
-        yield Figure(values.name, "is NULL", _share(is_null), condition=lambda: column.missing)
-    if is_stage(values) and values.lengths:
-        failed = _share(_matching(values, _FAILURE), ~is_null)
-        is_failure = partial(column.matches, _FAILURE)
-        yield Figure(values.name, "names a failure", failed, None, is_failure, may_only_rise=True)
-    if column.family in {Family.BINARY, Family.GEOMETRY, Family.TIME} or last_word in _CALENDAR:
+    if is_stage(values):
+        yield _nulls(values, is_null)
+        yield from _of_a_stage(values, is_null) if values.lengths else ()
+    if youth.is_unsettled(values):
         return
-    if column.family is Family.JSON and not column.path:
+    yield _nulls(values, is_null)
+    is_opaque = column.family in _OPAQUE and not column.path
+    if is_opaque or (_CALENDAR.intersection(said[-1:]) and "per" not in said):
         return
-    if values.lengths:
-        figures = _of_text(values)
-    else:
-        table = rows.window.scope.batch.table
-        is_label = last_word in _LABELS or values.name in table.primary_key
-        figures = _of_numbers(values, is_label)
-    if is_settled:
-        yield from figures
-        yield from _of_categories(values, rows, is_null, missed)
+    is_key = values.name in rows.window.scope.batch.table.primary_key
+    yield from _of_text(values) if values.lengths else ()
+    yield from _of_numbers(values, is_null, is_key or not _LABELS.isdisjoint(said[-1:]))
+    yield from _of_categories(values, rows, is_null, memory)
+
+
+def _nulls(values: Values, is_null: Flags) -> Figure:
+    share = _share(is_null, values.is_read)
+    missing = partial(getattr, values.column, "missing")
+    return Figure(values.name, "is NULL", share, condition=missing, novel_from=Band(1, 1))
+
+
+def _of_a_stage(values: Values, is_null: Flags) -> Iterator[Figure]:
+    for trait, pattern in {"names a failure": _FAILURE, "is blank": "^ *$"}.items():
+        share, matches = _matching(values, pattern), partial(values.column.matches, pattern)
+        yield Figure(values.name, trait, _share(share, ~is_null), None, matches, may_only_rise=True)
 
 
 def _share(has_it: Flags, among: Flags | None = None) -> Floats:
@@ -132,24 +148,30 @@ def _of_times(values: Values, rows: Rows, is_null: Flags, youth: Youth) -> Itera
     is_date, is_late = ~np.isnan(gap), values.name in youth.late
     nulls = youth.as_null_then(values) if is_late else is_null
     if nulls is not None:
-        yield Figure(values.name, "is NULL", _share(nulls), condition=lambda: column.missing)
+        yield _nulls(values, nulls)
     yield Figure(values.name, "is no real date", _share(~is_date, ~is_null))
-    if Family.DATE in {column.family, time.family}:
-        return
-    yield Figure(
-        values.name,
-        f"is before {time.name}",
-        _share(gap < 0, is_date),
-        condition=lambda: column.on(Scale.MOMENT) < time.on(Scale.MOMENT),
-    )
+    in_days = Family.DATE in {column.family, time.family}
+    if not in_days:
+        yield Figure(
+            values.name,
+            f"is before {time.name}",
+            _share(gap < 0, is_date),
+            condition=lambda: column.on(Scale.MOMENT) < time.on(Scale.MOMENT),
+        )
     if not is_late:
-        yield Figure(values.name, f"as far from {time.name}", np.log1p(np.abs(gap)), _GAP)
+        gaps = np.log(np.abs(gap) + (DAY.total_seconds() if in_days else 1))
+        yield Figure(values.name, f"as far from {time.name}", gaps, _GAP)
 
 
-def _of_numbers(values: Values, is_label: bool) -> Iterator[Figure]:
-    numbers = np.array([np.nan if cell is None else float(cell) for cell in values.cells])
+def _of_numbers(values: Values, is_null: Flags, is_label: bool) -> Iterator[Figure]:
+    """Also of text that mostly spells numbers."""
+    read = {cell: _as_number(cell) for cell in set(values.cells)}
+    numbers = np.array([read[cell] for cell in values.cells])
     known, number = np.isfinite(numbers), partial(values.column.on, Scale.NUMBER)
+    if known.sum() < (~is_null).sum() / 2:
+        return
     zero = partial(values.column.literal, Scale.NUMBER, Decimal(0))
+    yield Figure(values.name, "is no number", _share(~known, ~is_null))
     yield Figure(
         values.name, "is 0", _share(numbers == 0, known), condition=lambda: number() == zero()
     )
@@ -161,10 +183,20 @@ def _of_numbers(values: Values, is_label: bool) -> Iterator[Figure]:
         yield Figure(values.name, "as large", sizes, _SIZE, is_of_values=True)
 
 
+def _as_number(cell: Any) -> float:
+    try:
+        return float(cell)
+    except (TypeError, ValueError, OverflowError):
+        return np.nan
+
+
 def _of_text(values: Values) -> Iterator[Figure]:
     column, matching = values.column, partial(_matching, values)
     lengths = np.array([np.nan if each is None else each for each in values.lengths or ()], float)
     is_filled = matching(NOT_BLANK) | (lengths > LONGEST_TEXT)
+    if column.path:
+        is_there = np.array([cell is not None for cell in values.cells])
+        yield Figure(values.name, "is text", _share(~np.isnan(lengths), is_there))
     blank = _share(~is_filled, ~np.isnan(lengths))
     yield Figure(
         values.name, "is blank", blank, condition=lambda: column.matches(NOT_BLANK) == sa.false()
@@ -184,9 +216,7 @@ def _of_text(values: Values) -> Iterator[Figure]:
         )
 
 
-def _of_categories(
-    values: Values, rows: Rows, is_null: Flags, missed: Collection[str]
-) -> Iterator[Figure]:
+def _of_categories(values: Values, rows: Rows, is_null: Flags, memory: Memory) -> Iterator[Figure]:
     places: dict[Any, int] = {None: 0}
     codes = np.array([places.setdefault(cell, len(places)) for cell in values.cells])
     names, size = [str(cell) for cell in places], len(rows.window.counts)
@@ -206,36 +236,38 @@ def _of_categories(
         }
 
     tops = seen.argmax(axis=1)
-    top = _share(codes == tops[rows.periods], ~is_null)
-    yield Figure(
-        values.name,
-        "has one and the same value",
-        top,
-        may_only_rise=True,
-        **about(tops[0]) if tops[0] else {},
-    )
+    top = about(tops[0]) if tops[0] else {}
+    if np.count_nonzero(tops[1:] == tops[0]) < size / 2:
+        top.pop("value", None)  # Its usual share is not that of the earlier periods' commonest.
+    share = _share(codes == tops[rows.periods], ~is_null)
+    yield Figure(values.name, "has one and the same value", share, may_only_rise=True, **top)
 
-    is_new = np.array([~seen[n + 1 : n + 1 + _PERIODS_OF_MEMORY].any(axis=0) for n in range(size)])
-    new = _share(is_new[rows.periods, codes], ~is_null & (rows.periods < size - _PERIODS_OF_MEMORY))
-    newest = int((seen[0] * is_new[0]).argmax())
-    is_the_one = newest and seen[0, newest] >= 0.9 * (seen[0] * is_new[0]).sum()
-    shares_of_new, _ = rows.by_period(new)
+    is_new = np.array([~seen[n + 1 : n + 1 + _WEEK].any(axis=0) for n in range(size)])
+    new = Figure(values.name, "has a new value", share, may_only_rise=True, novel_from=Band(0, 1))
+    if was_broken := bool(memory.of(new.id).broken):
+        is_new[0] = ~seen[-_WEEK:].any(axis=0)
+    share = _share(is_new[rows.periods, codes], ~is_null & (rows.periods < size - _WEEK))
     # Where new values come all the time, old ones go too.
-    is_closed = not (shares_of_new[1:] > _CLOSED).any()
+    is_closed = not (rows.by_period(share)[0][1:] > _CLOSED).any()
     is_closed &= bool(values.lengths) or seen[1:].any(axis=0).sum() <= _MOST_CODES
-    if is_closed:
-        yield Figure(
-            values.name,
-            "has a new value",
-            new,
-            may_only_rise=True,
-            may_be_gross=False,
-            **about(newest) if is_the_one else {},
-        )
-    older = seen[size // 2 :][seen[size // 2 :].sum(axis=1) > 0]
-    typical: Any = np.median(older / older.sum(axis=1, keepdims=True), axis=0) if len(older) else []
-    lasting = {names[code] for code in np.flatnonzero(np.array(typical) >= _COMMON) if is_closed}
-    for name in sorted({*lasting, *missed}):
-        code = names.index(name, 1) if name in names[1:] else -1
-        share, its = _share(codes == code, ~is_null), about(code) if code > 0 else {"value": name}
-        yield Figure(values.name, "has a once common value", share, is_category=True, **its)
+    if is_closed or was_broken:
+        yield replace(new, of_rows=share)
+
+    watched = _lasting(seen[size // 2 :]) if is_closed else set()
+    newcomers = is_new[0] & (seen[0] >= _COMMON * seen[0].sum()) & (seen[0] > 0) & is_closed
+    watched |= set(np.flatnonzero(newcomers))
+    if memory.has_columns and len(names) <= _MOST_REMEMBERED:
+        ids = enumerate(_category_id(values.name, name) for name in names)
+        watched |= {code for code, category in ids if code and memory.names(category)}
+    for code in sorted(watched):
+        trait = "has a new value" if is_new[0, code] and seen[0, code] else "has a certain value"
+        share, start = _share(codes == code, ~is_null), Band(0, _COMMON / 5)
+        yield Figure(values.name, trait, share, is_category=True, novel_from=start, **about(code))
+
+
+def _lasting(seen: NDArray[np.int64]) -> set[int]:
+    """The values that are common in most of these periods."""
+    seen = seen[seen.sum(axis=1) > 0]
+    if not len(seen):
+        return set()
+    return set(np.flatnonzero(np.median(seen / seen.sum(axis=1, keepdims=True), axis=0) >= _COMMON))

@@ -17,8 +17,8 @@ from dq.model.wording import counted
 _NEARLY_ALL = 0.8
 
 
-def unusual(verdict: Verdict, window: Window) -> Unusual:
-    figure, rows = verdict.figure, verdict.rows
+def unusual(verdict: Verdict, window: Window, youth: Youth | None) -> Unusual:
+    figure, rows = verdict.figure, youth and youth.rows
 
     def point(value: float) -> float:
         if figure:
@@ -35,7 +35,7 @@ def unusual(verdict: Verdict, window: Window) -> Unusual:
     return Unusual(
         verdict.column,
         *words,
-        bool(verdict.is_gross),
+        verdict.size >= 1,
         unit,
         [None if isnan(each) else point(each) for each in reversed(verdict.series)],
         (point(verdict.band.low), point(verdict.band.high)),
@@ -46,8 +46,9 @@ def unusual(verdict: Verdict, window: Window) -> Unusual:
 
 def suspects(verdict: Verdict, window: Window, youth: Youth | None) -> Suspects:
     """The last rows that have the change's trait, or else all of them."""
-    figure, rows, table = verdict.figure, verdict.rows, window.scope.batch.table
-    columns = [window.time.name, *filter(None, [verdict.column])]
+    figure, rows, table = verdict.figure, youth and youth.rows, window.scope.batch.table
+    # A field's name may be sensitive too, so its document stands for it.
+    columns = [window.time.name, *([table.column(figure.column).declared.name] if figure else [])]
     aged = [*table.primary_key, *(youth.aged if youth else ())]
     last, count = window.within(0), window.counts[0]
     found = Suspects(count, last, columns, window.is_within, sum(window.counts), aged)

@@ -23,7 +23,7 @@ from dq.db.schema import Family
 from dq.model.durations import duration
 from dq.model.errors import DqError
 from dq.model.results import now
-from dq.model.scales import Scale, as_datetime, moment_text
+from dq.model.scales import Scale, moment_text
 from dq.project.suites.syntax import as_list
 
 DAY = dt.timedelta(days=1)
@@ -32,6 +32,8 @@ _DAYS, _FEWEST_PERIODS = 35, 12
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 1000, 200, 30_000
 LONGEST_TEXT, _LONGEST_DOCUMENT = 64, 10_000
 _MOST_FIELDS, _MOST_LEAVES = 50, 200
+_DOCUMENT = 150
+"""A document may weigh as much as so many columns."""
 # Other keys are data, and not the names of fields.
 _FIELD_NAME = re.compile(r"[^\W\d][\w-]{0,63}")
 _PRIME, _STRIDE = 10_007, 6_185
@@ -48,6 +50,8 @@ class Values:
     cells: Sequence[Any]
     lengths: Sequence[int | None] | None = None
     """Of text, whose cells are cut."""
+    is_read: Flags | None = None
+    """Of a field: false where its document is too long."""
 
     @property
     def name(self) -> str:
@@ -124,22 +128,29 @@ class Window:
         return self._is_from(end - self.period) & ~self._is_from(end)
 
     def read(self) -> Rows:
-        table, ignored = self.scope.batch.table, self._ignored
+        table = self.scope.batch.table
         names = watched_columns(self.scope.arguments, list(table.fields))
         watched = [table.column(name) for name in names if name != self.time.name]
         parts = [part for column in watched for part in _parts(column)]
+        width = sum(_DOCUMENT if column.family is Family.JSON else 1 for column in watched)
         query = self._select(self._moment, *parts)
-        query = query.where(*self._sampled(len(watched)))
+        query = query.where(*self._sampled(width))
         with self.scope.db.streaming(query) as rows:
             fetched = list(rows)
         cells = iter(zip(*fetched, strict=True))
         ages = -seconds_after(self.end, next(cells))
         columns = [each for column in watched for each in self._values(column, cells)]
         periods = (np.ceil(ages / self.step.total_seconds()) - 1).astype(np.int64)
-        columns = [each for each in columns if not f"{each.name.lower()}.".startswith(ignored)]
+        columns = [each for each in columns if self.watches(each.name)]
         return Rows(self, ages, np.clip(periods, 0, len(self.counts) - 1), columns)
 
-    @property
+    def watches(self, name: str) -> bool:
+        """Whether the table has this column, or the one of this field, and it is not ignored."""
+        named, columns = f"{name.lower()}.", self.scope.batch.table.fields
+        is_there = named.startswith(tuple(f"{column.lower()}." for column in columns))
+        return not named.startswith(self._ignored) and is_there
+
+    @cached_property
     def _ignored(self) -> tuple[str, ...]:
         """Each with a dot, as the fields within it begin."""
         columns = map(self.scope.batch.table.column, self.scope.arguments["ignore"])
@@ -212,14 +223,15 @@ class Window:
                 ):
                     fields[name][row] = value
         common = Counter({name: len(its) for name, its in fields.items() if name != column.name})
+        is_read = np.array([len(each or "") < _LONGEST_DOCUMENT for each in documents])
         for name, count in common.most_common(_MOST_FIELDS):
-            if count * len(self.counts) * 5 >= len(documents):
+            is_common = count * len(self.counts) * 5 >= len(documents)
+            if is_common and not self.scope.batch.policy.hides_keys_of(name):
                 cells = [fields[name].get(row) for row in range(len(documents))]
                 lengths = [len(cell) if isinstance(cell, str) else None for cell in cells]
                 is_text = any(length is not None for length in lengths)
-                yield Values(
-                    self.scope.batch.table.column(name), cells, lengths if is_text else None
-                )
+                field = self.scope.batch.table.column(name)
+                yield Values(field, cells, lengths if is_text else None, is_read)
 
 
 def watched_columns(arguments: Arguments, columns: Sequence[str]) -> list[str]:
@@ -231,8 +243,11 @@ def seconds_after(moment: dt.datetime, cells: Sequence[Any]) -> Floats:
     """NaN for what is no date."""
 
     def seconds(cell: Any) -> float:
-        at = cell if type(cell) is dt.datetime else cell and as_datetime(moment_text(cell))
-        return (at.replace(tzinfo=None) - moment).total_seconds() if at else np.nan
+        try:
+            at = cell if type(cell) is dt.datetime else dt.datetime.fromisoformat(str(cell))
+        except ValueError:
+            return np.nan
+        return (at.replace(tzinfo=None) - moment).total_seconds()
 
     return np.array([seconds(cell) for cell in cells], float)
 
@@ -242,8 +257,11 @@ def _parts(column: Column) -> list[Sql]:
         return [column.serialized().text_up_to(_LONGEST_DOCUMENT)]
     if column.family is Family.TEXT:
         return [column.text_up_to(LONGEST_TEXT), column.length]
-    if column.scale in {Scale.NUMBER, Scale.MOMENT}:
-        return [column.on(column.scale)]
+    if column.scale is Scale.MOMENT:
+        # A driver may have no date for what the server holds, such as infinity.
+        return [sa.cast(column.on(Scale.MOMENT), sa.Text)]
+    if column.scale is Scale.NUMBER:
+        return [column.on(Scale.NUMBER)]
     return [sa.case((column.present, sa.true()))]
 
 

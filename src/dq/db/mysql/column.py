@@ -96,6 +96,11 @@ class MySqlColumn(Column):
         return key if self._is_short else digest(key)
 
     @property
+    def size(self) -> tuple[Sql, int]:
+        is_in_bytes = self.declared.type.endswith("text") and not self.path
+        return (func.length(self.stored), 4) if is_in_bytes else super().size
+
+    @property
     def _is_short(self) -> bool:
         length = self.declared.max_length or 0
         return self.family is not Family.JSON and length <= _MAX_SORTED_CHARACTERS

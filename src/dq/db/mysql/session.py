@@ -48,7 +48,8 @@ _WRITING_KEY = re.compile(
 )
 
 # On MariaDB, one that stands in its column's line has the column's name.
-_CHECK = re.compile(r'  (?:CONSTRAINT )?([`"]?)(.+?)\1 (?:.* )?CHECK \((?!json_valid\()')
+_CHECK = re.compile(r'  (?:CONSTRAINT )?([`"]?)(.+?)\1 (?:.* )?CHECK \(')
+_OF_JSON_TYPE = re.compile(r"  (?!CONSTRAINT ).* CHECK \(json_valid\([^()]*\)\),?")
 _TEXT = re.compile(r"'(?:[^']|'')*'")
 
 _IN_SCHEMA = "table_schema = :schema"
@@ -148,13 +149,13 @@ class MySqlSession(Session):
     def foreign_keys(self, table: Table) -> list[ForeignKey]:
         return self._foreign_keys(table, as_parent=False)
 
-    def last_serial(self, table: Table) -> int | None:
+    def last_serial(self, table: Table, column: str) -> int:
         if not self.is_mariadb:
             # Or else the catalogue answers with what it saw up to a day ago.
             self.run("SET information_schema_stats_expiry = 0")
         query = f"SELECT auto_increment FROM information_schema.tables WHERE {_HERE}"
         ((coming,),) = self.ask(query, schema=table.schema or self.database, name=table.name)
-        return int(coming) - 1 if coming else None
+        return int(coming) - 1 if coming else 0
 
     def check_constraints(self, table: Table) -> list[str]:
         """MariaDB's catalogue lists them to no login that may only SELECT."""
@@ -162,7 +163,8 @@ class MySqlSession(Session):
             raise DqError(
                 f"this login sees no constraints of {table.name}; grant it SELECT on the table"
             )
-        enforced = (line for line in ddl.splitlines() if "80016 NOT ENFORCED" not in line)
+        lines = (line for line in ddl.splitlines() if not _OF_JSON_TYPE.fullmatch(line))
+        enforced = (line for line in lines if "80016 NOT ENFORCED" not in line)
         return [found[2] for line in enforced if (found := _CHECK.match(_TEXT.sub("", line)))]
 
     def cascaded_columns(self, table: Table) -> set[str]:

@@ -157,15 +157,12 @@ class PostgresSnapshot(Portable):
             is_serial=column.get("autoincrement") is True,
         )
 
-    def last_serial(self, table: Table) -> int | None:
-        """It is told only to a login that may read the sequence."""
+    def last_serial(self, table: Table, column: str) -> int | None:
         query = """
-            SELECT max(last_value) FROM pg_sequences
-            WHERE format('%I.%I', schemaname, sequencename)
-                = pg_get_serial_sequence(:name, :serial)"""
-        ((last,),) = self.ask(
-            query, name=self.quoted(table.name, table.schema), serial=table.serial
-        )
+            SELECT CASE WHEN has_sequence_privilege(name, 'SELECT, USAGE')
+                THEN coalesce(pg_sequence_last_value(name::regclass), 0) END
+            FROM pg_get_serial_sequence(:name, :column) AS name"""
+        ((last,),) = self.ask(query, name=self.quoted(table.name, table.schema), column=column)
         return None if last is None else int(last)
 
     def describe(self, name: str, schema: str | None) -> Table | None:
