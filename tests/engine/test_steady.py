@@ -227,3 +227,9 @@ def test_a_query_must_give_one_number(any_db, query, error):
     any_db.table("c INT", [1, 2, 3])
     (check,) = any_db.check(f'{{sensitive: c, checks: [steady: {{query: "{query}"}}]}}').checks
     assert error in check.error if error else check.observed_value == 3
+
+
+def test_a_noisy_feed_that_rests_on_sundays_may_not_collapse_on_other_days():
+    draw, days = random.Random(1), [START + dt.timedelta(days=day) for day in range(45)]
+    readings = [Reading(at, draw.uniform(300, 900) * (n % 7 != 1)) for n, at in enumerate(days)]
+    assert Baseline.of(readings[:-1], days[-1]).band(1).low > 50

@@ -1,4 +1,5 @@
 import datetime as dt
+import random
 import re
 
 import pytest
@@ -310,3 +311,23 @@ def test_numbers_among_stray_text_and_long_documents_are_judged(sqlite):
 
 def test_an_endless_time_is_no_error(postgres):
     assert judged(postgres, change=lately(99, 2, shipped_at="infinity")).status is Status.PASS
+
+
+@pytest.mark.parametrize(("kept", "status"), [(1, "pass"), (0.15, "fail")])
+def test_a_noisy_shop_that_closes_on_sundays_may_not_lose_most_of_its_rows(on_call, kept, status):
+    busy = [random.Random(age).uniform(0.35, 1) for age in range(40)]
+
+    def change(row, age):
+        share = busy[age] * (1 if age else kept)
+        return row["created_at"].weekday() == 6 or row["net"] * 100 * 0.618 % 1 > share
+
+    assert lived(on_call, [0], change=change, daily=400) == status
+
+
+def test_the_commonest_value_is_missed_where_others_come_and_go(sqlite):
+    def change(row, age):
+        usual = "web" if age else "Web"
+        row["channel"] = usual if row["channel"] == "web" else f"week{(age + 3) // 7}"
+
+    (unusual,) = judged(sqlite, change=change, days=36).unusual
+    assert (unusual.value, unusual.is_gross) == ("web", True)

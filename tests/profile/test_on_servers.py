@@ -34,7 +34,8 @@ def test_the_schema_gives_critical_checks_and_the_data_gives_warnings(db):
         return {kind: check.severity for kind, check in written.of(*columns).items()}
 
     assert severities("id") == {"not_null": "critical", "unique": "critical"}
-    assert severities("made_by") == {"not_null": "critical", "references": "critical"}
+    narrow = [] if db.kind == "sqlite" else ["headroom"]
+    assert severities("made_by") == dict.fromkeys(["not_null", "references", *narrow], "critical")
     assert severities("country_code") == {"not_null": "warning", "references": "warning"}
     assert severities("sku") == {"not_null": "warning", "unique": "critical", "matches": "warning"}
     assert severities("a", "b") == {COMPOUND: "critical"}

@@ -66,7 +66,9 @@ def test_a_suite_follows_its_table_but_not_into_a_narrower_type(server):
     assert broken(server) == []
     server.sql("ALTER TABLE t DROP old")
     server.sql("UPDATE t SET state = 'c'")
-    assert update(server)["t"].done[-1].endswith("on old, which is gone")
+    *_, dropped, added = update(server)["t"].done
+    assert dropped.endswith("on old, which is gone")
+    assert added == "added n to not_null in has_constraints"
     assert broken(server) == []
     assert "id: bigint" in path.read_text()
 

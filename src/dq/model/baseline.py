@@ -113,10 +113,22 @@ class Baseline(NamedTuple):
         spans = [(each, max(reach(each), _NARROWEST * abs(each), 2 * unit)) for each in expected]
         low, high = min(e - width for e, width in spans), max(e + width for e, width in spans)
         # However noisy, a figure that has kept well away from zero may not collapse.
-        values = [each.value for each in self.readings]
+        values = self.on_like_days
         if min(values) > max(_FOLD_WHILE_LEARNING * unit, max(values) / _NOISIEST):
             low = max(low, min(*values, *expected) / _COLLAPSE)
         return Band(low, high)
+
+    @property
+    def on_like_days(self) -> list[float]:
+        """Its values, but for days of the week that are far quieter than this one."""
+        by_weekday = defaultdict(list)
+        for each in self.readings:
+            by_weekday[each.at.weekday()].append(each.value)
+        own = max(median(by_weekday.get(self.at.weekday(), [0])), 0)
+        quiet = {
+            day for day, its in by_weekday.items() if its[1:] and 0 <= max(its) < own / _COLLAPSE
+        }
+        return [each.value for each in self.readings if each.at.weekday() not in quiet]
 
     @property
     def expected(self) -> float:

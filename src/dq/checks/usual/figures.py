@@ -253,7 +253,7 @@ def _of_categories(values: Values, rows: Rows, is_null: Flags, memory: Memory) -
     if is_closed or was_broken:
         yield replace(new, of_rows=share)
 
-    watched = _lasting(seen[size // 2 :]) if is_closed else set()
+    watched = _lasting(seen[size // 2 :], 0.5 if is_closed else 0.1)
     newcomers = is_new[0] & (seen[0] >= _COMMON * seen[0].sum()) & (seen[0] > 0) & is_closed
     watched |= set(np.flatnonzero(newcomers))
     if memory.has_columns and len(names) <= _MOST_REMEMBERED:
@@ -265,9 +265,9 @@ def _of_categories(values: Values, rows: Rows, is_null: Flags, memory: Memory) -
         yield Figure(values.name, trait, share, is_category=True, novel_from=start, **about(code))
 
 
-def _lasting(seen: NDArray[np.int64]) -> set[int]:
-    """The values that are common in most of these periods."""
-    seen = seen[seen.sum(axis=1) > 0]
-    if not len(seen):
+def _lasting(seen: NDArray[np.int64], but_for: float) -> set[int]:
+    """The values that are common in these periods, but for such a share of them."""
+    if not len(seen := seen[seen.sum(axis=1) > 0]):
         return set()
-    return set(np.flatnonzero(np.median(seen / seen.sum(axis=1, keepdims=True), axis=0) >= _COMMON))
+    shares = np.quantile(seen / seen.sum(axis=1, keepdims=True), but_for, axis=0)
+    return set(np.flatnonzero(shares >= _COMMON))

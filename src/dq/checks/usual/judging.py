@@ -22,7 +22,7 @@ _LEAST_POINTS, _GROSS_POINTS = 0.05, 0.1
 _LEAST_FOLD, _GROSS_LOSS, _GROSS_GAIN = 1.7, 3, 6
 _OLDEST = 14
 """So many periods tell what was usual before a fault that has lasted."""
-_BARELY_MILD = 0.99
+_BELOW_ALL, _BARELY_MILD = 1.5, 0.99
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,10 @@ class Judge:
         if not (band := baseline.band(1) or past.band_on(at)):
             return None
         usual = max(baseline.expected if len(periods) >= RUNS_TO_LEARN else sum(band) / 2, 0)
+        if len(periods) >= RUNS_TO_LEARN:
+            # The band of a noisy count starts at 0, far below any day that it has had.
+            lowest = min(_range(np.array(baseline.on_like_days)).low, usual)
+            band = Band(max(band.low, lowest / _BELOW_ALL), band.high)
         if past.broken and max(usual, rows) < FEWEST_ROWS:
             return None  # A closed day shows no mend.
 
