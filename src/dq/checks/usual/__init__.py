@@ -75,7 +75,7 @@ def _judged(window: Window, memory: Memory) -> Finding:
     youth = None if too_few else Youth(window.read())
     verdicts = [*filter(None, [judge.of_count()]), *(_of_columns(youth, judge) if youth else ())]
     young = [each.id for each in verdicts if youth and _is_young(each, youth, memory)]
-    verdicts = [replace(each, size=0) if each.id in young else each for each in verdicts]
+    verdicts = [replace(v, size=0, is_excused=True) if v.id in young else v for v in verdicts]
     figures = {each.id: its for each in verdicts if (its := judge.reading(each))}
     figures |= dict.fromkeys(map(while_young, young), AS_BEFORE)
     finding = Finding(True, note=too_few, row_count=count, figures=figures)
@@ -138,7 +138,7 @@ def _why_too_few(window: Window) -> str | None:
     if len(window.counts) <= RUNS_TO_LEARN:
         so_far = counted(max(len(window.counts) - 1, 0), "whole period")
         picked = " within its `where`" if window.scope.where or window.scope.batch.where else ""
-        return f"too few rows to tell: it has {so_far}{picked} to compare with, and needs 7"
+        return f"too few rows to tell: it has {so_far}{picked} before, and needs {RUNS_TO_LEARN}"
     if window.counts[0] < FEWEST_ROWS:
         return f"too few rows to tell how its columns are: {window.counts[0]}"
     return None

@@ -9,7 +9,7 @@ from math import exp, log, sqrt
 import numpy as np
 
 from dq.checks.usual.figures import Figure
-from dq.checks.usual.memory import AS_ACCEPTED, AS_BEFORE, COUNT, Memory, Past
+from dq.checks.usual.memory import AS_BEFORE, COUNT, EXCUSED, Memory, Past
 from dq.checks.usual.window import Floats, Rows, Window
 from dq.model.baseline import RUNS_TO_LEARN, Band, Baseline, Change, Reading
 from dq.model.figures import Figures
@@ -36,7 +36,8 @@ class Verdict:
     band: Band
     size: float
     """Of the change: 0 if it is usual, and from 1 on it is gross."""
-    is_as_accepted: bool = False
+    is_excused: bool = False
+    """It would be worse, but for an accepted change or the youth of its rows."""
 
     @property
     def column(self) -> str | None:
@@ -132,8 +133,8 @@ class Judge:
             offset = self._offset(verdict.figure)
             return Figures(None, verdict.size, *(float(each) + offset for each in verdict.band))
         past = self.memory.of(verdict.id)
-        if verdict.is_as_accepted:
-            return AS_ACCEPTED
+        if verdict.is_excused:
+            return EXCUSED
         return AS_BEFORE if past.broken or past.level or not verdict.figure else None
 
     def _held(self, figure: Figure, past: Past, last: float) -> Band | None:

@@ -16,7 +16,7 @@ from dq.model.row_ids import FIGURE, KIND, RowId, fields_of
 from dq.privacy.digests import RowIndex
 
 COUNT: RowId = to_json({FIGURE: "rows"})
-AS_BEFORE, AS_ACCEPTED = Figures(None, 0), Figures(None, 1)
+AS_BEFORE, EXCUSED = Figures(None, 0), Figures(None, 1)
 _SETTLED = dt.timedelta(days=3)
 
 
