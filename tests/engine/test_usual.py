@@ -331,3 +331,11 @@ def test_the_commonest_value_is_missed_where_others_come_and_go(sqlite):
 
     (unusual,) = judged(sqlite, change=change, days=36).unusual
     assert (unusual.value, unusual.is_gross) == ("web", True)
+
+
+def test_weekly_coupons_may_change_just_before_a_period_ends(on_call):
+    def change(row, age):
+        week = (END - row["created_at"] - 2 * HOUR) // dt.timedelta(days=7)
+        row["channel"] = f"week{week + row['id'] % 2}"
+
+    assert lived(on_call, [6], change=change, days=44, daily=200) == "pass"

@@ -242,7 +242,8 @@ def _of_categories(values: Values, rows: Rows, is_null: Flags, memory: Memory) -
     share = _share(codes == tops[rows.periods], ~is_null)
     yield Figure(values.name, "has one and the same value", share, may_only_rise=True, **top)
 
-    is_new = np.array([~seen[n + 1 : n + 1 + _WEEK].any(axis=0) for n in range(size)])
+    # A value may have come in the last minutes of the period before.
+    is_new = np.array([~seen[n + 2 : n + 1 + _WEEK].any(axis=0) for n in range(size)])
     new = Figure(values.name, "has a new value", share, may_only_rise=True, novel_from=Band(0, 1))
     if was_broken := bool(memory.of(new.id).broken):
         is_new[0] = ~seen[-_WEEK:].any(axis=0)
