@@ -15,7 +15,7 @@ from dq.checks.base.arguments import Arguments
 from dq.checks.base.finding import Finding, Measuring, Observed
 from dq.checks.base.registry import kind
 from dq.checks.base.scope import Scope
-from dq.db.column import Column
+from dq.db.column import Column, Sql
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table, select
 from dq.model.cells import plain
@@ -92,8 +92,10 @@ def most_used(
     shares = [(Fraction(0), "its values")]
     for its, each in [(table, column), *parents]:
         whose = "its" if each is column else f"{its.name}.{each.name}'s"
-        # Apart, or the server would not take both from the ends of an index.
-        ends = (sa.Function(end, each.stored).select().scalar_subquery() for end in ("MIN", "MAX"))
+        ends: list[Sql] = [sa.func.min(each.stored), sa.func.max(each.stored)]
+        if each.is_indexed:
+            # Apart, or SQLite would not take both from the ends of the index.
+            ends = [sa.select(end).scalar_subquery() for end in ends]
         ((low, high),) = db.rows(select(*ends).execution_options(typical=[[0, 0]]))
         shares.append((Fraction(max(int(high or 0), 0), highest), f"{whose} values"))
         shares.append((Fraction(min(int(low or 0), 0), lowest or 1), f"{whose} values"))
