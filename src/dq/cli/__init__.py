@@ -18,6 +18,7 @@ from dq.cli import (
     init,
     lint,
     load,
+    preflight,
     profile,
     rows,
     why,
@@ -46,6 +47,7 @@ for command in (
     accept.accept,
     history.history,
     load.load,
+    preflight.preflight,
 ):
     app.command()(command)
 app.command("import")(import_.import_)

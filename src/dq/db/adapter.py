@@ -1,15 +1,16 @@
 """All that the rest of dq must know of a kind of database."""
 
 import datetime as dt
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from dq.db.session import Session
 from dq.db.snapshot import Snapshot
 from dq.db.writer import Writer
+from dq.model.preflight import Script, Step
 
 S = TypeVar("S", bound=Session)
 
@@ -21,6 +22,8 @@ class Adapter:
     snapshot: Callable[[sa.URL, dt.timedelta], Snapshot]
     writer: Callable[[sa.URL, dt.timedelta], Writer] | None = None
     """Without one, it cannot be loaded."""
+    foresee: Callable[[Any, Sequence[Script]], list[Step]] | None = None
+    """Tells, on one of its snapshots, what a migration would do."""
     driver: str | None = None
     """The one that dq uses, whichever the address names."""
     dialect: str

@@ -8,9 +8,11 @@ from dq.model.errors import DqError
 from dq.model.figures import Remembered
 from dq.model.marks import Mark
 from dq.model.names import SuiteId
+from dq.model.preflight import Step
 from dq.model.results import Run, Status, TableResult
 
 RedactedResult = NewType("RedactedResult", TableResult)
+RedactedStep = NewType("RedactedStep", Step)
 RedactedRow = NewType("RedactedRow", dict[str, Any])
 """By column or JSON field."""
 

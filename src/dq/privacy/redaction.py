@@ -12,6 +12,7 @@ from itertools import repeat, takewhile
 from typing import Any
 
 from dq.db.capacity import bare_type
+from dq.model import preflight
 from dq.model.exact_json import to_json
 from dq.model.figures import Figures, Remembered
 from dq.model.marks import ANY, Certainty
@@ -20,7 +21,14 @@ from dq.model.results import UNTRACED, CheckResult, Origin, Samples, Step, Table
 from dq.model.row_ids import BadRows, RowFault, RowId, fields_of, is_hidden
 from dq.model.wording import changes
 from dq.privacy.policy import Policy
-from dq.privacy.redacted import HIDDEN, Checked, RedactedResult, RedactedRow, RedactedRows
+from dq.privacy.redacted import (
+    HIDDEN,
+    Checked,
+    RedactedResult,
+    RedactedRow,
+    RedactedRows,
+    RedactedStep,
+)
 from dq.privacy.written import CheckLike
 
 # Kinds go by name here, since a stored result has nothing else, and outlives its kind's code.
@@ -85,6 +93,18 @@ def redact_rows(
     return RedactedRows(
         [name for name, _ in columns], map(blanked, rows) if any(reasons) else rows, reasons
     )
+
+
+def redact_step(step: preflight.Step, policy: Policy) -> RedactedStep:
+    def redacted(effect: preflight.Effect) -> preflight.Effect:
+        rows = redact_rows(
+            list(zip(effect.columns, effect.origins, strict=True)), effect.rows, policy
+        )
+        hidden = rows.hidden
+        rows = RedactedRows([], [], []) if all(rows.reasons) else rows.without_blanks()
+        return replace(effect, columns=rows.names, rows=list(rows.rows), origins=(), hidden=hidden)
+
+    return RedactedStep(replace(step, effects=list(map(redacted, step.effects)), losses=[]))
 
 
 def row_redactor(policy: Policy) -> Callable[[Iterable[tuple[str, Any]]], RedactedRow]:

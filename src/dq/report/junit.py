@@ -26,7 +26,7 @@ def junit(
             case = xml.SubElement(suite, "testcase", classname=str(result.id), name=_CHECKABLE)
             xml.SubElement(case, "skipped", message="see the error of this source's first table")
         elif result.error:
-            _case(suite, _CHECKABLE, Status.ERROR, result.error)
+            add_case(suite, _CHECKABLE, Status.ERROR, result.error)
         if result.login_refused:
             refused.add(result.source)
         for check in result.checks:
@@ -35,13 +35,17 @@ def junit(
                 case = xml.SubElement(suite, "testcase", classname=str(result.id), name=check.title)
                 xml.SubElement(case, "skipped", message=finding(check))
             else:
-                _case(suite, check.title, status, finding(check))
+                add_case(suite, check.title, status, finding(check))
         if result.schema_changes:
             xml.SubElement(suite, "system-out").text = "\n".join(result.schema_changes)
     if problems:
         suite = xml.SubElement(root, "testsuite", name="project")
         for number, problem in enumerate(problems, 1):
-            _case(suite, f"problem {number}", Status.ERROR, problem)
+            add_case(suite, f"problem {number}", Status.ERROR, problem)
+    return written(root)
+
+
+def written(root: xml.Element) -> str:
     for element in [root, *root]:
         for total, tag in {"tests": "testcase", "failures": "failure", "errors": "error"}.items():
             element.set(total, str(len(element.findall(f".//{tag}"))))
@@ -49,7 +53,7 @@ def junit(
     return _NOT_IN_XML.sub("\ufffd", xml.tostring(root, "utf-8", xml_declaration=True).decode())
 
 
-def _case(suite: xml.Element, name: str, status: Status, finding: str) -> None:
+def add_case(suite: xml.Element, name: str, status: Status, finding: str) -> None:
     case = xml.SubElement(suite, "testcase", classname=suite.attrib["name"], name=name)
     if status in _TAGS:
         xml.SubElement(case, _TAGS[status], message=finding).text = finding

@@ -158,12 +158,12 @@ def _show_check(
     shown = samples_shown if check.unusual else min(samples_shown, check.unaccepted_count)
     if check.samples and check.samples.rows and shown:
         samples = check.samples.first(shown)
-        out.print(Padding(_samples(samples.side_by_side()), (0, 0, 0, 5), expand=False))
+        out.print(Padding(samples_table(samples.side_by_side()), (0, 0, 0, 5), expand=False))
         if (more := check.unaccepted_count - len(samples.rows)) > 0:
             out.print(f"     and {counted(more, f'more {check.noun}')}", style="dim")
 
 
-def _samples(samples: Samples) -> Table:
+def samples_table(samples: Samples) -> Table:
     standings, width = samples.standings or [], None if samples.sides else _COLUMNS_SHOWN
     table = _table(*([""] if standings else []), *map(safe, samples.columns[:width]))
     for n, row in enumerate(samples.rows):

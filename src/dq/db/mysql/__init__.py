@@ -3,6 +3,7 @@
 from sqlalchemy.dialects.mysql.base import ischema_names
 
 from dq.db.adapter import Adapter
+from dq.db.mysql.migration import foresee
 from dq.db.mysql.snapshot import MySqlSnapshot
 from dq.db.mysql.writer import MySqlWriter
 
@@ -16,6 +17,7 @@ MYSQL = Adapter(
     names=("MySQL", "MariaDB"),
     snapshot=MySqlSnapshot,
     writer=MySqlWriter,
+    foresee=foresee,
     driver="mysql+pymysql",
     dialect="mysql",
     port=3306,

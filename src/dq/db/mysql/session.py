@@ -107,7 +107,7 @@ class MySqlSession(Session):
         columns = self._records(query, **place)
         readable = [column for column in columns if "select" in column["privileges"]] or columns
         # Only a login that may read the whole table sees its DDL.
-        ddl = "" if is_view else self._ddl(name, schema)
+        ddl = "" if is_view else self.ddl(name, schema)
         declared = [_declared(column, ddl or "", is_view, self._pads) for column in readable]
         names = {column.name for column in declared}
         indexes = [
@@ -159,7 +159,7 @@ class MySqlSession(Session):
 
     def check_constraints(self, table: Table) -> list[str]:
         """MariaDB's catalogue lists them to no login that may only SELECT."""
-        if (ddl := self._ddl(table.name, table.schema)) is None:
+        if (ddl := self.ddl(table.name, table.schema)) is None:
             raise DqError(
                 f"this login sees no constraints of {table.name}; grant it SELECT on the table"
             )
@@ -170,7 +170,7 @@ class MySqlSession(Session):
     def cascaded_columns(self, table: Table) -> set[str]:
         """MariaDB's catalogue tells a key's rules to no login that may only SELECT."""
         keyed = super().cascaded_columns(table)
-        if not keyed or (ddl := self._ddl(table.name, table.schema)) is None:
+        if not keyed or (ddl := self.ddl(table.name, table.schema)) is None:
             return keyed
         written = " ".join(_WRITING_KEY.findall(ddl))
         return {name for name in keyed if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", written)}
@@ -228,7 +228,7 @@ class MySqlSession(Session):
         found = self.ask("SHOW GLOBAL VARIABLES LIKE 'innodb_change_buffering'")
         return any(value in {"all", "changes", "inserts"} for _, value in found)
 
-    def _ddl(self, name: str, schema: str | None) -> str | None:
+    def ddl(self, name: str, schema: str | None) -> str | None:
         # MariaDB writes a binary column's default as it is, which may be no UTF-8.
         driver: Any = self.connection.connection.driver_connection
         driver.use_unicode = False

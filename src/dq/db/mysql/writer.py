@@ -152,7 +152,7 @@ class MySqlWriter(MySqlSession, Writer):
     def create_like_target(self, name: str) -> None:
         """LIKE cannot add a column, and the login need not have the right to ALTER."""
         schema = self.target.schema
-        ddl = self._ddl(self.target.name, schema) or ""
+        ddl = self.ddl(self.target.name, schema) or ""
         body = re.sub(rf",\n  CONSTRAINT {_NAME} FOREIGN KEY .*[^,\n]", "", ddl.partition("\n")[2])
         # MySQL lets no two CHECKs of a database have one name.
         body = re.sub(rf"\n  CONSTRAINT {_NAME} CHECK", "\n  CHECK", body)
@@ -278,7 +278,7 @@ class MySqlWriter(MySqlSession, Writer):
 
     def _check_named_in(self, message: str) -> tuple[tuple[str, ...], str]:
         """The staging table's constraints have names of their own, so this gives the condition."""
-        ddl = self._ddl(self.name_for("staging"), self.target.schema) or ""
+        ddl = self.ddl(self.name_for("staging"), self.target.schema) or ""
         name = re.findall(r"['`](?:dq_staging_\w+\.)?(.*?)['`]", message)[0]
         found = re.search(
             rf"^ *(?:CONSTRAINT )?`{re.escape(name)}`.* (CHECK \(.*\))", ddl, re.MULTILINE
