@@ -14,7 +14,7 @@ from dq.checks.base.scope import Expectation
 from dq.coverage import survey
 from dq.db.errors import ConnectionLost, LoginRefused
 from dq.engine.comparison_executor import ComparisonExecutor, diff
-from dq.engine.dry_run import explain_table
+from dq.engine.dry_run import check_schema, explain_table
 from dq.engine.results import Results
 from dq.engine.selection import RowSelection, Selector, selector_of
 from dq.engine.snapshot_executor import SnapshotExecutor
@@ -147,6 +147,13 @@ class Runner:
         """On every row. It also tells what is wrong with each bad one."""
         source, known = self.source(suite.id.source), self._recall(suite)
         return self._executed(suite, source, RowSelection, known.wanting_faults())
+
+    def check_schema(self, file: SuiteFile) -> RedactedResult:
+        """It reads no row, and calls no action."""
+        try:
+            return check_schema(self, self.source(file.source), self.suite(file)).result
+        except DqError as error:
+            return unchecked(file.id, self.run, str(error))
 
     def explain(self, file: SuiteFile) -> Explanation:
         try:

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
@@ -44,6 +44,10 @@ def check(
     explain: Annotated[
         bool, typer.Option("--explain", help="Print the SQL and its cost, and check nothing.")
     ] = False,
+    schema_only: Annotated[
+        bool,
+        typer.Option("--schema-only", help="Judge the schema and try the SQL. Read no rows."),
+    ] = False,
 ) -> None:
     """Check tables against their suites."""
     runner, targets = new_runner(date, is_full=full), targets or []
@@ -51,6 +55,9 @@ def check(
         if alert or output == "junit":
             raise DqError("--explain checks nothing, so it takes no --alert and no --format junit")
         _explain(runner, targets, output)
+    if schema_only and alert:
+        raise DqError("--schema-only records nothing, so it takes no --alert")
+    report &= not schema_only
     if alert and not report:
         raise DqError("--alert compares a run with the history, so it cannot go with --no-report")
     try:
@@ -64,7 +71,11 @@ def check(
         raise DqError("\n".join(unchecked.errors)) from None
     with showing_progress() as start:
         announced = _announced(suites, start, "Checking", then="Publishing the report")
-        result = runner.check_all(announced, runner.project.problems_of(targets), record=report)
+        problems = runner.project.problems_of(targets)
+        if schema_only:
+            result = _schemas(runner, announced, problems)
+        else:
+            result = runner.check_all(announced, problems, record=report)
     if alert:
         result = _alerted(runner, result, targets)
     if output == "json":
@@ -92,6 +103,18 @@ def _announced(
         start(f"{doing} {suite.id} ({number} of {len(suites)})")
         yield suite
     start(then)
+
+
+def _schemas(
+    runner: "Runner", suites: Iterator[SuiteFile], problems: Iterable[DqError]
+) -> RunResult:
+    tables, news = [], []
+    for suite in suites:
+        if runner.project.source(suite.source).path:
+            news.append(f"{suite.id} is a file, and has no schema")
+        else:
+            tables.append(runner.check_schema(suite))
+    return RunResult(tables, list(map(str, problems)), news=news)
 
 
 def _explain(runner: "Runner", targets: list[str], output: str) -> NoReturn:

@@ -1,4 +1,4 @@
-"""`--explain`: the real rules, on a snapshot that withholds their queries."""
+"""`--explain` and `--schema-only`: the real rules, on a snapshot that withholds their queries."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -25,7 +25,7 @@ from dq.model.explanation import Estimate, ExplainedQuery, Explanation
 from dq.model.figures import FigureHistory
 from dq.model.results import now
 from dq.model.wording import counted, moment
-from dq.privacy.redacted import HIDDEN
+from dq.privacy.redacted import HIDDEN, Checked
 from dq.project.sources import Source
 from dq.project.suites import Suite
 
@@ -74,6 +74,22 @@ def explain_table(
     return replace(
         blank, table=suite.table, queries=queries, notes=result.notes + notes, errors=errors
     )
+
+
+def check_schema(context: Context, source: Source, suite: Suite) -> Checked:
+    """Judges the checks on the schema. Any other passes if the server takes its SQL."""
+    checks = [replace(check, every=None, snooze=None) for check in suite.checks]
+    suite = replace(suite, checks=checks, incremental=None, allow_empty=True)
+    history = SuiteHistory(figures={c.id: FigureHistory(now()) for c in suite.possible_checks})
+    results = Results(context, suite)
+    try:
+        plan = _SchemaOnly(context, source, suite, history, RowSelection).execute(results)
+    except (DqError, ConnectionLost) as error:
+        return results.failed(error)
+    for key in plan.comparisons:
+        results.add(plan.checks[key], Evidenced(Finding(True, note="it was not compared")), [])
+    results.update(row_count=None)
+    return results.built()
 
 
 class _Withheld(BaseException):
@@ -144,6 +160,12 @@ class _DryRun(SnapshotExecutor):
 
     def notes(self, rows: RowSelection, counts: Counts) -> Iterator[str]:
         return rows.forecast()
+
+
+class _SchemaOnly(_DryRun):
+    def served(self, scope: Scope, rule: Measuring) -> Measuring:
+        is_of_schema = scope.gx.kind and not scope.gx.kind.reads_values
+        return (SnapshotExecutor if is_of_schema else _DryRun).served(self, scope, rule)
 
 
 def _shown(query: Query, sql: str) -> str:

@@ -1,5 +1,6 @@
 """ALTER TABLE."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from dq.db.mysql.migration import rules
@@ -337,6 +338,9 @@ class Alteration:
             table.read_from(table.rows("ROW_NUMBER() OVER () AS dq_serial"))
             column.value = f"{ROW}.dq_serial"
         elif column.default and column.default.startswith("("):
+            if not server.is_mariadb and re.search(r"(?i)\b(uuid|rand|sysdate)", column.default):
+                is_logged = "@@log_bin AND @@sql_log_bin"
+                server.assert_not(is_logged, f"a replica would give {column.name} other values")
             (value,) = table.with_computed(table.name.name, [column.default])
             column.origins = [origin for each in table.columns for origin in each.origins]
             given = Column(column.name, EXPRESSION, value=value, origins=column.origins)

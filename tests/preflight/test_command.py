@@ -1,0 +1,92 @@
+import json
+from xml.etree import ElementTree as xml
+
+import pytest
+
+from tests.support.migrations import foretold
+
+SUITE = """
+sensitive: [email]
+columns: {net: [not_null]}
+checks:
+  - holds: {name: covers its net, condition: total >= net}
+  - has_constraints: {primary_key: id}
+"""
+MIGRATION = """\
+-- 0042
+ALTER TABLE t ADD UNIQUE (email);
+ALTER TABLE t ADD login VARCHAR(30); UPDATE t SET login = email;
+ALTER TABLE t MODIFY login VARCHAR(7), MODIFY total DECIMAL(5, 1);
+ALTER TABLE t DROP net;
+"""
+
+
+@pytest.fixture
+def shop(server):
+    rows = [(71, "SECRET@x", 1, "1.25"), (72, "secret@X", 1, 1), (73, "other@x", None, 1)]
+    server.table("id INT PRIMARY KEY, email VARCHAR(30), net INT, total DECIMAL(6, 2)", rows)
+    server.suite(SUITE)
+    server.write("m.sql", MIGRATION)
+    return server
+
+
+def test_it_names_rows_values_and_checks_and_hides_what_is_sensitive(shop):
+    done = shop.dq("preflight", "m.sql", "db", "--format", "json")
+    steps = json.loads(done.stdout)["statements"]
+    assert done.returncode == 1
+    assert [(step["line"], step["outcome"]) for step in steps] == [
+        *((2, "fails"), (3, "fine"), (3, "fine"), (4, "fails"), (5, "warns"))
+    ]
+    effects = {effect["words"]: effect for step in steps for effect in step["effects"]}
+    repeated = effects["(email) is repeated in 2 rows"]
+    assert (repeated["rows"], list(repeated["hidden"])) == ([[71], [72]], ["email"])
+    assert len(shop.sql(repeated["query"])) == 2
+    assert effects["total changes as decimal(5,1) in 1 row"]["rows"] == [[71, 1.25, 1.3]]
+    assert list(effects)[-3:] == [
+        "net is dropped, and has a value in 2 rows",
+        "it breaks the check 'net: not_null' of db.t",
+        "it breaks the check 'covers its net' of db.t",
+    ]
+    text, junit = (shop.dq("preflight", "m.sql", "db", "--format", f) for f in ("text", "junit"))
+    assert "5 statements: 2 will fail, 1 with a warning, 2 fine" in text.stdout
+    assert xml.fromstring(junit.stdout).get("failures") == "2"
+    assert "secret" not in (done.stdout + text.stdout + junit.stdout).lower()
+
+
+@pytest.mark.parametrize(
+    ("sql", "outcomes"),
+    [
+        ("CALL fill(); ALTER TABLE t ADD n INT; COMMIT", "unknown unknown fine"),
+        ("ALTER TABLE t PARTITION BY HASH (id); ALTER TABLE t ADD n INT", "unknown unknown"),
+        ("UPDATE t SET net = 1 LIMIT 1; CREATE TABLE u (id INT)", "unknown fine"),
+        ("UPDATE t JOIN t AS u USING (id) SET t.net = 1; DROP TABLE t", "unknown unknown"),
+        ("UPDATE t SET net = nothing", "unknown"),
+        ("SET GLOBAL sql_mode = ''", "unknown"),
+        ("USE other; DROP TABLE t", "unknown unknown"),
+        (
+            "DELIMITER //\nCREATE PROCEDURE p() BEGIN DO 1; END//\nDELIMITER ;\nCOMMIT",
+            "unknown fine",
+        ),
+    ],
+)
+def test_what_is_not_understood_is_never_fine(shop, sql, outcomes):
+    assert " ".join(step.outcome for step in foretold(shop, sql)) == outcomes
+
+
+def test_other_databases_and_empty_files_are_refused(sqlite):
+    sqlite.write("m.sql", "DROP TABLE t")
+    assert "works on MySQL and MariaDB" in sqlite.dq("preflight", "m.sql", "db").stderr
+    assert "no.sql cannot be read" in sqlite.dq("preflight", "no.sql", "db").stderr
+
+
+def test_a_schema_is_judged_with_no_rows_and_no_record(any_db):
+    any_db.table("id INT PRIMARY KEY, email VARCHAR(30), net INT, total INT", [])
+    any_db.suite(f"{SUITE}  - row_count: {{min_value: 9}}\n  - steady\n  - sql: SELECT net FROM t")
+    assert any_db.dq("check", "--schema-only").returncode == 0
+    any_db.table("id INT, email VARCHAR(30), net INT, total INT", [])
+    assert any_db.dq("check", "--schema-only").returncode == 1
+    any_db.table("id INT PRIMARY KEY, email VARCHAR(30), total INT", [])
+    done = any_db.dq("check", "--schema-only", "--format", "json")
+    checks = json.loads(done.stdout)["tables"][0]["checks"]
+    assert [check["status"] for check in checks].count("error") == 3
+    assert not any_db.settings.site_dir.exists()
