@@ -4,10 +4,25 @@ import pytest
 
 from tests.support.migrations import foretold, outcome_of, really
 
-P = "CREATE TABLE p (id INT PRIMARY KEY, code CHAR(2), UNIQUE (code)); INSERT INTO p VALUES (1, 'US'), (2, 'DE')"
-T = "CREATE TABLE t (id INT PRIMARY KEY, a VARCHAR(9), b INT); INSERT INTO t VALUES (1, 'ann', 1), (2, 'Änn ', 7), (3, NULL, NULL)"
-LINKED = f"{P}; {T}; UPDATE t SET b = 2 WHERE b = 7; ALTER TABLE t ADD CONSTRAINT f FOREIGN KEY (b) REFERENCES p (id)"
-ZERO = "SET sql_mode = ''; CREATE TABLE t (id INT PRIMARY KEY, b INT, d DATE); INSERT INTO t VALUES (1, 1, 0)"
+P = (
+    "CREATE TABLE p (id INT PRIMARY KEY, code CHAR(2), UNIQUE (code)); "
+    "INSERT INTO p VALUES (1, 'US'), (2, 'DE')"
+)
+T = (
+    "CREATE TABLE t (id INT PRIMARY KEY, a VARCHAR(9), b INT); "
+    "INSERT INTO t VALUES (1, 'ann', 1), (2, 'Änn ', 7), (3, NULL, NULL)"
+)
+LINKED = (
+    f"{P}; "
+    f"{T}; "
+    "UPDATE t SET b = 2 WHERE b = 7; "
+    "ALTER TABLE t ADD CONSTRAINT f FOREIGN KEY (b) REFERENCES p (id)"
+)
+ZERO = (
+    "SET sql_mode = ''; "
+    "CREATE TABLE t (id INT PRIMARY KEY, b INT, d DATE); "
+    "INSERT INTO t VALUES (1, 1, 0)"
+)
 CASES = {
     f"{P}; {T}": [
         "ALTER TABLE t MODIFY b INT NOT NULL DEFAULT 0",
@@ -38,13 +53,24 @@ CASES = {
         "ALTER TABLE t ADD CONSTRAINT k CHECK (b > 0); ALTER TABLE t RENAME COLUMN b TO c",
         "ALTER TABLE t ADD FOREIGN KEY (b) REFERENCES p (id)",
         "SET foreign_key_checks = 0; ALTER TABLE t ADD FOREIGN KEY (b) REFERENCES p (id)",
-        "DELETE FROM t WHERE b NOT IN (SELECT id FROM p); ALTER TABLE t ADD FOREIGN KEY (b) REFERENCES p (id)",
+        (
+            "DELETE FROM t WHERE b NOT IN (SELECT id FROM p); "
+            "ALTER TABLE t ADD FOREIGN KEY (b) REFERENCES p (id)"
+        ),
         "INSERT INTO p (id) VALUES (7); ALTER TABLE t ADD FOREIGN KEY (b) REFERENCES p (id)",
-        "INSERT INTO p SELECT b, NULL FROM t WHERE b > 2; ALTER TABLE t ADD FOREIGN KEY (b) REFERENCES p (id)",
+        (
+            "INSERT INTO p SELECT b, NULL FROM t WHERE b > 2; "
+            "ALTER TABLE t ADD FOREIGN KEY (b) REFERENCES p (id)"
+        ),
         "ALTER TABLE t ADD n BIGINT, ADD FOREIGN KEY (n) REFERENCES p (id)",
         "ALTER TABLE t ADD n INT NOT NULL, ADD FOREIGN KEY (n) REFERENCES p (id)",
         "CREATE TABLE q (id INT PRIMARY KEY); ALTER TABLE t ADD FOREIGN KEY (b) REFERENCES q (id)",
-        "CREATE TABLE q (id INT AUTO_INCREMENT PRIMARY KEY, n CHAR(1) NOT NULL); INSERT INTO q (n) VALUES ('a'), ('b'); UPDATE t SET b = 2; ALTER TABLE t ADD FOREIGN KEY (b) REFERENCES q (id)",
+        (
+            "CREATE TABLE q (id INT AUTO_INCREMENT PRIMARY KEY, n CHAR(1) NOT NULL); "
+            "INSERT INTO q (n) VALUES ('a'), ('b'); "
+            "UPDATE t SET b = 2; "
+            "ALTER TABLE t ADD FOREIGN KEY (b) REFERENCES q (id)"
+        ),
         "CREATE TABLE t (id INT)",
         "CREATE TABLE IF NOT EXISTS t (id INT)",
         "INSERT INTO p VALUES (3, 'us')",
@@ -59,7 +85,11 @@ CASES = {
         "ALTER TABLE t CONVERT TO CHARACTER SET ascii",
         "ALTER TABLE t CONVERT TO CHARACTER SET latin1",
         "ALTER TABLE t MODIFY b BIGINT, ALGORITHM = COPY",
-        "/*!40101 SET @OLD = @@SQL_MODE, SQL_MODE = '' */; SET SQL_MODE = @OLD; ALTER TABLE t MODIFY a CHAR(2)",
+        (
+            "/*!40101 SET @OLD = @@SQL_MODE, SQL_MODE = '' */; "
+            "SET SQL_MODE = @OLD; "
+            "ALTER TABLE t MODIFY a CHAR(2)"
+        ),
         "TRUNCATE t; ALTER TABLE t MODIFY b INT NOT NULL; DROP TABLE p",
     ],
     LINKED: [
@@ -75,7 +105,11 @@ CASES = {
         "ALTER TABLE p MODIFY id BIGINT",
         "ALTER TABLE t MODIFY b BIGINT",
         "ALTER TABLE p ADD n INT; RENAME TABLE p TO q; DELETE FROM q",
-        "ALTER TABLE t DROP FOREIGN KEY f; ALTER TABLE t ADD FOREIGN KEY (b) REFERENCES p (id) ON DELETE SET NULL; DELETE FROM p",
+        (
+            "ALTER TABLE t DROP FOREIGN KEY f; "
+            "ALTER TABLE t ADD FOREIGN KEY (b) REFERENCES p (id) ON DELETE SET NULL; "
+            "DELETE FROM p"
+        ),
     ],
     ZERO: [
         "ALTER TABLE t MODIFY b BIGINT",

@@ -64,6 +64,8 @@ COMMANDS = [
     "diff copy.t db.t --lag 0 --format json",
     "load in/failing.csv db.t --format text",
     "load in/unfit.csv db.t --format json",
+    *(f"preflight in/m.sql db --format {name}" for name in ("text", "json", "junit")),
+    "check db --schema-only",
     "history --format text",
     "history --format json --limit 99",
     "history --format prometheus",
@@ -77,6 +79,11 @@ COMMANDS = [
     "lint",
     "init",
 ]
+MIGRATION = """
+ALTER TABLE t ADD copied VARCHAR(40);
+UPDATE t SET copied = state;
+ALTER TABLE t MODIFY copied CHAR(3), ADD UNIQUE (state);
+"""
 DAG = """
 from airflow.sdk import DAG
 from dq.airflow.alerts.operator import AlertOperator
@@ -169,6 +176,7 @@ class Crossing:
         db.write("expectations/copy/.profiled.json", {"t": ["id", "total"]})
         self.typed = {
             db.suite(SUITE),
+            db.write("in/m.sql", MIGRATION),
             db.write("plugins/printing.py", ACTION),
             db.write("in/dbt.yml", "models: [{name: t, columns: [{name: id, tests: [unique]}]}]"),
         }
@@ -276,6 +284,7 @@ def test_the_crossing_finds_an_unmarked_value_and_runs_every_writer(crossing):
         leaks = " | ".join(crossing(Way({})))
     for output in (
         *("dq.check", "actions and logs", "check --alert", "--explain", "rows db.t", "why db.t"),
+        "preflight in/m.sql db --format text",
         *("diff db.t", "load in/", "history --run", "out/query", "out/copied", "out/diff"),
         *("history.db", ".html", "uncommitted/rejects/", ".rejects.csv", "accepted/"),
         *("out/updated.yml", "expectations/copy/t.yml"),
