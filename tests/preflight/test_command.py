@@ -39,7 +39,7 @@ def test_it_names_rows_values_and_checks_and_hides_what_is_sensitive(shop):
     ]
     effects = {effect["words"]: effect for step in steps for effect in step["effects"]}
     repeated = effects["(email) is repeated in 2 rows"]
-    assert (repeated["rows"], list(repeated["hidden"])) == ([[71], [72]], ["email"])
+    assert (sorted(repeated["rows"]), list(repeated["hidden"])) == ([[71], [72]], ["email"])
     assert len(shop.sql(repeated["query"])) == 2
     assert effects["total changes as decimal(5,1) in 1 row"]["rows"] == [[71, 1.25, 1.3]]
     assert list(effects)[-3:] == [
@@ -61,6 +61,9 @@ def test_it_names_rows_values_and_checks_and_hides_what_is_sensitive(shop):
         ("UPDATE t SET net = 1 LIMIT 1; CREATE TABLE u (id INT)", "unknown fine"),
         ("UPDATE t JOIN t AS u USING (id) SET t.net = 1; DROP TABLE t", "unknown unknown"),
         ("UPDATE t SET net = nothing", "unknown"),
+        ("DELETE FROM t WHERE nothing", "unknown"),
+        ("UPDATE t SET id = id + 1", "unknown"),
+        ("UPDATE t SET net = (@n := email)", "unknown"),
         ("SET GLOBAL sql_mode = ''", "unknown"),
         ("USE other; DROP TABLE t", "unknown unknown"),
         (
@@ -90,3 +93,17 @@ def test_a_schema_is_judged_with_no_rows_and_no_record(any_db):
     checks = json.loads(done.stdout)["tables"][0]["checks"]
     assert [check["status"] for check in checks].count("error") == 3
     assert not any_db.settings.site_dir.exists()
+
+
+def test_a_new_child_of_a_sensitive_column_is_hidden_too(shop):
+    shop.sql("DELETE FROM t WHERE id = 72")
+    shop.sql("ALTER TABLE t ADD UNIQUE (email)")
+    shop.table("id INT PRIMARY KEY, e VARCHAR(30)", [(1, "secret9@x")], name="d")
+    (step,) = foretold(shop, "ALTER TABLE d ADD FOREIGN KEY (e) REFERENCES t (email)")
+    assert [(effect.rows, list(effect.hidden)) for effect in step.effects] == [([[1]], ["e"])]
+
+
+def test_a_backfill_that_rewrites_the_time_of_change_is_told_of(server):
+    server.table("id INT PRIMARY KEY, n INT, at DATETIME ON UPDATE NOW()", [(1, 1, "2020-01-01")])
+    (step,) = foretold(server, "UPDATE t SET n = 2")
+    assert (step.outcome, step.effects[0].words) == ("changes", "at is set to the time in 1 row")

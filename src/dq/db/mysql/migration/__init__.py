@@ -6,7 +6,14 @@ from copy import deepcopy
 from dq.db.errors import QueryError
 from dq.db.mysql.migration import rules, writing
 from dq.db.mysql.migration.altering import Alteration, rename_table
-from dq.db.mysql.migration.definitions import ForeignKey, Key, TableName, read_key, read_table_name
+from dq.db.mysql.migration.definitions import (
+    Check,
+    ForeignKey,
+    Key,
+    TableName,
+    read_key,
+    read_table_name,
+)
 from dq.db.mysql.migration.script import Refused, Tokens, Unjudged, statements
 from dq.db.mysql.migration.server import Server
 from dq.db.mysql.migration.table import NO_ROWS, Table
@@ -58,6 +65,8 @@ def _follow(server: Server, tokens: Tokens) -> None:
         if not tokens.take(*_TOUCHING_NO_ROW):
             if not (verb := tokens.take(*_STATEMENTS)):
                 raise tokens.puzzled()
+            if verb.startswith(("ALTER", "CREATE", "UPDATE", "DELETE", "INSERT")):
+                server.assert_parses(server.step.sql)
             _STATEMENTS[verb](server, tokens)
             tokens.end()
     except Refused as cause:
@@ -110,7 +119,9 @@ def _create_table(server: Server, tokens: Tokens) -> None:
         return
     if tokens.take("LIKE"):
         table = deepcopy(server.table(_name(server, tokens)))
-        table.constraints = [each for each in table.constraints if not isinstance(each, ForeignKey)]
+        table.constraints = [each for each in table.constraints if isinstance(each, Key | Check)]
+        for check in table.all(Check):
+            check.name = None if not server.is_mariadb else check.name
         table.name, table.stored_as = name, None
     else:
         table = server.define(name, tokens)
@@ -119,6 +130,8 @@ def _create_table(server: Server, tokens: Tokens) -> None:
     rules.assert_sound(server, table)
     for column in table.columns:
         rules.probe_default(server, column)
+    for constraint in table.constraints:
+        rules.assert_name_is_free(server, table, constraint)
     for key in table.all(ForeignKey):
         rules.assert_linked(server, table, key, is_new=True)
 

@@ -177,7 +177,9 @@ class Alteration:
             self.table.constraints = [each for each in self.table.constraints if each not in own]
         column.name, column.type, column.default = new.name, new.type, new.default
         column.is_nullable, column.is_serial = new.is_nullable, new.is_serial
-        column.formula = new.formula
+        if bool(column.formula) != bool(new.formula):
+            raise Unjudged("dq does not follow a column that starts or ceases to be generated")
+        column.formula, column.is_stamped = new.formula, new.is_stamped
         self.added += constraints
 
     def _original(self, name: str, is_optional: bool = False) -> Column | None:
@@ -185,6 +187,8 @@ class Alteration:
         for column in self.table.columns:
             if (was := self.before.get(id(column))) and was.name.lower() == name.lower():
                 return column
+        if self.table.find(name) and self.server.is_mariadb:
+            raise Unjudged(f"dq does not follow {name}, which this same statement adds or renames")
         if is_optional:
             return None
         raise Refused(f"{self.table.name} has no column {name}")
@@ -241,7 +245,10 @@ class Alteration:
         narrowed = self._follow_names()
         for constraint in self.added:
             given = constraint.name
+            if isinstance(constraint, ForeignKey) and given in [k.name for k in self._references]:
+                raise Refused(f"{given} is taken until the statement ends; add it in another")
             table.add(constraint, server.is_mariadb)
+            rules.assert_name_is_free(server, table, constraint)
             if isinstance(constraint, ForeignKey):
                 table.index_foreign_key(constraint, given, server.is_mariadb)
         for name in (name for key in table.all(Key) if key.kind == PRIMARY for name in key.columns):
@@ -362,15 +369,26 @@ class Alteration:
             is_new = any(key is each for each in self.added)
             names = [*(key.columns if child is table else ())]
             names += key.parent_columns if key.parent == table.name else ()
-            pairs = ((self.before.get(id(c)), c) for c in filter(None, map(table.find, names)))
-            retyped = [(was, now) for was, now in pairs if was and was.type != now.type]
-            if retyped and not is_new and not server.checks_foreign_keys:
+            now = [c for c in filter(None, map(table.find, names)) if id(c) in self.before]
+            pairs = [] if is_new else [(self.before[id(column)], column) for column in now]
+            counted = (
+                [] if server.is_mariadb else [b for a, b in pairs if b.is_serial > a.is_serial]
+            )
+            retyped = [(a, b) for a, b in pairs if a.type != b.type or b in counted]
+            if retyped and not server.checks_foreign_keys:
                 raise Unjudged("it changes a foreign key's column while foreign_key_checks is off")
-            if is_new or retyped or key.parent == table.name:
+            is_required = any(a.is_nullable > b.is_nullable for a, b in pairs)
+            if is_new or retyped or is_required or key.parent == table.name:
                 rules.assert_linked(server, child, key, is_new)
-            for was, now in retyped if not is_new else ():
-                if not _grows_in_place(server, was.type, now.type):
-                    raise Refused(f"{now.name} is in the foreign key {key.name}; drop that first")
+            for a, b in retyped:
+                if (
+                    server.is_mariadb
+                    or a.type == b.type
+                    or not _grows_in_place(server, a.type, b.type)
+                ):
+                    raise Refused(f"{b.name} is in the foreign key {key.name}; drop that first")
+            if self.copies and any(a.name != b.name for a, b in pairs):
+                raise Refused(f"a column of {key.name} must be renamed in a statement of its own")
 
     def _judge_the_copy(self) -> None:
         server, table = self.server, self.table

@@ -38,7 +38,7 @@ def converted(value: str, old: Type, new: Type, is_mariadb: bool) -> Conversion:
         case Sort.BYTES:
             return _to_bytes(value, old, new)
         case Sort.ENUM | Sort.SET:
-            return _to_members(value, old, new)
+            return _to_members(value, old, new, is_mariadb)
         case Sort.JSON:
             return _to_json(value, old, is_mariadb)
         case Sort.MOMENT | Sort.TIME:
@@ -199,7 +199,7 @@ def _to_bytes(value: str, old: Type, new: Type) -> Conversion:
     return Conversion(value) if is_wider else Conversion(f"LEFT({stored}, {most})", too_long)
 
 
-def _to_members(value: str, old: Type, new: Type) -> Conversion:
+def _to_members(value: str, old: Type, new: Type, is_mariadb: bool) -> Conversion:
     text = _text(value, old)
     given, members = _in(f"RTRIM({text})", new), [_in(each, new) for each in new.members]
     if old.is_number and new.sort is Sort.SET:
@@ -211,9 +211,9 @@ def _to_members(value: str, old: Type, new: Type) -> Conversion:
         parts = f"1 + LENGTH({text}) - LENGTH(REPLACE({text}, ',', ''))"
         unfit = f"({given} <> '' AND ({') + ('.join(found)}) < {parts})"
         return Conversion(_in(stored, new), unfit, differ(stored, text))
-    # A number, and digits that are no member, stand for the member in that place.
+    # Digits that are no member stand for the one in that place, and to MariaDB any number does.
     place = f"IF({text} REGEXP '^[0-9]{{1,5}}$', {text} + 0, 0)"
-    if old.is_number:
+    if old.is_number and is_mariadb:
         place = f"TRUNCATE({value}, 0)"
     else:
         place = f"COALESCE(NULLIF(FIELD({given}, {', '.join(members)}), 0), {place})"

@@ -33,6 +33,8 @@ class Column:
     is_nullable: bool = True
     default: str | None = None
     is_serial: bool = False
+    is_stamped: bool = False
+    """It is set to the time whenever its row changes."""
     formula: Tokens | None = None
     value: str = "NULL"
     """In SQL, on a row of its table's source."""
@@ -142,8 +144,12 @@ def _read_attribute(tokens: Tokens, column: Column) -> None:
     if said := tokens.take("NOT NULL", "NULL"):
         column.is_nullable = said == "NULL"
     elif tokens.take("DEFAULT"):
-        column.default = read_value(tokens)
-    elif tokens.take("ON UPDATE", "COMMENT", "SRID", "COLUMN_FORMAT", "STORAGE"):
+        value = read_value(tokens)
+        is_bits = column.type.is_number and value.lower().startswith(("b'", "x'", "0b", "0x"))
+        column.default = f"{value} + 0" if is_bits else value
+    elif tokens.take("ON UPDATE"):
+        column.is_stamped = bool(read_value(tokens))
+    elif tokens.take("COMMENT", "SRID", "COLUMN_FORMAT", "STORAGE"):
         read_value(tokens)
     elif tokens.take("AUTO_INCREMENT"):
         column.is_serial, column.is_nullable = True, False

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from dq.db.errors import QueryError
+from dq.db.mysql.driver import has_warned
 from dq.db.mysql.migration.definitions import Column
 from dq.db.mysql.migration.script import quoted
 from dq.db.mysql.migration.table import ROW
@@ -15,6 +16,13 @@ from dq.model.preflight import Effect, Outcome, Step
 from dq.model.wording import counted
 
 _SHOWN, _AT_ONCE = 10, 200
+# To a SELECT these are warnings. A strict mode stops a statement that writes.
+_REFUSED_IF_STRICT = {
+    **dict.fromkeys((1264, 1690), "a number that is out of range"),
+    **dict.fromkeys((1292, 1366, 1411), "text that is no valid number or date"),
+    **dict.fromkeys(range(4037, 4043), "text that is no valid JSON"),
+    1365: "a division by 0",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,19 @@ class Probes:
 
     def add(self, probe: Probe) -> None:
         self.waiting[probe.source].append(probe)
+
+    def evaluate(self, step: Step, source: str, expression: str, is_strict: bool) -> None:
+        """A user's expression, on every row. It takes a scan of its own, for its warnings."""
+        with self.db.timed():
+            self.db.run(f"SELECT MAX(LENGTH({expression})) FROM {source} AS {ROW}").close()
+            has_any = is_strict and has_warned(self.db.connection)
+            codes = {warning.Code for warning in self.db.run("SHOW WARNINGS")} if has_any else set()
+        for cause in sorted(
+            {_REFUSED_IF_STRICT[code] for code in codes & _REFUSED_IF_STRICT.keys()}
+        ):
+            effect = Effect(Outcome.FAILS, f"it meets {cause}, which a strict sql_mode refuses")
+            if effect not in step.effects:
+                step.add(effect)
 
     def run(self) -> None:
         for probes in map(iter, self.waiting.values()):

@@ -5,13 +5,19 @@ from dataclasses import replace
 
 from dq.db.mysql.migration.conversion import converted, differ, implicit_default, zero_dates
 from dq.db.mysql.migration.definitions import Check, Column, Constraint, ForeignKey, Key, Part
-from dq.db.mysql.migration.script import Refused, quoted
+from dq.db.mysql.migration.script import Refused, Unjudged, quoted
 from dq.db.mysql.migration.server import Server
 from dq.db.mysql.migration.table import Table
 from dq.db.mysql.migration.types import EXPRESSION, Sort, Type
 from dq.model.preflight import Outcome
 
 _LONGEST_KEY, _LONGEST_ROW = 3072, 65_535
+_LONGEST_OLD_KEY, _LONGEST_NAME = 767, 64
+_WRITING = {"CASCADE", "SET NULL"}
+_UNSTEADY = {
+    *("select", "now", "sysdate", "curdate", "curtime", "rand", "uuid", "user", "connection_id"),
+    *("current_date", "current_time", "current_timestamp", "current_user", "utc_timestamp"),
+}
 _FIRST_TO_NEED_UNIQUE_PARENTS = 80_400
 
 
@@ -76,6 +82,7 @@ def compute(server: Server, table: Table, changed: set[str]) -> None:
     for column in table.columns:
         if column.formula and (changed & {*column.formula.names, column.name.lower()}):
             (value,) = table.with_computed(table.name.name, [column.formula.text])
+            server.evaluate(table, value)
             column.origins = [*column.origins, *server.origins_of(column.formula, table)]
             given = Column(column.name, EXPRESSION, value=value, origins=column.origins)
             column.value = store(server, table, column, given)
@@ -106,6 +113,7 @@ def probe_constraint(
         if constraint.is_enforced:
             table = deepcopy(table)
             (holds,) = table.with_computed(table.name.name, [constraint.condition.text])
+            server.evaluate(table, holds)
             words = f"the CHECK ({constraint.condition.text}) is false"
             server.probe(
                 Outcome.FAILS, words, table, f"NOT {holds}", *columns_of(table, constraint)
@@ -147,6 +155,8 @@ def assert_sound(server: Server, table: Table) -> None:
         _assert_sound_column(server, table, column)
     for key in table.all(Key):
         _assert_sound_key(server, table, key)
+    for check in table.all(Check):
+        _assert_sound_check(table, check)
     for reference in table.all(ForeignKey) if table.engine == "innodb" else ():
         if not table.has_index(reference.columns):
             raise Refused(f"the foreign key {reference.name} needs an index")
@@ -156,6 +166,12 @@ def assert_sound(server: Server, table: Table) -> None:
 
 def _assert_sound_column(server: Server, table: Table, column: Column) -> None:
     default = (column.default or "").upper()
+    members = [member[1:-1] for member in column.type.members]
+    members = list(map(str.lower, members)) if column.type.collation.endswith("_ci") else members
+    if len(set(members)) < len(members) and server.is_strict:
+        raise Refused(f"{column.name} lists a member twice")
+    if len(column.name) > _LONGEST_NAME:
+        raise Refused(f"the name {column.name} is over {_LONGEST_NAME} characters")
     if column.is_serial and not table.has_index([column.name]) and table.engine == "innodb":
         raise Refused(f"{column.name} is AUTO_INCREMENT, so an index must start with it")
     is_zero = default.startswith(("'0000-00-00", "0")) and column.type.sort is Sort.MOMENT
@@ -169,8 +185,39 @@ def _assert_sound_column(server: Server, table: Table, column: Column) -> None:
         raise Refused(f"{column.name} is {column.type}, whose default must stand in brackets")
 
 
+def _assert_sound_check(table: Table, check: Check) -> None:
+    words = {token.text.lower() for token in check.condition.all if token.kind == "word"}
+    if unsteady := (words & _UNSTEADY) - {column.name.lower() for column in table.columns}:
+        raise Refused(f"a CHECK may not use {min(unsteady).upper()}")
+    keys = (
+        k for k in table.all(ForeignKey) if k.on_update in _WRITING or k.on_delete == "SET NULL"
+    )
+    written = {name.lower() for key in keys for name in key.columns}
+    for column in columns_of(table, check):
+        if column.is_serial or column.name.lower() in written:
+            raise Refused(f"a CHECK may not name {column.name}, which the server itself writes")
+
+
+def assert_name_is_free(server: Server, table: Table, constraint: Constraint) -> None:
+    is_of_schema = isinstance(constraint, ForeignKey) or (
+        isinstance(constraint, Check) and not server.is_mariadb
+    )
+    kind = Check if isinstance(constraint, Check) else ForeignKey
+    if is_of_schema and server.has_constraint(constraint.name or "", kind, table):
+        raise Refused(f"another table has a constraint {constraint.name}")
+    if len(constraint.name or "") > _LONGEST_NAME:
+        raise Refused(f"the name {constraint.name} is over {_LONGEST_NAME} characters")
+
+
 def _assert_sound_key(server: Server, table: Table, key: Key) -> None:
+    types = [table.column(name).type for name in key.columns]
+    if len(set(map(str.lower, key.columns))) < len(key.columns):
+        raise Refused(f"the index {key.name} names a column twice")
     if key.kind in {"FULLTEXT", "SPATIAL"}:
+        if any(
+            each.sort is not (Sort.TEXT if key.kind == "FULLTEXT" else Sort.SHAPE) for each in types
+        ):
+            raise Refused(f"a {key.kind} index cannot have a column of that type")
         return
     size = 0
     for part in key.parts:
@@ -179,6 +226,14 @@ def _assert_sound_key(server: Server, table: Table, key: Key) -> None:
                 raise Refused("MariaDB has no index on an expression")
             continue
         type_ = table.column(part.column).type
+        is_string = type_.sort in {Sort.TEXT, Sort.BYTES}
+        if part.prefix and not (is_string and part.prefix <= (type_.lob_bytes or type_.size)):
+            raise Refused(f"{part.column} is {type_}, and has no prefix of {part.prefix}")
+        is_old = table.row_format in {"compact", "redundant"}
+        if is_old and not part.prefix and _bytes(server, type_) > _LONGEST_OLD_KEY:
+            raise Unjudged(
+                f"{part.column} may be too long for an index of a {table.row_format} table"
+            )
         if (type_.lob_bytes or type_.sort is Sort.JSON) and not part.prefix:
             size += _LONGEST_KEY + 1
         else:
@@ -209,6 +264,8 @@ def assert_linked(server: Server, table: Table, key: ForeignKey, is_new: bool) -
     if len(columns) != len(key.parent_columns):
         raise Refused("a foreign key needs as many columns as it refers to")
     for ours, theirs in zip(columns, map(parent.column, key.parent_columns), strict=True):
+        # It holds its parent's values, which may be sensitive.
+        ours.origins = list(dict.fromkeys([*ours.origins, *theirs.origins]))
         if _kind_of(ours.type) != _kind_of(theirs.type):
             types = (
                 " ".join(filter(None, [str(c.type), c.type.collation])) for c in (ours, theirs)

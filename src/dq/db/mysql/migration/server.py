@@ -1,9 +1,13 @@
 """The server as a migration will have left it so far. It is only ever read."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
+import sqlalchemy as sa
+
+from dq.db.errors import QueryError
 from dq.db.mysql.migration.definitions import (
     PRIMARY,
     Check,
@@ -25,8 +29,9 @@ from dq.model.preflight import Loss, Outcome, Step
 from dq.model.results import Origin
 
 _STRICT = {"STRICT_TRANS_TABLES", "STRICT_ALL_TABLES"}
+_OF_SYNTAX = {1059, 1064, 1067, 1074, 1103, 1166, 1253, 1294, 1425, 1426, 1427, 1439, 4161}
 _OPTIONS = (
-    *("COMMENT", "ROW_FORMAT", "KEY_BLOCK_SIZE", "MAX_ROWS", "MIN_ROWS", "AVG_ROW_LENGTH"),
+    *("COMMENT", "KEY_BLOCK_SIZE", "MAX_ROWS", "MIN_ROWS", "AVG_ROW_LENGTH"),
     *("PACK_KEYS", "CHECKSUM", "DELAY_KEY_WRITE", "PAGE_CHECKSUM", "TRANSACTIONAL", "COMPRESSION"),
     *("STATS_PERSISTENT", "STATS_AUTO_RECALC", "STATS_SAMPLE_PAGES", "ENCRYPTION", "TABLESPACE"),
 )
@@ -96,6 +101,32 @@ class Server:
             cells = [] if outcome is Outcome.WARNS else cells
             self.probes.add(Probe(self.step, outcome, words, table.source, condition, cells))
 
+    def evaluate(self, table: Table, expression: str, may_warn: bool = False) -> None:
+        self.probes.evaluate(self.step, table.source, expression, self.is_strict and not may_warn)
+
+    def assert_parses(self, sql: str) -> None:
+        """The server prepares it, and never runs it."""
+        try:
+            self.db.run(f"PREPARE dq_preflight FROM {self.db.as_typed(sa.literal(sql))}")
+        except QueryError as error:
+            # Any other is about rights, or about tables that earlier statements would make.
+            if (code := re.search(r"error (\d+)", str(error))) and int(code[1]) in _OF_SYNTAX:
+                raise Refused(f"the server cannot read it: {error.detail or error}") from None
+
+    def has_constraint(self, name: str, kind: type[ForeignKey | Check], but_in: Table) -> bool:
+        """Another table of its schema has one of this name, which is then taken."""
+        others = (t for t in self.tables.values() if t and t is not but_in)
+        if any(t.name.schema == but_in.name.schema and t.named(name, kind) for t in others):
+            return True
+        # MariaDB lists its table_constraints to no login that may only SELECT.
+        query = "key_column_usage WHERE referenced_table_name IS NOT NULL"
+        query = "table_constraints WHERE constraint_type = 'CHECK'" if kind is Check else query
+        query += " AND table_schema = :schema AND constraint_name = :name"
+        schema = but_in.name.schema
+        query = f"SELECT table_name FROM information_schema.{query}"
+        found = self.db.ask(query, schema=schema or self.db.database, name=name)
+        return any(TableName(schema, table) not in self.tables for (table,) in found)
+
     def assert_not(self, condition: str, refusal: str) -> None:
         """Of a condition that reads no row."""
         if self.db.rows(f"SELECT {condition}")[0][0]:
@@ -110,6 +141,8 @@ class Server:
 
     def redirected(self, expression: str) -> str:
         """With the future rows of each table that its subqueries read."""
+        if ":=" in expression:
+            raise Unjudged("dq does not follow a variable that changes from row to row")
         if "select" not in expression.lower():
             return expression
         sql = UsersSql.on(self.db.connection, f"SELECT {expression}")
@@ -139,6 +172,10 @@ class Server:
             collation = collation.replace("utf8_", "utf8mb3_")
             if collation not in self._collations:
                 raise Refused(f"the server has no collation {collation}")
+            if charset and not collation.startswith(
+                f"{'utf8mb3' if charset == 'utf8' else charset}_"
+            ):
+                raise Unjudged(f"{collation} is no collation of {charset}")
             return collation
         if charset and (charset := charset.replace("utf8", "utf8mb3", charset == "utf8")):
             if charset not in self.charsets:
@@ -191,6 +228,8 @@ class Server:
             table.collation = self.collate(tokens.setting(), None) or table.collation
         elif tokens.take("DEFAULT COLLATE", "COLLATE"):
             table.collation = self.collate(None, tokens.setting()) or table.collation
+        elif tokens.take("ROW_FORMAT"):
+            table.row_format = tokens.setting()
         elif tokens.take(*_OPTIONS):
             tokens.setting()
         else:

@@ -33,6 +33,7 @@ class Table:
     columns: list[Column] = field(default_factory=list)
     constraints: list[Constraint] = field(default_factory=list)
     engine: str = "innodb"
+    row_format: str = "dynamic"
     next_serial: int = 1
     source: str = NO_ROWS
     """A table or a subquery."""
@@ -72,7 +73,9 @@ class Table:
         self.constraints.append(constraint)
         if isinstance(constraint, Key):
             for column in map(self.column, constraint.columns):
-                column.is_nullable &= constraint.kind != PRIMARY
+                if constraint.kind == PRIMARY and column.is_nullable:
+                    column.is_nullable = False
+                    column.default = None if column.default == "NULL" else column.default
             self.constraints = [
                 each
                 for each in self.constraints

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from dq.db.mysql.migration import rules
 from dq.db.mysql.migration.conversion import implicit_default
-from dq.db.mysql.migration.definitions import Column, ForeignKey, read_table_name
+from dq.db.mysql.migration.definitions import Column, ForeignKey, Key, read_table_name
 from dq.db.mysql.migration.script import Refused, Tokens, Unjudged, quoted
 from dq.db.mysql.migration.server import Server
 from dq.db.mysql.migration.table import ROW, Table
@@ -21,7 +21,8 @@ def update(server: Server, tokens: Tokens) -> None:
     tokens.expect("SET")
     assignments = tokens.until("WHERE", *_UNORDERED).parts()
     (is_hit,) = table.with_computed(alias, [_where(server, tokens)])
-    changed = set()
+    server.evaluate(table, is_hit)
+    before, changed = deepcopy(table), set()
     for assignment in assignments:
         name = assignment.name()
         column = table.column(assignment.name() if assignment.take(".") else name)
@@ -30,23 +31,44 @@ def update(server: Server, tokens: Tokens) -> None:
             raise Refused(f"{column.name} is generated")
         # Each assignment sees those before it.
         written = column.default or "NULL" if assignment.take("DEFAULT") else assignment.text
-        value, is_hit = table.with_computed(alias, [server.redirected(written)], keeping=is_hit)
+        written = f"IF(dq_kept, {server.redirected(written)}, NULL)"
+        value, is_hit = table.with_computed(alias, [written], keeping=is_hit)
+        server.evaluate(table, value)
         column.origins = [*column.origins, *server.origins_of(assignment, table)]
         given = Column(column.name, EXPRESSION, value=value, origins=column.origins)
         column.value = (
             f"IF({is_hit}, {rules.store(server, table, column, given, is_hit)}, {column.value})"
         )
         changed.add(column.name.lower())
+    for column in (c for c in table.columns if c.is_stamped and c.name.lower() not in changed):
+        server.probe(Outcome.CHANGES, f"{column.name} is set to the time", table, is_hit, column)
+        column.value = f"IF({is_hit}, NOW(), {column.value})"
+    for unique in (key for key in table.all(Key) if key.is_unique):
+        if changed.intersection(map(str.lower, unique.columns)):
+            _probe_passing_repeats(server, before, table, unique, is_hit)
     _judge(server, table, changed, is_hit)
     for child, key in server.children(table):
         if changed.intersection(map(str.lower, key.parent_columns)):
             raise Unjudged(f"it writes a key that {child.name} refers to")
 
 
+def _probe_passing_repeats(server: Server, old: Table, new: Table, key: Key, is_hit: str) -> None:
+    """The server judges a key after each row, and not at the end."""
+    same = [f"dq_old.{quoted(name)} = {new.column(name).value}" for name in key.columns]
+    itself = [f"dq_old.dq_key{n} <=> {each.value}" for n, each in enumerate(new.row_keys)]
+    other = f"{' AND '.join(same)} AND NOT ({' AND '.join(itself) or 'FALSE'})"
+    is_taken = f"{is_hit} AND EXISTS (SELECT 1 FROM {old.rows()} AS dq_old WHERE {other})"
+    words = (
+        f"the order of the rows decides, as ({', '.join(key.columns)}) takes another row's value"
+    )
+    server.probe(Outcome.UNKNOWN, words, new, is_taken)
+
+
 def delete(server: Server, tokens: Tokens) -> None:
     tokens.expect("FROM")
     table, alias = _target(server, tokens, "WHERE", *_UNORDERED)
     (is_hit,) = table.with_computed(alias, [_where(server, tokens)])
+    server.evaluate(table, is_hit, may_warn=server.is_mariadb)
     _remove(server, table, is_hit, [])
 
 
@@ -82,9 +104,13 @@ def insert(server: Server, tokens: Tokens) -> None:
     if not listed and table.is_reordered:
         raise Unjudged("it names no columns, and their order has changed")
     named = list(map(table.column, tokens.group().each(Tokens.name))) if listed else table.columns
+    if len({column.name for column in named}) < len(named):
+        raise Refused("it names a column twice")
     body = tokens.until("ON DUPLICATE", "RETURNING")
     tokens.end()
     if body.take("VALUES", "VALUE"):
+        if "default" in body.names:
+            raise Unjudged("dq does not follow DEFAULT among its values")
         rows = [[cell.text for cell in row.group().parts()] for row in body.parts()]
         if any(len(row) != len(named) for row in rows):
             raise Refused("it has more or fewer values than columns")
@@ -95,10 +121,13 @@ def insert(server: Server, tokens: Tokens) -> None:
     numbered = "SELECT *, ROW_NUMBER() OVER () AS dq_serial FROM dq_new"
     new = deepcopy(table)
     new.source, new.row_keys = f"(WITH dq_new ({header}) AS ({query}) {numbered})", []
+    server.evaluate(new, f"CONCAT_WS('', {header})")
     origins, places = server.origins_of(body, table), {c.name: n for n, c in enumerate(named)}
     for column in new.columns:
         value = f"{ROW}.dq_{places[column.name]}" if column.name in places else None
         column.origins = [*column.origins, *origins]
+        if value and column.formula:
+            raise Unjudged(f"it gives a value to {column.name}, which is generated")
         column.value = _inserted(server, table, new, column, value)
     keys = (f"NULL AS dq_key{number}" for number in range(len(table.row_keys)))
     old, added = table.rows("FALSE AS dq_is_new"), new.rows(*keys, "TRUE")
@@ -133,7 +162,8 @@ def _target(server: Server, tokens: Tokens, *ends: str) -> tuple[Table, str]:
         raise Unjudged("dq follows only a statement on one table")
     table, words = server.table(name), [token.value.lower() for token in tokens.all]
     reads_itself = ("from", name.name.lower()) in pairwise(words[2:])
-    if reads_itself and words.count("select") == 1 and not server.is_mariadb:
+    # It may do so through a derived table.
+    if reads_itself and ("from", "(") not in pairwise(words) and not server.is_mariadb:
         raise Refused(f"MySQL lets no subquery read {name}, which the statement writes")
     return table, alias
 
@@ -146,8 +176,6 @@ def _where(server: Server, tokens: Tokens) -> str:
 
 
 def _judge(server: Server, table: Table, changed: set[str], is_written: str) -> None:
-    # Even with nothing else to ask, the server must take its SQL.
-    server.probe(Outcome.FINE, "it writes", table, f"{is_written} IS NULL")
     for key in table.all(ForeignKey):
         if changed.intersection(map(str.lower, key.columns)):
             rules.probe_constraint(server, table, key, is_written)
