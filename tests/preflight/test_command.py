@@ -64,6 +64,8 @@ def test_it_names_rows_values_and_checks_and_hides_what_is_sensitive(shop):
         ("DELETE FROM t WHERE nothing", "unknown"),
         ("UPDATE t SET id = id + 1", "unknown"),
         ("UPDATE t SET net = (@n := email)", "unknown"),
+        ("LOCK TABLES nothing WRITE", "fails"),
+        ("CREATE PROCEDURE p() BEGIN DO 1; DROP TABLE u; END", "unknown unknown unknown"),
         ("SET GLOBAL sql_mode = ''", "unknown"),
         ("USE other; DROP TABLE t", "unknown unknown"),
         (

@@ -29,7 +29,7 @@ _HARMLESS = {
 }
 _TOUCHING_NO_ROW = (
     *("BEGIN", "START TRANSACTION", "COMMIT", "SAVEPOINT", "RELEASE SAVEPOINT", "UNLOCK"),
-    *("LOCK TABLES", "LOCK TABLE", "ANALYZE TABLE", "OPTIMIZE TABLE", "SHOW", "FLUSH"),
+    *("ANALYZE TABLE", "OPTIMIZE TABLE", "SHOW", "FLUSH"),
     *(f"DROP {each} IF EXISTS" for each in ("VIEW", "PROCEDURE", "FUNCTION", "TRIGGER", "EVENT")),
 )
 # What these do to the rows of their own tables is not known, and they touch no others.
@@ -80,12 +80,11 @@ def _follow(server: Server, tokens: Tokens) -> None:
 def _doubt(server: Server, tokens: Tokens, why: str) -> None:
     """What a statement may have touched is unknown from here on."""
     doubt = f"it depends on line {server.step.line} of {server.step.file}, which {why}"
-    first_words = {token.text.lower() for token in tokens.all[:12] if token.kind == "word"}
-    if (
-        tokens.sees("CREATE", "DROP")
-        and first_words & _ONLY_DEFINING
-        and "table" not in first_words
-    ):
+    words = [token.text.lower() for token in tokens.all if token.kind == "word"]
+    is_routine = tokens.sees("CREATE", "DROP") and _ONLY_DEFINING.intersection(words[:12])
+    # With no DELIMITER, the rest of a routine's body looks like statements of the file.
+    is_whole = "begin" not in words or words[-1] == "end"
+    if is_routine and is_whole and "table" not in words[:3]:
         return
     if not tokens.take(*_OF_NAMED_TABLES) and why != "fails":
         server.doubt = server.doubt or doubt
@@ -222,6 +221,11 @@ def _set(server: Server, tokens: Tokens) -> None:
         raise Unjudged("it changes how quotes are read")
 
 
+def _lock(server: Server, tokens: Tokens) -> None:
+    for part in tokens.parts():
+        server.table(_name(server, part))
+
+
 def _use(server: Server, tokens: Tokens) -> None:
     if (name := tokens.name()) != server.db.database:
         raise Unjudged(f"the source's database is not {name}")
@@ -241,4 +245,6 @@ _STATEMENTS: dict[str, Callable[[Server, Tokens], None]] = {
     "INSERT": writing.insert,
     "SET": _set,
     "USE": _use,
+    "LOCK TABLES": _lock,
+    "LOCK TABLE": _lock,
 }

@@ -177,9 +177,9 @@ class Alteration:
             self.table.constraints = [each for each in self.table.constraints if each not in own]
         column.name, column.type, column.default = new.name, new.type, new.default
         column.is_nullable, column.is_serial = new.is_nullable, new.is_serial
-        if bool(column.formula) != bool(new.formula):
-            raise Unjudged("dq does not follow a column that starts or ceases to be generated")
-        column.formula, column.is_stamped = new.formula, new.is_stamped
+        if column.formula or new.formula:
+            raise Unjudged("dq does not follow a generated column that is defined anew")
+        column.is_stamped = new.is_stamped
         self.added += constraints
 
     def _original(self, name: str, is_optional: bool = False) -> Column | None:
@@ -255,6 +255,7 @@ class Alteration:
             table.column(name).is_nullable = False
         rules.assert_sound(server, table)
         changed = {column.name.lower() for column in list(table.columns) if self._fill(column)}
+        self.copies = self._must_copy()
         self._assert_still_linked()
         rules.compute(server, table, changed)
         for constraint in table.constraints:
@@ -310,7 +311,7 @@ class Alteration:
             if any(key is each for each in child.constraints):
                 key.parent_columns = followed(key.parent_columns, f"a foreign key of {child.name}")
         for column in now.values():
-            if column.formula and column.formula is self.before[id(column)].formula:
+            if column.formula:
                 column.formula = followed_in(column.formula, f"the column {column.name}")
         return narrowed
 
@@ -318,7 +319,7 @@ class Alteration:
         """Gives it the values that it will have. Returns whether they may be new."""
         server, table, was = self.server, self.table, self.before.get(id(column))
         if column.formula:
-            return not was or was.type != column.type or was.formula is not column.formula
+            return not was or was.type != column.type
         if not was or (was.default, was.type) != (column.default, column.type):
             rules.probe_default(server, column)
         if not was:
@@ -390,15 +391,18 @@ class Alteration:
             if self.copies and any(a.name != b.name for a, b in pairs):
                 raise Refused(f"a column of {key.name} must be renamed in a statement of its own")
 
+    def _must_copy(self) -> bool:
+        is_retyped = any(c.type != self.before.get(id(c), c).type for c in self.table.columns)
+        # A primary key is exchanged in place.
+        is_exchanged = any(each.name == PRIMARY for each in self.added) and not is_retyped
+        return (self.copies and not is_exchanged) or any(
+            (isinstance(each, Check) and each.is_enforced)
+            or (isinstance(each, ForeignKey) and self.server.checks_foreign_keys)
+            for each in self.added
+        )
+
     def _judge_the_copy(self) -> None:
         server, table = self.server, self.table
-        is_validated = [c for c in self.added if isinstance(c, Check) and c.is_enforced]
-        has_references = any(isinstance(each, ForeignKey) for each in self.added)
-        has_new_key = any(each.name == PRIMARY for each in self.added)
-        self.copies &= not has_new_key or any(
-            c.type != self.before.get(id(c), c).type for c in table.columns
-        )
-        self.copies |= bool(is_validated) or (has_references and bool(server.checks_foreign_keys))
         if self.algorithm not in {"default", "copy"} and self.copies:
             if server.is_mariadb:
                 raise Unjudged("dq does not know if MariaDB can do this without copying the table")

@@ -177,7 +177,8 @@ def _to_text(value: str, old: Type, new: Type) -> Conversion:
         stored = value
     if new.name == "char" and old.name != "char":
         stored, cut = f"RTRIM({stored})", f"CHAR_LENGTH(RTRIM({moved})) < CHAR_LENGTH({moved})"
-    return Conversion(stored, _any(lost, too_long), cut)
+    padded = differ(text, f"{value} + 0") if old.is_zerofill else None
+    return Conversion(stored, _any(lost, too_long), _any(cut, padded))
 
 
 def _is_long_enough(old: Type, new: Type) -> bool:
@@ -228,10 +229,11 @@ def _to_json(value: str, old: Type, is_mariadb: bool) -> Conversion:
     text = _text(value, old)
     if is_mariadb:
         return Conversion(text, f"NOT JSON_VALID({text})")
-    if not (old.has_collation or old.sort is Sort.EXPRESSION):
+    if old.sort in {Sort.BYTES, Sort.BIT}:
         return Conversion("NULL", "TRUE")
     stored = f"CAST(IF(JSON_VALID({text}), {text}, NULL) AS JSON)"
-    return Conversion(stored, f"NOT JSON_VALID({text})", differ(stored, text))
+    changed = f"{_exact(stored)} <> {_exact(text)}" if old.is_number else differ(stored, text)
+    return Conversion(stored, f"NOT JSON_VALID({text})", changed)
 
 
 def _to_time(value: str, old: Type, new: Type) -> Conversion:

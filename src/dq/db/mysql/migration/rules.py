@@ -138,6 +138,8 @@ def _probe_repeats(server: Server, table: Table, key: Key) -> None:
         name = quoted(part.column or "")
         return f"LEFT({name}, {part.prefix})" if part.prefix else name
 
+    # The server sorts every column that it is given.
+    table.columns = columns_of(table, key)
     parts = list(map(sql, key.parts))
     is_whole = " AND ".join(f"{part} IS NOT NULL" for part in parts)
     repeats = f"{is_whole} AND COUNT(*) OVER (PARTITION BY {', '.join(parts)}) > 1"

@@ -212,6 +212,10 @@ class Server:
                 table.columns.append(column)
                 constraints += (c for c in own if self.is_mariadb or not isinstance(c, ForeignKey))
             part.end()
+        keys = (key for key in constraints if isinstance(key, Key) and key.kind == PRIMARY)
+        defaults = [table.column(name).default for key in keys for name in key.columns]
+        if "NULL" in defaults and not self.is_mariadb:
+            raise Refused("a column of its primary key has DEFAULT NULL")
         for constraint in sorted(constraints, key=lambda each: isinstance(each, ForeignKey)):
             given = constraint.name
             table.add(constraint, self.is_mariadb)
