@@ -347,8 +347,7 @@ class Alteration:
             column.value = f"{ROW}.dq_serial"
         elif column.default and column.default.startswith("("):
             if not server.is_mariadb and re.search(r"(?i)\b(uuid|rand|sysdate)", column.default):
-                is_logged = "@@log_bin AND @@sql_log_bin"
-                server.assert_not(is_logged, f"a replica would give {column.name} other values")
+                raise Refused("MySQL adds no column whose default a replica would not repeat")
             (value,) = table.with_computed(table.name.name, [column.default])
             column.origins = [origin for each in table.columns for origin in each.origins]
             given = Column(column.name, EXPRESSION, value=value, origins=column.origins)
