@@ -1,8 +1,10 @@
 import json
+import shlex
 from xml.etree import ElementTree as xml
 
 import pytest
 
+from tests.support.checking import REPOSITORY, ServerDatabase
 from tests.support.migrations import foretold
 
 SUITE = """
@@ -66,6 +68,7 @@ def test_it_names_rows_values_and_checks_and_hides_what_is_sensitive(shop):
         ("UPDATE t SET net = (@n := email)", "unknown"),
         ("LOCK TABLES nothing WRITE", "fails"),
         ("CREATE PROCEDURE p() BEGIN DO 1; DROP TABLE u; END", "unknown unknown unknown"),
+        ("DELIMITER //\nBEGIN NOT ATOMIC DELETE FROM t; END//", "unknown"),
         ("SET GLOBAL sql_mode = ''", "unknown"),
         ("USE other; DROP TABLE t", "unknown unknown"),
         (
@@ -109,3 +112,37 @@ def test_a_backfill_that_rewrites_the_time_of_change_is_told_of(server):
     server.table("id INT PRIMARY KEY, n INT, at DATETIME ON UPDATE NOW()", [(1, 1, "2020-01-01")])
     (step,) = foretold(server, "UPDATE t SET n = 2")
     assert (step.outcome, step.effects[0].words) == ("changes", "at is set to the time in 1 row")
+
+
+def test_files_alone_have_no_schema_that_could_pass(sqlite):
+    sqlite.write("sources.yml", {"db": {"path": "."}})
+    sqlite.suite("checks: [not_null: c]")
+    done = sqlite.dq("check", "--schema-only")
+    assert done.returncode == 2 and "no schema to check" in done.stderr
+
+
+def test_the_manuals_recipe_for_a_pull_request(server):
+    page = (REPOSITORY / "docs/migrations.md").read_text()
+    recipe = page.partition("## In a pull request")[2].split("```")[1].splitlines()[1:]
+    scratch = ServerDatabase(server.root, server.kind, server.root_url)
+    sources = {"replica": {"url": server.url}, "scratch": {"url": scratch.url, "suites": "replica"}}
+    server.write("sources.yml", sources)
+
+    def exits(migration):
+        for db, rows in (server, [(n, f"s{n}", n % 2) for n in range(50)]), (scratch, []):
+            db.table("id INT PRIMARY KEY, sku VARCHAR(9), n INT, UNIQUE KEY u (sku)", rows)
+        assert server.dq("profile", "replica").returncode == 0
+        path = server.write("migrations/0042.sql", migration)
+        for program, *arguments in (shlex.split(line, comments=True) for line in recipe):
+            if program == "dq":
+                yield server.dq(*arguments).returncode
+            else:
+                assert arguments == ["scratch", "<", "migrations/0042.sql"]
+                scratch.sql(path.read_text())
+
+    try:
+        assert list(exits("ALTER TABLE t ADD note TEXT")) == [0, 0]
+        assert list(exits("ALTER TABLE t ADD UNIQUE (n)")) == [1, 0]
+        assert list(exits("ALTER TABLE t DROP KEY u")) == [0, 1]
+    finally:
+        scratch.drop()

@@ -98,6 +98,7 @@ CASES = {
         "ALTER TABLE t CONVERT TO CHARACTER SET ascii",
         "ALTER TABLE t CONVERT TO CHARACTER SET latin1",
         "ALTER TABLE t MODIFY b BIGINT, ALGORITHM = COPY",
+        "BEGIN; OPTIMIZE TABLE t, p; SHOW TABLES; COMMIT WORK",
         (
             "/*!40101 SET @OLD = @@SQL_MODE, SQL_MODE = '' */; "
             "SET SQL_MODE = @OLD; "
@@ -133,6 +134,8 @@ CASES = {
         "ALTER TABLE t ADD n INT",
         "ALTER TABLE t ADD CHECK (b > 0)",
         "ALTER TABLE t MODIFY d DATETIME",
+        "ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (id), MODIFY id INT AUTO_INCREMENT",
+        "ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (id, b)",
         "SET sql_mode = ''; ALTER TABLE t MODIFY b BIGINT",
         "SET sql_mode = 'TRADITIONAL'; ALTER TABLE t MODIFY b BIGINT",
     ],
@@ -152,3 +155,19 @@ def test_what_is_foretold_happens(server, tables):
             said = [effect.words for step in steps for effect in step.effects]
             wrong.append(f"{sql}: {outcome_of(steps)} {said}, but {outcome} {detail}")
     assert not wrong, "\n".join(wrong)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "ALTER TABLE t ADD n INT, ALGORITHM = COPY, LOCK = NONE",
+        "ALTER TABLE t ADD INDEX (b), ALGORITHM = INSTANT, LOCK = NONE",
+        "BEGIN\nALTER TABLE t DROP b",
+        "SHOW TABLES\nALTER TABLE t DROP b",
+        "ALTER TABLE t ADD UNIQUE (a(1)); UPDATE t SET a = IF(id = 1, 'bz', 'cz')",
+    ],
+)
+def test_what_the_server_refuses_is_not_called_fine(server, sql):
+    server.table("id INT PRIMARY KEY, a VARCHAR(9), b INT", [(1, "ax", 1), (2, "bx", 2)])
+    assert outcome_of(foretold(server, sql)) in {"fails", "unknown"}
+    assert really(server, sql)[0] == "fails"

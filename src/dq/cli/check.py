@@ -114,7 +114,8 @@ def _schemas(
             news.append(f"{suite.id} is a file, and has no schema")
         else:
             tables.append(runner.check_schema(suite))
-    return RunResult(tables, list(map(str, problems)), news=news)
+    errors = list(map(str, problems)) or ([] if tables else ["there is no schema to check"])
+    return RunResult(tables, errors, news=news)
 
 
 def _explain(runner: "Runner", targets: list[str], output: str) -> NoReturn:

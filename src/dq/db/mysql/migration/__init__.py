@@ -27,11 +27,6 @@ _HARMLESS = {
     *("character_set_client", "character_set_results", "collation_connection", "transaction"),
     *("group_concat_max_len", "wait_timeout", "net_read_timeout", "net_write_timeout"),
 }
-_TOUCHING_NO_ROW = (
-    *("BEGIN", "START TRANSACTION", "COMMIT", "SAVEPOINT", "RELEASE SAVEPOINT", "UNLOCK"),
-    *("ANALYZE TABLE", "OPTIMIZE TABLE", "SHOW", "FLUSH"),
-    *(f"DROP {each} IF EXISTS" for each in ("VIEW", "PROCEDURE", "FUNCTION", "TRIGGER", "EVENT")),
-)
 # What these do to the rows of their own tables is not known, and they touch no others.
 _OF_NAMED_TABLES = (
     "ALTER TABLE",
@@ -62,13 +57,12 @@ def foresee(db: MySqlSnapshot, scripts: Sequence[Script]) -> list[Step]:
 
 def _follow(server: Server, tokens: Tokens) -> None:
     try:
-        if not tokens.take(*_TOUCHING_NO_ROW):
-            if not (verb := tokens.take(*_STATEMENTS)):
-                raise tokens.puzzled()
-            if verb.startswith(("ALTER", "CREATE", "UPDATE", "DELETE", "INSERT")):
-                server.assert_parses(server.step.sql)
-            _STATEMENTS[verb](server, tokens)
-            tokens.end()
+        if not (verb := tokens.take(*_STATEMENTS)):
+            raise tokens.puzzled()
+        if verb.startswith(("ALTER", "CREATE", "UPDATE", "DELETE", "INSERT", "SHOW", "FLUSH")):
+            server.assert_parses(server.step.sql)
+        _STATEMENTS[verb](server, tokens)
+        tokens.end()
     except Refused as cause:
         server.step.add(Effect(Outcome.FAILS, str(cause)))
         _doubt(server, Tokens(tokens.all), "fails")
@@ -231,7 +225,23 @@ def _use(server: Server, tokens: Tokens) -> None:
         raise Unjudged(f"the source's database is not {name}")
 
 
-_STATEMENTS: dict[str, Callable[[Server, Tokens], None]] = {
+def _names(server: Server, tokens: Tokens) -> None:
+    tokens.each(lambda part: str(_name(server, part)))
+
+
+_ALONE = (
+    *("BEGIN WORK", "BEGIN", "START TRANSACTION", "COMMIT WORK", "COMMIT"),
+    *("UNLOCK TABLES", "UNLOCK TABLE"),
+)
+_WITH_NAMES = (
+    *("SAVEPOINT", "RELEASE SAVEPOINT", "ANALYZE TABLE", "OPTIMIZE TABLE"),
+    *(f"DROP {each} IF EXISTS" for each in ("VIEW", "PROCEDURE", "FUNCTION", "TRIGGER", "EVENT")),
+)
+_STATEMENTS: dict[str, Callable[[Server, Tokens], object]] = {
+    # These touch no row.
+    **dict.fromkeys(_ALONE, lambda server, tokens: None),
+    **dict.fromkeys(_WITH_NAMES, _names),
+    **dict.fromkeys(("SHOW", "FLUSH"), lambda server, tokens: tokens.until()),
     "ALTER TABLE": _alter_table,
     "CREATE TABLE": _create_table,
     "DROP TABLE": _drop_tables,

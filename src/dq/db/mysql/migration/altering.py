@@ -45,6 +45,8 @@ class Alteration:
     before: dict[int, Column] = field(default_factory=dict)
     """Each column that is there already, as it was, by the id of what it is now."""
     algorithm: str = "default"
+    lock: str = "default"
+    drops_primary_key: bool = False
     copies: bool = False
     """The server writes every row anew, and so judges each of its values."""
 
@@ -82,7 +84,7 @@ class Alteration:
         elif tokens.take("ALGORITHM"):
             self.algorithm = tokens.setting()
         elif tokens.take("LOCK"):
-            self.algorithm = "inplace" if tokens.setting() == "none" else self.algorithm
+            self.lock = tokens.setting()
         elif not tokens.take("FORCE", "ENABLE KEYS", "DISABLE KEYS"):
             engine = self.table.engine
             while self.server.read_option(tokens, self.table):
@@ -129,7 +131,7 @@ class Alteration:
 
     def _drop(self, tokens: Tokens) -> None:
         if tokens.take("PRIMARY KEY"):
-            self.copies = True
+            self.drops_primary_key = True
             return self.drop_constraint(PRIMARY, (Key,))
         if what := tokens.take(*_DROPPED):
             is_optional = self.server.takes(tokens, "IF EXISTS")
@@ -391,21 +393,27 @@ class Alteration:
                 raise Refused(f"a column of {key.name} must be renamed in a statement of its own")
 
     def _must_copy(self) -> bool:
-        is_retyped = any(c.type != self.before.get(id(c), c).type for c in self.table.columns)
         # A primary key is exchanged in place.
-        is_exchanged = any(each.name == PRIMARY for each in self.added) and not is_retyped
-        return (self.copies and not is_exchanged) or any(
-            (isinstance(each, Check) and each.is_enforced)
-            or (isinstance(each, ForeignKey) and self.server.checks_foreign_keys)
-            for each in self.added
+        is_left_without = self.drops_primary_key and not self.table.named(PRIMARY, Key)
+        return (
+            self.copies
+            or is_left_without
+            or any(
+                (isinstance(each, Check) and each.is_enforced)
+                or (isinstance(each, ForeignKey) and self.server.checks_foreign_keys)
+                for each in self.added
+            )
         )
 
     def _judge_the_copy(self) -> None:
         server, table = self.server, self.table
-        if self.algorithm not in {"default", "copy"} and self.copies:
+        is_online = self.algorithm not in {"default", "copy"} or self.lock == "none"
+        if is_online and (self.copies or self.algorithm == "copy"):
             if server.is_mariadb:
-                raise Unjudged("dq does not know if MariaDB can do this without copying the table")
+                raise Unjudged("dq does not know if MariaDB can do this while the table is written")
             raise Refused("it needs ALGORITHM=COPY, which blocks writes")
+        if self.algorithm == "instant" and self.lock != "default" and not server.is_mariadb:
+            raise Refused("ALGORITHM=INSTANT takes no LOCK")
         if self.algorithm in {"instant", "nocopy"} and self.added:
             raise Unjudged(f"dq does not know if this can be done with ALGORITHM={self.algorithm}")
         if not (server.is_strict and (self.copies or self.algorithm == "copy")):

@@ -51,6 +51,10 @@ class Part(NamedTuple):
     prefix: int | None = None
     expression: Tokens | None = None
 
+    def of(self, value: str) -> str:
+        """As much of it as the key holds."""
+        return f"LEFT({value}, {self.prefix})" if self.prefix else value
+
 
 @dataclass
 class Key:

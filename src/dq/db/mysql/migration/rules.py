@@ -135,8 +135,7 @@ def _probe_repeats(server: Server, table: Table, key: Key) -> None:
     def sql(part: Part) -> str:
         if part.expression:
             return f"({part.expression.text})"
-        name = quoted(part.column or "")
-        return f"LEFT({name}, {part.prefix})" if part.prefix else name
+        return part.of(quoted(part.column or ""))
 
     # The server sorts every column that it is given.
     table.columns = columns_of(table, key)

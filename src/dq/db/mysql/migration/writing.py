@@ -54,7 +54,11 @@ def update(server: Server, tokens: Tokens) -> None:
 
 def _probe_passing_repeats(server: Server, old: Table, new: Table, key: Key, is_hit: str) -> None:
     """The server judges a key after each row, and not at the end."""
-    same = [f"dq_old.{quoted(name)} = {new.column(name).value}" for name in key.columns]
+    same = [
+        f"{part.of(f'dq_old.{quoted(part.column)}')} = {part.of(new.column(part.column).value)}"
+        for part in key.parts
+        if part.column
+    ]
     itself = [f"dq_old.dq_key{n} <=> {each.value}" for n, each in enumerate(new.row_keys)]
     other = f"{' AND '.join(same)} AND NOT ({' AND '.join(itself) or 'FALSE'})"
     is_taken = f"{is_hit} AND EXISTS (SELECT 1 FROM {old.rows()} AS dq_old WHERE {other})"
