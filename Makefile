@@ -9,7 +9,7 @@ BIN := .venv/bin
 RUNTIME := .venv/runtime.installed
 DEV := .venv/dev.installed
 
-.PHONY: help up run profile accept alert-test logs down backup restore reset
+.PHONY: help up run profile accept rename alert-test logs down backup restore reset
 .PHONY: test test-quick test-faults lint bench bench-stack lock
 
 help: ## List these targets
@@ -28,6 +28,9 @@ profile: ## Write suites for the tables of SOURCE=..., or UPDATE=1 them, and run
 
 accept: ## Accept the bad rows of TABLE=..., or of its CHECK=..., for a REASON=...
 	@scripts/accept
+
+rename: ## After a migration, carry checks and history FROM=source.table.column TO=...
+	@scripts/rename
 
 alert-test: ## Send a trial alert on every route
 	@docker compose exec -T airflow-scheduler python -m dq.airflow.alerts

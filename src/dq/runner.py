@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import TypeVar
 
 from dq.bad_rows.listing import Listing, read_bad_rows
@@ -55,6 +56,11 @@ class Runner:
         other = Runner(self.settings, run, self._resolve)
         other.history, other._sources, other._refusals = self.history, self._sources, self._refusals
         return other
+
+    def in_folder(self, root: Path) -> "Runner":
+        """This run, with the files of another folder."""
+        settings = self.settings.model_copy(update={"root": root})
+        return Runner(settings, self.run, lambda source: self.source(source.name))
 
     @cached_property
     def project(self) -> Project:
@@ -140,7 +146,8 @@ class Runner:
             # Such a line was written for the table as it is, and not for what a file may bring.
             checks = [replace(c, every=None) for c in suite.checks if not c.kind.compares]
             as_it_is = self._executed(replace(suite, checks=checks), login, RowSelection, known)
-            known = known.bound_to(as_it_is.remembered.bad_rows, self.privacy.digests)
+            digests = self.privacy.digests_of(suite.id.source, suite.table)
+            known = known.bound_to(as_it_is.remembered.bad_rows, digests)
         return self._executed(suite, login, rows, known)
 
     def find_faults(self, suite: Suite) -> Checked:

@@ -79,6 +79,7 @@ COMMANDS = [
     "lint",
     "init",
 ]
+AFTER_RENAMING = "rename db.t.total amount"
 MIGRATION = """
 ALTER TABLE t ADD copied VARCHAR(40);
 UPDATE t SET copied = state;
@@ -220,6 +221,8 @@ class Crossing:
         updated = self.db.root / "expectations/copy/t.yml"
         updated.rename(self.db.root / "out/updated.yml")
         yield "a new suite", self.dq("profile copy.t")
+        self.db.sql("ALTER TABLE t RENAME COLUMN total TO amount")
+        yield AFTER_RENAMING, self.dq(AFTER_RENAMING)
         assert self.hook.posts
         yield "alerts", repr(self.hook.posts)
         for path in self.db.root.rglob("*"):
@@ -274,8 +277,8 @@ NOT_CROSSED = {
     *("alerts/message.py:email_body", "alerts/alarms.py:add_unrecorded"),
     # It reads only times.
     "history/replay.py:_reach_past_pruning",
-    # It runs only where there is a mark.
-    "history/store.py:rewrite",
+    # They move the user's own files.
+    *("rename/files.py:write", "rename/rules.py:_write_copy"),
 }
 
 
@@ -296,7 +299,7 @@ def test_the_crossing_finds_an_unmarked_value_and_runs_every_writer(crossing):
 def test_the_crossing_has_every_command_and_format():
     for command in app.registered_commands:
         name, options = command.name or command.callback.__name__, get_type_hints(command.callback)
-        typed = " ".join(each for each in COMMANDS if each.split()[0] == name)
+        typed = " ".join(each for each in (*COMMANDS, AFTER_RENAMING) if each.split()[0] == name)
         assert typed, name
         for option, kind in options.items():
             choices = get_args(kind) if option.startswith("output") else ()

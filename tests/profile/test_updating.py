@@ -245,7 +245,10 @@ def test_a_guess_does_not_soften_a_rule_and_a_rule_that_stops_is_named(sqlite):
     check = Written(sqlite).of("store")["not_null"]
     assert (check.severity, check.rule.name) == ("critical", "rules/r.yml")
     sqlite.sql("ALTER TABLE t RENAME COLUMN store TO shop")
-    assert update(sqlite)["t"].left == ["store is gone, so rules/r.yml no longer applies"]
+    assert update(sqlite)["t"].left == [
+        "store is gone, so rules/r.yml no longer applies",
+        "if shop is store renamed, this keeps its checks and history: dq rename db.t.store shop",
+    ]
 
 
 def test_a_file_that_cannot_be_edited_safely_is_left_whole(sqlite):

@@ -25,7 +25,8 @@ def accept(
     that learns gets a line for each new level, which stays.
     """
     result = checked.result
-    root, hidden = privacy.project.root, IdHider(privacy.policy_of_result(result))
+    policy = privacy.policy_of_result(result)
+    root, hidden = privacy.project.root, IdHider(policy)
     by_title = defaultdict(list)
     for each in read_accepted(root, result.id):
         fault = each.fault and hidden.fault(each.row, each.fault)
@@ -35,7 +36,7 @@ def accept(
     at = max([now().replace(microsecond=0), *(each + dt.timedelta(seconds=1) for each in times)])
     for check in result.checks:
         found, earlier = checked.remembered.bad_rows.get(check.id), by_title[check.title]
-        can_match = all(privacy.digests.can_match(d) for each in earlier for d in each.parts)
+        can_match = all(policy.digests.can_match(d) for each in earlier for d in each.parts)
         changes = checked.remembered.changes.get(check.id, {})
         found = found or BadRows([] if changes else None)
         if not can_match or found.ids is None:
@@ -49,7 +50,7 @@ def accept(
                 row = WHOLE if group == UNGROUPED else group
                 fault = hidden.fault(row, level_fault(change, observed_columns(check)))
                 levels.append(Accepted(check.title, row, fault, result.run.date, reason, at))
-            day, moved = found.day, RowIndex(changes, privacy.digests, result.suite).find
+            day, moved = found.day, RowIndex(changes, policy.digests, result.suite).find
             for row in (row for row in set(found.ids) - found.excused if not moved(row)):
                 lines[row, day] = Accepted(check.title, row, found.faults[row], day, reason, at)
         by_title[check.title] = [*levels, *lines.values()]

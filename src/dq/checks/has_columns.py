@@ -31,6 +31,7 @@ def _check_types(arguments: Arguments) -> None:
     check=_check_types,
     reach=Reach.ROW,
     on_changes=always,
+    naming_columns=("types",),
     portable=True,
     reads_values=False,
 )

@@ -47,6 +47,8 @@ def _check_any(arguments: Arguments) -> None:
     check=_check_any,
     reach=Reach.ROW,
     on_changes=always,
+    naming_columns=("primary_key", "unique", "not_null", "foreign_keys"),
+    naming_parents=("foreign_keys",),
     reads_values=False,
     reads_apart=True,
 )

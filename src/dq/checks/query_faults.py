@@ -89,7 +89,7 @@ def _tested(sql: UsersSql) -> list[str]:
         for column in clause.find_all(exp.Column)
         if column.parent_select is tree
     )
-    return sorted(set(columns))
+    return list(dict.fromkeys(columns))
 
 
 def _reads_twice(sql: UsersSql, table: str) -> bool:

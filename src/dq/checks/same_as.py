@@ -64,6 +64,7 @@ KIND = KINDS[SAME_AS] = Kind(
     "[columns?, in {columns}][ignore?, apart from {ignore}][tolerance?, within {tolerance}]",
     short=ShortName("same_as", _SameAs, "A table in any source holds the same rows."),
     sql={"to": SqlPart.TABLE_NAME, "to_where": SqlPart.OTHERS_CONDITION},
+    naming_columns=("key", "columns", "ignore", "tolerance"),
     named_by="to",
     name_prefix="same as ",
     compares=True,

@@ -35,6 +35,7 @@ def column_count(scope: Scope) -> Measuring:
     "expect_table_columns_to_match_set",
     "The columns must [exact_match?be|include] {column_set}",
     "column_set",
+    naming_columns=("column_set",),
 )
 def column_names(scope: Scope) -> Measuring:
     yield ()

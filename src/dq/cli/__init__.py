@@ -20,6 +20,7 @@ from dq.cli import (
     load,
     preflight,
     profile,
+    rename,
     rows,
     why,
 )
@@ -48,6 +49,7 @@ for command in (
     history.history,
     load.load,
     preflight.preflight,
+    rename.rename,
 ):
     app.command()(command)
 app.command("import")(import_.import_)

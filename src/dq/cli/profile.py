@@ -1,3 +1,6 @@
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -25,33 +28,40 @@ def profile(
     update: Annotated[
         bool, typer.Option("--update", help="Take new and dropped columns into the suites.")
     ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what it would do, and write nothing.")
+    ] = False,
 ) -> None:
     """Write suites from a source's schema and data. Where there is one, show what it lacks."""
     from dq import profile as profiler
+    from dq.profile.dry_run import on_a_copy
 
     name, dot, table = target.partition(".")
-    chosen = (table if dot else None, exclude or [], not_null or [])
-    profiling, outcomes = profiler.profile(open_runner(), name, *chosen, _tell, update), []
+    chosen, own = (table if dot else None, exclude or [], not_null or []), open_runner()
+    with on_a_copy(own) if dry_run else nullcontext(own) as runner:
+        printer = _Printer(name, dry_run, runner.settings.root, own.settings.root)
+        profiling, outcomes = profiler.profile(runner, name, *chosen, _tell, update), []
 
-    def next_outcome() -> "Profiled | Updated | Failed | None":
-        # The line makes way for what is printed about each table.
-        with showing_progress() as start:
-            start(f"Profiling {name}")
-            return next(profiling, None)
+        def next_outcome() -> "Profiled | Updated | Failed | None":
+            # The line makes way for what is printed about each table.
+            with showing_progress() as start:
+                start(f"Profiling {name}")
+                return next(profiling, None)
 
-    while outcome := next_outcome():
-        outcomes.append(outcome)
-        if isinstance(outcome, profiler.Failed):
-            say(terminal.safe(f"error: {name}.{outcome.table} was not profiled: {outcome.error}"))
-        elif isinstance(outcome, profiler.Updated):
-            _show_update(name, outcome)
-        else:
-            _show(name, outcome)
+        while outcome := next_outcome():
+            outcomes.append(outcome)
+            if isinstance(outcome, profiler.Failed):
+                say(printer.line("error", outcome.table, f" was not profiled: {outcome.error}"))
+            elif isinstance(outcome, profiler.Updated):
+                printer.show_update(outcome)
+            else:
+                printer.show(outcome)
     _show_wrong(name, [each for each in outcomes if not isinstance(each, profiler.Failed)])
     wrote = any(isinstance(each, profiler.Profiled) and not each.additions for each in outcomes)
-    if wrote or any(isinstance(each, profiler.Updated) and each.done for each in outcomes):
+    wrote |= any(isinstance(each, profiler.Updated) and each.done for each in outcomes)
+    if wrote and not dry_run:
         say(f"\nRead the suites, then run: dq check {name}")
-    elif update:
+    elif update or dry_run:
         say("No suite was changed.")
     raise typer.Exit(2 if any(isinstance(each, profiler.Failed) for each in outcomes) else 0)
 
@@ -74,25 +84,43 @@ def _show_wrong(source: str, outcomes: "list[Profiled | Updated]") -> None:
         print(terminal.safe(f"  {source}.{table} › {wrong}"), flush=True)  # noqa: RUF001
 
 
-def _show_update(source: str, updated: "Updated") -> None:
-    if updated.done:
-        lines = [f"Updated {updated.path}:", *(f"  {change}" for change in updated.done)]
-        print("\n".join(map(terminal.safe, lines)), flush=True)
-    for problem in updated.left:
-        say(terminal.safe(f"warning: {source}.{updated.table}: {problem}"))
+@dataclass(frozen=True)
+class _Printer:
+    source: str
+    is_dry_run: bool
+    folder: Path
+    """In which the files are written."""
+    root: Path
+    """In which the user has them."""
 
+    def show_update(self, updated: "Updated") -> None:
+        if updated.done:
+            verb = "Would update" if self.is_dry_run else "Updated"
+            lines = [f"{verb} {updated.path}:", *(f"  {change}" for change in updated.done)]
+            print("\n".join(map(self._safe, lines)), flush=True)
+        for problem in updated.left:
+            say(self.line("warning", updated.table, f": {problem}"))
 
-def _show(source: str, profiled: "Profiled") -> None:
-    draft, additions, path = profiled.draft, profiled.additions, terminal.safe(profiled.path)
-    if additions is None:
-        guesses = sum(check.is_guess for check in draft.checks)
-        checks = f"{counted(len(draft.checks), 'check')} ({guesses} guessed)"
-        print(f"Wrote {path}: {checks} from {counted(draft.rows, 'row')}", flush=True)
-    elif additions.proposals or additions.sensitive:
-        print(f"Kept {path}. Profiling would add:\n\n{additions.as_yaml().strip()}\n", flush=True)
-    else:
-        print(f"Kept {path}: nothing to add", flush=True)
-    if profiled.restarts:
-        say(terminal.safe(f"note: {source}.{profiled.table}: {restarted(profiled.restarts)}"))
-    for problem in draft.problems:
-        say(terminal.safe(f"warning: {source}.{profiled.table}: {problem}"))
+    def show(self, profiled: "Profiled") -> None:
+        draft, additions, path = profiled.draft, profiled.additions, self._safe(profiled.path)
+        if additions is None:
+            guesses = sum(check.is_guess for check in draft.checks)
+            checks = f"{counted(len(draft.checks), 'check')} ({guesses} guessed)"
+            verb = "Would write" if self.is_dry_run else "Wrote"
+            print(f"{verb} {path}: {checks} from {counted(draft.rows, 'row')}", flush=True)
+        elif additions.proposals or additions.sensitive:
+            print(
+                f"Kept {path}. Profiling would add:\n\n{additions.as_yaml().strip()}\n", flush=True
+            )
+        else:
+            print(f"Kept {path}: nothing to add", flush=True)
+        if profiled.restarts:
+            say(self.line("note", profiled.table, f": {restarted(profiled.restarts)}"))
+        for problem in draft.problems:
+            say(self.line("warning", profiled.table, f": {problem}"))
+
+    def line(self, label: str, table: str, words: str) -> str:
+        return self._safe(f"{label}: {self.source}.{table}{words}")
+
+    def _safe(self, text: object) -> str:
+        return terminal.safe(str(text).replace(str(self.folder), str(self.root)))

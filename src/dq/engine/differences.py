@@ -138,7 +138,9 @@ class Differences:
 
     def _tracker(self) -> RowTracker:
         key = [pair.name for pair in self.comparison.columns.key]
-        return RowTracker(Identity(key), self.memory, self.comparison.request.privacy.digests)
+        request = self.comparison.request
+        digests = request.privacy.digests_of(request.original.source.name, request.original.table)
+        return RowTracker(Identity(key), self.memory, digests)
 
     def _key(self, difference: Difference) -> list[Any]:
         cells = zip(self.comparison.columns.key, difference.cells, strict=False)

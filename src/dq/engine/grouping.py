@@ -59,7 +59,7 @@ def grouped(scope: Scope, by: Sequence[str], allow_empty: bool) -> Measuring:
     columns = [scope.batch.table.column(name) for name in by]
     passes = _Passes(scope, columns)
     # The history knows a group by a digest if its column is sensitive, or ever was.
-    digests, stored = scope.batch.policy.privacy.digests, {*past.lately, *past.groups}
+    digests, stored = scope.batch.policy.digests, {*past.lately, *past.groups}
     names = RowIndex(stored, digests, scope.memory.suite).find_all
     if not all(map(digests.can_match, past.lately)):
         raise DqError(_OF_ANOTHER_SECRET)
@@ -99,7 +99,7 @@ def grouped(scope: Scope, by: Sequence[str], allow_empty: bool) -> Measuring:
 
 def _closed(scope: Scope, absent: list[RowId]) -> set[RowId]:
     """The groups that were accepted as gone on an earlier day, and not seen or missed since."""
-    memory, digests = scope.memory, scope.batch.policy.privacy.digests
+    memory, digests = scope.memory, scope.batch.policy.digests
     assert scope.past
     days = {row: e.day for row, e in memory.accepted.items() if e.day and e.fault == _GONE_FAULT}
     line_of = RowIndex(days, digests, memory.suite).find

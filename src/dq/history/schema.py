@@ -265,3 +265,11 @@ surveyed_tables = sa.Table(
     sa.Column("checked_count", sa.Integer, nullable=False),
     sa.Column("appeared_at", UtcTime),
 )
+
+# The lines of renames.jsonl that the history has followed, each with the first revision after it.
+renames = sa.Table(
+    "renames",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("revision", sa.Integer, nullable=False),
+)

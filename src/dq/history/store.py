@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
-from dq.history import database, documents, order
+from dq.history import database, documents, order, renaming
 from dq.history.bad_rows import RowHistory, prune_rows
 from dq.history.changes import with_schema_changes
 from dq.history.documents import Point, Summary
@@ -23,8 +23,10 @@ from dq.model.figures import Remembered
 from dq.model.incidents import Ending, Incident, Trouble
 from dq.model.marks import Certainty, Mark
 from dq.model.names import SuiteId
+from dq.model.renames import Rename
 from dq.model.results import CheckResult, Run, Shape, Status, now
 from dq.privacy.redacted import Checked, RedactedResult
+from dq.project.renames import read_renames
 from dq.project.settings import Settings
 
 T = TypeVar("T")
@@ -45,6 +47,7 @@ class Changed(NamedTuple):
 @dataclass(frozen=True)
 class History:
     connection: sa.Connection
+    renames: Sequence[Rename] = ()
 
     @property
     def incidents(self) -> IncidentHistory:
@@ -246,7 +249,7 @@ class History:
         last_seen = self.most_recent(result.id, result.of_refused_load)
         # Whichever day's rows it checks, a run sees the columns that its table has now.
         same_table = last_seen and last_seen.table == result.table
-        result = with_schema_changes(result, last_seen if same_table else before)
+        result = with_schema_changes(result, last_seen if same_table else before, self.renames)
         if result.error and not result.owner and last_seen:
             result = replace(result, owner=last_seen.owner)
         if result.checks and not result.of_refused_load:
@@ -330,7 +333,7 @@ class History:
         """Where each day has its own table, the next one is now compared with this one."""
         for summary in (e for e in later if e.tally and e.result.table != before.table):
             stored = self.whole(summary)
-            if (restated := with_schema_changes(stored, before)) != stored:
+            if (restated := with_schema_changes(stored, before, self.renames)) != stored:
                 self.rewrite(summary, restated)
 
     def _insert(self, result: RedactedResult, number: int, is_ahead: bool = False) -> None:
@@ -351,6 +354,8 @@ class HistoryStore:
 
     def __init__(self, settings: Settings) -> None:
         self._database = database.Database(settings.history_url.get_secret_value())
+        self._root = settings.root
+        self._renames: list[Rename] | None = None
 
     @property
     def may_exist(self) -> bool:
@@ -360,7 +365,11 @@ class HistoryStore:
     @contextmanager
     def open(self) -> Iterator[History]:
         with self._database.connect() as connection:
-            yield History(connection)
+            if self._renames is None:
+                renames = read_renames(self._root)
+                renaming.follow(History(connection, renames))
+                self._renames = renames
+            yield History(connection, self._renames)
 
     @contextmanager
     def noting_load(self, source: str, table: str) -> Iterator[None]:

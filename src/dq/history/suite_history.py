@@ -82,14 +82,15 @@ class SuiteHistory:
 
 def recall(store: HistoryStore, privacy: Privacy, suite: Suite, run: Run) -> SuiteHistory:
     """All but the figures. With no history to ask, the accepted rows are all that is known."""
-    accepted = _accepted(privacy.project.root, privacy.digests, suite, run)
+    digests = privacy.digests_of(suite.id.source, suite.table)
+    accepted = _accepted(privacy.project.root, digests, suite, run)
     # Recording the result will tell of a history that is down.
     with suppress(DqError):
         if store.may_exist:
             with store.open() as history:
                 # First: the bad rows of a later run would still do, and of an earlier one not.
                 earlier = _earlier(history, suite) if suite.builds_on_last_result else Earlier()
-                rows = RowHistory(history.connection, suite.id).recall(accepted, privacy.digests)
+                rows = RowHistory(history.connection, suite.id).recall(accepted, digests)
                 return SuiteHistory(rows, earlier)
     return SuiteHistory(accepted)
 

@@ -6,6 +6,7 @@ import unicodedata
 from typing import Any, NamedTuple
 
 SAME_AS = "expect_table_rows_to_match_copy"
+COLUMN_ARGUMENTS = ("column", "column_A", "column_B", "column_list")
 _MAX_SLUG = 100
 _ENDS_IN_ID = re.compile(
     r"(\w*pa|(in)?val|a?vo|andro|gr|b|a|ac|sol|liqu|flu|hybr|rap|cov|hum|k|m|lip|uu|gu)?id"
@@ -23,6 +24,10 @@ def slug(name: str) -> str:
 def loosely(name: str) -> str:
     """The same for `Created (UTC)` and `created_utc`."""
     return re.sub(r"[\s_()\[\]-]+", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def has_word(text: str, name: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE) is not None
 
 
 def singular(word: str) -> str:

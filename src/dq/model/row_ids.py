@@ -65,6 +65,10 @@ def is_hidden(row: RowId) -> bool:
     return row.startswith(f'{{"{HIDDEN}"')
 
 
+def is_digest(row: RowId) -> bool:
+    return row.startswith(tuple(f'{{"{name}"' for name in (HIDDEN, OF_TABLE, OF_QUERY)))
+
+
 def secret_of(row: RowId) -> str | None:
     """The name of the secret that a hidden id was made with."""
     return fields_of(row).get(SECRET) if is_hidden(row) else None

@@ -1,9 +1,9 @@
 """Which checks name what a migration takes away."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from dq.model.marks import table_key
+from dq.model.names import has_word
 from dq.model.preflight import Loss
 from dq.model.wording import counted
 from dq.project.suites import Check, Suite
@@ -46,5 +46,4 @@ def _names(written: object, name: str | None) -> bool:
         return _names(list(written.items()), name)
     if isinstance(written, list | tuple):
         return any(_names(each, name) for each in written)
-    word = rf"(?<!\w){re.escape(name or '')}(?!\w)"
-    return isinstance(written, str) and re.search(word, written, re.IGNORECASE) is not None
+    return isinstance(written, str) and has_word(written, name or "")

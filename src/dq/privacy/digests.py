@@ -7,11 +7,14 @@ import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from copy import copy
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Self
 
 from dq.model.exact_json import to_json
 from dq.model.private import private_file
+from dq.model.renames import FirstNames
 from dq.model.row_ids import (
     HIDDEN,
     MAX_REMEMBERED,
@@ -31,7 +34,15 @@ _OF_VERSION_1 = "#of_version_1"
 
 class Digests:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._settings, self.first = settings, FirstNames()
+
+    def under(self, first: FirstNames) -> Self:
+        """Those of one table."""
+        if first == self.first:
+            return self
+        digests = copy(self)
+        digests.first = first
+        return digests
 
     @cached_property
     def _secret(self) -> bytes:
@@ -47,21 +58,24 @@ class Digests:
         if secret_of(row):
             return row
         of_old = {_OF_VERSION_1: True} if is_hidden(row) else {}
-        return to_json({HIDDEN: self._digest(row), SECRET: self.name, **of_old})
+        return self._hidden(self.first.columns.in_row(row), of_old)
 
     def hide_fault(self, row: RowId, fault: RowFault) -> RowFault:
         """With its row, or it would show which rows share a value."""
-        return self.hide(to_json([self.hide(row), fault]))
+        return self._hidden(to_json([self.hide(row), self.first.columns.in_fault(fault)]), {})
 
     def are_same(self, row: RowId, stored: RowFault, plain: RowFault) -> bool:
         return stored == plain or (is_hidden(stored) and stored == self.hide_fault(row, plain))
 
-    def offset(self, name: str) -> float:
+    def offset(self, figure: RowId) -> float:
         """Added to a figure, it lets that be stored: only differences can be read from the sums."""
-        return int(self._digest(name)[:12], 16) / 2**28
+        return int(self._digest(self.first.columns.in_row(figure))[:12], 16) / 2**28
 
     def can_match(self, row: RowId) -> bool:
         return not (name := secret_of(row)) or name == self.name
+
+    def _hidden(self, text: str, more: dict[str, bool]) -> str:
+        return to_json({HIDDEN: self._digest(text), SECRET: self.name, **more})
 
     def _digest(self, text: str) -> str:
         return hmac.digest(self._secret, text.encode(), "sha256")[:16].hex()
@@ -90,7 +104,9 @@ class RowIndex:
             return
         yield from self._by_digest.get(self._digests.hide(row), [])
         if self._has_old and not is_hidden(row):
-            yield from self._by_digest.get(self._digests.hide(_version_1(row, self._suite)), [])
+            first = self._digests.first
+            old = _version_1(first.columns.in_row(row), first.suites.get(self._suite, self._suite))
+            yield from self._by_digest.get(self._digests.hide(old), [])
 
     @cached_property
     def _by_digest(self) -> dict[RowId, list[RowId]]:

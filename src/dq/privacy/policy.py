@@ -15,6 +15,7 @@ from typing import Generic, Protocol, TypeVar
 
 from dq.model import row_ids
 from dq.model.marks import ANY, Certainty, Mark, bare_name, is_pattern, overlap, table_key
+from dq.model.renames import FirstNames
 from dq.model.results import Origin, Shape, TableResult
 from dq.privacy.digests import Digests
 from dq.privacy.written import CheckLike, Links, TableId, Written, WrittenMark
@@ -56,7 +57,7 @@ class Privacy:
     """All that is known of a project's sensitive columns. A run reads it once, and adds to it."""
 
     def __init__(self, files: Written, digests: Digests, history: Recall) -> None:
-        self.files, self.project, self.digests = files, files.project, digests
+        self.files, self.project, self._digests = files, files.project, digests
         self._history = history
         self.shapes, self._found_earlier = cache(history.shapes), cache(history.found_marks)
         self.written: list[WrittenMark] = []
@@ -81,7 +82,7 @@ class Privacy:
 
     def fork(self) -> "Privacy":
         """To which marks can be added that hold only for what is stored."""
-        forked = Privacy(self.files, self.digests, self._history)
+        forked = Privacy(self.files, self._digests, self._history)
         forked.add(self.found)
         return forked
 
@@ -103,6 +104,9 @@ class Privacy:
         surest = self._surest.get(mark.source, mark.certainty)
         self._surest[mark.source] = max(surest, mark.certainty)
         return True
+
+    def digests_of(self, source: str, table: str) -> Digests:
+        return self._digests.under(FirstNames.of(self.project.renames, source, table))
 
     def written_on(self, place: TableId) -> list[WrittenMark]:
         return self._written.on(place)
@@ -174,6 +178,10 @@ class Policy:
     @property
     def place(self) -> TableId:
         return TableId(self.source, self.table)
+
+    @cached_property
+    def digests(self) -> Digests:
+        return self.privacy.digests_of(self.source, self.table)
 
     @property
     def has_marks(self) -> bool:

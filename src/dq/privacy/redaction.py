@@ -117,7 +117,7 @@ class IdHider:
     """It gives a digest for each id or fault that would tell a sensitive value."""
 
     def __init__(self, policy: Policy) -> None:
-        self._digests, self._has_marks = policy.privacy.digests, policy.has_marks
+        self._digests, self._has_marks = policy.digests, policy.has_marks
         self._is_told_by = cache(policy.is_told_by)
 
     def __call__(self, row: RowId) -> RowId:
@@ -221,7 +221,7 @@ def _leaves(value: Any) -> Iterator[Any]:
 
 def _redacted(check: CheckResult, policy: Policy) -> CheckResult:
     if (arguments := _redacted_arguments(check.arguments, policy)) != check.arguments:
-        digest = policy.privacy.digests.hide(to_json({"arguments": check.arguments}))
+        digest = policy.digests.hide(to_json({"arguments": check.arguments}))
         check = replace(_with_arguments(check, arguments), hidden_arguments=digest)
     check, samples = replace(check, error_detail=None), check.samples
     if check.watermark and policy.why(check.watermark.column):

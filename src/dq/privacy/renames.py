@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from dq.db.capacity import family_of
 from dq.model.marks import ANY, Certainty, Mark, overlap, table_key
+from dq.model.renames import later_places
 from dq.model.results import Origin, Shape
 from dq.privacy.policy import Policy, Privacy
 from dq.privacy.written import Links, TableId
@@ -45,8 +46,8 @@ def successors(column: str, before: Columns, after: Columns) -> Iterator[str]:
 class FormerNames:
     """Carries the marks back to what stored results call their columns, tables and sources.
 
-    Nothing records a rename, and erasing cannot be undone. So a table that has gone is taken only
-    for one like it that has come since, and a column only for one of its `successors`.
+    Not every rename is recorded, and erasing cannot be undone. So a table that has gone is taken
+    only for one like it that has come since, and a column only for one of its `successors`.
     """
 
     def __init__(self, privacy: Privacy, shapes: Mapping[str, Sequence[Shape]]) -> None:
@@ -64,6 +65,8 @@ class FormerNames:
     def marks(self) -> Iterator[Mark]:
         for old, shapes in self._tables.items():
             yield from self._carried_back(old, old)
+            for origin in {origin for shape in shapes for origin in _origins(shape)}:
+                yield from self._of_recorded(old.source, origin)
             if self._missing[old] or not self._privacy.files.has_suite(old):
                 for new in self._may_be(old, shapes[-1].at):
                     if may_be_renamed(shapes[-1].columns, self._tables[new][0].columns):
@@ -71,6 +74,7 @@ class FormerNames:
 
     def of_query(self, source: str, origin: Origin, at: dt.datetime) -> Iterator[Mark]:
         """On a column that a query then showed, and of which no shape tells."""
+        yield from self._of_recorded(source, origin)
         shapes = self._tables.get(TableId(source, table_key(origin.table)))
         if not shapes:
             reasons = [self._policy(new).why(origin.column) for new in self._came_since(source, at)]
@@ -79,6 +83,11 @@ class FormerNames:
         else:
             return
         for reason in filter(None, reasons):
+            yield _former(TableId(source, origin.table), origin.column, reason)
+
+    def _of_recorded(self, source: str, origin: Origin) -> Iterator[Mark]:
+        policy = Policy(self._privacy, source, origin.table, Links(), least=Certainty.SURE)
+        if reason := policy.why_of(later_places(self._privacy.project.renames, source, origin)):
             yield _former(TableId(source, origin.table), origin.column, reason)
 
     def _carried_back(self, old: TableId, new: TableId) -> Iterator[Mark]:
@@ -113,6 +122,11 @@ class FormerNames:
             return [place for place in late if place.source == source]
         older = {place.source for place in self._tables.keys() - late}
         return [place for place in late if place.source not in older]
+
+
+def _origins(shape: Shape) -> Iterator[Origin]:
+    for column in shape.columns:
+        yield from (Origin(shape.table, column), *shape.origins.get(column, ()))
 
 
 def _former(place: TableId, column: str, reason: str) -> Mark:

@@ -1,5 +1,6 @@
 """Writes suites for a source's tables, from what their schema states and their rows show."""
 
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -92,7 +93,7 @@ def profile(
     except ConnectionLost as error:
         raise DqError(str(error)) from None
     profiler = _Profiler(runner, source, folder, catalogue)
-    undecided = folder.predates_record
+    undecided, known = folder.predates_record, set(folder.record.tables)
     if undecided:
         every = map(profiler.key_of, [*catalogue.tables, *catalogue.daily])
         folder.record.note({key: Seen() for key in every})
@@ -113,9 +114,11 @@ def profile(
         except (DqError, ConnectionLost) as error:
             yield Failed(name, str(error))
     for suite in profiler.without_table if update and not table else []:
-        yield Updated(
-            suite.table, suite.path, left=[f"it is gone; if so meant, delete {suite.path}"]
-        )
+        left = [f"it is gone; if so meant, delete {suite.path}"]
+        for name in profiler.successors(suite.table, known):
+            command = shlex.join(["dq", "rename", f"{source.name}.{suite.table}", name])
+            left.append(f"if {name} is its new name, this keeps its checks and history: {command}")
+        yield Updated(suite.table, suite.path, left=left)
 
 
 def _survey(db: Snapshot, wanted: str | None) -> tuple[Catalogue, list[str]]:
@@ -182,6 +185,15 @@ class _Profiler:
         gone = self.folder.record.tables.keys() - there if there else set()
         return [suite for suite in self.folder.finder.readable if suite.table in gone]
 
+    def successors(self, gone: str, known: set[str]) -> Iterator[str]:
+        """The tables that are new beside the `known` ones, and have most of its columns."""
+        record = self.folder.record
+        columns = set(record.of(gone).columns)
+        for name in sorted(record.tables.keys() - known):
+            theirs = set(record.of(name).columns)
+            if len(columns & theirs) > len(columns | theirs) * 2 / 3:
+                yield name
+
     @cached_property
     def _marks_without_table(self) -> set[str]:
         """A new table may be one of those that are gone, under another name."""
@@ -243,6 +255,13 @@ class _Profiler:
             return migration, additions(about_new_columns(draft, migration), job.suites), parents
 
         (migration, draft, parents), written = self._read(job, read), set[str]()
+        for old, new in migration.renames:
+            command = shlex.join(
+                ["dq", "rename", f"{self.source.name}.{job.suites[0].id.name}.{old}", new]
+            )
+            parents.append(
+                f"if {new} is {old} renamed, this keeps its checks and history: {command}"
+            )
         # The first takes the new marks, before any other gives up an old one.
         for suite in sorted(job.suites, key=lambda suite: not listed_columns(suite)):
             updated, ours = self._edit(suite, migration, draft, record.of(key).written)

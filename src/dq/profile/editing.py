@@ -1,9 +1,12 @@
 """Changes single values of a YAML file, and leaves every other character as it is."""
 
+import json
 import re
 import shutil
 import textwrap
 from collections.abc import Callable
+from contextlib import suppress
+from difflib import SequenceMatcher
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -54,6 +57,37 @@ class Editor:
         self._splice(node.start_mark.index, _end(node), written)
         self.at(place[:-1])[place[-1]] = self._parsed(f"[{written}]")[0]
 
+    def reword(self, place: Place, text: str, is_key: bool = False) -> None:
+        """Changes only the words that differ, so that quotes and line breaks stay."""
+        holder, step = self.at(place[:-1]), place[-1]
+        if is_key:
+            entries = [(text if key == step else key, value) for key, value in holder.items()]
+            holder.clear()
+            holder.update(entries)
+        else:
+            holder[step] = text
+        # What an anchor shares is changed where it is written, and `save` sees that all agree.
+        with suppress(FileError, ValueError):
+            parent = self._node(place[:-1])
+            at = _index(parent, step)
+
+            def scalar(parent: Node) -> Any:
+                child = parent.value[at]
+                return child[0 if is_key else 1] if isinstance(parent, MappingNode) else child
+
+            node, before = scalar(parent), self.text
+            start, end = node.start_mark.index, _end(node)
+            self._splice(start, end, _reworded(before[start:end], node.value, text))
+            with suppress(FileError, IndexError):
+                if scalar(self._node(place[:-1])).value == text and self._is_text(place, is_key):
+                    return
+            self.text = before
+            self._splice(start, end, json.dumps(text, ensure_ascii=False))
+
+    def _is_text(self, place: Place, is_key: bool) -> bool:
+        """A name such as 2024 or null would be read as something else."""
+        return is_key or isinstance(reduce(getitem, place, self._parsed(self.text)), str)
+
     def remove(self, place: Place) -> None:
         """What would be left empty goes too."""
         holder = self.at(place[:-1])
@@ -100,11 +134,14 @@ class Editor:
         (holder.extend if isinstance(added, list) else holder.update)(added)
         return None
 
-    def save(self, verify: Callable[[Path], object]) -> None:
-        """`verify` is given the new file before that takes the old one's place."""
+    def edited(self) -> str:
         if self._parsed(self.text) != self.content:
             raise self._refusal()
-        text = self.text.replace("\n", "\r\n") if "\r\n" in self.original else self.text
+        return self.text.replace("\n", "\r\n") if "\r\n" in self.original else self.text
+
+    def save(self, verify: Callable[[Path], object]) -> None:
+        """`verify` is given the new file before that takes the old one's place."""
+        text = self.edited()
         target = self.path.resolve()
         draft = target.with_name(f".{target.name}")
         try:
@@ -143,6 +180,19 @@ class Editor:
             "cannot be edited safely, as where an anchor shares what must change; edit it by hand"
         )
         return FileError(self.path, None, cause)
+
+
+def _reworded(written: str, old: str, new: str) -> str:
+    """`written` spells `old`, with quotes or indentation, but with the same words in order."""
+    spelled, ours, theirs = (re.findall(r"\w+|\W", text) for text in (written, old, new))
+    changes = SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes()
+    for kind, start, end, *others in reversed(changes):
+        if kind == "insert":
+            start, others[0] = (start - 1, others[0] - 1) if start else (start, others[0])
+        places = [n for n, word in enumerate(spelled) if [word] == ours[start : start + 1]]
+        if kind != "equal" and (found := places[ours[:start].count(ours[start]) :]):
+            spelled[found[0] : found[0] + end - start] = theirs[slice(*others)]
+    return "".join(spelled)
 
 
 def _in_brackets(value: object) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Any
 
@@ -69,6 +70,18 @@ class Migration:
     def successors(self, column: str) -> Iterator[str]:
         """The new columns that may be this one, which is gone, under another name."""
         return successors(column, self.seen, self.types)
+
+    @property
+    def renames(self) -> Iterator[tuple[str, str]]:
+        """Each column that is gone, with the likeliest of its successors."""
+        for old in filter(self.lacks, self.seen):
+
+            def likeness(name: str, old: str = old) -> tuple[bool, float]:
+                is_in_place = list(self.types).index(name) == list(self.seen).index(old)
+                return is_in_place, SequenceMatcher(None, old, name).ratio()
+
+            if new := max(self.successors(old), key=likeness, default=None):
+                yield old, new
 
     def may_have_become_the_last(self, column: str) -> bool:
         """At the table's end, a new column and a renamed one with a new type look alike."""

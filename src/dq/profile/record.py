@@ -49,6 +49,13 @@ class Record:
             return
         self.tables.update(tables)
         self._lines.update({name: _line(name, seen) for name, seen in tables.items()})
+        self._write()
+
+    def forget(self, table: str) -> None:
+        del self._lines[table], self.tables[table]
+        self._write()
+
+    def _write(self) -> None:
         draft = self.path.with_suffix(".new")
         try:
             draft.write_text(

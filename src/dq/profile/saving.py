@@ -60,7 +60,7 @@ class Folder:
         return read_suite(file, now().date(), KINDS)
 
     def suites_of(self, table: str, series: str | None) -> list[Suite]:
-        for name in _file_names(table, series):
+        for name in file_names(table, series):
             # A broken suite of the table must be mended, and not be given a second one.
             self.finder.named(name)
         if series:
@@ -95,7 +95,7 @@ class Folder:
         return replace(draft, proposals=[p for p in draft.proposals if p not in needless])
 
     def create(self, draft: Draft) -> Path:
-        *_, last = names = _file_names(draft.table, draft.series)
+        *_, last = names = file_names(draft.table, draft.series)
         name = self.free_name(names) or last
         read_back(draft, name)
         return self.write(name, draft.as_suite(name))
@@ -170,7 +170,7 @@ def read_back(draft: Draft, name: str) -> Suite:
     return suite
 
 
-def _file_names(table: str, series: str | None) -> list[str]:
+def file_names(table: str, series: str | None) -> list[str]:
     """The table's own name, if any system can hold a file of it, and one that is its alone."""
     table = series.rstrip("_") if series else table
     safe = re.sub(r"[^\w-]+", "-", table).strip("-")[:30]

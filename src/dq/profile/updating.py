@@ -1,6 +1,5 @@
 """Brings a suite's file in line with its table's columns."""
 
-import re
 import textwrap
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -13,7 +12,7 @@ from dq.db.capacity import members_of
 from dq.db.snapshot import Snapshot
 from dq.db.users_sql import UsersSql
 from dq.model.errors import DqError
-from dq.model.names import named_columns
+from dq.model.names import has_word, named_columns
 from dq.model.wording import counted
 from dq.profile.authorship import check_part, column_part, mark_part, parts_of
 from dq.profile.draft import HAS_COLUMNS, HAS_CONSTRAINTS, HEADING, Draft, Proposal
@@ -24,11 +23,11 @@ from dq.project.rules import is_among
 from dq.project.suites import Suite
 from dq.project.suites.placeholders import unescaped
 from dq.project.suites.syntax import SqlPart, as_list
+from dq.project.suites.written import kinds_called, written_checks
 from dq.project.yaml_file import Place
 
 _COLUMN_SET = "expect_table_columns_to_match_set"
 _LISTS = {_COLUMN_SET: "column_set", "expect_table_columns_to_match_ordered_list": "column_list"}
-_BY_NAME = {kind.short.name: kind for kind in KINDS.values() if kind.short} | KINDS
 
 
 def listed_columns(suite: Suite) -> dict[str, str | None]:
@@ -247,22 +246,13 @@ class Update:
         """A word in SQL may be another table's column, so such a check is not dropped."""
         sql = " ".join(text for text in texts if isinstance(text, str))
         for name in dict.fromkeys(filter(self.migration.lacks, self.migration.seen)):
-            if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql, re.IGNORECASE):
+            if has_word(sql, name):
                 self.left.append(f"{name} is gone, and the SQL of {what} names it; mend that")
 
     def _checks(self) -> Iterator[tuple[Place, str, dict[str, Any]]]:
         """Those of this very file: the place of each, its kind as written, and its arguments."""
-        content = self.editor.content
-        holders: list[Place] = [("columns", name) for name in content.get("columns") or {}]
-        for holder in [*holders, ("checks",)] if content.get("checks") else holders:
-            items = self.editor.at(holder)
-            for index, item in enumerate(as_list(items)):
-                ((kind, written),) = item.items() if isinstance(item, dict) else [(item, None)]
-                kind = kind.lower()
-                if not isinstance(written, dict):
-                    is_lone = kind in _BY_NAME and written is not None and written is not True
-                    written = _BY_NAME[kind].lone_value(written) if is_lone else {}
-                yield (*holder, index) if isinstance(items, list) else holder, kind, written
+        for each in written_checks(self.editor.content, KINDS):
+            yield each.place, each.name, each.arguments
 
 
 def lost_parents(db: Snapshot, suites: list[Suite]) -> Iterator[str]:
@@ -322,7 +312,7 @@ def _constraints(arguments: dict[str, Any]) -> Iterator[tuple[Place, list[Any]]]
 
 def _sql_in(name: str, arguments: dict[str, Any], part: SqlPart) -> list[str]:
     """Of a check as it is written. Several kinds may share its short name."""
-    kinds = [k for k in KINDS.values() if name in {k.expectation, k.short and k.short.name}]
+    kinds = kinds_called(name, KINDS)
     return list(dict.fromkeys(sql for kind in kinds for sql in kind.sql_in(arguments, part)))
 
 

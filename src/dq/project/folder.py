@@ -12,6 +12,8 @@ from typing import Any, Self
 
 from dq.model.errors import DqError, FileError, did_you_mean
 from dq.model.names import SAME_AS, SuiteId
+from dq.model.renames import Rename
+from dq.project.renames import read_renames
 from dq.project.rules import RULES, Rule, read_rule
 from dq.project.sources import Source, read_sources
 from dq.project.yaml_file import YamlFile
@@ -52,6 +54,7 @@ class Project:
     rules: list[Rule] = field(default_factory=list)
     only_copies: set[str] = field(default_factory=set)
     """The sources that have no suites and need none."""
+    renames: list[Rename] = field(default_factory=list)
 
     @classmethod
     def read(cls, root: Path) -> Self:
@@ -60,6 +63,10 @@ class Project:
         except FileError as error:
             return cls(root, {}, [], [error])
         project.rules.extend(rules_in(root, project.sources))
+        try:
+            project.renames.extend(read_renames(root))
+        except FileError as error:
+            project.problems.append(error)
         folders = root / "expectations"
         for path in entries(folders):
             if not path.is_dir():

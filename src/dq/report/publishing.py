@@ -7,6 +7,7 @@ from dataclasses import replace
 from math import inf
 
 from dq.history import History, Summary
+from dq.history.renaming import moved_since
 from dq.history.store import Changed
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
@@ -76,6 +77,11 @@ def update_sites(
     shown = min((each.revision for each in sites.markers.values()), default=revision)
     changed = history.changed_since(shown, addresses.RUNS_PER_PAGE)
     suites = {each.suite for each in changed}
+
+    for site, its in list(sites.markers.items()):
+        with sites.dropped_on_failure(site):
+            for suite in moved_since(history, its.revision):
+                _clear(site, suite)
 
     has_waited = (revision - marker.front) * _TURNS_IN_A_RUN >= len(project.suites)
     is_due = not more_to_come or not shown or has_waited
@@ -184,6 +190,14 @@ def _changed_pages(
             yield addresses.expectations(suite), pages.expectations(history, suite), last
             yield addresses.table(suite), pages.table(history, table, settings.airflow_url), last
     yield from ((address, None, inf) for address in emptied)
+
+
+def _clear(site: Site, suite: SuiteId) -> None:
+    """Under a name that its results have left. No later run could erase a value from the pages."""
+    for folder in addresses.folders(suite):
+        for address in site.pages(folder):
+            site.delete(address)
+    site.delete(addresses.expectations(suite))
 
 
 def _clear_strays(site: Site, history: History, written: Iterable[Changed]) -> None:

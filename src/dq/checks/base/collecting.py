@@ -77,15 +77,16 @@ class Collected:
 
     def _excuses(self, row: RowId, judged: Judged) -> bool:
         """For checks, groups, comparisons and loads alike."""
-        memory = self.tracker.memory
-        fault = self._faults[row] = fault_of({**judged, QUERY: memory.query})
+        memory, first = self.tracker.memory, self.tracker.digests.first
+        query = memory.query and first.queries.get(memory.query, memory.query)
+        fault = self._faults[row] = fault_of({**judged, QUERY: query})
         if not (accepted := memory.acceptance_of(row)):
             return False
         return self.tracker.digests.are_same(row, accepted.fault or fault, fault)
 
 
 def tracker_of(scope: Scope, identity: Identity) -> RowTracker:
-    return RowTracker(identity, scope.memory, scope.batch.policy.privacy.digests)
+    return RowTracker(identity, scope.memory, scope.batch.policy.digests)
 
 
 class Collector(Collected):

@@ -3,7 +3,7 @@
 import datetime as dt
 from collections import Counter
 from collections.abc import Sequence, Set, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from dq.db.column import Column, Sql
@@ -99,6 +99,10 @@ class RowTracker:
 
     def __init__(self, identity: Identity, memory: KnownRows, digests: Digests) -> None:
         self.identity, self.memory, self.digests = identity, memory, digests
+        if identity.digest_as:
+            names = [digests.first.columns.in_expression(name) for name in identity.names]
+            identity = replace(identity, names=names)
+        self._fields = identity.fields
         self._accepted = RowIndex(memory.accepted, digests, memory.suite)
         self._known = RowIndex(memory.first_seen, digests, memory.suite)
         self._among = (
@@ -114,7 +118,7 @@ class RowTracker:
         self._count += 1
         if self._count > MAX_REMEMBERED:
             return None
-        fields = self.identity.fields(row) | self._among
+        fields = self._fields(row) | self._among
         name = to_json(fields)
         self._copies[name] = copy = self._copies.get(name, 0) + 1
         if copy > 1:

@@ -55,6 +55,7 @@ def _check_arguments(arguments: Arguments) -> None:
     "time",
     short=ShortName("usual", _Usual, "The last day's rows are like those of the days before."),
     check=_check_arguments,
+    naming_columns=("time", "ignore"),
     cost=Cost.QUERY,
     reads_apart=True,
     audits=False,  # A file does not answer for the table's last day.

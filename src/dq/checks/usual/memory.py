@@ -48,7 +48,7 @@ class Past(NamedTuple):
 class Memory:
     def __init__(self, scope: Scope) -> None:
         assert scope.past
-        self._past, self.digests = scope.past, scope.batch.policy.privacy.digests
+        self._past, self.digests = scope.past, scope.batch.policy.digests
         self.names = RowIndex(self._past.groups, self.digests, scope.memory.suite).find_all
         self.at = self._past.at
 

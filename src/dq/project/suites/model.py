@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from dq.model.errors import DqError, FileError, did_you_mean
 from dq.model.exact_json import to_json
-from dq.model.names import SuiteId, named_columns, named_parents
+from dq.model.names import SuiteId, has_word, named_columns, named_parents
 from dq.model.results import Snooze
 from dq.project.rules import Rule, is_among
 from dq.project.suites.file_options import FileOptions
@@ -156,8 +156,7 @@ class Suite:
 
     def names_in_sql(self, name: str) -> bool:
         """Whether its SQL has this name as a word."""
-        word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
-        return any(map(word.search, self.sql))
+        return any(has_word(sql, name) for sql in self.sql)
 
     def is_dated(self, check: Check) -> bool:
         """Whether the run's date picks the rows that it checks."""

@@ -114,6 +114,10 @@ class Syntax:
     """Where it is not the short name."""
     sql: Mapping[str, SqlPart] = field(default_factory=dict)
     """The arguments that go into SQL. Dates are filled in there."""
+    naming_columns: tuple[str, ...] = ()
+    """Its own arguments that name columns of the table: as text, in lists, or as keys."""
+    naming_parents: tuple[str, ...] = ()
+    """Those whose values are a table.column."""
     other_table: str | None = None
     """The argument that names another table which it reads."""
     refers: bool = False
