@@ -103,3 +103,9 @@ def test_the_first_releases_results_open_whole_and_take_their_place(settings):
         assert history.results() == [good, bad]
         record(history, [replace(result(5), checked_at=now(), dated=True)])
         assert [r.data_day for r in history.results()] == [result(n).run.date for n in (9, 5, 2)]
+
+
+def test_a_check_with_a_list_for_its_column_leaves_the_history_readable(sqlite):
+    sqlite.suite("checks: [expect_column_pair_values_a_to_be_greater_than_b: [id, c]]")
+    assert "Traceback" not in sqlite.dq("check").stderr
+    assert sqlite.dq("history", "--format", "json").returncode == 0

@@ -5,9 +5,10 @@ import re
 import pytest
 
 from dq.db import open_snapshot
+from dq.model.errors import DqError
 from dq.model.renames import Rename
 from dq.model.results import now
-from dq.rename.spelling import Reader, Spelling
+from dq.rename.spelling import Spelling, Whose
 
 SQL = [
     "SELECT <c>, 'tax' AS note FROM {batch} WHERE <c> < 0 -- tax",
@@ -37,9 +38,12 @@ def respelled(sqlite):
     def respell(check, column, to, is_of_table=True):
         with open_snapshot(sqlite.runner().source("db")) as db:
             spelling = Spelling(
-                Rename(sources=["db"], table="t", column=column, to=to, at=now()), db
+                Rename(
+                    sources=["db"], databases=["main"], table="t", column=column, to=to, at=now()
+                ),
+                db,
             )
-            edits = spelling.edits({"checks": [check]}, Reader(True, is_of_table))
+            edits = spelling.edits({"checks": [check]}, Whose(True, is_of_table))
         return [edit.new for edit in edits], spelling.doubts
 
     return respell
@@ -64,3 +68,18 @@ def test_a_condition_is_on_its_own_table(respelled):
 @pytest.mark.parametrize("sql", ["SELECT 1 FROM t JOIN u USING (tax)", "SELECT tax FROM FROM"])
 def test_what_cannot_be_told_is_left_and_named(respelled, sql):
     assert respelled({"sql": sql}, "tax", "vat") == ([], [sql])
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_of_table"),
+    [
+        ("EXISTS (SELECT 1 FROM v WHERE v.n = tax)", True),
+        ("EXISTS (SELECT 1 FROM t WHERE t.tax = n)", False),
+        ("EXISTS (SELECT 1 FROM t WHERE t.id = n)", False),
+    ],
+)
+def test_a_name_that_another_column_would_take_is_refused(respelled, condition, is_of_table):
+    with pytest.raises(DqError, match="n would stand for two things"):
+        respelled({"holds": condition}, "tax", "n", is_of_table)
+    apart = respelled({"holds": "tax IN (SELECT n FROM v)"}, "tax", "n")
+    assert apart == (["n IN (SELECT n FROM v)"], [])

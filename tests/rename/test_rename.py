@@ -1,10 +1,14 @@
 """`dq rename`, beside each thing that is known by a name."""
 
+import datetime as dt
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from dq.model.names import SuiteId
+from dq.model.results import now
 from dq.report import addresses
 from dq.report.sites import configured_sites
 from dq.runner import Runner
@@ -17,7 +21,7 @@ columns:
   tax:  # never a refund
     - between: {min_value: 0}
 checks:
-  - holds: >-
+  - holds: >-  # tax adds up
       total = net
         + tax
   - sql: "SELECT * FROM {batch} WHERE tax > 5"
@@ -248,3 +252,79 @@ def test_a_mistake_changes_nothing(sqlite):
     (sqlite.root / "expectations/db/z.yml").unlink()
     done(sqlite, "rename", "db.t.tax", "vat")
     assert "renamed to vat already" in done(sqlite, "rename", "db.t.tax", "vat", exits=2)
+
+
+def test_a_column_that_was_there_before_is_not_the_new_name(sqlite):
+    made(sqlite)
+    checked(sqlite)
+    sqlite.sql("ALTER TABLE t RENAME COLUMN tax TO vat")
+    said = done(sqlite, "rename", "db.t.tax", "net", exits=2)
+    assert "had both tax and net; new there: vat" in said
+
+
+def test_a_table_of_a_like_name_is_left_alone(sqlite):
+    for name in ("s_20250101", "s_20260101"):
+        sqlite.table("tax INT", [1], name)
+        sqlite.suite("checks: [not_null: tax]", name)
+    archive = sqlite.suite("table: old.s_20260101\nchecks: [not_null: tax]", "archive")
+    said = rename(sqlite, "s_20260101.tax", "vat")
+    assert said.count("Updated") == 1 and "tax" in archive.read_text()
+
+
+def test_each_days_table_has_one_suite_that_follows(sqlite, one_day):
+    today = f"s_{now():%Y%m%d}"
+    sqlite.table("id INT, tax INT", [(1, None)], today)
+    sqlite.suite("table: s_{{ ds_nodash }}\nchecks: [not_null: tax, not_null: id]", "s")
+    done(sqlite, "accept", "db.s", "--reason", "old")
+    sqlite.sql(f"ALTER TABLE {today} RENAME COLUMN id TO nr")
+    done(sqlite, "rename", "db.s.id", "nr")
+    assert checked(sqlite)["checks"][0]["accepted_count"] == 1
+
+
+def test_a_new_name_that_a_rule_leaves_out_is_refused(sqlite):
+    made(sqlite)
+    sqlite.write("rules/r.yml", "applies_to: {except: ['*_v1']}\nchecks: [not_null: id]")
+    sqlite.sql("ALTER TABLE t RENAME TO t_v1")
+    assert "would lose checks of rules/r.yml" in done(sqlite, "rename", "db.t", "t_v1", exits=2)
+
+
+@pytest.mark.parametrize(("other", "rules"), [("vat", 1), ("duty", 2)])
+def test_two_tables_of_a_rule_are_migrated_at_once(sqlite, other, rules):
+    for name in "tu":
+        sqlite.table("id INT PRIMARY KEY, tax INT", [(1, -4711)], name)
+        sqlite.suite("", name)
+    sqlite.write("rules/tax.yml", RULE % "{has_column: tax}")
+    for command in "accept db.t --reason old", "accept db.u --reason old", "check":
+        done(sqlite, *command.split())
+    sqlite.sql(f"ALTER TABLE u RENAME COLUMN tax TO {other}")
+    rename(sqlite, "t.tax", "vat")
+    done(sqlite, "rename", "db.u.tax", other)
+    done(sqlite, "check")
+    assert len(list((sqlite.root / "rules").iterdir())) == rules
+    assert not files_that_hold(sqlite.root, "-4711")
+
+
+def test_letter_case_alone_and_back_again(sqlite):
+    made(sqlite, more="sensitive: id")
+    done(sqlite, "accept", "db.t", "--reason", "old")
+    for old, new in ("id", "ID"), ("ID", "nr"), ("nr", "id"):
+        rename(sqlite, f"t.{old}", new)
+        done(sqlite, "check")
+
+
+def test_what_usual_and_steady_have_learned_goes_on(sqlite):
+    hours = range(24 * 30)
+    rows = [
+        (n, f"{now() - dt.timedelta(hours=n // 3):%F %T}", 50 + n % 7)
+        for n in range(3 * len(hours))
+    ]
+    sqlite.table("id INT PRIMARY KEY, at DATETIME, tax INT", rows)
+    sqlite.sql("UPDATE t SET tax = tax * 100 WHERE id < 72")
+    sqlite.suite("columns: {tax: [steady: mean]}\nchecks: [usual: at]")
+    done(sqlite, "check", exits=1)
+    done(sqlite, "accept", "db.t", "--reason", "in cents now")
+    rename(sqlite, "t.tax", "vat")
+    done(sqlite, "check")
+    with closing(sqlite3.connect(sqlite.root / "uncommitted/history.db")) as history:
+        series = history.execute("SELECT check_id || group_id FROM steady_checks").fetchall()
+    assert "vat" in str(series) and "tax" not in str(series)

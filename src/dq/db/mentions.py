@@ -26,9 +26,9 @@ class Mentions:
                     yield column.args["table"]
 
     def of_column(
-        self, name: str, has_one: Callable[[exp.Table], bool]
+        self, name: str, has_such_column: Callable[[exp.Table], bool]
     ) -> Iterator[exp.Identifier]:
-        """`has_one` says whether another table has a column of that name."""
+        """`has_such_column` says whether another table has a column of that name."""
 
         def is_ours(column: exp.Column) -> bool | None:
             if column.table:
@@ -57,7 +57,7 @@ class Mentions:
             if not any(source is each for each in stored_tables(self.tree)):
                 ctes = self.tree.find_all(exp.CTE)
                 return given_by(next(c for c in ctes if c.alias.lower() == source.name.lower()))
-            return self.is_the_table(source) or (False if has_one(source) else None)
+            return self.is_the_table(source) or (False if has_such_column(source) else None)
 
         def selected_by(query: exp.Expr) -> bool | None:
             while isinstance(query, exp.SetOperation | exp.Subquery):

@@ -128,7 +128,7 @@ def _result_of(suite: Suite, check: Check, found: Evidenced | DqError) -> CheckR
         title=check.title,
         name=check.name,
         expectation=check.expectation,
-        column=check.arguments.get("column"),
+        column=str(check.arguments["column"]) if check.arguments.get("column") else None,
         status=Status.ERROR,
         description=check.description,
         rule=check.rule.name if check.rule else None,

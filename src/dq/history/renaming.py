@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _TABLES = schema.metadata.sorted_tables
 _OF_SUITES = [table for table in _TABLES if "suite" in table.c]
 _OF_CHECKS = [table for table in _OF_SUITES if "check_id" in table.c]
-_MEANWHILE = "/"
+_ASIDE = "/"
 """No suite, check or column is called so."""
 
 
@@ -98,9 +98,12 @@ class _Renaming:
             self._execute(its.values(title=title))
 
     def _follow_rows(self, suite: SuiteId) -> None:
-        names, whose = self.rename.columns, {"source": suite.source, "suite": suite.name}
+        rename = self.rename
+        # Of a change in letter case, there is only the way forward.
+        names = ColumnNames({**rename.back.others, **rename.onward.others})
+        whose = {"source": suite.source, "suite": suite.name}
         lists = sa.select(schema.row_lists.c.id).filter_by(**whose)
-        self._undo_meanwhile(suite, schema.bad_rows.c.list_id.in_(lists))
+        self._undo_runs_since_migration(suite, schema.bad_rows.c.list_id.in_(lists))
         self._respell(schema.bad_rows.c.row, names.in_row, schema.bad_rows.c.list_id.in_(lists))
         for column, respelled in (
             (schema.lapsed_rows.c.row, names.in_row),
@@ -116,7 +119,7 @@ class _Renaming:
             new_id = sa.case(changed, value=figures.c.group_id, else_=figures.c.group_id)
             self._execute(figures.update().where(its).values(group_id=new_id))
 
-    def _undo_meanwhile(self, suite: SuiteId, whose: sa.ColumnElement[bool]) -> None:
+    def _undo_runs_since_migration(self, suite: SuiteId, whose: sa.ColumnElement[bool]) -> None:
         """Runs since the migration took each row with the name in its id for mended, and new."""
         rename, stored, lists = self.rename, schema.bad_rows, schema.row_lists
         results = (each.result for each in self.history.recent(suite, None) if each.result.columns)
@@ -128,7 +131,7 @@ class _Renaming:
         lately = (stored.c.first_seen >= since) | (stored.c.fixed_at >= since)
         query = sa.select(stored, lists.c.check_id).join(lists).where(whose, lately)
         for each in self._execute(query).all():
-            if not (is_digest(each.row) or rename.columns.in_row(each.row) != each.row):
+            if not (is_digest(each.row) or rename.swap.in_row(each.row) != each.row):
                 continue
             if each.first_seen >= since:
                 self._execute(stored.delete().filter_by(id=each.id))
@@ -181,7 +184,7 @@ class _Renaming:
 
     def _swap(self, column: sa.Column[str], one: str, other: str, **whose: str) -> None:
         change = column.table.update().filter_by(**whose)
-        steps = (one, _MEANWHILE), (other, one), (_MEANWHILE, other)
+        steps = (one, _ASIDE), (other, one), (_ASIDE, other)
         for old, new in steps if one != other else ():
             self._execute(change.where(column == old).values({column: new}))
 

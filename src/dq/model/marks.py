@@ -10,6 +10,8 @@ from dq.model.names import loosely
 
 ANY = "*"
 """As a table or a column, it stands for each."""
+DAILY = "{{}}"
+"""In a table's name, it stands for any day."""
 
 _FILE_SUFFIX = re.compile(r"(\.(csv|tsv|txt|json|jsonl|ndjson|gz|xlsx))+$")
 _WILDCARD = re.compile(r"[*?[]")
@@ -58,10 +60,19 @@ def has_schema(table: str) -> bool:
     return "." in _FILE_SUFFIX.sub("", table.casefold())
 
 
+def of_any_day(table: str) -> str:
+    return _DAY.sub(DAILY, table)
+
+
+def full_name(table: str) -> str:
+    """The same for `Orders` and `orders.csv`, but not for `archive.orders`."""
+    return _FILE_SUFFIX.sub("", table.casefold())
+
+
 @lru_cache(maxsize=16_384)
 def table_key(table: str) -> str:
     """Its bare name, and the same for each day's table."""
-    return bare_name(_DAY.sub("{{}}", table))
+    return bare_name(_DAY.sub(DAILY, table))
 
 
 @lru_cache(maxsize=65_536)

@@ -9,7 +9,7 @@ from typing import Self
 import msgspec
 
 from dq.model.exact_json import to_json
-from dq.model.marks import table_key
+from dq.model.marks import DAILY, full_name, of_any_day, table_key
 from dq.model.names import SuiteId
 from dq.model.results import Origin
 from dq.model.row_ids import RowFault, RowId, fields_of
@@ -69,6 +69,8 @@ class Rename(
 
     sources: list[str]
     """Those that share the suites."""
+    databases: list[str] = []
+    """Theirs, which may stand before a table's name."""
     table: str
     column: str | None = None
     to: str
@@ -90,12 +92,32 @@ class Rename(
         return ColumnNames({self.to.lower(): self.column} if self.column else {})
 
     @property
-    def columns(self) -> ColumnNames:
-        """Both ways."""
-        return ColumnNames({**self.back.others, **self.onward.others})
+    def swap(self) -> ColumnNames:
+        return ColumnNames({**self.onward.others, **self.back.others})
+
+    @property
+    def old_name(self) -> str:
+        return self.column or self.table.rpartition(".")[2]
+
+    @property
+    def new_name(self) -> str:
+        return self.to if self.column else self.to.rpartition(".")[2]
+
+    @property
+    def former_texts(self) -> dict[str, str]:
+        """On one line, as a check is known by them."""
+        return {on_one_line(new): on_one_line(old) for old, new in self.texts.items()}
 
     def is_of(self, source: str, table: str) -> bool:
-        return source in self.sources and table_key(table) == table_key(self.table)
+        return source in self.sources and self.is_same(table, self.table)
+
+    def is_same(self, table: str, ours: str) -> bool:
+        def spelled(name: str) -> str:
+            name = full_name(of_any_day(name) if DAILY in ours else name)
+            schema, _, bare = name.partition(".")
+            return bare if bare and schema in map(str.casefold, self.databases) else name
+
+        return spelled(table) == spelled(ours)
 
 
 @dataclass(frozen=True)
@@ -110,12 +132,12 @@ class FirstNames:
     def of(cls, renames: Iterable[Rename], source: str, table: str) -> Self:
         columns, suites, queries = dict[str, str](), dict[str, str](), dict[str, str]()
         for rename in reversed([each for each in renames if source in each.sources]):
-            texts = {on_one_line(new): on_one_line(old) for old, new in rename.texts.items()}
+            texts = rename.former_texts
             queries = texts | {now: texts.get(then, then) for now, then in queries.items()}
             if rename.column and rename.is_of(source, table):
-                swap = ColumnNames({**rename.onward.others, **rename.back.others})
+                swap = rename.swap
                 columns = {**swap.others, **{now: swap.of(then) for now, then in columns.items()}}
-            elif not rename.column and table_key(table) == table_key(rename.to):
+            elif not rename.column and rename.is_same(table, rename.to):
                 table = rename.table
                 moved = {each.to: each.suite for each in rename.suites if each.to}
                 suites = moved | {now: moved.get(then, then) for now, then in suites.items()}
@@ -129,8 +151,8 @@ def later_places(renames: Sequence[Rename], source: str, origin: Origin) -> Iter
     for rename in reversed(renames):
         if not rename.column and table_key(rename.to) == table_key(places[-1].table):
             places.append(Origin(rename.table, origin.column))
-    for rename in renames:
-        for place in [each for each in places if rename.is_of(source, each.table)]:
+    for rename in (each for each in renames if source in each.sources):
+        for place in [each for each in places if table_key(each.table) == table_key(rename.table)]:
             table = place.table if rename.column else rename.to
             if (later := Origin(table, rename.onward.of(place.column))) not in places:
                 places.append(later)

@@ -77,7 +77,9 @@ class Editor:
 
             node, before = scalar(parent), self.text
             start, end = node.start_mark.index, _end(node)
-            self._splice(start, end, _reworded(before[start:end], node.value, text))
+            # A block's first line may hold a comment.
+            words = before.index("\n", start) if node.style in {"|", ">"} else start
+            self._splice(words, end, _reworded(before[words:end], node.value, text))
             with suppress(FileError, IndexError):
                 if scalar(self._node(place[:-1])).value == text and self._is_text(place, is_key):
                     return

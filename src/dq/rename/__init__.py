@@ -1,9 +1,7 @@
 """Carries suites, rules, accepted rows and the history over to a column's or table's new name."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -11,25 +9,19 @@ from msgspec.structs import replace
 from dq.db import read_giving_way
 from dq.db.errors import ConnectionLost
 from dq.db.snapshot import Snapshot
-from dq.db.table import Table
-from dq.model.errors import DqError, FileError
-from dq.model.names import SuiteId, has_word
+from dq.model.errors import DqError
+from dq.model.names import SuiteId, has_word, named_copy
 from dq.model.renames import ColumnNames, Rename, SuiteChange, on_one_line
 from dq.model.row_ids import is_digest
-from dq.profile.authorship import column_part, parts_of
-from dq.profile.daily import prefix_of
-from dq.profile.editing import Editor
-from dq.profile.record import Record, Seen
-from dq.profile.saving import file_names
-from dq.profile.yaml_text import yaml_lines
 from dq.project import renames
-from dq.project.accepted import accepted_path, read_accepted
-from dq.project.rules import is_among
-from dq.project.suites import Suite
+from dq.project.accepted import read_accepted
+from dq.project.suites import Check, Suite
+from dq.rename.catalogue import Catalogue
 from dq.rename.checks import as_they_were, follow_accepted
-from dq.rename.files import Files, all_or_none, apply
+from dq.rename.files import Files, all_or_none
 from dq.rename.rules import Rules
-from dq.rename.spelling import Reader, Spelling
+from dq.rename.spelling import Spelling
+from dq.rename.suites import Suites
 from dq.rename.target import target_of
 from dq.runner import Runner
 
@@ -52,7 +44,7 @@ def rename(runner: Runner, target: str, to: str) -> Renamed:
     def run(db: Snapshot) -> Renamed:
         wanted, table = target_of(runner, db, suites, source, named, to)
         with all_or_none() as files:
-            return _Renaming(runner, source, Spelling(wanted, db), table, suites, files).run()
+            return _Renaming(source, Catalogue(runner, db, wanted, table), suites, files).run()
 
     try:
         renamed = read_giving_way(runner.source(source), run, profiled="rename")
@@ -68,31 +60,28 @@ def rename(runner: Runner, target: str, to: str) -> Renamed:
 
 @dataclass
 class _Renaming:
-    runner: Runner
     source: str
-    spelling: Spelling
-    table: Table
+    catalogue: Catalogue
     suites: list[Suite]
     """As they were."""
     files: Files
 
     def __post_init__(self) -> None:
-        self.project, self.rename = self.runner.project, self.spelling.rename
-        self.record = Record.read(self.project.folder_of(self.source))
-        self._old = self.rename.column or self.rename.table.rpartition(".")[2]
+        self.runner, self.rename = self.catalogue.runner, self.catalogue.rename
+        self.project, self._old = self.runner.project, self.rename.old_name
+        self.spelling = Spelling(self.rename, self.catalogue.db)
 
     def run(self) -> Renamed:
-        self.files.keep(self.record.path)
+        suites = Suites(self.project, self.source, self.spelling, self.files, self.suites)
         for suite in {suite.path: suite for suite in self.suites}.values():
-            self._follow_suite(suite)
-        columns, tables_with = list(self.table.fields), cache(self._tables_with)
-        rules = Rules(self.project, self.spelling, self.files, self.suites, columns, tables_with)
+            suites.follow(suite)
+        rules = Rules(self.project, self.spelling, self.files, self.suites, self.catalogue)
         rules.follow()
-        moved = self._move_suite()
-        self._follow_record()
+        moved = suites.move()
+        suites.follow_record()
         rename = replace(self.rename, texts=self.spelling.texts)
         rename = replace(rename, suites=list(self._follow_checks(rename, moved, rules)))
-        if not (self.files.changes or self._was_seen):
+        if not (self.files.changes or self._was_seen or any(self._comparisons())):
             raise DqError(
                 f"no suite or rule knows {self._old}; "
                 "if `dq profile --update` has taken it out, restore those files first"
@@ -111,79 +100,6 @@ class _Renaming:
         is_in_history = any(not rename.column or rename.column in columns for columns in seen)
         return is_in_history or any(is_digest(line.row) for line in lines)
 
-    def _follow_suite(self, suite: Suite) -> None:
-        if not has_word(suite.written, self._old):
-            return
-        editor, source = Editor(suite.path), suite.id.source
-        reader = Reader(source in self.rename.sources, self.rename.is_of(source, suite.table))
-        if not (edits := self.spelling.edits(editor.content, reader)):
-            return
-        key = self._record_key(suite.table) if reader.is_of_source else None
-        seen, before = self.record.of(key or ""), parts_of(editor)
-        is_spare = before.get(column_part(self.rename.to)) in seen.written
-        apply(editor, edits, [self.rename.to] * is_spare)
-        self.files.save(editor)
-        # What was the profiler's stays so. Its parts keep their order, unless one of two went.
-        after = parts_of(editor)
-        if key and len(after) == len(before):
-            digests = dict(zip(before.values(), after.values(), strict=True))
-            written = sorted(digests.get(each, each) for each in seen.written)
-            self.record.note({key: Seen(seen.columns, written)})
-
-    def _record_key(self, table: str) -> str | None:
-        names = table, prefix_of(table)
-        return next((name for name in names if name in self.record.tables), None)
-
-    def _move_suite(self) -> dict[str, str]:
-        """The suite that is named after the table. Returns its old name, by its new one."""
-        old, new = self.rename.table, self.rename.to
-        own = {s.id.name: s for s in self.suites if s.id.source == self.source}
-        if self.rename.column or (old in own and own[old].table != old):
-            return {}
-        if old not in own:
-            # It may have been moved by hand.
-            return {new: old} if new in own else {}
-        path = own[old].path
-        if new not in file_names(new, None) and "." not in old:
-            editor = Editor(path)
-            if "table" not in editor.content:
-                editor.extend((), "\n".join(yaml_lines({"table": new})) + "\n")
-                self.files.save(editor)
-            return {}
-        if new in own:
-            if not set(parts_of(Editor(own[new].path)).values()) <= set(
-                self.record.of(new).written
-            ):
-                raise FileError(own[new].path, None, f"is there already; keep it or {path.name}")
-            self.files.delete(own[new].path)
-        self.files.move(path, path.with_stem(new))
-        for source in self.rename.sources:
-            was, now = (accepted_path(self.project.root, SuiteId(source, n)) for n in (old, new))
-            if was.exists():
-                self.files.move(was, now)
-            elif new in own:
-                self.files.delete(now)
-        if having := [
-            s for s in self.rename.sources if old in self.project.sources[s].checked_elsewhere
-        ]:
-            editor = Editor(self.project.root / "sources.yml")
-            for source in having:
-                editor.reword((source, "checked_elsewhere", old), new, is_key=True)
-            self.files.save(editor)
-        return {new: old}
-
-    def _follow_record(self) -> None:
-        rename = self.rename
-        if not (key := self._record_key(rename.table)):
-            return
-        seen = self.record.of(key)
-        if not rename.column:
-            self.record.forget(key)
-            self.record.note({rename.to: seen})
-            return
-        columns = (rename.to if is_among(rename.column, [name]) else name for name in seen.columns)
-        self.record.note({key: Seen(list(dict.fromkeys(columns)), seen.written)})
-
     def _follow_checks(
         self, rename: Rename, moved: dict[str, str], rules: Rules
     ) -> Iterator[SuiteChange]:
@@ -193,7 +109,9 @@ class _Renaming:
             source, name = suite.id
             was = moved.get(name) if source in rename.sources else None
             table = rename.table if not rename.column and suite.table == rename.to else suite.table
-            is_own, last = rename.is_of(source, table), before.get(suite.id)
+            is_own, last = rename.is_of(source, table), before.get(SuiteId(source, was or name))
+            if last:
+                _assert_keeps_rules(last, suite)
             if not (is_own or not last or last.written != suite.written):
                 continue
             pairs = as_they_were(suite, rename, rules.originals)
@@ -203,26 +121,20 @@ class _Renaming:
             checks = {old.id: (new.id, new.title) for old, new in pairs if old.id != new.id}
             yield SuiteChange(source, was or name, name if was else None, is_own, checks)
 
-    def _tables_with(self, source: str, column: str) -> list[str] | None:
-        def read(db: Snapshot) -> list[str]:
-            found = []
-            for name in db.tables_with(column):
-                try:
-                    found += [name] if is_among(column, db.table(name).fields) else []
-                except DqError:  # Such as a view of the old name.
-                    db.recover()
-            return found
-
-        # The sources that share the suites are to have the same tables.
-        if source in self.rename.sources:
-            return read(self.spelling.db)
-        with suppress(DqError, ConnectionLost):
-            return read_giving_way(self.runner.source(source), read, profiled="rename")
-        return None
+    def _comparisons(self) -> Iterator[tuple[Suite, Check]]:
+        for suite in self.suites if self.rename.column else ():
+            for check in suite.checks:
+                copy = named_copy(check.expectation, check.arguments)
+                if copy and self.rename.is_of(*copy) != self.rename.is_of(
+                    suite.id.source, suite.table
+                ):
+                    yield suite, check
 
     def _left(self) -> Iterator[str]:
         for sql in dict.fromkeys(self.spelling.doubts):
             yield f"this SQL may name {self._old}, and was left as it is: {on_one_line(sql)}"
+        for suite, check in self._comparisons():
+            yield f"{check.title} of {suite.id} needs the same name on both sides"
         for name in self.rename.sources:
             source = self.project.sources[name]
             for key in (
@@ -237,3 +149,12 @@ class _Renaming:
                 yield f"`ignore` of {name} matches {self._old}, and not {self.rename.to}"
         if others := [name for name in self.rename.sources if name != self.source]:
             yield f"the checks of {', '.join(others)} now need the new name too"
+
+
+def _assert_keeps_rules(before: Suite, after: Suite) -> None:
+    had, has = ([check.rule for check in each.checks if check.rule] for each in (before, after))
+    if len(has) < len(had):
+        names = ", ".join(sorted({rule.name for rule in had} - {rule.name for rule in has}))
+        raise DqError(
+            f"{after.id} would lose checks of {names or 'a rule'}; mend `applies_to` first"
+        )

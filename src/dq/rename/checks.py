@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dq.model.names import COLUMN_ARGUMENTS, SuiteId
-from dq.model.renames import ColumnNames, Rename, on_one_line
+from dq.model.renames import ColumnNames, Rename
 from dq.project.accepted import accepted_path, read_accepted, write_accepted
 from dq.project.rules import Rule
 from dq.project.suites import Check, Suite
@@ -17,7 +17,7 @@ def as_they_were(
 ) -> list[tuple[Check, Check]]:
     """Each check as it was, and as it is. It may have been renamed by hand, or profiled anew."""
     names = rename.back if rename.is_of(suite.id.source, suite.table) else ColumnNames()
-    texts = {on_one_line(new): on_one_line(old) for old, new in rename.texts.items()}
+    texts = rename.former_texts
 
     def former(check: Check) -> Check:
         named = {

@@ -1,31 +1,25 @@
 """A rule follows the rename. One that other tables need as it is, is copied for those that do."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 from dq.model.errors import FileError
-from dq.model.marks import is_pattern, overlap, table_key
+from dq.model.marks import DAILY, is_pattern, overlap, table_key
 from dq.model.names import has_word, slug
+from dq.privacy.written import TableId
 from dq.profile.editing import Editor
 from dq.profile.yaml_text import inline, yaml_lines
 from dq.project.folder import Project
-from dq.project.rules import Rule, is_among, read_rule
+from dq.project.rules import Rule, read_rule
 from dq.project.sources import matches
 from dq.project.suites import Suite
 from dq.project.suites.syntax import as_list
 from dq.project.yaml_file import Place
+from dq.rename.catalogue import Catalogue
 from dq.rename.files import Files, apply
-from dq.rename.spelling import Edit, Reader, Spelling
-
-
-class _User(NamedTuple):
-    """A table that a rule applies to."""
-
-    source: str
-    table: str
+from dq.rename.spelling import Edit, Spelling, Whose
 
 
 @dataclass
@@ -34,10 +28,7 @@ class Rules:
     spelling: Spelling
     files: Files
     suites: list[Suite]
-    columns: list[str]
-    """Of the table, as it is now."""
-    tables_with: Callable[[str, str], Iterable[str] | None]
-    """In a source, those that have a column. None if it cannot be asked."""
+    catalogue: Catalogue
     originals: dict[Path, Rule] = field(default_factory=dict)
     """Of each copy."""
 
@@ -47,7 +38,7 @@ class Rules:
             if rule.error:
                 raise rule.error
             editor = Editor(rule.path)
-            if has_word(editor.text, rename.column or rename.table.rpartition(".")[2]):
+            if has_word(editor.text, rename.old_name) or has_word(editor.text, rename.new_name):
                 self._follow_text(rule, editor)
         for rule in self.project.rules + self._copies() if not rename.column else ():
             if any(rule.concerns(self.project.sources[name]) for name in rename.sources):
@@ -57,16 +48,17 @@ class Rules:
         return [read_rule(path, self.project.sources) for path in self.originals]
 
     def _follow_text(self, rule: Rule, editor: Editor) -> None:
-        groups: dict[tuple[Edit, ...], list[_User]] = {}
+        groups: dict[tuple[Edit, ...], list[TableId]] = {}
         users = list(dict.fromkeys(self._users(rule, editor)))
-        for reader in set(map(self._reader, users)):
-            edits = tuple(self.spelling.edits(editor.content, reader))
-            groups.setdefault(edits, []).extend(u for u in users if self._reader(u) == reader)
+        for whose in set(map(self._whose, users)):
+            edits = tuple(self.spelling.edits(editor.content, whose))
+            groups.setdefault(edits, []).extend(u for u in users if self._whose(u) == whose)
         staying = groups.pop((), [])
         if not groups:
             return None
         (edits, going), *others = groups.items()
-        names = sorted({user.table for user in going})
+        rename = self.spelling.rename
+        names = sorted({_as_pattern(rename.table if rename.is_of(*u) else u.table) for u in going})
         if others or any(matches(user.table, names) for user in staying):
             cause = "would have to change for only some of its tables; split it, and run this again"
             raise FileError(rule.path, None, cause)
@@ -76,11 +68,11 @@ class Rules:
         self._write_copy(rule, editor, names)
         return self._leave_out(rule, names)
 
-    def _reader(self, user: _User) -> Reader:
+    def _whose(self, user: TableId) -> Whose:
         rename = self.spelling.rename
-        return Reader(user.source in rename.sources, rename.is_of(*user))
+        return Whose(user.source in rename.sources, rename.is_of(*user))
 
-    def _users(self, rule: Rule, editor: Editor) -> Iterator[_User]:
+    def _users(self, rule: Rule, editor: Editor) -> Iterator[TableId]:
         """A mark reaches tables with no suite, and heeds no `except`."""
         rename, needed = self.spelling.rename, rule.applies_to.has_column
         marks = [str(name) for name in as_list(editor.content.get("sensitive"))]
@@ -88,32 +80,17 @@ class Rules:
         for source in filter(rule.concerns, self.project.sources.values()):
             tables = [suite.table for suite in self.suites if suite.id.source == source.name]
             checked = [t for t in tables if rule.has_checks and not rule.excepts(t)]
-            if needed and (having := self._having(source.name, needed)) is not None:
+            if needed and (having := self.catalogue.tables_with(source.name, needed)) is not None:
                 checked = [table for table in checked if table_key(table) in map(table_key, having)]
             if is_marked and rename.column:
-                having = self._having(source.name, rename.column)
+                having = self.catalogue.tables_with(source.name, rename.column)
                 checked += tables if having is None else having
-            yield from (_User(source.name, table) for table in checked if rule.names(table))
-
-    def _having(self, source: str, column: str) -> list[str] | None:
-        """By the names that the suites know, so those whose own rename is still to come count."""
-        rename = self.spelling.rename
-        if (found := self.tables_with(source, column)) is None:
-            return None
-        tables = list(found)
-        if is_among(rename.column or "", [column]):
-            done = [r for r in self.project.renames if is_among(r.column or "", [column])]
-            later = self.tables_with(source, rename.to) or ()
-            tables += (t for t in later if not any(r.is_of(source, t) for r in done))
-            return tables + [rename.table] * (source in rename.sources)
-        return tables + [rename.table] * (
-            source in rename.sources and is_among(column, self.columns)
-        )
+            yield from (TableId(source.name, table) for table in checked if rule.names(table))
 
     def _write_copy(self, rule: Rule, editor: Editor, tables: list[str]) -> None:
         rename = self.spelling.rename
         narrowed = {"sources": [self.project.sources[rename.sources[0]].suites_folder]}
-        for key, value in {**narrowed, "tables": list(map(_as_pattern, tables))}.items():
+        for key, value in {**narrowed, "tables": tables}.items():
             _put(editor, key, value)
         marks = as_list(editor.content.get("sensitive"))
         # A table that is named outright must have each marked column. If a pattern has brought it
@@ -136,7 +113,7 @@ class Rules:
         if (kept := [name for name in named if not matches(name, tables)]) != named:
             _put(editor, "tables", kept)
         if rule.has_checks and (left := [table for table in tables if matches(table, kept)]):
-            _put(editor, "except", [*rule.applies_to.except_, *map(_as_pattern, left)])
+            _put(editor, "except", [*rule.applies_to.except_, *left])
         self.files.save(editor)
 
     def _follow_table(self, rule: Rule) -> None:
@@ -148,7 +125,9 @@ class Rules:
             s.id.source in others and matches(s.table, [rename.table]) for s in self.suites
         )
         marks = map(str, as_list(editor.content.get("sensitive")))
-        has_all = all(any(overlap(mark, name) for name in self.columns) for mark in marks)
+        has_all = all(
+            any(overlap(mark, name) for name in self.catalogue.table.fields) for mark in marks
+        )
         for key, names, takes_in in (
             ("tables", rule.applies_to.tables, rule.names),
             ("except", rule.applies_to.except_, rule.excepts),
@@ -171,7 +150,7 @@ class Rules:
 
 def _as_pattern(table: str) -> str:
     """Of each day's table, if it is one of those."""
-    return table_key(table).replace("{{}}", "*") if "{{}}" in table_key(table) else table
+    return table.replace(DAILY, "*")
 
 
 def _put(editor: Editor, key: str, names: list[str]) -> None:

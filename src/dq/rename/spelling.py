@@ -5,21 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlglot import exp
-
 from dq.checks import KINDS
-from dq.db.mentions import Mentions
 from dq.db.snapshot import Snapshot
-from dq.db.users_sql import UsersSql
-from dq.model.errors import DqError
-from dq.model.marks import table_key
-from dq.model.names import COLUMN_ARGUMENTS, has_word
+from dq.model.names import COLUMN_ARGUMENTS
 from dq.model.renames import Rename
 from dq.project.suites.syntax import SqlPart, as_list
 from dq.project.suites.written import WrittenCheck, written_checks
 from dq.project.yaml_file import Place
+from dq.rename.sql import Sql, names_table
 
-_PLACEHOLDER = re.compile(r"\{\{.*?\}\}|\{batch\}")
 _OF_FILE = ("header", "ignore_columns", "text_columns")
 
 
@@ -30,7 +24,7 @@ class Edit(NamedTuple):
     is_key: bool = False
 
 
-class Reader(NamedTuple):
+class Whose(NamedTuple):
     """Whose checks a file holds."""
 
     is_of_source: bool
@@ -46,22 +40,22 @@ class Spelling:
     doubts: list[str] = field(default_factory=list)
     """The SQL that a person must look at."""
 
-    def edits(self, content: Any, reader: Reader) -> list[Edit]:
+    def edits(self, content: Any, whose: Whose) -> list[Edit]:
         """What stands under a key comes before that key."""
-        found = [*self._of_keys(content, reader)]
+        found = [*self._of_keys(content, whose)]
         for check in written_checks(content, KINDS):
-            found += self._of_check(check, reader)
-        if self.rename.column and reader.is_of_table:
+            found += self._of_check(check, whose)
+        if self.rename.column and whose.is_of_table:
             found += _edits(("columns",), content.get("columns"), self._column, keys=True)
         return sorted(set(found), key=lambda e: (e.is_key, -len(e.place), str(e.place)))
 
-    def _of_keys(self, content: Any, reader: Reader) -> Iterator[Edit]:
+    def _of_keys(self, content: Any, whose: Whose) -> Iterator[Edit]:
         top: Place = ("meta",) if "expectations" in content else ()
         keys = (content.get("meta") or {}) if top else content
-        if reader.is_of_source:
-            yield from _edits((*top, "where"), keys.get("where"), self._sql(reader.is_of_table))
+        if whose.is_of_source:
+            yield from _edits((*top, "where"), keys.get("where"), self._sql(whose.is_of_table))
             yield from _edits((*top, "table"), keys.get("table"), self._table)
-        if not reader.is_of_table:
+        if not whose.is_of_table:
             return
         yield from _edits((*top, "sensitive"), keys.get("sensitive"), self._column)
         inner = {"incremental": ["column"], "applies_to": ["has_column"], "file": _OF_FILE}
@@ -72,7 +66,7 @@ class Spelling:
             for name in names:
                 yield from _edits((key, name), value.get(name), self._column)
 
-    def _of_check(self, check: WrittenCheck, reader: Reader) -> Iterator[Edit]:
+    def _of_check(self, check: WrittenCheck, whose: Whose) -> Iterator[Edit]:
         def of(
             names: Iterable[str | None], respell: Callable[[str], str], keys: bool = False
         ) -> Iterator[Edit]:
@@ -82,7 +76,7 @@ class Spelling:
         def holding(part: SqlPart) -> list[str]:
             return [key for kind in check.kinds or KINDS.values() for key in kind.sql_keys(part)]
 
-        if reader.is_of_table:
+        if whose.is_of_table:
             own = [key for kind in check.kinds for key in kind.naming_columns]
             yield from of([*COLUMN_ARGUMENTS, "by", *own], self._column, keys=True)
         to = [str(each) for each in as_list(check.arguments.get("to"))]
@@ -90,13 +84,13 @@ class Spelling:
             yield from of(["to"], self._copy)
             if any(map(self._is_the_copy, to)):
                 yield from of(holding(SqlPart.OTHERS_CONDITION), self._sql(True))
-        elif reader.is_of_source:
+        elif whose.is_of_source:
             parents = [key for kind in check.kinds for key in kind.naming_parents]
             yield from of(parents, self._parent)
             is_on_it = any(self._is_the_table(self._split(each)[0]) for each in to)
             yield from of(holding(SqlPart.OTHERS_CONDITION), self._sql(is_on_it))
-        if reader.is_of_source:
-            yield from of(["where", *holding(SqlPart.ON_OWN_TABLE)], self._sql(reader.is_of_table))
+        if whose.is_of_source:
+            yield from of(["where", *holding(SqlPart.ON_OWN_TABLE)], self._sql(whose.is_of_table))
             yield from of((kind.other_table for kind in check.kinds), self._table)
 
     def _column(self, written: str) -> str:
@@ -109,7 +103,7 @@ class Spelling:
     def _table(self, written: str) -> str:
         if self.rename.column or not self._is_the_table(written):
             return written
-        return self._noted(written, "".join([*written.rpartition(".")[:2], self._new_table]))
+        return self._noted(written, "".join([*written.rpartition(".")[:2], self.rename.new_name]))
 
     def _parent(self, written: str) -> str:
         table, column = self._split(written)
@@ -132,72 +126,20 @@ class Spelling:
         return source in self.rename.sources and self._is_the_table(table)
 
     def _is_the_table(self, written: str) -> bool:
-        """A variable before it is each source's own database."""
-        schema = "" if "vars." in written else written.rpartition(".")[0]
-        home = self.db.connection.dialect.default_schema_name or ""
-        ours = self.rename.table.rpartition(".")[0]
-        is_beside = (schema or home).lower() == (ours or home).lower()
-        name = written.rpartition("}}.")[2] if "vars." in written else written
-        return is_beside and table_key(name) == table_key(self.rename.table)
-
-    @property
-    def _new_table(self) -> str:
-        return self.rename.to.rpartition(".")[2]
+        return names_table(self.rename, written)
 
     def _sql(self, is_on_the_table: bool) -> Callable[[str], str]:
-        return lambda text: self._in_sql(text, is_on_the_table)
+        def respell(text: str) -> str:
+            if (renamed := Sql(text, is_on_the_table, self.rename, self.db).renamed()) is None:
+                self.doubts.append(text)
+            return self._noted(text, renamed or text)
 
-    def _in_sql(self, text: str, is_on_the_table: bool) -> str:
-        column = self.rename.column
-        old = column or self.rename.table.rpartition(".")[2]
-        if not has_word(text, old):
-            return text
-
-        def typed(node: exp.Table) -> str:
-            return ".".join(text[_span(part)].strip('`"') for part in node.parts)
-
-        def is_the_table(node: exp.Table) -> bool:
-            if typed(node) == "{batch}":
-                return is_on_the_table and bool(column)
-            return self._is_the_table(typed(node))
-
-        def has_one(node: exp.Table) -> bool:
-            try:
-                table = self.db.find(typed(node))
-            except DqError:
-                self.db.recover()
-                return True
-            return not table or old.lower() in map(str.lower, table.fields)
-
-        masked = _PLACEHOLDER.sub(lambda found: "_" * len(found[0]), text)
-        tree = UsersSql.on(self.db.connection, masked).tree
-        joined_on = (
-            (e for j in tree.find_all(exp.Join) for e in j.args.get("using") or ()) if tree else ()
-        )
-        if not tree or (column and any(each.name.lower() == old.lower() for each in joined_on)):
-            self.doubts.append(text)
-            return text
-        mentions = Mentions(tree, is_the_table, is_on_the_table)
-        names = mentions.of_column(old, has_one) if column else mentions.of_table(old)
-        new = text
-        for name in sorted(names, key=lambda each: -_span(each).start):
-            at = _span(name)
-            new = new[: at.start] + self._identifier(name.quoted) + new[at.stop :]
-        return self._noted(text, new)
-
-    def _identifier(self, was_quoted: bool) -> str:
-        name = self.rename.to if self.rename.column else self._new_table
-        is_plain = self.db.connection.dialect.identifier_preparer.quote(name) == name
-        return name if is_plain and not was_quoted else self.db.quoted(name)
+        return respell
 
     def _noted(self, old: str, new: str) -> str:
         if old != new:
             self.texts[old] = new
         return new
-
-
-def _span(name: exp.Expr) -> slice:
-    return slice(name.meta["start"], name.meta["end"] + 1)
 
 
 def _edits(
