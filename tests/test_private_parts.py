@@ -25,7 +25,8 @@ def test_a_library_whose_private_parts_we_use_has_an_upper_bound(library):
 def test_pymysql_has_the_methods_that_we_call_or_override():
     used = {"_request_authentication", "_force_close", "_execute_command", "_read_packet"}
     assert used <= vars(pymysql.Connection).keys()
-    assert "_result" in vars(pymysql.Connection(defer_connect=True))
+    assert {"_result", "_sock"} <= vars(pymysql.Connection(defer_connect=True)).keys()
+    assert "_rfile" in pymysql.Connection._read_bytes.__code__.co_names
 
 
 def test_sqlalchemy_tells_how_a_server_reads_quotes_and_backslashes():

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from dq.compare import comparison
-from dq.db.snapshot import Replication
+from dq.db.replication import Replication, gtid_position, gtid_set
 from dq.model.results import Status
 from tests.support import servers
 from tests.support.checking import ServerDatabase, Workspace, connect
@@ -181,7 +181,44 @@ def test_a_replica_that_has_stopped_fails_and_is_named(replicated, monkeypatch):
 
 
 def test_a_server_is_behind_only_in_what_it_follows():
-    primary = Replication({"0-1": 9})
-    assert Replication({"0-1": 5}, {"0-1": 5}).is_behind(primary)
-    assert not Replication({"0-1": 9}, {"0-1": 9}).is_behind(primary)
-    assert not Replication({"0-1": 5}).is_behind(primary)
+    primary, behind = gtid_position("0-1-9"), gtid_position("0-1-5")
+    assert Replication(behind, behind).is_behind(Replication(primary))
+    assert not Replication(primary, primary).is_behind(Replication(primary))
+    assert not Replication(behind).is_behind(Replication(primary))
+
+
+@pytest.mark.parametrize(
+    ("ours", "is_behind"),
+    [
+        ("1-9:nightly:1-2", False),
+        ("1-3:5-9:nightly:1-2", True),
+        ("1-9", True),
+        ("1-2:nightly:1-9", True),
+    ],
+)
+def test_a_gap_or_a_tag_in_a_set_of_gtids_hides_no_lag(ours, is_behind):
+    server = "3e11fa47-71ca-11e1-9e33-c80aa9429562"
+    primary, own = (
+        gtid_set(f"{server}:1-9:nightly:1-2"),
+        gtid_set(f"{server[:-1]}0:7,\n{server}:{ours}"),
+    )
+    assert Replication(own, own).is_behind(Replication(primary)) == is_behind
+
+
+@pytest.mark.mariadb
+def test_a_replica_that_is_behind_or_has_stopped_is_not_checked_green(replicated):
+    pair, on_replica = replicated
+    replica, suite = pair.copy, "checks: [not_null: c]"
+    assert pair.original.check(suite).notes == []
+    (note,) = replica.check(suite).notes
+    on_replica(f"{note[note.index('GRANT') :]} TO reader@localhost")
+    assert replica.check(suite).notes == []
+    delay(on_replica, 60)
+    pair.original.sql("UPDATE t SET c = NULL")
+    replica.source(max_lag="1s")
+    assert "behind" in servers.wait_for(lambda: replica.check(suite).error, 30)
+    on_replica("STOP SLAVE")
+    replica.source()
+    assert "has stopped replicating" in replica.check(suite).error
+    replica.source(max_lag="any")
+    assert replica.check(suite).status is Status.PASS

@@ -16,7 +16,7 @@ from dq.compare.side import Sides, opened
 from dq.compare.suspects import QUIET_READS, Suspects
 from dq.db import giving_way
 from dq.db.lineage import derived_columns
-from dq.db.snapshot import Replication
+from dq.db.replication import Replication
 from dq.db.spill import Spill
 from dq.db.table_limit import TableLimit
 from dq.model import progress

@@ -2,17 +2,19 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from typing import TypeVar
 
 from dq.db.adapters import ADAPTERS, adapter_for, url_of
-from dq.db.errors import GaveWay
+from dq.db.errors import ConnectionLost, GaveWay
 from dq.db.files import Files
+from dq.db.session import Session
 from dq.db.shared_suites import assert_reads_own_data
 from dq.db.snapshot import Snapshot
 from dq.db.table_limit import TableLimit
-from dq.db.watcher import interruptible, watched, when_stopped
+from dq.db.watcher import interruptible, watched
 from dq.db.writer import Writer
+from dq.model import progress
 from dq.model.errors import DqError
 from dq.project.sources import Source
 from dq.project.suites import Neighbour, Suite
@@ -41,7 +43,7 @@ def read_giving_way(
     return giving_way(attempt, on_restart)
 
 
-def giving_way(attempt: Callable[[], T], on_restart: Callable[[], None]) -> T:
+def giving_way(attempt: Callable[[], T], on_restart: Callable[[], None] = lambda: None) -> T:
     restarts = 0
     while True:
         try:
@@ -68,17 +70,12 @@ def open_snapshot(
     db.table_limit = limit or TableLimit.from_now(source)
     db.sign(source=source.name, suite=suite.id[1] if suite else None, profile=profiled)
     with db.connection:
+        _wait_for_calm(db, source.max_threads_running)
         db.begin()
-        lock_monitor = db.lock_monitor()
-        try:
-            with watched(db, lock_monitor) if lock_monitor else interruptible(db):
-                if suite:
-                    assert_reads_own_data(db, source, suite)
-                yield db
-        finally:
-            # There is nobody left to roll back with.
-            if db.ended_by:
-                db.connection.invalidate()
+        with _guarded(db):
+            if suite:
+                assert_reads_own_data(db, source, suite)
+            yield db
 
 
 @contextmanager
@@ -90,16 +87,40 @@ def open_writer(source: Source, table: str, suites: Iterable[Suite]) -> Iterator
         raise DqError(f"only {', '.join(some)} and {last} can be loaded, and {source.name} is none")
     writer = adapter.open(adapter.writer, url, source.timeout)
     writer.sign(source=source.name, load=table)
-    with writer.connection, ExitStack() as stack:
-        if lock_monitor := writer.lock_monitor():
-            stack.enter_context(closing(lock_monitor))
-            stack.callback(writer.connection.invalidate)
-            stack.enter_context(when_stopped(lock_monitor.end_session))
+    with writer.connection:
         for suite in suites:
             assert_reads_own_data(writer, source.for_loading(), suite)
         writer.aim_at(table)
-        with writer.locked():
+        with writer.locked(), _guarded(writer):
             yield writer
+
+
+@contextmanager
+def _guarded(db: Session) -> Iterator[None]:
+    lock_monitor = db.lock_monitor()
+    try:
+        with watched(db, lock_monitor) if lock_monitor else interruptible(db):
+            yield
+    finally:
+        # There is nobody left to roll back with.
+        if db.ended_by:
+            db.connection.invalidate()
+
+
+def _wait_for_calm(db: Snapshot, most: int) -> None:
+    """Before it holds anything."""
+    started, first = time.monotonic(), db.threads_running()
+    running = first
+    while running > most:
+        busy = f"the server has {running:,} threads running, and `max_threads_running` is {most}"
+        if time.monotonic() + 2 > db.table_limit.ends_at:
+            raise ConnectionLost(f"{busy}; {db.table_limit.error()}")
+        progress.tell(f"waiting, as {busy}")
+        time.sleep(1)
+        running = db.threads_running()
+    if first > most:
+        waited = time.monotonic() - started
+        db.notes.append(f"it waited {waited:.0f} s, as the server had {first:,} threads running")
 
 
 def _snapshot(source: Source, suite: Suite | None, neighbour: Neighbour) -> Snapshot:

@@ -10,6 +10,9 @@ from dq.model.errors import DqError
 def engine_for(url: sa.URL, **options: Any) -> sa.Engine:
     if url.drivername.endswith("+psycopg") and "connect_timeout" not in url.query:
         url = url.update_query_dict({"connect_timeout": "10"})
+    if url.drivername.endswith("+psycopg"):
+        # Behind a pooler, the next transaction may find another's prepared statements, or none.
+        options["connect_args"] = {**options.get("connect_args", {}), "prepare_threshold": None}
     try:
         return sa.create_engine(url, poolclass=sa.NullPool, **options)
     except (ImportError, sa.exc.NoSuchModuleError):

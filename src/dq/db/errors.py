@@ -40,9 +40,11 @@ class GaveWay(ConnectionLost):
 class BadRow(Exception):
     """The database refused a statement for a row's sake. `detail` may quote a cell."""
 
-    def __init__(self, columns: tuple[str, ...], cause: str, detail: str) -> None:
+    def __init__(self, columns: tuple[str, ...], cause: str, detail: str, check: str = "") -> None:
         super().__init__(cause)
         self.columns, self.cause, self.detail = columns, cause, detail
+        self.check = check
+        """The condition that it breaks, if that is a CHECK."""
 
 
 def crashed(error: Exception) -> QueryError:

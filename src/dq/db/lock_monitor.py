@@ -9,6 +9,9 @@ import sqlalchemy as sa
 
 from dq.db.errors import ConnectionLost
 
+SILENCE = 10
+"""After so many seconds with no sign of life, a server is to end our session."""
+
 _CONNECTION_TRIES = 8
 
 
@@ -17,6 +20,7 @@ class Watched(NamedTuple):
 
     id: int
     proof: str
+    driver: Any
 
 
 class LockMonitor(ABC):
@@ -71,6 +75,13 @@ class LockMonitor(ABC):
                     self.open()
                     self.kill(session)
 
+    def keep_all_alive(self) -> None:
+        with self._lock:
+            for session in self.sessions.values():
+                # One that is lost says so itself, at its next query.
+                with suppress(Exception):
+                    self.keep_alive(session.driver)
+
     def run(self, statement: str) -> list[Any]:
         with self._lock:
             if not self._connection:
@@ -91,6 +102,10 @@ class LockMonitor(ABC):
     @abstractmethod
     def sees_contention(self) -> bool:
         """Whether someone wants, to themselves, a table that a session reads."""
+
+    @abstractmethod
+    def keep_alive(self, driver: Any) -> None:
+        """Gives the server a sign of life on a session that another thread may be using."""
 
     @abstractmethod
     def kill(self, session: Watched) -> None: ...

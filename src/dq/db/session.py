@@ -1,20 +1,27 @@
 """One connection: what reading a database and writing to it have in common."""
 
+import datetime as dt
 import re
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from math import inf
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from dq.db.errors import ConnectionLost
+from dq.db.errors import ConnectionLost, GaveWay, QueryTimeout
 from dq.db.lock_monitor import LockMonitor
 from dq.db.schema import ForeignKey, Index
 from dq.db.table import Table
+from dq.db.table_limit import TableLimit
 from dq.model.errors import DqError, did_you_mean
 from dq.model.results import NO_TABLE
 
+T = TypeVar("T")
+
+_SECONDS_KNOWN = 0.5
 _NOT_PLAIN = re.compile(r"[^\w.-]")
 
 
@@ -23,6 +30,45 @@ class Session(ABC):
 
     comment = ""
     database: str | None = None
+    timeout: dt.timedelta
+    """Of one statement."""
+    table_limit = TableLimit()
+    guard: LockMonitor | None = None
+    _ended_by: BaseException | None = None
+
+    @property
+    def ended_by(self) -> BaseException | None:
+        """Why it was ended early. Every query raises this from then on."""
+        return self._ended_by
+
+    def end(self, cause: BaseException) -> None:
+        """The first cause stands. The watcher then ends the queries on the server."""
+        self._ended_by = self._ended_by or cause
+
+    def raise_if_ended(self) -> None:
+        if late := self.overrun():
+            self.end(late)
+        if self.ended_by:
+            raise self.ended_by from None
+
+    def overrun(self) -> QueryTimeout | None:
+        """Of a time limit that the server does not keep by itself."""
+        return self.table_limit.error() if self.table_limit.is_over else None
+
+    def timed_out(self) -> QueryTimeout:
+        if self.table_limit.is_over:
+            return self.table_limit.error()
+        limit = f"{self.timeout.total_seconds():g} s"
+        return QueryTimeout(
+            f"stopped at the time limit of {limit}; `timeout` in sources.yml sets it"
+        )
+
+    @property
+    def may_be_in_the_way(self) -> bool:
+        return True
+
+    def give_way(self) -> None:
+        self.end(GaveWay())
 
     def connect(self, engine: sa.Engine) -> None:
         with self._translating_errors():
@@ -58,6 +104,14 @@ class Session(ABC):
     def rows(self, query: sa.Executable | str) -> list[Sequence[Any]]:
         return list(self.run(query))
 
+    def lately(self, ask: Callable[[], T]) -> T:
+        """Of the server as a whole. A connection that is used again need not ask again at once."""
+        answers, now = self.connection.info, time.monotonic()
+        if now - answers.get(ask.__name__, (-inf, None))[0] > _SECONDS_KNOWN:
+            answers[ask.__name__] = now, ask()
+        answer: T = answers[ask.__name__][1]
+        return answer
+
     def ask(self, query: str, **values: object) -> list[Any]:
         """Asks the catalogue. The query names its values, as in `WHERE name = :name`."""
         return self.rows(sa.text(query).params(**values).execution_options(of_catalogue=True))
@@ -90,10 +144,13 @@ class Session(ABC):
     def _translating_errors(self) -> Iterator[None]:
         try:
             yield
-        except sa.exc.DBAPIError as error:
-            raise self.translate(error.orig) from None
-        except sa.exc.PendingRollbackError:
-            raise ConnectionLost("the connection to the database was lost") from None
+        except sa.exc.SQLAlchemyError as error:
+            self.raise_if_ended()
+            if isinstance(error, sa.exc.DBAPIError):
+                raise self.translate(error.orig) from None
+            if isinstance(error, sa.exc.PendingRollbackError):
+                raise ConnectionLost("the connection to the database was lost") from None
+            raise
 
     @abstractmethod
     def translate(self, error: Any) -> Exception:

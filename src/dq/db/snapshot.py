@@ -3,36 +3,23 @@
 import datetime as dt
 import time
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from itertools import islice
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import sqlalchemy as sa
 
 from dq.db.column import Column, Match, Sql
-from dq.db.errors import QueryTimeout
-from dq.db.lock_monitor import LockMonitor
 from dq.db.query_log import QueryLog
+from dq.db.replication import Lag, Replication
 from dq.db.row_encoding import RowEncoder
 from dq.db.session import Session
 from dq.db.table import Table, numbered
-from dq.db.table_limit import TableLimit
 from dq.model import matching
 from dq.model.cells import plain
 from dq.model.explanation import Estimate
-
-
-class Replication(NamedTuple):
-    """Each counts transactions by where they were first written."""
-
-    held: Mapping[str, int] = {}
-    followed: Mapping[str, int] = {}
-    """Of those, the ones that it may get as a replica."""
-
-    def is_behind(self, other: "Replication") -> bool:
-        return any(count < other.held.get(origin, 0) for origin, count in self.followed.items())
 
 
 class Snapshot(Session):
@@ -54,23 +41,20 @@ class Snapshot(Session):
 
     def __init__(self, engine: sa.Engine, timeout: dt.timedelta) -> None:
         self.timeout = timeout
-        self.table_limit = TableLimit()
         self.first: Snapshot = self
         """Of those that read a table together."""
-        self.guard: LockMonitor | None = None
         self.log = QueryLog({})
-        self._ended_by: BaseException | None = None
+        self.notes: list[str] = []
+        """On how it came to be taken."""
         # A snapshot's tables stay as they are.
         self.describe = cache(self.describe)  # type: ignore[method-assign]
         self.connect(engine)
 
     @property
     def ended_by(self) -> BaseException | None:
-        """Why it was ended early. Every query raises this from then on."""
         return self.first._ended_by
 
     def end(self, cause: BaseException) -> None:
-        """The first cause stands. The watcher then ends the queries on the server."""
         self.first._ended_by = self.ended_by or cause
 
     def reconnected(self) -> Self:
@@ -121,34 +105,11 @@ class Snapshot(Session):
         if time.monotonic() > self.deadline:
             raise self.timed_out()
 
-    def raise_if_ended(self) -> None:
-        if self.table_limit.is_over:
-            self.end(self.table_limit.error())
-        if self.ended_by:
-            raise self.ended_by from None
-
-    @contextmanager
-    def _translating_errors(self) -> Iterator[None]:
-        with super()._translating_errors():
-            try:
-                yield
-            except sa.exc.SQLAlchemyError:
-                self.raise_if_ended()
-                raise
-
     def assert_patterns_ran(self) -> None:
         """Raises if the last query may have taken a pattern that it gave up on for a mismatch."""
 
     def recover(self) -> None:
         """Makes the transaction usable again after a query has failed."""
-
-    def timed_out(self) -> QueryTimeout:
-        if self.table_limit.is_over:
-            return self.table_limit.error()
-        limit = f"{self.timeout.total_seconds():g} s"
-        return QueryTimeout(
-            f"stopped at the time limit of {limit}; `timeout` in sources.yml sets it"
-        )
 
     def table_like(self, name: str, other: Table) -> Table:
         """The table. If it has no schema of its own, `other` helps to read it."""
@@ -170,6 +131,14 @@ class Snapshot(Session):
 
     def replication(self) -> Replication:
         return Replication()
+
+    def lag(self) -> Lag | None:
+        """None unless it is a replica, or may be one."""
+        return None
+
+    def threads_running(self) -> int:
+        """How many statements its server is at work on."""
+        return 0
 
     def view_names(self) -> list[str]:
         with self._translating_errors():

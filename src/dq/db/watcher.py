@@ -11,22 +11,25 @@ import sqlalchemy as sa
 
 from dq.db.errors import ConnectionLost, GaveWay
 from dq.db.lock_monitor import LockMonitor, unguarded
-from dq.db.snapshot import Snapshot
+from dq.db.session import Session
 from dq.model.errors import DqError
 
 _SECONDS_BETWEEN_LOOKS = 0.4
+_LOOKS_BETWEEN_SIGNS = 2
 _SECONDS_TO_END = 5
 
 
 @contextmanager
-def watched(db: Snapshot, lock_monitor: LockMonitor) -> Iterator[None]:
+def watched(db: Session, lock_monitor: LockMonitor) -> Iterator[None]:
     """A thread keeps watch, so it does not matter what the block is busy with."""
     done = threading.Event()
 
     def watch() -> None:
+        looks = 0
         while not db.ended_by and not done.wait(_SECONDS_BETWEEN_LOOKS):
-            if reason := _reason_to_end(db, lock_monitor):
-                db.end(reason)
+            _look(db, lock_monitor)
+            if not (looks := looks + 1) % _LOOKS_BETWEEN_SIGNS:
+                lock_monitor.keep_all_alive()
         if db.ended_by:
             lock_monitor.end_session()
 
@@ -85,7 +88,7 @@ def when_stopped(stop: Callable[[], None]) -> Iterator[None]:
 
 
 @contextmanager
-def interruptible(db: Snapshot) -> Iterator[None]:
+def interruptible(db: Session) -> Iterator[None]:
     """SQLite swallows what its callbacks raise, even for Ctrl-C or Airflow's time limit."""
 
     def remembering(number: int, frame: FrameType | None) -> None:
@@ -112,20 +115,19 @@ def _is_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
-def _reason_to_end(db: Snapshot, lock_monitor: LockMonitor) -> Exception | None:
-    if db.table_limit.is_over:
-        return db.table_limit.error()
+def _look(db: Session, lock_monitor: LockMonitor) -> None:
     try:
-        if lock_monitor.sees_contention():
-            return GaveWay()
+        if late := db.overrun():
+            db.end(late)
+        elif db.may_be_in_the_way and lock_monitor.sees_contention():
+            db.give_way()
     except sa.exc.DBAPIError as error:
-        return unguarded(str(error.orig).partition("\n")[0])
+        db.end(unguarded(str(error.orig).partition("\n")[0]))
     except sa.exc.PendingRollbackError:
-        return unguarded("it was lost")
-    return None
+        db.end(unguarded("it was lost"))
 
 
-def _wait_for_turn(db: Snapshot, lock_monitor: LockMonitor) -> None:
+def _wait_for_turn(db: Session, lock_monitor: LockMonitor) -> None:
     """The session holds nothing by now. Another try before the other is done would be wasted."""
     until = min(time.monotonic() + db.timeout.total_seconds(), db.table_limit.ends_at)
     with suppress(sa.exc.SQLAlchemyError):

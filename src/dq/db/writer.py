@@ -1,16 +1,19 @@
 """What a load needs of a database."""
 
+import datetime as dt
 import hashlib
 import re
+import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from threading import RLock
 from typing import Any, ClassVar, TypeAlias
 
 import sqlalchemy as sa
 
 from dq.db.column import Sql
-from dq.db.errors import ConnectionLost, QueryError
+from dq.db.errors import ConnectionLost, QueryError, QueryTimeout
 from dq.db.schema import Declared, ForeignKey, Index, KeyEnd
 from dq.db.session import Session
 from dq.db.table import table_clause
@@ -55,9 +58,40 @@ class Writer(Session):
     waits_for_rows = False
     """A write to a row that someone holds cannot be made to fail at once."""
 
-    def __init__(self, engine: sa.Engine) -> None:
+    def __init__(self, engine: sa.Engine, timeout: dt.timedelta) -> None:
+        self.timeout = timeout
+        self._deadline: float | None = None
+        self._is_in_transaction, self._committing = False, RLock()
         self.connect(engine)
         self.connection.execution_options(isolation_level="AUTOCOMMIT")
+
+    def run(
+        self, statement: sa.Executable | str, **options: Any
+    ) -> "sa.CursorResult[*tuple[Any, ...]]":
+        self.raise_if_ended()
+        self._deadline = time.monotonic() + self.timeout.total_seconds()
+        try:
+            return super().run(statement, **options)
+        finally:
+            self._deadline = None
+
+    def overrun(self) -> QueryTimeout | None:
+        deadline = self._deadline
+        return self.timed_out() if self.guard and deadline and time.monotonic() > deadline else None
+
+    @property
+    def may_be_in_the_way(self) -> bool:
+        return self._is_in_transaction or self._deadline is not None
+
+    def give_way(self) -> None:
+        with self._committing:
+            if self.may_be_in_the_way:
+                super().give_way()
+
+    def end(self, cause: BaseException) -> None:
+        """Not during a commit, or nobody would know whether the rows were written."""
+        with self._committing:
+            super().end(cause)
 
     def aim_at(self, name: str) -> None:
         self.target = self.table(name)
@@ -93,14 +127,18 @@ class Writer(Session):
     @contextmanager
     def transaction(self, begin: str = "BEGIN") -> Iterator[None]:
         self.run(begin)
+        self._is_in_transaction = True
         try:
             yield
-            self.run("COMMIT")
+            with self._committing:
+                self.run("COMMIT")
         except BaseException:
             # The database may have rolled back already.
             with suppress(DqError, ConnectionLost):
                 self.run("ROLLBACK")
             raise
+        finally:
+            self._is_in_transaction = False
 
     @abstractmethod
     def publishing(self) -> AbstractContextManager[None]:

@@ -134,6 +134,9 @@ class Withholding(QueryLog):
 
 @dataclass
 class _DryRun(SnapshotExecutor):
+    def judge_server(self, db: Snapshot) -> None:
+        """No row is read, so none can be out of date."""
+
     def query_log(self, db: Snapshot, titles: dict[str, str]) -> QueryLog:
         self.log = Withholding(db, titles)
         return self.log

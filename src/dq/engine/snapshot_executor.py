@@ -66,6 +66,7 @@ class SnapshotExecutor:
         """Gives `results` the findings of all checks but the plan's comparisons."""
 
         def run(db: Snapshot) -> CheckPlan:
+            self.judge_server(db)
             table = db.table(self.suite.table)
             results.update(columns=table.types, origins=derived_columns(db, table))
             rows = self.select(db)
@@ -91,6 +92,11 @@ class SnapshotExecutor:
         except LoginRefused as refusal:
             self.context.note_refusal(self.source.name, str(refusal))
             raise
+
+    def judge_server(self, db: Snapshot) -> None:
+        most = self.source.max_lag
+        if most and (lag := db.lag()) and (note := lag.judged(most)):
+            db.notes.append(note)
 
     def select(self, db: Snapshot) -> RowSelection:
         table = db.table(self.suite.table)
@@ -137,7 +143,11 @@ class SnapshotExecutor:
         connections = scheduler.worth(self.source.readers if rows.may_be_shared else 1)
         parts, refusal = self.side_by_side(db, connections, read)
         counts = Counts.together([counts for _, counts in parts])
-        notes = [*(each.note for each in rows.suite.set_aside), *self.notes(rows, counts)]
+        notes = [
+            *db.notes,
+            *(each.note for each in rows.suite.set_aside),
+            *self.notes(rows, counts),
+        ]
         if refusal:
             used = counted(len(parts), "connection")
             notes.append(f"it was read on {used}, because one more failed: {refusal}")

@@ -70,7 +70,7 @@ def _receive_keys(staging: Staging, key: Index, file: FileTable, rejects: Reject
     """Whether each rejected row has one that can be read."""
     db, fields = staging.db, [staging.plan.target.fields[name] for name in key.columns]
     converters = [Converter(f, file, file.names.index(f.name), needs_value=True) for f in fields]
-    db.create_temporary(_KEYS, fields, f"{LINE} INTEGER")
+    db.create_temporary(_KEYS, fields, f"{LINE} INTEGER PRIMARY KEY")
     data = (row for row in rejects.rows() if row.fault.cause not in NOT_DATA)
     while rows := list(islice(data, AT_A_TIME)):
         if any(row.is_broken for row in rows):

@@ -196,7 +196,12 @@ class Staging:
             def insert(rows: Select, lines: range) -> None:
                 some = rows.where(line.between(lines[0], lines[-1])).order_by(line)
                 names = list(rows.selected_columns.keys())
-                self.db.run(self.staged.insert().from_select(names, some.suffix_with(suffix)))
+                try:
+                    self.db.run(self.staged.insert().from_select(names, some.suffix_with(suffix)))
+                except BadRow as error:
+                    if not self._reject_all_alike(error, some, rejects):
+                        raise
+                    insert(rows, lines)
 
             for rows in selects:
                 find_bad(lines, partial(insert, rows), rejects.add)
@@ -219,6 +224,20 @@ class Staging:
                     copy(range(number, number + 1))
         if self.count(self.staged) != rejects.rows_read - len(rejects):
             raise TryAgain("the table's keys changed while the file was being staged")
+
+    def _reject_all_alike(self, error: BadRow, rows: Select, rejects: Rejects) -> bool:
+        """Those that break a CHECK may be all of a file, too many to find by halving."""
+        if not (error.check and set(error.columns) <= set(rows.selected_columns.keys())):
+            return False
+        given = rows.order_by(None).subquery("dq_given")
+        breaks = sa.text(f"NOT {error.check}".replace(":", "\\:"))
+        lines = self.db.run(sa.select(given.c[LINE]).where(breaks)).scalars().all()
+        for line in lines:
+            rejects.add(line, Fault(error.columns, error.cause))
+        for start in range(0, len(lines), AT_A_TIME):
+            some = self.incoming.c[LINE].in_(lines[start : start + AT_A_TIME])
+            self.db.run(self.incoming.delete().where(some))
+        return bool(lines)
 
     def _selects(self) -> list[Select]:
         """The file's rows, with the columns that they keep. Any other column takes its default."""

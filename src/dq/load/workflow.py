@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from dq.db import open_writer
+from dq.db import giving_way, open_writer
 from dq.db.errors import BadRow, ConnectionLost, QueryError, TryAgain
 from dq.db.writer import Writer
 from dq.files.errors import StillWritten
@@ -41,14 +41,20 @@ def load_file(
     """Leaves the file where it is."""
     job = Job(runner, source, table, mode)
     rejects = rejects_path(runner.settings.root, table, runner.run)
-    db = None
-    try:
+    was_opened = False
+
+    def attempt() -> Load:
+        nonlocal was_opened
         progress("Waiting for any other load", None)
         with open_writer(source, job.table, job.suites or [job.blank_suite]) as db:
-            load = Attempt(job, db, path, progress).run(rejects)
+            was_opened = True
+            return Attempt(job, db, path, progress).run(rejects)
+
+    try:
+        load = giving_way(attempt)
     except _FAILURES as error:
         load = _failed(job, path, error)
-        if db is None and not job.is_known:
+        if not (was_opened or job.is_known):
             # A mistyped name would stay in the history and the report for good.
             return load
     progress("Publishing the report", None)
@@ -67,12 +73,14 @@ def load_from_inbox(
     """None if the file is not ready. It is archived or set aside, or after an error it stays."""
     job = Job(runner, source, table, mode)
     path = inbox.folder / name
-    try:
-        if not inbox.is_ready(name):
-            return None
+
+    def attempt() -> Load | None:
         with open_writer(source, job.table, job.suites or [job.blank_suite]) as db:
             # The load that held the lock may have taken the file.
             return _take(job, db, Delivery.of(path)) if inbox.is_ready(name) else None
+
+    try:
+        return giving_way(attempt) if inbox.is_ready(name) else None
     except _FAILURES as error:
         return _published(job, _failed(job, path, error))
 

@@ -25,6 +25,8 @@ def preflight(runner: Runner, name: str, scripts: Sequence[Script]) -> list[Reda
     suites = runner.finder(name).readable
 
     def read(db: Snapshot) -> list[RedactedStep]:
+        if source.max_lag and (lag := db.lag()):
+            lag.judged(source.max_lag)
         steps = foresee(db, scripts)
         effects = (effect for step in steps for effect in step.effects)
         tables = {o.table for effect in effects for origins in effect.origins for o in origins}

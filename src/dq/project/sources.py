@@ -24,6 +24,10 @@ def _seconds_or_duration(written: object) -> timedelta:
     return duration(f"{written}s" if str(written)[-1:].isdigit() else written)
 
 
+def _limit_or_any(written: object) -> timedelta | None:
+    return None if str(written).lower() == "any" else _seconds_or_duration(written)
+
+
 def _none_as_empty(written: object) -> object:
     return {} if written is None else written
 
@@ -82,6 +86,10 @@ class _Entry(Login):
     ] = timedelta(minutes=10)
     table_timeout: Annotated[timedelta, BeforeValidator(_seconds_or_duration)] | None = None
     """Of one table's check or profile in all. By default three times `timeout`."""
+    max_lag: Annotated[timedelta | None, BeforeValidator(_limit_or_any)] = timedelta(minutes=15)
+    """How far behind a replica may be."""
+    max_threads_running: int = Field(25, ge=2)
+    """A table waits while its server has more."""
 
 
 class Source(_Entry):

@@ -59,13 +59,14 @@ def load_data(connection: Any, statement: str, data: bytes) -> tuple[int, int] |
     PyMySQL's own way needs a file on disk, and sends the server any file that it asks for.
     """
     try:
-        connection._execute_command(COMMAND.COM_QUERY, statement)
-        if not connection._read_packet().is_load_local_packet():
-            return None
-        for start in range(0, len(data), _PACKET):
-            connection.write_packet(data[start : start + _PACKET])
-        connection.write_packet(b"")
-        answer = OKPacketWrapper(connection._read_packet())
+        with connection.wire.lock:
+            connection._execute_command(COMMAND.COM_QUERY, statement)
+            if not connection._read_packet().is_load_local_packet():
+                return None
+            for start in range(0, len(data), _PACKET):
+                connection.write_packet(data[start : start + _PACKET])
+            connection.write_packet(b"")
+            answer = OKPacketWrapper(connection._read_packet())
     except pymysql.Error:
         return None
     return answer.affected_rows, answer.warning_count

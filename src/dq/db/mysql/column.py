@@ -224,6 +224,7 @@ class MySqlColumn(Column):
 
 class MariaDbColumn(MySqlColumn):
     sorted_whole = frozenset()
+    normalizing = "json_normalize"
 
     def matches(self, pattern: str) -> Sql:
         return self.text.regexp_match(f"(?-i){for_server(pattern)}")
@@ -234,7 +235,11 @@ class MariaDbColumn(MySqlColumn):
         if self.family is not Family.JSON:
             return self.text
         nested = func.json_type(self.json).in_(["OBJECT", "ARRAY"])
-        return sa.case((nested, func.json_normalize(self.json)), else_=self.text)
+        return sa.case((nested, sa.Function(self.normalizing, self.json)), else_=self.text)
+
+
+class OlderMariaDbColumn(MariaDbColumn):
+    normalizing = "json_compact"
 
 
 def _as_float_reads(number: Decimal) -> float:

@@ -1,7 +1,11 @@
 """Connections to MySQL that keep to what their URL says, and what their errors mean."""
 
 import inspect
+import io
+import socket
 import ssl
+from contextlib import nullcontext
+from functools import cache
 from typing import Any
 
 import pymysql
@@ -10,6 +14,7 @@ from pymysql.constants import CLIENT, CR
 
 from dq.db.connecting import engine_for
 from dq.db.errors import ConnectionLost, LoginRefused, QueryError
+from dq.db.mysql.wire import Wire
 from dq.model.errors import DqError, did_you_mean
 
 _LOST = {1040, 1053, 1152, 1203, 1226, 1412, 1927, 2002, 2003, 2006, 2013, 2055, 4031}
@@ -46,7 +51,10 @@ class _Connection(pymysql.Connection):
     """Uses TLS whenever the server offers it. PyMySQL 1.1 and 1.2 differ on what else to do."""
 
     server_capabilities: int
+    _sock: socket.socket
+    _rfile: io.BufferedReader
     needs_tls = False
+    wire: Wire | None = None
 
     def _request_authentication(self) -> None:
         if self.ssl and not self.server_capabilities & CLIENT.SSL:
@@ -56,6 +64,16 @@ class _Connection(pymysql.Connection):
             self.ssl = False
             self.client_flag &= ~CLIENT.SSL
         super()._request_authentication()  # type: ignore[misc]
+
+    def use_wire(self) -> None:
+        """Once it is connected."""
+        self._rfile.close()
+        self.wire = Wire(self._sock)
+        self._rfile = io.BufferedReader(self.wire, 2**16)
+
+    def _execute_command(self, command: int, sql: str | bytes) -> None:
+        with self.wire.lock if self.wire else nullcontext():
+            super()._execute_command(command, sql)  # type: ignore[misc]
 
     def _force_close(self) -> None:
         # Or else a streamed result would try to read its remaining rows from the closed socket.
@@ -108,6 +126,7 @@ def _connect(_dialect: object, _record: object, _positional: object, given: dict
     connection = _Connection(**options)
     connection.needs_tls = bool(tls)
     connection.connect()
+    connection.use_wire()
     return connection
 
 
@@ -118,6 +137,7 @@ def _is_on(tls: dict[str, Any], key: str, default: bool = True) -> bool:
         raise DqError(f"in the url, ssl_{key} takes true or false") from None
 
 
+@cache
 def _unverified() -> ssl.SSLContext:
     """As the mysql client's default: most servers' certificates are signed by themselves."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -10,10 +10,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.db.lock_monitor import LockMonitor, Watched
+from dq.db.lock_monitor import SILENCE, LockMonitor, Watched
 from dq.db.mysql.driver import code_of
+from dq.db.mysql.sql import EXPLAIN
 
+WHEN_SILENT = f"wait_timeout = {SILENCE}, net_write_timeout = {SILENCE}"
+
+# The upper bits of UUID_SHORT are the server's id, and the second at which it started.
+_SERVER = "MD5(CONCAT_WS(' ', @@hostname, @@port, UUID_SHORT() >> 24))"
+_PROOF = f"CONCAT({_SERVER}, host) FROM information_schema.processlist"
 _LOCK_WAIT_TIMEOUT = 1205
+_A_DAY = 86_400
 _MAX_PROBE_LENGTH = 500_000
 _HOLDS_NO_LOCK = re.compile(r"(SET|SHOW|START|ROLLBACK|PREPARE|DEALLOCATE)\b")
 
@@ -26,8 +33,9 @@ class MySqlLockMonitor(LockMonitor):
         self._refused: set[str] = set()
 
     def identify(self, watched: sa.Connection) -> Watched:
-        query = "SELECT id, host FROM information_schema.processlist WHERE id = CONNECTION_ID()"
-        return Watched(*watched.exec_driver_sql(f"{query} LIMIT 1").one())
+        query = f"SELECT id, {_PROOF} WHERE id = CONNECTION_ID() LIMIT 1"
+        number, proof = watched.exec_driver_sql(query).one()
+        return Watched(number, proof, watched.connection.driver_connection)
 
     def watch(self, other: sa.Connection) -> None:
         super().watch(other)
@@ -38,30 +46,38 @@ class MySqlLockMonitor(LockMonitor):
 
         @sa.event.listens_for(watched, "before_cursor_execute", named=True)
         def note(cursor: Any, statement: str, parameters: Any, context: Any, **_: object) -> None:
-            query = statement.removeprefix(self._comment).removeprefix("EXPLAIN ")
+            query = statement.removeprefix(self._comment).removeprefix(EXPLAIN)
             if not (_HOLDS_NO_LOCK.match(query) or context.execution_options.get("of_catalogue")):
                 values = None if context.no_parameters else parameters
                 self._queries[cursor.mogrify(query, values)] = None
 
     def prepare(self) -> None:
         # The shortest wait that each allows.
-        self.run(
-            "SET lock_wait_timeout = 0, max_statement_time = 5"
+        limits = (
+            "lock_wait_timeout = 0, max_statement_time = 5"
             if self._is_mariadb
-            else "SET lock_wait_timeout = 1, max_execution_time = 5000"
+            else "lock_wait_timeout = 1, max_execution_time = 5000"
         )
+        self.run(f"SET {limits}, wait_timeout = {_A_DAY}")
         self.run("SET SESSION TRANSACTION READ ONLY")
 
     def sees(self, session: Watched) -> bool:
-        query = f"SELECT host FROM information_schema.processlist WHERE id = {session.id} LIMIT 1"
+        query = f"SELECT {_PROOF} WHERE id = {session.id} LIMIT 1"
         return self.run(query) == [(session.proof,)]
 
     def sees_contention(self) -> bool:
         return any(map(self._must_wait, self._batches()))
 
     def kill(self, session: Watched) -> None:
+        """A proxy would take a bare number for a session of its own, and may pick any server."""
         if self.sees(session):
-            self.run(f"KILL {session.id}")
+            self.run(f"KILL IF({_SERVER} = '{session.proof[:32]}', {session.id}, 0)")
+
+    def keep_alive(self, driver: Any) -> None:
+        driver.wire.keep_alive()
+
+    def follow_table(self, quoted: str) -> None:
+        self._queries[f"SELECT 1 FROM {quoted}"] = None
 
     def _batches(self) -> Iterator[list[str]]:
         batch: list[str] = []

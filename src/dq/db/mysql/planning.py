@@ -6,6 +6,7 @@ While it plans, the server may run a subquery, a derived table, a view or a stor
 import sqlalchemy as sa
 from sqlglot import exp
 
+from dq.db.mysql.sql import EXPLAIN
 from dq.db.snapshot import Snapshot
 from dq.db.users_sql import UsersSql
 from dq.model.explanation import Estimate, Read
@@ -31,7 +32,7 @@ def estimate(db: Snapshot, query: str) -> Estimate:
             db.run(sa.text("PREPARE dq FROM :query").params(query=query))
             db.run("DEALLOCATE PREPARE dq")
             return Estimate.unplanned(hazard, sizes)
-        steps = db.run(f"EXPLAIN {query}").mappings().all()
+        steps = db.run(EXPLAIN + query).mappings().all()
     stored = (s for s in steps if s["table"] and not s["table"].startswith("<") and s["type"])
     assert sql.tree
     names = {table.alias: table.name for table in sql.tree.find_all(exp.Table)}

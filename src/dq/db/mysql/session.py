@@ -12,7 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dq.db.errors import QueryError
-from dq.db.mysql.column import MariaDbColumn, MySqlColumn
+from dq.db.mysql.column import MariaDbColumn, MySqlColumn, OlderMariaDbColumn
 from dq.db.mysql.driver import translated
 from dq.db.mysql.lock_monitor import MySqlLockMonitor
 from dq.db.schema import Declared, Family, ForeignKey, Index, KeyEnd
@@ -21,8 +21,9 @@ from dq.db.table import Table
 from dq.model.errors import DqError
 from dq.model.marks import overlap
 
-# The first that have CAST(... AS DOUBLE), and JSON_NORMALIZE.
-OLDEST = {"MySQL": (8, 0, 17), "MariaDB": (10, 7)}
+# The first that have CAST(... AS DOUBLE), and indexes that are ignored.
+OLDEST = {"MySQL": (8, 0, 17), "MariaDB": (10, 6)}
+FIRST_TO_NORMALIZE_JSON = (10, 7)
 
 _INTEGER_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
 _TYPES = {
@@ -63,6 +64,9 @@ class MySqlSession(Session):
         self.database, self.is_mariadb = engine.url.database, bool(dialect.is_mariadb)
         self._as_typed._backslash_escapes = dialect._backslash_escapes
         self._pads = "PAD_CHAR_TO_FULL_LENGTH" in (dialect._sql_mode or "")
+        is_older = dialect.server_version_info < FIRST_TO_NORMALIZE_JSON
+        of_mariadb = OlderMariaDbColumn if is_older else MariaDbColumn
+        self._column_class = of_mariadb if self.is_mariadb else MySqlColumn
         product = "MariaDB" if self.is_mariadb else "MySQL"
         if dialect.server_version_info < OLDEST[product]:
             self.connection.close()
@@ -120,7 +124,7 @@ class MySqlSession(Session):
             schema,
             declared,
             indexes,
-            MariaDbColumn if self.is_mariadb else MySqlColumn,
+            self._column_class,
             is_view=is_view,
             is_partitioned=is_partitioned,
             engine=engine,

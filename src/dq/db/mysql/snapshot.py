@@ -15,14 +15,15 @@ from sqlalchemy import func
 from dq.db.column import Column, Match, Sql, has_match
 from dq.db.errors import GaveWay, QueryError
 from dq.db.mysql.driver import code_of, has_warned, mysql_engine
-from dq.db.mysql.lock_monitor import MySqlLockMonitor
+from dq.db.mysql.lock_monitor import WHEN_SILENT, MySqlLockMonitor
 from dq.db.mysql.pasting import self_contained
 from dq.db.mysql.planning import estimate
 from dq.db.mysql.row_encoding import MySqlRowEncoder
 from dq.db.mysql.session import MySqlSession
 from dq.db.mysql.sql import SERVER_ZONE, convert, digest, double, exact_decimal
+from dq.db.replication import Lag, Replication, gtid_position, gtid_set
 from dq.db.schema import Family
-from dq.db.snapshot import Replication, Snapshot
+from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.db.users_sql import UsersSql
 from dq.model.explanation import Estimate
@@ -63,7 +64,7 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         self.run(
             f"SET {limit}, lock_wait_timeout = {math.ceil(seconds)}, sql_auto_is_null = 0, "
             "sql_select_limit = 18446744073709551615, "
-            "group_concat_max_len = 1048576, "
+            f"group_concat_max_len = 1048576, {WHEN_SILENT}, "
             "max_sort_length = CAST(GREATEST(@@max_sort_length, 1024) AS UNSIGNED)"
         )
         self.run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
@@ -150,13 +151,43 @@ class MySqlSnapshot(MySqlSession, Snapshot):
     def replication(self) -> Replication:
         # A MariaDB is known only by a number, which unrelated servers often share.
         names = ("current_pos", "slave_pos") if self.is_mariadb else ("executed", "executed")
-        # As 0-1-57 on MariaDB, and as uuid:1-57 on MySQL.
-        pattern = r"(\d+-\d+)-(\d+)" if self.is_mariadb else r"([\w-]{36})[^,]*?(\d+)(?:,|$)"
+        read = gtid_position if self.is_mariadb else gtid_set
         with suppress(QueryError):
             (both,) = self.ask("SELECT @@GLOBAL.gtid_{}, @@GLOBAL.gtid_{}".format(*names))
-            found = (re.findall(pattern, gtids or "") for gtids in both)
-            return Replication(*({origin: int(n) for origin, n in each} for each in found))
+            return Replication(*(read(gtids or "") for gtids in both))
         return Replication()
+
+    def lag(self) -> Lag | None:
+        return self.lately(self._lag)
+
+    def _lag(self) -> Lag | None:
+        is_old = (self.connection.dialect.server_version_info or ()) < (8, 0, 22)
+        what = "ALL SLAVES" if self.is_mariadb else "SLAVE" if is_old else "REPLICA"
+        try:
+            channels = [row._mapping for row in self.ask(f"SHOW {what} STATUS")]
+        except QueryError:
+            right = "REPLICA MONITOR" if self.is_mariadb else "REPLICATION CLIENT"
+            return Lag(grant=f"{right} ON *.*") if self._may_be_replica() else None
+        seconds = [c.get("Seconds_Behind_Source", c.get("Seconds_Behind_Master")) for c in channels]
+        if None in seconds:
+            return Lag()
+        return Lag(dt.timedelta(seconds=max(seconds))) if seconds else None
+
+    def _may_be_replica(self) -> bool:
+        """By what any login may see. A server that has taken others' transactions may be one."""
+        of_others = (
+            "@@GLOBAL.gtid_slave_pos <> ''"
+            if self.is_mariadb
+            else "NOT GTID_SUBSET(@@GLOBAL.gtid_executed, CONCAT(@@server_uuid, ':1-', 1 << 62))"
+        )
+        return bool(self.ask(f"SELECT @@read_only OR {of_others}")[0][0])
+
+    def threads_running(self) -> int:
+        return self.lately(self._threads_running)
+
+    def _threads_running(self) -> int:
+        found = self.ask("SHOW GLOBAL STATUS LIKE 'Threads_running'")
+        return int(found[0][1]) if found else 0
 
     def view_names(self) -> list[str]:
         """SQLAlchemy would fetch the name of every table."""

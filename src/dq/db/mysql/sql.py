@@ -10,6 +10,8 @@ from sqlalchemy.sql.visitors import InternalTraversal
 
 from dq.db.column import Sql
 
+# A server's own `explain_format` may be another.
+EXPLAIN = "EXPLAIN FORMAT=TRADITIONAL "
 SERVER_ZONE: Sql = sa.literal_column("@@time_zone")
 # In one of MariaDB's modes, '' is NULL.
 EMPTY: Sql = sa.literal_column("SPACE(0)")

@@ -12,19 +12,21 @@ from pymysql.constants import CLIENT
 from sqlalchemy import func
 
 from dq.db.column import Sql
-from dq.db.errors import BadRow, ConnectionLost, QueryError, TryAgain
+from dq.db.errors import BadRow, ConnectionLost, QueryError, QueryTimeout, TryAgain
 from dq.db.mysql.bulk_insert import Rows, load_data
 from dq.db.mysql.driver import code_of, message_of, mysql_engine
+from dq.db.mysql.lock_monitor import WHEN_SILENT, MySqlLockMonitor
 from dq.db.mysql.session import MySqlSession
 from dq.db.mysql.sql import cast
-from dq.db.schema import Declared, Family, ForeignKey, Index
+from dq.db.schema import Declared, Family, ForeignKey, Index, KeyEnd
 from dq.db.table import table_clause
 from dq.db.writer import INCOMING, LINE, Select, Values, Writer, same_key
 from dq.model.errors import DqError
 
 _BLOCKED = {1205, 1213, 3572}
-_LOGS_STATEMENTS = 1665
+_LOGS_STATEMENTS, _TIMED_OUT = 1665, 1969
 _NAME = "(?:`[^`]*`)+"
+_PARTS, _PREFIX = 4, 191
 _REPEATED = {1062, 1586}
 _CHECK_FAILED = {3819, 4025}
 _CAUSES = {
@@ -55,12 +57,14 @@ class MySqlWriter(MySqlSession, Writer):
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
         flags = CLIENT.FOUND_ROWS | CLIENT.LOCAL_FILES
         # The mode is set as it connects, because SQLAlchemy then reads it to choose its quotes.
-        super().__init__(mysql_engine(url, client_flag=flags, sql_mode=_SQL_MODE))
+        super().__init__(mysql_engine(url, client_flag=flags, sql_mode=_SQL_MODE), timeout)
+        self._monitor: MySqlLockMonitor | None = None
         self.patience = math.ceil(timeout.total_seconds())
         own = (
             "max_statement_time = 0, optimizer_switch = 'subquery_cache=off'"
             if self.is_mariadb
-            else "max_execution_time = 0, information_schema_stats_expiry = 0"
+            else "max_execution_time = 0, information_schema_stats_expiry = 0, "
+            "optimizer_switch = 'use_invisible_indexes=on'"
         )
         # MySQL waits for a second at least.
         self.waits_for_rows = not self.is_mariadb
@@ -91,6 +95,24 @@ class MySqlWriter(MySqlSession, Writer):
         fields = self.target.fields
         if any(fields[name].zoned for key in self.target.unique_keys for name in key.columns):
             self._keep_instants()
+
+    def lock_monitor(self) -> MySqlLockMonitor:
+        """From here on, the server too keeps the time limit, and ends it if it falls silent."""
+        limit = f"max_statement_time = {self.patience}, " * self.is_mariadb
+        self.run(f"SET {limit}{WHEN_SILENT}")
+        self._monitor = super().lock_monitor()
+        self._watch(self.target.schema, self.target.name)
+        for key in self.foreign_keys(self.target):
+            self._watch(key.parent.schema, key.parent.table)
+        return self._monitor
+
+    def can_read(self, side: KeyEnd) -> bool:
+        self._watch(side.schema, side.table)
+        return super().can_read(side)
+
+    def _watch(self, schema: str | None, table: str) -> None:
+        if self._monitor:
+            self._monitor.follow_table(self.quoted(table, schema))
 
     def _keep_instants(self) -> None:
         """MySQL copies and compares a TIMESTAMP by the clock, which shows an hour a year twice.
@@ -134,11 +156,13 @@ class MySqlWriter(MySqlSession, Writer):
         try:
             yield
         finally:
-            with suppress(ConnectionLost):
+            with suppress(ConnectionLost, QueryTimeout):
                 self.run(f"SET {name} = {usual}")
 
     def translate(self, error: Any) -> Exception:
         code, message = code_of(error), message_of(error)
+        if code == _TIMED_OUT:
+            return self.timed_out()
         if code in _BLOCKED:
             return TryAgain(f"another transaction holds the table or its rows (error {code})")
         if code == _LOGS_STATEMENTS:
@@ -146,6 +170,8 @@ class MySqlWriter(MySqlSession, Writer):
                 "the server has binlog_format=STATEMENT, under which a load would have to lock "
                 f"every row that it reads; set it to ROW or MIXED (error {code})"
             )
+        if code in _CHECK_FAILED:
+            return self._check_named_in(message)
         fault = self._fault(code, message)
         return BadRow(*fault, message) if fault else super().translate(error)
 
@@ -157,7 +183,19 @@ class MySqlWriter(MySqlSession, Writer):
         # MySQL lets no two CHECKs of a database have one name.
         body = re.sub(rf"\n  CONSTRAINT {_NAME} CHECK", "\n  CHECK", body)
         line = f"{LINE} INT /*!80023 INVISIBLE */ /*M! INVISIBLE */"
+        if not self.target.primary_key and self._needs_primary_keys():
+            line += ", dq_id BINARY(16) DEFAULT (UUID_TO_BIN(UUID())) INVISIBLE PRIMARY KEY"
+        # A join cannot use a key that is kept as a hash, or ignored.
+        for key in (key for key in self.target.unique_keys if not key.is_ordered):
+            line += f", KEY ({', '.join(map(self._start_of, key.columns[:_PARTS]))})"
         self.run(f"CREATE TABLE {self.quoted(name, schema)} ({line},\n{body}")
+
+    def _needs_primary_keys(self) -> bool:
+        return not self.is_mariadb and bool(self.run("SELECT @@sql_require_primary_key").scalar())
+
+    def _start_of(self, column: str) -> str:
+        is_long = (self.target.fields[column].max_length or 0) > _PREFIX
+        return self.quoted(column) + f"({_PREFIX})" * is_long
 
     def insertion(
         self, table: str, fields: Sequence[Declared], lines: Sequence[int], columns: list[Values]
@@ -266,8 +304,6 @@ class MySqlWriter(MySqlSession, Writer):
             ends = ((key, (f" '{key.name}'", f".{key.name}'")) for key in self.target.unique_keys)
             columns = next((key.columns for key, end in ends if message.endswith(end)), ())
             return columns, "repeats the key of another row"
-        if code in _CHECK_FAILED:
-            return self._check_named_in(message)
         if code not in _CAUSE_OF:
             return None
         named = re.search(
@@ -276,7 +312,7 @@ class MySqlWriter(MySqlSession, Writer):
         column = re.sub(r"^dq_\w+\.", "", named[1]) if named else ""
         return (column,) if column in self.target.fields else (), _CAUSE_OF[code]
 
-    def _check_named_in(self, message: str) -> tuple[tuple[str, ...], str]:
+    def _check_named_in(self, message: str) -> BadRow:
         """The staging table's constraints have names of their own, so this gives the condition."""
         ddl = self.ddl(self.name_for("staging"), self.target.schema) or ""
         name = re.findall(r"['`](?:dq_staging_\w+\.)?(.*?)['`]", message)[0]
@@ -285,4 +321,5 @@ class MySqlWriter(MySqlSession, Writer):
         )
         check = found[1] if found else "CHECK constraint"
         columns = tuple(each for each in self.target.fields if self.quoted(each) in check)
-        return columns, f"breaks the table's {check}"
+        condition = check.removeprefix("CHECK ") if found else ""
+        return BadRow(columns, f"breaks the table's {check}", message, condition)

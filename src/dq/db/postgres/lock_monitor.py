@@ -1,5 +1,7 @@
 """PostgreSQL tells any login who waits for whom."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
 from dq.db.lock_monitor import LockMonitor, Watched
@@ -14,7 +16,8 @@ class PostgresLockMonitor(LockMonitor):
 
     def identify(self, watched: sa.Connection) -> Watched:
         query = f"SELECT pid, {_STARTED} FROM pg_stat_activity WHERE pid = pg_backend_pid()"
-        return Watched(*watched.exec_driver_sql(query).one())
+        pid, started = watched.exec_driver_sql(query).one()
+        return Watched(pid, started, watched.connection.driver_connection)
 
     def prepare(self) -> None:
         """Behind a pooler, a setting would outlive the connection."""
@@ -36,6 +39,14 @@ class PostgresLockMonitor(LockMonitor):
                        THEN {ours} && pg_blocking_pids(pid) END"""
         self._others = [transaction for (transaction,) in self.run(query)]
         return bool(self._others)
+
+    def keep_alive(self, driver: Any) -> None:
+        # While it is taken, a query is under way.
+        if driver.lock.acquire(blocking=False):
+            try:
+                driver.pgconn.exec_(b"")
+            finally:
+                driver.lock.release()
 
     def kill(self, session: Watched) -> None:
         self.run(f"SELECT pg_terminate_backend(pid) FROM {_listed(session)}")

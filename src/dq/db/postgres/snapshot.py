@@ -16,10 +16,12 @@ from sqlalchemy.engine.interfaces import ReflectedColumn
 
 from dq.db.column import Match, Sql, has_match
 from dq.db.errors import ConnectionLost, LoginRefused, QueryError
+from dq.db.lock_monitor import SILENCE
 from dq.db.portable import Portable
 from dq.db.postgres.column import PostgresColumn
 from dq.db.postgres.lock_monitor import PostgresLockMonitor
 from dq.db.postgres.row_encoding import PostgresRowEncoder
+from dq.db.replication import Lag
 from dq.db.schema import Declared, Family, ForeignKey, Index, KeyEnd
 from dq.db.table import Table
 from dq.model.explanation import Estimate, Read
@@ -47,6 +49,7 @@ class PostgresSnapshot(Portable):
             "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
             *importing,
             f"SET LOCAL statement_timeout = {milliseconds}",
+            f"SET LOCAL idle_in_transaction_session_timeout = '{SILENCE}s'",
             # So that a value's text is whole, and in ISO's order.
             "SET LOCAL extra_float_digits = 1; SET LOCAL DateStyle = ISO",
             "SET LOCAL IntervalStyle = postgres",
@@ -241,6 +244,15 @@ class PostgresSnapshot(Portable):
     def whereabouts(self, table: Table) -> object:
         query = "SELECT pg_postmaster_start_time(), current_database(), to_regclass(:name)::oid"
         return tuple(self.ask(query, name=self.quoted(table.name, table.schema))[0])
+
+    def lag(self) -> Lag | None:
+        """One that has replayed all that it is being sent is not behind, however old that is."""
+        query = """
+            SELECT pg_is_in_recovery(), EXISTS (SELECT FROM pg_stat_wal_receiver)
+                AND pg_last_wal_receive_lsn() <= pg_last_wal_replay_lsn(),
+                now() - pg_last_xact_replay_timestamp()"""
+        ((is_replica, is_level, behind),) = self.ask(query)
+        return Lag(dt.timedelta() if is_level else behind) if is_replica else None
 
     def stored_functions(self) -> set[str]:
         """Not those that are declared to depend on their arguments alone."""

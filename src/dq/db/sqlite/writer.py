@@ -37,7 +37,7 @@ class SqliteWriter(SqliteSession, Writer):
             connection.create_function("crc32", 1, lambda value: zlib.crc32(repr(value).encode()))
             return connection
 
-        super().__init__(sqlite_engine(connect))
+        super().__init__(sqlite_engine(connect), timeout)
 
     @contextmanager
     def publishing(self) -> Iterator[None]:
