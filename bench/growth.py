@@ -92,13 +92,10 @@ def _commands(url, root, ours):
 
     project, times = Project.read(root), []
 
-    def suites():
-        for suite in project.select([f"bench.{name}" for name in ours]):
-            yield suite
-            times.append(process_time())
-
-    result = new_runner().check_all(suites(), [], record=False)
-    assert result.status is not Status.ERROR
+    runner = new_runner()
+    for suite in project.select([f"bench.{name}" for name in ours]):
+        assert runner.check(suite).result.status is not Status.ERROR
+        times.append(process_time())
     yield "check", _median_step(times)
 
     started = process_time()

@@ -30,6 +30,7 @@ def check(
 
     Bad data and a dead database are results. A wrong argument raises `DqError`.
     """
+    from dq.checking import check_all
     from dq.engine.gx.in_code import suite_in_code
     from dq.opening import new_runner
     from dq.project.env_file import load_env
@@ -43,7 +44,8 @@ def check(
     project = runner.project
     with runner.recording_faults() if record else nullcontext():
         project.assert_usable()
-    return runner.check_all(
+    return check_all(
+        runner,
         project.select(targets)
         if suite is None
         else [suite_in_code(project, targets, suite, runner.run.date, record)],

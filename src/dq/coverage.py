@@ -9,7 +9,6 @@ from dq.checks import KINDS
 from dq.db import read_giving_way
 from dq.db.errors import ConnectionLost
 from dq.db.snapshot import Snapshot
-from dq.db.table import Table
 from dq.db.users_sql import UsersSql
 from dq.db.writer import is_ours
 from dq.engine.context import Context
@@ -18,7 +17,7 @@ from dq.history.surveys import SurveyedTable, record_survey
 from dq.model.errors import DqError
 from dq.model.results import TableResult, now
 from dq.project.sources import Source
-from dq.project.suites import Check, Suite, read_suite
+from dq.project.suites import Check, Suite
 from dq.project.suites.finder import SuiteFinder
 from dq.project.suites.syntax import SqlPart
 
@@ -36,8 +35,9 @@ class TableCoverage:
 
 def coverage(context: Context, name: str) -> list[TableCoverage]:
     source, today = context.source(name), now().date()
-    suites = [read_suite(f, today, KINDS) for f in context.project.suites if f.source == name]
-    finder = SuiteFinder(context.project, name, today, KINDS)
+    finder = context.finder(name)
+    finder = finder if finder.date == today else SuiteFinder(context.project, name, today, KINDS)
+    suites = finder.every_suite()
     try:
         return read_giving_way(
             source, lambda db: list(_tables(db, source, suites)), neighbour=finder.named
@@ -93,17 +93,20 @@ def _tables(db: Snapshot, source: Source, suites: list[Suite]) -> Iterator[Table
     for name in names:
         if not source.ignores(name):
             days_of[_series(name)].append(name)
+    every = db.column_names()
     for series, days in days_of.items():
-        table = db.table(days[-1])
-        own = suites_of[series] or suites_of[_series(table.name)]
-        checks = (check for suite in own for check in suite.settled(table.fields).checks)
-        read = {name for check in checks for name in _read_by(check, table, db)}
+        columns = every.get(days[-1]) or list(db.table(days[-1]).fields)
+        own = (
+            suites_of[series] or suites_of[_series(db.table(days[-1]).name if source.path else "")]
+        )
+        checks = (check for suite in own for check in suite.settled(columns).checks)
+        read = {name for check in checks for name in _read_by(check, columns, db)}
         yield TableCoverage(
             source.name,
             series if days[1:] else days[0],
             bool(own),
-            [name for name in table.fields if name in read],
-            [name for name in table.fields if name not in read],
+            [name for name in columns if name in read],
+            [name for name in columns if name not in read],
         )
 
 
@@ -112,15 +115,18 @@ def _series(table: str) -> str:
     return _DAY.sub("*", table)
 
 
-def _read_by(check: Check, table: Table, db: Snapshot) -> Iterator[str]:
+def _read_by(check: Check, columns: list[str], db: Snapshot) -> Iterator[str]:
     if not check.kind.reads_values:
         return
     if check.kind.columns_read:
-        yield from check.kind.columns_read(check.arguments, list(table.fields))
+        yield from check.kind.columns_read(check.arguments, columns)
         return
     for column in (*check.columns, *check.by):
         # It may go on into a JSON field.
-        yield from (n for n in table.fields if re.match(rf"{re.escape(n)}($|[.\[])", column, re.I))
+        typed = column.lower()
+        yield from (
+            n for n in columns if f"{typed}.".startswith((f"{n.lower()}.", f"{n.lower()}["))
+        )
     for text in check.kind.sql_in(check.arguments, SqlPart.ON_OWN_TABLE):
         sql = UsersSql.on(db.connection, text.replace("{batch}", "dq_batch"))
-        yield from sql.columns_among(table.fields)
+        yield from sql.columns_among(columns)

@@ -1,6 +1,6 @@
 """One run: its project, its sources, its history and its date."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -26,13 +26,12 @@ from dq.model.explanation import Explanation
 from dq.model.results import Run
 from dq.privacy.digests import Digests
 from dq.privacy.policy import Privacy, Recall
-from dq.privacy.redacted import Checked, RedactedResult, RedactedRows, RunResult, unchecked
+from dq.privacy.redacted import Checked, RedactedResult, RedactedRows, unchecked
 from dq.privacy.written import Written
 from dq.project.folder import Project, SuiteFile
-from dq.project.idle_rules import idle_rules
 from dq.project.settings import Settings
 from dq.project.sources import Source
-from dq.project.suites import Check, Suite, read_suite
+from dq.project.suites import Check, Suite
 from dq.project.suites.finder import SuiteFinder
 
 T = TypeVar("T")
@@ -50,6 +49,7 @@ class Runner:
         self._sources: dict[str, Source] = {}
         self._finders: dict[str, SuiteFinder] = {}
         self._refusals: dict[str, str] = {}
+        self._expectations: dict[object, Expectation] = {}
 
     def anew(self, run: Run) -> "Runner":
         """Another run on the same sources and history, which reads the files again."""
@@ -91,30 +91,17 @@ class Runner:
         return self._finders[source]
 
     def suite(self, file: SuiteFile | Suite) -> Suite:
-        return file if isinstance(file, Suite) else read_suite(file, self.run.date, KINDS)
+        return file if isinstance(file, Suite) else self.finder(file.source).suite(file)
 
     def expectation(self, check: Check) -> Expectation:
         # GX takes seconds to import, and `dq diff` does without.
         from dq.engine.gx.catalogue import build
 
-        return build(check, self.project.plugins)
-
-    def check_all(
-        self, suites: Iterable[SuiteFile | Suite], problems: Iterable[DqError], *, record: bool
-    ) -> RunResult:
-        """`problems` are the project's own, which may have kept a suite out of `suites`."""
-        checked = list(map(self.check, suites))
-        results = [each.result for each in checked]
-        errors = list(map(str, (*problems, *idle_rules(self.project, KINDS, results))))
-        if record:
-            left_out = {suite.id for suite in self.project.suites} - {each.id for each in results}
-            whole = sorted(self._sources.keys() - {suite.source for suite in left_out})
-            news = [each for name in whole for each in self.survey(name, results)]
-            try:
-                return RunResult(self.record(*checked), errors, recorded=True, news=news)
-            except DqError as error:
-                return RunResult(results, [*errors, str(error)], unpublished=str(error))
-        return RunResult(results, errors)
+        # Many tables have the same checks.
+        key = check.expectation, repr(check.arguments), check.severity
+        if key not in self._expectations:
+            self._expectations[key] = build(check, self.project.plugins)
+        return self._expectations[key]
 
     def check(self, suite: SuiteFile | Suite) -> Checked:
         """In GX's checkpoint, with the source's actions.
@@ -201,10 +188,16 @@ class Runner:
         """Records a database's coverage after a run of it, and returns the news."""
         return survey(self, self.history, source, results)
 
-    def record(self, *checked: Checked, more_to_come: bool = False) -> list[RedactedResult]:
+    def record(
+        self,
+        *checked: Checked,
+        more_to_come: bool = False,
+        stored: Callable[[list[RedactedResult]], None] = lambda results: None,
+    ) -> list[RedactedResult]:
         """Stores the results and brings the sites up to date. Returns the results as recorded.
 
         With `more_to_come`, the front page may be left to a later call, which must follow.
+        `stored` is given the results as soon as the history has them.
         """
         # Reading the pages' templates would add a twentieth to the time of `dq diff`.
         from dq.report.recording import record
@@ -212,7 +205,7 @@ class Runner:
         with self.history.open() as history:
             # A column may have been marked while its table was being checked.
             privacy = self._privacy_of(Project.read(self.settings.root), history)
-            return record(self.settings, history, privacy, checked, more_to_come)
+            return record(self.settings, history, privacy, checked, more_to_come, stored)
 
     @contextmanager
     def recording_faults(self) -> Iterator[None]:

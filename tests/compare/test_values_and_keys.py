@@ -67,7 +67,8 @@ def test_a_column_of_one_side_fails_until_it_is_ignored(pair):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({}, "neither table has a primary key"),
+        ({"tolerance": {"id": 1}}, "neither table has a key"),
+        ({"map": {"name": "nme"}}, "map: copy.t has no column 'nme'"),
         ({"key": "idd"}, "key: there is no column 'idd'; did you mean 'id'?"),
         ({"key": "id", "ignore": "nme"}, "ignore: there is no column 'nme'"),
         ({"key": "id", "tolerance": {"name": 1}}, "name is no number or time"),

@@ -6,6 +6,7 @@ import json
 
 import pytest
 
+from dq.checking import check_all
 from dq.db.errors import QueryError
 from dq.db.snapshot import Snapshot
 from tests.support.checking import DAY
@@ -19,7 +20,7 @@ NEXT_DAY = DAY + dt.timedelta(1)
 
 def run(db, day=DAY):
     runner = db.runner(day)
-    return runner.check_all(runner.project.suites[:1], [], record=True).tables[0].checks
+    return check_all(runner, runner.project.suites[:1], [], record=True).tables[0].checks
 
 
 def unaccepted(db, day=DAY):

@@ -6,6 +6,7 @@ import re
 import pytest
 from babel import Locale, localedata
 
+from dq.checking import check_all
 from dq.model.garbling import GARBLED
 from dq.model.results import Status
 
@@ -93,7 +94,7 @@ def test_headroom_tells_the_days_that_are_left(server):
     for day in range(5):
         server.insert("t", [(10_000 + 1000 * day,)])
         runner = server.runner(dt.date(2026, 3, 1 + day))
-        (result,) = runner.check_all(runner.project.suites, [], record=True).tables
+        (result,) = check_all(runner, runner.project.suites, [], record=True).tables
     assert result.checks[0].note == "as it grows, it runs out in about 18 days"
     assert result.status is Status.FAIL
 

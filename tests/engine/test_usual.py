@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from dq.checking import check_all
 from dq.model.results import Status
 from dq.report import addresses
 from tests.support.on_call import T
@@ -232,7 +233,7 @@ def lived(on_call, ages, suite=DATED, accepting=(), **options):
     statuses = []
     for age in ages:
         runner = on_call.db.runner((END - dt.timedelta(age + 1)).date())
-        (result,) = runner.check_all(runner.project.suites, [], record=True).tables
+        (result,) = check_all(runner, runner.project.suites, [], record=True).tables
         statuses.append(result.status)
         if age in accepting:
             on_call.accept("--date", str(runner.run.date))

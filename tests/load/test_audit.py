@@ -250,10 +250,10 @@ def test_each_suite_is_audited_under_the_login_that_sees_what_it_reads(server, t
     assert loaded(server, "id,total\n1,6\n").result.status == "pass"
 
 
-def test_a_loader_needs_one_connection_where_the_usual_login_sees_all(server, two_logins):
+def test_a_loader_needs_two_connections_where_the_usual_login_sees_all(server, two_logins):
     server.suite("columns: {total: [not_null]}")
     for host in ("%", "localhost"):
-        server.sql(f"ALTER USER {server.name}_loader@'{host}' WITH MAX_USER_CONNECTIONS 1")
+        server.sql(f"ALTER USER {server.name}_loader@'{host}' WITH MAX_USER_CONNECTIONS 2")
     loaded(server, "id,total\n1,6\n")
 
 

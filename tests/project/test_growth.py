@@ -46,14 +46,11 @@ def checking(db, counter):
         db.suite("sensitive: [email]\nchecks: [unique: email, same_as: db.other_copy]", name)
     project = Project.read(db.root)
 
-    def suites():
-        *first, last = project.select(["db.a?"])
-        yield from first
-        with counter:
-            yield last
-
-    run = db.runner().check_all(suites(), [], record=False)
-    assert run.status is Status.PASS
+    runner, (*first, last) = db.runner(), project.select(["db.a?"])
+    results = [runner.check(suite).result for suite in first]
+    with counter:
+        results.append(runner.check(last).result)
+    assert {result.status for result in results} == {Status.PASS}
 
 
 @pytest.mark.parametrize("work", [profiling, updating, checking])

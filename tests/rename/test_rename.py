@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from dq.checking import check_all
 from dq.model.names import SuiteId
 from dq.model.results import now
 from dq.report import addresses
@@ -117,7 +118,7 @@ def test_a_history_elsewhere_follows_the_committed_files(settings, sqlite):
 
     def run():
         runner = Runner(settings, sqlite.runner().run)
-        (result,) = runner.check_all(runner.project.suites, [], record=True).tables
+        (result,) = check_all(runner, runner.project.suites, [], record=True).tables
         return result
 
     before = run()

@@ -14,6 +14,7 @@ import psycopg
 import pymysql
 import sqlalchemy as sa
 
+from dq.checking import check_all
 from dq.checks.base.identity import Wanted
 from dq.engine.lint import lint
 from dq.model.exact_json import to_json
@@ -70,7 +71,7 @@ class Workspace:
 
     def check_all(self, record=False):
         runner = self.runner(None)
-        return runner.check_all(runner.project.suites, runner.project.problems, record=record)
+        return check_all(runner, runner.project.suites, runner.project.problems, record=record)
 
     def lint(self):
         return list(lint(self.runner().privacy))

@@ -7,6 +7,7 @@ import re
 from prometheus_client.parser import text_string_to_metric_families
 
 from dq.alerts.command import alert
+from dq.checking import check_all
 from dq.history import HistoryStore
 from dq.model.names import SuiteId
 from dq.project.folder import Project
@@ -36,7 +37,7 @@ class OnCall:
     def run(self, day=None, *targets):
         """`dq check --alert`. Returns the label of each line that was sent."""
         runner = self.db.runner(dt.date(2026, 3, day) if isinstance(day, int) else day)
-        found = runner.check_all(runner.project.select(targets), [], record=True)
+        found = check_all(runner, runner.project.select(targets), [], record=True)
         self.message, self.heard = None, {}
         self.faults = alert(runner, found, targets, self._deliver)
         self.message = self.heard.get("#a")

@@ -11,7 +11,7 @@ from dq.checks.base.registry import KINDS, Kind
 from dq.compare import DiffOptions, Tolerance
 from dq.model.durations import duration
 from dq.model.errors import DqError
-from dq.model.names import SAME_AS, loosely
+from dq.model.names import SAME_AS, loosely, named_in_copy
 from dq.project.suites.syntax import ShortName, SqlPart, as_list
 
 _LAG, _LONGEST_LAG = "2s", dt.timedelta(minutes=30)
@@ -24,6 +24,7 @@ class _SameAs(EachRow):
     ignore: Names = Field([], description="Compare all columns but these.")
     to_where: str | None = Field(None, description="Picks the copy's rows, in place of `where`.")
     tolerance: dict[str, str | Decimal] = Field({}, description="By column: 0.01, 0.001% or 1s.")
+    map: dict[str, str] = Field({}, description="By column, its name in the copy.")
     lag: str = Field(_LAG, description="How long the copy may take to catch up.")
 
 
@@ -34,7 +35,8 @@ def options_of(arguments: Arguments) -> DiffOptions:
     names = (as_list(arguments.get(name)) for name in ("key", "columns", "ignore"))
     key, columns, ignore = ([str(name) for name in each] for each in names)
     tolerance = {name: Tolerance.read(t) for name, t in arguments.get("tolerance", {}).items()}
-    return DiffOptions(key, columns, ignore, tolerance, _lag(str(arguments.get("lag", _LAG))))
+    lag = _lag(str(arguments.get("lag", _LAG)))
+    return DiffOptions(key, columns, ignore, tolerance, lag, named_in_copy(arguments))
 
 
 def _lag(written: str) -> dt.timedelta:
@@ -61,10 +63,11 @@ KIND = KINDS[SAME_AS] = Kind(
     SAME_AS,
     "to",
     sentence="{to} must hold the same rows[to_where?, where {to_where}]"
-    "[columns?, in {columns}][ignore?, apart from {ignore}][tolerance?, within {tolerance}]",
+    "[columns?, in {columns}][ignore?, apart from {ignore}][tolerance?, within {tolerance}]"
+    "[map?, with the names {map}]",
     short=ShortName("same_as", _SameAs, "A table in any source holds the same rows."),
     sql={"to": SqlPart.TABLE_NAME, "to_where": SqlPart.OTHERS_CONDITION},
-    naming_columns=("key", "columns", "ignore", "tolerance"),
+    naming_columns=("key", "columns", "ignore", "tolerance", "map"),
     named_by="to",
     name_prefix="same as ",
     compares=True,

@@ -1,3 +1,4 @@
+import signal
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
@@ -70,12 +71,12 @@ def check(
         unchecked = _alerted(runner, RunResult([], [str(fault)]), targets)
         raise DqError("\n".join(unchecked.errors)) from None
     with showing_progress() as start:
-        announced = _announced(suites, start, "Checking", then="Publishing the report")
         problems = runner.project.problems_of(targets)
         if schema_only:
-            result = _schemas(runner, announced, problems)
+            result = _schemas(runner, _announced(suites, start, "Checking"), problems)
         else:
-            result = runner.check_all(announced, problems, record=report)
+            start("Checking")
+            result = _checked(runner, suites, problems, report)
     if alert:
         result = _alerted(runner, result, targets)
     if output == "json":
@@ -96,13 +97,27 @@ def check(
     raise typer.Exit(result.status.exit_code)
 
 
+def _checked(
+    runner: "Runner", suites: list[SuiteFile], problems: Iterable[DqError], record: bool
+) -> RunResult:
+    """A run that is told to stop, as at its job's time limit, still has a result."""
+    from dq.checking import Stopped, check_all
+
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return check_all(runner, suites, problems, record=record, may_fork=True)
+    except Stopped as stopped:
+        return stopped.result
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+
+
 def _announced(
-    suites: list[SuiteFile], start: Callable[[str], None], doing: str, then: str = ""
+    suites: list[SuiteFile], start: Callable[[str], None], doing: str
 ) -> Iterator[SuiteFile]:
     for number, suite in enumerate(suites, 1):
         start(f"{doing} {suite.id} ({number} of {len(suites)})")
         yield suite
-    start(then)
 
 
 def _schemas(

@@ -1,24 +1,30 @@
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from dq.cli.common import Format, print_json, say, showing_progress
 from dq.model.errors import DqError
-from dq.model.wording import counted
+from dq.model.marks import is_pattern
+from dq.model.wording import counted, listed
 from dq.opening import open_runner
 from dq.privacy.redacted import RedactedRows, RunResult
 from dq.report import terminal
 from dq.report.export import replacing, write_rows
 
+if TYPE_CHECKING:
+    from dq.runner import Runner
+
 Names = list[str] | None
 
 
 def diff(
-    original: Annotated[str, typer.Argument(metavar="SOURCE.TABLE", help="The table.")],
-    copy: Annotated[str, typer.Argument(metavar="SOURCE.TABLE", help="Its copy.")],
+    original: Annotated[
+        str, typer.Argument(metavar="SOURCE[.TABLE]", help="Or a pattern, as in 'shop.sales_*'.")
+    ],
+    copy: Annotated[str, typer.Argument(metavar="SOURCE[.TABLE]", help="Its copy.")],
     key: Annotated[
         Names, typer.Option(metavar="A,B", help="They match rows. Default: the primary key.")
     ] = None,
@@ -35,13 +41,16 @@ def diff(
     tolerance: Annotated[
         Names, typer.Option(metavar="A=N", help="As in total=0.01,sold_at=1s.")
     ] = None,
+    mapped: Annotated[
+        Names, typer.Option("--map", metavar="OURS=THEIRS", help="A column's name in the copy.")
+    ] = None,
     lag: Annotated[str, typer.Option(help="How long the copy may take to catch up.")] = "2s",
     output_format: Annotated[Format, typer.Option("--format")] = "text",
     output: Annotated[
         Path | None, typer.Option(help="Write all differences to this .csv or .jsonl file.")
     ] = None,
 ) -> None:
-    """Compare a table with its copy, row by row."""
+    """Compare a table or a whole database with its copy, row by row."""
     runner = open_runner()
     arguments = {
         "to": copy,
@@ -49,9 +58,19 @@ def diff(
         "columns": _split(columns),
         "ignore": _split(ignore),
         "to_where": to_where,
-        "tolerance": dict(map(_named_tolerance, _split(tolerance))),
+        "tolerance": _pairs(tolerance, "--tolerance takes a column and its tolerance", "0.01"),
+        "map": _pairs(mapped, "--map takes a column and its name in the copy", "amount"),
         "lag": lag,
     }
+    (source, _, ours), (other, _, theirs) = original.partition("."), copy.partition(".")
+    if theirs and not ours:
+        raise DqError(f"name a table of {source} too, or compare with all of {other}")
+    if theirs in {"", ours} and (not ours or is_pattern(ours)):
+        of_one = {**arguments, "to": None, "lag": None, "where": where, "output": output}
+        if given := next((name for name, value in of_one.items() if value), None):
+            raise DqError(f"--{given.replace('_', '-')} is for one table; name it")
+        _diff_all(runner, source, other, ours or "*", lag, output_format)
+    arguments["to"] = copy = f"{other}.{theirs or ours}"
     with replacing(output) if output else nullcontext() as draft:
         with showing_progress() as start:
             start(f"Comparing {original} with {copy}")
@@ -71,6 +90,25 @@ def diff(
     raise typer.Exit(result.status.exit_code)
 
 
+def _diff_all(
+    runner: "Runner", original: str, copy: str, pattern: str, lag: str, output_format: Format
+) -> NoReturn:
+    from dq.db.connecting import keeping_connections
+    from dq.engine.whole_diff import diff_all, tables_of
+
+    with showing_progress() as start, keeping_connections():
+        start(f"Comparing {original} with {copy}")
+        tables = tables_of(runner, original, copy, pattern)
+        result = RunResult(list(diff_all(runner, original, copy, tables, {"lag": lag})), [])
+    if output_format == "json":
+        print_json(result)
+    else:
+        terminal.show_comparisons(result.tables)
+    if tables.ignored:
+        say(terminal.safe(f"note: left out, as {original} ignores them: {listed(tables.ignored)}"))
+    raise typer.Exit(result.status.exit_code)
+
+
 def _write(path: Path, differences: RedactedRows) -> None:
     write_rows(path, differences.without_blanks())
 
@@ -79,8 +117,8 @@ def _split(given: Names) -> list[str]:
     return [name.strip() for names in given or [] for name in names.split(",")]
 
 
-def _named_tolerance(written: str) -> tuple[str, str]:
-    column, _, tolerance = written.rpartition("=")
-    if not column:
-        raise DqError(f"--tolerance takes a column and its tolerance, as in total={written}")
-    return column.strip(), tolerance.strip()
+def _pairs(given: Names, rule: str, example: str) -> dict[str, str]:
+    parts = [written.rpartition("=") for written in _split(given)]
+    if not all(column and value for column, _, value in parts):
+        raise DqError(f"{rule}, as in total={example}")
+    return {column.strip(): value.strip() for column, _, value in parts}

@@ -46,7 +46,7 @@ class _ByHash:
         return row_encoder
 
     def position(self, side: Side) -> Sql:
-        return self.row_encoder(side).hash_of(len(self.columns.key))
+        return self.row_encoder(side).hash_of(len(self.columns.identifying))
 
     def bucket(self, side: Side) -> Sql:
         return self.position(side).op("&")(_integer(_BUCKETS - 1))
@@ -118,7 +118,12 @@ class Summed(NamedTuple):
         return self.scheme.in_buckets(side, self.differing) if self.differing else []
 
     def picker_of(self, keys: Collection[Sequence[bytes]]) -> Picker:
-        return lambda side: self.scheme.with_keys(side, keys)
+        """A row with no key is found again in its bucket."""
+        return (
+            (lambda side: self.scheme.with_keys(side, keys))
+            if self.scheme.columns.key
+            else self.pick
+        )
 
 
 def summed(sides: Sides, columns: Columns) -> Summed:
@@ -131,7 +136,7 @@ def summed(sides: Sides, columns: Columns) -> Summed:
         if max(found.to_fetch) <= max(_FEW_ROWS, 8 * if_even):
             return found
     found = _sum(sides, _ByHash(columns))
-    if not is_unique:
+    if columns.key and not is_unique:
         with sides.original.named():
             found.differing.update(_with_unfit_keys(sides.original, found.scheme))
     return found

@@ -116,14 +116,19 @@ class Columns:
 
     @cached_property
     def key(self) -> list[Pair]:
+        """With none, the tables are bags of rows."""
         return [pair for pair in self.pairs if pair.is_key]
+
+    @property
+    def identifying(self) -> list[Pair]:
+        return self.key or self.pairs
 
     def cells(self, side: Side) -> list[Cell]:
         return [pair.cell(side) for pair in self.pairs]
 
 
 def paired(options: DiffOptions, original: Side, copy: Side) -> Columns:
-    theirs = _answering(original.table.fields, copy.table.fields)
+    theirs = _mapped(options, original, copy)
     answered = set(theirs.values())
     only = (
         [name for name in original.table.fields if name not in theirs],
@@ -138,9 +143,11 @@ def paired(options: DiffOptions, original: Side, copy: Side) -> Columns:
             raise DqError(f"{option}: there is no column {name!r}{did_you_mean(name, among)}")
         return list(found.values())
 
-    key = named("key", options.key or original.primary_key or copy.primary_key)
-    if not key:
-        raise DqError("neither table has a primary key; name the columns that make one in `key`")
+    ours = {other: name for name, other in theirs.items()}
+    key = named(
+        "key", options.key or original.primary_key or [ours.get(n, n) for n in copy.primary_key]
+    )
+    key = key or next((each for each in original.unique_keys if set(each) <= theirs.keys()), [])
     ignored = named("ignore", options.ignore, [*theirs, *only[0], *only[1]])
     wanted = [name for name in named("columns", options.columns) or theirs if name not in ignored]
     for side in (original, copy):
@@ -149,6 +156,12 @@ def paired(options: DiffOptions, original: Side, copy: Side) -> Columns:
     tolerances = dict(
         zip(named("tolerance", options.tolerance), options.tolerance.values(), strict=True)
     )
+    if not (key or wanted):
+        raise DqError(
+            "the tables have no column in common to compare; `map` pairs those of two names"
+        )
+    if tolerances and not key:
+        raise DqError("tolerance: neither table has a key; name the columns that make one in `key`")
     pairs = []
     for name in dict.fromkeys([*key, *wanted]):
         a, b = original.table.column(name), copy.table.column(theirs[name])
@@ -157,6 +170,25 @@ def paired(options: DiffOptions, original: Side, copy: Side) -> Columns:
         _check_tolerance(pairs[-1])
     left = ([] if options.columns else [n for n in names if n not in ignored] for names in only)
     return Columns(sorted(pairs, key=lambda pair: pair.is_long), (next(left), next(left)))
+
+
+def _mapped(options: DiffOptions, original: Side, copy: Side) -> dict[str, str]:
+    """For each of the original's columns that has one, the copy's."""
+    ends = []
+    for side, typed in ((original, options.map.keys()), (copy, options.map.values())):
+        found = _answering(typed, side.table.fields)
+        for name in (name for name in typed if name not in found):
+            hint = did_you_mean(name, side.table.fields)
+            raise DqError(f"map: {side.place} has no column {name!r}{hint}")
+        ends.append([found[name] for name in typed])
+    if len(set(ends[1])) < len(ends[1]):
+        raise DqError("map: two columns are paired with the same one")
+    free = [
+        [n for n in side.table.fields if n not in its]
+        for side, its in zip((original, copy), ends, strict=True)
+    ]
+    paired = dict(zip(*ends, strict=True)) | _answering(*free)
+    return {name: paired[name] for name in original.table.fields if name in paired}
 
 
 def _answering(names: Iterable[str], others: Iterable[str]) -> dict[str, str]:

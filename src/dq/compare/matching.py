@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from hashlib import sha256
 from itertools import groupby, repeat
 from operator import itemgetter
 from typing import NamedTuple
@@ -73,12 +74,12 @@ class Fetched:
         for n, (key, rows) in enumerate(groupby(self._spill.sorted(), itemgetter(0)), 1):
             if not n % _ROWS_BETWEEN_NEWS:
                 progress.tell(f"matching the rows, {min(n / max(self.row_counts), 1):.0%}")
-            yield from self._of_key(key, rows)
+            yield from (self._of_key if self._columns.key else _of_bag)(key, rows)
 
     def _rows(self, side: Side, pick: Picker) -> Iterator[tuple[bytes, bytes]]:
         assert side.db.row_encoder
         row_encoder, db = side.db.row_encoder(self._columns.cells(side)), side.db
-        readers = [(pair.read, pair.form is Form.NUMBER) for pair in self._columns.key]
+        readers = [(pair.read, pair.form is Form.NUMBER) for pair in self._columns.identifying]
         has_long = self._columns.pairs[-1].is_long
         for condition in pick(side):
             query = side.select(*row_encoder.parts).where(condition)
@@ -89,7 +90,8 @@ class Fetched:
                     key = [
                         read(c).rjust(_KEY_WIDTH) if pad else read(c) for (read, pad), c in cells
                     ]
-                    yield BETWEEN.join(key), row
+                    joined = BETWEEN.join(key)
+                    yield joined if self._columns.key else sha256(joined).digest(), row
                     self._count(side)
 
     def _count(self, side: Side) -> None:
@@ -130,6 +132,13 @@ class Fetched:
             if one != other and not pairs[place].are_same(one, other)
         ]
         return Difference(key, ours, theirs, changed) if changed else None
+
+
+def _of_bag(key: bytes, rows: Iterator[tuple[bytes, bytes, int, int]]) -> Iterator[Difference]:
+    """Equal rows, however they are spelled. One side may have more of them."""
+    spellings = list(rows)
+    surplus = sum(ours - theirs for *_, ours, theirs in spellings)
+    return repeat(_left_over(key, int(surplus < 0), spellings[0][1], None), abs(surplus))
 
 
 def _left_over(key: bytes, side: int, row: bytes, unfit: Unfit | None) -> Difference:

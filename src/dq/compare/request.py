@@ -63,6 +63,8 @@ class DiffOptions:
     ignore: Sequence[str]
     tolerance: Mapping[str, Tolerance]
     lag: dt.timedelta
+    map: Mapping[str, str]
+    """The copy's names, by the original's, of the columns that have two."""
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,15 @@ class Side:
     def primary_key(self) -> list[str]:
         return [name for name in self.table.primary_key if name != self.table.row_id]
 
+    @property
+    def unique_keys(self) -> list[list[str]]:
+        """Those that tell each of its rows."""
+        table = self.table
+        whole = (
+            k for k in table.unique_keys if not any(table.fields[n].nullable for n in k.columns)
+        )
+        return [list(key.columns) for key in whole]
+
     def select(self, *expressions: Sql) -> sa.Select[Any]:
         return select(*expressions).select_from(self.table.sql).where(*self.place.where)
 

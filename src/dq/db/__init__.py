@@ -43,6 +43,15 @@ def read_giving_way(
     return giving_way(attempt, on_restart)
 
 
+def connection_limit(source: Source) -> int | None:
+    """Of its login."""
+    if source.path:
+        return None
+    db = _snapshot(source, None, lambda name: None)
+    with db.connection:
+        return db.connection_limit()
+
+
 def giving_way(attempt: Callable[[], T], on_restart: Callable[[], None] = lambda: None) -> T:
     restarts = 0
     while True:

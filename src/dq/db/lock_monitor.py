@@ -54,6 +54,8 @@ class LockMonitor(ABC):
                 self.prepare()
                 if any(map(self.sees, self.sessions.values())):
                     return
+                # Or else a pool would hand out the same one again.
+                self._connection.invalidate()
             except sa.exc.DBAPIError as error:
                 raise unguarded(str(error.orig).partition("\n")[0]) from None
         raise unguarded("it does not reach the server of the first; give the url of one server")

@@ -159,6 +159,10 @@ class Session(ABC):
     @abstractmethod
     def table_names(self) -> Iterable[str]: ...
 
+    def column_names(self) -> dict[str, list[str]]:
+        """Of each table, where one question gives them all."""
+        return {}
+
     def tables_with(self, column: str) -> Iterable[str]:
         """Those that may have a column of this name, however it is spelled."""
         return self.table_names()

@@ -136,6 +136,9 @@ class Snapshot(Session):
         """None unless it is a replica, or may be one."""
         return None
 
+    def connection_limit(self) -> int | None:
+        return None
+
     def threads_running(self) -> int:
         """How many statements its server is at work on."""
         return 0

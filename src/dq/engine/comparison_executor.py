@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from dq.checks.base.arguments import Arguments
+from dq.checks.base.finding import Finding
 from dq.checks.base.identity import Wanted
 from dq.checks.base.scope import users_condition
 from dq.checks.base.sentences import statement
@@ -15,6 +16,7 @@ from dq.compare import Operand, Request, compared
 from dq.db.errors import ConnectionLost, LoginRefused
 from dq.engine.context import Context
 from dq.engine.differences import Differences
+from dq.engine.evidence import Evidenced
 from dq.engine.results import Results
 from dq.model.errors import DqError, FileError
 from dq.model.marks import bare_name
@@ -97,24 +99,38 @@ def diff(
     context: Context,
     original: str,
     arguments: Arguments,
-    where: str | None,
-    write: Write[object] | None,
+    where: str | None = None,
+    write: Write[object] | None = None,
+    allow_empty: bool = False,
 ) -> RedactedResult:
     """Compares two tables, which need no suite."""
-    source, _, table = original.partition(".")
-    if not table:
-        raise DqError(f"write the table as source.table, and not as {original!r}")
     options_of(arguments)
-    check = Check(kind=KIND, arguments=arguments, name=f"same as {arguments['to']}", where=where)
-    own = _suite_of(context, context.project.source(source), table)
-    suite = replace(own, id=SuiteId(source, table), where=None, checks=[check])
-    results = Results(context, suite)
-    results.start([check])
+    check = replace(_check_of(arguments), where=where, allow_empty=allow_empty)
+    suite, results = _started(context, original, check)
     ComparisonExecutor(context, suite, check, KnownRows()).execute(
         results, lambda bad, _: not bad, write
     )
     result = results.built().result
     return replace(result, row_count=result.checks[0].row_count)
+
+
+def on_one_side(context: Context, original: str, arguments: Arguments, note: str) -> RedactedResult:
+    _, results = _started(context, original, check := _check_of(arguments))
+    results.add(check, Evidenced(Finding(False, note=note)), [])
+    return results.built().result
+
+
+def _check_of(arguments: Arguments) -> Check:
+    return Check(kind=KIND, arguments=arguments, name=f"same as {arguments['to']}")
+
+
+def _started(context: Context, original: str, check: Check) -> tuple[Suite, Results]:
+    source, _, table = original.partition(".")
+    own = _suite_of(context, context.project.source(source), table)
+    suite = replace(own, id=SuiteId(source, table), where=None, checks=[check])
+    results = Results(context, suite)
+    results.start([check])
+    return suite, results
 
 
 def _suite_of(context: Context, source: Source, table: str) -> Suite:

@@ -1,12 +1,11 @@
 """A comparison's differences as a check's bad rows."""
 
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
-from operator import eq
-from typing import Any
+from typing import Any, NamedTuple
 
 from dq.checks.base.collecting import Collected
 from dq.checks.base.finding import DifferenceCounts, Finding, OtherRows
@@ -16,7 +15,7 @@ from dq.db.row_encoding import BETWEEN
 from dq.engine.evidence import Evidenced, weighed
 from dq.model.cells import plain
 from dq.model.results import Origin, Samples
-from dq.model.row_ids import KIND, MAX_REMEMBERED, Judged, KnownRows
+from dq.model.row_ids import KIND, MAX_REMEMBERED, OF_TABLE, Judged, KnownRows
 from dq.model.wording import counted, listed
 from dq.privacy.policy import in_source
 from dq.privacy.redacted import RedactedRows
@@ -26,6 +25,14 @@ from dq.privacy.redaction import redact_rows
 _SHARED_START = 30
 # For signs of rounding. No number or time is longer.
 _CHANGES_STUDIED, _LONGEST = 100, 100
+_LONG_ROW = 2**16
+
+
+class _Shown(NamedTuple):
+    start: list[Any]
+    """Its key, and how it differs."""
+    changes: dict[int, list[Any]]
+    """By its place, both values of each cell that differs."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class Differences:
             if each.unfit:
                 unfit[f"a {each.unfit} in {self._sides[each.kind is Mismatch.EXTRA]}"] += 1
             if count < MAX_REMEMBERED:
-                collected.add(self._key(each), each, self._judged(each))
+                collected.add(self._key(each), self._sample(each), self._judged(each))
         bad, rows = kinds.total(), self.comparison.row_counts[0]
         checked = rows + kinds[Mismatch.EXTRA]
         columns = {self._pairs[place].name: count for place, count in places.most_common()}
@@ -58,7 +65,7 @@ class Differences:
             checked,
             lambda bad: passes(bad, checked),
             collected=collected,
-            as_samples=lambda taken: self._samples([Difference(*each) for each in taken]),
+            as_samples=self._samples,
             differences=DifferenceCounts(*counts, columns),
         )
         finding = Finding(passes(bad, checked), differing, row_count=rows)
@@ -80,7 +87,7 @@ class Differences:
 
     def export(self, wanted: Wanted) -> RedactedRows:
         """A line for each row, with whole cells."""
-        key = self.comparison.columns.key
+        key = self._identifying
         others = list(enumerate(self._pairs))[len(key) :]
 
         def line(each: Difference) -> list[Any]:
@@ -120,6 +127,10 @@ class Differences:
         return self.comparison.columns.pairs
 
     @property
+    def _identifying(self) -> list[Pair]:
+        return self.comparison.columns.identifying
+
+    @property
     def _sides(self) -> list[str]:
         return [str(self.comparison.request.original), str(self.comparison.request.copy)]
 
@@ -137,32 +148,41 @@ class Differences:
         return behind
 
     def _tracker(self) -> RowTracker:
-        key = [pair.name for pair in self.comparison.columns.key]
+        names = [pair.name for pair in self._identifying]
+        identity = Identity(names, None if self.comparison.columns.key else OF_TABLE)
         request = self.comparison.request
         digests = request.privacy.digests_of(request.original.source.name, request.original.table)
-        return RowTracker(Identity(key), self.memory, digests)
+        return RowTracker(identity, self.memory, digests)
 
     def _key(self, difference: Difference) -> list[Any]:
-        cells = zip(self.comparison.columns.key, difference.cells, strict=False)
+        cells = zip(self._identifying, difference.cells, strict=False)
         return [pair.shown(cell, whole=True) for pair, cell in cells]
 
-    def _samples(self, taken: Sequence[Difference]) -> Samples:
-        key, places = self.comparison.columns.key, sorted({n for d in taken for n in d.changed})
-        rows = [
-            [*plain(self._key(each)), str(each), *(self._both(each, place) for place in places)]
-            for each in taken
-        ]
+    def _sample(self, difference: Difference) -> Sequence[Any]:
+        """Most are never shown, so only one with long cells is cut down at once."""
+        cells = (*(difference.original or ()), *(difference.copy or ()))
+        return self._shown(difference) if sum(map(len, cells)) > _LONG_ROW else difference
+
+    def _shown(self, difference: Difference) -> _Shown:
+        changes = {place: self._both(difference, place) for place in difference.changed}
+        return _Shown([*plain(self._key(difference)), str(difference)], changes)
+
+    def _samples(self, taken: Sequence[Sequence[Any]]) -> Samples:
+        shown = [e if isinstance(e, _Shown) else self._shown(Difference(*e)) for e in taken]
+        key, places = self._identifying, sorted({n for each in shown for n in each.changes})
+        rows = [[*each.start, *map(each.changes.get, places)] for each in shown]
         names = [*(pair.name for pair in key), "difference", *(self._pairs[n].name for n in places)]
         origins = [self._origins.get(name, []) for name in names]
-        return Samples(names, rows, len(key), origins, sides=self._sides)
+        return Samples(names, rows, len(self.comparison.columns.key), origins, sides=self._sides)
 
-    def _both(self, difference: Difference, place: int) -> list[Any] | None:
-        if not (place in difference.changed and difference.original and difference.copy):
-            return None
+    def _both(self, difference: Difference, place: int) -> list[Any]:
+        assert difference.original and difference.copy
         sides = difference.original, difference.copy
         both = [self._pairs[place].shown(row[place], whole=True) for row in sides]
         if all(isinstance(value, str) for value in both):
-            shared = sum(takewhile(bool, map(eq, *both)))
+            one, other = both
+            lengths = range(1, min(len(one), len(other)) + 1)
+            shared = bisect(lengths, False, key=lambda n: not one.startswith(other[:n]))
             if shared > 2 * _SHARED_START:
                 both = [f"…{text[shared - _SHARED_START :]}" for text in both]
         return [plain(value) for value in both]

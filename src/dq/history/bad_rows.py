@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dq.history import database
+from dq.history import database, schema
 from dq.history.distinct import highest
 from dq.history.schema import bad_rows, first_faults, lapsed_rows, row_lists
 from dq.model import results
@@ -16,6 +16,8 @@ from dq.model.results import CheckResult
 from dq.model.row_ids import SECRET, Acceptance, BadRows, KnownRows, RowId, secret_of
 from dq.privacy.digests import Digests, RowIndex
 from dq.privacy.redaction import IdHider
+
+_LISTED = highest(row_lists.c.check_id, schema.of_suite(row_lists)).select()
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,7 @@ class RowHistory:
         return recalled
 
     def listed_checks(self) -> set[str]:
-        listed = highest(row_lists.c.check_id, self._in(row_lists))
-        return set(self.connection.scalars(listed.select()))
+        return set(self.connection.scalars(_LISTED, schema.whose(self.suite)))
 
     def record(
         self, check: CheckResult, found: BadRows, at: dt.datetime, had_bad_rows: bool

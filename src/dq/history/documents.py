@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -44,9 +45,9 @@ def insert(
     connection: sa.Connection, result: RedactedResult, number: int, revision: int, is_ahead: bool
 ) -> None:
     template, row = rows_of(result, number, revision)
-    if connection.scalar(sa.select(templates.c.id).filter_by(id=template["id"])) is None:
+    if connection.scalar(_HAS_TEMPLATE, {"id": template["id"]}) is None:
         connection.execute(templates.insert(), template | {"labels": labels_of(template)})
-    connection.execute(results.insert(), row | {"is_ahead": is_ahead})
+    connection.execute(_INSERT, row | {"is_ahead": is_ahead})
 
 
 def rows_of(
@@ -92,41 +93,43 @@ def summaries(
     *where: sa.ColumnElement[bool],
     by: Iterable[sa.ColumnElement[Any]] = (),
     limit: int | None = None,
+    **values: object,
 ) -> list[Summary]:
-    columns = results.c["packed_result", "tally", "number", "revision", "is_ahead"]
-    query = _select("result", *columns)
-    rows = connection.execute(query.where(*where).order_by(*by).limit(limit))
+    """`values` are those of the conditions' parameters."""
+    rows = connection.execute(_of_summaries(where, tuple(by), limit), values)
     return [
         Summary(as_stored(from_json(unpack(packed, template), TableResult)), *others)
         for template, packed, *others in rows
     ]
 
 
+@lru_cache(maxsize=64)
+def _of_summaries(
+    where: tuple[sa.ColumnElement[bool], ...],
+    by: tuple[sa.ColumnElement[Any], ...],
+    limit: int | None,
+) -> sa.Select[*tuple[Any, ...]]:
+    """Building a query takes longer than running it, so most callers keep their conditions."""
+    columns = results.c["packed_result", "tally", "number", "revision", "is_ahead"]
+    return _select("result", *columns).where(*where).order_by(*by).limit(limit)
+
+
 def checks(connection: sa.Connection, revisions: Collection[int]) -> dict[int, list[CheckResult]]:
-    query = _select("checks", *results.c["packed_checks", "revision"]).where(among(revisions))
     return {
         revision: from_json(unpack(packed, template), list[CheckResult])
-        for template, packed, revision in connection.execute(query)
+        for template, packed, revision in connection.execute(_CHECKS, {"among": sorted(revisions)})
     }
 
 
 def points(connection: sa.Connection, revisions: Collection[int]) -> dict[str, list[Point]]:
-    query = _select("check_ids", *results.c["figures", "revision"]).where(among(revisions))
     found = defaultdict(list)
-    for ids, figures, revision in connection.execute(query.order_by(results.c.revision)):
+    for ids, figures, revision in connection.execute(_FIGURES, {"among": sorted(revisions)}):
         each_check = msgspec.json.decode(figures, type=list[PackedFigures])
         for check_id, its in zip(msgspec.json.decode(ids), each_check, strict=True):
             found[check_id].append(
                 Point(revision, Status(its.status), its.figure, its.low, its.high)
             )
     return found
-
-
-def among(revisions: Collection[int]) -> sa.ColumnElement[bool]:
-    # Written into the query, because there may be more than a driver takes parameters.
-    return results.c.revision.in_(
-        sa.bindparam("among", sorted(revisions), sa.Integer, expanding=True, literal_execute=True)
-    )
 
 
 def figures_of(check: CheckResult) -> tuple[Status, float | None, float | None, float | None]:
@@ -152,3 +155,13 @@ def _select(of_template: str, *columns: sa.ColumnElement[Any]) -> sa.Select[*tup
     """With no join, which could keep an index from serving the order."""
     its = sa.select(templates.c[of_template]).where(templates.c.id == results.c.template_id)
     return sa.select(its.scalar_subquery(), *columns).select_from(results)
+
+
+# Written into the query, because there may be more than a driver takes parameters.
+AMONG = results.c.revision.in_(
+    sa.bindparam("among", type_=sa.Integer, expanding=True, literal_execute=True)
+)
+_CHECKS = _select("checks", *results.c["packed_checks", "revision"]).where(AMONG)
+_FIGURES = _select("check_ids", *results.c["figures", "revision"]).where(AMONG).order_by("revision")
+_HAS_TEMPLATE = sa.select(templates.c.id).filter_by(id=sa.bindparam("id"))
+_INSERT = results.insert()

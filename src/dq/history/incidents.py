@@ -10,12 +10,16 @@ import sqlalchemy as sa
 
 from dq.history import documents, order
 from dq.history.lifecycle import ended
-from dq.history.schema import incidents, results, suites
+from dq.history.schema import incidents, of_suite, results, suites, whose
 from dq.model.incidents import Ending, Incident
 from dq.model.names import SuiteId
 from dq.model.results import Status, now, on_day
 
 _IS_OPEN = incidents.c.ended_at.is_(None)
+_OPEN_OF_SUITE = incidents.select().where(_IS_OPEN, of_suite(incidents)).order_by("title")
+_ENDED = incidents.select().where(~_IS_OPEN).order_by(incidents.c.ended_at.desc(), "id")
+_ENDED = _ENDED.limit(sa.bindparam("most"))
+_ENDED_OF_SUITE = _ENDED.where(of_suite(incidents))
 _RESULTS_SEARCHED = 1000
 
 
@@ -24,19 +28,22 @@ class IncidentHistory:
     connection: sa.Connection
 
     def open(self, suite: SuiteId | None = None) -> list[Incident]:
-        return self._where(_IS_OPEN, *_of(suite))
+        return self._read(_OPEN_OF_SUITE, **whose(suite)) if suite else self._where(_IS_OPEN)
 
-    def open_with_revisions(self, suite: SuiteId | None) -> list[tuple[Incident, int]]:
+    def open_with_revisions(self, of: Collection[SuiteId] | None) -> list[tuple[Incident, int]]:
         """Each with that of the last result that showed it."""
         same = (results.c[key] == incidents.c[key] for key in ("source", "suite", "number"))
         revision = sa.select(results.c.revision).where(*same).scalar_subquery().label("revision")
-        query = sa.select(incidents, revision).where(_IS_OPEN, *_of(suite))
+        query = sa.select(incidents, revision).where(_IS_OPEN)
+        if of is not None:
+            query = query.where(sa.tuple_(incidents.c.source, incidents.c.suite).in_(of))
         return [(_incident(row), row.revision) for row in self.connection.execute(query)]
 
     def ended(self, suite: SuiteId | None, limit: int) -> list[Incident]:
         """The last to end first."""
-        query = incidents.select().where(~_IS_OPEN, *_of(suite))
-        return self._read(query.order_by(incidents.c.ended_at.desc(), incidents.c.id).limit(limit))
+        if suite:
+            return self._read(_ENDED_OF_SUITE, **whose(suite), most=limit)
+        return self._read(_ENDED, most=limit)
 
     def named(self, ids: Collection[str]) -> dict[str, Incident]:
         return {each.id: each for each in self._where(incidents.c.id.in_(ids))} if ids else {}
@@ -97,13 +104,9 @@ class IncidentHistory:
     def _where(self, *conditions: sa.ColumnElement[bool]) -> list[Incident]:
         return self._read(incidents.select().where(*conditions).order_by(incidents.c.title))
 
-    def _read(self, query: sa.Select[*tuple[Any, ...]]) -> list[Incident]:
-        return [_incident(row) for row in self.connection.execute(query)]
+    def _read(self, query: sa.Select[*tuple[Any, ...]], **values: object) -> list[Incident]:
+        return [_incident(row) for row in self.connection.execute(query, values)]
 
 
 def _incident(row: sa.Row[Any]) -> Incident:
     return msgspec.convert(row, Incident, from_attributes=True)
-
-
-def _of(suite: SuiteId | None) -> list[sa.ColumnElement[bool]]:
-    return [incidents.c.source == suite.source, incidents.c.suite == suite.name] if suite else []

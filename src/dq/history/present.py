@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple, Self
@@ -56,14 +57,12 @@ class Present:
 
     @classmethod
     def of(cls, history: History, suite: SuiteId) -> Self | None:
-        return cls._read(history, suite).get(suite)
+        return cls.of_all(history, [suite]).get(suite)
 
     @classmethod
-    def of_all(cls, history: History) -> dict[SuiteId, Self]:
-        return cls._read(history, None)
-
-    @classmethod
-    def _read(cls, history: History, only: SuiteId | None) -> dict[SuiteId, Self]:
+    def of_all(
+        cls, history: History, only: Collection[SuiteId] | None = None
+    ) -> dict[SuiteId, Self]:
         """Four queries, which read as much of a long history as of a short one."""
         is_own = ~results.c.of_refused_load
         of_table = (
@@ -72,16 +71,17 @@ class Present:
         )
         lists = _last(RECENT), *of_table
         query = sa.select(suites.c.is_retired, *lists).select_from(suites)
-        if only:
-            query = query.filter_by(source=only.source, suite=only.name)
+        if only is not None:
+            query = query.where(sa.tuple_(suites.c.source, suites.c.suite).in_(only))
         tables = [
             (is_retired, [[int(each) for each in text.split(",")] if text else [] for text in row])
             for is_retired, *row in history.connection.execute(query)
         ]
         shown_in = history.incidents.open_with_revisions(only)
         listed = [revisions for _, its in tables for revisions in its]
-        wanted = documents.among({*chain(*listed), *(revision for _, revision in shown_in)})
-        summaries = {s.revision: s for s in documents.summaries(history.connection, wanted)}
+        wanted = sorted({*chain(*listed), *(revision for _, revision in shown_in)})
+        found = documents.summaries(history.connection, documents.AMONG, among=wanted)
+        summaries = {each.revision: each for each in found}
         bare = {revision: each.result for revision, each in summaries.items()}
         # The list of the recent ones comes in no order.
         for revisions in listed:

@@ -1,8 +1,11 @@
 """The history's tables, as the newest migration leaves them."""
 
 import datetime as dt
+from typing import Any
 
 import sqlalchemy as sa
+
+from dq.model.names import SuiteId
 
 
 class UtcTime(sa.TypeDecorator[dt.datetime]):
@@ -16,6 +19,17 @@ class UtcTime(sa.TypeDecorator[dt.datetime]):
 
     def process_result_value(self, value: dt.datetime | None, _: sa.Dialect) -> dt.datetime | None:
         return value and value.replace(tzinfo=dt.UTC)
+
+
+def of_suite(table: sa.Table) -> sa.ColumnElement[bool]:
+    """For a query that is built once. `whose` gives its parameters."""
+    return (table.c.source == sa.bindparam("of_source")) & (
+        table.c.suite == sa.bindparam("of_suite")
+    )
+
+
+def whose(suite: SuiteId) -> dict[str, Any]:
+    return {"of_source": suite.source, "of_suite": suite.name}
 
 
 metadata = sa.MetaData()

@@ -15,7 +15,7 @@ from dq.history.groups import GroupHistory
 from dq.history.incidents import IncidentHistory
 from dq.history.lifecycle import Lifecycle, Place
 from dq.history.readings import ReadingHistory
-from dq.history.schema import DOUBTED, FOUND, marks, results, state, suites
+from dq.history.schema import DOUBTED, FOUND, marks, of_suite, results, state, suites, whose
 from dq.history.trends import KEPT_FOR, has_day, roll_up
 from dq.history.writes import WriteHistory
 from dq.model.errors import DqError
@@ -34,6 +34,19 @@ T = TypeVar("T")
 _CHECKS_RAN = results.c.tally != ""
 _IN_TIME = ~results.c.is_ahead
 _TRIES_AT_ONCE = 200
+_OF_SUITE = of_suite(results)
+_OF_TABLE = _OF_SUITE & ~results.c.of_refused_load
+_OF_RUN = (results.c.run_id == sa.bindparam("run")) & (results.c.dag_id == sa.bindparam("dag"))
+_NUMBERED = results.c.number.between(sa.bindparam("low"), sa.bindparam("high"))
+_BY_THE_CLOCK, _LAST_TRY_FIRST = [results.c.checked_at.desc()], [results.c.attempt.desc()]
+_HIGHEST = sa.select(sa.func.max(results.c.number)).where(_OF_SUITE)
+_HIGHEST_BELOW = _HIGHEST.where(results.c.number < sa.bindparam("number"))
+_LOWEST_ABOVE = sa.select(sa.func.min(results.c.number)).where(
+    _OF_SUITE, results.c.number > sa.bindparam("number")
+)
+_NEXT_REVISION = state.update().values(revision=state.c.revision + 1).returning(state.c.revision)
+_ONE_MORE = suites.update().where(of_suite(suites)).returning(suites.c.results_so_far)
+_ONE_MORE = _ONE_MORE.values(results_so_far=suites.c.results_so_far + 1, is_retired=False)
 
 
 class Changed(NamedTuple):
@@ -117,32 +130,30 @@ class History:
 
     def recent(self, suite: SuiteId, limit: int | None) -> list[Summary]:
         """The newest first."""
-        return self._summaries(_of(suite), limit=limit)
+        return self._summaries(_OF_SUITE, limit=limit, **whose(suite))
 
     def last(self, suite: SuiteId, or_refused_load: bool = True) -> RedactedResult | None:
-        return self._first(_of(suite, or_refused_load))
+        return self._first(_of(or_refused_load), **whose(suite))
 
     def last_checked(self, suite: SuiteId, or_refused_load: bool = True) -> RedactedResult | None:
         """The newest result in which checks ran."""
-        return self._first(_of(suite, or_refused_load), _CHECKS_RAN)
+        return self._first(_of(or_refused_load), _CHECKS_RAN, **whose(suite))
 
     def most_recent(self, suite: SuiteId, or_refused_load: bool) -> RedactedResult | None:
         """By the clock, whichever day's rows it was of."""
-        return self._first(
-            _of(suite, or_refused_load), _CHECKS_RAN, by=[results.c.checked_at.desc()]
-        )
+        return self._first(_of(or_refused_load), _CHECKS_RAN, by=_BY_THE_CLOCK, **whose(suite))
 
     def last_of_run(self, suite: SuiteId, run_id: str, dag_id: str | None) -> Summary | None:
-        of_run = results.c.run_id == run_id, results.c.dag_id == (dag_id or "")
-        found = self._summaries(_of(suite), *of_run, by=[results.c.attempt.desc()], limit=1)
+        values = whose(suite) | {"run": run_id, "dag": dag_id or ""}
+        found = self._summaries(_OF_SUITE, _OF_RUN, by=_LAST_TRY_FIRST, limit=1, **values)
         return found[0] if found else None
 
     def tries(self, suite: SuiteId) -> Iterator[tuple[Run, int, int]]:
         """Each result's run, attempt and number, the last recorded first. It reads no document."""
         columns = ("run_id", "run_date", "dag_id", "attempt", "number")
-        query = sa.select(*results.c[columns]).where(_of(suite)).order_by(results.c.number.desc())
+        query = sa.select(*results.c[columns]).where(_OF_SUITE).order_by(results.c.number.desc())
         page = query = query.limit(_TRIES_AT_ONCE)
-        while rows := self.connection.execute(page).all():
+        while rows := self.connection.execute(page, whose(suite)).all():
             for run_id, date, dag_id, attempt, number in rows:
                 yield Run(id=run_id, date=date, dag_id=dag_id or None), attempt, number
             page = query.where(results.c.number < rows[-1].number)
@@ -154,20 +165,18 @@ class History:
         return {source: why for each in errors for source, why in each.result.refusals.items()}
 
     def numbered(self, suite: SuiteId, numbers: range) -> list[Summary]:
-        return self._summaries(_of(suite), results.c.number.between(numbers[0], numbers[-1]))
+        return self._summaries(
+            _OF_SUITE, _NUMBERED, low=numbers[0], high=numbers[-1], **whose(suite)
+        )
 
     def number_before(self, suite: SuiteId, number: int | None = None) -> int | None:
         """The highest number that is kept, or the highest below `number`."""
-        query = sa.select(sa.func.max(results.c.number)).where(_of(suite))
-        below = [] if number is None else [results.c.number < number]
-        found: int | None = self.connection.scalar(query.where(*below))
+        query = _HIGHEST if number is None else _HIGHEST_BELOW
+        found: int | None = self.connection.scalar(query, whose(suite) | {"number": number})
         return found
 
     def number_after(self, suite: SuiteId, number: int) -> int | None:
-        query = sa.select(sa.func.min(results.c.number))
-        found: int | None = self.connection.scalar(
-            query.where(_of(suite), results.c.number > number)
-        )
+        found: int | None = self.connection.scalar(_LOWEST_ABOVE, whose(suite) | {"number": number})
         return found
 
     def changed_since(self, revision: int, size: int) -> list[Changed]:
@@ -212,7 +221,7 @@ class History:
             (suite, summary.number)
             for suite in {each.result.id for each in old}
             for or_refused_load in (True, False)
-            for summary in self._summaries(_of(suite, or_refused_load), _IN_TIME, limit=1)
+            for summary in self._summaries(_of(or_refused_load), _IN_TIME, limit=1, **whose(suite))
         }
         pruned = [each for each in reversed(old) if (each.result.id, each.number) not in kept]
         for summary in pruned:
@@ -229,23 +238,25 @@ class History:
         *where: sa.ColumnElement[bool],
         by: Sequence[sa.ColumnElement[Any]] = order.NEWEST_FIRST,
         limit: int | None = None,
+        **values: Any,
     ) -> list[Summary]:
-        return documents.summaries(self.connection, *where, by=by, limit=limit)
+        return documents.summaries(self.connection, *where, by=by, limit=limit, **values)
 
     def _first(
         self,
         *where: sa.ColumnElement[bool],
         by: Sequence[sa.ColumnElement[Any]] = order.NEWEST_FIRST,
+        **values: Any,
     ) -> RedactedResult | None:
-        found = self._summaries(*where, _IN_TIME, by=by, limit=1)
+        found = self._summaries(*where, _IN_TIME, by=by, limit=1, **values)
         return self.whole(found[0]) if found else None
 
     def _record(self, result: RedactedResult, remembered: Remembered) -> RedactedResult:
         result = self._as_next_try(self._dated_alike(result))
         number, later = self._next_number(result.id), self._after(result)
         place = Place(number, not later, not any(each.tally for each in later))
-        comparable = _of(result.id, result.of_refused_load), _CHECKS_RAN
-        before = self._first(*comparable, order.up_to(result))
+        comparable = _of(result.of_refused_load), _CHECKS_RAN, order.UP_TO
+        before = self._first(*comparable, **whose(result.id), **order.place_of(result))
         last_seen = self.most_recent(result.id, result.of_refused_load)
         # Whichever day's rows it checks, a run sees the columns that its table has now.
         same_table = last_seen and last_seen.table == result.table
@@ -262,14 +273,16 @@ class History:
 
     def _after(self, result: RedactedResult) -> list[Summary]:
         """The table's next result, or the next in which checks ran. None is left in its future."""
-        later = _of(result.id, or_refused_load=False), _IN_TIME, order.after(result)
-        if not self._summaries(*later, limit=1):
-            return []
-        self.connection.execute(
-            results.update().where(*later, order.lies_ahead()).values(is_ahead=True)
+        later, values = (
+            (_OF_TABLE, _IN_TIME, order.AFTER),
+            whose(result.id) | order.place_of(result),
         )
-        checked = self._summaries(*later, _CHECKS_RAN, by=order.OLDEST_FIRST, limit=1)
-        return checked or self._summaries(*later, limit=1)
+        if not self._summaries(*later, limit=1, **values):
+            return []
+        ahead = results.update().where(*later, order.lies_ahead()).values(is_ahead=True)
+        self.connection.execute(ahead, values)
+        checked = self._summaries(*later, _CHECKS_RAN, by=order.OLDEST_FIRST, limit=1, **values)
+        return checked or self._summaries(*later, limit=1, **values)
 
     def _with_incidents(
         self, result: RedactedResult, place: Place, before: RedactedResult | None
@@ -337,16 +350,15 @@ class History:
                 self.rewrite(summary, restated)
 
     def _insert(self, result: RedactedResult, number: int, is_ahead: bool = False) -> None:
-        bump = state.update().values(revision=state.c.revision + 1).returning(state.c.revision)
-        revision = self.connection.execute(bump).scalar_one()
+        revision = self.connection.execute(_NEXT_REVISION).scalar_one()
         documents.insert(self.connection, result, number, revision, is_ahead)
 
     def _next_number(self, suite: SuiteId) -> int:
-        key = {"source": suite.source, "suite": suite.name}
-        number = self.connection.scalar(sa.select(suites.c.results_so_far).filter_by(**key)) or 0
-        change = suites.update().filter_by(**key) if number else suites.insert().values(**key)
-        self.connection.execute(change.values(results_so_far=number + 1, is_retired=False))
-        return number
+        if so_far := self.connection.scalar(_ONE_MORE, whose(suite)):
+            return int(so_far) - 1
+        first = {"source": suite.source, "suite": suite.name, "results_so_far": 1}
+        self.connection.execute(suites.insert(), first)
+        return 0
 
 
 class HistoryStore:
@@ -401,6 +413,5 @@ class HistoryStore:
         return []
 
 
-def _of(suite: SuiteId, or_refused_load: bool = True) -> sa.ColumnElement[bool]:
-    of_suite = (results.c.source == suite.source) & (results.c.suite == suite.name)
-    return of_suite if or_refused_load else of_suite & ~results.c.of_refused_load
+def _of(or_refused_load: bool) -> sa.ColumnElement[bool]:
+    return _OF_SUITE if or_refused_load else _OF_TABLE

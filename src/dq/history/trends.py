@@ -10,12 +10,15 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from dq.history.order import day_of
-from dq.history.schema import check_days, incidents
+from dq.history.schema import check_days, incidents, of_suite, whose
 from dq.model.incidents import Ending, Trouble
 from dq.model.results import TableResult, now
 
 PERIOD = 30
 KEPT_FOR = dt.timedelta(days=90)
+_FORGET = check_days.delete().where(of_suite(check_days))
+_FORGET_DAY = _FORGET.where(check_days.c.day == sa.bindparam("of_day"))
+_FORGET_BEFORE = _FORGET.where(check_days.c.day < sa.bindparam("of_day"))
 
 
 class Tally(NamedTuple):
@@ -64,8 +67,8 @@ def roll_up(
     suite = {"source": result.source, "suite": result.suite}
     day = day_of(result)
     # Apart, because no index serves their OR.
-    for outdated in (check_days.c.day == day, check_days.c.day < (now() - KEPT_FOR).date()):
-        connection.execute(check_days.delete().filter_by(**suite).where(outdated))
+    connection.execute(_FORGET_DAY, whose(result.id) | {"of_day": day})
+    connection.execute(_FORGET_BEFORE, whose(result.id) | {"of_day": (now() - KEPT_FOR).date()})
     checks = [c for c in checked.checks if not (c.is_of_load or c.is_action)] if checked else []
     owners = [(c.owner or result.owner or "", c.id) for c in checks]
     passed = Counter(owner for owner, check in owners if not (result.error or check in broken))

@@ -58,6 +58,12 @@ def named_copy(expectation: str, arguments: dict[str, Any]) -> tuple[str, str] |
     return (source, table) if expectation == SAME_AS else None
 
 
+def named_in_copy(arguments: dict[str, Any]) -> dict[str, str]:
+    """Of a `same_as` check, the copy's name for each column that has another there."""
+    mapped = arguments.get("map")
+    return {str(a): str(b) for a, b in mapped.items()} if isinstance(mapped, dict) else {}
+
+
 def named_parents(arguments: dict[str, Any]) -> list[str]:
     """Of a `references` check, a table.column for each of its columns."""
     to = arguments.get("to") or []

@@ -264,8 +264,9 @@ class Policy:
         for name, origin in (*links.parents, *parts):
             if overlap(name, column):
                 yield from self._behind(source, origin, seen)
-        for copy in links.copies:
-            for mark in self._reaching(copy, column, seen, whole):
+        renamed = ((copy, theirs) for ours, copy, theirs in links.mapped if overlap(ours, column))
+        for copy, name in (*((copy, column) for copy in links.copies), *renamed):
+            for mark in self._reaching(copy, name, seen, whole):
                 yield mark if mark.cause else replace(mark, cause=f"{mark.source}.{mark.reason}")
 
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Protocol
 
 from dq.model.errors import FileError
 from dq.model.marks import ANY, Certainty, Mark, table_key
-from dq.model.names import SAME_AS, named_columns, named_copy, named_parents
+from dq.model.names import SAME_AS, named_columns, named_copy, named_in_copy, named_parents
 from dq.model.results import Origin, now
 from dq.privacy.reading import Glance, glance_at
 from dq.project.folder import Project, entries
@@ -47,6 +47,8 @@ class Links:
     parents: list[tuple[str, Origin]] = field(default_factory=list)
     """Its columns that refer to another, each with that one."""
     copies: list[TableId] = field(default_factory=list)
+    mapped: list[tuple[str, TableId, str]] = field(default_factory=list)
+    """Its columns that have another name in a copy, each with that copy and name."""
     unreadable: Path | None = None
     """A broken suite, which may hold more."""
 
@@ -55,7 +57,10 @@ class Links:
         links = cls()
         for check in checks:
             if copy := named_copy(check.expectation, check.arguments):
-                links.copies.append(TableId(*copy))
+                links.copies.append(place := TableId(*copy))
+                links.mapped.extend(
+                    (a, place, b) for a, b in named_in_copy(check.arguments).items()
+                )
                 continue
             columns, parents = named_columns(check.arguments), named_parents(check.arguments)
             for column, parent in zip(columns, parents, strict=False):
@@ -67,7 +72,12 @@ class Links:
 
     def __add__(self, other: "Links") -> "Links":
         unreadable = self.unreadable or other.unreadable
-        return Links(self.parents + other.parents, self.copies + other.copies, unreadable)
+        return Links(
+            self.parents + other.parents,
+            self.copies + other.copies,
+            self.mapped + other.mapped,
+            unreadable,
+        )
 
 
 class WrittenMark(NamedTuple):
@@ -118,18 +128,23 @@ class Written:
         for source in self.project.sources:
             for path, text in self._comparing(source):
                 if place.source.casefold() in text and key.partition("{{")[0] in text:
-                    links.copies.extend(self._originals(place, source, path))
+                    links += self._originals(place, source, path)
         return links
 
-    def _originals(self, copy: TableId, source: str, path: Path) -> Iterator[TableId]:
+    def _originals(self, copy: TableId, source: str, path: Path) -> Links:
         """The table of this suite, if it is compared with the copy, or may be."""
         if not (suite := self._read(source, path)):
             tables = self._glance(path).filled(self.project.sources[source].vars).tables
-            yield from (TableId(source, table) for table in tables)
-            return
-        for named in Links.of(suite.checks).copies:
-            if named.source == copy.source and table_key(named.table) == table_key(copy.table):
-                yield TableId(source, suite.table)
+            return Links(copies=[TableId(source, table) for table in tables])
+
+        def is_it(named: TableId) -> bool:
+            return named.source == copy.source and table_key(named.table) == table_key(copy.table)
+
+        theirs, original = Links.of(suite.checks), TableId(source, suite.table)
+        return Links(
+            copies=[original for named in theirs.copies if is_it(named)],
+            mapped=[(b, original, a) for a, named, b in theirs.mapped if is_it(named)],
+        )
 
     def _is_of(self, place: TableId, path: Path) -> bool:
         if len(self._glance(path).tables) == 1:
@@ -146,6 +161,8 @@ class Written:
         tables = self._glance(path).filled(source.vars).tables
         rules = [rule.path for rule in self._rules(source) if any(map(rule.names, tables))]
         text = " ".join(self._glance(each).text for each in (path, *rules))
+        # A rule may say {{ table }}.
+        text = " ".join([text, *tables])
         return f"{text} {source.vars}" if "vars." in text else text
 
     def _suites_by_table(self, name: str) -> dict[str, list[Path]]:

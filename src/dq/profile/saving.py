@@ -86,7 +86,7 @@ class Folder:
             check.id
             for rule in self.project.rules
             if rule.concerns(source) and rule.fits(draft.table, columns)
-            for check in rule_checks(rule, now().date(), KINDS, source.vars, lambda _: None).checks
+            for check in rule_checks(rule, draft.table, now().date(), KINDS, source.vars).checks
         }
         if not ruled:
             return draft

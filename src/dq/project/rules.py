@@ -1,15 +1,17 @@
 """rules/*.yml: which tables each file of shared checks applies to."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from dq.model.errors import FileError, did_you_mean
 from dq.model.marks import is_pattern
 from dq.project.sources import Names, Source, matches
-from dq.project.yaml_file import read_yaml
+from dq.project.yaml_file import YamlFile, read_yaml
 
 RULES = "rules"
 
@@ -30,6 +32,13 @@ class Rule:
     has_checks: bool = False
     error: FileError | None = None
     """Why `applies_to` cannot be read. The rule may then concern any table."""
+    file: YamlFile | None = field(default=None, compare=False, repr=False)
+    readings: dict[object, Any] = field(default_factory=dict, compare=False, repr=False)
+    """Its checks, by all that they depend on."""
+
+    @cached_property
+    def written(self) -> str:
+        return str(self.file and self.file.content)
 
     @property
     def name(self) -> str:
@@ -87,4 +96,4 @@ def _read(path: Path, sources: Collection[str]) -> Rule:
         if name not in sources:
             cause = f"no source is named {name!r}{did_you_mean(name, sources)}"
             raise file.error(("applies_to", "sources"), cause)
-    return Rule(path, applies_to, bool(file.content.keys() & {"columns", "checks"}))
+    return Rule(path, applies_to, bool(file.content.keys() & {"columns", "checks"}), file=file)

@@ -134,7 +134,7 @@ class _Renaming:
         for sql in dict.fromkeys(self.spelling.doubts):
             yield f"this SQL may name {self._old}, and was left as it is: {on_one_line(sql)}"
         for suite, check in self._comparisons():
-            yield f"{check.title} of {suite.id} needs the same name on both sides"
+            yield f"{check.title} of {suite.id} needs the new name on both sides, or a `map`"
         for name in self.rename.sources:
             source = self.project.sources[name]
             for key in (

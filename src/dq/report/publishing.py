@@ -17,7 +17,7 @@ from dq.project.folder import Project
 from dq.project.settings import Settings
 from dq.report import addresses, pages
 from dq.report.sites import Marker, Site, configured_sites
-from dq.report.table_state import TableState, faults_of, state_of, table_states
+from dq.report.table_state import TableState, faults_of, states_of, table_states
 
 # The front page costs as much as all tables, so a run writes it only so many times.
 _TURNS_IN_A_RUN = 10
@@ -99,7 +99,7 @@ def update_sites(
         marker = Marker(identity, revision, idle, addresses.RUNS_PER_PAGE, revision, hurried)
         markers = dict.fromkeys(sites.markers, marker)
     else:
-        tables = [state_of(history, project, suite) for suite in sorted(suites)]
+        tables = states_of(history, project, suites)
         sites.write(_changed_pages(history, tables, changed, [], set(), settings))
         markers = {site: replace(each, revision=revision) for site, each in sites.markers.items()}
 

@@ -1,6 +1,6 @@
 """Stores results, erases what has become sensitive, and brings the sites up to date."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from dq.history import History
 from dq.history.bad_rows import RowHistory
@@ -21,10 +21,12 @@ def record(
     privacy: Privacy,
     checked: Sequence[Checked],
     more_to_come: bool,
+    stored: Callable[[list[RedactedResult]], None],
 ) -> list[RedactedResult]:
     privacy.add(mark for each in checked for mark in each.marks)
     erased = erase(history, privacy, [each.result for each in checked])
     recorded = history.record([_redacted_anew(history, privacy, each) for each in checked])
+    stored(recorded)
     try:
         if privacy.project.sources:
             with history.locked():

@@ -81,6 +81,11 @@ def state_of(
     return _standing(project, suite, Present.of(history, suite), is_kept, is_late)
 
 
+def states_of(history: History, project: Project, suites: Collection[SuiteId]) -> list[TableState]:
+    presents, kept = Present.of_all(history, suites), {suite.id for suite in project.suites}
+    return [_standing(project, s, presents.get(s), s in kept, False) for s in sorted(suites)]
+
+
 def _standing(
     project: Project, suite: SuiteId, present: Present | None, is_kept: bool, is_late: bool
 ) -> TableState:

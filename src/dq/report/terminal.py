@@ -86,6 +86,25 @@ def show_comparison(result: RedactedResult, check: CheckResult) -> None:
     _show_notes(out, [result])
 
 
+def show_comparisons(results: Sequence[RedactedResult]) -> None:
+    """Each table that differs, and then one line for all."""
+    out = console()
+    for result in sorted(results, key=lambda result: result.status.rank):
+        for check in result.broken:
+            _show_check(out, result, replace(check, statement=[], arguments={}))
+            out.print()
+    counts = Counter(result.status for result in results)
+    rows = sum(result.row_count or 0 for result in results if result.status is Status.PASS)
+    parts = {
+        f"the same, in {counted(rows, 'row')}": counts[Status.PASS],
+        "different": counts[Status.FAIL] + counts[Status.WARN],
+        "not compared": counts[Status.ERROR],
+    }
+    told = "; ".join(f"{count:,} {words}" for words, count in parts.items() if count)
+    out.print(_status(Status.worst(counts)), f"{counted(len(results), 'table')}: {told}")
+    _show_notes(out, results)
+
+
 def show_history(results: Sequence[RedactedResult]) -> None:
     days = ["Run date"] if any(result.dated for result in results) else []
     table = _table(*days, "Checked (UTC)", "Status", "Table", "Rows", "Checks", "Run")

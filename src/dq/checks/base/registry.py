@@ -58,6 +58,10 @@ class Kind(Syntax):
     asks_for_null: bool = False
     """So a JSON field that no row has is no mistake."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process has the same ones."""
+        return _named, (self.expectation,)
+
     def check_arguments(self, arguments: Arguments) -> None:
         for key, value in arguments.items():
             if isinstance(value, dict) and "$PARAMETER" in value:
@@ -65,6 +69,10 @@ class Kind(Syntax):
         check_allowance(arguments)
         if self.check:
             self.check(arguments)
+
+
+def _named(name: str) -> "Kind":
+    return KINDS[name]
 
 
 def always(scope: Scope, feed: str) -> bool:

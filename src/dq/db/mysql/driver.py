@@ -88,9 +88,9 @@ def has_warned(connection: sa.Connection) -> bool:
     return bool(driver._result.warning_count)
 
 
-def mysql_engine(url: sa.URL, **connect_args: Any) -> sa.Engine:
+def mysql_engine(url: sa.URL, pool: dict[str, Any] | None = None, **given: Any) -> sa.Engine:
     engine = engine_for(
-        url, connect_args={"charset": "utf8mb4", "program_name": "dq", **connect_args}
+        url, pool, connect_args={"charset": "utf8mb4", "program_name": "dq", **given}
     )
     sa.event.listen(engine, "do_connect", _connect)
     return engine

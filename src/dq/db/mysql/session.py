@@ -6,7 +6,6 @@ SQLAlchemy would read the schema by parsing DDL, which trips over odd names and 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
@@ -85,6 +84,15 @@ class MySqlSession(Session):
     def table_names(self) -> Iterable[str]:
         query = f"SELECT table_name FROM information_schema.tables WHERE {_IN_SCHEMA}"
         return [name for (name,) in self.ask(query, schema=self.database)]
+
+    def column_names(self) -> dict[str, list[str]]:
+        query = f"""
+            SELECT table_name, column_name FROM information_schema.columns
+            WHERE {_IN_SCHEMA} AND privileges LIKE '%select%' ORDER BY ordinal_position"""
+        found = defaultdict(list)
+        for table, column in self.ask(query, schema=self.database):
+            found[table].append(column)
+        return found
 
     def tables_with(self, column: str) -> Iterable[str]:
         query = f"SELECT table_name, column_name FROM information_schema.columns WHERE {_IN_SCHEMA}"
@@ -217,16 +225,16 @@ class MySqlSession(Session):
     def _records(self, query: str, **values: object) -> list[dict[str, Any]]:
         """For `SELECT *`, since the servers' catalogues have different columns."""
         rows = self.ask(query, **values)
-        return [{key.lower(): value for key, value in row._mapping.items()} for row in rows]
+        names = [name.lower() for name in rows[0]._fields] if rows else []
+        return [dict(zip(names, row, strict=True)) for row in rows]
 
     def _enforces(self, engine: str | None, index: Index) -> bool:
         if not index.is_enforced:
             return False
         if engine == "InnoDB" and index.is_unique and not index.is_primary:
-            return not self._buffers_inserts
+            return not self.lately(self._buffers_inserts)
         return str(engine).lower() in _ENFORCING_KEYS
 
-    @cached_property
     def _buffers_inserts(self) -> bool:
         """Then a session with `unique_checks = 0`, as a dump's is, can write duplicates."""
         found = self.ask("SHOW GLOBAL VARIABLES LIKE 'innodb_change_buffering'")

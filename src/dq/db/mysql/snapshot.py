@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy import func
 
 from dq.db.column import Column, Match, Sql, has_match
+from dq.db.connecting import reading_engine
 from dq.db.errors import GaveWay, QueryError
 from dq.db.mysql.driver import code_of, has_warned, mysql_engine
 from dq.db.mysql.lock_monitor import WHEN_SILENT, MySqlLockMonitor
@@ -51,7 +52,8 @@ class MySqlSnapshot(MySqlSession, Snapshot):
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
         # The server stops a long query itself; this only gives up on a server that hangs.
-        super().__init__(mysql_engine(url, read_timeout=timeout.total_seconds() + 30), timeout)
+        engine = reading_engine(mysql_engine, url, read_timeout=timeout.total_seconds() + 30)
+        super().__init__(engine, timeout)
 
     def begin(self) -> None:
         seconds = self.timeout.total_seconds()
@@ -182,6 +184,9 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         )
         return bool(self.ask(f"SELECT @@read_only OR {of_others}")[0][0])
 
+    def connection_limit(self) -> int | None:
+        return int(self.ask("SELECT @@max_user_connections")[0][0]) or None
+
     def threads_running(self) -> int:
         return self.lately(self._threads_running)
 
@@ -220,7 +225,7 @@ class MySqlSnapshot(MySqlSession, Snapshot):
 
     def listed(self, fetched: Any, conditions: int) -> list[list[int]] | None:
         text = fetched.decode() if isinstance(fetched, bytes) else fetched or ""
-        if len(text) >= self._room_to_list:
+        if text and len(text) >= self.lately(self._room_to_list):
             return None
         keys: list[list[int]] = [[] for _ in range(conditions)]
         for key, *unmet in map(str.split, filter(None, text.split(","))):
@@ -228,7 +233,6 @@ class MySqlSnapshot(MySqlSession, Snapshot):
                 keys[int(n)].append(int(key))
         return [sorted(each) for each in keys]
 
-    @cached_property
     def _room_to_list(self) -> int:
         """With a margin, in case the server cuts a little short of it."""
         return (

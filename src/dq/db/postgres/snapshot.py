@@ -245,6 +245,11 @@ class PostgresSnapshot(Portable):
         query = "SELECT pg_postmaster_start_time(), current_database(), to_regclass(:name)::oid"
         return tuple(self.ask(query, name=self.quoted(table.name, table.schema))[0])
 
+    def connection_limit(self) -> int | None:
+        query = "SELECT NULLIF(rolconnlimit, -1) FROM pg_roles WHERE rolname = session_user"
+        limit: int | None = self.run(query).scalar()
+        return limit
+
     def lag(self) -> Lag | None:
         """One that has replayed all that it is being sent is not behind, however old that is."""
         query = """

@@ -197,8 +197,8 @@ def _find(name: str, plugins: Path) -> type[Expectation]:
     if name in REFUSED:
         raise DqError(f"{name} is not supported: {REFUSED[name]}")
     faults = load_plugins(plugins)
-    known = internals.catalogue()
-    if name not in known:
+    if not (found := internals.expectation_named(name)):
+        known = internals.catalogue()
         hint = f"; a plugin failed to load: {faults[0]}" if faults else did_you_mean(name, known)
         raise DqError(f"unknown check {name!r}{hint}")
-    return known[name]
+    return found

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -89,16 +90,22 @@ class _Checkpoint(gx.Checkpoint):
         validated.table_result = with_failures(validated.table_result, [*filter(None, failures)])
 
 
+@cache
+def _empty_context() -> EphemeralDataContext:
+    """Nothing is ever added to it."""
+    stores = InMemoryStoreBackendDefaults(init_temp_docs_sites=False)
+    return EphemeralDataContext(
+        DataContextConfig(store_backend_defaults=stores, analytics_enabled=False)
+    )
+
+
 @contextmanager
 def _own_context() -> Iterator[None]:
     """One that stores and sends nothing. A caller who uses GX too gets theirs back."""
     theirs = None
     with suppress(DataContextRequiredError):
         theirs = project_manager.get_current_project()
-    stores = InMemoryStoreBackendDefaults(init_temp_docs_sites=False)
-    ours = EphemeralDataContext(
-        DataContextConfig(store_backend_defaults=stores, analytics_enabled=False)
-    )
+    ours = _empty_context()
     project_manager.set_project(ours)
     try:
         yield

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from great_expectations.compatibility.pydantic import ValidationError
 from great_expectations.core import ExpectationValidationResult
 from great_expectations.core.batch import Batch
+from great_expectations.exceptions.exceptions import ExpectationNotFoundError
 from great_expectations.execution_engine.sqlalchemy_batch_data import SqlAlchemyBatchData
 from great_expectations.execution_engine.sqlalchemy_execution_engine import (
     SqlAlchemyExecutionEngine,
@@ -17,7 +18,7 @@ from great_expectations.expectations.expectation import Expectation
 from great_expectations.validator.metric_configuration import MetricConfiguration
 from great_expectations.validator.validator import Validator
 
-__all__ = ["Stock", "ValidationError", "catalogue", "verdict", "with_floats"]
+__all__ = ["Stock", "ValidationError", "catalogue", "expectation_named", "verdict", "with_floats"]
 
 # It sets a level of its own, and would log a line for each table.
 logging.getLogger("great_expectations.data_context.types.base").setLevel(logging.ERROR)
@@ -28,10 +29,19 @@ def catalogue() -> dict[str, type[Expectation]]:
     return {name: registry.get_expectation_impl(name) for name in names}
 
 
+def expectation_named(name: str) -> type[Expectation] | None:
+    try:
+        return registry.get_expectation_impl(name)
+    except ExpectationNotFoundError:
+        return None
+
+
 def verdict(expectation: Expectation, metrics: dict[str, Any], **exact: Any) -> bool:
     """GX's judgement of our metrics. `exact` replaces arguments that GX rounded to floats."""
     configuration = {"result_format": {"result_format": "BOOLEAN_ONLY"}}
-    outcome = expectation.copy(update=exact)._validate(metrics, configuration)
+    outcome = (expectation.copy(update=exact) if exact else expectation)._validate(
+        metrics, configuration
+    )
     return bool(outcome["success"])
 
 

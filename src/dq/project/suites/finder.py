@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from dq.model.errors import FileError
 from dq.project.folder import Project, SuiteFile
@@ -25,17 +26,18 @@ class SuiteFinder:
     source: str
     date: dt.date
     kinds: Mapping[str, Syntax]
-    _read: dict[str, Suite] = field(default_factory=dict)
+    read: dict[Path, Suite] = field(default_factory=dict)
+    """Those that have been parsed."""
 
     def named(self, name: str) -> Suite | None:
         """In any letter case, if no file has the very name."""
         alike = self._by_name.get(name.casefold(), [])
         file = min(alike, key=lambda file: file.name != name, default=None)
-        return self._suite(file) if file else None
+        return self.suite(file) if file else None
 
     def mentioning(self, name: str) -> list[Suite]:
         """Those that hold the name as a word. A broken one among them is an error."""
-        return [self._suite(file) for file in self._with_word(name)]
+        return [self.suite(file) for file in self._with_word(name)]
 
     def mentions(self, name: str) -> bool:
         return bool(self._with_word(name))
@@ -47,7 +49,7 @@ class SuiteFinder:
 
     def every_suite(self) -> list[Suite]:
         """A broken one is an error."""
-        return list(map(self._suite, self._files))
+        return list(map(self.suite, self._files))
 
     @cached_property
     def readable(self) -> list[Suite]:
@@ -55,7 +57,7 @@ class SuiteFinder:
         suites = []
         for file in self._files:
             with suppress(FileError):
-                suites.append(self._suite(file))
+                suites.append(self.suite(file))
         return suites
 
     def _with_word(self, name: str) -> list[SuiteFile]:
@@ -95,7 +97,7 @@ class SuiteFinder:
 
         return {file.name: text_of(file) for file in self._files}
 
-    def _suite(self, file: SuiteFile) -> Suite:
-        if file.name not in self._read:
-            self._read[file.name] = read_suite(file, self.date, self.kinds)
-        return self._read[file.name]
+    def suite(self, file: SuiteFile) -> Suite:
+        if file.path not in self.read:
+            self.read[file.path] = read_suite(file, self.date, self.kinds)
+        return self.read[file.path]

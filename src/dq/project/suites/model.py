@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -53,14 +54,14 @@ class Check:
         """A table.column for each of its columns, if it refers to any."""
         return named_parents(self.arguments) if self.kind.refers else []
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         """The columns whose values it reads."""
         if self.expectation.startswith("expect_table_"):
             return []
         return named_columns(self.arguments)
 
-    @property
+    @cached_property
     def id(self) -> str:
         """Leaves the bounds out, so that a check's history survives a change to them."""
         parts = [self.expectation, [name.lower() for name in self.columns], self.name]
@@ -68,7 +69,7 @@ class Check:
             parts.append(sorted(map(str.lower, self.by)))
         return to_json([*parts, self.rule.name] if self.rule and self.has_namesake else parts)
 
-    @property
+    @cached_property
     def title(self) -> str:
         words = self.expectation.removeprefix("expect_").removeprefix("column_").replace("_", " ")
         short = self.kind.short
@@ -133,7 +134,7 @@ class Suite:
     def builds_on_last_result(self) -> bool:
         return bool(self.incremental or any(check.every for check in self.checks))
 
-    @property
+    @cached_property
     def possible_checks(self) -> list[Check]:
         """By each id that one may have. Only the table tells whether two rules both fit it."""
         ids = Counter(check.id for check in self.checks)

@@ -10,6 +10,7 @@ from dq.project.yaml_file import Place, YamlFile
 
 _VARIABLE = re.compile(r"\$(\$*\{[A-Za-z_][^{}]*\})")
 _IN_BRACES = re.compile(r"\{\{\s*('\{\{'|[A-Za-z_][^{}]*?)\s*\}\}")
+TABLE = re.compile(r"\{\{\s*table\s*\}\}")
 _VAR = re.compile(r"\{\{\s*vars\.([^{}]*?)\s*\}\}")
 
 
@@ -19,8 +20,11 @@ def filled(
     dated_keys: Collection[str],
     variables: Mapping[str, Any],
     mistakes: Mistakes,
+    table: str | None = None,
 ) -> tuple[YamlFile, dict[str, set[str]]]:
     """`{{ ds }}` and its like count only under `dated_keys`, and `${NAME}` is refused anywhere.
+
+    `table` is the one that a rule is applied to.
 
     Also gives the dates that were filled in, by the text that they are now in.
     """
@@ -52,6 +56,7 @@ def filled(
                 if not is_dated:
                     return typed
             text = with_vars(text, variables)
+            text = TABLE.sub(lambda _: table, text) if table else text
             if not is_dated:
                 return text
             used = {dates[name] for name in _IN_BRACES.findall(text) if name in dates}

@@ -14,7 +14,7 @@ from dq.project.rules import Rule
 from dq.project.suites.file_options import FileOptions
 from dq.project.suites.gx_json import restated
 from dq.project.suites.model import NO_CHECKS, Check, SetAside, Suite
-from dq.project.suites.placeholders import filled
+from dq.project.suites.placeholders import TABLE, filled
 from dq.project.suites.syntax import Incremental, Options, SqlPart, Strict, Syntax, as_list
 from dq.project.yaml_file import Place, YamlFile, read_yaml
 
@@ -69,11 +69,15 @@ class RuleKeys(Strict):
     checks: Annotated[list[Any], BeforeValidator(as_list)] = Field([])
 
 
+def _trust(check: Check) -> None:
+    pass
+
+
 def read_suite(
     suite_file: SuiteFile,
     date: dt.date,
     kinds: Mapping[str, Syntax],
-    verify: Callable[[Check], None] = lambda check: None,
+    verify: Callable[[Check], None] = _trust,
 ) -> Suite:
     """The suite, with `{{ ds }}` and its like filled in for `date`. `verify` may refuse a check."""
     mistakes = Mistakes()
@@ -99,7 +103,7 @@ def read_suite(
             set_aside.append(SetAside(rule, f"the `except` of {rule.name} leaves this table out"))
             continue
         with mistakes.noted():
-            found = rule_checks(rule, date, kinds, suite_file.vars, verify)
+            found = rule_checks(rule, table, date, kinds, suite_file.vars, verify)
             dates_in |= found.dates_in
             written += found.written
             for check in found.checks:
@@ -137,15 +141,33 @@ class RuleChecks(NamedTuple):
 
 def rule_checks(
     rule: Rule,
+    table: str,
+    date: dt.date,
+    kinds: Mapping[str, Syntax],
+    variables: Mapping[str, Any],
+    verify: Callable[[Check], None] = _trust,
+) -> RuleChecks:
+    """They are read once for all the tables to which they say the same."""
+    if rule.error:
+        raise rule.error
+    key = table if TABLE.search(rule.written) else None, date, repr(variables), verify
+    if key not in rule.readings:
+        rule.readings[key] = _rule_checks(rule, table, date, kinds, variables, verify)
+    found: RuleChecks = rule.readings[key]
+    return found
+
+
+def _rule_checks(
+    rule: Rule,
+    table: str,
     date: dt.date,
     kinds: Mapping[str, Syntax],
     variables: Mapping[str, Any],
     verify: Callable[[Check], None],
 ) -> RuleChecks:
-    if rule.error:
-        raise rule.error
-    mistakes, written = Mistakes(), read_yaml(rule.path)
-    file, dates_in = filled(written, date, _dated_keys(kinds), variables, mistakes)
+    assert rule.file
+    mistakes = Mistakes()
+    file, dates_in = filled(rule.file, date, _dated_keys(kinds), variables, mistakes, table)
     keys = file.salvage(RuleKeys, file.content, mistakes)
     checks = [
         replace(check, rule=rule, description=check.description or keys.description)
@@ -154,7 +176,7 @@ def rule_checks(
     mistakes.raise_any()
     if not checks and not keys.sensitive:
         raise file.error((), "the rule has no checks; add some under `columns` or `checks`")
-    return RuleChecks(checks, dates_in, str(written.content))
+    return RuleChecks(checks, dates_in, rule.written)
 
 
 def _dated_keys(kinds: Mapping[str, Syntax]) -> set[str]:

@@ -1,0 +1,176 @@
+"""A run of many tables. It keeps each result as it comes, and tells of any not reached."""
+
+import time
+from collections import deque
+from collections.abc import Iterable, Sequence
+from contextlib import closing, nullcontext, suppress
+from dataclasses import replace
+from importlib import import_module
+from itertools import groupby
+
+from dq.checks import KINDS
+from dq.db import connection_limit
+from dq.db.connecting import keeping_connections
+from dq.db.errors import ConnectionLost, LoginRefused
+from dq.model import progress
+from dq.model.errors import DqError
+from dq.model.wording import listed
+from dq.privacy.redacted import Checked, RedactedResult, RunResult, unchecked
+from dq.project.folder import SuiteFile, compared_with
+from dq.project.idle_rules import idle_rules
+from dq.project.suites import Suite
+from dq.runner import Runner
+from dq.workers import CAN_FORK, Workers
+
+_STOPPED = "the run was stopped before this table was checked"
+_LOST = "the process that checked it has died, perhaps for lack of memory"
+# Recording has a fixed cost, as it reads the project's marks anew.
+_SECONDS_BETWEEN_RECORDS = 1
+
+
+class Stopped(KeyboardInterrupt):
+    def __init__(self, result: RunResult) -> None:
+        super().__init__()
+        self.result = result
+
+
+def check_all(
+    runner: Runner,
+    suites: Sequence[SuiteFile | Suite],
+    problems: Iterable[DqError],
+    *,
+    record: bool,
+    may_fork: bool = False,
+) -> RunResult:
+    """`problems` are the project's own, which may have kept a suite out of `suites`."""
+    checking = _Checking(runner, suites, record)
+    at_once = may_fork and CAN_FORK and len(suites) > 1
+    try:
+        if at_once:
+            _prepare(runner, suites)
+        for source, places in groupby(range(len(suites)), lambda place: suites[place].id.source):
+            if at_once:
+                checking.at_once(list(places), source)
+            else:
+                checking.in_turn(places)
+        return checking.finished(problems)
+    except KeyboardInterrupt:
+        raise Stopped(checking.stopped(problems)) from None
+
+
+class _Checking:
+    def __init__(self, runner: Runner, suites: Sequence[SuiteFile | Suite], record: bool) -> None:
+        self._runner, self._suites, self._records = runner, suites, record
+        self._results: dict[int, RedactedResult] = {}
+        self._unrecorded: dict[int, Checked] = {}
+        self._next_record = 0.0
+
+    def in_turn(self, places: Iterable[int]) -> None:
+        with keeping_connections():
+            for place in places:
+                with progress.within(self._named([place])):
+                    self._take(place, self._runner.check(self._suites[place]))
+                self._record_if_due()
+
+    def at_once(self, places: list[int], source: str) -> None:
+        runner, suites, waiting = self._runner, self._suites, deque(places)
+        most = _tables_at_once(runner, source)
+        workers = Workers[int, Checked](
+            lambda place: runner.check(suites[place]),
+            lambda place: Checked(unchecked(suites[place].id, runner.run, _LOST)),
+            keeping_connections,
+        )
+        with closing(workers):
+            while waiting or workers.busy:
+                while waiting and len(workers.busy) < most:
+                    workers.give(waiting.popleft())
+                progress.tell(self._named(workers.busy))
+                self._record_if_due()
+                for place, checked in workers.done(_SECONDS_BETWEEN_RECORDS):
+                    self._take(place, checked)
+
+    def stopped(self, problems: Iterable[DqError]) -> RunResult:
+        for place, suite in enumerate(self._suites):
+            if place not in self._results:
+                self._take(place, Checked(unchecked(suite.id, self._runner.run, _STOPPED)))
+        return self._published(list(map(str, problems)), [])
+
+    def finished(self, problems: Iterable[DqError]) -> RunResult:
+        runner, results = self._runner, list(self._results.values())
+        errors = list(map(str, (*problems, *idle_rules(runner.project, KINDS, results))))
+        left_out = {suite.id for suite in runner.project.suites} - {each.id for each in results}
+        whole = {each.source for each in results} - {suite.source for suite in left_out}
+        surveyed = sorted(whole) if self._records else []
+        news = [each for name in surveyed for each in runner.survey(name, results)]
+        return self._published(errors, news)
+
+    def _take(self, place: int, checked: Checked) -> None:
+        self._results[place] = checked.result
+        if self._records:
+            self._unrecorded[place] = checked
+
+    def _record_if_due(self) -> None:
+        """The last results are left to `finished`. What fails now is tried again then, and told."""
+        is_more_to_come = len(self._results) < len(self._suites)
+        if self._unrecorded and is_more_to_come and time.monotonic() >= self._next_record:
+            try:
+                self._record(more_to_come=True)
+                self._next_record = time.monotonic() + _SECONDS_BETWEEN_RECORDS
+            except DqError:
+                self._next_record = time.monotonic() + 60
+
+    def _record(self, more_to_come: bool) -> None:
+        def stored(recorded: list[RedactedResult]) -> None:
+            self._results |= zip(self._unrecorded, recorded, strict=True)
+            self._unrecorded = {}
+
+        self._runner.record(*self._unrecorded.values(), more_to_come=more_to_come, stored=stored)
+
+    def _published(self, errors: list[str], news: list[str]) -> RunResult:
+        result = RunResult([], errors)
+        if self._records:
+            progress.tell("publishing the report")
+            try:
+                self._record(more_to_come=False)
+                result = RunResult([], errors, recorded=True, news=news)
+            except DqError as error:
+                result = RunResult([], [*errors, str(error)], unpublished=str(error))
+        return replace(result, tables=[self._results[place] for place in sorted(self._results)])
+
+    def _named(self, places: Sequence[int]) -> str:
+        names = listed([str(self._suites[place].id) for place in places])
+        return f"{names} ({len(self._results) + 1} of {len(self._suites)})"
+
+
+def _prepare(runner: Runner, suites: Sequence[SuiteFile | Suite]) -> None:
+    """What each worker would otherwise do. Another process parses while this one imports GX."""
+
+    def parse(_: None) -> list[Suite]:
+        parsed = []
+        for each in suites:
+            with suppress(DqError):  # Its table's result will tell.
+                parsed.append(runner.suite(each))
+        return parsed
+
+    with closing(Workers[None, list[Suite]](parse, lambda _: [], nullcontext)) as parser:
+        parser.give(None)
+        for module in ("checkpoint", "catalogue"):
+            import_module(f"dq.engine.gx.{module}")
+        ((_, parsed),) = parser.done(None)
+    for suite in parsed:
+        runner.finder(suite.id.source).read[suite.path] = suite
+
+
+def _tables_at_once(runner: Runner, name: str) -> int:
+    """It also tries each login once, as several refusals at a time might lock the account."""
+    project, limits = runner.project, {}
+    source = project.source(name)
+    for each in sorted({name, *compared_with(project.root, source, project.sources)}):
+        try:
+            limits[each] = connection_limit(runner.source(each))
+        except LoginRefused as refusal:
+            runner.note_refusal(each, str(refusal))
+        except (DqError, ConnectionLost):
+            continue  # Each table says so itself.
+    room = [limit // (source.readers + 1) for limit in limits.values() if limit]
+    return max(min([source.max_parallel_checks // source.readers, *room]), 1)

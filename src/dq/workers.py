@@ -1,0 +1,93 @@
+"""Checks several tables at once, each in a process that is forked once GX has been imported.
+
+Threads would not do: on small tables, most of the time is Python's own.
+"""
+
+import gc
+import multiprocessing
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from typing import Any, Generic, TypeVar
+
+from dq.model import progress
+
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
+
+CAN_FORK = sys.platform == "linux"
+_SECONDS_TO_END = 10
+
+
+@dataclass
+class Workers(Generic[Job, Outcome]):
+    work: Callable[[Job], Outcome]
+    if_lost: Callable[[Job], Outcome]
+    """Of a job whose process has died."""
+    around: Callable[[], AbstractContextManager[object]]
+    """Each process does all its jobs within this."""
+    _processes: dict[Any, BaseProcess] = field(default_factory=dict)
+    _busy: dict[Any, Job] = field(default_factory=dict)
+
+    @property
+    def busy(self) -> Sequence[Job]:
+        return list(self._busy.values())
+
+    def give(self, job: Job) -> None:
+        pipe = next((each for each in self._processes if each not in self._busy), None)
+        pipe = pipe or self._fork()
+        self._busy[pipe] = job
+        # One that has died is found out when its outcome is asked for.
+        with suppress(OSError):
+            pipe.send(job)
+
+    def done(self, seconds: float | None) -> list[tuple[Job, Outcome]]:
+        """Waits so long for the first."""
+        return [self._take(pipe) for pipe in wait(list(self._busy), seconds)]
+
+    def close(self) -> None:
+        """One that is at work ends its query on the server, and then itself."""
+        for pipe, process in self._processes.items():
+            if pipe in self._busy:
+                process.terminate()
+            pipe.close()
+        for process in self._processes.values():
+            process.join(_SECONDS_TO_END)
+            process.kill()
+        self._processes.clear()
+        self._busy.clear()
+
+    def _take(self, pipe: Any) -> tuple[Job, Outcome]:
+        try:
+            outcome = pipe.recv()
+        except (EOFError, OSError):
+            self._processes.pop(pipe).join()
+            outcome = self.if_lost(self._busy[pipe])
+        return self._busy.pop(pipe), outcome
+
+    def _fork(self) -> Connection:
+        context = multiprocessing.get_context("fork")
+        ours, theirs = context.Pipe()
+        process = context.Process(target=self._serve, args=(theirs, [ours, *self._processes]))
+        # A search for garbage would copy every page of the parent's.
+        gc.freeze()
+        process.start()
+        theirs.close()
+        self._processes[ours] = process
+        return ours
+
+    def _serve(self, pipe: Connection, of_parent: list[Connection]) -> None:
+        """The parent alone hears Ctrl-C, and draws on the terminal."""
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        sys.stdout = sys.stderr = sys.__stderr__
+        progress.forget_listeners()
+        for each in of_parent:
+            each.close()
+        with self.around(), suppress(EOFError, ConnectionError):
+            while True:
+                pipe.send(self.work(pipe.recv()))
