@@ -80,10 +80,10 @@ class Workspace:
         runner = self.runner(day)
         return runner.list_bad_rows(runner.finder("db").named(name), check, Wanted(), read)
 
-    def start_check(self):
+    def start_check(self, *options):
         """`dq check`, as a process that heeds Ctrl-C even where the tests' own does not."""
         return subprocess.Popen(
-            [command.EXECUTABLE, "check"],
+            [command.EXECUTABLE, "check", *options],
             cwd=self.root,
             env={"GE_ROOT_DIR": str(self.root)},
             stderr=subprocess.PIPE,

@@ -13,7 +13,15 @@ from dq.history.schema import bad_rows, first_faults, lapsed_rows, row_lists
 from dq.model import results
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult
-from dq.model.row_ids import SECRET, Acceptance, BadRows, KnownRows, RowId, secret_of
+from dq.model.row_ids import (
+    MAX_REMEMBERED,
+    SECRET,
+    Acceptance,
+    BadRows,
+    KnownRows,
+    RowId,
+    secret_of,
+)
 from dq.privacy.digests import Digests, RowIndex
 from dq.privacy.redaction import IdHider
 
@@ -63,6 +71,8 @@ class RowHistory:
         self._add(list_id, [row for row in found.ids if row not in before])
         fix = bad_rows.update().filter_by(id=sa.bindparam("which")).values(fixed_at=at)
         self._each(fix, [{"which": before[row].id} for row in fixed])
+        if fixed:
+            self._forget_oldest_fixed(list_id)
         self._review_acceptances(check.id, found, _seen(found, before.keys(), own) - now)
         if not last.is_whole if last else had_bad_rows:
             return check
@@ -129,6 +139,15 @@ class RowHistory:
         at = sa.select(row_lists.c.checked_at).filter_by(id=listed).scalar_subquery()
         adding = bad_rows.insert().values(list_id=listed, first_seen=at)
         self._each(adding, [{"row": row} for row in rows])
+
+    def _forget_oldest_fixed(self, list_id: int) -> None:
+        """Rows whose ids change are all new in each run, and all fixed in the next."""
+        fixed = bad_rows.c.list_id == list_id, bad_rows.c.fixed_at.is_not(None)
+        newest_first = (
+            sa.select(bad_rows.c.fixed_at).where(*fixed).order_by(bad_rows.c.fixed_at.desc())
+        )
+        if last := self.connection.scalar(newest_first.offset(MAX_REMEMBERED).limit(1)):
+            self.connection.execute(bad_rows.delete().where(*fixed, bad_rows.c.fixed_at <= last))
 
     def _review_acceptances(self, check: str, found: BadRows, mended: Set[RowId]) -> None:
         lapsed, bound = [], []

@@ -18,6 +18,7 @@ from dq.history.readings import ReadingHistory
 from dq.history.schema import DOUBTED, FOUND, marks, of_suite, results, state, suites, whose
 from dq.history.trends import KEPT_FOR, has_day, roll_up
 from dq.history.writes import WriteHistory
+from dq.model.baseline import DAYS_KEPT
 from dq.model.errors import DqError
 from dq.model.figures import Remembered
 from dq.model.incidents import Ending, Incident, Trouble
@@ -228,10 +229,14 @@ class History:
             documents.delete(self.connection, summary.revision)
         self.incidents.prune(min(before, now() - KEPT_FOR))
         for suite in {summary.result.id for summary in pruned}:
-            GroupHistory(self.connection, suite).prune(before)
-            ReadingHistory(self.connection, suite).prune(before)
+            self._prune_figures(suite, before)
         prune_rows(self.connection, before)
         return pruned
+
+    def _prune_figures(self, suite: SuiteId, before: dt.datetime) -> None:
+        """But for those of the last days of runs, which checks still learn from."""
+        GroupHistory(self.connection, suite).prune(before)
+        ReadingHistory(self.connection, suite).prune(before)
 
     def _summaries(
         self,
@@ -266,6 +271,8 @@ class History:
         if result.checks and not result.of_refused_load:
             GroupHistory(self.connection, result.id).record(result, remembered)
             ReadingHistory(self.connection, result.id).record(result, remembered, number)
+            if any(check.by for check in result.checks):
+                self._prune_figures(result.id, now() - dt.timedelta(days=DAYS_KEPT + 1))
             WriteHistory(self.connection).record(result)
             self._restate_columns(later, result)
         result = self._with_row_changes(result, remembered, before, place.is_last_checked)

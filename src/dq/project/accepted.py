@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -20,7 +21,13 @@ from dq.project.suites import Suite
 FOLDER = "accepted"
 WHOLE: RowId = to_json({FIGURE: "all rows"})
 """Stands for the one group of a check with no `by`."""
+MAX_LINES = 500_000
+"""Of one suite. A run holds them all in memory."""
 _NEW_LEVEL = "new level"
+_TOO_MANY = (
+    f"a suite takes at most {MAX_LINES:,} accepted rows; "
+    "leave old rows out with `where`, or allow for them with `max_bad_rows`"
+)
 
 
 class Accepted(NamedTuple):
@@ -76,6 +83,8 @@ def write_accepted(root: Path, suite: SuiteId, rows: Iterable[Accepted]) -> Path
     """Replaces the suite's file, or removes it if there are no rows."""
     path = accepted_path(root, suite)
     in_order = sorted(rows, key=lambda e: (e.check, _naturally(e.row), str(e.day), e.at))
+    if len(in_order) > MAX_LINES:
+        raise FileError(path, None, _TOO_MANY)
     lines = [f"{to_json(_line(each))}\n" for each in in_order]
     try:
         if not lines:
@@ -120,14 +129,17 @@ def faults_of_accepted(
 
 def _numbered(path: Path) -> Iterator[tuple[int, Accepted]]:
     try:
-        text = path.read_text("utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            lines = list(islice(file, MAX_LINES + 1))
     except FileNotFoundError:
         return
     except OSError as error:
         raise FileError(path, None, f"cannot be read: {error.strerror}") from None
     except UnicodeError:
         raise FileError(path, None, "is not UTF-8 text; save it as UTF-8") from None
-    for number, written in enumerate(text.split("\n"), 1):
+    if len(lines) > MAX_LINES:
+        raise FileError(path, None, _TOO_MANY)
+    for number, written in enumerate(lines, 1):
         if not written.strip():
             continue
         try:

@@ -1,0 +1,63 @@
+"""`dq check` on many tables: they run at once, and each result is kept as it comes."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from dq.history import HistoryStore
+from tests.support.servers import wait_for
+from tests.support.sleeping import sleeping
+
+on_mariadb = pytest.mark.parametrize("server", ["mariadb"], indirect=True)
+
+
+def tables(db, **seconds):
+    for name, slept in seconds.items():
+        db.table("c INT", [1], name)
+        db.suite(f"checks: [sql: 'SELECT c FROM {{batch}} WHERE SLEEP({slept})']", name)
+
+
+def recorded(db):
+    with HistoryStore(db.settings).open() as history:
+        return {each.suite: each.error or each.status for each in history.results()}
+
+
+@on_mariadb
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_a_run_that_is_stopped_keeps_what_it_finished_and_tells_of_the_rest(server, stop):
+    tables(server, a=0, b=100, c=100, d=100)
+    server.source(max_parallel_checks=2)
+    with server.start_check("--alert") as run:
+        wait_for(lambda: len(sleeping(server)) == 2 and recorded(server) == {"a": "pass"})
+        run.send_signal(stop)
+        told = run.communicate()[1].decode()
+    stopped = "the run was stopped before this table was checked"
+    assert (run.returncode, sleeping(server)) == (2, [])
+    assert recorded(server) == {"a": "pass", **dict.fromkeys("bcd", stopped)}
+    assert f"Could not check: db.d: {stopped}" in told
+
+
+@on_mariadb
+def test_a_worker_that_dies_costs_only_its_table(server):
+    tables(server, a=3, b=0)
+    server.source(max_parallel_checks=1)
+    with server.start_check() as run:
+        wait_for(lambda: sleeping(server))
+        (worker,) = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
+        os.kill(int(worker), signal.SIGKILL)
+    assert run.returncode == 2
+    assert "has died" in recorded(server)["a"] and recorded(server)["b"] == "pass"
+
+
+def test_a_login_with_few_connections_checks_fewer_at_once(server):
+    tables(server, a=0.5, b=0.5, c=0.5)
+    user = f"{server.name}@'%', {server.name}@localhost"
+    server.sql(f"CREATE USER {user} WITH MAX_USER_CONNECTIONS 2")
+    server.sql(f"GRANT SELECT ON {server.name}.* TO {user}")
+    server.source(url=server.url.replace("reader:reader", server.name))
+    done = server.dq("check", "--format", "json")
+    server.sql(f"DROP USER {user}")
+    assert [each["error"] for each in json.loads(done.stdout)["tables"]] == [None] * 3
