@@ -16,6 +16,7 @@ from bench import (
     history,
     incremental,
     load,
+    many,
     publishing,
     steady,
     usual,
@@ -27,6 +28,7 @@ from tests.support import servers
 BENCHMARKS = {
     "verdicts": verdicts.beside_gx,
     "checks": checks.beside_gx_and_sql,
+    "many": many.small_tables,
     "hard": checks.hard_tables,
     "scale": checks.ten_million_rows,
     "incremental": incremental.beside_a_full_run,
@@ -47,11 +49,13 @@ BENCHMARKS = {
 parser = argparse.ArgumentParser("python -m bench")
 parser.add_argument("names", nargs="*", metavar="NAME")
 parser.add_argument("--reladiff", metavar="COMMAND", help="for `diff` to time beside dq")
+parser.add_argument("--soda", metavar="COMMAND", help="for `many` to time beside dq")
 parser.add_argument("--connections", type=int, default=1, metavar="N", help="for `checks`")
 parser.add_argument("--days", type=int, default=60, help="of results, for `history`")
 asked = parser.parse_args()
 options = {
     "diff": {"reladiff": asked.reladiff},
+    "many": {"soda": asked.soda},
     "history": {"days": asked.days},
     "checks": {"connections": asked.connections},
 }

@@ -93,16 +93,19 @@ class _Checking:
         for place, suite in enumerate(self._suites):
             if place not in self._results:
                 self._take(place, Checked(unchecked(suite.id, self._runner.run, _STOPPED)))
-        return self._published(list(map(str, problems)), [])
+        return self._published(self._errors(problems), [])
 
     def finished(self, problems: Iterable[DqError]) -> RunResult:
         runner, results = self._runner, list(self._results.values())
-        errors = list(map(str, (*problems, *idle_rules(runner.project, KINDS, results))))
         left_out = {suite.id for suite in runner.project.suites} - {each.id for each in results}
         whole = {each.source for each in results} - {suite.source for suite in left_out}
         surveyed = sorted(whole) if self._records else []
         news = [each for name in surveyed for each in runner.survey(name, results)]
-        return self._published(errors, news)
+        return self._published(self._errors(problems), news)
+
+    def _errors(self, problems: Iterable[DqError]) -> list[str]:
+        idle = idle_rules(self._runner.project, KINDS, list(self._results.values()))
+        return list(map(str, (*problems, *idle)))
 
     def _take(self, place: int, checked: Checked) -> None:
         self._results[place] = checked.result
