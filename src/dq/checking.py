@@ -15,6 +15,7 @@ from dq.db.errors import ConnectionLost, LoginRefused
 from dq.model import progress
 from dq.model.errors import DqError
 from dq.model.wording import listed
+from dq.privacy.policy import RulesColumns
 from dq.privacy.redacted import Checked, RedactedResult, RunResult, unchecked
 from dq.project.folder import SuiteFile, compared_with
 from dq.project.idle_rules import idle_rules
@@ -74,10 +75,10 @@ class _Checking:
 
     def at_once(self, places: list[int], source: str) -> None:
         runner, suites, waiting = self._runner, self._suites, deque(places)
-        most = _tables_at_once(runner, source)
-        workers = Workers[int, Checked](
-            lambda place: runner.check(suites[place]),
-            lambda place: Checked(unchecked(suites[place].id, runner.run, _LOST)),
+        most, privacy = _tables_at_once(runner, source), runner.privacy
+        workers = Workers[int, tuple[Checked, RulesColumns]](
+            lambda place: (runner.check(suites[place]), privacy.rules_columns),
+            lambda place: (Checked(unchecked(suites[place].id, runner.run, _LOST)), {}),
             keeping_connections,
         )
         with closing(workers):
@@ -86,8 +87,11 @@ class _Checking:
                     workers.give(waiting.popleft())
                 progress.tell(self._named(workers.busy))
                 self._record_if_due()
-                for place, checked in workers.done(_SECONDS_BETWEEN_RECORDS):
+                for place, (checked, learned) in workers.done(_SECONDS_BETWEEN_RECORDS):
                     self._take(place, checked)
+                    # For the workers of the next source.
+                    privacy.rules_columns |= learned
+                    privacy.add(checked.marks)
 
     def stopped(self, problems: Iterable[DqError]) -> RunResult:
         for place, suite in enumerate(self._suites):

@@ -136,7 +136,7 @@ def test_a_signal_ends_the_query_whose_comment_names_the_suite(any_db, stop):
         finally:
             process.send_signal(stop)
         assert b"Traceback" not in process.stderr.read()
-    assert process.returncode in {130, -signal.SIGTERM}
+    assert process.returncode == 2
     wait_for(lambda: not sleeping(db), 20)
 
 

@@ -212,7 +212,7 @@ def test_a_signal_ends_all(two, stop):
         finally:
             process.send_signal(stop)
         assert b"Traceback" not in process.stderr.read()
-    assert process.returncode in {130, -signal.SIGTERM}
+    assert process.returncode == 2
     wait_for(lambda: not sleepers(two), 20)
 
 

@@ -24,7 +24,7 @@ def test_rows_whose_ids_change_take_bounded_room(sqlite, monkeypatch):
 
 
 def test_the_figures_of_groups_are_kept_only_while_checks_learn_from_them(sqlite):
-    sqlite.suite("checks: [steady: {of: rows, by: id}]")
+    sqlite.suite("checks: [row_count: {min_value: 1, by: id}]")
     today = dt.datetime.now(dt.UTC).replace(tzinfo=None)
     sqlite.check_all(record=True)
     with HistoryStore(sqlite.settings).open() as history:

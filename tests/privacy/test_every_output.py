@@ -62,6 +62,7 @@ COMMANDS = [
     "why db.t --check positive",
     "diff db.t copy.t --lag 0 --format text --output out/diff.csv",
     "diff copy.t db.t --lag 0 --format json",
+    "diff db copy --lag 0",
     "load in/failing.csv db.t --format text",
     "load in/unfit.csv db.t --format json",
     *(f"preflight in/m.sql db --format {name}" for name in ("text", "json", "junit")),

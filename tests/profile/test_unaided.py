@@ -113,7 +113,8 @@ def test_an_update_takes_in_new_constraints_and_a_renamed_time(server):
     server.table(COLUMNS, orders())
     Written(server)
     server.sql("ALTER TABLE t CHANGE created_at made_at DATETIME NOT NULL, ADD sku INT UNIQUE")
-    assert run_profile(server, "t", update=True)["t"].left == []
+    (hint,) = run_profile(server, "t", update=True)["t"].left
+    assert hint.endswith("dq rename db.t.created_at made_at")
     text = (server.root / "expectations/db/t.yml").read_text()
     assert "usual: made_at" in text
     assert "{primary_key: [id], unique: [[sku]], not_null: [made_at]}" in text

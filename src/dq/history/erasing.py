@@ -47,7 +47,9 @@ def erase(history: History, privacy: Privacy, new: Sequence[TableResult]) -> lis
     now |= _reached(privacy, checked)
     doubted = {each for each in now if each.kind == DOUBTED}
     now -= doubted
-    if now and (now - before or any(_has_new_shape(history, result) for result in checked)):
+    # A table may be found gone only after the one that has taken its place was recorded.
+    shaped = [*checked, *(result for result in new if result.shape.is_missing)]
+    if now and (now - before or any(_has_new_shape(history, result) for result in shaped)):
         now |= _erase(history, privacy.fork(), new, before, now)
     erased = [each.mark for each in now]
     unsure = (mark for mark in privacy.found if mark.certainty is not Certainty.SURE)

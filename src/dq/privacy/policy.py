@@ -23,6 +23,8 @@ from dq.project.folder import compared_with
 
 T = TypeVar("T")
 MadeOf = Mapping[str, list[Origin]]
+RulesColumns = dict[tuple[str, Path, str], bool]
+"""By source, rule and column, whether one of the rule's tables has it."""
 
 _OF_ANOTHER_SOURCE = re.compile(r"([\w-]+):(.+)", re.DOTALL)
 
@@ -68,8 +70,7 @@ class Privacy:
         self.made_of: dict[TableId, MadeOf] = {}
         """Of the tables that a database has described, by source and key."""
         self.resolved_sources: set[str] = set()
-        self.rules_columns: dict[tuple[str, Path, str], bool] = {}
-        """By source, rule and column, whether one of the rule's tables has it."""
+        self.rules_columns: RulesColumns = {}
         self._written, self._marks = _ByTable[WrittenMark](), _ByTable[Mark]()
         self._surest: dict[str, Certainty] = {}
         self.links, self.as_last_seen = cache(files.links), cache(self._as_last_seen)

@@ -32,6 +32,7 @@ from dq.model.scales import Scale, moment_text
 
 _TIMED_OUT = {1205, 1969, 3024}
 _REBUILT_SINCE_SNAPSHOT = 1412
+_MAY_MONITOR = re.compile(r"GRANT [\w, ]*(ALL|SUPER|CLIENT|MONITOR)[\w, ]* ON \*\.\* ")
 _REGEX_GAVE_UP = 1139
 MAX_WARNINGS = 65_535
 _ONE: Sql = sa.literal_column("1")
@@ -165,9 +166,12 @@ class MySqlSnapshot(MySqlSession, Snapshot):
     def _lag(self) -> Lag | None:
         is_old = (self.connection.dialect.server_version_info or ()) < (8, 0, 22)
         what = "ALL SLAVES" if self.is_mariadb else "SLAVE" if is_old else "REPLICA"
-        try:
-            channels = [row._mapping for row in self.ask(f"SHOW {what} STATUS")]
-        except QueryError:
+        channels = None
+        # A refusal would show in the server's audit log.
+        if any(_MAY_MONITOR.match(grant) for (grant,) in self.ask("SHOW GRANTS")):
+            with suppress(QueryError):
+                channels = [row._mapping for row in self.ask(f"SHOW {what} STATUS")]
+        if channels is None:
             right = "REPLICA MONITOR" if self.is_mariadb else "REPLICATION CLIENT"
             return Lag(grant=f"{right} ON *.*") if self._may_be_replica() else None
         seconds = [c.get("Seconds_Behind_Source", c.get("Seconds_Behind_Master")) for c in channels]
