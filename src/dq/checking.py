@@ -24,7 +24,7 @@ from dq.runner import Runner
 from dq.workers import CAN_FORK, Workers
 
 _STOPPED = "the run was stopped before this table was checked"
-_LOST = "the process that checked it has died, perhaps for lack of memory"
+_LOST = "the process that checked it has died, of a crash or for lack of memory"
 # Recording has a fixed cost, as it reads the project's marks anew.
 _SECONDS_BETWEEN_RECORDS = 1
 
@@ -172,12 +172,15 @@ def _tables_at_once(runner: Runner, name: str) -> int:
     """It also tries each login once, as several refusals at a time might lock the account."""
     project, limits = runner.project, {}
     source = project.source(name)
-    for each in sorted({name, *compared_with(project.root, source, project.sources)}):
+    tried = {name, *compared_with(project.root, source, project.sources)}
+    for each in sorted(tried):
         try:
             limits[each] = connection_limit(runner.source(each))
         except LoginRefused as refusal:
             runner.note_refusal(each, str(refusal))
         except (DqError, ConnectionLost):
             continue  # Each table says so itself.
-    room = [limit // (source.readers + 1) for limit in limits.values() if limit]
+    # Its copies may be read by the same login, and a worker keeps two connections to each.
+    needed = source.readers + 1 + 2 * len(tried - {name})
+    room = [limit // needed for limit in limits.values() if limit]
     return max(min([source.max_parallel_checks // source.readers, *room]), 1)

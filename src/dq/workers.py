@@ -3,6 +3,7 @@
 Threads would not do: on small tables, most of the time is Python's own.
 """
 
+import ctypes
 import gc
 import multiprocessing
 import signal
@@ -21,6 +22,7 @@ Outcome = TypeVar("Outcome")
 
 CAN_FORK = sys.platform == "linux"
 _SECONDS_TO_END = 10
+_SIGNAL_AT_PARENTS_DEATH = 1
 
 
 @dataclass
@@ -84,6 +86,7 @@ class Workers(Generic[Job, Outcome]):
         """The parent alone hears Ctrl-C, and draws on the terminal."""
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        ctypes.CDLL(None).prctl(_SIGNAL_AT_PARENTS_DEATH, signal.SIGTERM)
         sys.stdout = sys.stderr = sys.__stderr__
         progress.forget_listeners()
         for each in of_parent:

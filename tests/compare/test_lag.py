@@ -222,3 +222,13 @@ def test_a_replica_that_is_behind_or_has_stopped_is_not_checked_green(replicated
     assert "has stopped replicating" in replica.check(suite).error
     replica.source(max_lag="any")
     assert replica.check(suite).status is Status.PASS
+
+
+@between("sqlite", "sqlite")
+def test_a_write_to_a_bad_row_with_no_key_does_not_pass_for_lag(pair, monkeypatch):
+    pair.tables("price INT, seen INT", [(10, 0), (20, 0)], [(999, 0), (20, 0)])
+    both = "UPDATE t SET seen = seen + 1 WHERE price <> 20"
+    between_reads(monkeypatch, lambda: [db.sql(both) for db in (pair.original, pair.copy)])
+    assert counts(pair.diff(lag="2s")) == (1, 1, 0)
+    between_reads(monkeypatch, lambda: pair.copy.sql("UPDATE t SET price = 10 WHERE price = 999"))
+    assert counts(pair.diff(lag="2s")) == (0, 0, 0)

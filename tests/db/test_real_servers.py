@@ -10,14 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
-from dq.db import open_snapshot, open_writer, read_giving_way
-from dq.db.errors import ConnectionLost, QueryTimeout
+from dq.db import open_snapshot, read_giving_way
+from dq.db.errors import ConnectionLost
 from dq.db.lock_monitor import SILENCE
 from dq.db.mysql import session
 from dq.db.mysql.snapshot import MySqlSnapshot
 from dq.load import staging
 from tests.support import servers
-from tests.support.loading import load, loaded, options, refusal, rows, source_of
+from tests.support.loading import leftovers, load, loaded, options, refusal, rows, source_of
 from tests.support.sleeping import sleep, sleeping
 
 on_servers = pytest.mark.parametrize("any_db", ["mariadb", "mysql", "postgres"], indirect=True)
@@ -99,11 +99,18 @@ def test_a_loads_own_query_gives_way_and_the_load_starts_again(server, monkeypat
     assert (tries, rows(server)) == (["t", "t"], [(1, 2, 5)])
 
 
-def test_a_loads_own_query_has_the_time_limit(server):
+def test_a_loads_own_query_has_the_time_limit(server, monkeypatch):
     server.table("c INT", [1])
-    with pytest.raises(QueryTimeout), open_writer(source_of(server, timeout="1s"), "t", []) as db:
-        db.run("INSERT INTO t SELECT SLEEP(100)")
-    assert rows(server) == [(1,)]
+    copy = staging.Staging._copy
+
+    def slowly(self, *arguments):
+        self.db.run("SELECT SLEEP(100) FROM t")
+        return copy(self, *arguments)
+
+    monkeypatch.setattr(staging.Staging, "_copy", slowly)
+    source_of(server, timeout="2s")
+    assert "time limit of 2 s" in load(server, "c\n2\n").result.error
+    assert (rows(server), leftovers(server)) == ([(1,)], [])
 
 
 def test_rows_that_break_a_check_are_found_at_once(server, monkeypatch):
@@ -123,9 +130,9 @@ def test_rows_that_break_a_check_are_found_at_once(server, monkeypatch):
 def test_a_load_with_rejects_where_each_table_needs_a_primary_key(server, key):
     server.table(f"id INT {key}, c INT", [(1, 1), (2, 2)])
     options(server, max_rejects="50%")
-    server.url = server.root_url + "&init_command=SET+sql_require_primary_key%3D1"
+    server.url = server.root_url + "?init_command=SET+sql_require_primary_key%3D1"
     server.source(loader={"url": server.url})
-    assert load(server, "id,c\n1,5\n2,x\n").loaded
+    loaded(server, "id,c\n1,5\n2,x\n")
     assert rows(server) == [(1, 5), (2, 2)]
 
 

@@ -70,6 +70,8 @@ def diff(
         if given := next((name for name, value in of_one.items() if value), None):
             raise DqError(f"--{given.replace('_', '-')} is for one table; name it")
         _diff_all(runner, source, other, ours or "*", lag, output_format)
+    if is_pattern(ours) and is_pattern(theirs):
+        raise DqError(f"tables are paired by name, so give only the copy's source: {other}")
     arguments["to"] = copy = f"{other}.{theirs or ours}"
     with replacing(output) if output else nullcontext() as draft:
         with showing_progress() as start:
@@ -99,11 +101,18 @@ def _diff_all(
     with showing_progress() as start, keeping_connections():
         start(f"Comparing {original} with {copy}")
         tables = tables_of(runner, original, copy, pattern)
-        result = RunResult(list(diff_all(runner, original, copy, tables, {"lag": lag})), [])
+        result = RunResult([], [])
+        try:
+            result.tables.extend(diff_all(runner, original, copy, tables, {"lag": lag}))
+        except KeyboardInterrupt:
+            left = counted(len(tables.pairs) - len(result.tables), "table")
+            result.errors.append(f"it was stopped, with {left} still to compare")
     if output_format == "json":
         print_json(result)
     else:
         terminal.show_comparisons(result.tables)
+    for error in result.errors:
+        say(f"error: {error}")
     if tables.ignored:
         say(terminal.safe(f"note: left out, as {original} ignores them: {listed(tables.ignored)}"))
     raise typer.Exit(result.status.exit_code)

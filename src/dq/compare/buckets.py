@@ -118,12 +118,7 @@ class Summed(NamedTuple):
         return self.scheme.in_buckets(side, self.differing) if self.differing else []
 
     def picker_of(self, keys: Collection[Sequence[bytes]]) -> Picker:
-        """A row with no key is found again in its bucket."""
-        return (
-            (lambda side: self.scheme.with_keys(side, keys))
-            if self.scheme.columns.key
-            else self.pick
-        )
+        return lambda side: self.scheme.with_keys(side, keys)
 
 
 def summed(sides: Sides, columns: Columns) -> Summed:

@@ -16,7 +16,7 @@ from dq.compare.side import Sides, opened
 from dq.compare.suspects import QUIET_READS, Suspects
 from dq.db import giving_way
 from dq.db.lineage import derived_columns
-from dq.db.replication import Replication
+from dq.db.replication import Lag, Replication
 from dq.db.spill import Spill
 from dq.db.table_limit import TableLimit
 from dq.model import progress
@@ -51,7 +51,7 @@ class Comparison:
         self._reading(self._read_first)
         # A file does not catch up.
         if request.options.lag and not (request.original.source.path or request.copy.source.path):
-            self._allow_for_lag()
+            (self._allow_for_lag if self.columns.key else self._compare_until_settled)()
 
     def differences(self) -> Iterator[Difference]:
         found = self._fetched.differences()
@@ -80,6 +80,10 @@ class Comparison:
         privacy = self.request.privacy
         self.policy, _ = [policy_of(privacy, side.db, side.place.suite).sound() for side in sides]
         self.columns = paired(self.request.options, *sides)
+        self._has_stopped = any(side.db.lag() == Lag() for side in sides)
+        self._compare(sides)
+
+    def _compare(self, sides: Sides) -> None:
         self._summed: Summed | None = summed(sides, self.columns) if sides.are_on_servers else None
         self._fetch(sides, self._summed.pick if self._summed else every_row)
         self.row_counts = (self._summed or self._fetched).row_counts
@@ -89,6 +93,36 @@ class Comparison:
         spill = self._spills.enter_context(closing(Spill()))
         self._fetched = Fetched(sides, self.columns, pick, spill)
 
+    def _compare_until_settled(self) -> None:
+        """A row with no key cannot be followed through a write, so all are compared again."""
+        lag = self.request.options.lag.total_seconds()
+        pause, before = max(self._started + lag - time.monotonic(), 0), None
+        for _ in range(QUIET_READS):
+            found = [(e.key, e.kind) for e in islice(self.differences(), MAX_READ_AGAIN + 1)]
+            if not found or found == before or len(found) > MAX_READ_AGAIN:
+                return
+            progress.tell("comparing the rows again, in case of lag")
+            self._wait(time.monotonic() + pause)
+            self._reading(self._compare_again)
+            pause, before = min(lag, 2), found
+        if any(self.differences()):
+            self.notes.append(
+                "its rows kept changing, and with no key, lag looks like a difference"
+            )
+
+    def _compare_again(self, sides: Sides) -> None:
+        self._assert_same_columns(sides)
+        self._compare(sides)
+
+    def _wait(self, until: float) -> None:
+        if (limit := min(self._limits, key=attrgetter("ends_at"))).ends_at < until:
+            raise limit.error()
+        time.sleep(max(until - time.monotonic(), 0))
+
+    def _assert_same_columns(self, sides: Sides) -> None:
+        if any(side.table.declared != self.tables[side.number].declared for side in sides):
+            raise DqError("a table's columns changed while they were compared; try again")
+
     def _allow_for_lag(self) -> None:
         if sum(1 for _ in islice(self.differences(), MAX_READ_AGAIN + 1)) > MAX_READ_AGAIN:
             self.notes.append(f"past {MAX_READ_AGAIN:,} differences, none is read again for lag")
@@ -96,7 +130,7 @@ class Comparison:
         lag = self.request.options.lag.total_seconds()
         suspects = self._suspects = Suspects(self.differences(), len(self.columns.key), lag)
         due = max(self._started + lag, time.monotonic())
-        self._last_due = due + PATIENCE.total_seconds()
+        self._last_due = due + (0 if self._has_stopped else PATIENCE.total_seconds())
         self._behind: str | None = None
         self._is_live = False
         quiet_reads = 0
@@ -104,9 +138,7 @@ class Comparison:
             suspects and quiet_reads < (QUIET_READS if self._is_live else 1)
         ):
             progress.tell(f"reading {counted(len(suspects), 'row')} again, in case of lag")
-            if (limit := min(self._limits, key=attrgetter("ends_at"))).ends_at < due:
-                raise limit.error()
-            time.sleep(max(due - time.monotonic(), 0))
+            self._wait(due)
             is_last = time.monotonic() >= self._last_due
             if replication := self._reading(lambda sides: self._read_again(sides, suspects)):
                 has_advanced = suspects.update(self._fetched.differences(), time.monotonic())
@@ -130,8 +162,7 @@ class Comparison:
                 self._behind = side.place.source.name
         if self._behind and time.monotonic() < self._last_due:
             return None
-        if any(side.table.declared != self.tables[side.number].declared for side in sides):
-            raise DqError("a table's columns changed while they were compared; try again")
+        self._assert_same_columns(sides)
         self._fetch(sides, self._summed.picker_of(suspects.keys) if self._summed else every_row)
         return now
 

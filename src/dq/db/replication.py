@@ -67,5 +67,5 @@ class Lag(NamedTuple):
         state = f"is {span(self.behind)} behind" if self.behind else "has stopped replicating"
         raise ConnectionLost(
             f"the server is a replica that {state}, so its rows are out of date; "
-            f"`max_lag` in sources.yml allows {span(most)}"
+            f"`max_lag` in sources.yml is {span(most)}, and `any` would allow this"
         )

@@ -1,11 +1,12 @@
 """Loads a file, and publishes what came of it. A refusal and an error are results too."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from dq.db import giving_way, open_writer
-from dq.db.errors import BadRow, ConnectionLost, QueryError, TryAgain
+from dq.db.errors import BadRow, ConnectionLost, QueryError, QueryTimeout, TryAgain
 from dq.db.writer import Writer
 from dq.files.errors import StillWritten
 from dq.files.text import version_of
@@ -46,12 +47,12 @@ def load_file(
     def attempt() -> Load:
         nonlocal was_opened
         progress("Waiting for any other load", None)
-        with open_writer(source, job.table, job.suites or [job.blank_suite]) as db:
+        with _writing(job) as db:
             was_opened = True
             return Attempt(job, db, path, progress).run(rejects)
 
     try:
-        load = giving_way(attempt)
+        load = giving_way(attempt, lambda: progress("Giving way to a schema change", None))
     except _FAILURES as error:
         load = _failed(job, path, error)
         if not (was_opened or job.is_known):
@@ -75,7 +76,7 @@ def load_from_inbox(
     path = inbox.folder / name
 
     def attempt() -> Load | None:
-        with open_writer(source, job.table, job.suites or [job.blank_suite]) as db:
+        with _writing(job) as db:
             # The load that held the lock may have taken the file.
             return _take(job, db, Delivery.of(path)) if inbox.is_ready(name) else None
 
@@ -83,6 +84,19 @@ def load_from_inbox(
         return giving_way(attempt) if inbox.is_ready(name) else None
     except _FAILURES as error:
         return _published(job, _failed(job, path, error))
+
+
+@contextmanager
+def _writing(job: Job) -> Iterator[Writer]:
+    """A session that ran out of time was ended, and could not drop its copy of the file."""
+    db = None
+    try:
+        with open_writer(job.source, job.table, job.suites or [job.blank_suite]) as db:
+            yield db
+    finally:
+        if db and isinstance(db.ended_by, QueryTimeout):
+            with suppress(*_FAILURES), open_writer(job.source, job.table, []) as another:
+                another.drop(another.name_for("staging"))
 
 
 def _take(job: Job, db: Writer, delivery: Delivery) -> Load:

@@ -184,7 +184,7 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         of_others = (
             "@@GLOBAL.gtid_slave_pos <> ''"
             if self.is_mariadb
-            else "NOT GTID_SUBSET(@@GLOBAL.gtid_executed, CONCAT(@@server_uuid, ':1-', 1 << 62))"
+            else "REPLACE(@@GLOBAL.gtid_executed, @@server_uuid, '') REGEXP '-[0-9a-f]{4}-'"
         )
         return bool(self.ask(f"SELECT @@read_only OR {of_others}")[0][0])
 
