@@ -15,6 +15,7 @@ from dq.db.errors import ConnectionLost
 from dq.db.lock_monitor import SILENCE
 from dq.db.mysql import session
 from dq.db.mysql.snapshot import MySqlSnapshot
+from dq.db.mysql.writer import MySqlWriter
 from dq.load import staging
 from tests.support import servers
 from tests.support.loading import leftovers, load, loaded, options, refusal, rows, source_of
@@ -174,3 +175,26 @@ def test_many_tables_through_pgbouncer(postgres):
             assert [table.error for table in postgres.check_all().tables] == [None] * 3
         finally:
             pooler.terminate()
+
+
+@pytest.mark.parametrize("mode", ["replace", "upsert"])
+def test_a_load_by_a_key_that_no_join_can_use_reads_each_row_a_few_times(server, mode):
+    key = (
+        "a TEXT, n INT, UNIQUE (a)"
+        if server.kind == "mariadb"
+        else "a CHAR(9), n INT, UNIQUE (a) INVISIBLE"
+    )
+    server.table(key, [(f"/{n}", 0) for n in range(600)])
+    new = [(f"/{n}", n % 2) for n in range(5, 605)]
+    reads, run = [], MySqlWriter.drop
+
+    def counting(db, name):
+        reads.append(sum(int(n) for _, n in db.run("SHOW SESSION STATUS LIKE 'Handler_read%'")))
+        run(db, name)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(MySqlWriter, "drop", counting)
+        loaded(server, "a,n\n" + "".join(f"{a},{n}\n" for a, n in new), mode)
+    kept = [(f"/{n}", 0) for n in range(5) if mode == "upsert"]
+    assert sorted(rows(server)) == sorted(new + kept)
+    assert reads[-1] < 600 * 60

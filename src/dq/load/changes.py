@@ -21,7 +21,7 @@ class RowChange(IntEnum):
 def every_row_differs(staging: Staging) -> bool:
     """Whether a replace would update all of the table's rows, and add none."""
     plan, live, staged = staging.plan, staging.live, staging.staged
-    if plan.mode is Mode.UPSERT or not plan.key or plan.other_keys:
+    if plan.mode is Mode.UPSERT or not (plan.key and plan.key.is_ordered) or plan.other_keys:
         return False
     is_new = live.c[plan.key.columns[0]].is_(None)
     others = (
@@ -47,10 +47,10 @@ class Changes:
             CHANGES, [fields[n] for n in names], f"dq_number {db.serial_type}, dq_kind SMALLINT"
         )
 
-        def add(kind: Sql, rows: sa.TableClause, others: sa.TableClause, wanted: Sql) -> None:
+        def add(kind: Sql, rows: sa.TableClause, among: sa.FromClause, wanted: Sql) -> None:
             query = (
                 sa.select(kind, *(rows.c[name] for name in names))
-                .select_from(rows.outerjoin(others, same_key(self.key, others, rows)))
+                .select_from(among)
                 .where(wanted, ~plan.lacks(self.key, rows))
             )
             db.run(self.table.insert().from_select(["dq_kind", *names], query))
@@ -58,10 +58,18 @@ class Changes:
         # A number that we gave is a new row's, even if someone has taken it just now.
         is_new = live.c[names[0]].is_(None) | staging.is_numbered
         kind = sa.case((is_new, RowChange.NEW.value), else_=RowChange.CHANGED.value)
-        differs = is_new | db.differ(plan.incoming, live, staged)
-        add(kind, staged, live, differs & staged.c[LINE].is_not(None))
+        is_of_file, same = staged.c[LINE].is_not(None), same_key(self.key, live, staged)
+        differs = (is_new | db.differ(plan.incoming, live, staged)) & is_of_file
+        add(kind, staged, staged.join(live, same, isouter=self.key.is_ordered), differs)
+        if not self.key.is_ordered:
+            # No index finds a live row, so an outer join would read them all for each staged one.
+            own = staged.alias("dq_own")
+            found = sa.select(own.c[LINE]).where(same_key(self.key, own, live))
+            is_absent = staged.c[LINE].not_in(found.where(own.c[LINE].is_not(None)))
+            add(sa.literal(RowChange.NEW.value), staged, staged, is_of_file & is_absent)
         if plan.mode is Mode.REPLACE:
-            add(sa.literal(RowChange.GONE.value), live, staged, staged.c[names[0]].is_(None))
+            gone = live.outerjoin(staged, same_key(self.key, staged, live))
+            add(sa.literal(RowChange.GONE.value), live, gone, staged.c[names[0]].is_(None))
         spans = sa.select(self.kind, sa.func.min(self.number), sa.func.max(self.number))
         self.spans = {
             RowChange(kind): range(first, last + 1)

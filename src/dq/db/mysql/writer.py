@@ -3,7 +3,7 @@
 import datetime as dt
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -92,6 +92,9 @@ class MySqlWriter(MySqlSession, Writer):
                 "leave it half written; "
                 f"run ALTER TABLE {self.quoted(self.target.name)} ENGINE = InnoDB"
             )
+        if self.is_mariadb and self._unusable_keys:
+            # It then joins by a hash of its own, as MySQL does unasked.
+            self.run("SET join_cache_level = 4")
         fields = self.target.fields
         if any(fields[name].zoned for key in self.target.unique_keys for name in key.columns):
             self._keep_instants()
@@ -185,17 +188,30 @@ class MySqlWriter(MySqlSession, Writer):
         line = f"{LINE} INT /*!80023 INVISIBLE */ /*M! INVISIBLE */"
         if not self.target.primary_key and self._needs_primary_keys():
             line += ", dq_id BINARY(16) DEFAULT (UUID_TO_BIN(UUID())) INVISIBLE PRIMARY KEY"
-        # A join cannot use a key that is kept as a hash, or ignored.
-        for key in (key for key in self.target.unique_keys if not key.is_ordered):
-            line += f", KEY ({', '.join(map(self._start_of, key.columns[:_PARTS]))})"
+        line += "".join(map(self._index_like, self._unusable_keys))
         self.run(f"CREATE TABLE {self.quoted(name, schema)} ({line},\n{body}")
 
     def _needs_primary_keys(self) -> bool:
         return not self.is_mariadb and bool(self.run("SELECT @@sql_require_primary_key").scalar())
 
-    def _start_of(self, column: str) -> str:
-        is_long = (self.target.fields[column].max_length or 0) > _PREFIX
-        return self.quoted(column) + f"({_PREFIX})" * is_long
+    def create_temporary(self, name: str, fields: Iterable[Declared], columns: str) -> None:
+        fields = list(fields)
+        names = tuple(field.name for field in fields)
+        indexes = (self._index_like(key) for key in self._unusable_keys if key.columns == names)
+        super().create_temporary(name, fields, columns + "".join(indexes))
+
+    @property
+    def _unusable_keys(self) -> list[Index]:
+        """By a join, as they are kept as a hash, or ignored."""
+        return [key for key in self.target.unique_keys if not key.is_ordered]
+
+    def _index_like(self, key: Index) -> str:
+        def start_of(column: str) -> str:
+            is_long = (self.target.fields[column].max_length or 0) > _PREFIX
+            return self.quoted(column) + f"({_PREFIX})" * is_long
+
+        parts = ", ".join(map(start_of, key.columns[:_PARTS]))
+        return f", KEY dq_key{self._unusable_keys.index(key)} ({parts})"
 
     def insertion(
         self, table: str, fields: Sequence[Declared], lines: Sequence[int], columns: list[Values]
@@ -262,11 +278,14 @@ class MySqlWriter(MySqlSession, Writer):
 
     def _joined(self, keys: sa.TableClause, key: Index, *sources: sa.TableClause) -> str:
         """Left to itself, the server might scan the target, and lock each row on its way."""
-        joined = self.quoted(keys.name, keys.schema)
         live = table_clause(self.target.name, key.columns, self.target.schema)
-        for rows in sources if keys.name == live.name else (live, *sources):
+        # With no index to lead to its rows, it is scanned once, and not once for each key.
+        both = [keys, live] if key.is_ordered else [live, keys]
+        first, *others = [keys, *sources] if keys.name == live.name else [*both, *sources]
+        joined = self.quoted(first.name, first.schema)
+        for rows in others:
             joined += f" STRAIGHT_JOIN {self.quoted(rows.name, rows.schema)} {self._through(key)}"
-            joined += f" ON {self.as_typed(same_key(key, rows, keys))}"
+            joined += f" ON {self.as_typed(same_key(key, rows, first if rows is keys else keys))}"
         return joined
 
     def _through(self, key: Index) -> str:
