@@ -16,6 +16,7 @@ from dq.history import HistoryStore
 from dq.model.results import Run, now
 from dq.project.settings import Settings
 from dq.report import publishing
+from dq.report.front import FrontPage
 from dq.report.sites import LocalSite
 from tests.support.checking import SqliteDatabase
 from tests.support.running import publish
@@ -42,7 +43,7 @@ def _one_run(tables):
     with _project(tables, [(1,) * 5]) as (settings, result):
         publish(settings, *(result(table, 1) for table in range(tables)))
         front = _cost(settings)
-        tasks = [_cost(settings, result(t, 0), more_to_come=True) for t in range(SAMPLED)]
+        tasks = [_cost(settings, result(t, 0), front=FrontPage.IN_TURNS) for t in range(SAMPLED)]
         task = {key: statistics.median(each[key] for each in tasks) for key in front}
         print(f"  {tables:,} tables\n    a task: {_said(task)}\n    the front page: {_said(front)}")
 

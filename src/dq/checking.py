@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from itertools import groupby
 
@@ -20,13 +21,17 @@ from dq.privacy.redacted import Checked, RedactedResult, RunResult, unchecked
 from dq.project.folder import SuiteFile, compared_with
 from dq.project.idle_rules import idle_rules
 from dq.project.suites import Suite
+from dq.report.front import FrontPage
 from dq.runner import Runner
 from dq.workers import CAN_FORK, Workers
 
 _STOPPED = "the run was stopped before this table was checked"
 _LOST = "the process that checked it has died, of a crash or for lack of memory"
 # Recording has a fixed cost, as it reads the project's marks anew.
-_SECONDS_BETWEEN_RECORDS = 1
+_SECONDS_BETWEEN_RECORDS = 0.5
+
+_Batch = dict[int, Checked]
+"""By their places in the run."""
 
 
 class Stopped(KeyboardInterrupt):
@@ -71,7 +76,8 @@ class _Checking:
             for place in places:
                 with progress.within(self._named([place])):
                     self._take(place, self._runner.check(self._suites[place]))
-                self._record_if_due()
+                if self._is_due:
+                    self._note_stored(self._unrecorded, self._stored(self._unrecorded))
 
     def at_once(self, places: list[int], source: str) -> None:
         runner, suites, waiting = self._runner, self._suites, deque(places)
@@ -81,17 +87,24 @@ class _Checking:
             lambda place: (Checked(unchecked(suites[place].id, runner.run, _LOST)), {}),
             keeping_connections,
         )
-        with closing(workers):
-            while waiting or workers.busy:
-                while waiting and len(workers.busy) < most:
-                    workers.give(waiting.popleft())
-                progress.tell(self._named(workers.busy))
-                self._record_if_due()
-                for place, (checked, learned) in workers.done(_SECONDS_BETWEEN_RECORDS):
-                    self._take(place, checked)
-                    # For the workers of the next source.
-                    privacy.rules_columns |= learned
-                    privacy.add(checked.marks)
+        # In this process, recording would keep the workers waiting for their next tables.
+        recorder = Workers[_Batch, list[RedactedResult]](self._stored, lambda _: [], nullcontext)
+        with closing(recorder):
+            try:
+                with closing(workers):
+                    while waiting or workers.busy:
+                        while waiting and len(workers.busy) < most:
+                            workers.give(waiting.popleft())
+                        progress.tell(self._named(workers.busy))
+                        self._hand_over(recorder)
+                        for place, (checked, learned) in workers.done(_SECONDS_BETWEEN_RECORDS):
+                            self._take(place, checked)
+                            # For the workers of the next source.
+                            privacy.rules_columns |= learned
+                            privacy.add(checked.marks)
+            finally:
+                for each in recorder.done(None) if recorder.busy else ():
+                    self._note_stored(*each)
 
     def stopped(self, problems: Iterable[DqError]) -> RunResult:
         for place, suite in enumerate(self._suites):
@@ -116,29 +129,38 @@ class _Checking:
         if self._records:
             self._unrecorded[place] = checked
 
-    def _record_if_due(self) -> None:
-        """The last results are left to `finished`. What fails now is tried again then, and told."""
+    @property
+    def _is_due(self) -> bool:
+        """The last results are left to `finished`."""
         is_more_to_come = len(self._results) < len(self._suites)
-        if self._unrecorded and is_more_to_come and time.monotonic() >= self._next_record:
-            try:
-                self._record(more_to_come=True)
-                self._next_record = time.monotonic() + _SECONDS_BETWEEN_RECORDS
-            except DqError:
-                self._next_record = time.monotonic() + 60
+        return bool(self._unrecorded) and is_more_to_come and time.monotonic() >= self._next_record
 
-    def _record(self, more_to_come: bool) -> None:
-        def stored(recorded: list[RedactedResult]) -> None:
-            self._results |= zip(self._unrecorded, recorded, strict=True)
-            self._unrecorded = {}
+    def _hand_over(self, recorder: Workers[_Batch, list[RedactedResult]]) -> None:
+        for each in recorder.done(0):
+            self._note_stored(*each)
+        if self._is_due and not recorder.busy:
+            recorder.give(dict(self._unrecorded))
 
-        self._runner.record(*self._unrecorded.values(), more_to_come=more_to_come, stored=stored)
+    def _stored(self, batch: _Batch) -> list[RedactedResult]:
+        """What fails now is tried again at the end, and told then."""
+        stored: list[RedactedResult] = []
+        with suppress(DqError):
+            self._runner.record(*batch.values(), front=FrontPage.LATER, stored=stored.extend)
+        return stored
+
+    def _note_stored(self, batch: _Batch, stored: list[RedactedResult]) -> None:
+        for place, result in list(zip(batch, stored, strict=False)):
+            self._results[place] = result
+            del self._unrecorded[place]
+        self._next_record = time.monotonic() + (_SECONDS_BETWEEN_RECORDS if stored else 60)
 
     def _published(self, errors: list[str], news: list[str]) -> RunResult:
         result = RunResult([], errors)
         if self._records:
             progress.tell("publishing the report")
             try:
-                self._record(more_to_come=False)
+                batch = dict(self._unrecorded)
+                self._runner.record(*batch.values(), stored=partial(self._note_stored, batch))
                 result = RunResult([], errors, recorded=True, news=news)
             except DqError as error:
                 result = RunResult([], [*errors, str(error)], unpublished=str(error))

@@ -33,6 +33,7 @@ from dq.project.settings import Settings
 from dq.project.sources import Source
 from dq.project.suites import Check, Suite
 from dq.project.suites.finder import SuiteFinder
+from dq.report.front import FrontPage
 
 T = TypeVar("T")
 
@@ -191,12 +192,12 @@ class Runner:
     def record(
         self,
         *checked: Checked,
-        more_to_come: bool = False,
+        front: FrontPage = FrontPage.NOW,
         stored: Callable[[list[RedactedResult]], None] = lambda results: None,
     ) -> list[RedactedResult]:
         """Stores the results and brings the sites up to date. Returns the results as recorded.
 
-        With `more_to_come`, the front page may be left to a later call, which must follow.
+        Unless `front` is now, a later call must follow.
         `stored` is given the results as soon as the history has them.
         """
         # Reading the pages' templates would add a twentieth to the time of `dq diff`.
@@ -205,7 +206,7 @@ class Runner:
         with self.history.open() as history:
             # A column may have been marked while its table was being checked.
             privacy = self._privacy_of(Project.read(self.settings.root), history)
-            return record(self.settings, history, privacy, checked, more_to_come, stored)
+            return record(self.settings, history, privacy, checked, front, stored)
 
     @contextmanager
     def recording_faults(self) -> Iterator[None]:

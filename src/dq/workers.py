@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any, Generic, TypeVar
+from weakref import WeakSet
 
 from dq.model import progress
 
@@ -23,6 +24,8 @@ Outcome = TypeVar("Outcome")
 CAN_FORK = sys.platform == "linux"
 _SECONDS_TO_END = 10
 _SIGNAL_AT_PARENTS_DEATH = 1
+# A process ends when its pipe is closed, so no other may keep that open.
+_parents_ends = WeakSet[Connection]()
 
 
 @dataclass
@@ -74,7 +77,8 @@ class Workers(Generic[Job, Outcome]):
     def _fork(self) -> Connection:
         context = multiprocessing.get_context("fork")
         ours, theirs = context.Pipe()
-        process = context.Process(target=self._serve, args=(theirs, [ours, *self._processes]))
+        process = context.Process(target=self._serve, args=(theirs,))
+        _parents_ends.add(ours)
         # A search for garbage would copy every page of the parent's.
         gc.freeze()
         process.start()
@@ -82,14 +86,14 @@ class Workers(Generic[Job, Outcome]):
         self._processes[ours] = process
         return ours
 
-    def _serve(self, pipe: Connection, of_parent: list[Connection]) -> None:
+    def _serve(self, pipe: Connection) -> None:
         """The parent alone hears Ctrl-C, and draws on the terminal."""
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         ctypes.CDLL(None).prctl(_SIGNAL_AT_PARENTS_DEATH, signal.SIGTERM)
         sys.stdout = sys.stderr = sys.__stderr__
         progress.forget_listeners()
-        for each in of_parent:
+        for each in _parents_ends:
             each.close()
         with self.around(), suppress(EOFError, ConnectionError):
             while True:

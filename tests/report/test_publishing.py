@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from dq.history import HistoryStore
 from dq.model.errors import DqError
 from dq.report import addresses, pages
+from dq.report.front import FrontPage
 from dq.report.sites import LocalSite, S3Site, configured_sites
 from tests.support import servers
 from tests.support.made_up import START, result
@@ -200,7 +201,7 @@ def test_a_run_writes_the_front_page_for_a_failure_and_otherwise_only_so_often(s
     def fronts_written(*results):
         written.clear()
         for each in results:
-            publish(sqlite.settings, each, more_to_come=True)
+            publish(sqlite.settings, each, front=FrontPage.IN_TURNS)
             assert each.run_name.encode() in site.read(addresses.runs(each.id, 0))
         return len(written)
 

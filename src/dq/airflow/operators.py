@@ -18,6 +18,7 @@ from dq.project.folder import SuiteFile
 from dq.project.settings import Settings
 from dq.project.sources import Source
 from dq.report import addresses
+from dq.report.front import FrontPage
 from dq.report.in_airflow import page_address
 
 if TYPE_CHECKING:
@@ -142,7 +143,8 @@ class TableOperator(BaseOperator):
     def _publish(self, runner: "Runner", checked: Checked) -> RedactedResult:
         result = checked.result
         try:
-            return runner.record(checked, more_to_come=self._alert_is_to_come())[0]
+            front = FrontPage.IN_TURNS if self._alert_is_to_come() else FrontPage.NOW
+            return runner.record(checked, front=front)[0]
         except DqError as error:
             # Another try would check again, and bad data is never given a second chance.
             failure = AirflowFailException if result.status is Status.FAIL else AirflowException

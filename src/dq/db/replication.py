@@ -64,8 +64,12 @@ class Lag(NamedTuple):
             return f"it may be a replica, and this login cannot tell its lag; GRANT {self.grant}"
         if self.behind is not None and self.behind <= most:
             return None
-        state = f"is {span(self.behind)} behind" if self.behind else "has stopped replicating"
+        state = f"is {_length(self.behind)} behind" if self.behind else "has stopped replicating"
         raise ConnectionLost(
             f"the server is a replica that {state}, so its rows are out of date; "
-            f"`max_lag` in sources.yml is {span(most)}, and `any` would allow this"
+            f"`max_lag` in sources.yml is {_length(most)}, and `any` would allow this"
         )
+
+
+def _length(time: dt.timedelta) -> str:
+    return span(time) if time >= dt.timedelta(minutes=2) else f"{time.total_seconds():.0f} s"

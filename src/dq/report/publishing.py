@@ -16,10 +16,10 @@ from dq.model.results import Status, now
 from dq.project.folder import Project
 from dq.project.settings import Settings
 from dq.report import addresses, pages
+from dq.report.front import FrontPage
 from dq.report.sites import Marker, Site, configured_sites
 from dq.report.table_state import TableState, faults_of, states_of, table_states
 
-# The front page costs as much as all tables, so a run writes it only so many times.
 _TURNS_IN_A_RUN = 10
 _HURRIED_IN_A_TURN = 5
 
@@ -64,12 +64,9 @@ class _Sites:
 
 
 def update_sites(
-    settings: Settings, history: History, project: Project, more_to_come: bool = False
+    settings: Settings, history: History, project: Project, front: FrontPage = FrontPage.NOW
 ) -> None:
-    """Call it while the history is locked. A site that fails catches up the next time.
-
-    With `more_to_come`, a later call is sure to follow, and the front page may wait for that.
-    """
+    """Call it while the history is locked. A site that fails catches up the next time."""
     identity, revision = history.state()
     sites = _Sites(configured_sites(settings), identity, revision)
     # All sites follow the one that is furthest behind.
@@ -84,8 +81,9 @@ def update_sites(
                 _clear(site, suite)
 
     has_waited = (revision - marker.front) * _TURNS_IN_A_RUN >= len(project.suites)
-    is_due = not more_to_come or not shown or has_waited
-    may_hurry = not is_due and marker.hurried < _HURRIED_IN_A_TURN
+    is_in_turns = front is FrontPage.IN_TURNS
+    is_due = front is FrontPage.NOW or (is_in_turns and (not shown or has_waited))
+    may_hurry = is_in_turns and not is_due and marker.hurried < _HURRIED_IN_A_TURN
     if is_due or (may_hurry and any(_has_news(history, suite) for suite in suites)):
         pruned = _prune(settings, history)
         tables = table_states(history, project)
@@ -93,15 +91,18 @@ def update_sites(
         stated = [each.idle for each in sites.markers.values() if each.revision]
         restated = {name for each in stated for name, _ in each.items() ^ idle.items()}
         sites.write(_changed_pages(history, tables, changed, pruned, restated, settings))
-        front = pages.front_page(history, tables, faults_of(project, tables))
-        sites.write([(addresses.FRONT, front, inf)])
+        content = pages.front_page(history, tables, faults_of(project, tables))
+        sites.write([(addresses.FRONT, content, inf)])
         hurried = 0 if is_due else marker.hurried + 1
         marker = Marker(identity, revision, idle, addresses.RUNS_PER_PAGE, revision, hurried)
         markers = dict.fromkeys(sites.markers, marker)
     else:
         tables = states_of(history, project, suites)
         sites.write(_changed_pages(history, tables, changed, [], set(), settings))
-        markers = {site: replace(each, revision=revision) for site, each in sites.markers.items()}
+        markers = {
+            site: replace(each, revision=revision, runs_per_page=addresses.RUNS_PER_PAGE)
+            for site, each in sites.markers.items()
+        }
 
     for site, marker in markers.items():
         with sites.dropped_on_failure(site):

@@ -10,6 +10,7 @@ from dq.privacy.policy import Privacy
 from dq.privacy.redacted import Checked, RedactedResult
 from dq.privacy.redaction import IdHider, redact_checked
 from dq.project.settings import Settings
+from dq.report.front import FrontPage
 from dq.report.publishing import update_sites
 from dq.report.rejects import clear_rejects
 from dq.report.sites import LocalSite
@@ -20,7 +21,7 @@ def record(
     history: History,
     privacy: Privacy,
     checked: Sequence[Checked],
-    more_to_come: bool,
+    front: FrontPage,
     stored: Callable[[list[RedactedResult]], None],
 ) -> list[RedactedResult]:
     privacy.add(mark for each in checked for mark in each.marks)
@@ -32,7 +33,7 @@ def record(
             with history.locked():
                 history.incidents.retire_all_but({suite.id for suite in privacy.project.suites})
         with history.locked():
-            update_sites(settings, history, privacy.project, more_to_come)
+            update_sites(settings, history, privacy.project, front)
     finally:
         with history.locked():
             LocalSite(settings.site_dir).clear_copies(erased, in_use=settings.uses_local_site)
