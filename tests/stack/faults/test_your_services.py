@@ -216,6 +216,15 @@ def test_an_alerts_link_leads_through_the_proxy_to_the_bad_row(stack, page):
     bad_cell.wait_for()
 
 
+def test_rename_carries_the_checks_over_to_a_columns_new_name(stack):
+    stack.mysql.execute("ALTER TABLE orders RENAME COLUMN total TO amount")
+    run_id = run_id_in(stack.make("rename", "FROM=mine.orders.total", "TO=amount"))
+    suite = (stack.folder / "great_expectations/expectations/mine/orders.yml").read_text()
+    assert "amount:" in suite
+    assert "total" not in suite
+    assert stack.get(f"{DAG}/dagRuns/{run_id}")["state"] == "success"
+
+
 def test_workers_keep_their_logs_under_the_prefix(stack):
     run_id = run_id_in(stack.make("up", "WORKERS=1"))
     logs = f"team/quality/task-logs/dag_id=mine_quality/run_id={run_id}"
