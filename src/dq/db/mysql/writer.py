@@ -253,7 +253,8 @@ class MySqlWriter(MySqlSession, Writer):
     def claim(
         self, query: Select, rows: sa.FromClause, key: Index | None = None, *, shared: bool = False
     ) -> None:
-        query = query.with_only_columns(func.count())
+        # In COUNT(*) of a whole table, MySQL may stop at a locked row and raise no error.
+        query = query.with_only_columns(func.sum(sa.literal_column("1")))
         if key:
             # SQLAlchemy formats a hint, and then the driver does.
             query = query.with_hint(rows, self._through(key).replace("%", "%%%%"))
