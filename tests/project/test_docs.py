@@ -18,10 +18,10 @@ def test_every_suite_in_the_docs_passes_lint(sqlite):
     blocks = [b.split("```")[0] for page in PAGES for b in page.read_text().split("```yaml")[1:]]
     suites = [b for b in map(dedent, blocks) if re.search("^(columns|checks):", b, re.MULTILINE)]
     for number, content in enumerate(suites):
-        folder = "rules" if "applies_to:" in content else "expectations/db"
+        folder = "rules" if "applies_to:" in content else "expectations/shop"
         sqlite.write(f"{folder}/shown{number}.yml", content)
     sqlite.write(
-        "sources.yml", {name: {"url": sqlite.url} for name in ("db", "replica", "warehouse")}
+        "sources.yml", {name: {"url": sqlite.url} for name in ("shop", "replica", "warehouse")}
     )
     (sqlite.root / "plugins").symlink_to(WORLD / "great_expectations/plugins")
     assert suites
