@@ -2,8 +2,8 @@
 
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
-from contextlib import closing, nullcontext, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -32,6 +32,7 @@ _SECONDS_BETWEEN_RECORDS = 0.5
 
 _Batch = dict[int, Checked]
 """By their places in the run."""
+_Recorder = Workers[_Batch, list[RedactedResult]]
 
 
 class Stopped(KeyboardInterrupt):
@@ -87,24 +88,17 @@ class _Checking:
             lambda place: (Checked(unchecked(suites[place].id, runner.run, _LOST)), {}),
             keeping_connections,
         )
-        # In this process, recording would keep the workers waiting for their next tables.
-        recorder = Workers[_Batch, list[RedactedResult]](self._stored, lambda _: [], nullcontext)
-        with closing(recorder):
-            try:
-                with closing(workers):
-                    while waiting or workers.busy:
-                        while waiting and len(workers.busy) < most:
-                            workers.give(waiting.popleft())
-                        progress.tell(self._named(workers.busy))
-                        self._hand_over(recorder)
-                        for place, (checked, learned) in workers.done(_SECONDS_BETWEEN_RECORDS):
-                            self._take(place, checked)
-                            # For the workers of the next source.
-                            privacy.rules_columns |= learned
-                            privacy.add(checked.marks)
-            finally:
-                for each in recorder.done(None) if recorder.busy else ():
-                    self._note_stored(*each)
+        with self._recorder() as recorder, closing(workers):
+            while waiting or workers.busy:
+                while waiting and len(workers.busy) < most:
+                    workers.give(waiting.popleft())
+                progress.tell(self._named(workers.busy))
+                self._hand_over(recorder)
+                for place, (checked, learned) in workers.done(_SECONDS_BETWEEN_RECORDS):
+                    self._take(place, checked)
+                    # For the workers of the next source.
+                    privacy.rules_columns |= learned
+                    privacy.add(checked.marks)
 
     def stopped(self, problems: Iterable[DqError]) -> RunResult:
         for place, suite in enumerate(self._suites):
@@ -135,7 +129,17 @@ class _Checking:
         is_more_to_come = len(self._results) < len(self._suites)
         return bool(self._unrecorded) and is_more_to_come and time.monotonic() >= self._next_record
 
-    def _hand_over(self, recorder: Workers[_Batch, list[RedactedResult]]) -> None:
+    @contextmanager
+    def _recorder(self) -> Iterator[_Recorder]:
+        """In this process, recording would keep the workers waiting for their next tables."""
+        with closing(_Recorder(self._stored, lambda _: [], nullcontext)) as recorder:
+            try:
+                yield recorder
+            finally:
+                for each in recorder.done(None) if recorder.busy else ():
+                    self._note_stored(*each)
+
+    def _hand_over(self, recorder: _Recorder) -> None:
         for each in recorder.done(0):
             self._note_stored(*each)
         if self._is_due and not recorder.busy:
