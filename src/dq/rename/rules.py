@@ -81,7 +81,8 @@ class Rules:
             tables = [suite.table for suite in self.suites if suite.id.source == source.name]
             checked = [t for t in tables if rule.has_checks and not rule.excepts(t)]
             if needed and (having := self.catalogue.tables_with(source.name, needed)) is not None:
-                checked = [table for table in checked if table_key(table) in map(table_key, having)]
+                keys = set(map(table_key, having))
+                checked = [table for table in checked if table_key(table) in keys]
             if is_marked and rename.column:
                 having = self.catalogue.tables_with(source.name, rename.column)
                 checked += tables if having is None else having
