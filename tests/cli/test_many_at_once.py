@@ -3,10 +3,12 @@
 import json
 import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
 
+from dq.db.connecting import keeping_connections
 from dq.history import HistoryStore
 from tests.support.servers import wait_for
 from tests.support.sleeping import sleeping
@@ -26,13 +28,15 @@ def recorded(db):
 
 
 @on_mariadb
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
-def test_a_run_that_is_stopped_keeps_what_it_finished_and_tells_of_the_rest(server, stop):
+@pytest.mark.parametrize(("stop", "signals"), [(signal.SIGTERM, 1), (signal.SIGINT, 3)])
+def test_a_run_that_is_stopped_keeps_what_it_finished_and_tells_of_the_rest(server, stop, signals):
     tables(server, a=0, b=100, c=100, d=100)
     server.source(max_parallel_checks=2)
     with server.start_check("--alert") as run:
         wait_for(lambda: len(sleeping(server)) == 2 and recorded(server) == {"a": "pass"})
-        run.send_signal(stop)
+        for _ in range(signals):
+            run.send_signal(stop)
+            time.sleep(0.02)
         told = run.communicate()[1].decode()
     stopped = "the run was stopped before this table was checked"
     assert (run.returncode, sleeping(server)) == (2, [])
@@ -46,7 +50,7 @@ def test_a_worker_that_dies_costs_only_its_table(server):
     server.source(max_parallel_checks=1)
     with server.start_check() as run:
         wait_for(lambda: sleeping(server))
-        (worker,) = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
+        *_, worker = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
         os.kill(int(worker), signal.SIGKILL)
     assert run.returncode == 2
     assert "has died" in recorded(server)["a"] and recorded(server)["b"] == "pass"
@@ -61,3 +65,39 @@ def test_a_login_with_few_connections_checks_fewer_at_once(server):
     done = server.dq("check", "--format", "json")
     server.sql(f"DROP USER {user}")
     assert [each["error"] for each in json.loads(done.stdout)["tables"]] == [None] * 3
+
+
+@on_mariadb
+def test_a_recorder_that_dies_loses_no_result(server):
+    tables(server, a=2, b=0)
+    server.source(max_parallel_checks=1)
+    with server.start_check() as run:
+        wait_for(lambda: sleeping(server))
+        recorder, _ = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
+        os.kill(int(recorder), signal.SIGKILL)
+    assert (run.returncode, recorded(server)) == (0, {"a": "pass", "b": "pass"})
+
+
+@on_mariadb
+def test_slow_tables_get_all_the_workers_that_are_allowed(server):
+    names = [f"t{n}" for n in range(len(os.sched_getaffinity(0)) + 1)]
+    tables(server, **dict.fromkeys(names, 100))
+    server.source(max_parallel_checks=len(names))
+    with server.start_check() as run:
+        try:
+            assert wait_for(lambda: len(sleeping(server)) == len(names), 60)
+        finally:
+            run.terminate()
+
+
+def test_connections_that_were_kept_and_lost_are_made_anew(server):
+    tables(server, a=0)
+    ours = f"SELECT id FROM information_schema.processlist WHERE db = '{server.name}'"
+    runner = server.runner()
+    with keeping_connections():
+        for _ in range(2):
+            assert runner.check(runner.project.suites[0]).result.status == "pass"
+            kept = server.sql(f"{ours} AND user = 'reader'")
+            assert len(kept) == 2
+            for (number,) in kept:
+                server.sql(f"KILL {number}")

@@ -1,5 +1,8 @@
 """If one of these fails after an upgrade of GX, dq/engine/gx/ must follow it."""
 
+import os
+import subprocess
+import sys
 from decimal import Decimal
 
 import great_expectations as gx
@@ -34,3 +37,31 @@ def test_the_checks_run_inside_a_gx_checkpoint_of_the_public_name(sqlite, monkey
     assert (outcome.name, outcome.success) == ("db_t_checkpoint", False)
     assert outcome.run_id.run_name.endswith("-db_t_checkpoint")
     assert [r.suite_name for r in outcome.run_results.values()] == ["db_t_expectation"]
+
+
+_DESCRIBE_MODELS = """
+import gc, re, pydantic.v1
+
+def described(field):
+    hooks = [*(field.pre_validators or ()), *field.validators, *(field.post_validators or ())]
+    inner = [described(each) for each in field.sub_fields or ()]
+    return repr(field), field.alias, field.field_info.extra, [h.__name__ for h in hooks], inner
+
+models = (each for each in gc.get_objects() if isinstance(each, pydantic.v1.main.ModelMetaclass))
+ours = (each for each in models if each.__module__.startswith("great_expectations."))
+lines = (f"{each} {[described(field) for field in each.__fields__.values()]}" for each in ours)
+print(*sorted(re.sub("0x[0-9a-f]+", "", line) for line in lines), sep="\\n")
+"""
+
+
+def test_our_quicker_import_gives_gx_the_same_models():
+    usual, ours = (
+        subprocess.check_output(
+            [sys.executable, "-c", f"import {module}{_DESCRIBE_MODELS}"],
+            env=os.environ | {"PYTHONHASHSEED": "0"},
+            text=True,
+        ).splitlines()
+        for module in ("great_expectations", "dq.engine.gx")
+    )
+    assert len(usual) > 100
+    assert ours == usual

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from dq.airflow.concurrency import slot_at
 from dq.airflow.connections import resolved
-from dq.checks import KINDS
 from dq.model.errors import DqError
 from dq.privacy.redacted import RedactedResult
 from dq.project.idle_rules import idle_rules
@@ -30,6 +29,6 @@ def survey_sources(runner: Runner, results: Sequence[RedactedResult]) -> None:
         # A rule's only table may be in another DAG.
         with runner.history.open() as history:
             latest = [history.last_checked(suite.id) for suite in project.suites]
-        idle = idle_rules(project, KINDS, [*filter(None, latest), *results])
+        idle = idle_rules(project, runner.finder, [*filter(None, latest), *results])
         if faults := [str(fault) for fault in idle if fault.path in rules]:
             raise DqError("\n".join(faults))

@@ -1,7 +1,9 @@
 import signal
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
+from math import inf
 from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 import typer
@@ -21,6 +23,8 @@ from dq.report.junit import junit
 if TYPE_CHECKING:
     from dq.alerts.message import Message
     from dq.runner import Runner
+
+_SECONDS_TO_STOP = 15
 
 
 def check(
@@ -103,13 +107,23 @@ def _checked(
     """A run that is told to stop, as at its job's time limit, still has a result."""
     from dq.checking import Stopped, check_all
 
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    heeded_at = -inf
+
+    def stop(*_: object) -> None:
+        """Another signal at once would cut short the recording of what was checked."""
+        nonlocal heeded_at
+        if time.monotonic() > heeded_at + _SECONDS_TO_STOP:
+            heeded_at = time.monotonic()
+            raise KeyboardInterrupt
+
+    usual = {each: signal.signal(each, stop) for each in (signal.SIGINT, signal.SIGTERM)}
     try:
-        return check_all(runner, suites, problems, record=record, may_fork=True)
+        return check_all(runner, suites, problems, record=record, owns_process=True)
     except Stopped as stopped:
         return stopped.result
     finally:
-        signal.signal(signal.SIGTERM, usual)
+        for each, handler in usual.items():
+            signal.signal(each, handler)
 
 
 def _announced(

@@ -3,42 +3,67 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
 
 from dq.model.errors import DqError
 
-_kept: ContextVar[dict[object, sa.Engine] | None] = ContextVar("kept", default=None)
+
+@dataclass
+class _Kept:
+    engines: dict[object, sa.Engine] = field(default_factory=dict)
+    spares: dict[sa.Engine, sa.Connection] = field(default_factory=dict)
+
+
+_kept: ContextVar[_Kept | None] = ContextVar("kept", default=None)
 
 
 @contextmanager
 def keeping_connections() -> Iterator[None]:
     """One table's connections serve the next, for a job of many."""
-    engines: dict[object, sa.Engine] = {}
-    before = _kept.set(engines)
+    kept = _Kept()
+    before = _kept.set(kept)
     try:
         yield
     finally:
         _kept.reset(before)
-        for engine in engines.values():
+        for spare in kept.spares.values():
+            spare.invalidate()
+        for engine in kept.engines.values():
             engine.dispose()
 
 
-def reading_engine(make: Callable[..., sa.Engine], url: sa.URL, **options: Any) -> sa.Engine:
-    """For sessions that set all that they rely on, and leave nothing behind."""
-    if (engines := _kept.get()) is None:
-        return make(url, **options)
-    if (key := (url, *options.items())) not in engines:
+def kept_engine(make: Callable[..., sa.Engine], url: object, **options: Any) -> sa.Engine | None:
+    """In such a job, for sessions that set all that they rely on, and leave nothing behind."""
+    if (kept := _kept.get()) is None:
+        return None
+    if (key := (make, url, *options.items())) not in kept.engines:
         # The server ends a connection that has been idle for a few seconds.
         pool = {
             "poolclass": sa.QueuePool,
-            "pool_size": 2,
+            "pool_size": 1,
             "max_overflow": -1,
             "pool_pre_ping": True,
         }
-        engines[key] = make(url, **options, pool=pool)
-    return engines[key]
+        kept.engines[key] = make(url, **options, pool=pool)
+    return kept.engines[key]
+
+
+def put_aside(connection: sa.Connection) -> None:
+    """Keeps it as it is set up, for `take_spare`, if its engine is kept. Or else closes it."""
+    kept, engine = _kept.get(), connection.engine
+    is_wanted = kept and engine in kept.engines.values() and engine not in kept.spares
+    if kept and is_wanted and not connection.invalidated:
+        kept.spares[engine] = connection
+    else:
+        connection.close()
+
+
+def take_spare(engine: sa.Engine) -> sa.Connection | None:
+    """It may have been lost meanwhile."""
+    return kept.spares.pop(engine, None) if (kept := _kept.get()) else None
 
 
 def engine_for(url: sa.URL, pool: dict[str, Any] | None = None, **options: Any) -> sa.Engine:

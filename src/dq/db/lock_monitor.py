@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from dq.db.connecting import put_aside, take_spare
 from dq.db.errors import ConnectionLost
 
 SILENCE = 10
@@ -45,25 +46,38 @@ class LockMonitor(ABC):
             self.sessions = {each: s for each, s in self.sessions.items() if each is not other}
 
     def open(self) -> None:
+        self._connection = self._connection or take_spare(self._engine)
+        with suppress(sa.exc.SQLAlchemyError):
+            if self._connection and self._sees_any():
+                return
         # A load balancer may send it to another server than the session's.
         for _ in range(_CONNECTION_TRIES):
-            self.close()
+            self._drop()
             try:
                 self._connection = self._engine.connect()
                 self._connection.execution_options(isolation_level="AUTOCOMMIT", no_parameters=True)
                 self.prepare()
-                if any(map(self.sees, self.sessions.values())):
+                if self._sees_any():
                     return
-                # Or else a pool would hand out the same one again.
-                self._connection.invalidate()
             except sa.exc.DBAPIError as error:
+                self._drop()
                 raise unguarded(str(error.orig).partition("\n")[0]) from None
+        self._drop()
         raise unguarded("it does not reach the server of the first; give the url of one server")
 
     def close(self) -> None:
         if self._connection:
-            self._connection.close()
+            put_aside(self._connection)
             self._connection = None
+
+    def _drop(self) -> None:
+        """A pool would hand out the same connection again."""
+        if self._connection:
+            self._connection.invalidate()
+        self.close()
+
+    def _sees_any(self) -> bool:
+        return any(map(self.sees, self.sessions.values()))
 
     def end_session(self) -> None:
         """Stops each session's query and frees its locks, if the server can be reached at all."""

@@ -14,7 +14,7 @@ from dq.privacy.redaction import lists_values
 from dq.project.accepted import faults_of_accepted, stray_files
 from dq.project.dags import all_problems
 from dq.project.folder import Project
-from dq.project.idle_rules import unmet_rules
+from dq.project.idle_rules import finders_of, unmet_rules
 from dq.project.services import problems_of_routes
 from dq.project.suites import Check, Suite, read_suite
 
@@ -26,7 +26,7 @@ def lint(privacy: Privacy) -> Iterator[FileError]:
 
 
 def _faults(project: Project, privacy: Privacy) -> Iterator[FileError]:
-    unmet = unmet_rules(project, KINDS)
+    unmet = unmet_rules(project, finders_of(project, KINDS))
     idle = [rule for rule in project.rules if rule.name not in unmet]
     yield from all_problems(project)
     yield from problems_of_routes(project.root)

@@ -6,15 +6,17 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 import sqlalchemy as sa
 
 from dq.db.adapters import parsed_url
-from dq.db.connecting import engine_for
+from dq.db.connecting import engine_for, kept_engine
 from dq.model.errors import DqError
 from dq.model.private import private_file
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
+_VERSION = sa.table("alembic_version", sa.column("version_num"))
 _LOCK_WAIT_SECONDS = 600
 _ADVISORY_LOCK = int.from_bytes(b"dq-stack") >> 1
 # Alembic keeps the migration that is under way in a global.
@@ -24,7 +26,7 @@ logging.getLogger("alembic").setLevel(logging.WARNING)
 
 
 class Database:
-    """It is brought to the newest schema once. Each use connects, so none is held while idle."""
+    """It is brought to the newest schema once. Only a job of many tables keeps it connected."""
 
     def __init__(self, url: str) -> None:
         self._url, self._is_migrated = url, False
@@ -38,7 +40,7 @@ class Database:
     def connect(self) -> Iterator[sa.Connection]:
         """In autocommit."""
         try:
-            with self._engine.connect() as connection:
+            with (kept_engine(_engine, self._url) or self._engine).connect() as connection:
                 if not self._is_migrated:
                     _migrate(connection)
                     self._is_migrated = True
@@ -87,7 +89,7 @@ def compact(connection: sa.Connection) -> None:
     connection.exec_driver_sql("VACUUM" if is_sqlite else f"VACUUM (FULL, ANALYZE) {tables}")
 
 
-def _engine(written: str) -> sa.Engine:
+def _engine(written: str, pool: dict[str, Any] | None = None) -> sa.Engine:
     url, arguments = parsed_url(written, "DQ_HISTORY_URL"), {}
     if url.get_backend_name() == "sqlite":
         try:
@@ -99,21 +101,20 @@ def _engine(written: str) -> sa.Engine:
         arguments = {"timeout": _LOCK_WAIT_SECONDS}
     elif url.get_backend_name() != "postgresql":
         raise DqError("DQ_HISTORY_URL must start with postgresql:// or sqlite://")
-    return engine_for(url, connect_args=arguments, isolation_level="AUTOCOMMIT")
+    return engine_for(url, pool, connect_args=arguments, isolation_level="AUTOCOMMIT")
 
 
 def _migrate(connection: sa.Connection) -> None:
-    # `dq diff` may need no history, and this import is slow.
+    has_version = sa.inspect(connection).has_table(_VERSION.name)
+    version = connection.scalar(_VERSION.select()) if has_version else None
+    known = [path.name.partition("_")[0] for path in _MIGRATIONS.glob("versions/[0-9]*.py")]
+    if version == max(known):
+        return
+    # This import is slow.
     from alembic import command
     from alembic.config import Config
-    from alembic.runtime.migration import MigrationContext
-    from alembic.script import ScriptDirectory
 
-    scripts = ScriptDirectory(_MIGRATIONS)
-    version = MigrationContext.configure(connection).get_current_revision()
-    if version == scripts.get_current_head():
-        return
-    if version and version not in {script.revision for script in scripts.walk_revisions()}:
+    if version and version not in known:
         raise DqError(f"the history has format {version}, from a newer dq-stack; upgrade this one")
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))

@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from dq.checks import KINDS
 from dq.checks.base.arguments import allows_bad_rows
 from dq.checks.values import NOT_NULL
 from dq.db import read_giving_way
@@ -49,7 +48,7 @@ class Job:
             if any(path.name.lower().startswith(f"{self.name.lower()}.") for path in paths):
                 raise problem
         # A misspelt name may be this table's.
-        unmet = unmet_rules(self.finder.project, KINDS)
+        unmet = unmet_rules(self.finder.project, self.runner.finder)
         for rule in self.finder.project.rules:
             if rule.name in unmet and rule.concerns(self.source):
                 raise unmet[rule.name]

@@ -13,7 +13,7 @@ from dq.model.names import SuiteId
 from dq.model.results import now
 from dq.project.dags import all_problems
 from dq.project.folder import Project
-from dq.project.idle_rules import idle_rules
+from dq.project.idle_rules import finders_of, idle_rules
 from dq.project.schedule import next_time
 from dq.project.services import problems_of_routes
 
@@ -105,7 +105,7 @@ def faults_of(project: Project, tables: Collection[TableState]) -> list[str]:
     problems = [
         *all_problems(project),
         *problems_of_routes(project.root),
-        *idle_rules(project, KINDS, checked),
+        *idle_rules(project, finders_of(project, KINDS), checked),
     ]
     faults = [str(each).removeprefix(f"{project.root}/") for each in problems]
     return faults if faults or project.sources else ["sources.yml names no source"]

@@ -52,6 +52,11 @@ _CHECK = re.compile(r'  (?:CONSTRAINT )?([`"]?)(.+?)\1 (?:.* )?CHECK \(')
 _OF_JSON_TYPE = re.compile(r"  (?!CONSTRAINT ).* CHECK \(json_valid\([^()]*\)\),?")
 _TEXT = re.compile(r"'(?:[^']|'')*'")
 
+_OF_COLUMN = """
+    column_name, data_type, column_type, is_nullable, column_default, extra, generation_expression,
+    character_set_name, collation_name, character_maximum_length,
+    numeric_precision, numeric_scale, datetime_precision, `privileges`"""
+_OF_INDEX = "table_name, index_name, column_name, non_unique, index_type, sub_part, comment"
 _IN_SCHEMA = "table_schema = :schema"
 _HERE = f"{_IN_SCHEMA} AND table_name = :name"
 
@@ -115,7 +120,9 @@ class MySqlSession(Session):
         is_view = table_type.endswith("VIEW")
         # EXCHANGE PARTITION ... WITHOUT VALIDATION takes rows past every key.
         is_partitioned = "partitioned" in (options or "")
-        query = f"SELECT * FROM information_schema.columns WHERE {_HERE} ORDER BY ordinal_position"
+        query = f"""
+            SELECT {_OF_COLUMN}{"" if self.is_mariadb else ", srs_id"}
+            FROM information_schema.columns WHERE {_HERE} ORDER BY ordinal_position"""
         columns = self._records(query, **place)
         readable = [column for column in columns if "select" in column["privileges"]] or columns
         # Only a login that may read the whole table sees its DDL.
@@ -146,7 +153,8 @@ class MySqlSession(Session):
 
     def indexes(self, name: str | None = None, schema: str | None = None) -> dict[str, list[Index]]:
         query = f"""
-            SELECT * FROM information_schema.statistics WHERE {_HERE if name else _IN_SCHEMA}
+            SELECT {_OF_INDEX}, {"ignored" if self.is_mariadb else "is_visible"}
+            FROM information_schema.statistics WHERE {_HERE if name else _IN_SCHEMA}
             ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index"""
         parts = defaultdict(list)
         for part in self._records(query, schema=schema or self.database, name=name):
@@ -223,7 +231,6 @@ class MySqlSession(Session):
         return list(dict.fromkeys(keys))
 
     def _records(self, query: str, **values: object) -> list[dict[str, Any]]:
-        """For `SELECT *`, since the servers' catalogues have different columns."""
         rows = self.ask(query, **values)
         names = [name.lower() for name in rows[0]._fields] if rows else []
         return [dict(zip(names, row, strict=True)) for row in rows]

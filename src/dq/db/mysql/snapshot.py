@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy import func
 
 from dq.db.column import Column, Match, Sql, has_match
-from dq.db.connecting import reading_engine
+from dq.db.connecting import kept_engine
 from dq.db.errors import GaveWay, QueryError
 from dq.db.mysql.driver import code_of, has_warned, mysql_engine
 from dq.db.mysql.lock_monitor import WHEN_SILENT, MySqlLockMonitor
@@ -21,7 +21,7 @@ from dq.db.mysql.pasting import self_contained
 from dq.db.mysql.planning import estimate
 from dq.db.mysql.row_encoding import MySqlRowEncoder
 from dq.db.mysql.session import MySqlSession
-from dq.db.mysql.sql import SERVER_ZONE, convert, digest, double, exact_decimal
+from dq.db.mysql.sql import SERVER_ZONE, Repeated, convert, digest, double, exact_decimal
 from dq.db.replication import Lag, Replication, gtid_position, gtid_set
 from dq.db.schema import Family
 from dq.db.snapshot import Snapshot
@@ -53,7 +53,8 @@ class MySqlSnapshot(MySqlSession, Snapshot):
 
     def __init__(self, url: sa.URL, timeout: dt.timedelta) -> None:
         # The server stops a long query itself; this only gives up on a server that hangs.
-        engine = reading_engine(mysql_engine, url, read_timeout=timeout.total_seconds() + 30)
+        limit: dict[str, Any] = {"read_timeout": timeout.total_seconds() + 30}
+        engine = kept_engine(mysql_engine, url, **limit) or mysql_engine(url, **limit)
         super().__init__(engine, timeout)
 
     def begin(self) -> None:
@@ -220,6 +221,7 @@ class MySqlSnapshot(MySqlSession, Snapshot):
 
     def listing(self, key: Sql, conditions: Sequence[Sql]) -> Sql:
         # Each GROUP_CONCAT is slow even on the rows that it skips, so all conditions share one.
+        conditions = list(map(Repeated, conditions))
         unmet = (
             sa.case((each, sa.null()), else_=sa.literal_column(str(n)))
             for n, each in enumerate(conditions)

@@ -39,6 +39,20 @@ def _compile(conversion: _Conversion, compiler: SQLCompiler, **options: Any) -> 
     return conversion.template.format(compiler.process(conversion.value, **options))
 
 
+class Repeated(sa.Grouping[Any]):
+    """It stands in a query more than once, and is spelled only once."""
+
+    inherit_cache = True
+
+
+@compiles(Repeated)
+def _compile_once(repeated: Repeated, compiler: SQLCompiler, **options: Any) -> str:
+    spelled: dict[int, str] = vars(compiler).setdefault("dq_spelled", {})
+    if id(repeated) not in spelled:
+        spelled[id(repeated)] = compiler.process(repeated.element, **options)
+    return f"({spelled[id(repeated)]})"
+
+
 def cast(value: Sql, to: str) -> Sql:
     return _Conversion(f"CAST({{}} AS {to})", value)
 
