@@ -1,6 +1,7 @@
 """Files and folders that only their user may open."""
 
 import os
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,6 +21,21 @@ def private_file(path: Path) -> None:
         path.touch(mode=0o600)
         _hand_over(path)
     _close(path)
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    _make_parents(path)
+    descriptor, name = tempfile.mkstemp(prefix=".", dir=path.parent)
+    draft = Path(name)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
+        _hand_over(draft)
+        draft.replace(path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
 
 
 def _make_parents(path: Path) -> None:

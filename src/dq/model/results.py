@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from msgspec import UNSET
@@ -30,7 +31,7 @@ class Status(StrEnum):
     FAIL = "fail"
     ERROR = "error"
 
-    @property
+    @cached_property
     def rank(self) -> int:
         return list(Status).index(self)
 

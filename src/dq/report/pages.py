@@ -5,14 +5,16 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from functools import cache, lru_cache
+from typing import Any, cast
 
 import jinja2
 
-from dq.history import History, Summary
+from dq.history import History, Point, Summary
 from dq.history.surveys import surveyed
 from dq.history.trends import PERIOD, trends
 from dq.model import wording
+from dq.model.exact_json import to_json
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult, Status, now
 from dq.privacy.redacted import RedactedResult
@@ -33,8 +35,11 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+# Jinja's own also looks among a value's items, which takes a tenth of a page's time.
+_templates.getattr = getattr  # type: ignore[assignment]
 _templates.globals |= {
     "addresses": addresses,
+    "cached": lru_cache(maxsize=1024),
     "charts": charts,
     "counted": wording.counted,
     "of_load": wording.of_load,
@@ -60,6 +65,8 @@ _templates.filters |= {
     "told": wording.told,
     "anchor": lambda check: f"check-{hashlib.sha256(check.id.encode()).hexdigest()[:10]}",
 }
+_parts: Any = _templates.get_template("parts.html").module
+_templates.globals["parts"] = _parts
 # Compiled now, so that the tasks which fork from a worker need not each do it.
 for _name in _templates.list_templates():
     _templates.get_template(_name)
@@ -98,8 +105,14 @@ def table(history: History, standing: TableState, airflow_url: str | None) -> st
     charted = [e for e in reversed(recent) if not (e.result.of_refused_load or e.is_ahead)]
     series = history.series(charted)
 
-    def chart(check: CheckResult) -> charts.Chart | None:
-        return charts.chart(series.get(check.id, []), charted, from_zero=check.counts_rows)
+    @cache  # All the checks that have never found a bad row have the same.
+    def drawn(points: tuple[Point, ...], of_rows: bool, what: str) -> str:
+        laid_out = charts.chart(points, charted, from_zero=of_rows)
+        return cast(str, _parts.drawing(laid_out, what)) if laid_out else ""
+
+    def chart(check: CheckResult) -> str:
+        what = f"Bad {check.noun}s" if check.counts_rows else check.unit.capitalize()
+        return drawn(tuple(series.get(check.id, ())), check.counts_rows, what or "Observed value")
 
     shown = {each.incident.check_id for each in standing.broken}
     others = [check for check in checked.checks if check.id not in shown] if checked else []
@@ -139,8 +152,9 @@ def runs(history: History, suite: SuiteId, number: int, airflow_url: str | None)
     )
 
 
-def expectations(history: History, suite: SuiteId) -> str:
-    checked = history.last_checked(suite, or_refused_load=False) or history.last_checked(suite)
+def expectations(history: History, standing: TableState) -> str:
+    suite, present = standing.suite, standing.present
+    checked = (present and present.checked) or history.last_checked(suite)
     if checked:
         checked = replace(checked, checks=[c for c in checked.checks if not c.is_action])
     address, groups = addresses.expectations(suite), _by_column(checked) if checked else {}
@@ -155,7 +169,7 @@ def at(address: str, history: History, standing: TableState, airflow_url: str | 
     if address == addresses.table(suite):
         return table(history, standing, airflow_url)
     if address == addresses.expectations(suite):
-        return expectations(history, suite)
+        return expectations(history, standing)
     for number in range(0, (history.number_before(suite) or 0) + 1, addresses.RUNS_PER_PAGE):
         if address == addresses.runs(suite, number):
             return runs(history, suite, number, airflow_url)
@@ -175,13 +189,21 @@ def notice(root: str, title: str, text: str, login: str | None) -> str:
 
 def _results(history: History, listed: Sequence[Summary]) -> dict[str, Any]:
     """A check says much the same each time, even of its bad rows, so a page says it only once."""
-    parts: Any = _templates.get_template("parts.html").module
     results = [(summary, history.whole(summary)) for summary in listed]
     rows: dict[tuple[int, int, str, str], dict[str, list[int]]] = defaultdict(dict)
+    last: dict[int, tuple[str, list[int]]] = {}
     for summary, result in results:
-        for position, check in enumerate(result.checks):
-            row = -check.status.rank, position, parts.check_badge(check), parts.expectation(check)
-            rows[row].setdefault(parts.outcome(check).strip(), []).append(summary.number)
+        for place, check in enumerate(result.checks):
+            stored = to_json(check)
+            if place not in last or last[place][0] != stored:
+                row = (
+                    -check.status.rank,
+                    place,
+                    _parts.check_badge(check),
+                    _parts.expectation(check),
+                )
+                last[place] = stored, rows[row].setdefault(_parts.outcome(check).strip(), [])
+            last[place][1].append(summary.number)
     return {"suite": listed[0].result.id, "results": results, "checks": sorted(rows.items())}
 
 

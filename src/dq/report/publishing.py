@@ -188,7 +188,7 @@ def _changed_pages(
         suite = table.suite
         last = inf if str(suite) in restated else newest.get(suite, 0)
         if last and table.present:
-            yield addresses.expectations(suite), pages.expectations(history, suite), last
+            yield addresses.expectations(suite), pages.expectations(history, table), last
             yield addresses.table(suite), pages.table(history, table, settings.airflow_url), last
     yield from ((address, None, inf) for address in emptied)
 

@@ -4,7 +4,6 @@ import datetime as dt
 import json
 import mimetypes
 import re
-import secrets
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ import msgspec
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
 from dq.model.marks import Mark
-from dq.model.private import private_file, private_folder
+from dq.model.private import private_folder, write_private
 from dq.project.settings import Settings
 from dq.report import addresses
 
@@ -93,16 +92,9 @@ class LocalSite:
             return path.read_bytes() if inside else None
 
     def write(self, address: str, content: str) -> None:
-        path = self.folder / address
-        draft = path.with_name(f".{secrets.token_hex(8)}")
         with self._explaining():
             private_folder(self.folder)
-            try:
-                private_file(draft)
-                draft.write_text(content, encoding="utf-8")
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+            write_private(self.folder / address, content.encode())
 
     def delete(self, address: str) -> None:
         with self._explaining():
