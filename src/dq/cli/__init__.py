@@ -87,14 +87,23 @@ def _text_output(number: int, errors: str) -> io.TextIOWrapper:
     return io.TextIOWrapper(stream, "utf-8", errors, line_buffering=True)
 
 
+def _run() -> None:
+    load_env()
+    app()
+
+
+# CPython maps 16 kB for more frames whenever a call crosses the end of the last, and unmaps it on
+# the return: 48,000 times for 300 tables. Behind one huge frame, it leaves room for all others.
+_run.__code__ = _run.__code__.replace(co_stacksize=2**15)
+
+
 def main() -> None:
     # Searching GX's modules for garbage, as they load and again at exit, would take a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     sys.stdout, sys.stderr = _text_output(1, "strict"), _text_output(2, "backslashreplace")
     try:
-        load_env()
-        app()
+        _run()
     except DqError as error:
         say(f"error: {error}")
         sys.exit(2)

@@ -78,7 +78,11 @@ class Snapshot(Session):
 
     @contextmanager
     def _sent(self, query: sa.Executable | str, at_a_time: int) -> Iterator[sa.CursorResult[Any]]:
-        with self.timed(), self.run(query, stream_results=True, max_row_buffer=at_a_time) as result:
+        options: dict[str, Any] = {"stream_results": True, "max_row_buffer": at_a_time}
+        if isinstance(query, sa.Select):
+            # It is made for one table, so remembering its SQL would only cost time.
+            options["compiled_cache"] = None
+        with self.timed(), self.run(query, **options) as result:
             yield result
 
     def probe(self, query: str) -> None:

@@ -22,7 +22,7 @@ def measuring(scope: Scope, allow_empty: bool = False, rule: Rule | None = None)
     columns = scope.columns if kind is None or kind.reads_values else []
     fields = [] if kind and kind.asks_for_null else [column for column in columns if column.path]
     faults = [fault for column in columns if (fault := column.malformed) is not None]
-    malformed = sa.or_(sa.false(), *faults)
+    malformed = sa.or_(*faults) if faults else sa.false()
     readable = replace(scope, skipped=malformed) if faults else scope
     counts = [scope.count(), readable.count(), *map(scope.count_values, fields)]
     finding, (rows, read, *values) = yield from beside((rule or rule_for(scope))(readable), counts)

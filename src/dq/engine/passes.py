@@ -46,13 +46,8 @@ def measure(batch: Batch, rules: dict[Scope, Measuring]) -> dict[Scope, Finding 
 def _answer(batch: Batch, asked: Asked, may_retry: bool = True) -> Answers:
     """Where the shared query fails, narrows down whose fault it is, so that the rest are spared."""
     asked = {scope: aggregates for scope, aggregates in asked.items() if aggregates}
-    spelled = {scope: [batch.db.as_typed(a) for a in asked[scope]] for scope in asked}
-    distinct = {
-        text: aggregate
-        for scope in asked
-        for text, aggregate in zip(spelled[scope], asked[scope], strict=True)
-    }
-    if not distinct:
+    names = _names(batch, asked)
+    if not (distinct := {name: aggregate for aggregate, name in names.items()}):
         return {}
     if len(distinct) > _MAX_AGGREGATES and len(asked) > 1:
         return _answer_apart(batch, _halves(asked))
@@ -67,7 +62,13 @@ def _answer(batch: Batch, asked: Asked, may_retry: bool = True) -> Answers:
         if refused := _refused_on_sight(batch, asked):
             return refused | _answer(batch, {s: asked[s] for s in asked if s not in refused})
         return _answer_apart(batch, _halves(asked))
-    return {scope: [values[text] for text in spelled[scope]] for scope in asked}
+    return {scope: [values[names[each]] for each in asked[scope]] for scope in asked}
+
+
+def _names(batch: Batch, asked: Asked) -> dict[Sql, object]:
+    """The same for aggregates that are spelled alike. Spelling is slow, and listings seldom are."""
+    every = dict.fromkeys(each for aggregates in asked.values() for each in aggregates)
+    return {e: id(e) if isinstance(e, KeysUnless) else batch.db.as_typed(e) for e in every}
 
 
 def _fetch(batch: Batch, wanted: dict[Any, Sql], *where: Sql) -> dict[Any, Any]:

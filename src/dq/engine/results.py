@@ -4,6 +4,7 @@ import datetime as dt
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from dq.checks.base.finding import Finding, Observed, OtherRows
@@ -55,10 +56,10 @@ class Results:
         self._finish = finish
 
     def add(self, check: Check, found: Evidenced | DqError, statement: list[str]) -> None:
-        result = _result_of(self._suite, check, found)
+        result = _result_of(self._suite, check, found, statement)
         if isinstance(found, Evidenced) and found.first_seen and not found.finding.success:
             result = replace(result, arrivals=_arrivals(found.first_seen, self._table.checked_at))
-        self._checks[check.id] = self._finish(check, replace(result, statement=statement))
+        self._checks[check.id] = self._finish(check, result)
         if isinstance(found, Evidenced):
             self._found[check.id] = found
 
@@ -66,7 +67,7 @@ class Results:
         """The table has no rows. That stands apart, as a suite's own check may have its id."""
         note = "there are no rows to check; set `allow_empty` if that is fine"
         found = Evidenced(Finding(False, observed=Observed(0), note=note, row_count=0))
-        self._of_table = [_result_of(self._suite, HAS_ROWS, found)]
+        self._of_table = [_result_of(self._suite, HAS_ROWS, found, [])]
 
     def carry(self, earlier: CheckResult) -> None:
         self._checks[earlier.id] = earlier
@@ -122,14 +123,17 @@ def _detail_of(error: Exception) -> str | None:
     return error.detail if isinstance(error, QueryError) else None
 
 
-def _result_of(suite: Suite, check: Check, found: Evidenced | DqError) -> CheckResult:
-    result = CheckResult(
+def _result_of(
+    suite: Suite, check: Check, found: Evidenced | DqError, statement: list[str]
+) -> CheckResult:
+    result = partial(
+        CheckResult,
         id=check.id,
         title=check.title,
         name=check.name,
         expectation=check.expectation,
         column=str(check.arguments["column"]) if check.arguments.get("column") else None,
-        status=Status.ERROR,
+        statement=statement,
         description=check.description,
         rule=check.rule.name if check.rule else None,
         severity=check.severity,
@@ -139,18 +143,17 @@ def _result_of(suite: Suite, check: Check, found: Evidenced | DqError) -> CheckR
         by=list(check.by),
     )
     if isinstance(found, DqError):
-        return replace(result, error=str(found), error_detail=_detail_of(found))
+        return result(status=Status.ERROR, error=str(found), error_detail=_detail_of(found))
     finding, rows = found.finding, found.finding.bad_rows
     if found.doubt and not finding.success:
-        return replace(result, error=found.doubt)
+        return result(status=Status.ERROR, error=found.doubt)
     broken = Status.FAIL if check.severity == "critical" and not finding.is_mild else Status.WARN
     status, note = (Status.PASS if finding.success else broken), finding.note
     if finding.saw_nothing and not suite.allow_empty:
         status, note = Status.worst([status, Status.WARN]), finding.saw_nothing
     if isinstance(rows, OtherRows) and rows.differences:
-        result = replace(result, **rows.differences._asdict())
-    return replace(
-        result,
+        result = partial(result, **rows.differences._asdict())
+    return result(
         status=status,
         note=note,
         row_count=finding.row_count,

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from dq.model.errors import FileError, did_you_mean
 from dq.model.marks import is_pattern
 from dq.project.sources import Names, Source, matches
-from dq.project.yaml_file import YamlFile, read_yaml
+from dq.project.yaml_file import YamlFile, bytes_of, parse_yaml
 
 RULES = "rules"
 
@@ -78,6 +78,10 @@ def is_among(needed: str | None, columns: Iterable[str]) -> bool:
     return needed is None or needed.casefold() in map(str.casefold, columns)
 
 
+# A run reads the rules again each time that it records.
+_parsed = lru_cache(maxsize=256)(parse_yaml)
+
+
 def read_rule(path: Path, sources: Collection[str]) -> Rule:
     try:
         return _read(path, sources)
@@ -88,7 +92,7 @@ def read_rule(path: Path, sources: Collection[str]) -> Rule:
 def _read(path: Path, sources: Collection[str]) -> Rule:
     if path.is_dir() or path.suffix.lower() not in {".yml", ".yaml"}:
         raise FileError(path, None, "is not a rule: a rule is a file named <name>.yml")
-    file = read_yaml(path)
+    file = _parsed(path, bytes_of(path))
     if not isinstance(file.content, dict) or "applies_to" not in file.content:
         raise file.error((), "a rule needs `applies_to`, with sources, tables or has_column")
     applies_to = file.validate(AppliesTo, file.content["applies_to"], ("applies_to",))

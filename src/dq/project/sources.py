@@ -65,7 +65,7 @@ class _Entry(Login):
     loader: Login | None = None
     no_hidden_children: bool = False
     """No table that its logins cannot see has a foreign key to one that is loaded."""
-    dag_id: str = Field(pattern=r"^[\w.-]{1,200}$")
+    dag_id: str = Field(pattern=r"^[\w.-]+$", max_length=200)
     schedule: str | None = None
     owner: str | None = None
     """Of its suites that name none."""

@@ -97,10 +97,14 @@ def _cause(fault: ErrorDetails, known: list[str]) -> tuple[str, str]:
 
 def read_yaml(path: Path, mistakes: Mistakes | None = None) -> YamlFile:
     """With `mistakes`, repeated keys are noted there and passed over."""
+    return parse_yaml(path, bytes_of(path), mistakes)
+
+
+def bytes_of(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise FileError(path, None, f"the file is larger than the limit of {MAX_BYTES:,} bytes")
-        return parse_yaml(path, path.read_bytes(), mistakes)
+        return path.read_bytes()
     except OSError as error:
         raise FileError(path, None, f"cannot be read: {error.strerror}") from None
 

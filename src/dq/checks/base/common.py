@@ -55,19 +55,19 @@ def each_value(scope: Scope, good: Sql) -> Measuring:
 
 def _each(scope: Scope, good: Sql, checked: Sql, count: Sql) -> Measuring:
     """Listing the bad rows' keys counts them too, and saves a second pass to find them."""
-    bad_rows, counting = sa.and_(checked, is_not_true(good)), count_bad(scope, good, checked)
+    counting = partial(count_bad, scope, good, checked)
     is_fine = scope.excused(good, checked)
     if (key := scope.batch.listable_key) is None:
         keys = None
-        bad, total = yield counting, count
+        bad, total = yield counting(), count
     elif allows_bad_rows(scope.arguments):
         # It expects many bad rows, which would leave the other checks no room.
-        bad, total, listed = yield counting, count, scope.db.listing(key, [is_fine])
+        bad, total, listed = yield counting(), count, scope.db.listing(key, [is_fine])
         (keys,) = scope.db.listed(listed, 1) or (None,)
     else:
         keys, total = yield KeysUnless(is_fine), count
-        (bad,) = (yield (counting,)) if keys is None else (len(keys),)
-    return row_verdict(scope, bad, total, bad_rows, keys=keys)
+        (bad,) = (yield (counting(),)) if keys is None else (len(keys),)
+    return row_verdict(scope, bad, total, sa.and_(checked, is_not_true(good)), keys=keys)
 
 
 def beside(

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from typing import Any, Protocol, TypeVar, cast
 
 import sqlalchemy as sa
+from sqlalchemy.sql.operators import custom_op
 
 from dq.checks.base.identity import Identity, JudgedColumns
 from dq.db.column import Column, Sql
@@ -28,6 +29,9 @@ from dq.project.suites.syntax import SqlPart, Syntax
 T = TypeVar("T")
 
 ONE: Sql = sa.literal_column("1")
+_TRUE: Sql = sa.literal_column("TRUE")
+_ALL_ROWS: Sql = sa.func.count()
+_IS_NOT = custom_op[bool]("IS NOT", is_comparison=True)
 
 
 class KeysUnless(sa.Grouping[Any]):
@@ -45,7 +49,7 @@ def users_condition(where: str | None) -> list[Sql]:
 
 
 def is_not_true(condition: Sql) -> Sql:
-    return sa.Grouping(condition).op("IS NOT", is_comparison=True)(sa.literal_column("TRUE"))
+    return sa.BinaryExpression(sa.Grouping(condition), _TRUE, _IS_NOT, type_=sa.Boolean())
 
 
 @dataclass(frozen=True, eq=False)
@@ -245,7 +249,7 @@ class Scope:
 
     def count(self, condition: Sql | None = None) -> Sql:
         if condition is None or condition is sa.true():
-            return sa.func.count(self.only(ONE)) if self._conditions else sa.func.count()
+            return sa.func.count(self.only(ONE)) if self._conditions else _ALL_ROWS
         return sa.func.count(sa.case((self.within(condition), ONE)))
 
     def count_values(self, column: Column) -> Sql:

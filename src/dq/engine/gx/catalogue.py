@@ -57,7 +57,7 @@ class GxCheck:
                 break
         return None
 
-    @property
+    @cached_property
     def statement(self) -> list[str]:
         """A plugin says it in its docstring's first line."""
         own = type(self.expectation)
@@ -73,10 +73,10 @@ class GxCheck:
         return self.passes({metric: figure}, **exact)
 
     def passes_rows(self, bad: int, checked: int) -> bool:
-        if most := self.arguments.get("max_bad_rows"):
+        if (most := self.arguments.get("max_bad_rows") or 0) or not bad:
             return bool(bad <= most)
         if not (metric := getattr(self.expectation, "map_metric", None)):
-            return not bad or bool((checked - bad) / checked >= self.arguments["mostly"])
+            return bool((checked - bad) / checked >= self.arguments["mostly"])
         metrics = {
             "table.row_count": checked,
             "column_values.nonnull.unexpected_count": 0,

@@ -1,5 +1,6 @@
 """Our results as GX's own objects. They are made from ours alone, so they tell no more."""
 
+from functools import cached_property
 from typing import Any
 
 import great_expectations as gx
@@ -22,20 +23,11 @@ from dq.project.suites import HAS_ROWS
 
 class SuiteResult(ExpectationSuiteValidationResult):
     def __init__(self, table: RedactedResult, run_id: RunIdentifier) -> None:
-        # GX has no word for a check that was skipped, and an action would take it for a new pass.
-        told = (c for c in table.checks if not (c.carried and c.status is Status.PASS))
-        results = [_of_check(check) for check in told]
-        if table.error:
-            # Actions take a failure's severity from its expectation, so there has to be one.
-            has_rows = ExpectationConfiguration(HAS_ROWS.expectation, dict(HAS_ROWS.arguments))
-            results = [_raised(has_rows, table.error)]
-        statistics = calc_validation_statistics(results)._asdict()
         batch = {"datasource_name": table.id.datasource_name, "data_asset_name": table.table}
         super().__init__(
-            success=statistics.pop("success"),
-            results=results,
+            success=table.status is Status.PASS,
+            results=[],
             suite_name=table.id.expectation_name,
-            statistics=statistics,
             batch_id="-".join(batch.values()),
             meta={
                 "great_expectations_version": gx.__version__,
@@ -47,6 +39,23 @@ class SuiteResult(ExpectationSuiteValidationResult):
             },
         )
         self.table_result = table
+        # Only an action reads these, so they are made when it asks.
+        del self.results, self.statistics
+
+    @cached_property
+    def results(self) -> list[ExpectationValidationResult]:  # type: ignore[override]
+        table = self.table_result
+        if table.error:
+            # Actions take a failure's severity from its expectation, so there has to be one.
+            has_rows = ExpectationConfiguration(HAS_ROWS.expectation, dict(HAS_ROWS.arguments))
+            return [_raised(has_rows, table.error)]
+        # GX has no word for a check that was skipped, and an action would take it for a new pass.
+        return [_of_check(c) for c in table.checks if not (c.carried and c.status is Status.PASS)]
+
+    @cached_property
+    def statistics(self) -> dict[str, Any]:  # type: ignore[override]
+        figures = calc_validation_statistics(self.results)._asdict()
+        return {name: figure for name, figure in figures.items() if name != "success"}
 
 
 def _of_check(check: CheckResult) -> ExpectationValidationResult:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self, TypeAlias
 
 import sqlalchemy as sa
 
-from dq.checks.base.finding import Finding, Measuring, TableRows
+from dq.checks.base.finding import Finding, Measuring, Observed, TableRows
 from dq.checks.base.registry import reads_apart
 from dq.checks.base.scope import ONE, Batch, Expectation, Scope, is_not_true, users_condition
 from dq.checks.base.stream import MAX_LISTED
@@ -119,7 +119,7 @@ class RowSelection:
         self, rules: Mapping[Scope, Measuring], tallies: Collection[Scope]
     ) -> tuple[dict[Scope, Outcome], dict[Scope, int]]:
         """Also the rows of each tally. An error in counting them is the table's own."""
-        rules = {**{scope: measuring(scope) for scope in tallies}, **rules}
+        rules = {**{scope: _tally(scope) for scope in tallies}, **rules}
         outcomes: dict[Scope, Outcome] = {}
         counts: dict[Scope, int] = {}
         for batch in dict.fromkeys(scope.batch for scope in rules):
@@ -148,6 +148,11 @@ class RowSelection:
             )
             for scope, found in with_rows(batch, findings).items()
         }
+
+
+def _tally(scope: Scope) -> Measuring:
+    (rows,) = yield (scope.count(),)
+    return Finding(True, observed=Observed(rows))
 
 
 def _has_left(scope: Scope, found: Evidenced) -> bool:

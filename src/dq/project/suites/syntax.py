@@ -39,7 +39,7 @@ def _past_moment(written: object) -> dt.datetime:
 
 
 class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
 
 
 Duration = Annotated[dt.timedelta, BeforeValidator(duration), WithJsonSchema({"type": "string"})]
