@@ -32,7 +32,7 @@ _LONGEST_TIME = dt.timedelta(hours=838, minutes=59, seconds=59)
 
 
 def _all_are(pattern: str) -> Callable[[str], object]:
-    return re.compile(rf"(?:(?:{pattern}|)\n)*").fullmatch
+    return re.compile(rf"(?:(?:{pattern}|)\n)*+").fullmatch
 
 
 class Converter:

@@ -1,7 +1,9 @@
 """Write, first half: the file's rows go to the database, each with its line."""
 
-from collections.abc import Callable, Collection
+import sys
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import compress
 
 from dq.db.errors import BadRow
@@ -61,7 +63,7 @@ def receive(
             table = INCOMING
             find_bad(range(len(lines)), insert, lambda row, fault: rejects.add(lines[row], fault))
 
-    with ThreadPoolExecutor(max_workers=1) as sender:
+    with _switching_quickly(), ThreadPoolExecutor(max_workers=1) as sender:
         sending: Future[None] | None = None
         for batch in file.chunks():
             rejects.rows_read += len(batch.rows) + len(batch.broken)
@@ -81,6 +83,17 @@ def receive(
             progress(batch.bytes_read / max(file.file.size, 1))
         if sending:
             sending.result()
+
+
+@contextmanager
+def _switching_quickly() -> Iterator[None]:
+    """The sender would wait 5 ms for Python's lock at each packet, and the database with it."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(usual / 25)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 def _converter(plan: Plan, file: FileTable, name: str, not_null: Collection[str]) -> Converter:
