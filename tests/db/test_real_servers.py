@@ -96,7 +96,7 @@ def test_a_loads_own_query_gives_way_and_the_load_starts_again(server, monkeypat
         servers.wait_for(lambda: sleeping(server))
         server.sql("SET lock_wait_timeout = 20")
         server.sql("ALTER TABLE t ADD d INT DEFAULT 5")
-        loading.result()
+        assert loading.result().result.restarts == 1
     assert (tries, rows(server)) == (["t", "t"], [(1, 2, 5)])
 
 
@@ -178,23 +178,34 @@ def test_many_tables_through_pgbouncer(postgres):
 
 
 @pytest.mark.parametrize("mode", ["replace", "upsert"])
-def test_a_load_by_a_key_that_no_join_can_use_reads_each_row_a_few_times(server, mode):
-    key = (
-        "a TEXT, n INT, UNIQUE (a)"
-        if server.kind == "mariadb"
-        else "a CHAR(9), n INT, UNIQUE (a) INVISIBLE"
-    )
-    server.table(key, [(f"/{n}", 0) for n in range(600)])
-    new = [(f"/{n}", n % 2) for n in range(5, 605)]
+@pytest.mark.parametrize(
+    ("more", "in_file"),
+    [
+        ("", "a,n"),
+        (", kept INT DEFAULT 7", "a,n"),
+        (", id INT AUTO_INCREMENT PRIMARY KEY", "a,n"),
+        (", id INT AUTO_INCREMENT PRIMARY KEY", "a,n,id"),
+    ],
+)
+def test_a_load_by_a_key_that_no_join_can_use_reads_each_row_a_few_times(
+    server, mode, more, in_file
+):
+    key = "a TEXT, UNIQUE (a)" if server.kind == "mariadb" else "a CHAR(9), UNIQUE (a) INVISIBLE"
+    server.sql(f"CREATE TABLE t ({key}, n INT{more})")
+    server.insert("t (a, n)", [(f"/{n}", 0) for n in range(1, 601)])
+    new = [(f"/{n}", n % 2, n) for n in range(6, 606)]
     reads, run = [], MySqlWriter.drop
 
     def counting(db, name):
         reads.append(sum(int(n) for _, n in db.run("SHOW SESSION STATUS LIKE 'Handler_read%'")))
         run(db, name)
 
+    lines = (",".join(map(str, row[: in_file.count(",") + 1])) for row in new)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(MySqlWriter, "drop", counting)
-        loaded(server, "a,n\n" + "".join(f"{a},{n}\n" for a, n in new), mode)
-    kept = [(f"/{n}", 0) for n in range(5) if mode == "upsert"]
-    assert sorted(rows(server)) == sorted(new + kept)
+        loaded(server, "\n".join([in_file, *lines]), mode)
+    kept = [(f"/{n}", 0) for n in range(1, 6) if mode == "upsert"]
+    assert sorted(rows(server, "a, n")) == sorted([row[:2] for row in new] + kept)
+    if "id" in more:
+        assert server.sql("SELECT id FROM t WHERE a = '/600'") == [(600,)]
     assert reads[-1] < 600 * 60

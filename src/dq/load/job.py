@@ -27,13 +27,14 @@ from dq.project.suites.finder import SuiteFinder
 from dq.runner import Runner
 
 
-@dataclass(frozen=True)
+@dataclass
 class Job:
     runner: Runner
     source: Source
     name: str
     """Of a suite, or of a table."""
     mode: Mode
+    restarts: int = 0
 
     @property
     def finder(self) -> SuiteFinder:

@@ -105,8 +105,9 @@ def _pairs(
 
     arriving = changes.rows(staged, RowChange.CHANGED, RowChange.NEW)
     for unique in staging.plan.other_keys:
-        taken = beside(arriving, old, same_key(unique, old, staged))
-        yield taken.where(~changes.to(old)), unique, False
+        holders = staging.live_by(unique, *key.columns).alias("dq_old")
+        taken = beside(arriving, holders, same_key(unique, holders, staged))
+        yield taken.where(~changes.to(holders)), unique, False
     for each in references:
         if each.is_to_itself:
             needed = beside(arriving, new, refers(each, staged, new))

@@ -64,6 +64,17 @@ class Staging:
         own = self.staged.alias("dq_own")
         return ~sa.exists().where(same_key(key, own, rows)).correlate_except(own)
 
+    def live_by(self, key: Index, *more: str) -> sa.TableClause:
+        """The live rows, to look up by the key. If its index cannot serve, a copy that has one."""
+        if key.is_ordered:
+            return self.live
+        target, names = self.plan.target, list(dict.fromkeys([*key.columns, *more]))
+        copy = table_clause(f"dq_live{target.unique_keys.index(key)}", names)
+        fields = [target.fields[name] for name in names]
+        self.db.create_temporary(copy.name, fields, f"dq_number {self.db.serial_type}")
+        self.db.run(copy.insert().from_select(names, sa.select(*self.live.c[*names])))
+        return copy
+
     def complete(self, rejects: Rejects, progress: Callable[[float], None]) -> None:
         """Adds the rows that lack something, and takes out those that other rows rule out."""
         if self.plan.mode is Mode.REPLACE:
@@ -144,12 +155,11 @@ class Staging:
             return
         keys = self._natural_keys()
         for n, key in enumerate(keys):
+            live = self.live_by(key, serial, *(name for each in keys[:n] for name in each.columns))
             # A later key tells only those rows that the earlier ones cannot.
-            unknown = (self.plan.lacks(earlier, self.live) for earlier in keys[:n])
+            unknown = (self.plan.lacks(earlier, live) for earlier in keys[:n])
             # A join would lock the live rows, where a subquery does not.
-            theirs = sa.select(self.live.c[serial]).where(
-                same_key(key, self.live, self.incoming), *unknown
-            )
+            theirs = sa.select(live.c[serial]).where(same_key(key, live, self.incoming), *unknown)
             db.run(
                 self.incoming.update()
                 .where(ours.is_(None))
@@ -245,19 +255,20 @@ class Staging:
         rows = sa.select(self.incoming)
         if not (plan.kept and plan.key):
             return [rows]
-        matches = same_key(plan.key, self.live, self.incoming)
-        old = rows.add_columns(*(self._kept(name).label(name) for name in plan.kept))
+        live = self.live_by(plan.key, *plan.kept, *plan.from_file)
+        matches = same_key(plan.key, live, self.incoming)
+        old = rows.add_columns(*(self._kept(live, name).label(name) for name in plan.kept))
         # The NULL makes a fault of each new row, where the column's absence would fail them all.
         needed = (sa.null().label(name) for name in plan.kept if fields[name].is_required)
-        new = rows.add_columns(*needed).where(self.live.c[plan.key.columns[0]].is_(None))
+        new = rows.add_columns(*needed).where(live.c[plan.key.columns[0]].is_(None))
         return [
-            old.select_from(self.incoming.join(self.live, matches)),
-            new.select_from(self.incoming.outerjoin(self.live, matches)),
+            old.select_from(self.incoming.join(live, matches)),
+            new.select_from(self.incoming.outerjoin(live, matches)),
         ]
 
-    def _kept(self, name: str) -> Sql:
+    def _kept(self, live: sa.TableClause, name: str) -> Sql:
         fields = self.plan.target.fields
         if not (on_update := fields[name].on_update):
-            return self.live.c[name]
-        changes = self.db.differ(self.plan.from_file, self.live, self.incoming)
-        return sa.case((changes, sa.literal_column(on_update)), else_=self.live.c[name])
+            return live.c[name]
+        changes = self.db.differ(self.plan.from_file, live, self.incoming)
+        return sa.case((changes, sa.literal_column(on_update)), else_=live.c[name])

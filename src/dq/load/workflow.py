@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from dq.db import giving_way, open_writer
@@ -52,7 +53,7 @@ def load_file(
             return Attempt(job, db, path, progress).run(rejects)
 
     try:
-        load = giving_way(attempt, lambda: progress("Giving way to a schema change", None))
+        load = giving_way(attempt, partial(_restart, job, progress))
     except _FAILURES as error:
         load = _failed(job, path, error)
         if not (was_opened or job.is_known):
@@ -81,9 +82,14 @@ def load_from_inbox(
             return _take(job, db, Delivery.of(path)) if inbox.is_ready(name) else None
 
     try:
-        return giving_way(attempt) if inbox.is_ready(name) else None
+        return giving_way(attempt, partial(_restart, job)) if inbox.is_ready(name) else None
     except _FAILURES as error:
         return _published(job, _failed(job, path, error))
+
+
+def _restart(job: Job, progress: Progress = _no_progress) -> None:
+    job.restarts += 1
+    progress("Giving way to a schema change", None)
 
 
 @contextmanager
@@ -149,7 +155,8 @@ def _failed(job: Job, path: Path, error: Exception) -> Load:
 
 
 def _published(job: Job, load: Load) -> Load:
-    result = replace(load.result, of_refused_load=not load.loaded)
+    restarts = load.result.restarts + job.restarts
+    result = replace(load.result, of_refused_load=not load.loaded, restarts=restarts)
     if load.loaded and job.suite:
         done = {check.id for check in result.checks}
         carried = [check for check in _not_audited(job) if check.id not in done]

@@ -196,8 +196,8 @@ class MySqlWriter(MySqlSession, Writer):
 
     def create_temporary(self, name: str, fields: Iterable[Declared], columns: str) -> None:
         fields = list(fields)
-        names = tuple(field.name for field in fields)
-        indexes = (self._index_like(key) for key in self._unusable_keys if key.columns == names)
+        names = {field.name for field in fields}
+        indexes = (self._index_like(k) for k in self._unusable_keys if names >= set(k.columns))
         super().create_temporary(name, fields, columns + "".join(indexes))
 
     @property
