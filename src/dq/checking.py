@@ -5,12 +5,12 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
+from importlib import import_module
 from itertools import groupby
 
 from dq.db import connection_limit
 from dq.db.connecting import keeping_connections
 from dq.db.errors import ConnectionLost, LoginRefused
-from dq.engine.gx_import import import_gx_for_dq_alone
 from dq.model import progress
 from dq.model.errors import DqError
 from dq.model.wording import listed
@@ -42,17 +42,15 @@ def check_all(
     problems: Iterable[DqError],
     *,
     record: bool,
-    owns_process: bool = False,
+    may_fork: bool = False,
 ) -> RunResult:
     """`problems` are the project's own, which may have kept a suite out of `suites`."""
-    at_once = owns_process and CAN_FORK and len(suites) > 1
+    at_once = may_fork and CAN_FORK and len(suites) > 1
     recorder = (ForkedRecorder if at_once else Recorder)(runner) if record else Collector()
     checking = _Checking(runner, suites, recorder)
     try:
         if at_once:
             _prepare(runner, suites)
-        elif owns_process:
-            import_gx_for_dq_alone()
         for source, places in groupby(range(len(suites)), lambda place: suites[place].id.source):
             if at_once:
                 checking.at_once(list(places), source)
@@ -155,7 +153,7 @@ def _prepare(runner: Runner, suites: Sequence[SuiteFile | Suite]) -> None:
 
     with closing(Workers[None, list[Suite]](parse, lambda _: [], nullcontext)) as parser:
         parser.give(None)
-        import_gx_for_dq_alone()
+        import_module("dq.engine.gx.checkpoint")
         ((_, parsed),) = parser.done(None)
     for suite in parsed:
         runner.finder(suite.id.source).read[suite.path] = suite

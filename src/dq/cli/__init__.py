@@ -69,7 +69,9 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    pass
+    from dq.engine.gx_import import note_alone
+
+    note_alone()
 
 
 class _Output(io.FileIO):

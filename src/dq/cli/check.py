@@ -118,7 +118,7 @@ def _checked(
 
     usual = {each: signal.signal(each, stop) for each in (signal.SIGINT, signal.SIGTERM)}
     try:
-        return check_all(runner, suites, problems, record=record, owns_process=True)
+        return check_all(runner, suites, problems, record=record, may_fork=True)
     except Stopped as stopped:
         return stopped.result
     finally:

@@ -3,14 +3,11 @@
 import gc
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from copy import copy
 from importlib import import_module
 from types import ModuleType
 from typing import Any
-
-from pydantic.v1.fields import ModelField
-from pydantic.v1.utils import smart_deepcopy
 
 # Only a plugin or an action could use these.
 _PUT_OFF = ("scipy.stats", "altair", "boto3", "great_expectations.compatibility.google")
@@ -18,17 +15,28 @@ _PUT_OFF = ("scipy.stats", "altair", "boto3", "great_expectations.compatibility.
 _DRIVERS = ("pyathena", "sqlalchemy_bigquery")
 
 
+_is_alone = False
+
+
+def note_alone() -> None:
+    """This process is dq's own, so nobody else uses GX in it."""
+    global _is_alone
+    _is_alone = True
+
+
 def import_gx() -> None:
-    with _standing_in({name: _Later(name) for name in _PUT_OFF}), _inheriting_cheaply():
+    later = {name: _Later(name) for name in _PUT_OFF}
+    with _standing_in(later), _inheriting_cheaply(), _alone() if _is_alone else nullcontext():
         import_module("great_expectations")
 
 
-def import_gx_for_dq_alone() -> None:
-    """In a process that nobody shares with us. What it imports is never searched for garbage."""
+@contextmanager
+def _alone() -> Iterator[None]:
+    """What is imported by its end is never searched for garbage."""
     gc.disable()
     try:
         with _standing_in(dict.fromkeys(_DRIVERS)):
-            import_module("dq.engine.gx.checkpoint")
+            yield
         gc.freeze()
     finally:
         gc.enable()
@@ -60,21 +68,22 @@ def _standing_in(modules: Mapping[str, Any]) -> Iterator[None]:
 @contextmanager
 def _inheriting_cheaply() -> Iterator[None]:
     """For each of GX's hundreds of models, pydantic would copy all that its bases' fields hold."""
-    models = vars(import_module("pydantic.v1.main"))
-    models["smart_deepcopy"] = _inherited
+    models: Any = import_module("pydantic.v1.main")
+    deep_copy = models.smart_deepcopy
+
+    def inherited(fields: Any) -> Any:
+        if type(fields) is dict and all(type(f) is models.ModelField for f in fields.values()):
+            return {name: _own(field) for name, field in fields.items()}
+        return deep_copy(fields)
+
+    models.smart_deepcopy = inherited
     try:
         yield
     finally:
-        models["smart_deepcopy"] = smart_deepcopy
+        models.smart_deepcopy = deep_copy
 
 
-def _inherited(fields: Any) -> Any:
-    if isinstance(fields, dict) and all(type(each) is ModelField for each in fields.values()):
-        return {name: _own(field) for name, field in fields.items()}
-    return smart_deepcopy(fields)
-
-
-def _own(field: ModelField) -> ModelField:
+def _own(field: Any) -> Any:
     """With its own copy of each part that a subclass may change."""
     own = copy(field)
     own.field_info, own.class_validators = copy(field.field_info), copy(field.class_validators)

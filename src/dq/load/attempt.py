@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -87,7 +87,7 @@ class Attempt:
         file.file.assert_unchanged()
         if not rejects.rows_read:
             raise Refused("the file has a header and no rows")
-        with _importing_the_engine(bool(job.suite) and rejects.rows_read > _ROWS_WORTH_A_THREAD):
+        with self._importing("dq.engine.gx.catalogue") if job.suite else nullcontext():
             staging.complete(rejects, partial(self._progress, "Staging"))
             kept = keep_old_rows(staging, file, rejects)
             self._verdicts.add_rows(rejects, kept.note)
@@ -107,7 +107,8 @@ class Attempt:
             rejects.write(rejects_path)
             file.file.assert_unchanged()
         job = self._job
-        with job.runner.history.noting_load(job.source.name, job.table):
+        noting = job.runner.history.noting_load(job.source.name, job.table)
+        with self._importing("dq.report.recording"), noting:
             merge(
                 staging,
                 job.source,
@@ -129,11 +130,10 @@ class Attempt:
         checked = {name.lower() for suite in suites for name in suite.checked_columns}
         return [n for n in names if n.lower() in checked or any(s.names_in_sql(n) for s in suites)]
 
-
-@contextmanager
-def _importing_the_engine(wanted: bool) -> Iterator[None]:
-    """GX takes seconds to import, which pass unnoticed while the database is at work."""
-    with ThreadPoolExecutor(max_workers=1) as importer:
-        if wanted:
-            importer.submit(import_module, "dq.engine.gx.catalogue")
-        yield
+    @contextmanager
+    def _importing(self, module: str) -> Iterator[None]:
+        """A slow import passes unnoticed while the database is at work."""
+        with ThreadPoolExecutor(max_workers=1) as importer:
+            if self._rejects is not None and self._rejects.rows_read > _ROWS_WORTH_A_THREAD:
+                importer.submit(import_module, module)
+            yield
