@@ -34,11 +34,12 @@ def profile(
 ) -> None:
     """Write suites from a source's schema and data. Where there is one, show what it lacks."""
     from dq import profile as profiler
+    from dq.db.connecting import keeping_connections
     from dq.profile.dry_run import on_a_copy
 
     name, dot, table = target.partition(".")
     chosen, own = (table if dot else None, exclude or [], not_null or []), open_runner()
-    with on_a_copy(own) if dry_run else nullcontext(own) as runner:
+    with on_a_copy(own) if dry_run else nullcontext(own) as runner, keeping_connections():
         printer = _Printer(name, dry_run, runner.settings.root, own.settings.root)
         profiling, outcomes = profiler.profile(runner, name, *chosen, _tell, update), []
 

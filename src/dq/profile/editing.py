@@ -12,13 +12,12 @@ from operator import getitem
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from dq.model.errors import FileError
 from dq.profile.yaml_text import inline, yaml_lines
-from dq.project.yaml_file import Place, parse_yaml
+from dq.project.yaml_file import Place, composed, parse_yaml
 
 
 class Editor:
@@ -160,7 +159,7 @@ class Editor:
 
     def _node(self, place: Place) -> Any:
         try:
-            node = YAML(typ="safe", pure=True).compose(self.text)
+            node = composed(self.text.encode())
             for step in place:
                 child = node.value[_index(node, step)]
                 node = child[1] if isinstance(node, MappingNode) else child

@@ -97,8 +97,8 @@ class Folder:
     def create(self, draft: Draft) -> Path:
         *_, last = names = file_names(draft.table, draft.series)
         name = self.free_name(names) or last
-        read_back(draft, name)
-        return self.write(name, draft.as_suite(name))
+        _sound(text := draft.as_suite(name), name)
+        return self.write(name, text)
 
     def free_name(self, names: Iterable[str]) -> str:
         """The first that no file has, or else none."""
@@ -161,8 +161,12 @@ def suite_from(text: str, name: str) -> Suite:
 
 
 def read_back(draft: Draft, name: str) -> Suite:
+    return _sound(draft.as_suite(name), name)
+
+
+def _sound(text: str, name: str) -> Suite:
     try:
-        suite = suite_from(draft.as_suite(name), name)
+        suite = suite_from(text, name)
     except DqError as error:
         raise DqError(f"its suite would be refused, at line {error}") from None
     for check in suite.checks:

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -109,11 +110,16 @@ def bytes_of(path: Path) -> bytes:
         raise FileError(path, None, f"cannot be read: {error.strerror}") from None
 
 
-def parse_yaml(path: Path, written: bytes, mistakes: Mistakes | None = None) -> YamlFile:
+@lru_cache(maxsize=2)  # What is written or edited is read several times in a row.
+def composed(written: bytes) -> Any:
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = MAX_DEPTH
+    return yaml.compose(written)
+
+
+def parse_yaml(path: Path, written: bytes, mistakes: Mistakes | None = None) -> YamlFile:
     try:
-        root = yaml.compose(written)
+        root = composed(written)
     except ReaderError:
         raise FileError(path, None, "is not UTF-8 text; save it as UTF-8") from None
     except MaxDepthExceededError:
