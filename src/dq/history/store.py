@@ -262,7 +262,9 @@ class History:
         place = Place(number, not later, not any(each.tally for each in later))
         comparable = _of(result.of_refused_load), _CHECKS_RAN, order.UP_TO
         before = self._first(*comparable, **whose(result.id), **order.place_of(result))
-        last_seen = self.most_recent(result.id, result.of_refused_load)
+        ran = _of(result.of_refused_load), _CHECKS_RAN, _IN_TIME
+        latest = self._summaries(*ran, by=_BY_THE_CLOCK, limit=1, **whose(result.id))
+        last_seen = latest[0].result if latest else None
         # Whichever day's rows it checks, a run sees the columns that its table has now.
         same_table = last_seen and last_seen.table == result.table
         result = with_schema_changes(result, last_seen if same_table else before, self.renames)

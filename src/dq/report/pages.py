@@ -27,6 +27,15 @@ _LISTED = 10
 _ENDED_LISTED = 50
 _DAY = dt.timedelta(days=1)
 
+
+class _Context(jinja2.runtime.Context):
+    def call(self, function: Any, /, *given: Any, **named: Any) -> Any:
+        """Jinja's own asks each function whether it wants the context, and none here does."""
+        named.pop("_block_vars", None)
+        named.pop("_loop_vars", None)
+        return function(*given, **named)
+
+
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("dq.report"),
     autoescape=True,
@@ -35,6 +44,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+_templates.context_class = _Context
 # Jinja's own also looks among a value's items, which takes a tenth of a page's time.
 _templates.getattr = getattr  # type: ignore[assignment]
 _templates.globals |= {
@@ -66,7 +76,7 @@ _templates.filters |= {
     "anchor": lambda check: f"check-{hashlib.sha256(check.id.encode()).hexdigest()[:10]}",
 }
 _parts: Any = _templates.get_template("parts.html").module
-_templates.globals["parts"] = _parts
+_templates.globals |= {"parts": _parts, "STYLE": _templates.get_template("style.css").module}
 # Compiled now, so that the tasks which fork from a worker need not each do it.
 for _name in _templates.list_templates():
     _templates.get_template(_name)
