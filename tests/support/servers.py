@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+import tempfile
 import time
 from contextlib import contextmanager
 
@@ -67,8 +68,10 @@ def container(image, port, command=None, **environment):
 def mariadb(folder, *more_options):
     port = free_port()
     options = ["--no-defaults", f"--datadir={folder / 'data'}", f"--user={getpass.getuser()}"]
+    # As it starts, a server deletes the temporary tables that it finds there.
+    options.append(f"--tmpdir={tempfile.mkdtemp(dir=folder)}")
     install = [program("mariadb-install-db"), *options, "--auth-root-authentication-method=normal"]
-    subprocess.run([*install, "--skip-test-db"], check=True, capture_output=True)
+    subprocess.run([*install, "--skip-test-db"], check=True, stdout=subprocess.DEVNULL)
     serve = [f"--port={port}", "--bind-address=127.0.0.1", f"--socket={folder / 'socket'}"]
     with subprocess.Popen(
         [program("mariadbd"), *options, *serve, *more_options], stderr=subprocess.DEVNULL
