@@ -26,7 +26,7 @@ from dq.workers import CAN_FORK, Workers
 _STOPPED = "the run was stopped before this table was checked"
 _LOST = "the process that checked it has died, of a crash or for lack of memory"
 # The one process that records must keep up with all that check.
-_NICENESS = 10
+_NICENESS = 5
 _SECONDS_TO_START, _SECONDS_IF_QUICK = 0.3, 0.03
 
 

@@ -8,8 +8,8 @@ import gc
 import multiprocessing
 import signal
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
@@ -47,7 +47,7 @@ class Workers(Generic[Job, Outcome]):
         pipe = pipe or self._fork()
         self._busy[pipe] = job
         # One that has died is found out when its outcome is asked for.
-        with suppress(OSError):
+        with suppress(OSError), self._in_one_piece(pipe):
             pipe.send(job)
 
     def done(self, seconds: float | None) -> list[tuple[Job, Outcome]]:
@@ -68,11 +68,22 @@ class Workers(Generic[Job, Outcome]):
 
     def _take(self, pipe: Any) -> tuple[Job, Outcome]:
         try:
-            outcome = pipe.recv()
+            with self._in_one_piece(pipe):
+                outcome = pipe.recv()
         except (EOFError, OSError):
             self._processes.pop(pipe).join()
             outcome = self.if_lost(self._busy[pipe])
         return self._busy.pop(pipe), outcome
+
+    @contextmanager
+    def _in_one_piece(self, pipe: Connection) -> Iterator[None]:
+        """After half a message, each end would wait for the other."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            del self._busy[pipe]
+            self._processes.pop(pipe).terminate()
+            raise
 
     def _fork(self) -> Connection:
         context = multiprocessing.get_context("fork")
