@@ -140,6 +140,11 @@ class Snapshot(Session):
         """None unless it is a replica, or may be one."""
         return None
 
+    def judge_lag(self, most: dt.timedelta | None) -> list[str]:
+        """Raises if it is further behind. Returns a note if this login cannot tell."""
+        note = most and (lag := self.lag()) and lag.judged(most)
+        return [note] if note else []
+
     def connection_limit(self) -> int | None:
         return None
 

@@ -94,9 +94,7 @@ class SnapshotExecutor:
             raise
 
     def judge_server(self, db: Snapshot) -> None:
-        most = self.source.max_lag
-        if most and (lag := db.lag()) and (note := lag.judged(most)):
-            db.notes.append(note)
+        db.notes += db.judge_lag(self.source.max_lag)
 
     def select(self, db: Snapshot) -> RowSelection:
         table = db.table(self.suite.table)

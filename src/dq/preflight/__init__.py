@@ -25,9 +25,10 @@ def preflight(runner: Runner, name: str, scripts: Sequence[Script]) -> list[Reda
     suites = runner.finder(name).readable
 
     def read(db: Snapshot) -> list[RedactedStep]:
-        if source.max_lag and (lag := db.lag()):
-            lag.judged(source.max_lag)
+        doubts = db.judge_lag(source.max_lag)
         steps = foresee(db, scripts)
+        for step, doubt in zip(steps, doubts, strict=False):
+            step.add(Effect(Outcome.WARNS, doubt))
         effects = (effect for step in steps for effect in step.effects)
         tables = {o.table for effect in effects for origins in effect.origins for o in origins}
         # Each one adds what only the database can tell of its table's marks.
