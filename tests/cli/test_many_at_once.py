@@ -101,3 +101,26 @@ def test_connections_that_were_kept_and_lost_are_made_anew(server):
             assert len(kept) == 2
             for (number,) in kept:
                 server.sql(f"KILL {number}")
+
+
+def test_a_result_that_is_recorded_again_is_kept_once(sqlite):
+    sqlite.table("c INT", [None])
+    sqlite.suite("checks: [not_null: c]")
+    runner = sqlite.runner()
+    checked = runner.check(runner.project.suites[0])
+    assert runner.record(checked) == runner.record(checked)
+    with runner.history.open() as history:
+        assert len(history.results()) == 1
+
+
+@on_mariadb
+def test_a_signal_to_the_whole_group_loses_and_repeats_nothing(server):
+    tables(server, a=0, b=100, c=100)
+    with server.start_check() as run:
+        wait_for(lambda: len(sleeping(server)) == 2)
+        children = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
+        for each in (*children, run.pid):
+            os.kill(int(each), signal.SIGTERM)
+    with HistoryStore(server.settings).open() as history:
+        assert sorted(each.suite for each in history.results()) == ["a", "b", "c"]
+    assert (run.returncode, sleeping(server)) == (2, [])

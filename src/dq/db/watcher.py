@@ -68,6 +68,8 @@ def when_stopped(stop: Callable[[], None]) -> Iterator[None]:
     previous = signal.getsignal(signal.SIGTERM)
 
     def on_sigterm(*_: object) -> None:
+        # A worker gets one from whoever stops its group, and one from its parent.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
         stop()
         signal.signal(signal.SIGTERM, previous)
         signal.raise_signal(signal.SIGTERM)

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from dq.history import database, documents, order, renaming
 from dq.history.bad_rows import RowHistory, prune_rows
 from dq.history.changes import with_schema_changes
-from dq.history.documents import Point, Summary
+from dq.history.documents import Point, Summary, figures_of
 from dq.history.groups import GroupHistory
 from dq.history.incidents import IncidentHistory
 from dq.history.lifecycle import Lifecycle, Place
@@ -142,7 +142,11 @@ class History:
 
     def most_recent(self, suite: SuiteId, or_refused_load: bool) -> RedactedResult | None:
         """By the clock, whichever day's rows it was of."""
-        return self._first(_of(or_refused_load), _CHECKS_RAN, by=_BY_THE_CLOCK, **whose(suite))
+        return (found := self._most_recent(suite, or_refused_load)) and self.whole(found)
+
+    def _most_recent(self, suite: SuiteId, or_refused_load: bool) -> Summary | None:
+        ran = _of(or_refused_load), _CHECKS_RAN, _IN_TIME
+        return next(iter(self._summaries(*ran, by=_BY_THE_CLOCK, limit=1, **whose(suite))), None)
 
     def last_of_run(self, suite: SuiteId, run_id: str, dag_id: str | None) -> Summary | None:
         values = whose(suite) | {"run": run_id, "dag": dag_id or ""}
@@ -247,24 +251,24 @@ class History:
     ) -> list[Summary]:
         return documents.summaries(self.connection, *where, by=by, limit=limit, **values)
 
-    def _first(
-        self,
-        *where: sa.ColumnElement[bool],
-        by: Sequence[sa.ColumnElement[Any]] = order.NEWEST_FIRST,
-        **values: Any,
-    ) -> RedactedResult | None:
-        found = self._summaries(*where, _IN_TIME, by=by, limit=1, **values)
+    def _first(self, *where: sa.ColumnElement[bool], **values: Any) -> RedactedResult | None:
+        found = self._summaries(*where, _IN_TIME, limit=1, **values)
         return self.whole(found[0]) if found else None
 
     def _record(self, result: RedactedResult, remembered: Remembered) -> RedactedResult:
-        result = self._as_next_try(self._dated_alike(result))
+        tried = self.last_of_run(result.id, result.run.id, result.run.dag_id)
+        if tried and tried.result.checked_at == result.checked_at:
+            stored = self.whole(tried)
+            if [*map(figures_of, stored.checks)] == [*map(figures_of, result.checks)]:
+                # The process that stored it did not live to say so.
+                return stored
+        result = self._as_next_try(self._dated_alike(result), tried)
         number, later = self._next_number(result.id), self._after(result)
         place = Place(number, not later, not any(each.tally for each in later))
         comparable = _of(result.of_refused_load), _CHECKS_RAN, order.UP_TO
         before = self._first(*comparable, **whose(result.id), **order.place_of(result))
-        ran = _of(result.of_refused_load), _CHECKS_RAN, _IN_TIME
-        latest = self._summaries(*ran, by=_BY_THE_CLOCK, limit=1, **whose(result.id))
-        last_seen = latest[0].result if latest else None
+        latest = self._most_recent(result.id, result.of_refused_load)
+        last_seen = latest and latest.result
         # Whichever day's rows it checks, a run sees the columns that its table has now.
         same_table = last_seen and last_seen.table == result.table
         result = with_schema_changes(result, last_seen if same_table else before, self.renames)
@@ -345,8 +349,8 @@ class History:
                 self.rewrite(summary, replace(self.whole(summary), dated=result.dated))
         return result
 
-    def _as_next_try(self, result: RedactedResult) -> RedactedResult:
-        if not (tried := self.last_of_run(result.id, result.run.id, result.run.dag_id)):
+    def _as_next_try(self, result: RedactedResult, tried: Summary | None) -> RedactedResult:
+        if not tried:
             return replace(result, attempt=0)
         ReadingHistory(self.connection, result.id).forget(tried.result.run, tried.number)
         return replace(result, attempt=tried.result.attempt + 1)

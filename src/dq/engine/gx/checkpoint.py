@@ -80,13 +80,15 @@ class _Checkpoint(gx.Checkpoint):
 
     def _run_actions(self, checkpoint_result: CheckpointResult) -> None:
         """GX's own would stop at the first that fails, and lose the results."""
+        (validated,) = checkpoint_result.run_results.values()
+        assert isinstance(validated, SuiteResult)
+        if self._source.actions:
+            validated.spell_out()
         context = ActionContext()
         failures = [
             run_action(self._source, index, self._plugins, checkpoint_result, context)
             for index in range(len(self._source.actions))
         ]
-        (validated,) = checkpoint_result.run_results.values()
-        assert isinstance(validated, SuiteResult)
         validated.table_result = with_failures(validated.table_result, [*filter(None, failures)])
 
 

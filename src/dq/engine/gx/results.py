@@ -39,8 +39,12 @@ class SuiteResult(ExpectationSuiteValidationResult):
             },
         )
         self.table_result = table
-        # Only an action reads these, so they are made when it asks.
+        # Only an action reads these, so they are made when needed.
         del self.results, self.statistics
+
+    def spell_out(self) -> None:
+        """GX's `keys` and `items` list only what has been made."""
+        _ = self.results, self.statistics
 
     @cached_property
     def results(self) -> list[ExpectationValidationResult]:  # type: ignore[override]
