@@ -209,3 +209,18 @@ def test_a_load_by_a_key_that_no_join_can_use_reads_each_row_a_few_times(
     if "id" in more:
         assert server.sql("SELECT id FROM t WHERE a = '/600'") == [(600,)]
     assert reads[-1] < 600 * 60
+
+
+@pytest.mark.parametrize("server", ["mariadb"], indirect=True)
+def test_an_upsert_by_a_hashed_key_copies_no_row_that_it_leaves_alone(server, monkeypatch):
+    server.table("a TEXT, n INT, body TEXT, UNIQUE (a)", [(f"/{n}", 0, "x") for n in range(600)])
+    writes, run = [], MySqlWriter.drop
+
+    def counting(db, name):
+        writes.append(int(db.run("SHOW SESSION STATUS LIKE 'Handler_write'").one()[1]))
+        run(db, name)
+
+    monkeypatch.setattr(MySqlWriter, "drop", counting)
+    loaded(server, "a,n\n/7,1\n", "upsert")
+    assert server.sql("SELECT a, body FROM t WHERE n = 1") == [("/7", "x")]
+    assert writes[-1] < 20

@@ -105,7 +105,7 @@ def _pairs(
 
     arriving = changes.rows(staged, RowChange.CHANGED, RowChange.NEW)
     for unique in staging.plan.other_keys:
-        holders = staging.live_by(unique, *key.columns).alias("dq_old")
+        holders = staging.live_by(unique, staged, *key.columns).alias("dq_old")
         taken = beside(arriving, holders, same_key(unique, holders, staged))
         yield taken.where(~changes.to(holders)), unique, False
     for each in references:

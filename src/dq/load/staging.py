@@ -64,15 +64,18 @@ class Staging:
         own = self.staged.alias("dq_own")
         return ~sa.exists().where(same_key(key, own, rows)).correlate_except(own)
 
-    def live_by(self, key: Index, *more: str) -> sa.TableClause:
-        """The live rows, to look up by the key. If its index cannot serve, a copy that has one."""
+    def live_by(self, key: Index, rows: sa.TableClause, *more: str) -> sa.TableClause:
+        """Where to look `rows` up. If the key's index cannot serve, their matches are copied."""
         if key.is_ordered:
             return self.live
         target, names = self.plan.target, list(dict.fromkeys([*key.columns, *more]))
         copy = table_clause(f"dq_live{target.unique_keys.index(key)}", names)
         fields = [target.fields[name] for name in names]
         self.db.create_temporary(copy.name, fields, f"dq_number {self.db.serial_type}")
-        self.db.run(copy.insert().from_select(names, sa.select(*self.live.c[*names])))
+        matches = sa.exists().where(same_key(key, rows, self.live))
+        self.db.run(
+            copy.insert().from_select(names, sa.select(*self.live.c[*names]).where(matches))
+        )
         return copy
 
     def complete(self, rejects: Rejects, progress: Callable[[float], None]) -> None:
@@ -155,7 +158,8 @@ class Staging:
             return
         keys = self._natural_keys()
         for n, key in enumerate(keys):
-            live = self.live_by(key, serial, *(name for each in keys[:n] for name in each.columns))
+            earlier_keys = (name for each in keys[:n] for name in each.columns)
+            live = self.live_by(key, self.incoming, serial, *earlier_keys)
             # A later key tells only those rows that the earlier ones cannot.
             unknown = (self.plan.lacks(earlier, live) for earlier in keys[:n])
             # A join would lock the live rows, where a subquery does not.
@@ -255,7 +259,7 @@ class Staging:
         rows = sa.select(self.incoming)
         if not (plan.kept and plan.key):
             return [rows]
-        live = self.live_by(plan.key, *plan.kept, *plan.from_file)
+        live = self.live_by(plan.key, self.incoming, *plan.kept, *plan.from_file)
         matches = same_key(plan.key, live, self.incoming)
         old = rows.add_columns(*(self._kept(live, name).label(name) for name in plan.kept))
         # The NULL makes a fault of each new row, where the column's absence would fail them all.
