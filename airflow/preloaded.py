@@ -16,6 +16,7 @@ MODULES = [
     "dq.airflow.concurrency",
     "dq.airflow.dags",
     "dq.engine.gx.checkpoint",
+    "dq.report.recording",
 ]
 
 if __name__ == "__main__":
