@@ -13,7 +13,7 @@ from dq.files.table import EMPTY_TEXT
 from dq.load.converter import Converter
 from dq.load.inbox import Delivery
 from dq.project.suites.file_options import FileOptions
-from tests.support.loading import loaded, rows
+from tests.support.loading import loaded, options, refusal, rows
 
 MYSQL = {"escape": "backslash", "quote": "none"}
 
@@ -105,19 +105,21 @@ def test_a_shortened_code_is_a_bad_row(tmp_path, kind):
     assert list(converter.convert(["1.2E+03", "4.00638E+12", "4.006381333931E+12"])[1]) == [1]
 
 
-def save_workbook(path, cells, sheets=("One",)):
+def save_workbook(path, cells, sheets=("One",), folder="xl/", book="", after=""):
     """Each sheet has the header `a` above the cells. Style 1 is a date."""
     rows = "".join(f"<row>{cell}</row>" for cell in cells)
     header = '<row><c r="A1" t="inlineStr"><is><t>a</t></is></c></row>'
     listed = "".join(f'<sheet name="{name}" r:id="s"/>' for name in sheets)
+    listed, cells = f"<sheets>{listed}</sheets>", f"<sheetData>{header}{rows}</sheetData>"
+    styles = '<styleSheet><cellXfs><xf/><xf numFmtId="14"/></cellXfs></styleSheet>'
     kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
     link = '<Relationships><Relationship Id="s" Type="{}" Target="{}"/></Relationships>'.format
     parts = {
-        "_rels/.rels": link(f"{kind}/officeDocument", "xl/workbook.xml"),
-        "xl/workbook.xml": f'<workbook xmlns:r="{kind}"><sheets>{listed}</sheets></workbook>',
-        "xl/_rels/workbook.xml.rels": link(f"{kind}/worksheet", "worksheets/s.xml"),
-        "xl/styles.xml": '<styleSheet><cellXfs><xf/><xf numFmtId="14"/></cellXfs></styleSheet>',
-        "xl/worksheets/s.xml": f"<worksheet><sheetData>{header}{rows}</sheetData></worksheet>",
+        "_rels/.rels": link(f"{kind}/officeDocument", f"{folder}workbook.xml"),
+        f"{folder}workbook.xml": f'<workbook xmlns:r="{kind}">{listed}{book}</workbook>',
+        f"{folder}_rels/workbook.xml.rels": link(f"{kind}/worksheet", "worksheets/s.xml"),
+        f"{folder}styles.xml": styles,
+        f"{folder}worksheets/s.xml": f"<worksheet>{cells}{after}</worksheet>",
     }
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in parts.items():
@@ -154,6 +156,7 @@ def test_a_workbooks_cells_are_read_exactly(read, tmp_path, monkeypatch):
     [
         ('<c r="A2" t="e"><v>#N/A</v></c>', "A2 holds an error"),
         ('<c r="A2"><f>1+1</f><v/></c>', "no saved result"),
+        ('<c r="A2" t="str"><f>B1</f></c>', "no saved result"),
         ('<c r="A2"><v>4111111111111110</v></c>', "over 15 digits"),
         ('<c r="Z500000"><v>1</v></c>', "spans over"),
     ],
@@ -162,6 +165,65 @@ def test_a_workbook_that_has_lost_a_value_is_refused(read, tmp_path, cell, cause
     save_workbook(tmp_path / "t.xlsx", [cell])
     with pytest.raises(BadFile, match=cause):
         read(None, "t.xlsx")
+
+
+def test_a_formulas_zero_counts_only_if_a_spreadsheet_worked_it_out(read, tmp_path):
+    cells = ['<c r="A2"><f>1-1</f><v>0</v></c>', '<c r="A3" t="str"><f>""</f><v></v></c>']
+    save_workbook(tmp_path / "t.xlsx", cells)
+    assert read(None, "t.xlsx") == [["a"], ["0"]]
+    for cell in cells:
+        save_workbook(tmp_path / "t.xlsx", [cell], book='<calcPr fullCalcOnLoad="1"/>')
+        with pytest.raises(BadFile, match="no saved result"):
+            read(None, "t.xlsx")
+
+
+@pytest.mark.parametrize("folder", ["", "book/"])
+def test_a_workbooks_parts_may_be_anywhere(read, tmp_path, folder):
+    cells = ['<c r="A2" s="1"><v>46115</v></c>']
+    save_workbook(tmp_path / "t.xlsx", cells, folder=folder)
+    assert read(None, "t.xlsx") == [["a"], ["2026-04-03"]]
+
+
+def test_rows_with_merged_cells_are_named(tmp_path):
+    cells = [f'<c r="A{n}"><v>{n}</v></c>' for n in (2, 3, 4)]
+    cells[0] += '<c r="B2"><v>9</v></c>'
+    merged = '<mergeCells><mergeCell ref="A2:A3"/><mergeCell ref="B4:C4"/></mergeCells>'
+    save_workbook(tmp_path / "t.xlsx", cells, after=merged)
+    (chunk,) = open_table(tmp_path / "t.xlsx", FileOptions(header=["a", "b"])).chunks()
+    assert [(row.line, "A2:A3" in row.cause) for row in chunk.broken] == [(2, True), (3, True)]
+    assert chunk.lines == [1, 4]
+
+
+POSTGRES_CSV = 'id,note,host\n1,"",\\x\n2,,\n3,"a,"",b",\\xc0000201\n4,"x\n"",y",0x41\n'
+
+
+def test_postgresqls_csv_keeps_its_empty_text_and_its_bytes(db):
+    db.table("id INT PRIMARY KEY, note VARCHAR(9), host BLOB", [])
+    loaded(db, POSTGRES_CSV)
+    right = [(1, "", b""), (2, None, None), (3, 'a,",b', b"\xc0\0\2\1"), (4, 'x\n",y', b"A")]
+    assert rows(db) == right
+
+
+def test_a_program_that_quotes_everything_means_null_by_empty_quotes(sqlite):
+    sqlite.table("id INT PRIMARY KEY, note TEXT", [])
+    loaded(sqlite, '"id","note"\n"1",""\n')
+    assert rows(sqlite) == [(1, None)]
+
+
+def test_a_quote_after_a_backslash_gets_advice_that_works(read):
+    content = 'id,note\n1,"said \\"hi\\" twice"\n'
+    with pytest.raises(BadFile, match="escape: backslash"):
+        read(content)
+    assert read(content, escape="backslash")[1] == ["1", 'said "hi" twice']
+
+
+def test_a_zero_date_gets_advice_that_works(db):
+    db.table("id INT PRIMARY KEY, ended DATETIME", [])
+    content = "id,ended\n1,0000-00-00 00:00:00\n"
+    assert "`nulls`" in refusal(db, content)
+    options(db, nulls=["0000-00-00 00:00:00"])
+    loaded(db, content)
+    assert rows(db) == [(1, None)]
 
 
 def test_a_tsv_whose_backslashes_may_all_be_escapes_is_ambiguous(read):

@@ -36,6 +36,7 @@ _SPELLINGS = [
         rf"(?P<either>)(?P<d>[0-9]{{1,2}})[-/.] ?(?P<m>[0-9]{{1,2}})[-/.] ?{_YEAR}",
     )
 ]
+_ZERO_DATE = re.compile(r"0000-00-00( 00:00:00(\.0+)?)?")
 _ANY_ORDER = "any"
 
 
@@ -104,6 +105,11 @@ class Dates:
     def read(self, cell: str) -> dt.datetime:
         if moment := self._formatted(cell):
             return moment
+        if _ZERO_DATE.fullmatch(cell):
+            raise BadValue(
+                "is MySQL's zero date; for NULL in its place, list it in `nulls` under `file` in "
+                "the suite"
+            )
         found = _parts(cell)
         moment = self._day(_days(found["day"]))
         if found["hours"]:

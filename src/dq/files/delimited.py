@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from dq.files.errors import BadFile, setting
-from dq.files.fields import ESCAPED_NULL, split
+from dq.files.fields import EMPTY_QUOTES, ESCAPED_NULL, marking_empty_quotes, split
 from dq.files.header import find_header, width_of
 from dq.files.names import spelled_as
 from dq.files.table import EMPTY_TEXT, REPEATED_HEADER, TOTALS, BrokenRow, Chunk, FileTable
@@ -34,13 +34,22 @@ class Delimited(FileTable):
         nulls = options.nulls or []
         self._is_export = not _DATABASE_NULLS.isdisjoint(nulls)
         self.has_empty_text = self._is_export and "" not in nulls
+        # As PostgreSQL does. A program that quotes its names writes "" for a missing value too.
+        first = next(islice(file.lines(), header.first_line - 1, None))
+        is_plain = options.quote != "none" and options.escape != "backslash" and "" not in nulls
+        self._quotes_empty_text = (
+            is_plain and self._width > 1 and '"' not in first.replace('""', "")
+        )
 
     def read_as_json(self, position: int) -> None:
         """A cell is the document's text already."""
 
     def chunks(self) -> Iterator[Chunk]:
         lines, above = self.file.lines(), self._header.last_line
-        below, separator = islice(lines, above, None), self._header.separator
+        below: Iterator[str] = islice(lines, above, None)
+        separator = self._header.separator
+        if self._quotes_empty_text:
+            below = marking_empty_quotes(below, separator)
         reader = split(below, separator, self.options, self._header.is_spaced, strict=True)
         width, header = self._width, self._typed if above else None
         keeps_blanks = self.has_empty_text
@@ -61,7 +70,7 @@ class Delimited(FileTable):
                             yield self._settled(chunk, lines.seen)
                         chunk = Chunk(bytes_read=lines.bytes_read)
                     if (len(row) != width or row == header) and (cause := self._misfit(row)):
-                        fields = [cell.replace(ESCAPED_NULL, r"\N") for cell in row]
+                        fields = [_unmarked(cell).replace(ESCAPED_NULL, r"\N") for cell in row]
                         chunk.broken.append(BrokenRow(line, cause, fields))
                     else:
                         del row[width:]
@@ -69,10 +78,13 @@ class Delimited(FileTable):
                         chunk.rows.append(row)
                 line = above + reader.line_num + 1
         except csv.Error:
-            raise BadFile(
-                f"line {line} has a quote that is not closed, or text after a closing quote; "
-                f"if quotes are part of the text, {setting('quote: none')}"
-            ) from None
+            remedy = (
+                f"if a backslash escapes a quote, {setting('escape: backslash')}"
+                if '\\"' in lines.seen and not self.options.escape
+                else f"if quotes are part of the text, {setting('quote: none')}"
+            )
+            cause = f"line {line} has a quote that is not closed, or text after a closing quote"
+            raise BadFile(f"{cause}; {remedy}") from None
         self._settled(chunk, lines.seen)
         if chunk.rows and width > 1 and _is_total(chunk.rows[-1]):
             chunk.broken.append(BrokenRow(chunk.lines.pop(), TOTALS, chunk.rows.pop()))
@@ -89,6 +101,8 @@ class Delimited(FileTable):
     def _settled(self, chunk: Chunk, seen: set[str]) -> Chunk:
         """Reads the NULLs, unless a row can be read in two ways."""
         options, separator = self.options, self._header.separator
+        if self._quotes_empty_text and '""' in seen:
+            chunk.rows = [list(map(_unmarked, row)) for row in chunk.rows]
         is_tsv = separator == "\t" or ".tsv" in self.file.path.name.lower()
         if options.nulls is None and seen & {"NULL", "\\"}:
             words = _DATABASE_NULLS | {ESCAPED_NULL}
@@ -131,6 +145,10 @@ class Delimited(FileTable):
             return cell
         cell = cell.replace(ESCAPED_NULL, r"\N")
         return "" if cell in (self.options.nulls or ()) else cell
+
+
+def _unmarked(cell: str) -> str:
+    return EMPTY_TEXT if cell == EMPTY_QUOTES else cell.replace(EMPTY_QUOTES, '"')
 
 
 def _is_total(row: list[str]) -> bool:

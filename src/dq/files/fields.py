@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 ESCAPED_NULL = "\ud800"
 r"""Stands for \N, which is not the text \\N. No decoded text holds it."""
+EMPTY_QUOTES = "\ud801"
+"""Stands for two quotes between separators: empty text, or within a quoted field, one quote."""
 
 _ESCAPES = {"0": "\0", "b": "\b", "n": "\n", "r": "\r", "t": "\t", "Z": "\x1a", "N": ESCAPED_NULL}
 _SPECIAL = re.compile(r"\\(.)|\r\n|[\r\n]", re.DOTALL)
@@ -40,6 +42,13 @@ def split(
         skipinitialspace=spaced,
         strict=strict,
     )
+
+
+def marking_empty_quotes(lines: Iterable[str], separator: str) -> Iterator[str]:
+    """The csv module reads them as it does no text at all."""
+    bound = re.escape(separator)
+    between = re.compile(rf'(?<![^{bound}])""(?![^{bound}\r\n])')
+    return (between.sub(EMPTY_QUOTES, line) if '""' in line else line for line in lines)
 
 
 def _unquoted(lines: Iterable[str]) -> Iterator[str]:

@@ -17,6 +17,7 @@ MAX_UNPACKED = 10**9
 
 _Bytes = gzip.GzipFile | io.BufferedReader
 _BLOCK = 2**19
+_SIGNS = "NULL", "\\", '"', '""', '\\"'
 # The longest first, because UTF-32's mark starts with UTF-16's.
 _MARKS = {
     "UTF-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
@@ -85,7 +86,7 @@ class Lines:
     def _blocks(self) -> Iterator[list[str]]:
         for lines, bytes_read in self._file.blocks():
             self.bytes_read, text = bytes_read, "".join(lines)
-            self.seen.update(sign for sign in ("NULL", "\\", '"') if sign in text)
+            self.seen.update(sign for sign in _SIGNS if sign in text)
             yield lines
 
 

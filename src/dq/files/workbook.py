@@ -1,10 +1,11 @@
 """One sheet of an Excel workbook. Each row becomes a line of CSV, so the same rules hold."""
 
 import datetime as dt
+import posixpath
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
@@ -14,6 +15,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from dq.files.delimited import Delimited
 from dq.files.errors import BadFile, setting
+from dq.files.table import BrokenRow, Chunk
 from dq.files.text import File
 from dq.model.scales import time_text
 from dq.project.suites.file_options import FileOptions
@@ -23,19 +25,40 @@ MAX_CELLS = 10_000_000
 
 _ROWS_AT_A_TIME = 2000
 _FILLED = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)([0-9]+)"[^>]*(?<!/)>')
-# The library reads both as empty cells.
+_CELL = rb'<(?:\w+:)?c\s(?=[^>]*?\br="([A-Z]+[0-9]+)")'
+_FORMULA = rb"[^>]*>\s*<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</[\w:]+>)\s*"
+_NOTHING, _ZERO = rb"<(?:\w+:)?v\s*(?:/>|></[\w:]+>)", rb"<(?:\w+:)?v>0</"
+_END = rb"</(?:\w+:)?c>"
+# The library reads these as empty cells. Only a formula of text can give empty text.
 _NO_VALUE = re.compile(
-    rb'<(?:\w+:)?c\s(?=[^>]*?\br="([A-Z]+[0-9]+)")(?:[^>]*\bt="e"|(?![^>]*\bt="str")[^>]*>'
-    rb"<f\b[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>)"
+    rb'%s(?:[^>]*\bt="e"|%s%s|(?![^>]*\bt="str")%s%s)' % (_CELL, _FORMULA, _END, _FORMULA, _NOTHING)
 )
+# What a program saves that works out no formula, and asks Excel to do so.
+_PLACEHOLDER = re.compile(rb"%s%s(?:%s|%s)" % (_CELL, _FORMULA, _ZERO, _NOTHING))
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell\s[^>]*?\bref="(([A-Z]+)([0-9]+):[A-Z]+([0-9]+))"')
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError)
 
 
 class Workbook(Delimited):
     def __init__(self, path: Path, options: FileOptions, expected: Collection[str]) -> None:
         as_written = {"separator": ",", "quote": "double", "escape": "none"}
-        super().__init__(_Sheet(path, options), options.model_copy(update=as_written), expected)
+        self._sheet = _Sheet(path, options)
+        super().__init__(self._sheet, options.model_copy(update=as_written), expected)
         self.separator = None
+
+    def chunks(self) -> Iterator[Chunk]:
+        """A merged value may be each row's, as a name is, or only one's, as an amount is."""
+        merged = self._sheet.merged
+        for chunk in super().chunks():
+            sound = Chunk(broken=chunk.broken, bytes_read=chunk.bytes_read)
+            for line, row in chunk.numbered():
+                if line in merged:
+                    cause = f"has the merged cells {merged[line]}; unmerge them, and fill each"
+                    sound.broken.append(BrokenRow(line, cause, row))
+                else:
+                    sound.lines.append(line)
+                    sound.rows.append(row)
+            yield sound
 
 
 class _Sheet(File):
@@ -48,16 +71,20 @@ class _Sheet(File):
             with zipfile.ZipFile(self.path) as archive:
                 if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
                     raise BadFile(f"it unpacks to over {MAX_UNPACKED:,} bytes; save it as CSV")
-                parts = _parts(archive)
+                book = _related(archive, "")["officeDocument"]
+                contents = ElementTree.fromstring(archive.read(book))
+                parts = _sheets(contents, _related(archive, book))
                 name = self._chosen(list(parts))
                 cells = archive.read(parts[name])
-            _refuse_unreadable(cells)
-            with CalamineWorkbook.from_path(self.path) as book:
-                rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+            _refuse_unreadable(cells, contents)
+            with CalamineWorkbook.from_path(self.path) as opened:
+                rows = opened.get_sheet_by_name(name, load_merged_cells=False).to_python(
                     skip_empty_area=False
                 )
         except _DAMAGE:
             raise BadFile("it is damaged, has a password, or is not an .xlsx workbook") from None
+        self.merged = dict(_merged(cells, rows))
+        """By line, the cells that share a value there."""
         # A table may start to the right of column A.
         columns = enumerate(zip(*rows, strict=True))
         left = next((n for n, column in columns if any(cell != "" for cell in column)), 0)
@@ -97,29 +124,50 @@ class _Sheet(File):
         return str(cell)
 
 
-def _parts(archive: zipfile.ZipFile) -> dict[str, str]:
-    """Where in the archive each sheet is."""
-    book, links = (
-        ElementTree.fromstring(archive.read(f"xl/{name}"))
-        for name in ("workbook.xml", "_rels/workbook.xml.rels")
-    )
-    targets = {link.attrib["Id"]: link.attrib["Target"] for link in links}
+def _related(archive: zipfile.ZipFile, part: str) -> dict[str, str]:
+    """Where in the archive the parts are that one links to, by each link's id and by its kind."""
+    folder, name = posixpath.split(part)
+    links = ElementTree.fromstring(archive.read(posixpath.join(folder, "_rels", f"{name}.rels")))
     return {
-        sheet.attrib["name"]: "xl/" + targets[link].removeprefix("/").removeprefix("xl/")
+        key: posixpath.normpath(posixpath.join("/", folder, link.attrib["Target"])).lstrip("/")
+        for link in links
+        for key in (link.attrib["Id"], posixpath.basename(link.get("Type", "")))
+    }
+
+
+def _sheets(book: ElementTree.Element, related: dict[str, str]) -> dict[str, str]:
+    return {
+        sheet.attrib["name"]: related[link]
         for sheet in book.iterfind("{*}sheets/{*}sheet")
         for key, link in sheet.items()
         if key.endswith("}id")
     }
 
 
-def _refuse_unreadable(cells: bytes) -> None:
-    if found := _NO_VALUE.search(cells):
-        raise BadFile(f"cell {found[1].decode()} holds an error, or a formula with no saved result")
+def _merged(cells: bytes, rows: Sequence[Sequence[object]]) -> Iterator[tuple[int, str]]:
+    for name, letters, top, bottom in _MERGED.findall(cells):
+        first, column = int(top), _number_of(letters)
+        value = [cell for row in rows[first - 1 : first] for cell in row[column - 1 : column]]
+        if value and value != [""]:
+            for line in range(first, min(int(bottom), len(rows)) + 1):
+                yield line, name.decode()
+
+
+def _number_of(column: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**n for n, letter in enumerate(reversed(column)))
+
+
+def _refuse_unreadable(cells: bytes, book: ElementTree.Element) -> None:
+    is_stale = any(e.get("fullCalcOnLoad") in {"1", "true"} for e in book.iterfind("{*}calcPr"))
+    if found := _NO_VALUE.search(cells) or (is_stale and _PLACEHOLDER.search(cells)):
+        raise BadFile(
+            f"cell {found[1].decode()} holds an error, or a formula with no saved result; open the "
+            "workbook in a spreadsheet program, and save it"
+        )
     # The library sets memory aside for every cell up to the furthest one.
     last_column, height = b"", 0
     for found in _FILLED.finditer(cells):
         last_column, height = max(last_column, found[1].rjust(8)), max(height, int(found[2]))
-    letters = reversed(last_column.strip())
-    width = sum((letter - ord("A") + 1) * 26**n for n, letter in enumerate(letters))
+    width = _number_of(last_column.strip())
     if width * height > MAX_CELLS:
         raise BadFile(f"its sheet spans over {MAX_CELLS:,} cells; save it as CSV")

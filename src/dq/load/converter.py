@@ -69,12 +69,15 @@ class Converter:
         return False
 
     def _with_nulls(self, values: Values, cells: Sequence[str]) -> Values:
-        field, has_empty_text = self.field, self._file.has_empty_text
-        if field.holds_empty_text and has_empty_text:
-            return [v or ("" if cells[n] is EMPTY_TEXT else None) for n, v in enumerate(values)]
-        # CSV has one spelling for both, so it is the one that the column can hold.
-        empty = "" if field.holds_empty_text and not (field.nullable or self._needs_value) else None
-        return [value or empty for value in values]
+        field = self.field
+        if not field.holds_empty_text:
+            return [value or None for value in values]
+        # Where the file has one sign for both, it is the one that the column can hold.
+        is_null = self._file.has_empty_text or field.nullable or self._needs_value
+        return [
+            value or (None if is_null and cell is not EMPTY_TEXT and cell != r"\x" else "")
+            for value, cell in zip(values, cells, strict=True)
+        ]
 
     def _as_plain(self, cells: Sequence[str]) -> Values | None:
         field = self.field

@@ -15,8 +15,8 @@ SHOWN_LENGTH = MAX_CELL_LENGTH + 2
 
 
 def bytes_of(text: str) -> bytes:
-    """A file's cell as a binary value, which may be written as `plain` shows it."""
-    is_hex = re.fullmatch("0x(?:[0-9a-fA-F]{2})+", text)
+    """A file's cell as a binary value, which may be in hex: as `plain` shows it, or PostgreSQL."""
+    is_hex = re.fullmatch(r"0x(?:[0-9a-fA-F]{2})+|\\x(?:[0-9a-fA-F]{2})*", text)
     return bytes.fromhex(text[2:]) if is_hex else text.encode()
 
 
