@@ -324,3 +324,28 @@ def test_a_table_is_not_its_own_copy_at_any_address(any_db):
     assert "the very same table" in db.check("checks: [same_as: copy.t]").checks[0].error
     halves = "checks: [same_as: {to: copy.t, key: c, columns: c, where: id = 1, to_where: id = 2}]"
     assert db.check(halves).status is Status.PASS
+
+
+@pytest.mark.parametrize("copy", ["mariadb", "postgres"], indirect=True)
+@pytest.mark.parametrize("original", ["mariadb"], indirect=True)
+def test_a_uuid_is_its_digits_however_they_are_written(pair):
+    one, other = "0b9a1c2e-1111-4222-8333-444455556666", "7d3f5a10-aaaa-4bbb-8ccc-ddddeeee0001"
+    written = [(one.replace("-", ""), other.upper()), (other.replace("-", "").upper(), "none")]
+    columns = "id {} PRIMARY KEY, owner {}".format
+    copied = [(one, other), (other, one)]
+    pair.tables(columns("CHAR(32)", "CHAR(36)"), written, copied, columns("UUID", "UUID"))
+    assert counts(pair.diff()) == counts(pair.diff(lag="1s")) == (0, 0, 1)
+
+
+@between("mariadb", "postgres")
+def test_a_set_is_its_array_and_bits_are_their_number(pair):
+    rows = [(1, "a,b c", 5), (2, "", 0), (3, None, None), (4, "a", 1), (5, "a", 1)]
+    copied = [(1, '{"b c",a}', "101"), (2, "{}", ""), (3, None, None), (4, "{a,a}", "01")]
+    pair.tables(
+        "id INT PRIMARY KEY, tags SET('a', 'b c'), flags BIT(8)",
+        rows,
+        [*copied, (5, "{a}", "1" + "0" * 63 + "1")],
+        "id INT PRIMARY KEY, tags TEXT[], flags BIT VARYING",
+    )
+    check = pair.diff()
+    assert (counts(check), check.changed_columns) == ((0, 0, 2), {"tags": 1, "flags": 1})

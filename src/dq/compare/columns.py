@@ -48,6 +48,10 @@ class Pair:
             read = values.single_precision
         elif self.form is Form.NUMBER and any(each.is_boolean for each in self.declared):
             read = values.truth
+        elif self.form is Form.TEXT and any(each.type == "uuid" for each in self.declared):
+            read = values.uuid
+        elif self.form is Form.JSON and any(each.is_set for each in self.declared):
+            read = values.members
         if not (is_code := self._is_code):
             return read
         return lambda cell: cell if is_code(cell) else read(cell)
@@ -212,7 +216,9 @@ def _form(*sides: tuple[Side, Column]) -> Form:
         scales.discard(Scale.TEXT)
     if Family.BINARY in families or families == {Family.GEOMETRY}:
         return Form.BYTES
-    if any(column.holds_json for column in columns):
+    declared = [column.declared for column in columns]
+    is_list = any(each.is_set for each in declared) and any(each.is_array for each in declared)
+    if is_list or any(column.holds_json for column in columns):
         return Form.JSON
     if len(scales) > 1:
         return Form.TEXT

@@ -21,6 +21,7 @@ _MOMENT = re.compile(
     re.ASCII,
 )
 _TIME = re.compile(rf"(?P<sign>-?)(?P<hour>\d{{1,9}}):(?P<minute>[0-5]\d){_SECOND}", re.ASCII)
+_UUID = re.compile(b"-?".join(b"([0-9a-f]{%d})" % digits for digits in (8, 4, 4, 4, 12)))
 _TRUTHS = {b"true": b"1", b"t": b"1", b"false": b"0", b"f": b"0"}
 _INFINITIES = {b"inf": b"Infinity", b"-inf": b"-Infinity"}
 
@@ -35,6 +36,21 @@ def reader(form: Form) -> Reader:
 
 def truth(cell: bytes) -> bytes:
     return _TRUTHS.get(cell.lower()) or _number(cell)
+
+
+def uuid(cell: bytes) -> bytes:
+    found = _UUID.fullmatch(cell.lower())
+    return b"-".join(found.groups()) if found else cell
+
+
+def members(cell: bytes) -> bytes:
+    """Of a SET, or of the array that stands for one. Their order does not count."""
+    if cell == NULL:
+        return cell
+    found = _text(cell).split(",") if cell else []
+    with suppress(ValueError, RecursionError):
+        found = json.loads(cell) if cell.startswith(b"[") else found
+    return json.dumps(sorted(found, key=str), ensure_ascii=False).encode(errors="backslashreplace")
 
 
 def single_precision(cell: bytes) -> bytes:

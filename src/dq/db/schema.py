@@ -75,6 +75,10 @@ class Declared:
         return self.type.startswith("set(")
 
     @property
+    def is_array(self) -> bool:
+        return self.type.endswith("[]")
+
+    @property
     def is_enum(self) -> bool:
         return bool(self.members) and not self.is_set
 

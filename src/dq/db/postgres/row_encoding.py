@@ -59,7 +59,7 @@ class PostgresRowEncoder(ServerRowEncoder):
 def _in_form(column: Column, form: Form) -> Sql:
     """As other databases write it, where PostgreSQL's own text is unlike theirs."""
     value, type_ = column.stored, column.declared.type
-    if type_.endswith("[]"):
+    if column.declared.is_array:
         return func.to_jsonb(value) if form is Form.JSON else value
     match re.split("[ (]", type_)[0], form:
         case "boolean", _:
@@ -76,9 +76,11 @@ def _in_form(column: Column, form: Form) -> Sql:
 
 
 def _unsigned(bits: Sql) -> Sql:
-    """A cast takes the 64th bit for a sign."""
-    whole = _integer(2**64)
-    return func.mod(sa.cast(bits, sa.BigInteger).op("+")(whole), whole)
+    """A cast takes the 64th bit for a sign, and no more bits. Those then stay as they are."""
+    whole, digits = _integer(2**64), func.ltrim(sa.cast(bits, sa.Text), _text("0"))
+    signed = sa.cast(sa.cast(func.lpad(digits, _integer(64), _text("0")), BIT(64)), sa.BigInteger)
+    number = sa.cast(func.mod(signed.op("+")(whole), whole), sa.Text)
+    return sa.case((func.length(digits) <= _integer(64), number), else_=_text("b").op("||")(digits))
 
 
 def _integer(number: int) -> Sql:
