@@ -334,10 +334,24 @@ def test_an_emptied_table_fails_and_a_quiet_where_does_not_warn(filled):
     assert run(filled).status is Status.FAIL
 
 
-def test_a_column_with_no_index_is_named_and_a_number_is_refused(server):
+def test_a_column_with_no_index_is_named_and_an_id_is_no_time(server):
     server.table(COLUMNS, [(1, 1, at(1))])
     assert "updated_at has no index" in run(server, SUITE).notes[-1]
-    assert "incremental: it needs the time" in run(server, SUITE.replace("updated_at", "id")).error
+    by_id = SUITE.replace("updated_at", "id")
+    assert "id holds no time in the past" in run(server, by_id).notes[-1]
+    server.sql("ALTER TABLE t MODIFY id INT AUTO_INCREMENT")
+    assert "incremental: it needs the time" in run(server, by_id).error
+
+
+def test_unix_seconds_tell_which_rows_have_changed(any_db):
+    latest = int(now().timestamp()) - 600
+    rows = [(n, 1, latest - 86_400 * n) for n in range(30)]
+    any_db.table("id INT PRIMARY KEY, c INT, updated_at BIGINT", [*rows, (30, 1, 0)])
+    assert run(any_db, SUITE).status is Status.PASS
+    any_db.sql(f"UPDATE t SET c = -1, updated_at = {latest + 60} WHERE id = 9")
+    any_db.sql("UPDATE t SET c = -1 WHERE id IN (20, 30)")
+    (check,) = run(any_db).checks
+    assert check.is_incremental and [row[0] for row in check.samples.rows] == [9, 30]
 
 
 def test_a_sensitive_times_newest_value_is_not_kept(filled):

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from dq.checking import check_all
-from dq.model.results import Status
+from dq.model.results import Status, now
 from dq.report import addresses
 from tests.support.on_call import T
 from tests.support.orders import COLUMNS, orders
@@ -340,3 +340,20 @@ def test_weekly_coupons_may_change_just_before_a_period_ends(on_call):
         row["channel"] = f"week{week + row['id'] % 2}"
 
     assert lived(on_call, [6], change=change, days=44, daily=200) == "pass"
+
+
+def test_unix_seconds_are_times(any_db):
+    made = re.findall(r"([a-z_]+) [A-Z]", COLUMNS).index("created_at")
+
+    def with_seconds(change):
+        rows = [list(row) for row in orders(**change)]
+        for row in rows:
+            row[made] = int(dt.datetime.fromisoformat(f"{row[made]}Z").timestamp())
+        any_db.table(re.sub(r"created_at \w+", "created_at BIGINT", COLUMNS), [*map(tuple, rows)])
+        return any_db.check("checks: [usual: created_at, fresh: {column: created_at, max_age: 9h}]")
+
+    assert with_seconds({}).status is Status.PASS
+    usual, _ = with_seconds({"change": lately(email=None)}).checks
+    assert usual.note.startswith("email is NULL in all")
+    _, fresh = with_seconds({"end": now().replace(tzinfo=None) - 20 * HOUR}).checks
+    assert fresh.status is Status.FAIL and 20 <= fresh.observed_value < 29

@@ -13,11 +13,13 @@ from dq.checks.base.finding import Finding, Measuring, Observed
 from dq.checks.base.registry import kind
 from dq.checks.base.scope import Scope
 from dq.db.column import Sql
+from dq.db.schema import Family
+from dq.db.timeline import Timeline
 from dq.model.cells import plain
 from dq.model.durations import duration
 from dq.model.errors import DqError
 from dq.model.results import now
-from dq.model.scales import HAS_OFFSET, Scale, as_datetime, moment_text
+from dq.model.scales import HAS_OFFSET, Scale
 from dq.model.wording import counted
 from dq.project.suites.syntax import Options, ShortName
 
@@ -25,7 +27,7 @@ from dq.project.suites.syntax import Options, ShortName
 _CLOCKS_MAY_DIFFER = dt.timedelta(minutes=5)
 # Several values this far ahead at most are no strays: they were written in another zone.
 _ZONES_MAY_DIFFER = dt.timedelta(hours=26)
-_HOUR = dt.timedelta(hours=1)
+_HOUR, _DAY = dt.timedelta(hours=1), dt.timedelta(days=1)
 
 
 class _Clock(NamedTuple):
@@ -39,6 +41,7 @@ class _Fresh(Options):
     time_zone: str | None = Field(
         None, description="Of values that name none, such as Europe/Berlin. Default: the server's."
     )
+    end_of_day: bool = Field(False, description="A DATE's age counts from the end of its day.")
 
 
 def _check_age(arguments: Arguments) -> None:
@@ -56,7 +59,8 @@ def _sees_the_newest(scope: Scope, feed: str) -> bool:
 
 @kind(
     "expect_column_to_be_fresh",
-    "The newest {column}[time_zone?, read in {time_zone},] must be no older than {max_age}",
+    "The newest {column}[time_zone?, read in {time_zone},] must be no older than {max_age}"
+    "[end_of_day?, from the end of a day]",
     "max_age",
     short=ShortName("fresh", _Fresh, "The newest value is recent."),
     check=_check_age,
@@ -66,12 +70,11 @@ def _sees_the_newest(scope: Scope, feed: str) -> bool:
 )
 def fresh(scope: Scope) -> Measuring:
     column, max_age, present = scope.column, duration(scope.arguments["max_age"]), now()
-    newest, ahead, just_ahead, dates = [], 0, 0, 0
+    times, newest, ahead, just_ahead, dates = Timeline(column), [], 0, 0, 0
     for moment, zone in _clocks(scope):
         clock = present.astimezone(zone).replace(tzinfo=None)
         latest, furthest = (
-            column.literal(Scale.MOMENT, moment_text(clock + lead))
-            for lead in (_CLOCKS_MAY_DIFFER, _ZONES_MAY_DIFFER)
+            times.literal(clock + lead) for lead in (_CLOCKS_MAY_DIFFER, _ZONES_MAY_DIFFER)
         )
         past: Sql = sa.Function("MAX", scope.only(sa.case((moment <= latest, moment))))
         counts = (
@@ -82,15 +85,16 @@ def fresh(scope: Scope) -> Measuring:
         )
         fetched, later, far, read, values = yield (past, *counts)
         ahead, just_ahead, dates = ahead + later, just_ahead + later - far, dates + read
-        if found := as_datetime(column.read(Scale.MOMENT, fetched)):
-            newest.append(found.replace(tzinfo=zone))
+        if found := times.read(fetched):
+            is_day = scope.arguments["end_of_day"] and column.family is Family.DATE
+            newest.append(found.replace(tzinfo=zone) + _DAY * is_day)
 
     if not values:
         return Finding(False, note=NO_VALUES)
     if just_ahead > 1:
         remedy = (
             "`time_zone` does not move this type, so mend the clock or zone of their writer"
-            if column.declared.zoned
+            if column.declared.zoned or times.is_unix
             else "set `time_zone` to the zone that they are written in"
         )
         raise DqError(
@@ -107,13 +111,16 @@ def fresh(scope: Scope) -> Measuring:
     if dates < values:
         note += f", and {counted(values - dates, 'row')} with no ISO date"
     if ahead:
-        note += f", and {counted(ahead, 'row')} in the future may need `time_zone`"
+        doubt = "be no Unix seconds" if times.is_unix else "need `time_zone`"
+        note += f", and {counted(ahead, 'row')} in the future may {doubt}"
     return Finding(False, observed=observed, note=note)
 
 
 def _clocks(scope: Scope) -> list[_Clock]:
     """`time_zone` is for the values that don't know their own."""
     column, zone = scope.column, scope.arguments["time_zone"]
+    if (times := Timeline(column)).is_unix:
+        return [_Clock(times.value, dt.UTC)]
     in_utc = column.in_utc.on(Scale.MOMENT)
     if zone is None or column.declared.zoned:
         return [_Clock(in_utc, dt.UTC)]

@@ -4,7 +4,7 @@ import datetime as dt
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,10 +20,11 @@ from dq.checks.base.arguments import Arguments
 from dq.checks.base.scope import Scope
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
+from dq.db.timeline import Timeline
 from dq.model.durations import duration
 from dq.model.errors import DqError
 from dq.model.results import now
-from dq.model.scales import Scale, moment_text
+from dq.model.scales import Scale
 from dq.project.suites.syntax import as_list
 
 DAY = dt.timedelta(days=1)
@@ -97,7 +98,9 @@ class Window:
             scope.batch.table.column(scope.arguments["time"]),
             duration(scope.arguments["period"]),
         )
-        if (zone := scope.arguments["time_zone"]) and not time.declared.zoned:
+        if Timeline(time).is_unix:
+            clock = now().replace(tzinfo=None, microsecond=0)
+        elif (zone := scope.arguments["time_zone"]) and not time.declared.zoned:
             clock = now().astimezone(ZoneInfo(zone)).replace(tzinfo=None)
         else:
             clock = dt.datetime.fromisoformat(scope.batch.local(now()))
@@ -133,12 +136,13 @@ class Window:
         watched = [table.column(name) for name in names if name != self.time.name]
         parts = [part for column in watched for part in _parts(column)]
         width = sum(_DOCUMENT if column.family is Family.JSON else 1 for column in watched)
-        query = self._select(self._moment, *parts)
+        query = self._select(self._times.value, *parts)
         query = query.where(*self._sampled(width))
         with self.scope.db.streaming(query) as rows:
             fetched = list(rows)
         cells = iter(zip(*fetched, strict=True))
-        ages = -seconds_after(self.end, next(cells))
+        made = map(self._times.read, next(cells)) if self._times.is_unix else next(cells)
+        ages = -seconds_after(self.end, made)
         columns = [each for column in watched for each in self._values(column, cells)]
         periods = (np.ceil(ages / self.step.total_seconds()) - 1).astype(np.int64)
         columns = [each for each in columns if self.watches(each.name)]
@@ -156,12 +160,12 @@ class Window:
         columns = map(self.scope.batch.table.column, self.scope.arguments["ignore"])
         return tuple(f"{column.name.lower()}." for column in columns)
 
-    @property
-    def _moment(self) -> Sql:
-        return self.time.on(Scale.MOMENT)
+    @cached_property
+    def _times(self) -> Timeline:
+        return Timeline(self.time)
 
     def _is_from(self, moment: dt.datetime) -> Sql:
-        return self._moment >= self.time.literal(Scale.MOMENT, moment_text(moment))
+        return self._times.value >= self._times.literal(moment)
 
     @property
     def is_within(self) -> Sql:
@@ -239,7 +243,7 @@ def watched_columns(arguments: Arguments, columns: Sequence[str]) -> list[str]:
     return [name for name in columns if name.lower() not in ignored]
 
 
-def seconds_after(moment: dt.datetime, cells: Sequence[Any]) -> Floats:
+def seconds_after(moment: dt.datetime, cells: Iterable[Any]) -> Floats:
     """NaN for what is no date."""
 
     def seconds(cell: Any) -> float:

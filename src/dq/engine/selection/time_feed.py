@@ -11,12 +11,15 @@ from dq.checks.base.scope import Batch
 from dq.db.column import Column, Sql
 from dq.db.schema import Family
 from dq.db.table import select
+from dq.db.timeline import Timeline
 from dq.model.errors import DqError
 from dq.model.results import now
-from dq.model.scales import Scale, as_datetime, moment_text
+from dq.model.scales import Scale
 
 # Zero dates and the epoch stand for no time at all.
 _EARLIEST = dt.datetime(1971, 1, 1)
+# A smaller number is an id, a version or a date such as 20261231.
+_LEAST_UNIX_TIME = dt.datetime(2001, 9, 9)
 _CLOCK_CHANGE = dt.timedelta(hours=2)
 
 
@@ -29,7 +32,7 @@ class TimeFeed:
     overlap: dt.timedelta
 
     def __post_init__(self) -> None:
-        if self.column.scale not in {Scale.MOMENT, Scale.TEXT}:
+        if not (self._times.is_unix or self.column.scale in {Scale.MOMENT, Scale.TEXT}):
             declared = f"{self.column.name} is {self.column.declared.type}"
             raise DqError(f"it needs the time at which a row was written, and {declared}")
 
@@ -40,19 +43,20 @@ class TimeFeed:
     @cached_property
     def cursor(self) -> str | None:
         """By the rows' own times, so that neither a replica's lag nor a writer's clock matters."""
-        column, present = self.column, self.batch.local(now())
-        is_past = self._time <= column.literal(Scale.MOMENT, present)
-        read = column.in_utc if column.declared.zoned else column
+        times, column = self._times, self.column
+        clock = now() if times.is_unix else dt.datetime.fromisoformat(self.batch.local(now()))
+        present = clock.replace(tzinfo=None)
+        read = Timeline(column.in_utc) if column.declared.zoned else times
         if self._has_index:
-            query = select(read.on(Scale.MOMENT)).order_by(self._time.desc()).limit(1)
+            query = select(read.value).order_by(self._time.desc()).limit(1)
         else:
-            query = select(sa.func.max(read.on(Scale.MOMENT)))
-        query = query.select_from(self.batch.table.sql).where(is_past)
-        found = self.batch.db.rows(
-            query.execution_options(is_lookup=self._has_index, typical=[[present]])
-        )
-        newest = as_datetime(read.read(Scale.MOMENT, found[0][0])) if found else None
-        return newest.isoformat() if newest else None
+            query = select(sa.func.max(read.value))
+        query = query.select_from(self.batch.table.sql).where(self._time <= times.literal(present))
+        hints = {"is_lookup": self._has_index, "typical": [[times.stored(present)]]}
+        found = self.batch.db.rows(query.execution_options(**hints))
+        newest = read.read(found[0][0]) if found else None
+        is_count = newest and times.is_unix and newest < _LEAST_UNIX_TIME
+        return newest.isoformat() if newest and not is_count else None
 
     def since(self, cursors: Collection[str]) -> Sql:
         """A row with no time is always among them. So is one in the future."""
@@ -62,10 +66,10 @@ class TimeFeed:
         start = max(self._before(seen), _EARLIEST)
         bound = self._earliest_shown(start) if self.column.declared.zoned else start
         picks = [
-            self._time >= self.column.literal(Scale.MOMENT, moment_text(bound)),
-            self._time < self.column.literal(Scale.MOMENT, moment_text(_EARLIEST)),
+            self._time >= self._times.literal(bound),
+            self._time < self._times.literal(_EARLIEST),
         ]
-        if not (self.column.never_null and self.column.always_on(Scale.MOMENT)):
+        if not (self.column.never_null and self._is_typed):
             picks.append(self._time.is_(None))
         return sa.or_(*picks)
 
@@ -93,13 +97,20 @@ class TimeFeed:
 
     @property
     def _has_index(self) -> bool:
-        return self.column.is_indexed and self.column.always_on(Scale.MOMENT)
+        return self.column.is_indexed and self._is_typed
+
+    @property
+    def _times(self) -> Timeline:
+        return Timeline(self.column)
+
+    @property
+    def _is_typed(self) -> bool:
+        return self.column.always_on(self._times.scale)
 
     @property
     def _time(self) -> Sql:
         # A cast would keep the index from being used.
-        is_typed = self.column.always_on(Scale.MOMENT)
-        return self.column.stored if is_typed else self.column.on(Scale.MOMENT)
+        return self.column.stored if self._is_typed else self._times.value
 
     def _before(self, seen: dt.datetime) -> dt.datetime:
         """The earliest time that a row can have which came after one that was `seen`."""
