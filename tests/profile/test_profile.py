@@ -323,3 +323,17 @@ def test_the_command_writes_shows_and_fails_without_importing_gx(sqlite):
     assert "error: db.broken was not profiled: no such table: main.gone" in done.stderr
     assert done.stdout.startswith("Wrote expectations/db/t.yml: ")
     assert "u.yml. Profiling would add:\n\ncolumns:\n  id: [not_null]\n" in done.stdout
+
+
+def test_a_foreign_key_is_checked_as_the_server_compares(server):
+    server.table("code CHAR(2) PRIMARY KEY", ["US"], name="p")
+    key = "FOREIGN KEY (code) REFERENCES p (code)"
+    server.table(f"id INT PRIMARY KEY, code CHAR(2), {key}", [(1, "US"), (2, "us")])
+    assert "orphans" not in server.dq("profile", "db").stdout
+    server.sql("INSERT INTO t VALUES (3, 'Us')")
+    assert server.check_all().status in {"pass", "warn"}
+    server.sql("SET foreign_key_checks = 0")
+    server.sql("INSERT INTO t VALUES (4, 'UK')")
+    (orphans,) = (c for c in server.check_all().tables[1].checks if c.status == "fail")
+    assert (orphans.title, orphans.unexpected_count) == ("code: references", 1)
+    assert server.sql(orphans.query.split(";")[-1]) == [(4, "UK")]

@@ -7,7 +7,7 @@ from functools import partial
 import sqlalchemy as sa
 from pydantic import Field
 
-from dq.checks.base.arguments import Arguments, EachValue
+from dq.checks.base.arguments import Arguments, Collated, EachValue
 from dq.checks.base.collecting import Collector
 from dq.checks.base.common import is_above, not_ignored, row_verdict
 from dq.checks.base.finding import Measuring
@@ -24,21 +24,15 @@ from dq.project.suites.syntax import ShortName
 _FEW_GROUPS, _FEW_PLACED_GROUPS = 10, 200
 
 
-class _Unique(EachValue):
+class _Unique(EachValue, Collated):
     ignore_case: bool = Field(False, description="Ann repeats ann. Accents still count.")
-
-
-def _check_case(arguments: Arguments) -> None:
-    if not isinstance(arguments.get("ignore_case", False), bool):
-        raise DqError("ignore_case: write true or false")
 
 
 _unique = partial(
     kind,
     reach=Reach.SAME_VALUE,
     on_changes=lambda scope, _: is_proved_by_key(scope) or bool(_indexed(scope)),
-    beyond_gx=("ignore_case",),
-    check=_check_case,
+    beyond_gx=("ignore_case", "use_collation"),
     cost=Cost.QUERY,
     is_proved=lambda scope: is_proved_by_key(scope),
 )
@@ -63,8 +57,7 @@ def unique(scope: Scope) -> Measuring:
 
     if scope.batch.only is not None:
         scope = _with_rows_of_the_same_value(scope, scope.batch.only)
-    any_case = scope.arguments.get("ignore_case")
-    keys = [*(c.key_in_any_case if any_case else c.key for c in scope.columns), *scope.period]
+    keys = [*(_key(column, scope.arguments) for column in scope.columns), *scope.period]
     place = scope.batch.numeric_key
     size, *figures = _repeated(scope, checked, keys, place).c
     few = _FEW_GROUPS if place is None else _FEW_PLACED_GROUPS
@@ -141,6 +134,12 @@ def _in_order(scope: Scope, falling: bool) -> Measuring:
         collected.read(select(*rest[len(keys) :]).where(bad).order_by(*rest[: len(keys)]), count)
     condition = sa.tuple_(*keys).in_(select(*rest[: len(keys)]).where(bad))
     return row_verdict(scope, count, total, condition, collected=collected)
+
+
+def _key(column: Column, arguments: Arguments) -> Sql:
+    if arguments.get("ignore_case"):
+        return column.key_in_any_case
+    return column.key_by_collation if arguments.get("use_collation") else column.key
 
 
 def is_proved_by_key(scope: Scope) -> bool:

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 from pydantic import BeforeValidator, Field, model_validator
 
-from dq.checks.base.arguments import Arguments, EachRow
+from dq.checks.base.arguments import Arguments, Collated, EachRow
 from dq.checks.base.collecting import Collector
 from dq.checks.base.common import aligned, each_row, each_value, row_verdict
 from dq.checks.base.finding import Measuring
 from dq.checks.base.registry import Cost, row_kind
 from dq.checks.base.scope import Scope, users_condition
-from dq.db.column import Sql
+from dq.db.column import Sql, is_among_by_collation, is_collated
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.model.errors import DqError
@@ -25,7 +25,7 @@ _OF_ONE = "expect_column_values_to_have_a_parent"
 _OF_SEVERAL = "expect_compound_columns_to_have_a_parent"
 
 
-class _References(EachRow, validate_by_name=True):
+class _References(EachRow, Collated, validate_by_name=True):
     column: str | None = None
     column_list: Annotated[list[str] | None, BeforeValidator(as_list)] = Field(
         None, alias="columns", description="Where the key has several."
@@ -97,7 +97,10 @@ def has_parent(scope: Scope) -> Sql:
     table, names = parent_of(scope.db, scope.arguments)
     rows = _only(scope.db, lens.of(table), to_where and lens.redirected(to_where))
     parents = rows.aliased("dq_parent")
-    return scope.db.is_among(parents, *map(aligned, scope.columns, map(parents.column, names)))
+    matches = list(map(aligned, scope.columns, map(parents.column, names)))
+    if scope.arguments.get("use_collation") and any(map(is_collated, matches)):
+        return is_among_by_collation(matches)
+    return scope.db.is_among(parents, *matches)
 
 
 def _by_join(scope: Scope, has_parent: Sql, checked: Sql) -> Measuring:

@@ -14,13 +14,15 @@ _SYNONYMS = {
     "integer": "int",
     "numeric": "decimal",
     "dec": "decimal",
+    "character varying": "varchar",
+    "character": "char",
     "real": "double",
     "double precision": "double",
     "double_precision": "double",
     "bool": "tinyint(1)",
     "boolean": "tinyint(1)",
 }
-_TEXTS = "char varchar nchar nvarchar character tinytext text mediumtext longtext enum set string"
+_TEXTS = "char varchar nchar nvarchar tinytext text mediumtext longtext enum set string"
 # The names of pandas and Spark, which suites from GX hold, and the types that they stand for.
 _FRAME_TYPES = {
     "int_ int8 int16 int32 int64 uint8 uint16 uint32 uint64 integertype longtype": (
@@ -38,7 +40,7 @@ _STANDS_FOR = {
     name: types.split() for names, types in _FRAME_TYPES.items() for name in names.split()
 }
 # GX's profiler listed NUMBER, which is Snowflake's.
-_KNOWN = {*_SYNONYMS, *_STANDS_FOR, "number"} | {
+_KNOWN = {*_SYNONYMS, *_STANDS_FOR, "number", "bit varying"} | {
     name.lower().partition(" ")[0] for adapter in ADAPTERS for name in adapter.type_names
 }
 
@@ -86,7 +88,7 @@ def _is_of_type(declared: str, wanted: str) -> bool:
 
 
 def _parts(written: str) -> tuple[str, str, set[str]]:
-    pattern = r"(double precision|\w*)\s*(\(.*\))?(.*)"
+    pattern = r"(double precision|character varying|bit varying|\w*)\s*(\(.*\))?(.*)"
     match = re.fullmatch(pattern, written.lower().strip(), re.DOTALL)
     assert match
     name, bracket, size = _SYNONYMS.get(match[1], match[1]).partition("(")

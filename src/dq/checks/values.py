@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from dq.checks.base.arguments import (
     Arguments,
     Bounds,
+    Collated,
     EachValue,
     Scalar,
     check_filled_set,
@@ -41,7 +42,7 @@ class _Between(EachValue, Bounds):
     pass
 
 
-class _InSet(EachValue):
+class _InSet(EachValue, Collated):
     value_set: list[Scalar]
 
 
@@ -118,6 +119,7 @@ def length(scope: Scope) -> Measuring:
     "value_set",
     short=ShortName("in_set", _InSet, "Each value is in a list."),
     check=check_set,
+    beyond_gx=("use_collation",),
 )
 def in_set(scope: Scope) -> Measuring:
     return (
@@ -130,6 +132,7 @@ def in_set(scope: Scope) -> Measuring:
     "{column} must be none of {value_set}",
     "value_set",
     check=check_filled_set,
+    beyond_gx=("use_collation",),
 )
 def not_in_set(scope: Scope) -> Measuring:
     if cause := misfit(scope):
@@ -141,7 +144,7 @@ def not_in_set(scope: Scope) -> Measuring:
     return (yield from each_value(scope, good))
 
 
-class _Matches(EachValue):
+class _Matches(EachValue, Collated):
     regex: str
 
 
@@ -159,6 +162,7 @@ def _check_patterns(arguments: Arguments) -> None:
 def _pattern(verb: str, key: str, words: str, **more: Any) -> Callable[[Rule], Rule]:
     name = f"expect_column_values_to_{verb}_{key}"
     sentence = "{column} must " + words + "[escape?, with the escape {escape}]"
+    more["beyond_gx"] = ("use_collation",)
     return row_kind(name, sentence, key, check=_check_patterns, cost=Cost.PATTERN, **more)
 
 
@@ -192,4 +196,7 @@ def _listed(arguments: Arguments, key: str) -> list[str]:
 def _matching(column: Column, arguments: Arguments) -> list[Sql]:
     escape = arguments.get("escape")
     likes = [from_like(like, escape) for like in _listed(arguments, "like_pattern")]
-    return [column.matches(pattern) for pattern in _listed(arguments, "regex") + likes]
+    patterns = _listed(arguments, "regex") + likes
+    if arguments.get("use_collation") and column.collation_ignores_case:
+        patterns = [f"(?i){pattern.removeprefix('(?i)')}" for pattern in patterns]
+    return list(map(column.matches, patterns))

@@ -162,6 +162,19 @@ class Column(ABC):
         return self.family in {Family.TEXT, Family.JSON, Family.BINARY}
 
     @property
+    def has_collation(self) -> bool:
+        """Whether the server's own = may take other text for the same."""
+        return self.family is Family.TEXT and bool(self.declared.collation)
+
+    @property
+    def collation_ignores_case(self) -> bool:
+        return self.has_collation and str(self.declared.collation).endswith("_ci")
+
+    @property
+    def key_by_collation(self) -> Sql:
+        return self.key
+
+    @property
     def key_in_any_case(self) -> Sql:
         """Like `key`, but equal for texts that differ only in letter case."""
         return self._folded_key if self.has_case else self.key
@@ -265,3 +278,18 @@ def has_match(matches: Sequence[Match], *also: Sql) -> Sql:
     same = (parent.on(scale) == child.on(scale) for child, parent, scale in matches)
     parents = sa.select(matches[0][1].stored).get_final_froms()
     return sa.exists().where(*also, *same).correlate_except(*parents)
+
+
+def is_collated(match: Match) -> bool:
+    return match[0].has_collation and match[1].has_collation
+
+
+def is_among_by_collation(matches: Sequence[Match]) -> Sql:
+    """As a foreign key compares."""
+    sides = [
+        [column.stored if is_collated(match) else column.on(match[2]) for column in match[:2]]
+        for match in matches
+    ]
+    ours, theirs = zip(*sides, strict=True)
+    parents = sa.select(*theirs).where(*(each.is_not(None) for each in theirs)).correlate(None)
+    return sa.tuple_(*ours).in_(parents)

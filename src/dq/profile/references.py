@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import sqlalchemy as sa
 
-from dq.db.column import Column
+from dq.db.column import Column, Match, Sql, is_among_by_collation, is_collated
 from dq.db.schema import Family, ForeignKey
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table, select
@@ -47,8 +48,13 @@ def declared_reference(db: Snapshot, table: Table, key: ForeignKey, child: Tally
         # `references` reads a dot as the end of the table's name.
         if "." not in f"{key.parent.schema}{key.parent.table}":
             parents = db.table(parent).aliased("dq_parent")
-            pairs = zip(columns, map(parents.column, key.parent.columns), strict=True)
-            return _with_orphans(proposal, names, parent, *_orphans(db, table, parents, *pairs))
+            matches = list(map(_match, columns, map(parents.column, key.parent.columns)))
+            if any(map(is_collated, matches)):
+                proposal = replace(proposal, arguments=proposal.arguments | {"use_collation": True})
+                found = is_among_by_collation(matches)
+            else:
+                found = db.is_among(parents, *matches)
+            return _with_orphans(proposal, names, parent, *_orphans(db, table, columns, found))
         query = _orphans_query(db, key)
         proposal = Proposal("sql", {"name": f"{names} in {parent}", "query": undated(query)})
         orphans = query.replace("{batch}", db.quoted(table.name, table.schema))
@@ -76,7 +82,8 @@ def found_reference(
             parents = db.table(name).aliased("dq_parent")
             for target, allowed in _targets(parents, key, tally):
                 to = f"{name}.{target.name}"
-                orphans, _ = _orphans(db, table, parents, (tally.column, target))
+                has_parent = db.is_among(parents, _match(tally.column, target))
+                orphans, _ = _orphans(db, table, [tally.column], has_parent)
                 if orphans <= tally.values * allowed:
                     found = guess("references", f"undeclared; holds for all {values}", to=to)
                     return _with_orphans(found, tally.column.name, name, orphans, tally.values)
@@ -152,13 +159,14 @@ def _targets(parent: Table, key: str | None, child: Tally) -> Iterator[tuple[Col
                 yield parent.column(declared.name), 0
 
 
-def _orphans(
-    db: Snapshot, table: Table, parents: Table, *pairs: tuple[Column, Column]
-) -> tuple[int, int]:
-    """How many rows have no parent, and how many need one. A pair is a child and its parent."""
-    scaled = [(c, p, p.scale if c.scale is Scale.TEXT else c.scale) for c, p in pairs]
-    needs = sa.and_(*(child.present for child, _ in pairs))
-    orphan = sa.case((db.is_among(parents, *scaled), sa.null()), (needs, 1))
+def _match(child: Column, parent: Column) -> Match:
+    return child, parent, parent.scale if child.scale is Scale.TEXT else child.scale
+
+
+def _orphans(db: Snapshot, table: Table, columns: list[Column], has_parent: Sql) -> tuple[int, int]:
+    """How many rows have no parent, and how many need one."""
+    needs = sa.and_(*(column.present for column in columns))
+    orphan = sa.case((has_parent, sa.null()), (needs, 1))
     counts = select(sa.func.count(orphan), sa.func.count(sa.case((needs, 1))))
     ((bad, total),) = db.rows(counts.select_from(table.sql))
     return int(bad), int(total)

@@ -23,6 +23,12 @@ class EachRow(CountsRows):
     mostly: Decimal = Field(Decimal(1), gt=0, le=1, description="The share that must be good.")
 
 
+class Collated(Options):
+    use_collation: bool = Field(
+        False, description="Text compares as its column's collation says, and not exactly."
+    )
+
+
 class EachValue(EachRow):
     column: str
 

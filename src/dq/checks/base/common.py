@@ -183,6 +183,8 @@ def members_by_view(scope: Scope, column: Column, members: Iterable[object]) -> 
 
 
 def is_member(scope: Scope, column: Column, members: Iterable[object]) -> Sql:
+    if scope.arguments.get("use_collation") and column.has_collation:
+        return column.stored.in_([sa.literal(each) for each in members if each is not None])
     return sa.or_(sa.false(), *members_by_view(scope, column, members).values())
 
 

@@ -24,6 +24,9 @@ class Reach(Enum):
     TABLE = auto()
 
 
+_SWITCHES = {"ignore_case", "use_collation"}
+
+
 class Cost(IntEnum):
     """Roughly what a check adds to a pass over the table, as measured on MariaDB."""
 
@@ -66,6 +69,8 @@ class Kind(Syntax):
         for key, value in arguments.items():
             if isinstance(value, dict) and "$PARAMETER" in value:
                 raise DqError(f"{key}: suite parameters are not supported; write the value itself")
+            if key in _SWITCHES and not isinstance(value, bool):
+                raise DqError(f"{key}: write true or false")
         check_allowance(arguments)
         if self.check:
             self.check(arguments)

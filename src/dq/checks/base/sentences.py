@@ -30,6 +30,7 @@ def statement(sentence: str, arguments: Arguments) -> list[str]:
 
     sentence = re.sub(r"\[(\w+)\?([^|\]]*)\|?([^\]]*)\]", pick, sentence)
     sentence = sentence.replace("{bounds}", _bounds(arguments))
+    sentence += ", by the collation" * bool(arguments.get("use_collation"))
     sentence += _SKIPPED.get(arguments.get("ignore_row_if", ""), "")
     if (share := Decimal(str(arguments.get("mostly", 1)))) < 1:
         sentence += ", in at least {mostly} of the rows"

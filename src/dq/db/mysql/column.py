@@ -1,6 +1,7 @@
 """Comparable values on MySQL and MariaDB."""
 
 import json
+import re
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, Self
@@ -84,6 +85,19 @@ class MySqlColumn(Column):
             # As a number: MySQL refuses a zero date as a literal, and PyMySQL misspells -01:30.
             return self.stored + sa.literal_column("0")
         return self.on(self.scale) if self._is_short else digest(self.on(Scale.TEXT))
+
+    @property
+    def key_by_collation(self) -> Sql:
+        if not self.has_collation:
+            return self.key
+        if self._is_short:
+            return self.stored
+        return digest(func.weight_string(func.rtrim(self.stored) if self._pads else self.stored))
+
+    @property
+    def _pads(self) -> bool:
+        """Whether its collation passes over spaces at the end."""
+        return not re.search("_0900_|_nopad_", str(self.declared.collation))
 
     @property
     def _folded_key(self) -> Sql:
