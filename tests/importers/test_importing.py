@@ -1,10 +1,12 @@
 """Each verdict here is the one that the other tool's own SQL gives."""
 
+import datetime as dt
+
 import pytest
 
 from dq.importers import import_tests
 from dq.model.errors import FileError
-from dq.model.results import Run
+from dq.model.results import Run, now
 from dq.project.folder import Project
 from tests.support.checking import DAY
 from tests.support.running import check_table
@@ -49,6 +51,7 @@ DBT = {
     "not_null: {config: {error_if: '>=2'}}": "fail",
     "not_null: {config: {error_if: '>5', warn_if: '>2'}}": "pass",
     "unique": "fail",
+    "unique: {config: {severity: warn, owner: ['@shop']}}": "warn",
     "unique: {where: c IS NULL OR c = 4}": "pass",
     "unique: {error_if: '>1', warn_if: '>1'}": "pass",
     "unique: {column_name: c + 1}": "fail",
@@ -104,6 +107,9 @@ SODA = {
     "values in (c) must exist in parents (id)": "pass",
     "values in (c, s) must exist in parents (id, s)": "fail",
     "failed rows: {fail condition: c > 4}": "pass",
+    "failed rows: {fail condition: c = 1, warn: when > 0, fail: when > 3}": "warn",
+    "failed rows: {fail condition: c = 1, fail: when >= 3}": "fail",
+    "failed rows: {fail query: SELECT * FROM t WHERE c = 1, warn: when > 3}": "pass",
     "failed rows: {fail query: SELECT * FROM t WHERE c = 4}": "fail",
     "spread = 3: {spread expression: MAX(c) - MIN(c)}": "pass",
     "most < 4: {most query: SELECT MAX(id) FROM parents}": "fail",
@@ -226,6 +232,8 @@ def test_text_stays_text(sqlite):
         (dbt("our_macro"), "our_macro: no check is known"),
         (dbt("not_null: {where: \"d > {{ var('d') }}\"}"), "where holds Jinja"),
         (dbt("not_null: {config: {enabled: false}}"), "it is disabled"),
+        (dbt("not_null: {enabled: no}"), "it is disabled"),
+        (dbt("relationships: {to: \"source('a', 'b')\", field: c}"), "where the source a has b"),
         (dbt("not_null: {config: {fail_calc: sum(c)}}"), "fail_calc"),
         (dbt("not_null: {error_if: '=3'}"), "no upper limit"),
         (dbt("accepted_values"), "values: missing"),
@@ -245,14 +253,141 @@ def test_what_cannot_be_carried_over_is_listed(sqlite, text, reason):
     assert (imported.carried, imported.written) == (0, {})
 
 
-def test_it_overwrites_nothing_and_adds_nothing_twice(sqlite):
-    mine = sqlite.suite("columns: {c: [not_null]}  # mine\n")
-    (second,) = bring(sqlite, dbt("not_null, unique")).written
-    assert mine.read_text() == "columns: {c: [not_null]}  # mine\n"
-    assert second.read_text().startswith("table: t\n")
-    assert "c: [unique]" in second.read_text()
-    again = bring(sqlite, dbt("not_null, unique"))
-    assert (again.carried, again.written) == (2, {})
+@pytest.mark.parametrize(
+    "mine",
+    [
+        "columns: {C: [not_null]}  # mine\n",
+        "# mine\r\ncolumns:\r\n  c:\r\n    - not_null\r\nchecks:\r\n  - not_null: s\r\n",
+        "columns:\n  c: not_null  # mine\n",
+        "checks: [not_null: c]  # mine\n",
+        "columns:\nchecks:\n  - not_null: c  # mine\n",
+    ],
+)
+def test_it_adds_to_the_tables_own_suite_and_nothing_twice(sqlite, mine):
+    fill(sqlite)
+    path = sqlite.suite(mine)
+    theirs = dbt("not_null, unique, dbt_utils.not_constant, not_null: {column_name: rowid}")
+    imported = bring(sqlite, theirs)
+    assert (imported.left, imported.written) == ([], {path: 3})
+    assert "# mine" in path.read_text() and sqlite.lint() == []
+    again = bring(sqlite, theirs)
+    assert (again.carried, again.written) == (4, {})
+
+
+@pytest.mark.parametrize("holder", ["rules/r.yml", "expectations/db/t.yml"])
+def test_an_imported_check_takes_no_title_under_which_rows_are_accepted(sqlite, holder):
+    sqlite.table("id INT PRIMARY KEY, c INT", [(1, -1), (2, 1)])
+    sqlite.suite("")
+    applies_to = "applies_to: {}\n" * holder.startswith("rules")
+    sqlite.write(holder, f"{applies_to}columns: {{c: [between: {{min_value: 0}}]}}")
+    assert sqlite.dq("accept", "db.t", "--reason", "old").returncode == 0
+    assert bring(sqlite, dbt("dbt_utils.accepted_range: {max_value: 5}")).carried == 1
+    (table,) = sqlite.check_all().tables
+    assert sorted(check.accepted_count or 0 for check in table.checks) == [0, 1]
+    assert table.status == "pass"
+
+
+def test_a_suite_of_some_rows_is_not_added_to(sqlite):
+    mine = sqlite.suite("where: c > 0\ncolumns: {c: [not_null]}")
+    (path,) = bring(sqlite, dbt("not_null")).written
+    assert path != mine and path.read_text().startswith("table: t\n")
+
+
+def test_a_file_with_no_tests_stops_no_other(sqlite):
+    sqlite.write("exposures.yml", "exposures: [{name: board}]")
+    sqlite.write("schema.yml", dbt("unique"))
+    done = sqlite.dq("import", "exposures.yml", "schema.yml", "db")
+    assert "Passed over: exposures.yml" in done.stdout and "1 of 1" in done.stdout
+
+
+def test_a_contract_of_soda_4_is_called_what_it_is(sqlite):
+    with pytest.raises(FileError, match="contract of Soda 4"):
+        bring(sqlite, "dataset: shop/t\nchecks: [row_count: {}]")
+
+
+def test_sodas_lists_add_up_across_files(sqlite):
+    sqlite.table("c TEXT", ["n/a", "none", "Oslo"])
+    files = {
+        "checks.yml": soda("missing_count(c) = 2: {missing values: [none]}"),
+        "more.yml": "configurations for t: {missing values for c: [n/a]}",
+    }
+    project, paths = Project.read(sqlite.root), [sqlite.write(*each) for each in files.items()]
+    assert import_tests(paths, project, project.sources["db"]).carried == 1
+    assert sqlite.check_all().status == "pass"
+
+
+def test_in_soda_a_date_is_as_old_as_the_end_of_its_day(db):
+    db.table("c DATE", [str(now().date() - dt.timedelta(days=2))])
+    assert verdict(db, soda("freshness(c) < 2d1m")) == "pass"
+    assert verdict(db, soda("freshness(c) < 23h")) == "fail"
+
+
+def test_a_dbt_source_keeps_its_schema(server):
+    server.table("c INT", [1])
+    text = "sources: [{name: raw, %s tables: [{name: t, columns: [{name: c, tests: [unique]}]}]}]"
+    for schema, table in {"": "raw.t", "schema: b,": "b.t", f"schema: {server.name},": "t"}.items():
+        (path,) = bring(server, text % schema).written
+        runner = server.runner()
+        assert runner.suite(runner.project.suites[0]).table == table
+        path.unlink()
+
+
+COLLATED = {
+    dbt("accepted_values: {values: [test]}"): "c NOT IN ('test')",
+    dbt("dbt_utils.not_accepted_values: {values: [test]}"): "c IN ('test')",
+    dbt("accepted_values: {values: [1, yes, TEST]}"): "c NOT IN ('1', 'True', 'TEST')",
+    dbt("relationships: {to: ref('p'), field: k}"): "c NOT IN (SELECT k FROM p)",
+    dbt("unique"): "c IN (SELECT c FROM t GROUP BY c HAVING COUNT(*) > 1)",
+    soda("invalid_count(c) = 0: {valid regex: '^t.st'}"): "c NOT RLIKE '^t.st'",
+    soda("invalid_count(c) = 0: {invalid regex: '^t.st'}"): "c RLIKE '^t.st'",
+}
+
+
+@pytest.mark.parametrize("collation", ["utf8mb4_general_ci", "utf8mb4_bin"])
+def test_text_compares_as_the_server_does(server, collation):
+    server.table(f"c VARCHAR(9) COLLATE {collation}", ["TEST", "TÉST "])
+    server.table(f"k VARCHAR(9) COLLATE {collation}", ["test"], name="p")
+    theirs = {
+        text: "fail" if server.sql(f"SELECT 1 FROM t WHERE {bad}") else "pass"
+        for text, bad in COLLATED.items()
+    }
+    assert {text: verdict(server, text) for text in COLLATED} == theirs
+    assert set(theirs.values()) == {"pass", "fail"}
+
+
+def test_dbt_quotes_numbers_and_reads_yes_as_true(any_db):
+    any_db.table("c VARCHAR(9)", ["01", "True"])
+    assert verdict(any_db, dbt("accepted_values: {values: [1, 'True']}")) == "fail"
+    assert verdict(any_db, dbt("accepted_values: {values: ['01', yes]}")) == "pass"
+
+
+def test_dbt_finds_no_match_in_null_on_postgres_alone(any_db):
+    any_db.table("c VARCHAR(9)", ["a", None])
+    text = dbt("dbt_expectations.expect_column_values_to_match_regex: {regex: a}")
+    assert verdict(any_db, text) == ("fail" if any_db.kind == "postgres" else "pass")
+
+
+def test_a_type_may_have_the_standards_name(any_db):
+    any_db.table("c VARCHAR(9)", ["a"])
+    of_type = "dbt_expectations.expect_column_values_to_be_of_type: {column_type: %s}"
+    assert verdict(any_db, dbt(of_type % "character varying")) == "pass"
+    assert verdict(any_db, dbt(of_type % "character")) == "fail"
+
+
+def test_tests_on_a_whole_model(any_db):
+    fill(any_db)
+    count = "expect_table_row_count_to_equal_other_table: {compare_model: ref('parents'), %s}"
+    cases = {
+        count % "row_condition: s = 'a'": "fail",
+        count % "row_condition: s = 'none'": "pass",
+        count % "row_condition: s = 'a', compare_row_condition: id > 0": "pass",
+        "expression_is_true: {expression: c > 0}": "pass",
+        "expression_is_true: {expression: SUM(c) = 7}": "pass",
+        "expression_is_true: {expression: SUM(c) = 7, group_by_columns: [s]}": "fail",
+        "expression_is_true: {expression: c, test_condition: < 4}": "fail",
+    }
+    model = "models: [{name: t, tests: [dbt_expectations.%s]}]"
+    assert {case: verdict(any_db, model % case) for case in cases} == cases
 
 
 def test_a_tables_name_cannot_leave_the_folder(sqlite):
@@ -270,7 +405,7 @@ def test_the_command_says_what_it_did(sqlite):
     sqlite.write("schema.yml", dbt("unique, our_macro"))
     done = sqlite.dq("import", "schema.yml", "db")
     wrote, left, total = done.stdout.splitlines()
-    assert wrote.endswith("t.yml: 1 check")
+    assert wrote.endswith("t.yml: 1 new check")
     assert left.startswith("Not carried over: schema.yml:1: our_macro: ")
     assert (total, done.returncode) == ("Carried over 1 of 2 tests", 0)
 

@@ -13,23 +13,20 @@ def import_(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
     source: Annotated[str, typer.Argument(metavar="SOURCE")],
 ) -> None:
-    """Write suites from dbt's schema.yml or from SodaCL, and list what cannot be carried over."""
+    """Add checks from dbt's schema.yml or from SodaCL, and list what cannot be carried over."""
     from dq.importers import import_tests
 
     runner = open_runner()
     imported = import_tests(files, runner.project, runner.source(source))
     for path, checks in imported.written.items():
-        print(terminal.safe(f"Wrote {path}: {counted(checks, 'check')}"))
+        print(terminal.safe(f"Wrote {path}: {counted(checks, 'new check')}"))
+    for file in imported.passed_over:
+        print(terminal.safe(f"Passed over: {file}"))
     for left in imported.left:
         print(terminal.safe(f"Not carried over: {left}"))
     found = counted(imported.carried + len(imported.left), "test")
     print(
         f"Carried over {imported.carried} of {found}{'' if imported.written else '; nothing new'}"
     )
-    if imported.case_may_differ:
-        say(
-            "note: here letter case counts in sets, patterns and references, though your "
-            "collation may ignore it; unique got ignore_case: true, which a binary column can drop"
-        )
     if imported.written:
         say(f"\nRead the suites, then run: dq check {source}")

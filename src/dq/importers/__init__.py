@@ -1,22 +1,23 @@
-"""Turns the tests of dbt and Soda into suites. It opens no database."""
+"""Turns the tests of dbt and Soda into checks. It opens no database."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dq.db.adapter import Adapter
-from dq.db.adapters import ADAPTERS, adapter_of
-from dq.importers.common import Test
+from dq.db.adapters import ADAPTERS, adapter_of, url_of
+from dq.importers.common import Target, Test
 from dq.importers.dbt import dbt_tests, is_dbt
-from dq.importers.saving import NewSuite
-from dq.importers.soda import is_soda, soda_tests
+from dq.importers.saving import NewChecks
+from dq.importers.soda import is_contract, is_soda, soda_tests
 from dq.model.errors import DqError, FileError
 from dq.profile.saving import Folder
 from dq.project.folder import Project
 from dq.project.sources import Source
-from dq.project.suites import Check
-from dq.project.suites.finder import SuiteFinder
-from dq.project.yaml_file import read_yaml
+from dq.project.yaml_file import YamlFile, read_yaml
+
+_NO_TESTS = "has neither dbt's models, sources, seeds or snapshots, nor Soda's `checks for`"
+_CONTRACT = "is a data contract of Soda 4, and only the SodaCL of Soda Core 3 can be imported"
 
 
 @dataclass
@@ -24,48 +25,65 @@ class Imported:
     carried: int = 0
     """How many tests now have checks, new or not."""
     left: list[FileError] = field(default_factory=list)
+    passed_over: list[FileError] = field(default_factory=list)
+    """The files that hold no tests."""
     written: dict[Path, int] = field(default_factory=dict)
-    """Each new suite, with its number of checks."""
-    case_may_differ: bool = False
-    """The other tool compared text by the server's collation, and a new check does so exactly."""
+    """Each suite that is new or has grown, with its number of new checks."""
 
 
 def import_tests(paths: list[Path], project: Project, source: Source) -> Imported:
-    # sqlglot may not know a database that we don't.
-    adapter = known if (known := adapter_of(source)) in ADAPTERS else ADAPTERS[0]
+    imported, target = Imported(), _target(source)
+    by_table = defaultdict(list)
+    for test in _tests(list(map(read_yaml, paths)), target, imported.passed_over):
+        by_table[test.table].append(test)
     folder = Folder(project, source.name)
-    imported, suites = Imported(), dict[str, NewSuite]()
-    for test in list(_tests(paths, adapter, source.name)):
-        if test.table not in suites:
-            existing = _checks(folder.finder, test.table)
-            suites[test.table] = NewSuite(folder, test.table, adapter.ignores_case, existing)
-        try:
-            suites[test.table].add(test.translate())
-            imported.carried += 1
-        except DqError as error:
-            imported.left.append(test.file.error(test.place, f"{test.title}: {error}"))
-    for suite in suites.values():
-        if suite.proposals:
-            imported.written[suite.write()] = len(suite.proposals)
-            imported.case_may_differ |= adapter.ignores_case and suite.compares_text
+    # A broken suite stops the import before anything is written.
+    tables = [NewChecks.of(folder, table, target.adapter.ignores_case) for table in by_table]
+    for checks in tables:
+        _carry_over(by_table[checks.table], checks, imported)
     return imported
 
 
-def _tests(paths: list[Path], adapter: Adapter, source: str) -> Iterator[Test]:
-    files = [read_yaml(path) for path in paths]
-    for file in files:
-        if not isinstance(file.content, dict) or not (is_dbt(file) or is_soda(file)):
-            cause = "has neither dbt's models, sources, seeds or snapshots, nor Soda's `checks for`"
-            raise FileError(file.path, None, cause)
-    yield from dbt_tests([file for file in files if is_dbt(file)], adapter.dialect, source)
-    for file in files:
-        if not is_dbt(file):
-            yield from soda_tests(file, adapter, source)
+def _target(source: Source) -> Target:
+    # sqlglot may not know a database that we don't.
+    adapter = known if (known := adapter_of(source)) in ADAPTERS else ADAPTERS[0]
+    schema = adapter.schema or url_of(source).database or "" if adapter.port else None
+    return Target(source.name, adapter, schema)
 
 
-def _checks(finder: SuiteFinder, table: str) -> list[Check]:
-    """Those on all of the table's rows."""
-    suites = finder.of_table(table, str) if table else []
-    checks = (check for suite in suites if not suite.where for check in suite.checks)
-    # Only the database knows whether the table has the column that a rule asks for.
-    return [check for check in checks if not (check.rule and check.rule.applies_to.has_column)]
+def _tests(files: list[YamlFile], target: Target, passed_over: list[FileError]) -> Iterator[Test]:
+    of_dbt, of_soda = [], []
+    for file in files:
+        is_mapping = isinstance(file.content, dict)
+        if is_mapping and is_contract(file):
+            raise FileError(file.path, None, _CONTRACT)
+        if is_mapping and is_dbt(file):
+            of_dbt.append(file)
+        elif is_mapping and is_soda(file):
+            of_soda.append(file)
+        else:
+            passed_over.append(FileError(file.path, None, _NO_TESTS))
+    if not (of_dbt or of_soda):
+        raise passed_over[0]
+    yield from dbt_tests(of_dbt, target)
+    yield from soda_tests(of_soda, target)
+
+
+def _carry_over(tests: list[Test], checks: NewChecks, imported: Imported) -> None:
+    def leave(test: Test, error: DqError) -> None:
+        imported.left.append(test.file.error(test.place, f"{test.title}: {error}"))
+
+    added = []
+    for test in tests:
+        try:
+            checks.add(test.translate())
+            added.append(test)
+        except DqError as error:
+            leave(test, error)
+    try:
+        if checks.proposals:
+            imported.written[checks.write()] = len(checks.proposals)
+        imported.carried += len(added)
+    except DqError as error:
+        for test in added:
+            leave(test, error)

@@ -6,12 +6,28 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Self
 
+from dq.db.adapter import Adapter
 from dq.model.errors import DqError
 from dq.profile.draft import Proposal
 from dq.project.yaml_file import Place, YamlFile
 
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)"
 _NAME = re.compile(r'([^\W\d][\w$.]*)|"([^"]+)"|`([^`]+)`|\[([^]]+)]')
+
+
+@dataclass(frozen=True)
+class Target:
+    """The source that the checks are for."""
+
+    source: str
+    adapter: Adapter
+    schema: str | None
+    """Of a table that names none. None where there are no schemas."""
+
+    def name_of(self, schema: str | None, table: str) -> str:
+        return (
+            table if None in {schema, self.schema} or schema == self.schema else f"{schema}.{table}"
+        )
 
 
 @dataclass(frozen=True)

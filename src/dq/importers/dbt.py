@@ -1,25 +1,27 @@
 """Finds the tests in dbt's property files, and applies their `config`."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
+from inspect import signature
 from typing import Any
 
 from pydantic import ValidationError
 from sqlglot import exp
 
-from dq.importers.common import NUMBER, Range, Test, given, only_where, part, refusal
+from dq.importers.common import NUMBER, Range, Target, Test, given, only_where, part, refusal
 from dq.importers.dbt_macros import BY_VALUE, MACROS
 from dq.model.errors import DqError
 from dq.profile.draft import Proposal
-from dq.project.yaml_file import Place, YamlFile
+from dq.project.suites.syntax import as_list
+from dq.project.yaml_file import Place, YamlFile, with_old_booleans
 
 _SECTIONS = ("models", "seeds", "snapshots", "sources")
 _PACKAGES = {"", "dbt", "dbt_utils", "dbt_expectations"}
 _CONFIG = {"name", "severity", "where", "enabled", "warn_if", "error_if"}
+_BEARING = {*_CONFIG, "description", "fail_calc", "limit"}
 _NO_BEARING = {"tags", "meta", "alias", "schema", "database", "store_failures", "store_failures_as"}
 _JINJA = re.compile(r"\{[{%#]|^\s*(env_var|var)\(")
 _RELATION = r"(ref|source)\(\s*['\"]([^'\"]+)['\"]\s*(?:,\s*['\"]([^'\"]+)['\"]\s*)?\)"
@@ -43,26 +45,25 @@ class _Node:
         return str(self.source.get("name", "")), str(self.own["name"])
 
     @property
+    def schema(self) -> str | None:
+        """A model's is for the profile to say."""
+        return str(self.source.get("schema") or self.source["name"]) if self.source else None
+
+    @property
     def table(self) -> str:
         return str(self.own.get("identifier") or self.own.get("alias") or self.own["name"])
 
 
-def dbt_tests(files: list[YamlFile], dialect: str, source: str) -> Iterator[Test]:
-    nodes = [node for file in files for node in _nodes(file)]
-    namesakes = Counter({node.key: node.table for node in nodes}.values())
-    tables = {
-        node.key: f"{node.source.get('schema') or node.source['name']}.{node.table}"
-        if node.source and namesakes[node.table] > 1
-        else node.table
-        for node in nodes
-    }
+def dbt_tests(files: list[YamlFile], target: Target) -> Iterator[Test]:
+    nodes = [node for file in files for node in _nodes(with_old_booleans(file))]
+    tables = {node.key: target.name_of(node.schema, node.table) for node in nodes}
     for node in nodes:
         table = tables[node.key]
-        tests = [*_written_tests(node, dialect), *_freshness(node)]
+        tests = [*_written_tests(node, target.adapter.dialect), *_freshness(node)]
         for place, name, written in tests:
             if name.rpartition(".")[2] == "equality":
-                written = written | {"source": source, "keys": _keys(tests)}
-            translate: Any = partial(_translated, name, written, tables)
+                written = written | {"source": target.source, "keys": _keys(tests)}
+            translate: Any = partial(_translated, name, written, tables, target)
             if _JINJA.search(table):
                 translate = refusal("its table's name holds Jinja")
             elif "versions" in node.own:
@@ -142,24 +143,25 @@ def _freshness(node: _Node) -> Iterator[tuple[Place, str, Any]]:
 
 
 def _translated(
-    name: str, written: dict[str, Any], tables: dict[tuple[str, str], str]
+    name: str, written: dict[str, Any], tables: dict[tuple[str, str], str], target: Target
 ) -> list[Proposal]:
     arguments = dict(written)
     for key in ("arguments", "config"):
         if not isinstance(nested := arguments.pop(key, None) or {}, dict):
             raise DqError(f"{key} takes `key: value`")
-        arguments |= nested
+        # A config may hold keys of the user's own.
+        arguments |= {k: v for k, v in nested.items() if key == "arguments" or k in _BEARING}
     for key in (*_NO_BEARING, "test_name"):
         arguments.pop(key, None)
     description = arguments.pop("description", None)
     if arguments.get("enabled") is False:
         raise DqError("it is disabled")
     package, _, macro = name.rpartition(".")
+    macro = name if name in MACROS else macro
     if package not in _PACKAGES or macro not in MACROS:
         raise DqError("no check is known to mean the same as this macro")
     arguments = {key: _rendered(key, value, tables) for key, value in arguments.items()}
     config = {key: arguments.pop(key) for key in _CONFIG & arguments.keys()}
-    conditions = [config.get("where"), arguments.pop("row_condition", None)]
     if macro == "equality" and config.get("where"):
         # It leaves the other model whole.
         arguments["to_where"] = "1 = 1"
@@ -168,11 +170,19 @@ def _translated(
     translate, counts_rows = BY_VALUE.get(macro, MACROS[macro]) if is_counted else MACROS[macro]
     if is_counted and not counts_rows:
         raise DqError("its warn_if or error_if counts something other than bad rows")
+    takes = signature(translate).parameters
+    conditions = [config.get("where")]
+    if "row_condition" not in takes:
+        conditions.append(arguments.pop("row_condition", None))
+    if "adapter" in takes:
+        arguments["adapter"] = target.adapter
     try:
-        checks = translate(**arguments)
+        checks = as_list(translate(**arguments))
     except ValidationError as invalid:
         fault = invalid.errors()[0]
         raise DqError(f"{fault['loc'][0]}: {fault['msg'].lower()}") from None
+    if is_counted and checks[1:]:
+        raise DqError("its warn_if or error_if counts the bad rows of two checks together")
     return [
         given(
             only_where(each, *(condition and str(condition) for condition in conditions)),
@@ -182,7 +192,7 @@ def _translated(
             max_bad_rows=allowed or None,
         )
         for severity, allowed in limits.items()
-        for each in (checks if isinstance(checks, list) else [checks])
+        for each in checks
     ]
 
 
@@ -191,6 +201,8 @@ def _rendered(key: str, value: Any, tables: dict[tuple[str, str], str]) -> Any:
 
     def table(match: re.Match[str]) -> str:
         name = match[3] or match[2]
+        if match[1] == "source" and (match[2], name) not in tables:
+            raise DqError(f"no file that is imported says where the source {match[2]} has {name}")
         return tables.get((match[2] if match[1] == "source" else "", name), name)
 
     if isinstance(value, list):

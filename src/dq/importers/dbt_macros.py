@@ -5,10 +5,12 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Literal, NamedTuple, TypeVar
 
-from pydantic import ConfigDict, validate_call
+from pydantic import ConfigDict, InstanceOf, validate_call
 
+from dq.db.adapter import Adapter
 from dq.importers.common import (
     Range,
+    bracketed,
     check,
     figure_within,
     given,
@@ -95,17 +97,34 @@ def _members(values: list[Value], quote: bool) -> list[Value]:
             raise DqError(f"{sql} is SQL, and not a value")
         return Decimal(match[2]) if match[2] else bool(match[3]) if match[1] is None else match[1]
 
-    read = (lambda text: text.replace("''", "'")) if quote else literal
-    return [read(each) if isinstance(each, str) else each for each in values if each is not None]
+    if quote:
+        return [_quoted(each).replace("''", "'") for each in values]
+    return [literal(each) if isinstance(each, str) else each for each in values if each is not None]
+
+
+def _quoted(value: Value) -> str:
+    """What stands between dbt's quotes."""
+    return str(float(value) if isinstance(value, Decimal) else value)
+
+
+def _listed(values: list[Value], quote: bool) -> str:
+    return ", ".join(f"'{_quoted(value)}'" if quote else str(value) for value in values)
+
+
+def _needs_sql(values: list[Value], quote: bool) -> bool:
+    """Each database has its own idea of which value 'True' is."""
+    return quote and any(isinstance(value, bool) for value in values)
 
 
 @_macro("accepted_values")
 def _accepted(column_name: str, values: list[Value], quote: bool = True) -> Proposal:
+    if _needs_sql(values, quote):
+        return never_false(f"{column_name} IN ({_listed(values, quote)})")
     return check("in_set", column_name, value_set=_members(values, quote))
 
 
 def _unaccepted_values(column_name: str, values: list[Value], quote: bool = True) -> Proposal:
-    listed = ", ".join(f"'{value}'" if quote else str(value) for value in values)
+    listed = _listed(values, quote)
     query = f"SELECT DISTINCT {column_name} FROM {{batch}} WHERE {column_name} NOT IN ({listed})"
     return check("sql", name=f"{column_name} has accepted values", query=query)
 
@@ -125,6 +144,8 @@ def _in_set(column_name: str, value_set: list[Value], quote_values: bool = True)
 
 @_macro("not_accepted_values")
 def _not_accepted(column_name: str, values: list[Value], quote: bool = True) -> Proposal:
+    if _needs_sql(values, quote):
+        return never_false(f"{column_name} NOT IN ({_listed(values, quote)})")
     kind = "expect_column_values_to_not_be_in_set"
     return check(kind, column_name, value_set=_members(values, quote))
 
@@ -150,6 +171,22 @@ def _relationships(
 @_macro("expression_is_true", counts_rows=True)
 def _expression(expression: str, column_name: str = "") -> Proposal:
     return never_false(f"{column_name} {expression}")
+
+
+@_macro("dbt_expectations.expression_is_true", counts_rows=True)
+def _expression_or_aggregate(
+    expression: str,
+    test_condition: str = "= true",
+    group_by_columns: list[str] | None = None,
+    column_name: str = "",
+) -> Proposal:
+    if column_name:
+        raise DqError("dbt takes this test only on a model, and not on a column")
+    groups = ", ".join(group_by_columns or [])
+    shown = ", ".join(filter(None, [groups, f"{bracketed(expression)} AS figure"]))
+    query = f"SELECT {shown} FROM {{batch}}" + (f" GROUP BY {groups}" if groups else "")
+    outside = f"SELECT * FROM ({query}) figures WHERE NOT (figure {test_condition})"
+    return check("sql", name=" ".join(expression.split()), query=outside)
 
 
 @_macro("not_empty_string", counts_rows=True)
@@ -206,14 +243,20 @@ def _patterns(verb: str) -> None:
 
     @_macro(f"{prefix}_regex", counts_rows=True)
     def regex(
-        column_name: str, regex: str, is_raw: bool = False, flags: Literal["", "i"] = ""
-    ) -> Proposal:
+        adapter: InstanceOf[Adapter],
+        column_name: str,
+        regex: str,
+        is_raw: bool = False,
+        flags: Literal["", "i"] = "",
+    ) -> Checks:
         if "\\\\" in regex and not is_raw:
             raise DqError("databases differ on a doubled backslash; write it once, with is_raw")
         pattern = ("(?i)" if flags else "") + regex.replace("''", "'")
-        return check(
-            "matches" if verb == "match" else f"{prefix}_regex", column_name, regex=pattern
-        )
+        if verb != "match":
+            return check(f"{prefix}_regex", column_name, regex=pattern)
+        # The macro counts matches there, and finds none in NULL.
+        nulls = [_not_null(column_name)] if adapter.dialect == "postgres" else []
+        return [check("matches", column_name, regex=pattern), *nulls]
 
     @_macro(f"{prefix}_like_pattern", counts_rows=True)
     def like(column_name: str, like_pattern: str) -> Proposal:
@@ -260,9 +303,20 @@ def _row_count(value: int) -> Proposal:
     return check("row_count", min_value=value, max_value=value)
 
 
-@_macro("equal_rowcount", "expect_table_row_count_to_equal_other_table")
+@_macro("equal_rowcount")
 def _same_count(compare_model: str) -> Proposal:
     return check("expect_table_row_count_to_equal_other_table", other_table_name=compare_model)
+
+
+@_macro("expect_table_row_count_to_equal_other_table")
+def _same_count_where(
+    compare_model: str, row_condition: str | None = None, compare_row_condition: str | None = None
+) -> Proposal:
+    if not (theirs := compare_row_condition or row_condition):
+        return _same_count(compare_model)
+    other = f"(SELECT COUNT(*) FROM {compare_model} WHERE {bracketed(theirs)})"
+    same = figure_within("COUNT(*)", Range(other, other), f"as many rows as {compare_model}")
+    return only_where(same, row_condition)
 
 
 @_macro("equality")

@@ -1,66 +1,98 @@
-"""Writes one table's imported checks as a new suite, and never touches one that is there."""
+"""Adds one table's imported checks to its suite, and changes none that is there."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, count
 from pathlib import Path
+from typing import Self
 
 from dq.checks import KINDS
 from dq.engine.lint import lint_check
 from dq.importers.common import given
 from dq.model.errors import DqError
 from dq.model.names import slug
-from dq.profile.draft import Draft, Proposal
+from dq.profile.draft import Draft, Proposal, check_lines
+from dq.profile.editing import Editor
 from dq.profile.saving import Folder, suite_from
 from dq.profile.yaml_text import yaml_lines
-from dq.project.suites import Check
+from dq.project.suites import Check, Suite
 from dq.project.suites.placeholders import undated
 from dq.project.suites.syntax import SqlPart
 
 _HEADER = "allow_empty: true  # as in dbt and Soda; take this out to fail when there are no rows"
-_UNIQUE = {"unique", "expect_compound_columns_to_be_unique"}
+_COLLATED = {
+    *("unique", "in_set", "matches", "references"),
+    *(name for name, kind in KINDS.items() if "use_collation" in kind.beyond_gx),
+}
 _SQL_KEYS = {"where", *(key for kind in KINDS.values() for key in kind.sql_keys(SqlPart.ANY_SQL))}
 
 
 @dataclass
-class NewSuite:
+class NewChecks:
     folder: Folder
     table: str
-    ignores_case: bool
-    """Whether the other tool's SQL did, under the server's usual collation."""
-    existing: list[Check]
-    """What the table's suites check already."""
+    uses_collation: bool
+    """Whether the other tool's SQL compared text by one."""
+    suites: list[Suite]
+    """Those on all of the table's rows."""
     proposals: dict[str, Proposal] = field(default_factory=dict)
     """By their check's id."""
 
-    @property
-    def compares_text(self) -> bool:
-        words = "unique|same_as|in_set|references|matches|regex"
-        return any(re.search(words, proposal.kind) for proposal in self.proposals.values())
+    @classmethod
+    def of(cls, folder: Folder, table: str, uses_collation: bool) -> Self:
+        suites = folder.finder.of_table(table, str) if table else []
+        return cls(folder, table, uses_collation, [suite for suite in suites if not suite.where])
 
     def add(self, proposals: list[Proposal]) -> None:
         """All of them, or none if lint would refuse one."""
-        proposals = [_literal(proposal) for proposal in proposals]
-        if self.ignores_case:
-            proposals = [given(p, ignore_case=True) if p.kind in _UNIQUE else p for p in proposals]
+        proposals = [self._collated(_literal(proposal)) for proposal in proposals]
         checks = [self._read_back([proposal])[0] for proposal in proposals]
         for proposal, check in zip(proposals, checks, strict=True):
-            if not any(_meaning(check) == _meaning(other) for other in self.existing):
+            if _meaning(check) not in self._checked:
                 self._keep(proposal, check)
 
     def write(self) -> Path:
+        proposals = list(self.proposals.values())
+        self._read_back(proposals)
+        if own := self._own:
+            editor, file = Editor(own.path), self.folder.file_at(own.path)
+            _extend(editor, proposals)
+            editor.save(lambda draft: self.folder.read(replace(file, path=draft)))
+            return own.path
         stem = slug(self.table).replace(".", "-")
         names = chain([stem, f"{stem}_imported"], (f"{stem}_imported_{n}" for n in count(2)))
         name = self.folder.free_name(names)
-        proposals = list(self.proposals.values())
-        self._read_back(proposals)
         return self.folder.write(name, self._text(proposals, name))
+
+    @cached_property
+    def _own(self) -> Suite | None:
+        editable = (suite for suite in self.suites if suite.path.suffix.lower() != ".json")
+        return min(editable, key=lambda suite: suite.id.name != self.table, default=None)
+
+    @cached_property
+    def _checked(self) -> list[tuple[object, ...]]:
+        checks = (check for suite in self.suites for check in suite.checks)
+        # Only the database knows whether the table has the column that a rule asks for.
+        return [_meaning(c) for c in checks if not (c.rule and c.rule.applies_to.has_column)]
+
+    @cached_property
+    def _taken(self) -> set[str | None]:
+        """Rows are accepted under a check's title, and a check sets aside a rule's of its name."""
+        checks = [replace(c, has_namesake=False) for c in self._own.checks] if self._own else []
+        names = (check.name for check in checks if check.rule and check.is_named)
+        return {*names, *(each for check in checks for each in (check.id, check.title))}
+
+    def _collated(self, proposal: Proposal) -> Proposal:
+        members = proposal.arguments.get("value_set", [""])
+        may_be_text = proposal.kind in _COLLATED and any(isinstance(m, str) for m in members)
+        return given(proposal, use_collation=(self.uses_collation and may_be_text) or None)
 
     def _keep(self, proposal: Proposal, check: Check) -> None:
         for name in _names(check):
-            named = given(proposal, name=name)
-            if self.proposals.setdefault(replace(check, name=name).id, named) == named:
+            named, its = given(proposal, name=name), replace(check, name=name)
+            is_free = self._taken.isdisjoint([name, its.id, its.title])
+            if is_free and self.proposals.setdefault(its.id, named) == named:
                 return
 
     def _text(self, proposals: list[Proposal], name: str) -> str:
@@ -78,13 +110,26 @@ class NewSuite:
         return checks
 
 
+def _extend(editor: Editor, proposals: list[Proposal]) -> None:
+    for proposal in proposals:
+        written = {str(name).lower(): name for name in editor.content.get("columns") or {}}
+        key, text = Draft("", 0, [], [proposal]).as_yaml().lstrip().split(":\n", 1)
+        if name := written.get((proposal.column or "").lower()):
+            editor.extend((key, name), "\n".join(check_lines(proposal, "")) + "\n")
+        elif key in editor.content:
+            editor.extend((key,), text)
+        else:
+            editor.extend((), f"{key}:\n{text}")
+
+
 def _literal(proposal: Proposal) -> Proposal:
     sql = {key: undated(proposal.arguments[key]) for key in _SQL_KEYS & proposal.arguments.keys()}
     return given(proposal, **sql)
 
 
 def _meaning(check: Check) -> tuple[object, ...]:
-    return check.expectation, check.arguments, check.severity, check.where, check.by
+    arguments = check.arguments | {"column": list(map(str.lower, check.columns))}
+    return check.expectation, arguments, check.severity, check.where, check.by
 
 
 def _names(check: Check) -> Iterator[str | None]:

@@ -1,7 +1,8 @@
 """Finds the checks in a SodaCL file, and reads their thresholds."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
@@ -14,6 +15,7 @@ from dq.db.adapter import Adapter
 from dq.importers.common import (
     NUMBER,
     Range,
+    Target,
     Test,
     bracketed,
     check,
@@ -26,10 +28,13 @@ from dq.importers.common import (
 from dq.importers.soda_metrics import VALIDITY_KEYS, Metric
 from dq.model.errors import DqError
 from dq.profile.draft import Proposal
+from dq.project.suites.syntax import as_list
 from dq.project.yaml_file import Place, YamlFile
 
 _SECTION = re.compile(r"checks(?: for +(.+?)(?: *\[(.+)])?)?|for each (\w+) .+")
 _RECONCILIATION = "reconciliation "
+_SHARED = "filter ", "configurations for "
+_Sections = Mapping[str, dict[str, Any]]
 _METRIC = re.compile(r"(\w+) *(?:\((.*?)\))? *((?:[<>=!]|between|not between|same as).*)?")
 _REFERENCE = re.compile(r"values in \(?(.+?)\)? must exist in (\S+) +\(?(.+?)\)?")
 _BETWEEN = re.compile(rf"(not )?between *([(\[]?) *({NUMBER}) *%? and +({NUMBER}) *%? *([)\]]?)")
@@ -39,16 +44,32 @@ _SEVERITIES = {"fail": None, "warn": "warning"}
 
 
 def is_soda(file: YamlFile) -> bool:
-    return any(_SECTION.fullmatch(h) or h.startswith(_RECONCILIATION) for h in file.content)
+    starts = _RECONCILIATION, *_SHARED
+    return any(_SECTION.fullmatch(header) or header.startswith(starts) for header in file.content)
 
 
-def soda_tests(file: YamlFile, adapter: Adapter, source: str) -> Iterator[Test]:
+def is_contract(file: YamlFile) -> bool:
+    """Soda 4's, whose `checks` are in another language."""
+    return isinstance(file.content.get("dataset"), str)
+
+
+def soda_tests(files: list[YamlFile], target: Target) -> Iterator[Test]:
+    """As in one scan, a file's filters and configurations hold for the others too."""
+    shared: dict[str, dict[str, Any]] = defaultdict(dict)
+    for file in files:
+        for header in (each for each in file.content if each.startswith(_SHARED)):
+            shared[header] |= part(file, (header,), dict)
+    for file in files:
+        yield from _tests(file, shared, target.adapter, target.source)
+
+
+def _tests(file: YamlFile, shared: _Sections, adapter: Adapter, source: str) -> Iterator[Test]:
     for header in file.content:
         if header.startswith(_RECONCILIATION):
             yield from _reconciliation(file, header, source)
             continue
         if not (section := _SECTION.fullmatch(header)):
-            if not header.startswith(("filter ", "configurations for ", "variables")):
+            if not header.startswith((*_SHARED, "variables")):
                 yield Test(file, (header,), header, "", refusal("this section is not read"))
             continue
         place: Place = (header, "checks") if section[3] else (header,)
@@ -56,7 +77,7 @@ def soda_tests(file: YamlFile, adapter: Adapter, source: str) -> Iterator[Test]:
         for name in names:
             for at, line, keys in _checks(file, place):
                 table = re.sub('["`]', "", name) or _first_table(keys, adapter)
-                translate: Any = partial(_translated, file, name, section[2], line, keys, adapter)
+                translate: Any = partial(_translated, shared, name, section[2], line, keys, adapter)
                 if not table or re.search(r"[%*]|\$\{", table) or section[3] == "column":
                     translate = refusal(f"{table or 'it'} names no one table")
                 yield Test(file, at, line, table, translate)
@@ -146,7 +167,7 @@ def _first_table(keys: dict[str, Any], adapter: Adapter) -> str:
 
 
 def _translated(
-    file: YamlFile,
+    shared: _Sections,
     table: str,
     partition: str | None,
     line: str,
@@ -157,17 +178,15 @@ def _translated(
         key.replace("_", " ") if key.replace("_", " ") in _KEYS else key: keys[key] for key in keys
     }
     where = None
-    if partition and not (
-        where := part(file, (f"filter {table} [{partition}]",), dict).get("where")
-    ):
-        raise DqError(f"this file does not define the filter {partition}")
+    if partition and not (where := shared[f"filter {table} [{partition}]"].get("where")):
+        raise DqError(f"no file that is imported defines the filter {partition}")
     queries = [key for key in keys if key.endswith((" query", " expression", " condition"))]
     if unknown := keys.keys() - _KEYS - _NO_BEARING - set(queries):
         raise DqError(f"no check takes {min(unknown)!r}")
     sql = [line, where, keys.get("filter"), *(keys[key] for key in queries)]
     if variable := re.search(r"\$\{.*?}", " ".join(map(str, sql))):
         raise DqError(f"it holds the variable {variable[0]}")
-    checks = _checks_for(line, keys, part(file, (f"configurations for {table}",), dict), adapter)
+    checks = _checks_for(line, keys, shared[f"configurations for {table}"], adapter)
     # Soda runs a query as it is written, and reads the schema whatever the filter.
     is_filtered = line != "schema" and not any(key.endswith(" query") for key in queries)
     filters = [str(each) for each in (where, keys.get("filter")) if each and is_filtered]
@@ -178,7 +197,7 @@ def _checks_for(
     line: str, keys: dict[str, Any], configured: dict[str, Any], adapter: Adapter
 ) -> list[Proposal]:
     if line == "failed rows":
-        return [_failed_rows(keys)]
+        return list(_failed_rows(keys))
     if line == "schema":
         return list(_schema(keys))
     if reference := _REFERENCE.fullmatch(line):
@@ -190,20 +209,35 @@ def _checks_for(
         other = name_in(threshold.removeprefix("same as"))
         return [check("expect_table_row_count_to_equal_other_table", other_table_name=other)]
     columns = [column.strip() for column in listed.split(",")] if listed else []
-    suffix = f" for {listed}"
-    defaults = {k.removesuffix(suffix): v for k, v in configured.items() if k.endswith(suffix)}
-    metric = Metric(name, columns, defaults | keys, adapter)
-    levels = {severity: keys[key] for key, severity in _SEVERITIES.items() if key in keys}
-    if bool(threshold) == bool(levels):
+    metric = Metric(name, columns, _configured(keys, configured, f" for {listed}"), adapter)
+    if bool(threshold) == bool(levels := _levels(keys)):
         raise DqError("it needs a threshold, or else warn or fail")
-    ranges: dict[str | None, Range] = {None: _range(threshold)} if threshold else {}
-    for severity, when in levels.items():
-        ranges[severity] = _range(str(when).removeprefix("when")).opposite()
+    ranges = levels or {None: _range(threshold)}
     return [
         given(each, severity=severity)
         for severity, good in ranges.items()
         for each in metric.within(good)
     ]
+
+
+def _configured(keys: dict[str, Any], configured: dict[str, Any], suffix: str) -> dict[str, Any]:
+    """A column's lists add to a check's. Soda takes no `invalid ...` from there."""
+    keys = dict(keys)
+    for written, value in configured.items():
+        key = written.removesuffix(suffix)
+        if key != written and not key.startswith("invalid "):
+            is_list = key.endswith(" values")
+            keys[key] = as_list(keys.get(key)) + as_list(value) if is_list else keys.get(key, value)
+    return keys
+
+
+def _levels(keys: dict[str, Any]) -> dict[str | None, Range]:
+    """What passes, by our severity."""
+    return {
+        severity: _range(str(keys[key]).removeprefix("when")).opposite()
+        for key, severity in _SEVERITIES.items()
+        if key in keys
+    }
 
 
 def _range(threshold: str) -> Range:
@@ -221,9 +255,14 @@ def _range(threshold: str) -> Range:
     raise DqError(f"{threshold} is not a fixed threshold")
 
 
-def _failed_rows(keys: dict[str, Any]) -> Proposal:
-    if keys.keys() & _SEVERITIES:
-        raise DqError("failed rows with warn or fail is not read")
+def _failed_rows(keys: dict[str, Any]) -> Iterator[Proposal]:
+    for severity, good in (_levels(keys) or {None: Range(high=Decimal(0))}).items():
+        if (most := good.most()) is None:
+            raise DqError("its threshold is no upper limit on failed rows")
+        yield given(_no_failed_rows(keys), severity=severity, max_bad_rows=int(most) or None)
+
+
+def _no_failed_rows(keys: dict[str, Any]) -> Proposal:
     if query := keys.get("fail query"):
         return check("sql", name="failed rows", query=str(query).strip())
     if not (condition := str(keys.get("fail condition") or "")):

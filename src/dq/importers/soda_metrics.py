@@ -94,7 +94,8 @@ class Metric:
             case ["duplicate", "count" | "percent"] if self.columns:
                 return [self._duplicates(good)]
             case ["freshness"] if good.low is None:
-                return [check("fresh", self._column, max_age=_age(good.high), time_zone="UTC")]
+                fresh = check("fresh", self._column, max_age=_age(good.high), time_zone="UTC")
+                return [given(fresh, end_of_day=True)]
         if self.name not in _AGGREGATES:
             raise DqError(f"no check is known to mean the same as {self.name}")
         sql, kind = _AGGREGATES[self.name]

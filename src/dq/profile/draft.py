@@ -89,7 +89,7 @@ class Draft:
             columns = (_column(str(name), proposals) for name, proposals in by_column.items())
             parts.append(["columns:", *(line for column in columns for line in column)])
         if whole:
-            parts.append(["checks:", *(line for each in whole for line in _check(each, "  "))])
+            parts.append(["checks:", *(line for each in whole for line in check_lines(each, "  "))])
         return "\n".join("".join(f"{line}\n" for line in part) for part in parts)
 
 
@@ -101,10 +101,10 @@ def _column(name: str, proposals: list[Proposal]) -> Iterator[str]:
     start = "  # " if all(each.disabled for each in proposals) else "  "
     yield from (start + line for line in yaml_lines({name: None}))
     for proposal in proposals:
-        yield from _check(proposal, "    ")
+        yield from check_lines(proposal, "    ")
 
 
-def _check(proposal: Proposal, indent: str) -> list[str]:
+def check_lines(proposal: Proposal, indent: str) -> list[str]:
     """On one line if it fits, with its evidence beside it or else above it."""
     arguments = proposal.arguments | ({"severity": "warning"} if proposal.is_guess else {})
     written: Any = arguments

@@ -1,8 +1,9 @@
 """Reads the user's YAML: numbers keep every digit, and every value knows its line."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
@@ -24,6 +25,11 @@ MAX_VALUES = 500_000
 
 # A leading zero marks a code, such as 00501, which must stay as it was typed.
 _NUMBER = re.compile(r"[+-]?((0|[1-9][0-9_]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
+_OLD_BOOLEANS = {
+    spelled(word): word in {"yes", "on"}
+    for word in ("yes", "no", "on", "off")
+    for spelled in (str.lower, str.title, str.upper)
+}
 _NEEDS_QUOTES = "put a value that starts with !, * or & in quotes"
 _NO_BREAK_SPACE = re.compile(r"(^[ ]*-?|:)\xa0", re.MULTILINE)
 
@@ -135,6 +141,12 @@ def parse_yaml(path: Path, written: bytes, mistakes: Mistakes | None = None) -> 
     return YamlFile(path, content, builder.lines)
 
 
+def with_old_booleans(file: YamlFile) -> YamlFile:
+    """As YAML 1.1 reads it, in which a bare yes, no, on or off is true or false."""
+    builder = _Builder(file.path, _OLD_BOOLEANS)
+    return replace(file, content=builder.build(composed(bytes_of(file.path)), ()))
+
+
 def _too_deep(path: Path) -> FileError:
     return FileError(path, None, f"is nested deeper than the limit of {MAX_DEPTH} levels")
 
@@ -159,8 +171,8 @@ def _syntax_error(path: Path, error: MarkedYAMLError) -> FileError:
 class _Builder:
     """Turns YAML's nodes into plain values, within the limits even where aliases repeat them."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, bare_words: Mapping[str, object] = {}) -> None:
+        self.path, self.bare_words = path, bare_words
         self.lines: dict[Place, int] = {}
         self.values = 0
         self.repeats = Mistakes()
@@ -177,7 +189,7 @@ class _Builder:
         if is_bare_anchor or not str(node.tag).startswith("tag:yaml.org,"):
             raise FileError(self.path, node.start_mark.line + 1, _NEEDS_QUOTES)
         if isinstance(node, ScalarNode):
-            return _scalar(node)
+            return _scalar(node) if node.style else self.bare_words.get(node.value, _scalar(node))
         if isinstance(node, MappingNode):
             return self._mapping(node, place)
         return [self.build(item, (*place, index)) for index, item in enumerate(node.value)]
