@@ -67,7 +67,8 @@ def test_a_sensitive_column_tells_no_age(any_db):
     ],
 )
 def test_a_mistake_is_an_error_that_names_it(any_db, arguments, cause):
-    any_db.table("c DATETIME, n INT", [(ago(1), 1)])
+    too_small_for_seconds = "DECIMAL(4, 0)" if any_db.kind == "sqlite" else "SMALLINT"
+    any_db.table(f"c DATETIME, n {too_small_for_seconds}", [(ago(1), 1)])
     assert cause in any_db.one("fresh", **arguments).error
 
 
