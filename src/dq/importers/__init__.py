@@ -47,8 +47,9 @@ def import_tests(paths: list[Path], project: Project, source: Source) -> Importe
 def _target(source: Source) -> Target:
     # sqlglot may not know a database that we don't.
     adapter = known if (known := adapter_of(source)) in ADAPTERS else ADAPTERS[0]
-    schema = adapter.schema or url_of(source).database or "" if adapter.port else None
-    return Target(source.name, adapter, schema)
+    if adapter.schema and not adapter.port:  # A database in a file has no other schema.
+        return Target(source.name, adapter, None)
+    return Target(source.name, adapter, adapter.schema or url_of(source).database or "")
 
 
 def _tests(files: list[YamlFile], target: Target, passed_over: list[FileError]) -> Iterator[Test]:
