@@ -429,3 +429,12 @@ def test_a_rule_that_may_not_apply_stands_for_no_test(sqlite):
     sqlite.suite("checks: [not_null: id]")
     sqlite.write("rules/r.yml", "applies_to: {has_column: other}\ncolumns: {c: [not_null]}")
     assert list(bring(sqlite, dbt("not_null")).written.values()) == [1]
+
+
+@pytest.mark.parametrize("declared", ["VARCHAR(9)", "ENUM('1', 'junk', 'OK')"])
+def test_by_the_collation_a_word_is_still_no_number(server, declared):
+    server.table(f"c {declared}", ["junk", "OK", "1"])
+    (check,) = server.check(
+        "columns: {c: [in_set: {value_set: [0, 1, 2, ok], use_collation: true}]}"
+    ).checks
+    assert check.samples.rows == [["junk"]]

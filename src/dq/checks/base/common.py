@@ -182,9 +182,12 @@ def members_by_view(scope: Scope, column: Column, members: Iterable[object]) -> 
     return {(read, scale): read.on(scale).in_(listed) for (read, scale), listed in literals.items()}
 
 
-def is_member(scope: Scope, column: Column, members: Iterable[object]) -> Sql:
+def is_member(scope: Scope, column: Column, members: Sequence[object]) -> Sql:
     if scope.arguments.get("use_collation") and column.has_collation:
-        return column.stored.in_([sa.literal(each) for each in members if each is not None])
+        # Beside a number, the server would read any text as one, and an ENUM as its place.
+        texts = [sa.literal(each) for each in members if isinstance(each, str)]
+        others = members_by_view(scope, column, (e for e in members if not isinstance(e, str)))
+        return sa.or_(column.stored.in_(texts), *others.values())
     return sa.or_(sa.false(), *members_by_view(scope, column, members).values())
 
 
