@@ -204,10 +204,17 @@ def test_postgresqls_csv_keeps_its_empty_text_and_its_bytes(db):
     assert rows(db) == right
 
 
-def test_a_program_that_quotes_everything_means_null_by_empty_quotes(sqlite):
+@pytest.mark.parametrize(
+    "content", ['"id","note"\n"1",""\n', 'id,note\n"1",""\n"",""\n', 'id, note\n1, ""\n']
+)
+def test_a_program_that_quotes_needlessly_means_null_by_empty_quotes(sqlite, content):
     sqlite.table("id INT PRIMARY KEY, note TEXT", [])
-    loaded(sqlite, '"id","note"\n"1",""\n')
+    loaded(sqlite, content)
     assert rows(sqlite) == [(1, None)]
+
+
+def test_empty_quotes_make_no_row_and_no_further_field(read):
+    assert read('a,b\nx,y,""\n"",""\nq,r\n') == [["a", "b"], ["x", "y"], ["q", "r"]]
 
 
 def test_a_quote_after_a_backslash_gets_advice_that_works(read):

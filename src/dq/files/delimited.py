@@ -6,7 +6,13 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from dq.files.errors import BadFile, setting
-from dq.files.fields import EMPTY_QUOTES, ESCAPED_NULL, marking_empty_quotes, split
+from dq.files.fields import (
+    EMPTY_QUOTES,
+    ESCAPED_NULL,
+    marking_empty_quotes,
+    quotes_needlessly,
+    split,
+)
 from dq.files.header import find_header, width_of
 from dq.files.names import spelled_as
 from dq.files.table import EMPTY_TEXT, REPEATED_HEADER, TOTALS, BrokenRow, Chunk, FileTable
@@ -16,6 +22,7 @@ from dq.project.suites.file_options import FileOptions
 
 _AS_MYSQL_ESCAPES = re.compile(r"(?:[^\\]|\\[tn0\\])*+")
 _TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
+_LINES_TO_TELL = 1000
 _DATABASE_NULLS = frozenset({"NULL", r"\N"})
 
 
@@ -34,11 +41,13 @@ class Delimited(FileTable):
         nulls = options.nulls or []
         self._is_export = not _DATABASE_NULLS.isdisjoint(nulls)
         self.has_empty_text = self._is_export and "" not in nulls
-        # As PostgreSQL does. A program that quotes its names writes "" for a missing value too.
-        first = next(islice(file.lines(), header.first_line - 1, None))
+        # As PostgreSQL does. A program that quotes more writes "" for a missing value too.
+        head = islice(file.lines(), header.first_line - 1, header.last_line + _LINES_TO_TELL)
         is_plain = options.quote != "none" and options.escape != "backslash" and "" not in nulls
         self._quotes_empty_text = (
-            is_plain and self._width > 1 and '"' not in first.replace('""', "")
+            is_plain
+            and self._width > 1
+            and not (header.is_spaced or quotes_needlessly(head, header.separator))
         )
 
     def read_as_json(self, position: int) -> None:
@@ -56,6 +65,8 @@ class Delimited(FileTable):
         chunk, line = Chunk(), above + 1
         try:
             for row in reader:
+                if '""' in lines.seen and self._quotes_empty_text:
+                    row = list(map(_unmarked, row))
                 if keeps_blanks and width == 1:
                     row = row or [""]
                 # Under one name, "" is how programs write a missing value.
@@ -70,7 +81,7 @@ class Delimited(FileTable):
                             yield self._settled(chunk, lines.seen)
                         chunk = Chunk(bytes_read=lines.bytes_read)
                     if (len(row) != width or row == header) and (cause := self._misfit(row)):
-                        fields = [_unmarked(cell).replace(ESCAPED_NULL, r"\N") for cell in row]
+                        fields = [cell.replace(ESCAPED_NULL, r"\N") for cell in row]
                         chunk.broken.append(BrokenRow(line, cause, fields))
                     else:
                         del row[width:]
@@ -101,8 +112,6 @@ class Delimited(FileTable):
     def _settled(self, chunk: Chunk, seen: set[str]) -> Chunk:
         """Reads the NULLs, unless a row can be read in two ways."""
         options, separator = self.options, self._header.separator
-        if self._quotes_empty_text and '""' in seen:
-            chunk.rows = [list(map(_unmarked, row)) for row in chunk.rows]
         is_tsv = separator == "\t" or ".tsv" in self.file.path.name.lower()
         if options.nulls is None and seen & {"NULL", "\\"}:
             words = _DATABASE_NULLS | {ESCAPED_NULL}

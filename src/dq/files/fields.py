@@ -44,6 +44,12 @@ def split(
     )
 
 
+def quotes_needlessly(lines: Iterable[str], separator: str) -> bool:
+    bound = re.escape(separator)
+    plain = re.compile(rf'(?<![^{bound}])"[^"{bound}\r\n]+"(?![^{bound}\r\n])')
+    return any(map(plain.search, lines))
+
+
 def marking_empty_quotes(lines: Iterable[str], separator: str) -> Iterator[str]:
     """The csv module reads them as it does no text at all."""
     bound = re.escape(separator)
