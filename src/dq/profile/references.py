@@ -7,6 +7,7 @@ from itertools import islice
 
 import sqlalchemy as sa
 
+from dq.checks.base.common import shared_scale
 from dq.db.column import Column, Match, Sql, is_among_by_collation, is_collated
 from dq.db.schema import Family, ForeignKey
 from dq.db.snapshot import Snapshot
@@ -160,7 +161,7 @@ def _targets(parent: Table, key: str | None, child: Tally) -> Iterator[tuple[Col
 
 
 def _match(child: Column, parent: Column) -> Match:
-    return child, parent, parent.scale if child.scale is Scale.TEXT else child.scale
+    return child, parent, shared_scale(child, parent)
 
 
 def _orphans(db: Snapshot, table: Table, columns: list[Column], has_parent: Sql) -> tuple[int, int]:

@@ -73,7 +73,9 @@ class GxCheck:
         return self.passes({metric: figure}, **exact)
 
     def passes_rows(self, bad: int, checked: int) -> bool:
-        if (most := self.arguments.get("max_bad_rows") or 0) or not bad:
+        if not bad:
+            return True
+        if most := self.arguments.get("max_bad_rows"):
             return bool(bad <= most)
         if not (metric := getattr(self.expectation, "map_metric", None)):
             return bool((checked - bad) / checked >= self.arguments["mostly"])
