@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from dq.model.errors import FileError, did_you_mean
 from dq.model.marks import is_pattern
 from dq.project.sources import Names, Source, matches
-from dq.project.yaml_file import YamlFile, bytes_of, parse_yaml
+from dq.project.yaml_file import YamlFile, parse_yaml, read_limited
 
 RULES = "rules"
 
@@ -92,7 +92,7 @@ def read_rule(path: Path, sources: Collection[str]) -> Rule:
 def _read(path: Path, sources: Collection[str]) -> Rule:
     if path.is_dir() or path.suffix.lower() not in {".yml", ".yaml"}:
         raise FileError(path, None, "is not a rule: a rule is a file named <name>.yml")
-    file = _parsed(path, bytes_of(path))
+    file = _parsed(path, read_limited(path))
     if not isinstance(file.content, dict) or "applies_to" not in file.content:
         raise file.error((), "a rule needs `applies_to`, with sources, tables or has_column")
     applies_to = file.validate(AppliesTo, file.content["applies_to"], ("applies_to",))

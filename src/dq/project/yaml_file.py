@@ -104,10 +104,10 @@ def _cause(fault: ErrorDetails, known: list[str]) -> tuple[str, str]:
 
 def read_yaml(path: Path, mistakes: Mistakes | None = None) -> YamlFile:
     """With `mistakes`, repeated keys are noted there and passed over."""
-    return parse_yaml(path, bytes_of(path), mistakes)
+    return parse_yaml(path, read_limited(path), mistakes)
 
 
-def bytes_of(path: Path) -> bytes:
+def read_limited(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise FileError(path, None, f"the file is larger than the limit of {MAX_BYTES:,} bytes")
@@ -144,7 +144,7 @@ def parse_yaml(path: Path, written: bytes, mistakes: Mistakes | None = None) -> 
 def with_old_booleans(file: YamlFile) -> YamlFile:
     """As YAML 1.1 reads it, in which a bare yes, no, on or off is true or false."""
     builder = _Builder(file.path, _OLD_BOOLEANS)
-    return replace(file, content=builder.build(composed(bytes_of(file.path)), ()))
+    return replace(file, content=builder.build(composed(read_limited(file.path)), ()))
 
 
 def _too_deep(path: Path) -> FileError:
