@@ -22,6 +22,11 @@ def tables(db, **seconds):
         db.suite(f"checks: [sql: 'SELECT c FROM {{batch}} WHERE SLEEP({slept})']", name)
 
 
+def children(run):
+    listed = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text()
+    return [int(pid) for pid in listed.split()]
+
+
 def recorded(db):
     with HistoryStore(db.settings).open() as history:
         return {each.suite: each.error or each.status for each in history.results()}
@@ -50,8 +55,8 @@ def test_a_worker_that_dies_costs_only_its_table(server):
     server.source(max_parallel_checks=1)
     with server.start_check() as run:
         wait_for(lambda: sleeping(server))
-        *_, worker = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
-        os.kill(int(worker), signal.SIGKILL)
+        *_, worker = children(run)
+        os.kill(worker, signal.SIGKILL)
     assert run.returncode == 2
     assert "has died" in recorded(server)["a"] and recorded(server)["b"] == "pass"
 
@@ -73,8 +78,8 @@ def test_a_recorder_that_dies_loses_no_result(server):
     server.source(max_parallel_checks=1)
     with server.start_check() as run:
         wait_for(lambda: sleeping(server))
-        recorder, _ = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
-        os.kill(int(recorder), signal.SIGKILL)
+        recorder, _ = children(run)
+        os.kill(recorder, signal.SIGKILL)
     assert (run.returncode, recorded(server)) == (0, {"a": "pass", "b": "pass"})
 
 
@@ -118,9 +123,8 @@ def test_a_signal_to_the_whole_group_loses_and_repeats_nothing(server):
     tables(server, a=0, b=100, c=100)
     with server.start_check() as run:
         wait_for(lambda: len(sleeping(server)) == 2)
-        children = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
-        for each in (*children, run.pid):
-            os.kill(int(each), signal.SIGTERM)
+        for each in (*children(run), run.pid):
+            os.kill(each, signal.SIGTERM)
     with HistoryStore(server.settings).open() as history:
         assert sorted(each.suite for each in history.results()) == ["a", "b", "c"]
     assert (run.returncode, sleeping(server)) == (2, [])

@@ -177,6 +177,18 @@ def test_many_tables_through_pgbouncer(postgres):
             pooler.terminate()
 
 
+def counted_at_each_drop(monkeypatch, status):
+    """The sum of the load's own `status` counters, noted whenever it drops a table."""
+    counts, drop = [], MySqlWriter.drop
+
+    def counting(db, name):
+        counts.append(sum(int(n) for _, n in db.run(f"SHOW SESSION STATUS LIKE '{status}'")))
+        drop(db, name)
+
+    monkeypatch.setattr(MySqlWriter, "drop", counting)
+    return counts
+
+
 @pytest.mark.parametrize("mode", ["replace", "upsert"])
 @pytest.mark.parametrize(
     ("more", "in_file"),
@@ -188,22 +200,15 @@ def test_many_tables_through_pgbouncer(postgres):
     ],
 )
 def test_a_load_by_a_key_that_no_join_can_use_reads_each_row_a_few_times(
-    server, mode, more, in_file
+    server, mode, more, in_file, monkeypatch
 ):
     key = "a TEXT, UNIQUE (a)" if server.kind == "mariadb" else "a CHAR(9), UNIQUE (a) INVISIBLE"
     server.sql(f"CREATE TABLE t ({key}, n INT{more})")
     server.insert("t (a, n)", [(f"/{n}", 0) for n in range(1, 601)])
     new = [(f"/{n}", n % 2, n) for n in range(6, 606)]
-    reads, run = [], MySqlWriter.drop
-
-    def counting(db, name):
-        reads.append(sum(int(n) for _, n in db.run("SHOW SESSION STATUS LIKE 'Handler_read%'")))
-        run(db, name)
-
+    reads = counted_at_each_drop(monkeypatch, "Handler_read%")
     lines = (",".join(map(str, row[: in_file.count(",") + 1])) for row in new)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(MySqlWriter, "drop", counting)
-        loaded(server, "\n".join([in_file, *lines]), mode)
+    loaded(server, "\n".join([in_file, *lines]), mode)
     kept = [(f"/{n}", 0) for n in range(1, 6) if mode == "upsert"]
     assert sorted(rows(server, "a, n")) == sorted([row[:2] for row in new] + kept)
     if "id" in more:
@@ -214,13 +219,7 @@ def test_a_load_by_a_key_that_no_join_can_use_reads_each_row_a_few_times(
 @pytest.mark.parametrize("server", ["mariadb"], indirect=True)
 def test_an_upsert_by_a_hashed_key_copies_no_row_that_it_leaves_alone(server, monkeypatch):
     server.table("a TEXT, n INT, body TEXT, UNIQUE (a)", [(f"/{n}", 0, "x") for n in range(600)])
-    writes, run = [], MySqlWriter.drop
-
-    def counting(db, name):
-        writes.append(int(db.run("SHOW SESSION STATUS LIKE 'Handler_write'").one()[1]))
-        run(db, name)
-
-    monkeypatch.setattr(MySqlWriter, "drop", counting)
+    writes = counted_at_each_drop(monkeypatch, "Handler_write")
     loaded(server, "a,n\n/7,1\n", "upsert")
     assert server.sql("SELECT a, body FROM t WHERE n = 1") == [("/7", "x")]
     assert writes[-1] < 20
