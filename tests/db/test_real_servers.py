@@ -11,6 +11,7 @@ import pytest
 import sqlalchemy as sa
 
 from dq.db import open_snapshot, read_giving_way
+from dq.db.connecting import keeping_connections
 from dq.db.errors import ConnectionLost
 from dq.db.lock_monitor import SILENCE
 from dq.db.mysql import session
@@ -76,6 +77,18 @@ def test_a_kill_that_reaches_another_server_ends_nobody(server):
         db.guard.kill(ours)
         with pytest.raises(ConnectionLost):
             servers.wait_for(lambda: not db.rows("SELECT 1"), 2)
+
+
+def test_each_table_on_a_kept_connection_has_its_limits_and_can_be_ended(server):
+    source, sessions = server.runner().source("db"), set()
+    with keeping_connections():
+        for _ in range(3):
+            with open_snapshot(source) as db:
+                (ours,) = db.guard.sessions.values()
+                sessions.add(ours.id)
+                assert db.rows("SELECT CONNECTION_ID(), @@wait_timeout") == [(ours.id, 10)]
+                assert db.guard.sees(ours)
+    assert len(sessions) == 1
 
 
 def test_a_loads_own_query_gives_way_and_the_load_starts_again(server, monkeypatch):

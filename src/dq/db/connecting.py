@@ -1,14 +1,20 @@
 """From an address to an engine. Every connection that dq opens starts here."""
 
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from math import inf
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from dq.model.errors import DqError
+
+T = TypeVar("T")
+
+_SECONDS_KNOWN = 0.5
 
 
 @dataclass
@@ -64,6 +70,15 @@ def put_aside(connection: sa.Connection) -> None:
 def take_spare(engine: sa.Engine) -> sa.Connection | None:
     """It may have been lost meanwhile."""
     return kept.spares.pop(engine, None) if (kept := _kept.get()) else None
+
+
+def lately(connection: sa.Connection, question: Hashable, ask: Callable[[], T]) -> T:
+    """A connection that is used again need not ask again at once."""
+    answers, now = connection.info, time.monotonic()
+    if now - answers.get(question, (-inf, None))[0] > _SECONDS_KNOWN:
+        answers[question] = now, ask()
+    answer: T = answers[question][1]
+    return answer
 
 
 def engine_for(url: sa.URL, pool: dict[str, Any] | None = None, **options: Any) -> sa.Engine:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from dq.db.connecting import put_aside, take_spare
+from dq.db.connecting import lately, put_aside, take_spare
 from dq.db.errors import ConnectionLost
 
 SILENCE = 10
@@ -47,8 +47,9 @@ class LockMonitor(ABC):
 
     def open(self) -> None:
         self._connection = self._connection or take_spare(self._engine)
+        sessions = tuple((each.id, each.proof) for each in self.sessions.values())
         with suppress(sa.exc.SQLAlchemyError):
-            if self._connection and self._sees_any():
+            if self._connection and lately(self._connection, sessions, self._sees_any):
                 return
         # A load balancer may send it to another server than the session's.
         for _ in range(_CONNECTION_TRIES):

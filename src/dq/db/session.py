@@ -2,15 +2,14 @@
 
 import datetime as dt
 import re
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from math import inf
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from dq.db.connecting import lately
 from dq.db.errors import ConnectionLost, GaveWay, QueryTimeout
 from dq.db.lock_monitor import LockMonitor
 from dq.db.schema import ForeignKey, Index
@@ -21,7 +20,6 @@ from dq.model.results import NO_TABLE
 
 T = TypeVar("T")
 
-_SECONDS_KNOWN = 0.5
 _NOT_PLAIN = re.compile(r"[^\w.-]")
 
 
@@ -105,12 +103,8 @@ class Session(ABC):
         return list(self.run(query))
 
     def lately(self, ask: Callable[[], T]) -> T:
-        """Of the server as a whole. A connection that is used again need not ask again at once."""
-        answers, now = self.connection.info, time.monotonic()
-        if now - answers.get(ask.__name__, (-inf, None))[0] > _SECONDS_KNOWN:
-            answers[ask.__name__] = now, ask()
-        answer: T = answers[ask.__name__][1]
-        return answer
+        """Of the server or the connection, and so the same for each table."""
+        return lately(self.connection, ask.__name__, ask)
 
     def ask(self, query: str, **values: object) -> list[Any]:
         """Asks the catalogue. The query names its values, as in `WHERE name = :name`."""

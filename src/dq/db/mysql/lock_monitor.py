@@ -10,6 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from dq.db.connecting import lately
 from dq.db.lock_monitor import SILENCE, LockMonitor, Watched
 from dq.db.mysql.driver import code_of
 from dq.db.mysql.sql import EXPLAIN
@@ -33,8 +34,10 @@ class MySqlLockMonitor(LockMonitor):
         self._refused: set[str] = set()
 
     def identify(self, watched: sa.Connection) -> Watched:
+        """The process list is slow to ask, and behind a proxy the session may be another now."""
         query = f"SELECT id, {_PROOF} WHERE id = CONNECTION_ID() LIMIT 1"
-        number, proof = watched.exec_driver_sql(query).one()
+        session = tuple(watched.exec_driver_sql(f"SELECT CONNECTION_ID(), {_SERVER}").one())
+        number, proof = lately(watched, session, lambda: watched.exec_driver_sql(query).one())
         return Watched(number, proof, watched.connection.driver_connection)
 
     def watch(self, other: sa.Connection) -> None:

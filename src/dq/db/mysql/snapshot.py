@@ -58,6 +58,10 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         super().__init__(engine, timeout)
 
     def begin(self) -> None:
+        self.lately(self._set_up)
+        self.run("START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT")
+
+    def _set_up(self) -> None:
         seconds = self.timeout.total_seconds()
         limit = (
             f"max_statement_time = {seconds:f}, {_NO_SUBQUERY_CACHE}, "
@@ -72,7 +76,6 @@ class MySqlSnapshot(MySqlSession, Snapshot):
             "max_sort_length = CAST(GREATEST(@@max_sort_length, 1024) AS UNSIGNED)"
         )
         self.run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        self.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
 
     @contextmanager
     def _sent(self, query: sa.Executable | str, at_a_time: int) -> Iterator[sa.CursorResult[Any]]:
