@@ -33,8 +33,12 @@ class Database:
 
     @property
     def may_exist(self) -> bool:
+        return not self._file or self._file.is_file()
+
+    @cached_property
+    def _file(self) -> Path | None:
         url = parsed_url(self._url, "DQ_HISTORY_URL")
-        return url.get_backend_name() != "sqlite" or Path(url.database or "").is_file()
+        return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
 
     @contextmanager
     def connect(self) -> Iterator[sa.Connection]:

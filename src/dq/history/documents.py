@@ -97,10 +97,13 @@ def summaries(
 ) -> list[Summary]:
     """`values` are those of the conditions' parameters."""
     rows = connection.execute(_of_summaries(where, tuple(by), limit), values)
-    return [
-        Summary(as_stored(from_json(unpack(packed, template), TableResult)), *others)
-        for template, packed, *others in rows
-    ]
+    return [Summary(_bare(bytes(packed), template), *others) for template, packed, *others in rows]
+
+
+@lru_cache(maxsize=1024)
+def _bare(packed: bytes, template: str) -> RedactedResult:
+    """Recording a result and writing its pages read the same few again and again."""
+    return as_stored(from_json(unpack(packed, template), TableResult))
 
 
 @lru_cache(maxsize=64)

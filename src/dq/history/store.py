@@ -122,8 +122,11 @@ class History:
         return [self.whole(summary) for summary in self._summaries(*conditions, limit=limit)]
 
     def whole(self, summary: Summary) -> RedactedResult:
-        checks = documents.checks(self.connection, [summary.revision])
-        return replace(summary.result, checks=checks.get(summary.revision, []))
+        return self.wholes([summary])[0]
+
+    def wholes(self, summaries: Sequence[Summary]) -> list[RedactedResult]:
+        checks = documents.checks(self.connection, [each.revision for each in summaries])
+        return [replace(each.result, checks=checks.get(each.revision, [])) for each in summaries]
 
     def result(self, suite: SuiteId, number: int) -> RedactedResult:
         (summary,) = self.numbered(suite, range(number, number + 1))

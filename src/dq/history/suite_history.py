@@ -45,7 +45,7 @@ class SuiteHistory:
     """Of each check that has groups or learns, by its id."""
 
     def rows_of(self, check: Check) -> KnownRows:
-        return self.rows.get(check.id, KnownRows())
+        return self.rows.get(check.id) or KnownRows()
 
     def figures_of(self, check: Check) -> FigureHistory | None:
         """With the new levels that were accepted."""

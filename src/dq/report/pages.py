@@ -199,7 +199,7 @@ def notice(root: str, title: str, text: str, login: str | None) -> str:
 
 def _results(history: History, listed: Sequence[Summary]) -> dict[str, Any]:
     """A check says much the same each time, even of its bad rows, so a page says it only once."""
-    results = [(summary, history.whole(summary)) for summary in listed]
+    results = list(zip(listed, history.wholes(listed), strict=True))
     rows: dict[tuple[int, int, str, str], dict[str, list[int]]] = defaultdict(dict)
     last: dict[int, tuple[str, list[int]]] = {}
     for summary, result in results:
