@@ -74,11 +74,20 @@ class RowSelection:
         past, known = self.history.figures_of(check), self.history.rows_of(check)
         if known.day and self.dates.are_told_by_rows(check):
             known = replace(known, rows_tell_day=True)
-        scope = Scope(self.batch, expectation, check.where, past, known, check_id=check.id)
+        scope = Scope(
+            self.batch,
+            expectation,
+            check.where,
+            past,
+            known,
+            check_id=check.id,
+            dated_by=self.dates.columns(check),
+            parents=self._parents,
+        )
         if reads_apart(scope) and self.dates.terms(check):
             batch = replace(self.batch, where=self.dates.on_any_day(self.suite.where))
-            scope = replace(scope, batch=batch, where=self.dates.on_any_day(check.where))
-        return replace(scope, dated_by=self.dates.columns(check), parents=self._parents)
+            return replace(scope, batch=batch, where=self.dates.on_any_day(check.where))
+        return scope
 
     def narrowed(self, scopes: dict[str, Scope]) -> dict[str, Scope]:
         """All the checks by id, on fewer rows if some will do."""
