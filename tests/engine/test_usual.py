@@ -1,6 +1,7 @@
 import datetime as dt
 import random
 import re
+from statistics import median
 
 import pytest
 
@@ -42,6 +43,14 @@ def test_an_ordinary_day_passes_and_a_lost_column_fails(any_db):
     assert check.samples.columns == ["id", "created_at", "email"]
     if any_db.kind != "sqlite":  # Its times are read by a function of ours.
         assert 50 < len(any_db.sql(check.query)) < 160
+
+
+def test_the_rows_of_a_change_in_size_are_those_since_it_began(any_db):
+    since = now().replace(tzinfo=None) - 10 * HOUR
+    cents = lately(total=lambda row: row["total"] * (100 if row["created_at"] > since else 1))
+    check = judged(any_db, change=cents, daily=200)
+    assert check.samples.columns == ["id", "created_at", "total"]
+    assert median(float(total) for _, _, total in check.samples.rows) > 500
 
 
 @pytest.mark.parametrize("seed", range(2, 8))

@@ -1,6 +1,5 @@
 """What `usual` found, in words, points for a chart, and rows."""
 
-import datetime as dt
 from dataclasses import replace
 from math import exp, isnan
 
@@ -9,7 +8,7 @@ import numpy as np
 from dq.checks.base.finding import Suspects
 from dq.checks.usual.figures import Figure
 from dq.checks.usual.judging import Verdict
-from dq.checks.usual.window import Flags, Rows, Window
+from dq.checks.usual.window import Rows, Window
 from dq.checks.usual.youth import Youth
 from dq.model.results import Unusual
 from dq.model.wording import counted
@@ -45,15 +44,20 @@ def unusual(verdict: Verdict, window: Window, youth: Youth | None) -> Unusual:
 
 
 def suspects(verdict: Verdict, window: Window, youth: Youth | None) -> Suspects:
-    """The last rows that have the change's trait, or else all of them."""
+    """The last rows that have the change's trait, or else those since it began."""
     figure, rows, table = verdict.figure, youth and youth.rows, window.scope.batch.table
     # A field's name may be sensitive too, so its document stands for it.
     columns = [window.time.name, *([table.column(figure.column).declared.name] if figure else [])]
     aged = [*table.primary_key, *(youth.aged if youth else ())]
     last, count = window.within(0), window.counts[0]
     found = Suspects(count, last, columns, window.is_within, sum(window.counts), aged)
-    if not (figure and figure.condition and rows and verdict.series[0] > verdict.usual):
+    if not (figure and rows):
         return found
+    if not (figure.condition and verdict.series[0] > verdict.usual):
+        age = _age(verdict, figure, rows)
+        share = (rows.ages[rows.periods == 0] <= age).mean()
+        since = window.is_from(window.before_end(age))
+        return replace(found, count=round(count * share), condition=last & since)
     share = (figure.of_rows[rows.periods == 0] == 1).mean()
     found = replace(found, count=round(count * share), condition=last & figure.condition())
     # Rows of the same age compare best.
@@ -63,7 +67,10 @@ def suspects(verdict: Verdict, window: Window, youth: Youth | None) -> Suspects:
 def _of_figure(
     verdict: Verdict, figure: Figure, rows: Rows
 ) -> tuple[str, str, str | None, str | None]:
-    changed, since = _since(verdict, figure, rows)
+    age = _age(verdict, figure, rows)
+    changed, first = (rows.ages <= age) & ~np.isnan(figure.of_rows), rows.window.before_end(age)
+    is_today = first.date() == rows.window.end.date()
+    since = f"{first:%H:%M}" if is_today else f"{first:%Y-%m-%d %H:%M}"
     mean = float(figure.of_rows[changed].mean())
     if figure.fold:
         times = float(f"{exp(min(mean - verdict.usual, 99)):.2g}")
@@ -75,8 +82,8 @@ def _of_figure(
     return figure.trait, f"in {share} {count}rows", since, _percent(verdict.usual)
 
 
-def _since(verdict: Verdict, figure: Figure, rows: Rows) -> tuple[Flags, str]:
-    """The newest rows that together stand furthest from the usual, and the time of their first."""
+def _age(verdict: Verdict, figure: Figure, rows: Rows) -> float:
+    """Of the change: that of the newest rows that together stand furthest from the usual."""
     known = np.flatnonzero(~np.isnan(figure.of_rows))
     newest_first = known[np.argsort(rows.ages[known], kind="stable")]
     last = verdict.series[0]
@@ -86,12 +93,7 @@ def _since(verdict: Verdict, figure: Figure, rows: Rows) -> tuple[Flags, str]:
     # A share that has become all or none began after the last row that is otherwise.
     if not figure.fold and last in {0, 1}:
         gains = np.where(gains < 0, -np.inf, gains)
-    age = rows.ages[newest_first[np.cumsum(gains).argmax()]]
-    first = rows.window.end - dt.timedelta(seconds=float(age))
-    since = (
-        f"{first:%H:%M}" if first.date() == rows.window.end.date() else f"{first:%Y-%m-%d %H:%M}"
-    )
-    return (rows.ages <= age) & ~np.isnan(figure.of_rows), since
+    return float(rows.ages[newest_first[np.cumsum(gains).argmax()]])
 
 
 def _percent(share: float) -> str:

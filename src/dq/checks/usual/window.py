@@ -126,9 +126,12 @@ class Window:
     def end_of(self, period: int) -> dt.datetime:
         return self.end - period * self.step
 
+    def before_end(self, seconds: float) -> dt.datetime:
+        return self.end - dt.timedelta(seconds=seconds)
+
     def within(self, period: int) -> Sql:
         end = self.end_of(period)
-        return self._is_from(end - self.period) & ~self._is_from(end)
+        return self.is_from(end - self.period) & ~self.is_from(end)
 
     def read(self) -> Rows:
         table = self.scope.batch.table
@@ -164,14 +167,14 @@ class Window:
     def _times(self) -> Timeline:
         return Timeline(self.time)
 
-    def _is_from(self, moment: dt.datetime) -> Sql:
+    def is_from(self, moment: dt.datetime) -> Sql:
         return self._times.value >= self._times.literal(moment)
 
     @property
     def is_within(self) -> Sql:
         if self.period < self.step:
             return sa.or_(*map(self.within, range(len(self.counts))))
-        return self._is_from(self.start) & ~self._is_from(self.end)
+        return self.is_from(self.start) & ~self.is_from(self.end)
 
     def _select(self, *parts: Sql) -> sa.Select[Any]:
         query = self.scope.select(*parts).where(self.is_within)
@@ -180,7 +183,7 @@ class Window:
     def _by_period(self, values: Sequence[int]) -> Sql:
         starts = (self.end_of(period) - self.period for period in range(len(values)))
         literals = (sa.literal_column(str(value), sa.Integer) for value in values)
-        return sa.case(*zip(map(self._is_from, starts), literals, strict=True))
+        return sa.case(*zip(map(self.is_from, starts), literals, strict=True))
 
     def _counted(self) -> Self:
         query = self._select(self._by_period(range(len(self.counts))), sa.func.count())
