@@ -61,6 +61,8 @@ def profile(
     wrote = any(isinstance(each, profiler.Profiled) and not each.additions for each in outcomes)
     wrote |= any(isinstance(each, profiler.Updated) and each.done for each in outcomes)
     if wrote and not dry_run:
+        if any(each.wrong for each in outcomes if not isinstance(each, profiler.Failed)):
+            say("Where a suite says `accepted`, those rows are excused, and only new ones fail.")
         say(f"\nRead the suites, then run: dq check {name}")
     elif update or dry_run:
         say("No suite was changed.")
