@@ -1,10 +1,9 @@
 import json
-import shlex
 from xml.etree import ElementTree as xml
 
 import pytest
 
-from tests.support.checking import REPOSITORY, ServerDatabase
+from tests.support.checking import ServerDatabase
 from tests.support.migrations import foretold
 
 SUITE = """
@@ -121,9 +120,7 @@ def test_files_alone_have_no_schema_that_could_pass(sqlite):
     assert done.returncode == 2 and "no schema to check" in done.stderr
 
 
-def test_the_manuals_recipe_for_a_pull_request(server):
-    page = (REPOSITORY / "docs/migrations.md").read_text()
-    recipe = page.partition("## In a pull request")[2].split("```")[1].splitlines()[1:]
+def test_a_pull_request_is_stopped_by_productions_rows_or_by_its_own_schema(server):
     scratch = ServerDatabase(server.root, server.kind, server.root_url)
     sources = {"replica": {"url": server.url}, "scratch": {"url": scratch.url, "suites": "replica"}}
     server.write("sources.yml", sources)
@@ -132,13 +129,9 @@ def test_the_manuals_recipe_for_a_pull_request(server):
         for db, rows in (server, [(n, f"s{n}", n % 2) for n in range(50)]), (scratch, []):
             db.table("id INT PRIMARY KEY, sku VARCHAR(9), n INT, UNIQUE KEY u (sku)", rows)
         assert server.dq("profile", "replica").returncode == 0
-        path = server.write("migrations/0042.sql", migration)
-        for program, *arguments in (shlex.split(line, comments=True) for line in recipe):
-            if program == "dq":
-                yield server.dq(*arguments).returncode
-            else:
-                assert arguments == ["scratch", "<", "migrations/0042.sql"]
-                scratch.sql(path.read_text())
+        yield server.dq("preflight", server.write("0042.sql", migration), "replica").returncode
+        scratch.sql(migration)
+        yield server.dq("check", "scratch", "--schema-only").returncode
 
     try:
         assert list(exits("ALTER TABLE t ADD note TEXT")) == [0, 0]

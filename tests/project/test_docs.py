@@ -23,6 +23,7 @@ def test_every_suite_in_the_docs_passes_lint(sqlite):
     sqlite.write(
         "sources.yml", {name: {"url": sqlite.url} for name in ("shop", "replica", "warehouse")}
     )
+    sqlite.write("expectations/shop/orders.yml", "checks: [row_count: 1]")
     (sqlite.root / "plugins").symlink_to(WORLD / "great_expectations/plugins")
     assert suites
     assert sqlite.lint() == []
