@@ -1,5 +1,6 @@
-"""The released stack, upgraded in place by the steps of docs/deploying.md."""
+"""Each released stack, upgraded in place by the steps of docs/deploying.md."""
 
+import json
 import subprocess
 
 import pytest
@@ -11,15 +12,16 @@ from tests.support.stacks import CITY, Stack, removed_afterwards, run_id_in
 
 pytestmark = [pytest.mark.docker, pytest.mark.faults]
 
-RELEASED = "cc3e246"
+RELEASES = {"0.1.0": "cc3e246", "0.2.0": "0dc2f63"}
 OLD_LOG = "/opt/airflow/logs/dag_id=old/run_id=old/task_id=old/attempt=1.log"
 
 
-@pytest.fixture
-def released(tmp_path):
-    archive = subprocess.run(["git", "archive", RELEASED], cwd=PROJECT, capture_output=True)
+@pytest.fixture(params=RELEASES)
+def released(request, tmp_path):
+    commit = RELEASES[request.param]
+    archive = subprocess.run(["git", "archive", commit], cwd=PROJECT, capture_output=True)
     if archive.returncode:
-        missing(f"the commit {RELEASED}")
+        missing(f"the commit {commit}")
     folder = tmp_path / "project"
     folder.mkdir()
     subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
@@ -37,11 +39,20 @@ def running(stack):
     }
 
 
+def has_a_capital(stack):
+    said = stack.compose("run", "--rm", "dq", "check", "world_db.country", "--format", "json")
+    run, _ = json.JSONDecoder().raw_decode(said, said.index("{"))
+    return next(c["status"] for c in run["tables"][0]["checks"] if c["name"] == "has a capital")
+
+
 def test_an_upgrade_keeps_every_result_and_page_and_the_next_up_remakes_nothing(released):
     stack = released
     first_run = run_id_in(stack.make("up"))
     with stack.bad_rows():
         red_run = run_id_in(stack.make("run", ok=False))
+    can_accept = (stack.folder / "scripts/accept").exists()
+    if can_accept:
+        stack.make("accept", "TABLE=world_db.country", "CHECK=has a capital", "REASON=empty")
     stack.log_in()
     scheduler = ["exec", "-T", "airflow-scheduler", "sh", "-ec"]
     stack.compose(*scheduler, f"install -D /dev/null {OLD_LOG}; touch -d '-401 days' {OLD_LOG}")
@@ -67,10 +78,11 @@ def test_an_upgrade_keeps_every_result_and_page_and_the_next_up_remakes_nothing(
 
     assert results(stack).items() > stored.items()
     assert stack.runs().items() > runs.items()
-    # The release's page for each result leaves the bucket, and Airflow still serves it.
+    # 0.1.0's page for each result leaves the bucket, and Airflow still serves it.
     assert pages - stack.pages() == {key for key in pages if key.startswith("validations/")}
     assert_pages_are_whole(stack)
     served = [stack.api.get(f"/data-quality/{key}") for key in pages if key.endswith(".html")]
     assert {page.status_code for page in served} == {200}
     assert any("ATL" in page.text for page in served)
     assert "world_db.city: warn on" in stack.log(first_run, CITY)
+    assert has_a_capital(stack) == ("pass" if can_accept else "warn")
