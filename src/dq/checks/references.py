@@ -13,7 +13,8 @@ from dq.checks.base.common import aligned, each_row, each_value, row_verdict
 from dq.checks.base.finding import Measuring
 from dq.checks.base.registry import Cost, row_kind
 from dq.checks.base.scope import Scope, users_condition
-from dq.db.column import Sql, is_among_by_collation, is_collated
+from dq.db.column import Match, Sql, is_among_by_collation, is_collated
+from dq.db.errors import QueryError
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.model.errors import DqError
@@ -23,6 +24,7 @@ from dq.project.suites.syntax import ShortName, SqlPart, as_list
 
 _OF_ONE = "expect_column_values_to_have_a_parent"
 _OF_SEVERAL = "expect_compound_columns_to_have_a_parent"
+_MIX_OF_COLLATIONS = "(error 1267)"
 
 
 class _References(EachRow, Collated, validate_by_name=True):
@@ -99,8 +101,28 @@ def has_parent(scope: Scope) -> Sql:
     parents = rows.aliased("dq_parent")
     matches = list(map(aligned, scope.columns, map(parents.column, names)))
     if scope.arguments.get("use_collation") and any(map(is_collated, matches)):
-        return is_among_by_collation(matches)
+        return _by_collation(scope, matches)
     return scope.db.is_among(parents, *matches)
+
+
+def _by_collation(scope: Scope, matches: list[Match]) -> Sql:
+    found = is_among_by_collation(matches)
+    for match in filter(is_collated, matches):
+        ours, theirs = (column.declared.collation for column in match[:2])
+        if ours == theirs:
+            continue
+        # The server takes some pairs, such as a _bin beside a _ci.
+        try:
+            scope.db.probe(scope.db.as_typed(scope.select(is_among_by_collation([match]))))
+        except QueryError as error:
+            if _MIX_OF_COLLATIONS not in str(error):
+                raise
+            raise DqError(
+                f"{match[0].name} has the collation {ours} and its parent has {theirs}, which the "
+                "server cannot compare; give both the same, or take out `use_collation` to "
+                "compare exactly"
+            ) from None
+    return found
 
 
 def _by_join(scope: Scope, has_parent: Sql, checked: Sql) -> Measuring:
