@@ -42,6 +42,7 @@ class _Fresh(Options):
         None, description="Of values that name none, such as Europe/Berlin. Default: the server's."
     )
     end_of_day: bool = Field(False, description="A DATE's age counts from the end of its day.")
+    allow_future: bool = Field(False, description="A value in the future counts as fresh.")
 
 
 def _check_age(arguments: Arguments) -> None:
@@ -60,7 +61,7 @@ def _sees_the_newest(scope: Scope, feed: str) -> bool:
 @kind(
     "expect_column_to_be_fresh",
     "The newest {column}[time_zone?, read in {time_zone},] must be no older than {max_age}"
-    "[end_of_day?, from the end of a day]",
+    "[end_of_day?, from the end of a day][allow_future?, or in the future]",
     "max_age",
     short=ShortName("fresh", _Fresh, "The newest value is recent."),
     check=_check_age,
@@ -91,6 +92,8 @@ def fresh(scope: Scope) -> Measuring:
 
     if not values:
         return Finding(False, note=NO_VALUES)
+    if ahead and scope.arguments["allow_future"]:
+        return Finding(True, observed=Observed(0, "hours old", (None, max_age / _HOUR)))
     if just_ahead > 1:
         remedy = (
             "`time_zone` does not move this type, so mend the clock or zone of their writer"
