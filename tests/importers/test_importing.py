@@ -1,6 +1,7 @@
-"""Each verdict here is the one that the other tool's own SQL gives."""
+"""Imports on each database. test_oracle.py holds the verdicts to the tools themselves."""
 
 import datetime as dt
+from collections import Counter
 
 import pytest
 
@@ -8,8 +9,14 @@ from dq.importers import import_tests
 from dq.model.errors import FileError
 from dq.model.results import Run, now
 from dq.project.folder import Project
-from tests.support.checking import DAY
+from tests.importers.oracle.cases import read_cases
+from tests.support.checking import DAY, REPOSITORY
 from tests.support.running import check_table
+
+GX_SUITE = {
+    "name": "t",
+    "expectations": [{"type": "expect_column_values_to_not_be_null", "kwargs": {"column": "id"}}],
+}
 
 
 def bring(db, text):
@@ -239,6 +246,8 @@ def test_text_stays_text(sqlite):
         (dbt("accepted_values"), "values: missing"),
         (dbt("dbt_utils.accepted_range: {min_value: 2, max_value: 1}"), "is above"),
         (soda("row_count > 0: {filter: 'd = ${DAY}'}"), "the variable ${DAY}"),
+        (soda("failed rows: {fail condition: c = 1, filter: c > 0}"), "applies no filter"),
+        (soda("duplicate_count(c) = 0: {filter: c = 1 OR c = 2}"), "put it in brackets"),
         (soda("change for row_count < 5"), "no check is known"),
         (soda("invalid_count(c) = 0"), "could never fail"),
         (soda("invalid_count(c) = 0: {valid regex: '[[:alpha:]]'}"), "[:"),
@@ -287,10 +296,68 @@ def test_an_imported_check_takes_no_title_under_which_rows_are_accepted(sqlite, 
     assert table.status == "pass"
 
 
-def test_a_suite_of_some_rows_is_not_added_to(sqlite):
-    mine = sqlite.suite("where: c > 0\ncolumns: {c: [not_null]}")
-    (path,) = bring(sqlite, dbt("not_null")).written
-    assert path != mine and path.read_text().startswith("table: t\n")
+@pytest.mark.parametrize(
+    ("name", "mine", "way_out"),
+    [
+        ("t.yml", "where: id > 1\nchecks: [not_null: id]", "move its `where` to its checks"),
+        ("t.yml", "table: u\nchecks: [not_null: id]", "is the suite of u"),
+        ("t.json", GX_SUITE, "is JSON"),
+    ],
+)
+def test_no_check_is_written_where_a_run_of_its_table_would_skip_it(sqlite, name, mine, way_out):
+    sqlite.write(f"expectations/db/{name}", mine)
+    sqlite.suite("table: t\ncolumns: {c: [not_null]}", "t_imported")
+    imported = bring(sqlite, dbt("not_null"))
+    assert (imported.carried, imported.written) == (0, {})
+    assert way_out in str(*imported.left)
+
+
+def test_a_check_of_another_suite_stands_for_no_test(sqlite):
+    sqlite.suite("checks: [not_null: id]")
+    sqlite.suite("table: t\ncolumns: {c: [not_null]}", "t_imported")
+    bring(sqlite, dbt("not_null"))
+    assert sqlite.dq("check", "db.t").returncode == 1
+
+
+def test_once_a_json_suite_is_renamed_the_import_takes_its_name(sqlite):
+    sqlite.write("expectations/db/t_gx.json", GX_SUITE | {"meta": {"table": "t"}})
+    bring(sqlite, dbt("not_null"))
+    assert [sqlite.dq("check", name).returncode for name in ("db.t", "db.t_gx")] == [1, 0]
+
+
+def test_two_tables_whose_names_differ_in_case_share_no_file(sqlite):
+    imported = bring(sqlite, "checks for t: [row_count > 0]\nchecks for T: [row_count > 1]")
+    assert imported.carried == 1
+    assert "another table's suite has the name T" in str(*imported.left)
+
+
+def test_the_command_says_where_a_verdict_may_differ(sqlite):
+    sqlite.write("schema.yml", equality(""))
+    printed = sqlite.dq("import", "schema.yml", "db").stdout.splitlines()
+    (line,) = (line for line in printed if line.startswith("May differ"))
+    assert "schema.yml:1: dbt_utils.equality: same_as also fails on a repeated row" in line
+
+
+def test_a_time_in_the_future_is_fresh_as_in_the_tools(any_db):
+    any_db.table("c DATETIME", ["2020-01-01 00:00:00", "2999-01-01 00:00:00"])
+    assert verdict(any_db, soda("freshness(c) < 1d")) == "pass"
+
+
+def test_two_collations_that_the_server_cannot_compare_name_the_way_out(server):
+    server.table("c VARCHAR(9) COLLATE utf8mb4_general_ci", ["a"])
+    server.table("k VARCHAR(9) COLLATE utf8mb4_unicode_ci", ["a"], name="p")
+    error = server.one("references", to="p.k", use_collation=True).error
+    assert "utf8mb4_unicode_ci" in error and "take out `use_collation`" in error
+    assert server.one("references", to="p.k").status == "pass"
+    server.table("k VARCHAR(9) COLLATE utf8mb4_bin", ["a"], name="p")
+    assert server.one("references", to="p.k", use_collation=True).status == "pass"
+
+
+@pytest.mark.parametrize("name", ["soda", "dbt", "dbt_packages"])
+def test_the_manual_has_the_oracles_figures(name):
+    marks = Counter(case.mark for case in read_cases(name))
+    row = f"| {marks.total()} | {marks[None]} | {marks['listed']} | {marks['differs']} |"
+    assert row in (REPOSITORY / "docs/importing.md").read_text("utf-8")
 
 
 def test_a_file_with_no_tests_stops_no_other(sqlite):

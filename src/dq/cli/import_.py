@@ -22,6 +22,8 @@ def import_(
         print(terminal.safe(f"Wrote {path}: {counted(checks, 'new check')}"))
     for file in imported.passed_over:
         print(terminal.safe(f"Passed over: {file}"))
+    for difference in imported.differences:
+        print(terminal.safe(f"May differ: {difference}"))
     for left in imported.left:
         print(terminal.safe(f"Not carried over: {left}"))
     found = counted(imported.carried + len(imported.left), "test")

@@ -36,8 +36,6 @@ class Adapter:
     ignores_case: bool = False
     """Whether its usual collation does."""
     regexp_operator: str = "REGEXP"
-    length_function: str = "LENGTH"
-    """In characters."""
 
     def open(
         self, kind: Callable[[sa.URL, dt.timedelta], S], url: sa.URL, timeout: dt.timedelta

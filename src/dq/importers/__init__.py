@@ -14,7 +14,7 @@ from dq.model.errors import DqError, FileError
 from dq.profile.saving import Folder
 from dq.project.folder import Project
 from dq.project.sources import Source
-from dq.project.yaml_file import YamlFile, read_yaml
+from dq.project.yaml_file import as_old_yaml, parse_yaml, read_limited
 
 _NO_TESTS = "has neither dbt's models, sources, seeds or snapshots, nor Soda's `checks for`"
 _CONTRACT = "is a data contract of Soda 4, and only the SodaCL of Soda Core 3 can be imported"
@@ -25,6 +25,8 @@ class Imported:
     carried: int = 0
     """How many tests now have checks, new or not."""
     left: list[FileError] = field(default_factory=list)
+    differences: list[FileError] = field(default_factory=list)
+    """The tests that are carried over, and may have another verdict on some data."""
     passed_over: list[FileError] = field(default_factory=list)
     """The files that hold no tests."""
     written: dict[Path, int] = field(default_factory=dict)
@@ -34,7 +36,7 @@ class Imported:
 def import_tests(paths: list[Path], project: Project, source: Source) -> Imported:
     imported, target = Imported(), _target(source)
     by_table = defaultdict(list)
-    for test in _tests(list(map(read_yaml, paths)), target, imported.passed_over):
+    for test in _tests(paths, target, imported.passed_over):
         by_table[test.table].append(test)
     folder = Folder(project, source.name)
     # A broken suite stops the import before anything is written.
@@ -52,14 +54,15 @@ def _target(source: Source) -> Target:
     return Target(source.name, adapter, adapter.schema or url_of(source).database or "")
 
 
-def _tests(files: list[YamlFile], target: Target, passed_over: list[FileError]) -> Iterator[Test]:
+def _tests(paths: list[Path], target: Target, passed_over: list[FileError]) -> Iterator[Test]:
     of_dbt, of_soda = [], []
-    for file in files:
+    for path in paths:
+        file = parse_yaml(path, written := read_limited(path))
         is_mapping = isinstance(file.content, dict)
         if is_mapping and is_contract(file):
             raise FileError(file.path, None, _CONTRACT)
         if is_mapping and is_dbt(file):
-            of_dbt.append(file)
+            of_dbt.append(as_old_yaml(path, written))
         elif is_mapping and is_soda(file):
             of_soda.append(file)
         else:
@@ -71,20 +74,21 @@ def _tests(files: list[YamlFile], target: Target, passed_over: list[FileError]) 
 
 
 def _carry_over(tests: list[Test], checks: NewChecks, imported: Imported) -> None:
-    def leave(test: Test, error: DqError) -> None:
-        imported.left.append(test.file.error(test.place, f"{test.title}: {error}"))
-
-    added = []
+    added: list[Test] = []
+    differences: list[FileError] = []
     for test in tests:
         try:
-            checks.add(test.translate())
-            added.append(test)
+            checks.add(proposals := test.translate())
         except DqError as error:
-            leave(test, error)
+            imported.left.append(test.remark(error))
+        else:
+            added.append(test)
+            differences += map(test.remark, {each.problem for each in proposals if each.problem})
     try:
         if checks.proposals:
             imported.written[checks.write()] = len(checks.proposals)
-        imported.carried += len(added)
     except DqError as error:
-        for test in added:
-            leave(test, error)
+        imported.left += (test.remark(error) for test in added)
+    else:
+        imported.carried += len(added)
+        imported.differences += differences

@@ -2,15 +2,24 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Self
 
+import sqlglot
+from sqlglot import exp
+
 from dq.db.adapter import Adapter
-from dq.model.errors import DqError
+from dq.model.errors import DqError, FileError
 from dq.profile.draft import Proposal
 from dq.project.yaml_file import Place, YamlFile
 
+FREE_NAMES = (
+    "dq takes a name in any letter case, and a type under any of its names, "
+    "and the type of a missing column is an error"
+)
+EXACT_COPY = "same_as also fails on a repeated row, and compares text whatever its collation"
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)"
 _NAME = re.compile(r'([^\W\d][\w$.]*)|"([^"]+)"|`([^`]+)`|\[([^]]+)]')
 
@@ -40,6 +49,9 @@ class Test:
     table: str
     translate: Callable[[], list[Proposal]]
     """Raises a `DqError` that says why, if no checks mean the same."""
+
+    def remark(self, words: object) -> FileError:
+        return self.file.error(self.place, f"{self.title}: {words}")
 
 
 def refusal(reason: str) -> Callable[[], list[Proposal]]:
@@ -72,6 +84,26 @@ def name_in(sql: str) -> str:
 def bracketed(sql: str) -> str:
     # The line break ends a trailing comment.
     return f"({sql.strip()}\n)" if "--" in sql or "#" in sql else f"({sql.strip()})"
+
+
+def parsed(sql: object, adapter: Adapter) -> exp.Expr | None:
+    with suppress(sqlglot.errors.SqlglotError):
+        return sqlglot.parse_one(str(sql), adapter.dialect)
+    return None
+
+
+def refuse_bare_or(condition: object, adapter: Adapter) -> None:
+    """For a condition that the other tool pastes after an AND of its own."""
+    if condition and isinstance(parsed(condition, adapter), exp.Or):
+        raise DqError(
+            f"the tool joins `{condition}` to its own condition with AND, which splits it at OR; "
+            "put it in brackets"
+        )
+
+
+def differing(proposal: Proposal, difference: str) -> Proposal:
+    """For a check whose verdict is not always the other tool's. The import says so."""
+    return replace(proposal, problem=difference)
 
 
 def check(kind: str, column: str | None = None, /, **arguments: Any) -> Proposal:
@@ -131,6 +163,11 @@ class Range:
         """Whether `min_value` and `max_value` can say it."""
         bounds = (str(bound) for bound in (self.low, self.high) if bound is not None)
         return not self.outside and all(re.fullmatch(NUMBER, bound) for bound in bounds)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is plain, with no fraction. A server finds a FLOAT's 0.1 above 0.1."""
+        return self.is_plain and not any(Decimal(each or 0) % 1 for each in (self.low, self.high))
 
     @property
     def bounds(self) -> dict[str, Any]:

@@ -11,12 +11,22 @@ from typing import Any
 from pydantic import ValidationError
 from sqlglot import exp
 
-from dq.importers.common import NUMBER, Range, Target, Test, given, only_where, part, refusal
-from dq.importers.dbt_macros import BY_VALUE, MACROS
+from dq.importers.common import (
+    NUMBER,
+    Range,
+    Target,
+    Test,
+    given,
+    only_where,
+    part,
+    refusal,
+    refuse_bare_or,
+)
+from dq.importers.dbt_macros import BY_VALUE, MACROS, PASTED
 from dq.model.errors import DqError
 from dq.profile.draft import Proposal
 from dq.project.suites.syntax import as_list
-from dq.project.yaml_file import Place, YamlFile, with_old_booleans
+from dq.project.yaml_file import Place, YamlFile
 
 _SECTIONS = ("models", "seeds", "snapshots", "sources")
 _PACKAGES = {"", "dbt", "dbt_utils", "dbt_expectations"}
@@ -55,7 +65,7 @@ class _Node:
 
 
 def dbt_tests(files: list[YamlFile], target: Target) -> Iterator[Test]:
-    nodes = [node for file in files for node in _nodes(with_old_booleans(file))]
+    nodes = [node for file in files for node in _nodes(file)]
     tables = {node.key: target.name_of(node.schema, node.table) for node in nodes}
     for node in nodes:
         table = tables[node.key]
@@ -68,7 +78,7 @@ def dbt_tests(files: list[YamlFile], target: Target) -> Iterator[Test]:
                 translate = refusal("its table's name holds Jinja")
             elif "versions" in node.own:
                 translate = refusal("its model has versions, each in a table of its own")
-            elif False in (node.own.get("enabled"), node.source.get("enabled")):
+            elif (node.source | node.own).get("enabled") is False:
                 translate = refusal("its table is disabled")
             yield Test(node.file, place, name, table, translate)
 
@@ -170,6 +180,8 @@ def _translated(
     translate, counts_rows = BY_VALUE.get(macro, MACROS[macro]) if is_counted else MACROS[macro]
     if is_counted and not counts_rows:
         raise DqError("its warn_if or error_if counts something other than bad rows")
+    for key in PASTED.get(macro, []):
+        refuse_bare_or(arguments.get(key), target.adapter)
     takes = signature(translate).parameters
     conditions = [config.get("where")]
     if "row_condition" not in takes:

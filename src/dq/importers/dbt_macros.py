@@ -9,9 +9,12 @@ from pydantic import ConfigDict, InstanceOf, validate_call
 
 from dq.db.adapter import Adapter
 from dq.importers.common import (
+    EXACT_COPY,
+    FREE_NAMES,
     Range,
     bracketed,
     check,
+    differing,
     figure_within,
     given,
     is_name,
@@ -37,6 +40,14 @@ class Macro(NamedTuple):
 
 
 MACROS: dict[str, Macro] = {}
+# The conditions that a macro joins to its own without brackets.
+PASTED = {
+    "relationships_where": ["from_condition", "to_condition"],
+    "expect_column_values_to_be_unique": ["row_condition"],
+    "expect_compound_columns_to_be_unique": ["row_condition"],
+    "expect_row_values_to_have_recent_data": ["row_condition"],
+}
+_TRUTHS = {"true", "false", "t", "f", "yes", "no", "y", "n", "on", "off"}
 _validated = validate_call(config=ConfigDict(coerce_numbers_to_str=True))
 
 
@@ -112,8 +123,10 @@ def _listed(values: list[Value], quote: bool) -> str:
 
 
 def _needs_sql(values: list[Value], quote: bool) -> bool:
-    """Each database has its own idea of which value 'True' is."""
-    return quote and any(isinstance(value, bool) for value in values)
+    """The column's type decides what 'True' or 't' is, and whether a space at the end counts."""
+    texts = [str(value).lower() for value in values]
+    is_odd = any(isinstance(value, bool) or str(value).endswith(" ") for value in values)
+    return quote and (is_odd or _TRUTHS.issuperset(texts))
 
 
 @_macro("accepted_values")
@@ -201,7 +214,7 @@ def _between(
     column_name: str, min_value: Bound = None, max_value: Bound = None, strictly: bool = False
 ) -> Proposal:
     good = Range(min_value, max_value, strictly, strictly)
-    if good.is_plain and is_name(column_name):
+    if good.is_whole and is_name(column_name):
         return check("between", column_name, **good.bounds)
     return never_false(good.holding(column_name))
 
@@ -248,15 +261,17 @@ def _patterns(verb: str) -> None:
         regex: str,
         is_raw: bool = False,
         flags: Literal["", "i"] = "",
-    ) -> Checks:
+    ) -> Proposal:
+        if adapter.dialect == "postgres":
+            # Its patterns are not dq's: \b is a backspace. And the macro finds no match in NULL.
+            found = f"{bracketed(column_name)} ~{'*' if flags else ''} '{regex}'"
+            condition = found if verb == "match" else f"({found}) IS NOT TRUE"
+            return check("holds", condition=condition)
         if "\\\\" in regex and not is_raw:
             raise DqError("databases differ on a doubled backslash; write it once, with is_raw")
         pattern = ("(?i)" if flags else "") + regex.replace("''", "'")
-        if verb != "match":
-            return check(f"{prefix}_regex", column_name, regex=pattern)
-        # The macro counts matches there, and finds none in NULL.
-        nulls = [_not_null(column_name)] if adapter.dialect == "postgres" else []
-        return [check("matches", column_name, regex=pattern), *nulls]
+        kind = "matches" if verb == "match" else f"{prefix}_regex"
+        return check(kind, column_name, regex=pattern)
 
     @_macro(f"{prefix}_like_pattern", counts_rows=True)
     def like(column_name: str, like_pattern: str) -> Proposal:
@@ -276,7 +291,7 @@ def _aggregate(name: str, sql: str, kind: str | None = None) -> None:
         good = Range(min_value, max_value, strictly, strictly)
         if "{0}" in sql and not column_name:
             raise DqError("column_name is missing")
-        if group_by or not good.is_plain:
+        if group_by or not good.is_whole:
             figure = sql.format(column_name)
             return figure_within(figure, good, good.holding(figure), group_by)
         if kind:
@@ -294,7 +309,7 @@ _aggregate("expect_column_sum_to_be_between", "SUM({0})")
 _aggregate("expect_column_mean_to_be_between", "AVG({0})")
 _aggregate(
     "expect_column_proportion_of_unique_values_to_be_between",
-    "1e0 * COUNT(DISTINCT {0}) / NULLIF(COUNT({0}), 0)",
+    "COALESCE(1e0 * COUNT(DISTINCT {0}) / NULLIF(COUNT({0}), 0), 1)",
 )
 
 
@@ -304,6 +319,10 @@ def _row_count(value: int) -> Proposal:
 
 
 @_macro("equal_rowcount")
+def _equal_rowcount(compare_model: str) -> Proposal:
+    return differing(_same_count(compare_model), "dq fails when one table is empty, and dbt passes")
+
+
 def _same_count(compare_model: str) -> Proposal:
     return check("expect_table_row_count_to_equal_other_table", other_table_name=compare_model)
 
@@ -338,7 +357,8 @@ def _equality(
             "same_as needs a key: test one of the compared columns for unique and not_null"
         )
     same = check("same_as", to=f"{source}.{compare_model}", key=key, lag="0s")
-    return given(same, columns=wanted or None, ignore=ignored or None, to_where=to_where)
+    same = given(same, columns=wanted or None, ignore=ignored or None, to_where=to_where)
+    return differing(same, EXACT_COPY)
 
 
 @_macro("expect_column_distinct_count_to_equal")
@@ -372,21 +392,26 @@ def _proportion(
     return figure_within(share, Range(at_least, at_most), name, group_by_columns)
 
 
+def _fresh(column: str, count: int, period: Period) -> Proposal:
+    return check("fresh", column, max_age=f"{count}{period[0]}")
+
+
 @_macro("expect_row_values_to_have_recent_data")
 def _recent(column_name: str, datepart: Period, interval: int) -> Proposal:
-    return check("fresh", column_name, max_age=f"{interval}{datepart[0]}")
+    difference = "fresh ends as an error while several values are up to a day ahead"
+    return differing(_fresh(column_name, interval, datepart), difference)
 
 
 @_macro("recency")
 def _recency(field: str, datepart: Period, interval: int) -> Proposal:
-    return _recent(field, datepart, interval)
+    return given(_fresh(field, interval, datepart), allow_future=True, allow_empty=True)
 
 
 @_macro("source freshness")
 def _freshness(loaded_at_field: str, count: int, period: Period) -> Proposal:
     cast = re.fullmatch(r"(?i)(\w+)::timestamp|cast\((\w+) as timestamp\)", loaded_at_field)
     column = (cast[1] or cast[2]) if cast else loaded_at_field
-    return given(_recent(column, period, count), time_zone="UTC")
+    return given(_fresh(column, count, period), time_zone="UTC", allow_future=True)
 
 
 @_macro("expect_column_to_exist")
@@ -396,12 +421,14 @@ def _exists(column_name: str) -> Proposal:
 
 @_macro("expect_column_values_to_be_of_type")
 def _of_type(column_name: str, column_type: str) -> Proposal:
-    return check("expect_column_values_to_be_of_type", column_name, type_=column_type)
+    kind = "expect_column_values_to_be_of_type"
+    return differing(check(kind, column_name, type_=column_type), FREE_NAMES)
 
 
 @_macro("expect_column_values_to_be_in_type_list")
 def _of_types(column_name: str, column_type_list: list[str]) -> Proposal:
-    return check("expect_column_values_to_be_in_type_list", column_name, type_list=column_type_list)
+    kind = "expect_column_values_to_be_in_type_list"
+    return differing(check(kind, column_name, type_list=column_type_list), FREE_NAMES)
 
 
 @_macro("expect_table_columns_to_match_ordered_list")

@@ -1,9 +1,10 @@
 """Adds one table's imported checks to its suite, and changes none that is there."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 from typing import Self
 
@@ -34,18 +35,24 @@ class NewChecks:
     table: str
     uses_collation: bool
     """Whether the other tool's SQL compared text by one."""
-    suites: list[Suite]
-    """Those on all of the table's rows."""
+    suite: Suite | None
+    """The one that `dq check source.table` runs, or else another that can take the checks."""
     proposals: dict[str, Proposal] = field(default_factory=dict)
     """By their check's id."""
 
     @classmethod
     def of(cls, folder: Folder, table: str, uses_collation: bool) -> Self:
-        suites = folder.finder.of_table(table, str) if table else []
-        return cls(folder, table, uses_collation, [suite for suite in suites if not suite.where])
+        finder = folder.finder
+        others = finder.of_table(table, str) if table else []
+        fitting = (suite for suite in others if not _obstacle(suite, table))
+        suite = finder.named(table) or finder.named(_stem(table)) or next(fitting, None)
+        return cls(folder, table, uses_collation, suite)
 
     def add(self, proposals: list[Proposal]) -> None:
         """All of them, or none if lint would refuse one."""
+        # In a second suite they would be left out of a run that names the table.
+        if self.suite and (obstacle := _obstacle(self.suite, self.table)):
+            raise DqError(f"{self.suite.path.name} {obstacle}, and import again")
         proposals = [self._collated(_literal(proposal)) for proposal in proposals]
         checks = [self._read_back([proposal])[0] for proposal in proposals]
         for proposal, check in zip(proposals, checks, strict=True):
@@ -55,31 +62,25 @@ class NewChecks:
     def write(self) -> Path:
         proposals = list(self.proposals.values())
         self._read_back(proposals)
-        if own := self._own:
+        if own := self.suite:
             editor, file = Editor(own.path), self.folder.file_at(own.path)
             _extend(editor, proposals)
             editor.save(lambda draft: self.folder.read(replace(file, path=draft)))
             return own.path
-        stem = slug(self.table).replace(".", "-")
-        names = chain([stem, f"{stem}_imported"], (f"{stem}_imported_{n}" for n in count(2)))
-        name = self.folder.free_name(names)
+        if not (name := self.folder.free_name([_stem(self.table)])):
+            raise DqError(f"another table's suite has the name {_stem(self.table)}")
         return self.folder.write(name, self._text(proposals, name))
 
     @cached_property
-    def _own(self) -> Suite | None:
-        editable = (suite for suite in self.suites if suite.path.suffix.lower() != ".json")
-        return min(editable, key=lambda suite: suite.id.name != self.table, default=None)
-
-    @cached_property
     def _checked(self) -> list[tuple[object, ...]]:
-        checks = (check for suite in self.suites for check in suite.checks)
+        checks = self.suite.checks if self.suite else []
         # Only the database knows whether the table has the column that a rule asks for.
         return [_meaning(c) for c in checks if not (c.rule and c.rule.applies_to.has_column)]
 
     @cached_property
     def _taken(self) -> set[str | None]:
         """Rows are accepted under a check's title, and a check sets aside a rule's of its name."""
-        checks = [replace(c, has_namesake=False) for c in self._own.checks] if self._own else []
+        checks = [replace(c, has_namesake=False) for c in self.suite.checks] if self.suite else []
         names = (check.name for check in checks if check.rule and check.is_named)
         return {*names, *(each for check in checks for each in (check.id, check.title))}
 
@@ -110,16 +111,38 @@ class NewChecks:
         return checks
 
 
+def _stem(table: str) -> str:
+    return slug(table).replace(".", "-")
+
+
+def _obstacle(suite: Suite, table: str) -> str | None:
+    """Why the suite cannot take the table's checks, and the way out."""
+    if suite.table != table:
+        return f"is the suite of {suite.table}; give that file another name"
+    if suite.path.suffix.lower() == ".json":
+        return "is JSON, which dq does not edit; rename it, with `table` in its `meta`"
+    if suite.where:
+        return "checks only some rows; move its `where` to its checks"
+    return None
+
+
 def _extend(editor: Editor, proposals: list[Proposal]) -> None:
+    """Each place is edited once, since an edit parses the file."""
+    written = {str(name).lower(): name for name in editor.content.get("columns") or {}}
+    by_place = defaultdict(list)
     for proposal in proposals:
-        written = {str(name).lower(): name for name in editor.content.get("columns") or {}}
-        key, text = Draft("", 0, [], [proposal]).as_yaml().lstrip().split(":\n", 1)
-        if name := written.get((proposal.column or "").lower()):
-            editor.extend((key, name), "\n".join(check_lines(proposal, "")) + "\n")
-        elif key in editor.content:
-            editor.extend((key,), text)
+        name = written.get((proposal.column or "").lower())
+        by_place["columns" if proposal.column else "checks", name].append(proposal)
+    for (key, name), added in by_place.items():
+        if name:
+            lines = (f"{line}\n" for each in added for line in check_lines(each, ""))
+            editor.extend((key, name), "".join(lines))
+            continue
+        text = Draft("", 0, [], added).as_yaml().lstrip()
+        if key in editor.content:
+            editor.extend((key,), text.removeprefix(f"{key}:\n"))
         else:
-            editor.extend((), f"{key}:\n{text}")
+            editor.extend((), text)
 
 
 def _literal(proposal: Proposal) -> Proposal:

@@ -3,27 +3,31 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from decimal import Decimal
 from functools import partial
 from typing import Any
 
-import sqlglot
 from sqlglot import exp
 
 from dq.db.adapter import Adapter
 from dq.importers.common import (
+    EXACT_COPY,
+    FREE_NAMES,
     NUMBER,
     Range,
     Target,
     Test,
     bracketed,
     check,
+    differing,
+    figure_within,
     given,
     name_in,
     only_where,
+    parsed,
     part,
     refusal,
+    refuse_bare_or,
 )
 from dq.importers.soda_metrics import VALIDITY_KEYS, Metric
 from dq.model.errors import DqError
@@ -120,7 +124,7 @@ def _rows_diff(
         max_bad_rows=(int(match[2]) - 1 if match[2] else int(match[1] or 0)) or None,
         name=keys.get("name"),
     )
-    return [only_where(same, where)]
+    return [differing(only_where(same, where), EXACT_COPY)]
 
 
 def _each(file: YamlFile, header: str) -> list[str]:
@@ -158,8 +162,7 @@ def _checks(file: YamlFile, section: Place) -> Iterator[tuple[Place, str, dict[s
 def _first_table(keys: dict[str, Any], adapter: Adapter) -> str:
     """A check that stands under no table goes to the first that its query reads."""
     for query in (str(keys[key]) for key in keys if key.endswith(" query")):
-        with suppress(sqlglot.errors.SqlglotError):
-            tree = sqlglot.parse_one(query, adapter.dialect)
+        if tree := parsed(query, adapter):
             own = {cte.alias for cte in tree.find_all(exp.CTE)}
             tables = (table for table in tree.find_all(exp.Table) if table.name not in own)
             return next((".".join(each.name for each in t.parts) for t in tables), "")
@@ -188,8 +191,14 @@ def _translated(
         raise DqError(f"it holds the variable {variable[0]}")
     checks = _checks_for(line, keys, shared[f"configurations for {table}"], adapter)
     # Soda runs a query as it is written, and reads the schema whatever the filter.
-    is_filtered = line != "schema" and not any(key.endswith(" query") for key in queries)
-    filters = [str(each) for each in (where, keys.get("filter")) if each and is_filtered]
+    if line == "schema" or any(key.endswith(" query") for key in queries):
+        where = None
+    if "filter" in keys and (queries or line.startswith(("schema", "values in", "row_count same"))):
+        raise DqError("Soda applies no filter to such a check")
+    filters = [str(each) for each in (where, keys.get("filter")) if each]
+    if line.startswith(("duplicate_", "values in")):
+        for condition in filters:
+            refuse_bare_or(condition, adapter)
     return [given(only_where(each, *filters), name=keys.get("name")) for each in checks]
 
 
@@ -199,7 +208,7 @@ def _checks_for(
     if line == "failed rows":
         return list(_failed_rows(keys))
     if line == "schema":
-        return list(_schema(keys))
+        return [differing(each, FREE_NAMES) for each in _schema(keys)]
     if reference := _REFERENCE.fullmatch(line):
         return [_reference(*reference.groups())]
     if not (match := _METRIC.fullmatch(line)):
@@ -213,11 +222,11 @@ def _checks_for(
     if bool(threshold) == bool(levels := _levels(keys)):
         raise DqError("it needs a threshold, or else warn or fail")
     ranges = levels or {None: _range(threshold)}
-    return [
-        given(each, severity=severity)
-        for severity, good in ranges.items()
-        for each in metric.within(good)
-    ]
+    checks = [given(metric.within(good), severity=severity) for severity, good in ranges.items()]
+    if name == "freshness" and None not in ranges:
+        # With no value it fails, even if it has only a threshold for warning.
+        checks.append(figure_within(f"COUNT({listed})", Range(1), f"{listed} has a value"))
+    return checks
 
 
 def _configured(keys: dict[str, Any], configured: dict[str, Any], suffix: str) -> dict[str, Any]:

@@ -1,9 +1,8 @@
 """Reads the user's YAML: numbers keep every digit, and every value knows its line."""
 
 import re
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
@@ -30,6 +29,7 @@ _OLD_BOOLEANS = {
     for word in ("yes", "no", "on", "off")
     for spelled in (str.lower, str.title, str.upper)
 }
+_OLD_OCTAL = re.compile(r"[+-]?0[0-7]{1,99}")
 _NEEDS_QUOTES = "put a value that starts with !, * or & in quotes"
 _NO_BREAK_SPACE = re.compile(r"(^[ ]*-?|:)\xa0", re.MULTILINE)
 
@@ -141,10 +141,10 @@ def parse_yaml(path: Path, written: bytes, mistakes: Mistakes | None = None) -> 
     return YamlFile(path, content, builder.lines)
 
 
-def with_old_booleans(file: YamlFile) -> YamlFile:
-    """As YAML 1.1 reads it, in which a bare yes, no, on or off is true or false."""
-    builder = _Builder(file.path, _OLD_BOOLEANS)
-    return replace(file, content=builder.build(composed(read_limited(file.path)), ()))
+def as_old_yaml(path: Path, written: bytes) -> YamlFile:
+    """A sound file as YAML 1.1 reads it, in which a bare `no` is false and 010 is 8."""
+    builder = _Builder(path, is_old=True)
+    return YamlFile(path, builder.build(composed(written), ()), builder.lines)
 
 
 def _too_deep(path: Path) -> FileError:
@@ -171,8 +171,8 @@ def _syntax_error(path: Path, error: MarkedYAMLError) -> FileError:
 class _Builder:
     """Turns YAML's nodes into plain values, within the limits even where aliases repeat them."""
 
-    def __init__(self, path: Path, bare_words: Mapping[str, object] = {}) -> None:
-        self.path, self.bare_words = path, bare_words
+    def __init__(self, path: Path, is_old: bool = False) -> None:
+        self.path, self.is_old = path, is_old
         self.lines: dict[Place, int] = {}
         self.values = 0
         self.repeats = Mistakes()
@@ -189,7 +189,7 @@ class _Builder:
         if is_bare_anchor or not str(node.tag).startswith("tag:yaml.org,"):
             raise FileError(self.path, node.start_mark.line + 1, _NEEDS_QUOTES)
         if isinstance(node, ScalarNode):
-            return _scalar(node) if node.style else self.bare_words.get(node.value, _scalar(node))
+            return _old_scalar(node) if self.is_old and not node.style else _scalar(node)
         if isinstance(node, MappingNode):
             return self._mapping(node, place)
         return [self.build(item, (*place, index)) for index, item in enumerate(node.value)]
@@ -213,6 +213,12 @@ class _Builder:
                 raise FileError(self.path, self.lines[*place, "<<"], "<< takes a mapping")
             mapping = defaults | mapping
         return mapping
+
+
+def _old_scalar(node: ScalarNode) -> object:
+    if _OLD_OCTAL.fullmatch(node.value):
+        return int(node.value, 8)
+    return _OLD_BOOLEANS.get(node.value, _scalar(node))
 
 
 def _scalar(node: ScalarNode) -> str | bool | int | Decimal | None:

@@ -23,5 +23,4 @@ MYSQL = Adapter(
     port=3306,
     type_names=[*ischema_names, *_MORE_TYPES.split()],
     ignores_case=True,
-    length_function="CHAR_LENGTH",
 )
