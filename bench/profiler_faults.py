@@ -68,7 +68,7 @@ def is_caught(copy, suite, fault, share):
     """Whether a check breaks with the fault, and not on the same view without it."""
     names = [column["name"] for column in copy.columns(suite.table)]
     checks = [
-        check
+        _of_any_type(check)
         for check in suite.checks
         if not (fault.subject and check.columns) or str(fault.subject) in check.columns
     ]
@@ -81,6 +81,13 @@ def is_caught(copy, suite, fault, share):
 
     fired = broken(checks, fault.rows[: max(1, math.ceil(len(fault.rows) * share))])
     return bool(fired) and len(broken(fired, [])) < len(fired)
+
+
+def _of_any_type(check):
+    """The view loses declared types, so `has_columns` would break there without a fault."""
+    if types := check.arguments.get("types"):
+        return replace(check, arguments=check.arguments | {"types": dict.fromkeys(types)})
+    return check
 
 
 def _view(copy, names, fault, rows):
