@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from importlib import import_module
 from itertools import groupby
+from typing import NamedTuple
 
 from dq.db import connection_limit
 from dq.db.connecting import keeping_connections
 from dq.db.errors import ConnectionLost, LoginRefused
 from dq.model import progress
 from dq.model.errors import DqError
+from dq.model.stopping import raise_if_stopped
 from dq.model.wording import listed
 from dq.privacy.policy import RulesColumns
 from dq.privacy.redacted import Checked, RunResult, unchecked
@@ -28,6 +30,12 @@ _LOST = "the process that checked it has died, of a crash or for lack of memory"
 # The one process that records must keep up with all that check.
 _NICENESS = 5
 _SECONDS_TO_START, _SECONDS_IF_QUICK = 0.3, 0.03
+
+
+class _Job(NamedTuple):
+    place: int
+    refusals: dict[str, str]
+    """Those that any worker has met."""
 
 
 class Stopped(KeyboardInterrupt):
@@ -66,23 +74,26 @@ def check_all(
 class _Checking:
     def __init__(self, runner: Runner, suites: Sequence[SuiteFile | Suite], recorder: Collector):
         self._runner, self._suites, self._recorder = runner, suites, recorder
-        self._results, self._records = recorder.results, isinstance(recorder, Recorder)
+        self._results = recorder.results
 
     def in_turn(self, places: Iterable[int]) -> None:
         with keeping_connections():
             for place in places:
-                self._recorder.keep_up(len(self._suites) - len(self._results))
+                self._keep_up()
                 with progress.within(self._named([place])):
                     self._recorder.add(place, self._runner.check(self._suites[place]))
 
     def at_once(self, places: list[int], source: str) -> None:
         runner, suites, waiting = self._runner, self._suites, deque(places)
         most, privacy = _tables_at_once(runner, source), runner.privacy
-        workers = Workers[int, tuple[Checked, RulesColumns]](
-            lambda place: (runner.check(suites[place]), privacy.rules_columns),
-            lambda place: (Checked(unchecked(suites[place].id, runner.run, _LOST)), {}),
-            _as_worker,
-        )
+
+        def check(job: _Job) -> tuple[Checked, RulesColumns]:
+            runner.refusals |= job.refusals
+            return runner.check(suites[job.place]), privacy.rules_columns
+
+        def lost(job: _Job) -> tuple[Checked, RulesColumns]:
+            return Checked(unchecked(suites[job.place].id, runner.run, _LOST)), {}
+
         started = time.monotonic()
 
         def worth(given: int) -> int:
@@ -90,17 +101,21 @@ class _Checking:
             is_quick = time.monotonic() - started < _SECONDS_TO_START + given * _SECONDS_IF_QUICK
             return min(most, len(os.sched_getaffinity(0))) if is_quick else most
 
-        with closing(workers):
+        with closing(Workers(check, lost, _as_worker)) as workers:
             while waiting or workers.busy:
                 while waiting and len(workers.busy) < worth(len(places) - len(waiting)):
-                    workers.give(waiting.popleft())
-                progress.tell(self._named(workers.busy))
-                self._recorder.keep_up(len(self._suites) - len(self._results))
-                for place, (checked, learned) in workers.done(_SECONDS_TO_START):
-                    self._recorder.add(place, checked)
-                    # For the workers of the next source.
+                    workers.give(_Job(waiting.popleft(), runner.refusals))
+                self._keep_up()
+                progress.tell(self._named([job.place for job in workers.busy]))
+                for job, (checked, learned) in workers.done(_SECONDS_TO_START):
+                    self._recorder.add(job.place, checked)
+                    runner.refusals |= checked.result.refusals
                     privacy.rules_columns |= learned
                     privacy.add(checked.marks)
+
+    def _keep_up(self) -> None:
+        raise_if_stopped()
+        self._recorder.keep_up(len(self._suites) - len(self._results))
 
     def stopped(self, problems: Iterable[DqError]) -> RunResult:
         for place, suite in enumerate(self._suites):
@@ -112,7 +127,7 @@ class _Checking:
         runner, results = self._runner, list(self._results.values())
         left_out = {suite.id for suite in runner.project.suites} - {each.id for each in results}
         whole = {each.source for each in results} - {suite.source for suite in left_out}
-        surveyed = sorted(whole) if self._records else []
+        surveyed = sorted(whole) if self._recorder.records else []
         news = [each for name in surveyed for each in runner.survey(name, results)]
         return self._published(self._errors(problems), news)
 
@@ -124,10 +139,10 @@ class _Checking:
     def _published(self, errors: list[str], news: list[str]) -> RunResult:
         progress.tell("publishing the report")
         failure = self._recorder.publish()
-        tables = [self._results[place] for place in sorted(self._results)]
+        tables = self._runner.redacted_anew(self._results[at] for at in sorted(self._results))
         if failure:
             return RunResult(tables, [*errors, failure], unpublished=failure)
-        return RunResult(tables, errors, recorded=self._records, news=news)
+        return RunResult(tables, errors, recorded=self._recorder.records, news=news)
 
     def _named(self, places: Sequence[int]) -> str:
         names = listed([str(self._suites[place].id) for place in places])
@@ -163,8 +178,8 @@ def _tables_at_once(runner: Runner, name: str) -> int:
     """It also tries each login once, as several refusals at a time might lock the account."""
     project, limits = runner.project, {}
     source = project.source(name)
-    tried = {name, *compared_with(project.root, source, project.sources)}
-    for each in sorted(tried):
+    copies = list(map(project.source, compared_with(project.root, source, project.sources)))
+    for each in sorted({each.name for each in (source, *copies)}):
         try:
             limits[each] = connection_limit(runner.source(each))
         except LoginRefused as refusal:
@@ -172,6 +187,7 @@ def _tables_at_once(runner: Runner, name: str) -> int:
         except (DqError, ConnectionLost):
             continue  # Each table says so itself.
     # Its copies may be read by the same login, and a worker keeps two connections to each.
-    needed = source.readers + 1 + 2 * len(tried - {name})
+    needed = source.readers + 1 + 2 * len(copies)
     room = [limit // needed for limit in limits.values() if limit]
-    return max(min([source.max_parallel_checks // source.readers, *room]), 1)
+    allowed = [copy.max_parallel_checks for copy in copies]
+    return max(min([source.max_parallel_checks // source.readers, *allowed, *room]), 1)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from dq.checks import KINDS
 from dq.db import read_giving_way
-from dq.db.errors import ConnectionLost
+from dq.db.errors import loss_as_error
 from dq.db.snapshot import Snapshot
 from dq.db.users_sql import UsersSql
 from dq.db.writer import is_ours
@@ -38,12 +38,10 @@ def coverage(context: Context, name: str) -> list[TableCoverage]:
     finder = context.finder(name)
     finder = finder if finder.date == today else SuiteFinder(context.project, name, today, KINDS)
     suites = finder.every_suite()
-    try:
+    with loss_as_error():
         return read_giving_way(
             source, lambda db: list(_tables(db, source, suites)), neighbour=finder.named
         )
-    except ConnectionLost as error:
-        raise DqError(str(error)) from None
 
 
 def survey(

@@ -25,6 +25,8 @@ class _Batch(NamedTuple):
 class Collector:
     """It keeps the results in memory alone."""
 
+    records = False
+
     def __init__(self) -> None:
         self.results: dict[int, RedactedResult] = {}
         """By their places in the run, and as recorded once they are."""
@@ -44,6 +46,8 @@ class Collector:
 
 
 class Recorder(Collector):
+    records = True
+
     def __init__(self, runner: Runner) -> None:
         super().__init__()
         self._runner = runner
@@ -61,15 +65,14 @@ class Recorder(Collector):
             self._start(self._batch(FrontPage.LATER))
 
     def publish(self) -> str | None:
-        batch = self._batch(FrontPage.NOW)
-        return self._record(batch, partial(self._note_stored, batch))
+        return self._start(self._batch(FrontPage.NOW))
 
     def _batch(self, front: FrontPage) -> _Batch:
         self._last_batch, self._pause = time.monotonic(), _SECONDS_AFTER_FAILURE
         return _Batch(dict(self._unrecorded), front)
 
-    def _start(self, batch: _Batch) -> None:
-        self._record(batch, partial(self._note_stored, batch))
+    def _start(self, batch: _Batch) -> str | None:
+        return self._record(batch, partial(self._note_stored, batch))
 
     def _record(self, batch: _Batch, stored: Callable[[list[RedactedResult]], None]) -> str | None:
         try:

@@ -1,6 +1,6 @@
 """One run: its project, its sources, its history and its date."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -27,6 +27,7 @@ from dq.model.results import Run
 from dq.privacy.digests import Digests
 from dq.privacy.policy import Privacy, Recall
 from dq.privacy.redacted import Checked, RedactedResult, RedactedRows, unchecked
+from dq.privacy.redaction import redact
 from dq.privacy.written import Written
 from dq.project.folder import Project, SuiteFile
 from dq.project.settings import Settings
@@ -49,13 +50,14 @@ class Runner:
         self.history = HistoryStore(settings)
         self._sources: dict[str, Source] = {}
         self._finders: dict[str, SuiteFinder] = {}
-        self._refusals: dict[str, str] = {}
+        self.refusals: dict[str, str] = {}
+        """By source, why it refused the login."""
         self._expectations: dict[object, Expectation] = {}
 
     def anew(self, run: Run) -> "Runner":
         """Another run on the same sources and history, which reads the files again."""
         other = Runner(self.settings, run, self._resolve)
-        other.history, other._sources, other._refusals = self.history, self._sources, self._refusals
+        other.history, other._sources, other.refusals = self.history, self._sources, self.refusals
         return other
 
     def in_folder(self, root: Path) -> "Runner":
@@ -72,7 +74,7 @@ class Runner:
         return self._privacy_of(self.project, self.history)
 
     def source(self, name: str) -> Source:
-        if refusal := self._refusals.get(name):
+        if refusal := self.refusals.get(name):
             raise LoginRefused(refusal)
         if name not in self._sources:
             self._sources[name] = self._resolve(self.project.source(name))
@@ -84,7 +86,7 @@ class Runner:
 
     def note_refusal(self, source: str, cause: str) -> None:
         """The login is not tried again, because servers lock an account that keeps failing."""
-        self._refusals[source] = cause
+        self.refusals[source] = cause
 
     def finder(self, source: str) -> SuiteFinder:
         if source not in self._finders:
@@ -207,6 +209,12 @@ class Runner:
             # A column may have been marked while its table was being checked.
             privacy = self._privacy_of(Project.read(self.settings.root), history)
             return record(self.settings, history, privacy, checked, front, stored)
+
+    def redacted_anew(self, results: Iterable[RedactedResult]) -> list[RedactedResult]:
+        """A later table, or an edit meanwhile, may have shown a column to be sensitive."""
+        privacy = self._privacy_of(Project.read(self.settings.root), self.history)
+        privacy.add(self.privacy.found)
+        return [redact(result, privacy.policy_of_result(result)) for result in results]
 
     @contextmanager
     def recording_faults(self) -> Iterator[None]:

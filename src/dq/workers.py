@@ -98,8 +98,9 @@ class Workers(Generic[Job, Outcome]):
         return ours
 
     def _serve(self, pipe: Connection) -> None:
-        """The parent alone hears Ctrl-C, and draws on the terminal."""
+        """The parent alone hears the terminal, and draws on it."""
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         ctypes.CDLL(None).prctl(_SIGNAL_AT_PARENTS_DEATH, signal.SIGTERM)
         sys.stdout = sys.stderr = sys.__stderr__

@@ -4,12 +4,14 @@ import json
 import os
 import signal
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from dq.db.connecting import keeping_connections
 from dq.history import HistoryStore
+from dq.model.stopping import TERMINATING, raise_if_stopped, stoppable
 from tests.support.servers import wait_for
 from tests.support.sleeping import sleeping
 
@@ -33,7 +35,9 @@ def recorded(db):
 
 
 @on_mariadb
-@pytest.mark.parametrize(("stop", "signals"), [(signal.SIGTERM, 1), (signal.SIGINT, 3)])
+@pytest.mark.parametrize(
+    ("stop", "signals"), [(signal.SIGTERM, 1), (signal.SIGHUP, 1), (signal.SIGINT, 3)]
+)
 def test_a_run_that_is_stopped_keeps_what_it_finished_and_tells_of_the_rest(server, stop, signals):
     tables(server, a=0, b=100, c=100, d=100)
     server.source(max_parallel_checks=2)
@@ -61,15 +65,19 @@ def test_a_worker_that_dies_costs_only_its_table(server):
     assert "has died" in recorded(server)["a"] and recorded(server)["b"] == "pass"
 
 
-def test_a_login_with_few_connections_checks_fewer_at_once(server):
-    tables(server, a=0.5, b=0.5, c=0.5)
+@pytest.mark.parametrize(("connections", "check"), [(2, "row_count: 1"), (4, "same_as: db.copy")])
+def test_a_login_with_few_connections_checks_fewer_at_once(server, connections, check):
+    for name in ("a", "b", "c", "copy"):
+        server.table("c INT PRIMARY KEY", [1], name)
+    for name in "abc":
+        server.suite(f"checks: [{check}, sql: 'SELECT c FROM {{batch}} WHERE SLEEP(0.5)']", name)
     user = f"{server.name}@'%', {server.name}@localhost"
-    server.sql(f"CREATE USER {user} WITH MAX_USER_CONNECTIONS 2")
+    server.sql(f"CREATE USER {user} WITH MAX_USER_CONNECTIONS {connections}")
     server.sql(f"GRANT SELECT ON {server.name}.* TO {user}")
     server.source(url=server.url.replace("reader:reader", server.name))
     done = server.dq("check", "--format", "json")
     server.sql(f"DROP USER {user}")
-    assert [each["error"] for each in json.loads(done.stdout)["tables"]] == [None] * 3
+    assert [each["status"] for each in json.loads(done.stdout)["tables"]] == ["pass"] * 3
 
 
 @on_mariadb
@@ -119,12 +127,36 @@ def test_a_result_that_is_recorded_again_is_kept_once(sqlite):
 
 
 @on_mariadb
-def test_a_signal_to_the_whole_group_loses_and_repeats_nothing(server):
+@pytest.mark.parametrize("stop", TERMINATING)
+def test_a_signal_to_the_whole_group_loses_and_repeats_nothing(server, stop):
     tables(server, a=0, b=100, c=100)
     with server.start_check() as run:
         wait_for(lambda: len(sleeping(server)) == 2)
         for each in (*children(run), run.pid):
-            os.kill(each, signal.SIGTERM)
+            os.kill(each, stop)
     with HistoryStore(server.settings).open() as history:
         assert sorted(each.suite for each in history.results()) == ["a", "b", "c"]
     assert (run.returncode, sleeping(server)) == (2, [])
+
+
+def test_a_signal_that_a_library_swallows_still_stops_the_run():
+    with stoppable():
+        with suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGTERM)
+        with pytest.raises(KeyboardInterrupt):
+            raise_if_stopped()
+    raise_if_stopped()
+
+
+@on_mariadb
+@pytest.mark.parametrize("report", ["--report", "--no-report"])
+def test_what_a_later_table_shows_to_be_sensitive_is_not_printed(server, report):
+    server.table("id INT PRIMARY KEY, email TEXT", [(1, "kim at example")], "t")
+    server.sql("CREATE VIEW v AS SELECT id, email AS contact FROM t")
+    server.write("sources.yml", {name: {"url": server.url} for name in ("copy", "db")})
+    server.suite("checks: [same_as: copy.t]", "t")
+    server.suite("sensitive: [contact]\nchecks: [not_null: id]", "v")
+    server.write("expectations/copy/t.yml", "columns: {email: [matches: '@']}")
+    done = server.dq("check", report)
+    assert "FAIL    copy.t" in done.stdout
+    assert "kim" not in done.stdout + done.stderr

@@ -132,3 +132,12 @@ def test_a_copy_that_refuses_the_login_is_tried_once_in_a_run(pair, slowly):
     done = pair.dq("check", "--no-report")
     assert (done.returncode, refused() - before) == (2, 1)
     assert done.stdout.count("copy.u: ") == 2
+
+
+@on_mariadb
+def test_a_refused_login_is_put_down_to_its_own_source(pair, slowly):
+    wrong = pair.original.url.replace("reader:reader", "reader:wrong")
+    pair.original.write("sources.yml", {"db": {"url": wrong}, "copy": {"url": pair.copy.url}})
+    runner = pair.original.runner()
+    runner.diff("db.t", {"to": "copy.t"}, None, None)
+    assert list(runner.refusals) == ["db"]

@@ -88,7 +88,44 @@ def test_each_table_on_a_kept_connection_has_its_limits_and_can_be_ended(server)
                 sessions.add(ours.id)
                 assert db.rows("SELECT CONNECTION_ID(), @@wait_timeout") == [(ours.id, 10)]
                 assert db.guard.sees(ours)
+                # As a proxy's reset would.
+                db.run("SET wait_timeout = DEFAULT")
     assert len(sessions) == 1
+
+
+def test_a_watchers_connection_that_is_lost_between_tables_is_made_anew(server):
+    source = server.runner().source("db")
+    with keeping_connections():
+        for _ in range(2):
+            with open_snapshot(source) as db:
+                ((number,),) = db.guard.run("SELECT CONNECTION_ID()")
+            server.sql(f"KILL {number}")
+        with open_snapshot(source) as db:
+            assert db.rows("SELECT SLEEP(0.6)") == [(0,)]
+
+
+@on_servers
+def test_connections_that_are_lost_after_the_last_query_cost_no_result(any_db):
+    is_postgres = any_db.kind == "postgres"
+    own_id = "SELECT pg_backend_pid()" if is_postgres else "SELECT CONNECTION_ID()"
+
+    def read(db):
+        for (number,) in (*db.rows(own_id), *db.guard.run(own_id)):
+            any_db.sql(
+                f"SELECT pg_terminate_backend({number})" if is_postgres else f"KILL {number}"
+            )
+        return "all was read"
+
+    assert read_giving_way(any_db.runner().source("db"), read) == "all was read"
+
+
+def test_a_variable_that_a_query_sets_is_not_left_to_the_next(server):
+    server.table("id INT PRIMARY KEY, n INT", [(1, 5), (2, 7)])
+    numbered = "SELECT id, @last AS last, @last := n AS n FROM {batch} b ORDER BY id LIMIT 9"
+    query = f"SELECT id FROM ({numbered}) x WHERE last IS NULL AND n <> 100"
+    with keeping_connections():
+        results = [server.check(f"checks: [sql: '{query}']") for _ in range(2)]
+    assert [each.status for each in results] == ["fail", "fail"]
 
 
 def test_a_loads_own_query_gives_way_and_the_load_starts_again(server, monkeypatch):

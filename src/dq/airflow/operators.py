@@ -174,8 +174,7 @@ class CheckTableOperator(TableOperator):
         # Someone who clears a task may have mended the password.
         if get_current_context()["ti"].try_number <= 1:
             with runner.history.open() as history:
-                for name, cause in history.refusals(runner.run).items():
-                    runner.note_refusal(name, cause)
+                runner.refusals |= history.refusals(runner.run)
         checked = runner.check(suite)
         self._checked = source, checked.result
         result = self._publish(runner, checked)

@@ -13,7 +13,7 @@ from dq.checks.base.identity import Identity, Wanted
 from dq.checks.base.scope import Scope, is_not_true
 from dq.checks.queries import traced_columns
 from dq.db.column import Column, Sql
-from dq.db.errors import ConnectionLost
+from dq.db.errors import loss_as_error
 from dq.db.snapshot import Snapshot
 from dq.engine.evidence import with_rows
 from dq.engine.measuring import measuring
@@ -168,10 +168,8 @@ def read_bad_rows(
         raise DqError("the bad rows of `same_as` are in two tables; `dq rows` lists them")
     if check.kind.learns or check.by:
         raise _has_no_rows(check)
-    try:
+    with loss_as_error():
         return executor.in_snapshot(measured)
-    except ConnectionLost as error:
-        raise DqError(str(error)) from None
 
 
 def _can_be_listed(finding: Finding) -> bool:

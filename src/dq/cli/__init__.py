@@ -75,17 +75,21 @@ def _options(
 
 
 class _Output(io.FileIO):
-    """A reader that leaves early, as `head` does, must not change the exit code."""
+    """A reader that leaves early, as `head` or a closed terminal does, changes nothing."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(number, "w", closefd=False)
+        self._when_gone = OSError if self.isatty() else BrokenPipeError
 
     def write(self, data: Any) -> int:
         try:
             return super().write(data)
-        except BrokenPipeError:
+        except self._when_gone:
             return memoryview(data).nbytes
 
 
 def _text_output(number: int, errors: str) -> io.TextIOWrapper:
-    stream = io.BufferedWriter(_Output(number, "w", closefd=False))
+    stream = io.BufferedWriter(_Output(number))
     return io.TextIOWrapper(stream, "utf-8", errors, line_buffering=True)
 
 

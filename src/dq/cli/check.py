@@ -1,9 +1,6 @@
-import signal
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
-from math import inf
 from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 import typer
@@ -12,6 +9,7 @@ from dq.cli.common import Day, Format, print_json, say, say_report, showing_prog
 from dq.model.errors import DqError
 from dq.model.exact_json import to_json
 from dq.model.results import Status
+from dq.model.stopping import stoppable
 from dq.opening import needing_airflow, new_runner
 from dq.privacy.redacted import RunResult
 from dq.project.folder import SuiteFile
@@ -23,8 +21,6 @@ from dq.report.junit import junit
 if TYPE_CHECKING:
     from dq.alerts.message import Message
     from dq.runner import Runner
-
-_SECONDS_TO_STOP = 15
 
 
 def check(
@@ -107,23 +103,11 @@ def _checked(
     """A run that is told to stop, as at its job's time limit, still has a result."""
     from dq.checking import Stopped, check_all
 
-    heeded_at = -inf
-
-    def stop(*_: object) -> None:
-        """Another signal at once would cut short the recording of what was checked."""
-        nonlocal heeded_at
-        if time.monotonic() > heeded_at + _SECONDS_TO_STOP:
-            heeded_at = time.monotonic()
-            raise KeyboardInterrupt
-
-    usual = {each: signal.signal(each, stop) for each in (signal.SIGINT, signal.SIGTERM)}
     try:
-        return check_all(runner, suites, problems, record=record, may_fork=True)
+        with stoppable():
+            return check_all(runner, suites, problems, record=record, may_fork=True)
     except Stopped as stopped:
         return stopped.result
-    finally:
-        for each, handler in usual.items():
-            signal.signal(each, handler)
 
 
 def _announced(

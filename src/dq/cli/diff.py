@@ -8,6 +8,7 @@ import typer
 from dq.cli.common import Format, print_json, say, showing_progress
 from dq.model.errors import DqError
 from dq.model.marks import is_pattern
+from dq.model.stopping import stoppable
 from dq.model.wording import counted, listed
 from dq.opening import open_runner
 from dq.privacy.redacted import RedactedRows, RunResult
@@ -103,7 +104,8 @@ def _diff_all(
         tables = tables_of(runner, original, copy, pattern)
         result = RunResult([], [])
         try:
-            result.tables.extend(diff_all(runner, original, copy, tables, {"lag": lag}))
+            with stoppable():
+                result.tables.extend(diff_all(runner, original, copy, tables, {"lag": lag}))
         except KeyboardInterrupt:
             left = counted(len(tables.pairs) - len(result.tables), "table")
             result.errors.append(f"it was stopped, with {left} still to compare")

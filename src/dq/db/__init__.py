@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from dq.db.adapters import ADAPTERS, adapter_for, url_of
-from dq.db.errors import ConnectionLost, GaveWay
+from dq.db.connecting import released
+from dq.db.errors import ConnectionLost, GaveWay, LoginRefused
 from dq.db.files import Files
 from dq.db.session import Session
 from dq.db.shared_suites import assert_reads_own_data
@@ -48,7 +49,7 @@ def connection_limit(source: Source) -> int | None:
     if source.path:
         return None
     db = _snapshot(source, None, lambda name: None)
-    with db.connection:
+    with released(db.connection):
         return db.connection_limit()
 
 
@@ -78,7 +79,7 @@ def open_snapshot(
     db = _snapshot(source, suite, neighbour)
     db.table_limit = limit or TableLimit.from_now(source)
     db.sign(source=source.name, suite=suite.id[1] if suite else None, profile=profiled)
-    with db.connection:
+    with released(db.connection):
         _wait_for_calm(db, source.max_threads_running)
         db.begin()
         with _guarded(db):
@@ -96,7 +97,7 @@ def open_writer(source: Source, table: str, suites: Iterable[Suite]) -> Iterator
         raise DqError(f"only {', '.join(some)} and {last} can be loaded, and {source.name} is none")
     writer = adapter.open(adapter.writer, url, source.timeout)
     writer.sign(source=source.name, load=table)
-    with writer.connection:
+    with released(writer.connection):
         for suite in suites:
             assert_reads_own_data(writer, source.for_loading(), suite)
         writer.aim_at(table)
@@ -137,4 +138,8 @@ def _snapshot(source: Source, suite: Suite | None, neighbour: Neighbour) -> Snap
         return Files(source, suite, neighbour)
     url = url_of(source)
     adapter = adapter_for(url)
-    return adapter.open(adapter.snapshot, url, source.timeout)
+    try:
+        return adapter.open(adapter.snapshot, url, source.timeout)
+    except LoginRefused as refusal:
+        refusal.source = source.name
+        raise

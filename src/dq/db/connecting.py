@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from math import inf
@@ -42,7 +42,7 @@ def keeping_connections() -> Iterator[None]:
 
 
 def kept_engine(make: Callable[..., sa.Engine], url: object, **options: Any) -> sa.Engine | None:
-    """In such a job, for sessions that set all that they rely on, and leave nothing behind."""
+    """In such a job, for sessions that set all that they rely on."""
     if (kept := _kept.get()) is None:
         return None
     if (key := (make, url, *options.items())) not in kept.engines:
@@ -64,7 +64,23 @@ def put_aside(connection: sa.Connection) -> None:
     if kept and is_wanted and not connection.invalidated:
         kept.spares[engine] = connection
     else:
-        connection.close()
+        discard(connection)
+
+
+def discard(connection: sa.Connection) -> None:
+    """It goes back to no pool, and does not fail if it has been lost."""
+    connection.invalidate()
+    connection.close()
+
+
+@contextmanager
+def released(connection: sa.Connection) -> Iterator[None]:
+    """To be lost after its last query is no fault."""
+    try:
+        yield
+    finally:
+        with suppress(sa.exc.DBAPIError):
+            connection.close()
 
 
 def take_spare(engine: sa.Engine) -> sa.Connection | None:

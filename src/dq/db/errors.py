@@ -1,3 +1,6 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from dq.model.errors import DqError
 
 
@@ -15,6 +18,8 @@ class QueryTimeout(QueryError):
 
 class LoginRefused(DqError):
     """Another try would fail too, and might lock the account."""
+
+    source = ""
 
     def __init__(self, message: str) -> None:
         super().__init__(message)
@@ -45,6 +50,15 @@ class BadRow(Exception):
         self.columns, self.cause, self.detail = columns, cause, detail
         self.check = check
         """The condition that it breaks, if that is a CHECK."""
+
+
+@contextmanager
+def loss_as_error(prefix: str = "") -> Iterator[None]:
+    """For a command that has no result in which to tell of a lost connection."""
+    try:
+        yield
+    except ConnectionLost as error:
+        raise DqError(f"{prefix}{error}") from None
 
 
 def crashed(error: Exception) -> QueryError:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from dq.db.connecting import lately, put_aside, take_spare
+from dq.db.connecting import discard, lately, put_aside, take_spare
 from dq.db.errors import ConnectionLost
 
 SILENCE = 10
@@ -49,8 +49,10 @@ class LockMonitor(ABC):
         self._connection = self._connection or take_spare(self._engine)
         sessions = tuple((each.id, each.proof) for each in self.sessions.values())
         with suppress(sa.exc.SQLAlchemyError):
-            if self._connection and lately(self._connection, sessions, self._sees_any):
-                return
+            if self._connection:
+                self.run("SELECT 1")
+                if lately(self._connection, sessions, self._sees_any):
+                    return
         # A load balancer may send it to another server than the session's.
         for _ in range(_CONNECTION_TRIES):
             self._drop()
@@ -60,9 +62,10 @@ class LockMonitor(ABC):
                 self.prepare()
                 if self._sees_any():
                     return
-            except sa.exc.DBAPIError as error:
+            # SQLAlchemy does not wrap what the driver raises as an isolation level is set.
+            except (sa.exc.DBAPIError, self._engine.dialect.loaded_dbapi.Error) as error:
                 self._drop()
-                raise unguarded(str(error.orig).partition("\n")[0]) from None
+                raise unguarded(str(getattr(error, "orig", error)).partition("\n")[0]) from None
         self._drop()
         raise unguarded("it does not reach the server of the first; give the url of one server")
 
@@ -74,8 +77,8 @@ class LockMonitor(ABC):
     def _drop(self) -> None:
         """A pool would hand out the same connection again."""
         if self._connection:
-            self._connection.invalidate()
-        self.close()
+            discard(self._connection)
+            self._connection = None
 
     def _sees_any(self) -> bool:
         return any(map(self.sees, self.sessions.values()))

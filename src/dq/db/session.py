@@ -103,7 +103,7 @@ class Session(ABC):
         return list(self.run(query))
 
     def lately(self, ask: Callable[[], T]) -> T:
-        """Of the server or the connection, and so the same for each table."""
+        """Of the server, and so the same for each table."""
         return lately(self.connection, ask.__name__, ask)
 
     def ask(self, query: str, **values: object) -> list[Any]:

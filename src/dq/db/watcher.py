@@ -13,6 +13,7 @@ from dq.db.errors import ConnectionLost, GaveWay
 from dq.db.lock_monitor import LockMonitor, unguarded
 from dq.db.session import Session
 from dq.model.errors import DqError
+from dq.model.stopping import TERMINATING, handling
 
 _SECONDS_BETWEEN_LOOKS = 0.4
 _LOOKS_BETWEEN_SIGNS = 2
@@ -47,7 +48,7 @@ def watched(db: Session, lock_monitor: LockMonitor) -> Iterator[None]:
         db.guard = lock_monitor
         thread.start()
         try:
-            with when_stopped(stop):
+            with _when_stopped(stop):
                 yield
         finally:
             finish()
@@ -60,33 +61,29 @@ def watched(db: Session, lock_monitor: LockMonitor) -> Iterator[None]:
 
 
 @contextmanager
-def when_stopped(stop: Callable[[], None]) -> Iterator[None]:
-    """Calls `stop` if the block is cut short, or before SIGTERM has its usual effect.
+def _when_stopped(stop: Callable[[], None]) -> Iterator[None]:
+    """Calls `stop` if the block is cut short, or before a signal ends the process.
 
     A server goes on with a query after its client has gone.
     """
-    previous = signal.getsignal(signal.SIGTERM)
+    usual = {int(each): signal.getsignal(each) for each in TERMINATING if _is_main_thread()}
 
-    def on_sigterm(*_: object) -> None:
+    def on_signal(number: int, _: object) -> None:
         # A worker gets one from whoever stops its group, and one from its parent.
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        for each in usual:
+            signal.signal(each, signal.SIG_IGN)
         stop()
-        signal.signal(signal.SIGTERM, previous)
-        signal.raise_signal(signal.SIGTERM)
+        signal.signal(number, usual[number])
+        signal.raise_signal(number)
 
-    handles = _is_main_thread() and previous not in {None, signal.SIG_IGN}
-    if handles:
-        signal.signal(signal.SIGTERM, on_sigterm)
-    try:
-        yield
-    except DqError:
-        raise  # The server has answered, so nothing is running.
-    except BaseException:
-        stop()
-        raise
-    finally:
-        if handles:
-            signal.signal(signal.SIGTERM, previous)
+    with handling(usual, on_signal):
+        try:
+            yield
+        except DqError:
+            raise  # The server has answered, so nothing is running.
+        except BaseException:
+            stop()
+            raise
 
 
 @contextmanager
@@ -100,16 +97,13 @@ def interruptible(db: Session) -> Iterator[None]:
             db.end(error)
             raise
 
-    handlers: dict[int, Callable[[int, FrameType | None], object]] = {}
-    for number in (signal.SIGINT, signal.SIGALRM) if _is_main_thread() else ():
-        if callable(handler := signal.getsignal(number)):
-            handlers[number] = handler
-            signal.signal(number, remembering)
-    try:
+    handlers: dict[int, Callable[[int, FrameType | None], object]] = {
+        number: handler
+        for number in (signal.SIGINT, signal.SIGALRM, *TERMINATING)
+        if _is_main_thread() and callable(handler := signal.getsignal(number))
+    }
+    with handling(handlers, remembering):
         yield
-    finally:
-        for each, previous in handlers.items():
-            signal.signal(each, previous)
 
 
 def _is_main_thread() -> bool:

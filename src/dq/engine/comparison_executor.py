@@ -13,7 +13,7 @@ from dq.checks.base.scope import users_condition
 from dq.checks.base.sentences import statement
 from dq.checks.same_as import KIND, options_of
 from dq.compare import Operand, Request, compared
-from dq.db.errors import ConnectionLost, LoginRefused
+from dq.db.errors import ConnectionLost, LoginRefused, loss_as_error
 from dq.engine.context import Context
 from dq.engine.differences import Differences
 from dq.engine.evidence import Evidenced
@@ -63,11 +63,8 @@ class ComparisonExecutor:
         results.count_restarts(differences.comparison.restarts)
 
     def bad_rows(self, wanted: Wanted, write: Write[T]) -> T:
-        try:
-            with self._differences(lambda source, cause: None) as differences:
-                return write(differences.export(wanted))
-        except ConnectionLost as error:
-            raise DqError(str(error)) from None
+        with loss_as_error(), self._differences(lambda source, cause: None) as differences:
+            return write(differences.export(wanted))
 
     @contextmanager
     def _differences(self, on_refusal: Callable[[str, str], None]) -> Iterator[Differences]:
@@ -84,8 +81,8 @@ class ComparisonExecutor:
             with compared(request) as comparison:
                 yield Differences(comparison, self.known)
         except LoginRefused as refusal:
-            self.context.note_refusal(other, refusal.cause)
-            on_refusal(other, refusal.cause)
+            self.context.note_refusal(refusal.source, refusal.cause)
+            on_refusal(refusal.source, refusal.cause)
             raise
 
     def _place(self, name: str, table: str, where: Sequence[str | None]) -> Operand:

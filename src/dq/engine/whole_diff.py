@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from dq.checks.base.arguments import Arguments
 from dq.db import read_giving_way
-from dq.db.errors import ConnectionLost
+from dq.db.errors import loss_as_error
 from dq.db.snapshot import Snapshot
 from dq.db.writer import is_ours
 from dq.engine.comparison_executor import diff, on_one_side
 from dq.engine.context import Context
 from dq.model import progress
 from dq.model.errors import DqError
+from dq.model.stopping import raise_if_stopped
 from dq.privacy.redacted import RedactedResult
 from dq.project.sources import matches
 
@@ -47,6 +48,7 @@ def diff_all(
     context: Context, original: str, copy: str, tables: Tables, arguments: Arguments
 ) -> Iterator[RedactedResult]:
     for number, (ours, theirs) in enumerate(tables.pairs, 1):
+        raise_if_stopped()
         name, to = ours or theirs or "", {"to": f"{copy}.{theirs or ours}"}
         with progress.within(f"{name} ({number} of {len(tables.pairs)})"):
             if ours and theirs:
@@ -60,7 +62,5 @@ def _names(context: Context, source: str) -> list[str]:
     def read(db: Snapshot) -> list[str]:
         return sorted(n for n in {*db.table_names()} - {*db.view_names()} if not is_ours(n))
 
-    try:
+    with loss_as_error(f"{source}: "):
         return read_giving_way(context.source(source), read, profiled="diff")
-    except ConnectionLost as error:
-        raise DqError(f"{source}: {error}") from None

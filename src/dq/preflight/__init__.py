@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from dq.db import read_giving_way
 from dq.db.adapters import adapter_for, url_of
-from dq.db.errors import ConnectionLost
+from dq.db.errors import loss_as_error
 from dq.db.snapshot import Snapshot
 from dq.model.errors import DqError
 from dq.model.preflight import Effect, Outcome, Script, Step
@@ -38,10 +38,8 @@ def preflight(runner: Runner, name: str, scripts: Sequence[Script]) -> list[Reda
         policy = policies[0] if policies else runner.privacy.policy(name, "", ())
         return [redact_step(_with_checks(step, suites), policy) for step in steps]
 
-    try:
+    with loss_as_error():
         return read_giving_way(source, read, profiled="preflight")
-    except ConnectionLost as error:
-        raise DqError(str(error)) from None
 
 
 def _with_checks(step: Step, suites: Sequence[Suite]) -> Step:

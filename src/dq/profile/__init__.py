@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from dq.db import read_giving_way
-from dq.db.errors import ConnectionLost, LoginRefused
+from dq.db.errors import ConnectionLost, LoginRefused, loss_as_error
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.db.writer import is_ours
@@ -88,10 +88,8 @@ def profile(
         names.sort(key=set(db.view_names()).__contains__)
         return catalogue, names, _choices(db, names, exclude, not_null)
 
-    try:
+    with loss_as_error():
         catalogue, names, choices = read_giving_way(source, plan, profiled=table or "all")
-    except ConnectionLost as error:
-        raise DqError(str(error)) from None
     profiler = _Profiler(runner, source, folder, catalogue)
     undecided, known = folder.predates_record, set(folder.record.tables)
     if undecided:

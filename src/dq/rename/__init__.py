@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dq.db import read_giving_way
-from dq.db.errors import ConnectionLost
+from dq.db.errors import loss_as_error
 from dq.db.snapshot import Snapshot
 from dq.model.errors import DqError
 from dq.model.names import SuiteId, has_word, named_copy
@@ -46,10 +46,8 @@ def rename(runner: Runner, target: str, to: str) -> Renamed:
         with all_or_none() as files:
             return _Renaming(source, Catalogue(runner, db, wanted, table), suites, files).run()
 
-    try:
+    with loss_as_error():
         renamed = read_giving_way(runner.source(source), run, profiled="rename")
-    except ConnectionLost as error:
-        raise DqError(str(error)) from None
     if runner.history.may_exist:
         try:
             Runner(runner.settings, runner.run).record()

@@ -33,6 +33,7 @@ from dq.model.scales import Scale, moment_text
 _TIMED_OUT = {1205, 1969, 3024}
 _REBUILT_SINCE_SNAPSHOT = 1412
 _MAY_MONITOR = re.compile(r"GRANT [\w, ]*(ALL|SUPER|CLIENT|MONITOR)[\w, ]* ON \*\.\* ")
+_ASSIGNED = re.compile(r"@(?:[\w.$]{1,64}|`[\w .$-]{1,64}`)(?=\s*:=)")
 _REGEX_GAVE_UP = 1139
 MAX_WARNINGS = 65_535
 _ONE: Sql = sa.literal_column("1")
@@ -56,12 +57,10 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         limit: dict[str, Any] = {"read_timeout": timeout.total_seconds() + 30}
         engine = kept_engine(mysql_engine, url, **limit) or mysql_engine(url, **limit)
         super().__init__(engine, timeout)
+        sa.event.listen(self.connection, "before_cursor_execute", _clear_variables, named=True)
 
     def begin(self) -> None:
-        self.lately(self._set_up)
-        self.run("START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT")
-
-    def _set_up(self) -> None:
+        """Each time, since a proxy may have reset the session after the last table."""
         seconds = self.timeout.total_seconds()
         limit = (
             f"max_statement_time = {seconds:f}, {_NO_SUBQUERY_CACHE}, "
@@ -76,6 +75,7 @@ class MySqlSnapshot(MySqlSession, Snapshot):
             "max_sort_length = CAST(GREATEST(@@max_sort_length, 1024) AS UNSIGNED)"
         )
         self.run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        self.run("START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT")
 
     @contextmanager
     def _sent(self, query: sa.Executable | str, at_a_time: int) -> Iterator[sa.CursorResult[Any]]:
@@ -303,6 +303,12 @@ class MySqlSnapshot(MySqlSession, Snapshot):
     def _functions(self) -> list[str]:
         query = "SELECT routine_name FROM information_schema.routines WHERE routine_schema = :name"
         return [name.lower() for (name,) in self.ask(query, name=self.database)]
+
+
+def _clear_variables(conn: sa.Connection, statement: str, **_: object) -> None:
+    """Or else `@previous := n` would start from where an earlier query left it."""
+    if variables := _ASSIGNED.findall(statement):
+        conn.exec_driver_sql(f"SET {', '.join(f'{each} = NULL' for each in variables)}")
 
 
 def _is_among_all(matches: Sequence[Match]) -> Sql:
