@@ -217,3 +217,14 @@ def test_a_check_called_has_rows_does_not_pass_an_empty_table(sqlite):
     sqlite.table("c INT", [])
     result = sqlite.check("checks: [row_count: {name: has rows, max_value: 5}]")
     assert [check.status for check in result.checks] == ["fail", "pass"]
+
+
+@pytest.mark.parametrize("any_db", ["mariadb", "postgres"], indirect=True)
+def test_real_is_a_double_only_where_the_server_says_so(any_db):
+    names = ["real", "double precision"]
+    found = []
+    for declared in names:
+        any_db.table(f"c {declared}", [1])
+        found += [any_db.one(OF_TYPE, type_=name).status for name in names]
+    differ = "fail" if any_db.kind == "postgres" else "pass"
+    assert found == ["pass", differ, differ, "pass"]

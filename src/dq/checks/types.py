@@ -16,7 +16,6 @@ _SYNONYMS = {
     "dec": "decimal",
     "character varying": "varchar",
     "character": "char",
-    "real": "double",
     "double precision": "double",
     "double_precision": "double",
     "bool": "tinyint(1)",
@@ -28,7 +27,7 @@ _FRAME_TYPES = {
     "int_ int8 int16 int32 int64 uint8 uint16 uint32 uint64 integertype longtype": (
         "tinyint smallint mediumint int bigint int64"
     ),
-    "float_ float16 float32 float64 floattype doubletype": "float double decimal float64",
+    "float_ float16 float32 float64 floattype doubletype": "float real double decimal float64",
     "str str_ string string_ unicode unicode_ category stringtype": _TEXTS,
     "object object_ o": f"{_TEXTS} json jsonb uuid date",
     "bool_ booleantype": "boolean",
@@ -40,7 +39,7 @@ _STANDS_FOR = {
     name: types.split() for names, types in _FRAME_TYPES.items() for name in names.split()
 }
 # GX's profiler listed NUMBER, which is Snowflake's.
-_KNOWN = {*_SYNONYMS, *_STANDS_FOR, "number", "bit varying"} | {
+_KNOWN = {*_SYNONYMS, *_STANDS_FOR, "number", "real", "bit varying"} | {
     name.lower().partition(" ")[0] for adapter in ADAPTERS for name in adapter.type_names
 }
 
@@ -81,6 +80,8 @@ def _is_of_type(declared: str, wanted: str) -> bool:
     """VARCHAR is any VARCHAR; a size, or UNSIGNED, counts only where it is asked for."""
     name, size, traits = _parts(declared)
     meant = [wanted, *_STANDS_FOR.get(_parts(wanted)[0], [])]
+    if _parts(wanted)[0] == "real" and "precision" not in declared.lower():
+        meant.append("double")  # MySQL's REAL is a DOUBLE, and PostgreSQL's is half of one.
     return any(
         name == wanted_name and wanted_size in {"", size} and wanted_traits <= traits
         for wanted_name, wanted_size, wanted_traits in map(_parts, meant)
