@@ -13,7 +13,8 @@ from dq.db.session import Session
 from dq.db.table import Table
 from dq.model.errors import DqError
 from dq.model.wording import listed
-from dq.project.suites.syntax import Options, ShortName, as_list
+from dq.project.suites.syntax import Options, ShortName
+from dq.project.yaml_file import as_list
 
 WITH_TRANSACTIONS = {"innodb", "rocksdb", "ndbcluster"}
 

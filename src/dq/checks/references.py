@@ -20,7 +20,8 @@ from dq.db.table import Table
 from dq.model.errors import DqError
 from dq.model.names import named_columns, named_parents
 from dq.model.row_ids import MAX_REMEMBERED
-from dq.project.suites.syntax import ShortName, SqlPart, as_list
+from dq.project.suites.syntax import ShortName, SqlPart
+from dq.project.yaml_file import as_list
 
 _OF_ONE = "expect_column_values_to_have_a_parent"
 _OF_SEVERAL = "expect_compound_columns_to_have_a_parent"

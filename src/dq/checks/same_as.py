@@ -12,7 +12,8 @@ from dq.compare import DiffOptions, Tolerance
 from dq.model.durations import duration
 from dq.model.errors import DqError
 from dq.model.names import SAME_AS, loosely, named_in_copy
-from dq.project.suites.syntax import ShortName, SqlPart, as_list
+from dq.project.suites.syntax import ShortName, SqlPart
+from dq.project.yaml_file import as_list
 
 _LAG, _LONGEST_LAG = "2s", dt.timedelta(minutes=30)
 

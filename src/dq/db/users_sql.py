@@ -15,6 +15,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token
 
 from dq.db.sql_modes import MODES
+from dq.model.names import as_word
 
 # The server runs what is in these comments, and sqlglot skips it.
 _RUN_COMMENT = re.compile(r"/\*M?!")
@@ -99,7 +100,7 @@ class UsersSql:
         """Those that it names, in its own order. If it cannot be parsed, any word may be one."""
         parsed, places = self.columns, {}
         for name in names:
-            word = re.search(rf"(?<!\w){re.escape(name)}(?!\w)", self.text, re.I)
+            word = as_word(name).search(self.text)
             if word if parsed is None else name.lower() in parsed:
                 places[name] = word.start() if word else len(self.text)
         return sorted(places, key=places.__getitem__)

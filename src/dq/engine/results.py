@@ -26,8 +26,7 @@ class Results:
         self._context, self._suite = context, suite
         self._started = time.monotonic()
         self._table = replace(
-            TableResult.unchecked(suite.id, context.run, ""),
-            error=None,
+            TableResult.unchecked(suite.id, context.run),
             table=suite.table,
             owner=suite.owner,
             description=suite.description,

@@ -25,8 +25,7 @@ from dq.importers.common import (
 from dq.importers.dbt_macros import BY_VALUE, MACROS, PASTED
 from dq.model.errors import DqError
 from dq.profile.draft import Proposal
-from dq.project.suites.syntax import as_list
-from dq.project.yaml_file import Place, YamlFile
+from dq.project.yaml_file import Place, YamlFile, as_list
 
 _SECTIONS = ("models", "seeds", "snapshots", "sources")
 _PACKAGES = {"", "dbt", "dbt_utils", "dbt_expectations"}

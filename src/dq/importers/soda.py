@@ -32,8 +32,7 @@ from dq.importers.common import (
 from dq.importers.soda_metrics import VALIDITY_KEYS, Metric
 from dq.model.errors import DqError
 from dq.profile.draft import Proposal
-from dq.project.suites.syntax import as_list
-from dq.project.yaml_file import Place, YamlFile
+from dq.project.yaml_file import Place, YamlFile, as_list
 
 _SECTION = re.compile(r"checks(?: for +(.+?)(?: *\[(.+)])?)?|for each (\w+) .+")
 _RECONCILIATION = "reconciliation "

@@ -20,7 +20,7 @@ from dq.importers.common import (
 )
 from dq.model.errors import DqError
 from dq.profile.draft import Proposal
-from dq.project.suites.syntax import as_list
+from dq.project.yaml_file import as_list
 
 # Each key in SQL. On MySQL, LENGTH counts bytes, as it does for Soda.
 _VALIDITY = {

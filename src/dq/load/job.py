@@ -112,7 +112,7 @@ class Job:
         }
 
     def blank_result(self) -> TableResult:
-        result = TableResult.unchecked(SuiteId(self.source.name, self.name), self.runner.run, "")
+        result = TableResult.unchecked(SuiteId(self.source.name, self.name), self.runner.run)
         with suppress(DqError, OSError):
             if suite := self.suite:
                 result = replace(
@@ -122,7 +122,7 @@ class Job:
                     owner=suite.owner,
                     description=suite.description,
                 )
-        return replace(result, error=None)
+        return result
 
     def _bare(self, table: str) -> str:
         url = url_of(self.source.for_loading())

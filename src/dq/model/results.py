@@ -413,8 +413,8 @@ class TableResult:
             object.__setattr__(self, "status", Status.ERROR if self.error else worst)
 
     @classmethod
-    def unchecked(cls, suite: SuiteId, run: Run, error: str) -> Self:
-        """The result of a table that could not be checked at all."""
+    def unchecked(cls, suite: SuiteId, run: Run, error: str | None = None) -> Self:
+        """The result of a table that could not be checked at all, or has not been yet."""
         source, name = suite
         return cls(source=source, table=name, suite=name, error=error, run=run)
 

@@ -14,7 +14,7 @@ from ruamel.yaml.error import YAMLError
 from dq.model.errors import DqError, FileError
 from dq.model.marks import ANY
 from dq.project.suites.placeholders import unescaped, with_vars
-from dq.project.yaml_file import read_yaml
+from dq.project.yaml_file import as_list, read_yaml
 
 # Every task reads every suite's marks, and parsing whole suites would take seconds.
 _TOP_LEVEL = re.compile(r"""^["']?(?:sensitive|table|<<)["']? *:.*(?:\n(?:[ \t#-].*|$))*""", re.M)
@@ -95,5 +95,4 @@ def _if_sound(keys: object) -> dict[str, Any] | None:
 
 
 def _columns(keys: dict[str, Any]) -> list[Any]:
-    written = keys.get("sensitive")
-    return [] if written is None else written if isinstance(written, list) else [written]
+    return as_list(keys.get("sensitive"))

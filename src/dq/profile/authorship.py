@@ -3,7 +3,7 @@
 import hashlib
 
 from dq.profile.editing import Editor
-from dq.project.suites.syntax import as_list
+from dq.project.yaml_file import as_list
 
 
 def parts_of(editor: Editor) -> dict[str, str]:

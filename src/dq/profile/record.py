@@ -13,6 +13,7 @@ from typing import Self
 import msgspec
 
 from dq.model.errors import FileError
+from dq.project.saving import save_whole
 
 NAME = ".profiled.json"
 
@@ -56,14 +57,7 @@ class Record:
         self._write()
 
     def _write(self) -> None:
-        draft = self.path.with_suffix(".new")
-        try:
-            draft.write_text(
-                "{\n" + ",\n".join(sorted(self._lines.values())) + "\n}\n", newline="\n"
-            )
-            draft.replace(self.path)
-        except OSError as error:
-            raise FileError(self.path, None, f"cannot be written: {error.strerror}") from None
+        save_whole(self.path, "{\n" + ",\n".join(sorted(self._lines.values())) + "\n}\n")
 
     @cached_property
     def _lines(self) -> dict[str, str]:

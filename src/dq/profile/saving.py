@@ -21,7 +21,7 @@ from dq.project.folder import Project, SuiteFile
 from dq.project.suites import Check, Suite, read_suite
 from dq.project.suites.finder import SuiteFinder
 from dq.project.suites.reader import rule_checks
-from dq.project.suites.syntax import as_list
+from dq.project.yaml_file import as_list
 
 _MAX_NAME_BYTES = 120
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)

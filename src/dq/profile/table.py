@@ -30,7 +30,7 @@ from dq.profile.stated import allowing
 from dq.profile.tally import Tally
 from dq.profile.wrong import Harm, Wrong
 from dq.project.suites import Suite
-from dq.project.suites.syntax import as_list
+from dq.project.yaml_file import as_list
 
 Progress = Callable[[int, int], None]
 """Hears how many rows were read, and of how many."""

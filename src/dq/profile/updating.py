@@ -22,9 +22,9 @@ from dq.profile.yaml_text import inline, yaml_lines
 from dq.project.rules import is_among
 from dq.project.suites import Suite
 from dq.project.suites.placeholders import unescaped
-from dq.project.suites.syntax import SqlPart, as_list
+from dq.project.suites.syntax import SqlPart
 from dq.project.suites.written import kinds_called, written_checks
-from dq.project.yaml_file import Place
+from dq.project.yaml_file import Place, as_list
 
 _COLUMN_SET = "expect_table_columns_to_match_set"
 _LISTS = {_COLUMN_SET: "column_set", "expect_table_columns_to_match_ordered_list": "column_list"}

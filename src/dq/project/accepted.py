@@ -16,6 +16,7 @@ from dq.model.names import SuiteId
 from dq.model.results import on_day
 from dq.model.row_ids import FIGURE, KIND, RowFault, RowId, fields_of
 from dq.project.folder import Project, entries
+from dq.project.saving import save_whole
 from dq.project.suites import Suite
 
 FOLDER = "accepted"
@@ -86,17 +87,13 @@ def write_accepted(root: Path, suite: SuiteId, rows: Iterable[Accepted]) -> Path
     if len(in_order) > MAX_LINES:
         raise FileError(path, None, _TOO_MANY)
     lines = [f"{to_json(_line(each))}\n" for each in in_order]
+    if lines:
+        save_whole(path, "".join(lines))
+        return path
     try:
-        if not lines:
-            path.unlink(missing_ok=True)
-            return path
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # A check that runs meanwhile must not read half of it.
-        draft = path.with_name(f".{path.name}")
-        draft.write_text("".join(lines), "utf-8", newline="\n")
-        draft.replace(path)
+        path.unlink(missing_ok=True)
     except OSError as error:
-        raise FileError(path, None, f"cannot be written: {error.strerror}") from None
+        raise FileError(path, None, f"cannot be deleted: {error.strerror}") from None
     return path
 
 

@@ -6,6 +6,7 @@ import msgspec
 
 from dq.model.errors import FileError
 from dq.model.renames import Rename
+from dq.project.saving import save_whole
 
 NAME = "renames.jsonl"
 
@@ -29,6 +30,4 @@ def read_renames(root: Path) -> list[Rename]:
 
 def add_rename(root: Path, rename: Rename) -> None:
     lines = [msgspec.json.encode(each) + b"\n" for each in (*read_renames(root), rename)]
-    draft = root / f".{NAME}"
-    draft.write_bytes(b"".join(lines))
-    draft.replace(root / NAME)
+    save_whole(root / NAME, b"".join(lines).decode())

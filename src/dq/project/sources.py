@@ -17,7 +17,7 @@ from dq.model.names import slug
 from dq.model.results import now
 from dq.project.env_file import filled_in
 from dq.project.schedule import next_time
-from dq.project.yaml_file import YamlFile, read_yaml
+from dq.project.yaml_file import YamlFile, as_list, read_yaml
 
 
 def _seconds_or_duration(written: object) -> timedelta:
@@ -32,11 +32,7 @@ def _none_as_empty(written: object) -> object:
     return {} if written is None else written
 
 
-def _listed(written: object) -> object:
-    return written if isinstance(written, list) else [] if written is None else [written]
-
-
-Names = Annotated[list[str], BeforeValidator(_listed)]
+Names = Annotated[list[str], BeforeValidator(as_list)]
 
 
 def matches(table: str, patterns: list[str]) -> bool:

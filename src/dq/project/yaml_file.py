@@ -233,3 +233,8 @@ def _scalar(node: ScalarNode) -> str | bool | int | Decimal | None:
             return int(number) if number.as_tuple().exponent == 0 else number
     # JSON, which is YAML too, writes an emoji as a pair of surrogates.
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def as_list(value: object) -> list[Any]:
+    """Users may write one item without its list."""
+    return value if isinstance(value, list) else [] if value is None else [value]

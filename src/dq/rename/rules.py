@@ -15,8 +15,7 @@ from dq.project.folder import Project
 from dq.project.rules import Rule, read_rule
 from dq.project.sources import matches
 from dq.project.suites import Suite
-from dq.project.suites.syntax import as_list
-from dq.project.yaml_file import Place
+from dq.project.yaml_file import Place, as_list
 from dq.rename.catalogue import Catalogue
 from dq.rename.files import Files, apply
 from dq.rename.spelling import Edit, Spelling, Whose

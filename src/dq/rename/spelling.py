@@ -9,9 +9,9 @@ from dq.checks import KINDS
 from dq.db.snapshot import Snapshot
 from dq.model.names import COLUMN_ARGUMENTS
 from dq.model.renames import Rename
-from dq.project.suites.syntax import SqlPart, as_list
+from dq.project.suites.syntax import SqlPart
 from dq.project.suites.written import WrittenCheck, written_checks
-from dq.project.yaml_file import Place
+from dq.project.yaml_file import Place, as_list
 from dq.rename.sql import Sql, names_table
 
 _OF_FILE = ("header", "ignore_columns", "text_columns")

@@ -8,7 +8,8 @@ from pydantic import BeforeValidator, Field
 
 from dq.model.errors import DqError, did_you_mean
 from dq.model.scales import Scale, in_utc, moment_text, scale_of, typed_as
-from dq.project.suites.syntax import Options, as_list
+from dq.project.suites.syntax import Options
+from dq.project.yaml_file import as_list
 
 Arguments: TypeAlias = dict[str, Any]
 Names = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=str | list[str])]

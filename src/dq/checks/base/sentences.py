@@ -7,7 +7,7 @@ from decimal import Decimal
 from dq.checks.base.arguments import Arguments
 from dq.model.cells import plain
 from dq.model.wording import as_text
-from dq.project.suites.syntax import as_list
+from dq.project.yaml_file import as_list
 
 _SKIPPED = {
     "either_value_is_missing": ", where neither is NULL",

@@ -25,7 +25,7 @@ from dq.model.durations import duration
 from dq.model.errors import DqError
 from dq.model.results import now
 from dq.model.scales import Scale
-from dq.project.suites.syntax import as_list
+from dq.project.yaml_file import as_list
 
 DAY = dt.timedelta(days=1)
 _DAYS, _FEWEST_PERIODS = 35, 12

@@ -19,6 +19,7 @@ from dq.db.session import Session
 from dq.db.table import Table
 from dq.model.errors import DqError
 from dq.model.marks import overlap
+from dq.model.names import has_word
 
 # The first that have CAST(... AS DOUBLE), and indexes that are ignored.
 OLDEST = {"MySQL": (8, 0, 17), "MariaDB": (10, 6)}
@@ -193,7 +194,7 @@ class MySqlSession(Session):
         if not keyed or (ddl := self.ddl(table.name, table.schema)) is None:
             return keyed
         written = " ".join(_WRITING_KEY.findall(ddl))
-        return {name for name in keyed if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", written)}
+        return {name for name in keyed if has_word(written, name)}
 
     def keys_to(self, parent: Table) -> tuple[list[ForeignKey], bool]:
         """The server lists a key only to a login with some right on its child."""

@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from dq.project.suites.syntax import Strict, as_list
+from dq.project.suites.syntax import Strict
+from dq.project.yaml_file import as_list
 
 DateOrder = Literal["day_first", "month_first"]
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from dq.model.errors import FileError
+from dq.model.names import as_word
 from dq.project.folder import Project, SuiteFile
 from dq.project.suites.model import Suite
 from dq.project.suites.placeholders import with_dates
@@ -61,7 +62,7 @@ class SuiteFinder:
         return suites
 
     def _with_word(self, name: str) -> list[SuiteFile]:
-        word = re.compile(rf"(?<!\w){re.escape(name.casefold())}(?!\w)")
+        word = as_word(name.casefold())
         parts = (self._by_word.get(part, []) for part in _WORD.findall(name.casefold()))
         files = min(parts, key=len, default=self._files)
         return [file for file in files if word.search(self._texts[file.name])]

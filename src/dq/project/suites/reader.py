@@ -15,8 +15,8 @@ from dq.project.suites.file_options import FileOptions
 from dq.project.suites.gx_json import restated
 from dq.project.suites.model import NO_CHECKS, Check, SetAside, Suite
 from dq.project.suites.placeholders import TABLE, filled
-from dq.project.suites.syntax import Incremental, Options, SqlPart, Strict, Syntax, as_list
-from dq.project.yaml_file import Place, YamlFile, read_yaml
+from dq.project.suites.syntax import Incremental, Options, SqlPart, Strict, Syntax
+from dq.project.yaml_file import Place, YamlFile, as_list, read_yaml
 
 # GX takes these, but they would have no effect here.
 REFUSED_ARGUMENTS = {

@@ -10,12 +10,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSche
 
 from dq.model.durations import duration
 from dq.model.results import now
+from dq.project.yaml_file import as_list
 
 BOUNDS = "[min_value, max_value]"
-
-
-def as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 IN_ANY_CASE = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)

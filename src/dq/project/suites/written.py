@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from dq.project.suites.syntax import Syntax, as_list
-from dq.project.yaml_file import Place
+from dq.project.suites.syntax import Syntax
+from dq.project.yaml_file import Place, as_list
 
 
 @dataclass(frozen=True)
