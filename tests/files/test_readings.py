@@ -2,6 +2,7 @@
 
 import gzip
 import zipfile
+from itertools import product
 
 import pytest
 
@@ -171,8 +172,8 @@ def test_a_formulas_zero_counts_only_if_a_spreadsheet_worked_it_out(read, tmp_pa
     cells = ['<c r="A2"><f>1-1</f><v>0</v></c>', '<c r="A3" t="str"><f>""</f><v></v></c>']
     save_workbook(tmp_path / "t.xlsx", cells)
     assert read(None, "t.xlsx") == [["a"], ["0"]]
-    for cell in cells:
-        save_workbook(tmp_path / "t.xlsx", [cell], book='<calcPr fullCalcOnLoad="1"/>')
+    for cell, setting in product(cells, ['fullCalcOnLoad="1"', 'calcOnSave="0"']):
+        save_workbook(tmp_path / "t.xlsx", [cell], book=f"<calcPr {setting}/>")
         with pytest.raises(BadFile, match="no saved result"):
             read(None, "t.xlsx")
 
@@ -213,8 +214,15 @@ def test_a_program_that_quotes_needlessly_means_null_by_empty_quotes(sqlite, con
     assert rows(sqlite) == [(1, None)]
 
 
-def test_empty_quotes_make_no_row_and_no_further_field(read):
-    assert read('a,b\nx,y,""\n"",""\nq,r\n') == [["a", "b"], ["x", "y"], ["q", "r"]]
+def test_empty_quotes_make_no_further_field(read):
+    assert read('a,b\nx,y,""\nq,r\n') == [["a", "b"], ["x", "y"], ["q", "r"]]
+
+
+@pytest.mark.parametrize("first", ["x,", '"x",'])
+def test_empty_quotes_are_text_where_a_missing_value_is_bare(sqlite, first):
+    sqlite.table("a TEXT, b TEXT", [])
+    loaded(sqlite, f'a,b\n{first}\n"",""\n,\n')
+    assert sorted(rows(sqlite)) == [("", ""), ("x", None)]
 
 
 def test_a_quote_after_a_backslash_gets_advice_that_works(read):

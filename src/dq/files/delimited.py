@@ -10,7 +10,7 @@ from dq.files.fields import (
     EMPTY_QUOTES,
     ESCAPED_NULL,
     marking_empty_quotes,
-    quotes_needlessly,
+    quotes_missing_values,
     split,
 )
 from dq.files.header import find_header, width_of
@@ -41,13 +41,15 @@ class Delimited(FileTable):
         nulls = options.nulls or []
         self._is_export = not _DATABASE_NULLS.isdisjoint(nulls)
         self.has_empty_text = self._is_export and "" not in nulls
-        # As PostgreSQL does. A program that quotes more writes "" for a missing value too.
         head = islice(file.lines(), header.first_line - 1, header.last_line + _LINES_TO_TELL)
         is_plain = options.quote != "none" and options.escape != "backslash" and "" not in nulls
+        # As PostgreSQL does.
         self._quotes_empty_text = (
             is_plain
             and self._width > 1
-            and not (header.is_spaced or quotes_needlessly(head, header.separator))
+            and not (
+                header.is_spaced or quotes_missing_values([*head], header.separator, self._width)
+            )
         )
 
     def read_as_json(self, position: int) -> None:
@@ -74,7 +76,7 @@ class Delimited(FileTable):
                     row[0].strip()
                     or "".join(row).strip()
                     or (width, row) == (1, [""])
-                    or (keeps_blanks and len(row) == width)
+                    or (len(row) == width and (keeps_blanks or any(c is EMPTY_TEXT for c in row)))
                 ):
                     if lines.bytes_read != chunk.bytes_read:
                         if chunk.bytes_read:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from dq.files.errors import BadFile, setting
@@ -44,10 +44,13 @@ def split(
     )
 
 
-def quotes_needlessly(lines: Iterable[str], separator: str) -> bool:
+def quotes_missing_values(lines: Sequence[str], separator: str, width: int) -> bool:
+    """A program that quotes more than it must may do so, unless it leaves some cells bare."""
     bound = re.escape(separator)
     plain = re.compile(rf'(?<![^{bound}])"[^"{bound}\r\n]+"(?![^{bound}\r\n])')
-    return any(map(plain.search, lines))
+    rows = re.sub(r'"[^"]*"', '"', "".join(lines)).splitlines()
+    has_bare = any("" in row.split(separator)[:width] for row in rows[1:] if '"' in row)
+    return any(map(plain.search, lines)) and not has_bare
 
 
 def marking_empty_quotes(lines: Iterable[str], separator: str) -> Iterator[str]:

@@ -158,7 +158,10 @@ def _number_of(column: bytes) -> int:
 
 
 def _refuse_unreadable(cells: bytes, book: ElementTree.Element) -> None:
-    is_stale = any(e.get("fullCalcOnLoad") in {"1", "true"} for e in book.iterfind("{*}calcPr"))
+    is_stale = any(
+        each.get("fullCalcOnLoad") in {"1", "true"} or each.get("calcOnSave") in {"0", "false"}
+        for each in book.iterfind("{*}calcPr")
+    )
     if found := _NO_VALUE.search(cells) or (is_stale and _PLACEHOLDER.search(cells)):
         raise BadFile(
             f"cell {found[1].decode()} holds an error, or a formula with no saved result; open the "
