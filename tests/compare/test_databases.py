@@ -28,6 +28,13 @@ def test_tables_with_no_key_are_bags_of_rows(pair, lag):
     assert pair.diff(lag=lag).status == "pass"
 
 
+@on_pairs
+def test_tables_with_no_key_and_only_long_columns(pair):
+    rows = [("a", None), (None, "b"), ("", "")]
+    pair.tables("a TEXT, b TEXT", [*rows, ("c", "d")], rows)
+    assert counts(pair.diff()) == (1, 0, 0)
+
+
 @between("sqlite", "sqlite")
 def test_a_row_with_no_key_is_accepted_hidden_and_exported(pair):
     db = pair.original

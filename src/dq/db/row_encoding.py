@@ -64,18 +64,19 @@ class ServerRowEncoder(RowEncoder):
     @cached_property
     def parts(self) -> list[Sql]:
         long = (self._bytes(self._spelled(cell)) for cell in self._long)
-        return [self._join([self._in_row(cell) for cell in self.cells if not cell.is_long]), *long]
+        short = [self._in_row(cell) for cell in self.cells if not cell.is_long]
+        return [self._join(short), *long] if short else list(long)
 
     def row(self, fetched: Sequence[Any]) -> bytes:
-        if fetched[0] is None:
+        parts = [] if self.cells[0].is_long else [fetched[0]]
+        if None in parts:
             raise DqError("a row is longer than the server's max_allowed_packet")
-        row: bytes = fetched[0]
-        for place, cell in enumerate(self._long, 1):
+        for place, cell in enumerate(self._long, len(parts)):
             value = fetched[place]
             if value is not None and cell.form is Form.BYTES:
                 value = value.hex().upper().encode()
-            row += BETWEEN + (NULL if value is None else value)
-        return row
+            parts.append(NULL if value is None else value)
+        return BETWEEN.join(parts)
 
     def hash_of(self, cells: int) -> Sql:
         """An integer, from the first so many cells. Of a key's, `hashed` gives the same."""
