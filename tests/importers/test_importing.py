@@ -399,6 +399,18 @@ def test_a_dbt_source_keeps_its_schema(server):
         path.unlink()
 
 
+def test_what_else_a_dbt_file_holds_is_listed(server):
+    text = """
+        models:
+          - {name: t, config: {schema: marts}, columns: [{name: c, tests: [unique]}]}
+          - {name: u, columns: [{name: c, constraints: [{type: not_null}]}]}
+        unit_tests: [{name: sums, model: u}]"""
+    imported = bring(server, text)
+    causes = ["in the schema marts", "constraint: ", "unit test: "]
+    assert all(cause in str(left) for cause, left in zip(causes, imported.left, strict=True))
+    assert not imported.written
+
+
 COLLATED = {
     dbt("accepted_values: {values: [test]}"): "c NOT IN ('test')",
     dbt("dbt_utils.not_accepted_values: {values: [test]}"): "c IN ('test')",

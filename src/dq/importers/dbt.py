@@ -28,6 +28,7 @@ from dq.profile.draft import Proposal
 from dq.project.yaml_file import Place, YamlFile, as_list
 
 _SECTIONS = ("models", "seeds", "snapshots", "sources")
+_UNIT_TESTS = "unit_tests"
 _PACKAGES = {"", "dbt", "dbt_utils", "dbt_expectations"}
 _CONFIG = {"name", "severity", "where", "enabled", "warn_if", "error_if"}
 _BEARING = {*_CONFIG, "description", "fail_calc", "limit"}
@@ -37,7 +38,7 @@ _RELATION = r"(ref|source)\(\s*['\"]([^'\"]+)['\"]\s*(?:,\s*['\"]([^'\"]+)['\"]\
 
 
 def is_dbt(file: YamlFile) -> bool:
-    return any(section in file.content for section in _SECTIONS)
+    return any(section in file.content for section in (*_SECTIONS, _UNIT_TESTS))
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,11 @@ class _Node:
     def schema(self) -> str | None:
         """A model's is for the profile to say."""
         return str(self.source.get("schema") or self.source["name"]) if self.source else None
+
+    def is_beyond(self, schema: str | None) -> bool:
+        """dbt puts the profile's schema before a model's own, unless the project says otherwise."""
+        own = None if self.source else self.own.get("schema")
+        return bool(own and schema) and not f"_{schema}".endswith(f"_{own}")
 
     @property
     def table(self) -> str:
@@ -79,7 +85,17 @@ def dbt_tests(files: list[YamlFile], target: Target) -> Iterator[Test]:
                 translate = refusal("its model has versions, each in a table of its own")
             elif (node.source | node.own).get("enabled") is False:
                 translate = refusal("its table is disabled")
+            elif node.is_beyond(target.schema):
+                own = node.own["schema"]
+                translate = refusal(f"its model is in the schema {own}; import into a source there")
             yield Test(node.file, place, name, table, translate)
+        for holder in (node.place, *_items(node.file, *node.place, "columns")):
+            for place in _items(node.file, *holder, "constraints"):
+                cause = "it is for the database to enforce; `dq profile` writes checks for those"
+                yield Test(node.file, place, "constraint", table, refusal(cause))
+    for file in files:
+        for place in _items(file, _UNIT_TESTS):
+            yield Test(file, place, "unit test", "", refusal("it tests a model's SQL, and no data"))
 
 
 def _keys(tests: list[tuple[Place, str, Any]]) -> list[str]:
