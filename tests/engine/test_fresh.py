@@ -47,6 +47,12 @@ def test_a_date_in_the_future_keeps_nothing_fresh(any_db):
     assert "1 row in the future" in result.note
 
 
+def test_milliseconds_are_not_taken_for_the_future(any_db):
+    any_db.table("c BIGINT", [1_700_000_000_000])
+    result = any_db.one("fresh", max_age="1d", allow_future=True)
+    assert result.status == "fail" and "may be no Unix seconds" in result.note
+
+
 def test_no_value_is_not_fresh(any_db):
     any_db.table("c DATETIME", [None])
     assert any_db.one("fresh", max_age="1d").status == "fail"

@@ -279,6 +279,11 @@ def test_a_closed_day_mends_nothing(on_call, fault):
     assert lived(on_call, [3, 2, 1], change=change) == "fail fail fail"
 
 
+def test_a_value_that_a_repair_has_removed_is_mended(on_call):
+    assert lived(on_call, [0], change=lately(tax=0, channel="tv")) == "fail"
+    assert lived(on_call, [0]) == "pass"
+
+
 def test_a_new_value_stays_new(on_call):
     assert (
         lived(on_call, [8, 7, 0], change=lately(days=9, every=5, channel="tv")) == "warn warn warn"

@@ -92,7 +92,8 @@ def fresh(scope: Scope) -> Measuring:
 
     if not values:
         return Finding(False, note=NO_VALUES)
-    if ahead and scope.arguments["allow_future"]:
+    # A number that is far ahead may count milliseconds.
+    if scope.arguments["allow_future"] and (just_ahead if times.is_unix else ahead):
         return Finding(True, observed=Observed(0, "hours old", (None, max_age / _HOUR)))
     if just_ahead > 1:
         remedy = (

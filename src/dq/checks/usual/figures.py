@@ -93,6 +93,10 @@ def _category_id(column: str, value: str | None) -> RowId:
     return to_json({column: value})
 
 
+def _category_in(figure: RowId, column: str) -> str | None:
+    return fields_of(figure)[column] if columns_in(figure) == [column] else None
+
+
 def columns_in(figure: RowId) -> list[str]:
     """None for the number of rows, or if it is hidden."""
     return [] if is_hidden(figure) else [name for name in fields_of(figure) if name != FIGURE]
@@ -220,6 +224,9 @@ def _of_categories(values: Values, rows: Rows, is_null: Flags, memory: Memory) -
     places: dict[Any, int] = {None: 0}
     codes = np.array([places.setdefault(cell, len(places)) for cell in values.cells])
     names, size = [str(cell) for cell in places], len(rows.window.counts)
+    # A repair may have left no row with a value that was too common.
+    broken = [v for f, _ in memory.broken() if (v := _category_in(f, values.name)) is not None]
+    names += sorted({*broken} - {*names[1:]})
     seen = np.bincount(rows.periods * len(names) + codes, minlength=size * len(names))
     seen = seen.reshape(size, len(names))
     seen[:, 0] = 0
@@ -257,6 +264,7 @@ def _of_categories(values: Values, rows: Rows, is_null: Flags, memory: Memory) -
     watched = _lasting(seen[size // 2 :], 0.5 if is_closed else 0.1)
     newcomers = is_new[0] & (seen[0] >= _COMMON * seen[0].sum()) & (seen[0] > 0) & is_closed
     watched |= set(np.flatnonzero(newcomers))
+    watched |= {names.index(name, 1) for name in broken}
     if memory.has_columns and len(names) <= _MOST_REMEMBERED:
         ids = enumerate(_category_id(values.name, name) for name in names)
         watched |= {code for code, category in ids if code and memory.names(category)}
