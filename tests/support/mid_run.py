@@ -1,5 +1,6 @@
 """For tests that break something while a run is under way, and then look for damage."""
 
+import re
 import subprocess
 from contextlib import contextmanager, suppress
 
@@ -86,7 +87,8 @@ def surviving(stack):
     assert "Failing: world_db.city" in told or "Could not check: world_db.city" in told
 
     next_run = run_id_in(stack.make("run"))
-    assert "Recovered: world_db.city" in stack.log(next_run, "alert")
+    # A table that went unchecked has not recovered while it has warnings.
+    assert re.search("(Recovered|Checked again): world_db.city", stack.log(next_run, "alert"))
     assert_only_checked_tables_are_green(stack, next_run)
     assert results(stack).items() > stored.items()
     assert results(stack)[run_id, "city"] in {"fail", "error"}

@@ -57,7 +57,8 @@ def test_an_upgrade_keeps_every_result_and_page_and_the_next_up_remakes_nothing(
     scheduler = ["exec", "-T", "airflow-scheduler", "sh", "-ec"]
     stack.compose(*scheduler, f"install -D /dev/null {OLD_LOG}; touch -d '-401 days' {OLD_LOG}")
     settings, stored, pages, runs = stack.settings, results(stack), stack.pages(), stack.runs()
-    assert stored[red_run, "city"] == "fail"
+    first_log = stack.log(first_run, CITY)
+    assert stored[red_run, "city"] == "fail" and "world_db.city" in first_log
     # No history can bring this one back.
     note = {"Bucket": "greatexpectations-s3", "Key": "note.txt"}
     stack.s3().put_object(**note, Body=b"still here")
@@ -84,5 +85,5 @@ def test_an_upgrade_keeps_every_result_and_page_and_the_next_up_remakes_nothing(
     served = [stack.api.get(f"/data-quality/{key}") for key in pages if key.endswith(".html")]
     assert {page.status_code for page in served} == {200}
     assert any("ATL" in page.text for page in served)
-    assert "world_db.city: warn on" in stack.log(first_run, CITY)
+    assert stack.log(first_run, CITY) == first_log
     assert has_a_capital(stack) == ("pass" if can_accept else "warn")

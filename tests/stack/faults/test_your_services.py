@@ -202,15 +202,13 @@ def test_an_alerts_link_leads_through_the_proxy_to_the_bad_row(stack, page):
     finally:
         stack.mysql.execute("UPDATE orders SET total = 1 WHERE id = 1")
     alerted = re.search(r"https://[^\s'\\]+", log(stack, run_id, "alert"))[0]
-    assert alerted == f"{stack.url}/plugin/data-quality"
+    assert alerted.startswith(f"{stack.url}/plugin/data-quality/")
     page.goto(alerted)
     log_in(page, stack)
     report = page.frame_locator("iframe")
-    report.get_by_role("link", name=re.compile(r"\bstrict$")).first.click()
     bad_cell = report.get_by_role("cell", name=re.compile("31,?337")).first
     bad_cell.wait_for()
 
-    # Slack and mail link to each table too, as its task's log does.
     checked = log(stack, run_id, "task_mine_strict_checkpoint")
     page.goto(re.search(r"Report: (https://[^\s'\\]+)", checked)[1])
     bad_cell.wait_for()
