@@ -226,5 +226,7 @@ def test_rename_carries_the_checks_over_to_a_columns_new_name(stack):
 def test_workers_keep_their_logs_under_the_prefix(stack):
     run_id = run_id_in(stack.make("up", "WORKERS=1"))
     logs = f"team/quality/task-logs/dag_id=mine_quality/run_id={run_id}"
-    assert f"{logs}/task_id=task_mine_orders_checkpoint/attempt=1.log" in keys(stack)
-    assert "mine.orders: pass" in log(stack, run_id, "task_mine_orders_checkpoint")
+    task = "task_mine_orders_checkpoint"
+    # A worker uploads it after it has reported the task as done.
+    servers.wait_for(lambda: f"{logs}/task_id={task}/attempt=1.log" in keys(stack), 60)
+    assert "mine.orders: pass" in log(stack, run_id, task)
