@@ -1,5 +1,7 @@
 """An index spares work only where it proves the answer, and never adds any."""
 
+import json
+
 import pytest
 
 TOGETHER = "expect_compound_columns_to_be_unique"
@@ -158,3 +160,14 @@ def test_postgres_joins_a_parent_that_has_no_index(postgres):
     check = postgres.one("references", to="p.c")
     assert (check.unexpected_count, check.checked_count, len(check.samples.rows)) == (2, 9000, 2)
     assert "Anti Join" in str(postgres.sql(f"EXPLAIN {check.query}"))
+
+
+@pytest.mark.parametrize("larger", [1, 201])
+def test_each_row_of_many_repeats_is_found(any_db, larger):
+    values = [*range(1000), *range(500), *range(larger)]
+    any_db.table("id DECIMAL(9, 1) PRIMARY KEY, c INT", [(n / 2, c) for n, c in enumerate(values)])
+    any_db.suite("checks: [unique: c]")
+    runner = any_db.runner()
+    (found,) = runner.check(runner.project.suites[0]).remembered.bad_rows.values()
+    ids = sorted(float(*json.loads(row).values()) for row in found.ids)
+    assert ids == [n / 2 for n, c in enumerate(values) if c < 500]

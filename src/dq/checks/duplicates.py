@@ -22,6 +22,8 @@ from dq.project.suites.syntax import ShortName
 
 # So many repeated values are looked up one by one. Knowing where they lie makes that cheap.
 _FEW_GROUPS, _FEW_PLACED_GROUPS = 10, 200
+# The rows of a pair are its first and its last, and need no search.
+_MOST_PAIRS = 10_000
 
 
 class _Unique(EachValue, Collated):
@@ -60,8 +62,8 @@ def unique(scope: Scope) -> Measuring:
     keys = [*(_key(column, scope.arguments) for column in scope.columns), *scope.period]
     place = scope.batch.numeric_key
     size, *figures = _repeated(scope, checked, keys, place).c
-    few = _FEW_GROUPS if place is None else _FEW_PLACED_GROUPS
-    groups = scope.db.rows(select(sa.func.sum(size).over(), *figures).limit(few + 1))
+    few, most = (_FEW_GROUPS,) * 2 if place is None else (_FEW_PLACED_GROUPS, _MOST_PAIRS)
+    groups = scope.db.rows(select(sa.func.sum(size).over(), size, *figures).limit(most + 1))
     bad = int(groups[0][0]) if groups else 0
     if not bad:
         return row_verdict(scope, 0, total)
@@ -77,9 +79,13 @@ def unique(scope: Scope) -> Measuring:
         return sa.and_(*near, *same)
 
     collected = Collector(scope)
-    if len(groups) <= few or bad > MAX_REMEMBERED:
-        found = sa.or_(*(in_group([_bound(value) for value in group[1:]]) for group in groups))
-        collected.read(scope.select(*collected.parts).where(checked, found), bad)
+    groups = groups[:few] if bad > MAX_REMEMBERED else groups
+    sought = [group[2:] for group in groups if place is None or group[1] > 2]
+    if len(groups) <= most and len(sought) <= few:
+        found = [in_group([*map(_bound, values)]) for values in sought]
+        if place is not None and len(sought) < len(groups):
+            found.append(place.in_([n for g in groups if g[1] == 2 for n in g[-2:]]))
+        collected.read(scope.select(*collected.parts).where(checked, sa.or_(*found)), bad)
     else:
         rows = list(scope.for_sorting(*keys, *collected.parts, where=checked).c)
         alike = sa.func.count().over(partition_by=rows[: len(keys)])
