@@ -83,7 +83,8 @@ def _judged(window: Window, memory: Memory) -> Finding:
     if broken := sorted((each for each in verdicts if each.size), key=lambda each: each.rank):
         finding = _told(finding, window, youth, broken)
     judged = {name for each in verdicts for name in memory.names(each.id)}
-    return _with_unjudged(finding, window, {k: r for k, r in memory.broken() if k not in judged})
+    unjudged = {k: r for k, r in memory.broken.items() if k not in judged}
+    return _with_unjudged(finding, window, unjudged)
 
 
 def _of_columns(youth: Youth, judge: Judge) -> Iterator[Verdict]:

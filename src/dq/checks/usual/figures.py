@@ -225,7 +225,7 @@ def _of_categories(values: Values, rows: Rows, is_null: Flags, memory: Memory) -
     codes = np.array([places.setdefault(cell, len(places)) for cell in values.cells])
     names, size = [str(cell) for cell in places], len(rows.window.counts)
     # A repair may have left no row with a value that was too common.
-    broken = [v for f, _ in memory.broken() if (v := _category_in(f, values.name)) is not None]
+    broken = [v for f in memory.broken if (v := _category_in(f, values.name)) is not None]
     names += sorted({*broken} - {*names[1:]})
     seen = np.bincount(rows.periods * len(names) + codes, minlength=size * len(names))
     seen = seen.reshape(size, len(names))

@@ -5,7 +5,7 @@ Other readings have no band.
 """
 
 import datetime as dt
-from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from dq.checks.base.scope import Scope
@@ -61,10 +61,10 @@ class Memory:
         level = max(past.levels, default=None)
         return Past(level, [r for r in past.readings if not level or level.at < r.at])
 
-    def broken(self) -> Iterator[tuple[RowId, Reading]]:
-        for figure in filter(self.digests.can_match, self._past.groups):
-            if reading := self.of(figure).broken:
-                yield figure, reading
+    @cached_property
+    def broken(self) -> dict[RowId, Reading]:
+        figures = filter(self.digests.can_match, self._past.groups)
+        return {figure: reading for figure in figures if (reading := self.of(figure).broken)}
 
     def may_be_young(self, figure: RowId) -> bool:
         """Not if it is new that the young rows differ: a fault that spreads looks the same."""
