@@ -48,9 +48,10 @@ def quotes_missing_values(lines: Sequence[str], separator: str, width: int) -> b
     """A program that quotes more than it must may do so, unless it leaves some cells bare."""
     bound = re.escape(separator)
     plain = re.compile(rf'(?<![^{bound}])"[^"{bound}\r\n]+"(?![^{bound}\r\n])')
+    if not any(map(plain.search, lines)):
+        return False
     rows = re.sub(r'"[^"]*"', '"', "".join(lines)).splitlines()
-    has_bare = any("" in row.split(separator)[:width] for row in rows[1:] if '"' in row)
-    return any(map(plain.search, lines)) and not has_bare
+    return not any("" in row.split(separator)[:width] for row in rows[1:] if '"' in row)
 
 
 def marking_empty_quotes(lines: Iterable[str], separator: str) -> Iterator[str]:
