@@ -12,7 +12,7 @@ from typing import Any
 # Only a plugin or an action could use these.
 _PUT_OFF = ("scipy.stats", "altair", "boto3", "great_expectations.compatibility.google")
 # GX imports these for datasources of its own, if they are installed.
-_DRIVERS = ("pyathena", "sqlalchemy_bigquery")
+_DRIVERS = ("pyathena", "sqlalchemy_bigquery", "botocore")
 
 
 _is_alone = False

@@ -92,22 +92,21 @@ class Present:
             )
         firsts = {revisions[0] for revisions in listed if revisions}
         checks = documents.checks(history.connection, firsts | {r for _, r in shown_in})
+        # One may have been rewritten since the first query.
+        wholes = {at: replace(bare[at], checks=checks[at]) for at in bare.keys() & checks.keys()}
 
-        def whole(revision: int | None = None, *_: int) -> RedactedResult | None:
-            # It may have been rewritten since the first query.
-            if revision is None or revision not in bare or revision not in checks:
-                return None
-            return replace(bare[revision], checks=checks[revision])
+        def first(revisions: list[int]) -> RedactedResult | None:
+            return wholes.get(revisions[0]) if revisions else None
 
         by_suite = defaultdict(list)
         for incident, revision in shown_in:
-            result = whole(revision) or history.result(incident.suite_id, incident.number)
+            result = wholes.get(revision) or history.result(incident.suite_id, incident.number)
             by_suite[incident.suite_id].append((incident, revision, result))
         return {
             newest.id: cls(
                 newest,
-                whole(*own),
-                whole(*checked),
+                first(own),
+                first(checked),
                 [summaries[each] for each in last],
                 [
                     Broken(incident, result, is_stale=revision not in [*own, *last[:1]])
@@ -116,7 +115,7 @@ class Present:
                 is_retired,
             )
             for is_retired, (last, own, checked) in tables
-            if (newest := whole(*last))
+            if (newest := first(last))
         }
 
     @property

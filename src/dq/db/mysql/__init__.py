@@ -1,11 +1,13 @@
 """MySQL and MariaDB."""
 
+from collections.abc import Sequence
+
 from sqlalchemy.dialects.mysql.base import ischema_names
 
 from dq.db.adapter import Adapter
-from dq.db.mysql.migration import foresee
 from dq.db.mysql.snapshot import MySqlSnapshot
 from dq.db.mysql.writer import MySqlWriter
+from dq.model.preflight import Script, Step
 
 # SQLAlchemy leaves these out.
 _MORE_TYPES = (
@@ -13,11 +15,19 @@ _MORE_TYPES = (
     "geometrycollection vector inet4 inet6"
 )
 
+
+def _foresee(db: MySqlSnapshot, scripts: Sequence[Script]) -> list[Step]:
+    # Only a preflight needs it, and every command would wait for its import.
+    from dq.db.mysql.migration import foresee
+
+    return foresee(db, scripts)
+
+
 MYSQL = Adapter(
     names=("MySQL", "MariaDB"),
     snapshot=MySqlSnapshot,
     writer=MySqlWriter,
-    foresee=foresee,
+    foresee=_foresee,
     driver="mysql+pymysql",
     dialect="mysql",
     port=3306,

@@ -12,12 +12,12 @@ _BEFORE_BARE_STRINGS = {"AS", "->", "->>", "SEPARATOR", "PATH"}
 
 def self_contained(sql: UsersSql, database: str | None, functions: Collection[str]) -> list[str]:
     """The query, after any statements that it needs. `database` is quoted, and has `functions`."""
-    setup = []
-    if database and (sql.tree is None or sql.stored_functions(functions)):
+    setup, is_parsed = [], sql.tree is not None
+    if database and (not is_parsed or sql.stored_functions(functions)):
         setup.append(f"USE {database};")
     elif database:
         sql = replace(sql, text=sql.within(database))
-    text, is_bare = (sql.text, True) if sql.tree is None else _with_charsets(sql)
+    text, is_bare = _with_charsets(sql) if is_parsed else (sql.text, True)
     if is_bare or not all(line.isascii() for line in setup):
         setup.insert(0, "SET NAMES utf8mb4;")
     return [*setup, text]
