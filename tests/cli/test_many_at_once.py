@@ -41,7 +41,7 @@ def recorded(db):
 def test_a_run_that_is_stopped_keeps_what_it_finished_and_tells_of_the_rest(server, stop, signals):
     tables(server, a=0, b=100, c=100, d=100)
     server.source(max_parallel_checks=2)
-    with server.start_check("--alert") as run:
+    with server.start("check", "--alert") as run:
         wait_for(lambda: len(sleeping(server)) == 2 and recorded(server) == {"a": "pass"})
         for _ in range(signals):
             run.send_signal(stop)
@@ -54,10 +54,21 @@ def test_a_run_that_is_stopped_keeps_what_it_finished_and_tells_of_the_rest(serv
 
 
 @on_mariadb
+def test_a_terminal_that_is_closed_loses_no_result(server):
+    tables(server, a=1, b=0)
+    ours, theirs = os.openpty()
+    with server.start("check", stdout=theirs, stderr=theirs) as run:
+        wait_for(lambda: sleeping(server))
+        os.close(ours)
+    os.close(theirs)
+    assert (run.returncode, recorded(server)) == (0, {"a": "pass", "b": "pass"})
+
+
+@on_mariadb
 def test_a_worker_that_dies_costs_only_its_table(server):
     tables(server, a=3, b=0)
     server.source(max_parallel_checks=1)
-    with server.start_check() as run:
+    with server.start("check") as run:
         wait_for(lambda: sleeping(server))
         *_, worker = children(run)
         os.kill(worker, signal.SIGKILL)
@@ -84,7 +95,7 @@ def test_a_login_with_few_connections_checks_fewer_at_once(server, connections, 
 def test_a_recorder_that_dies_loses_no_result(server):
     tables(server, a=2, b=0)
     server.source(max_parallel_checks=1)
-    with server.start_check() as run:
+    with server.start("check") as run:
         wait_for(lambda: sleeping(server))
         recorder, _ = children(run)
         os.kill(recorder, signal.SIGKILL)
@@ -96,7 +107,7 @@ def test_slow_tables_get_all_the_workers_that_are_allowed(server):
     names = [f"t{n}" for n in range(len(os.sched_getaffinity(0)) + 1)]
     tables(server, **dict.fromkeys(names, 100))
     server.source(max_parallel_checks=len(names))
-    with server.start_check() as run:
+    with server.start("check") as run:
         try:
             assert wait_for(lambda: len(sleeping(server)) == len(names), 60)
         finally:
@@ -130,7 +141,7 @@ def test_a_result_that_is_recorded_again_is_kept_once(sqlite):
 @pytest.mark.parametrize("stop", TERMINATING)
 def test_a_signal_to_the_whole_group_loses_and_repeats_nothing(server, stop):
     tables(server, a=0, b=100, c=100)
-    with server.start_check() as run:
+    with server.start("check") as run:
         wait_for(lambda: len(sleeping(server)) == 2)
         for each in (*children(run), run.pid):
             os.kill(each, stop)

@@ -1,10 +1,10 @@
 """Neither application notices a comparison. Where dq fails to let go, these hang on a lock."""
 
+import os
 import signal
 import subprocess
-import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -52,13 +52,7 @@ def test_an_alter_of_either_table_goes_through_and_the_comparison_starts_again(p
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_both_queries_whose_comments_name_their_sources(pair, slowly, stop):
     options = ["--where", slowly["where"], "--to-where", slowly["to_where"]]
-    with subprocess.Popen(
-        [Path(sys.executable).with_name("dq"), "diff", "db.t", "copy.t", *options],
-        cwd=pair.original.root,
-        env={"GE_ROOT_DIR": str(pair.original.root)},
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    with pair.original.start("diff", "db.t", "copy.t", *options) as process:
         try:
             both_asleep(pair)
             assert "dq source=db suite=t" in sleeping(pair.original)[0]
@@ -68,6 +62,42 @@ def test_a_signal_ends_both_queries_whose_comments_name_their_sources(pair, slow
         assert b"Traceback" not in process.stderr.read()
     assert process.returncode in {130, -signal.SIGTERM}
     both_awake(pair)
+
+
+@on_mariadb
+def test_a_whole_database_that_is_stopped_is_not_called_the_same(pair):
+    for db in pair.original, pair.copy:
+        for name in "abc":
+            db.table("id INT PRIMARY KEY", [1], name)
+    pair.copy.sql("DELETE FROM b")
+    ours, theirs = os.openpty()
+    patiently = ["diff", "db", "copy", "--lag", "20m"]
+    with pair.original.start(*patiently, stdout=subprocess.PIPE, stderr=theirs, text=True) as run:
+        os.close(theirs)
+        with os.fdopen(ours, newline="") as terminal:
+            assert any("b (2 of 3)" in line for line in terminal)
+            run.terminate()
+            assert any(
+                "it was stopped, with 2 tables still to compare" in line for line in terminal
+            )
+        shown = run.stdout.read()
+    assert run.returncode == 2
+    assert shown == "ERROR 3 tables: 1 the same, in 1 row; 2 not compared\n"
+
+
+@on_mariadb
+def test_no_more_tables_are_compared_at_once_than_the_copy_allows(pair):
+    pair.tables("id INT PRIMARY KEY", [1])
+    pair.sources(max_parallel_checks=1)
+    same_as = {"to": "copy.t", "to_where": "NOT SLEEP(1)"}
+    for name in "abc":
+        pair.original.suite({"table": "t", "checks": [{"same_as": same_as}]}, name)
+    at_once = set()
+    with pair.original.start("check", "--no-report") as run:
+        while run.poll() is None:
+            at_once.add(len(sleeping(pair.copy)))
+            time.sleep(0.05)
+    assert (run.returncode, at_once) == (0, {0, 1})
 
 
 @on_servers

@@ -130,7 +130,7 @@ def test_a_signal_ends_the_query_whose_comment_names_the_suite(any_db, stop):
     db = any_db
     db.table("c INT", [1])
     db.suite({"checks": [{"sql": f"SELECT c FROM {{batch}} WHERE {sleep(db, 500)}"}]})
-    with db.start_check() as process:
+    with db.start("check") as process:
         try:
             assert "dq source=db suite=t" in wait_for(lambda: sleeping(db), 60)[0]
         finally:

@@ -33,7 +33,7 @@ def test_the_server_ends_a_suspended_session_and_no_slow_one(any_db):
     db.table("c TEXT", ["x" * 1000] * 30_000, "u")
     db.suite(f"checks: [sql: 'SELECT c FROM t WHERE {sleep(db, 1)}']")
     source = db.runner().source("db")
-    with db.start_check() as frozen:
+    with db.start("check") as frozen:
         servers.wait_for(lambda: sleeping(db))
         frozen.send_signal(signal.SIGSTOP)
         try:

@@ -206,7 +206,7 @@ def test_the_tables_time_limit_ends_all(two):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_all(two, stop):
     two.suite(sleepy(two, 200, "t", "t"))
-    with two.start_check() as process:
+    with two.start("check") as process:
         try:
             assert all("dq source=db suite=t" in text for text in two_asleep(two).values())
         finally:

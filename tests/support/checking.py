@@ -80,14 +80,14 @@ class Workspace:
         runner = self.runner(day)
         return runner.list_bad_rows(runner.finder("db").named(name), check, Wanted(), read)
 
-    def start_check(self, *options):
-        """`dq check`, as a process that heeds Ctrl-C even where the tests' own does not."""
+    def start(self, *arguments, **streams):
+        """`dq`, as a process that heeds Ctrl-C even where the tests' own does not."""
         return subprocess.Popen(
-            [command.EXECUTABLE, "check", *options],
+            [command.EXECUTABLE, *arguments],
             cwd=self.root,
             env={"GE_ROOT_DIR": str(self.root)},
-            stderr=subprocess.PIPE,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            **{"stderr": subprocess.PIPE} | streams,
         )
 
     def dq(self, *arguments, **environment):

@@ -8,10 +8,11 @@ import typer
 from dq.cli.common import Format, print_json, say, showing_progress
 from dq.model.errors import DqError
 from dq.model.marks import is_pattern
+from dq.model.names import SuiteId
 from dq.model.stopping import stoppable
 from dq.model.wording import counted, listed
 from dq.opening import open_runner
-from dq.privacy.redacted import RedactedRows, RunResult
+from dq.privacy.redacted import RedactedRows, RunResult, unchecked
 from dq.report import terminal
 from dq.report.export import replacing, write_rows
 
@@ -107,8 +108,10 @@ def _diff_all(
             with stoppable():
                 result.tables.extend(diff_all(runner, original, copy, tables, {"lag": lag}))
         except KeyboardInterrupt:
-            left = counted(len(tables.pairs) - len(result.tables), "table")
-            result.errors.append(f"it was stopped, with {left} still to compare")
+            left = [pair.name for pair in tables.pairs[len(result.tables) :]]
+            stopped = f"it was stopped, with {counted(len(left), 'table')} still to compare"
+            result.tables.extend(unchecked(SuiteId(original, n), runner.run, stopped) for n in left)
+            result.errors.append(stopped)
     if output_format == "json":
         print_json(result)
     else:

@@ -18,9 +18,19 @@ from dq.privacy.redacted import RedactedResult
 from dq.project.sources import matches
 
 
-class Tables(NamedTuple):
-    pairs: list[tuple[str | None, str | None]]
+class Pair(NamedTuple):
     """The original's name and the copy's, or None where there is no such table."""
+
+    ours: str | None
+    theirs: str | None
+
+    @property
+    def name(self) -> str:
+        return self.ours or self.theirs or ""
+
+
+class Tables(NamedTuple):
+    pairs: list[Pair]
     ignored: list[str]
 
 
@@ -41,20 +51,20 @@ def tables_of(context: Context, original: str, copy: str, pattern: str) -> Table
         for name in (name for name in ours if not pairs.get(name)):
             pairs[name] = by_spelling.pop(spelled(name), None)
             free.pop(pairs[name] or "", None)
-    return Tables([*pairs.items(), *((None, name) for name in free)], ignored)
+    return Tables([*map(Pair._make, pairs.items()), *(Pair(None, name) for name in free)], ignored)
 
 
 def diff_all(
     context: Context, original: str, copy: str, tables: Tables, arguments: Arguments
 ) -> Iterator[RedactedResult]:
-    for number, (ours, theirs) in enumerate(tables.pairs, 1):
+    for number, pair in enumerate(tables.pairs, 1):
         raise_if_stopped()
-        name, to = ours or theirs or "", {"to": f"{copy}.{theirs or ours}"}
+        name, to = pair.name, {"to": f"{copy}.{pair.theirs or pair.ours}"}
         with progress.within(f"{name} ({number} of {len(tables.pairs)})"):
-            if ours and theirs:
+            if pair.ours and pair.theirs:
                 yield diff(context, f"{original}.{name}", arguments | to, allow_empty=True)
             else:
-                note = f"only {original if ours else copy} has this table"
+                note = f"only {original if pair.ours else copy} has this table"
                 yield on_one_side(context, f"{original}.{name}", to, note)
 
 
