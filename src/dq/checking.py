@@ -4,7 +4,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, suppress
 from importlib import import_module
 from itertools import groupby
 from typing import NamedTuple
@@ -166,7 +166,7 @@ def _prepare(runner: Runner, suites: Sequence[SuiteFile | Suite]) -> None:
                 parsed.append(runner.suite(each))
         return parsed
 
-    with closing(Workers[None, list[Suite]](parse, lambda _: [], nullcontext)) as parser:
+    with closing(Workers[None, list[Suite]](parse, lambda _: [], _as_worker)) as parser:
         parser.give(None)
         import_module("dq.engine.gx.checkpoint")
         ((_, parsed),) = parser.done(None)
