@@ -128,6 +128,7 @@ class _Checking:
         left_out = {suite.id for suite in runner.project.suites} - {each.id for each in results}
         whole = {each.source for each in results} - {suite.source for suite in left_out}
         surveyed = sorted(whole) if self._recorder.records else []
+        self._recorder.keep_up(0)
         news = [each for name in surveyed for each in runner.survey(name, results)]
         return self._published(self._errors(problems), news)
 

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 def new_runner(date: dt.date | None = None, is_full: bool = False) -> "Runner":
     """Its project may be broken, or not there at all."""
     # Here, so that `dq --help` and parsing a DAG are spared the engine.
-    from dq.runner import Runner
+    from dq.engine.gx_import import importing
+
+    with importing():
+        from dq.runner import Runner
 
     day = date.date() if isinstance(date, dt.datetime) else date
     return Runner(Settings.from_env(), Run.by_hand(day, is_full), _resolved)

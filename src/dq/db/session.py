@@ -5,6 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -108,7 +109,7 @@ class Session(ABC):
 
     def ask(self, query: str, **values: object) -> list[Any]:
         """Asks the catalogue. The query names its values, as in `WHERE name = :name`."""
-        return self.rows(sa.text(query).params(**values).execution_options(of_catalogue=True))
+        return self.rows(_of_catalogue(query).params(**values))
 
     def quoted(self, name: str | None, schema: str | None = None) -> str:
         quote = self._as_typed.identifier_preparer.quote_identifier
@@ -198,3 +199,8 @@ class Session(ABC):
     def keys_to(self, parent: Table) -> tuple[list[ForeignKey], bool]:
         """The foreign keys that refer to the table, and whether the login is sure to see all."""
         return [], False
+
+
+@lru_cache
+def _of_catalogue(query: str) -> sa.TextClause:
+    return sa.text(query).execution_options(of_catalogue=True)

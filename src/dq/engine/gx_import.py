@@ -3,8 +3,9 @@
 import gc
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from copy import copy
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -26,17 +27,20 @@ def note_alone() -> None:
 
 def import_gx() -> None:
     later = {name: _Later(name) for name in _PUT_OFF}
-    with _standing_in(later), _inheriting_cheaply(), _alone() if _is_alone else nullcontext():
+    absent = dict.fromkeys(_DRIVERS if _is_alone else ())
+    with importing(), _standing_in(later | absent), _modelling_cheaply():
         import_module("great_expectations")
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
-    """What is imported by its end is never searched for garbage."""
+def importing() -> Iterator[None]:
+    """In dq's own process, what is imported by its end is never searched for garbage."""
+    if not _is_alone:
+        yield
+        return
     gc.disable()
     try:
-        with _standing_in(dict.fromkeys(_DRIVERS)):
-            yield
+        yield
         gc.freeze()
     finally:
         gc.enable()
@@ -66,21 +70,25 @@ def _standing_in(modules: Mapping[str, Any]) -> Iterator[None]:
 
 
 @contextmanager
-def _inheriting_cheaply() -> Iterator[None]:
-    """For each of GX's hundreds of models, pydantic would copy all that its bases' fields hold."""
+def _modelling_cheaply() -> Iterator[None]:
+    """For each of GX's hundreds of models, pydantic would copy all that its bases' fields hold.
+
+    It would also inspect the same few validators anew for each field.
+    """
     models: Any = import_module("pydantic.v1.main")
-    deep_copy = models.smart_deepcopy
+    validators: Any = import_module("pydantic.v1.class_validators")
+    deep_copy, wrapped = models.smart_deepcopy, validators.make_generic_validator
 
     def inherited(fields: Any) -> Any:
         if type(fields) is dict and all(type(f) is models.ModelField for f in fields.values()):
             return {name: _own(field) for name, field in fields.items()}
         return deep_copy(fields)
 
-    models.smart_deepcopy = inherited
+    models.smart_deepcopy, validators.make_generic_validator = inherited, cache(wrapped)
     try:
         yield
     finally:
-        models.smart_deepcopy = deep_copy
+        models.smart_deepcopy, validators.make_generic_validator = deep_copy, wrapped
 
 
 def _own(field: Any) -> Any:

@@ -26,6 +26,18 @@ from dq.privacy.digests import Digests, RowIndex
 from dq.privacy.redaction import IdHider
 
 _LISTED = highest(row_lists.c.check_id, schema.of_suite(row_lists)).select()
+_LAST_LIST = (
+    row_lists.select()
+    .where(schema.of_suite(row_lists), row_lists.c.check_id == sa.bindparam("check"))
+    .order_by(row_lists.c.day.desc())
+    .limit(1)
+)
+_LAST_LIST_BY_DAY = _LAST_LIST.where(row_lists.c.day <= sa.bindparam("day"))
+_UNDATED_LIST = _LAST_LIST.where(row_lists.c.day.is_(None))
+_STILL_BAD = bad_rows.select().filter_by(list_id=sa.bindparam("list"), fixed_at=None)
+_ADD_LIST = row_lists.insert().returning(row_lists.c.id)
+_RENEW_LIST = row_lists.update().filter_by(id=sa.bindparam("which"))
+_FIX = bad_rows.update().filter_by(id=sa.bindparam("which"))
 
 
 @dataclass(frozen=True)
@@ -68,10 +80,10 @@ class RowHistory:
                 for row in before.keys() & now
             ]
             self._each(bad_rows.insert(), carried)
-        self._add(list_id, [row for row in found.ids if row not in before])
-        fix = bad_rows.update().filter_by(id=sa.bindparam("which")).values(fixed_at=at)
-        self._each(fix, [{"which": before[row].id} for row in fixed])
+        if added := [row for row in found.ids if row not in before]:
+            self._add(list_id, added)
         if fixed:
+            self._each(_FIX.values(fixed_at=at), [{"which": before[row].id} for row in fixed])
             self._forget_oldest_fixed(list_id)
         self._review_acceptances(check.id, found, _seen(found, before.keys(), own) - now)
         if not last.is_whole if last else had_bad_rows:
@@ -119,19 +131,19 @@ class RowHistory:
 
     def _last_list(self, check: str, day: dt.date | None) -> sa.Row[Any] | None:
         """That day's own, or else the nearest before it."""
-        query = row_lists.select().filter_by(**self._whose, check_id=check)
-        query = query.where(row_lists.c.day <= day if day else row_lists.c.day.is_(None))
-        return self.connection.execute(query.order_by(row_lists.c.day.desc()).limit(1)).first()
+        values = schema.whose(self.suite) | {"check": check, "day": day}
+        return self.connection.execute(_LAST_LIST_BY_DAY if day else _UNDATED_LIST, values).first()
 
     def _still_bad(self, listed: sa.Row[Any]) -> dict[RowId, sa.Row[Any]]:
-        query = bad_rows.select().filter_by(list_id=listed.id, fixed_at=None)
-        return {stored.row: stored for stored in self.connection.execute(query)}
+        return {each.row: each for each in self.connection.execute(_STILL_BAD, {"list": listed.id})}
 
     def _renew(self, own: sa.Row[Any] | None, check: str, found: BadRows, at: dt.datetime) -> int:
-        change = row_lists.update().filter_by(id=own.id) if own else row_lists.insert()
-        values = {"check_id": check, "day": found.day, "is_whole": found.ids is not None}
-        renewed = change.values(**self._whose, **values, checked_at=at).returning(row_lists.c.id)
-        return int(self.connection.execute(renewed).scalar_one())
+        values = {"is_whole": found.ids is not None, "checked_at": at}
+        if own:
+            self.connection.execute(_RENEW_LIST, values | {"which": own.id})
+            return int(own.id)
+        place = self._whose | {"check_id": check, "day": found.day}
+        return int(self.connection.execute(_ADD_LIST, values | place).scalar_one())
 
     def _add(self, list_id: int, rows: list[RowId]) -> None:
         """As first seen at the list's time. Binding that for each row would take twice as long."""
@@ -157,7 +169,8 @@ class RowHistory:
             elif not fault and row in found.faults:
                 bound.append({"row": row, "accepted_at": at, "fault": found.faults[row]})
         for table, rows in ((lapsed_rows, lapsed), (first_faults, bound)):
-            self._each(table.insert().values(**self._whose, check_id=check), rows)
+            if rows:
+                self._each(table.insert().values(**self._whose, check_id=check), rows)
 
     def _as_they_stand(self, check: str, memory: KnownRows, digests: Digests) -> KnownRows:
         if not memory.accepted:

@@ -119,9 +119,14 @@ def _of_summaries(
 
 def checks(connection: sa.Connection, revisions: Collection[int]) -> dict[int, list[CheckResult]]:
     return {
-        revision: from_json(unpack(packed, template), list[CheckResult])
+        revision: list(_checks(bytes(packed), template))
         for template, packed, revision in connection.execute(_CHECKS, {"among": sorted(revisions)})
     }
+
+
+@lru_cache(maxsize=128)
+def _checks(packed: bytes, template: str) -> list[CheckResult]:
+    return from_json(unpack(packed, template), list[CheckResult])
 
 
 def points(connection: sa.Connection, revisions: Collection[int]) -> dict[str, list[Point]]:

@@ -160,6 +160,8 @@ def without_values(check: CheckResult) -> CheckResult:
 
 
 def _hidden(rows: BadRows, hide: IdHider) -> BadRows:
+    if not (rows.ids or rows.accepted or rows.faults or rows.excused):
+        return rows
     return replace(
         rows,
         ids=rows.ids and list(map(hide, rows.ids)),

@@ -161,6 +161,8 @@ class Suite:
 
     def is_dated(self, check: Check) -> bool:
         """Whether the run's date picks the rows that it checks."""
+        if not self.dates_in:
+            return False
         texts = (self.table, self.where, check.where, *check.arguments.values())
         return any(isinstance(text, str) and text.strip() in self.dates_in for text in texts)
 
