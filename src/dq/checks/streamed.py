@@ -8,16 +8,13 @@ from functools import partial
 from typing import Any
 
 from dateutil.parser import parse
-from referencing.exceptions import Unresolvable
 
 from dq.checks.base.common import row_verdict
 from dq.checks.base.finding import Measuring
-from dq.checks.base.json_schema import fits
 from dq.checks.base.registry import Cost, row_kind
 from dq.checks.base.scope import Scope
 from dq.checks.base.stream import Inspector, Stream
 from dq.db.schema import Family
-from dq.model.errors import DqError
 from dq.model.scales import Scale
 
 _kind = partial(row_kind, portable=True, streams=True, cost=Cost.QUERY)
@@ -50,14 +47,13 @@ def parseable_json(scope: Scope) -> Measuring:
 
 @_kind("expect_column_values_to_match_json_schema", "{column} must fit the schema {json_schema}")
 def json_schema(scope: Scope) -> Measuring:
+    from dq.checks.base.json_schema import fits
+
     is_valid = fits(scope.arguments["json_schema"])
 
     def validate(text: str) -> None:
-        try:
-            if not is_valid(_strict_json(text)):
-                raise ValueError
-        except Unresolvable as error:
-            raise DqError(f"json_schema refers to {error.ref}, which it does not hold") from None
+        if not is_valid(_strict_json(text)):
+            raise ValueError
 
     return _each_parses(scope, validate, as_json=True)
 

@@ -10,8 +10,11 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-# Only a plugin or an action could use these.
-_PUT_OFF = ("scipy.stats", "altair", "boto3", "great_expectations.compatibility.google")
+# Few runs use these, and most of those only through a plugin or an action.
+_PUT_OFF = (
+    *("scipy.stats", "altair", "boto3", "jsonschema", "mistune"),
+    "great_expectations.compatibility.google",
+)
 # GX imports these for datasources of its own, if they are installed.
 _DRIVERS = ("pyathena", "sqlalchemy_bigquery", "botocore")
 

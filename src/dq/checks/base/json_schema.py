@@ -10,6 +10,7 @@ from typing import Any
 import jsonschema
 import referencing
 from jsonschema.protocols import Validator
+from referencing.exceptions import Unresolvable
 
 from dq.model import matching
 from dq.model.errors import DqError
@@ -36,6 +37,8 @@ def _is_valid(validator: Validator, document: Any) -> bool:
         try:
             _match_with(matching)
             return validator.is_valid(document)
+        except Unresolvable as error:
+            raise DqError(f"json_schema refers to {error.ref}, which it does not hold") from None
         finally:
             _match_with(re)
 
