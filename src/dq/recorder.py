@@ -13,7 +13,7 @@ from dq.runner import Runner
 from dq.workers import Workers
 
 # Recording has a fixed cost, as it reads the project's marks anew.
-_SECONDS_BETWEEN_BATCHES = 0.5
+_SECONDS_BETWEEN_BATCHES = 1
 _SECONDS_AFTER_FAILURE = 60
 
 

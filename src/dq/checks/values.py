@@ -58,7 +58,7 @@ def not_null(scope: Scope) -> Measuring:
         (rows,) = yield (scope.count(),)
         return row_verdict(scope, 0, rows)
     finding = yield from each_row(scope, scope.column.present, sa.true())
-    return finding.with_rows(condition=scope.column.missing)
+    return finding.with_rows(condition=scope.column.missing) if finding.bad_count else finding
 
 
 @row_kind(

@@ -29,6 +29,9 @@ Format = Literal["text", "json"]
 @contextmanager
 def showing_progress() -> Iterator[Callable[[str], None]]:
     """On a terminal. It gives a function that names the job, to which each step is then added."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
     from rich.table import Column
 
@@ -38,9 +41,7 @@ def showing_progress() -> Iterator[Callable[[str], None]]:
         "{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)
     )
     columns = SpinnerColumn(), TimeElapsedColumn(), text
-    line = Progress(
-        *columns, console=console, transient=True, expand=True, disable=not sys.stderr.isatty()
-    )
+    line = Progress(*columns, console=console, transient=True, expand=True)
     task, job = line.add_task(""), ""
 
     def show(step: str) -> None:

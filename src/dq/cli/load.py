@@ -2,7 +2,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
 from dq.cli.common import Day, Format, say_report
 from dq.load import Mode
@@ -22,6 +21,8 @@ def load(
     output: Annotated[Format, typer.Option("--format")] = "text",
 ) -> None:
     """Load a file into a table, if the table would then pass its suite."""
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
     from dq.load.workflow import load_file
 
     name, _, table = target.partition(".")

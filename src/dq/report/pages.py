@@ -150,7 +150,7 @@ def runs(history: History, suite: SuiteId, number: int, airflow_url: str | None)
     first = number - number % addresses.RUNS_PER_PAGE
     if not (listed := history.numbered(suite, range(first, first + addresses.RUNS_PER_PAGE))):
         return None
-    older = history.number_before(suite, first)
+    older = history.number_before(suite, first) if first else None
     newer = history.number_after(suite, first + addresses.RUNS_PER_PAGE - 1)
     return _render(
         "runs.html",

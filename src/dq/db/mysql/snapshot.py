@@ -21,7 +21,7 @@ from dq.db.mysql.pasting import self_contained
 from dq.db.mysql.planning import estimate
 from dq.db.mysql.row_encoding import MySqlRowEncoder
 from dq.db.mysql.session import MySqlSession
-from dq.db.mysql.sql import SERVER_ZONE, Repeated, convert, digest, double, exact_decimal
+from dq.db.mysql.sql import SERVER_ZONE, Listing, convert, digest, double, exact_decimal
 from dq.db.replication import Lag, Replication, gtid_position, gtid_set
 from dq.db.schema import Family
 from dq.db.snapshot import Snapshot
@@ -224,13 +224,7 @@ class MySqlSnapshot(MySqlSession, Snapshot):
 
     def listing(self, key: Sql, conditions: Sequence[Sql]) -> Sql:
         # Each GROUP_CONCAT is slow even on the rows that it skips, so all conditions share one.
-        conditions = list(map(Repeated, conditions))
-        unmet = (
-            sa.case((each, sa.null()), else_=sa.literal_column(str(n)))
-            for n, each in enumerate(conditions)
-        )
-        entry = func.concat_ws(" ", key, *unmet)
-        return func.group_concat(sa.case((sa.and_(*conditions), sa.null()), else_=entry))
+        return Listing(key, conditions)
 
     def listed(self, fetched: Any, conditions: int) -> list[list[int]] | None:
         text = fetched.decode() if isinstance(fetched, bytes) else fetched or ""

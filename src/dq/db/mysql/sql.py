@@ -1,5 +1,6 @@
 """MySQL's conversions, as SQLAlchemy expressions."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import sqlalchemy as sa
@@ -39,18 +40,27 @@ def _compile(conversion: _Conversion, compiler: SQLCompiler, **options: Any) -> 
     return conversion.template.format(compiler.process(conversion.value, **options))
 
 
-class Repeated(sa.Grouping[Any]):
-    """It stands in a query more than once, and is spelled only once."""
+class Listing(sa.ColumnElement[Any]):
+    """For each row that misses a condition, its key and the numbers of those: `7 0 2,13 1`."""
 
     inherit_cache = True
+    _traverse_internals = [  # noqa: RUF012
+        ("row_key", InternalTraversal.dp_clauseelement),
+        ("conditions", InternalTraversal.dp_clauseelement_tuple),
+    ]
+
+    def __init__(self, row_key: Sql, conditions: Iterable[Sql]) -> None:
+        self.row_key, self.conditions = row_key, tuple(conditions)
 
 
-@compiles(Repeated)
-def _compile_once(repeated: Repeated, compiler: SQLCompiler, **options: Any) -> str:
-    spelled: dict[int, str] = vars(compiler).setdefault("dq_spelled", {})
-    if id(repeated) not in spelled:
-        spelled[id(repeated)] = compiler.process(repeated.element, **options)
-    return f"({spelled[id(repeated)]})"
+@compiles(Listing)
+def _compile_listing(listing: Listing, compiler: SQLCompiler, **options: Any) -> str:
+    """Each condition stands in it twice, and is spelled only once."""
+    key = compiler.process(listing.row_key, **options)
+    met = [f"({compiler.process(each, **options)})" for each in listing.conditions]
+    unmet = (f"CASE WHEN {each} THEN NULL ELSE {n} END" for n, each in enumerate(met))
+    entry = f"concat_ws(' ', {key}, {', '.join(unmet)})"
+    return f"group_concat(CASE WHEN {' AND '.join(met)} THEN NULL ELSE {entry} END)"
 
 
 def cast(value: Sql, to: str) -> Sql:
