@@ -27,7 +27,7 @@ from dq.workers import CAN_FORK, Workers
 
 _STOPPED = "the run was stopped before this table was checked"
 _LOST = "the process that checked it has died, of a crash or for lack of memory"
-# The one process that records must keep up with all that check.
+# All wait for the process that imports GX, and the one that records must keep up with all.
 _NICENESS = 5
 _SECONDS_TO_START, _SECONDS_IF_QUICK = 0.3, 0.03
 
@@ -128,7 +128,6 @@ class _Checking:
         left_out = {suite.id for suite in runner.project.suites} - {each.id for each in results}
         whole = {each.source for each in results} - {suite.source for suite in left_out}
         surveyed = sorted(whole) if self._recorder.records else []
-        self._recorder.keep_up(0)
         news = [each for name in surveyed for each in runner.survey(name, results)]
         return self._published(self._errors(problems), news)
 

@@ -119,14 +119,9 @@ def _of_summaries(
 
 def checks(connection: sa.Connection, revisions: Collection[int]) -> dict[int, list[CheckResult]]:
     return {
-        revision: list(_checks(bytes(packed), template))
+        revision: from_json(unpack(packed, template), list[CheckResult])
         for template, packed, revision in connection.execute(_CHECKS, {"among": sorted(revisions)})
     }
-
-
-@lru_cache(maxsize=128)
-def _checks(packed: bytes, template: str) -> list[CheckResult]:
-    return from_json(unpack(packed, template), list[CheckResult])
 
 
 def points(connection: sa.Connection, revisions: Collection[int]) -> dict[str, list[Point]]:
@@ -134,9 +129,7 @@ def points(connection: sa.Connection, revisions: Collection[int]) -> dict[str, l
     for ids, figures, revision in connection.execute(_FIGURES, {"among": sorted(revisions)}):
         each_check = msgspec.json.decode(figures, type=list[PackedFigures])
         for check_id, its in zip(msgspec.json.decode(ids), each_check, strict=True):
-            found[check_id].append(
-                Point(revision, Status(its.status), its.figure, its.low, its.high)
-            )
+            found[check_id].append(Point(revision, its.status, its.figure, its.low, its.high))
     return found
 
 

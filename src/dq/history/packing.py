@@ -11,6 +11,8 @@ from typing import Any
 
 import msgspec
 
+from dq.model.results import Status
+
 _SHARED_BY_RESULTS = {"source", "suite", "columns", "origins", "owner", "description"}
 _SHARED_BY_CHECKS = {
     *("id", "title", "name", "expectation", "column", "unit", "caveat", "description", "rule"),
@@ -79,7 +81,7 @@ def pack_figures(checks: Iterable[Sequence[Any]]) -> str:
 
 class PackedFigures(msgspec.Struct, array_like=True):
     figure: float | None
-    status: str = "pass"
+    status: Status = Status.PASS
     low: float | None = None
     high: float | None = None
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache
 
 from msgspec import UNSET
 
@@ -54,6 +55,7 @@ def figure(value: object) -> str:
     return f"{value:,.{run + 4}f}".rstrip("0").removesuffix(".")
 
 
+@lru_cache(maxsize=1024)  # A page names each run in every chart.
 def moment(at: dt.datetime, dated: bool | None = False) -> str:
     """For a dated suite, only the day counts."""
     return (
