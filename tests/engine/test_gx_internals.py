@@ -54,8 +54,9 @@ print(*sorted(re.sub("0x[0-9a-f]+", "", line) for line in lines), sep="\\n")
 """
 
 
-def test_what_few_runs_use_is_not_imported_with_gx():
-    program = "import sys, dq.runner, dq.engine.gx.checkpoint; print(*sys.modules)"
+def test_the_command_does_not_import_with_gx_what_few_runs_use():
+    program = "import dq.engine.gx_import as i; i.note_alone()\n"
+    program += "import sys, dq.runner, dq.engine.gx.checkpoint; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "pandas" in imported
     assert not {"scipy.stats", "altair", "boto3", "jsonschema", "mistune"} & set(imported)
