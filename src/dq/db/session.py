@@ -72,20 +72,19 @@ class Session(ABC):
     def connect(self, engine: sa.Engine) -> None:
         with self._translating_errors():
             self.connection = engine.connect()
-        # The same SQL, but with no doubled percent signs.
-        self._as_typed: Any = type(engine.dialect)(paramstyle="named")  # type: ignore[call-arg]
+        self._as_typed = _as_typed(engine.dialect)
+
+        @sa.event.listens_for(self.connection, "before_cursor_execute", retval=True)
+        def sending(_: Any, __: Any, statement: str, values: Any, *___: Any) -> tuple[str, Any]:
+            return self._ready_to_send(statement), values
 
     def sign(self, **names: str | None) -> None:
         """Starts each statement with a comment, for the process list and the slow log."""
         words = (f"{key}={_NOT_PLAIN.sub('_', name)}" for key, name in names.items() if name)
-        self.signed_as(f"/* dq {' '.join(words)} */ ")
+        self.comment = f"/* dq {' '.join(words)} */ "
 
-    def signed_as(self, comment: str) -> None:
-        self.comment = comment
-
-        @sa.event.listens_for(self.connection, "before_cursor_execute", retval=True, named=True)
-        def signed(statement: str, parameters: Any, **_: object) -> tuple[str, Any]:
-            return self.comment + statement, parameters
+    def _ready_to_send(self, statement: str) -> str:
+        return self.comment + statement
 
     def lock_monitor(self) -> LockMonitor | None:
         """None where there is no server, or no known way to watch it."""
@@ -109,7 +108,7 @@ class Session(ABC):
 
     def ask(self, query: str, **values: object) -> list[Any]:
         """Asks the catalogue. The query names its values, as in `WHERE name = :name`."""
-        return self.rows(_of_catalogue(query).params(**values))
+        return self.rows(of_catalogue(query).params(**values))
 
     def quoted(self, name: str | None, schema: str | None = None) -> str:
         quote = self._as_typed.identifier_preparer.quote_identifier
@@ -202,5 +201,11 @@ class Session(ABC):
 
 
 @lru_cache
-def _of_catalogue(query: str) -> sa.TextClause:
+def _as_typed(dialect: sa.Dialect) -> Any:
+    """It writes the same SQL, but with no doubled percent signs."""
+    return type(dialect)(paramstyle="named")  # type: ignore[call-arg]
+
+
+@lru_cache
+def of_catalogue(query: str) -> sa.TextClause:
     return sa.text(query).execution_options(of_catalogue=True)

@@ -62,8 +62,7 @@ class Snapshot(Session):
         other = object.__new__(type(self))
         Snapshot.__init__(other, self.connection.engine, self.timeout)
         other.first, other.guard, other.table_limit = self, self.guard, self.table_limit
-        other.log = self.log
-        other.signed_as(self.comment)
+        other.log, other.comment = self.log, self.comment
         return other
 
     def rows(self, query: sa.Executable | str) -> list[Sequence[Any]]:

@@ -18,6 +18,9 @@ from dq.model.scales import as_number
 from dq.model.wording import tally
 from dq.privacy.redacted import RedactedResult, as_stored
 
+# The checks of a result with a longer template, some fifty, are not kept in memory.
+_LARGE = 2**16
+
 
 class Summary(NamedTuple):
     """A result without its checks, which is cheap to list."""
@@ -119,9 +122,16 @@ def _of_summaries(
 
 def checks(connection: sa.Connection, revisions: Collection[int]) -> dict[int, list[CheckResult]]:
     return {
-        revision: from_json(unpack(packed, template), list[CheckResult])
+        revision: list((_checks if len(template) > _LARGE else _kept)(bytes(packed), template))
         for template, packed, revision in connection.execute(_CHECKS, {"among": sorted(revisions)})
     }
+
+
+def _checks(packed: bytes, template: str) -> list[CheckResult]:
+    return from_json(unpack(packed, template), list[CheckResult])
+
+
+_kept = lru_cache(maxsize=256)(_checks)
 
 
 def points(connection: sa.Connection, revisions: Collection[int]) -> dict[str, list[Point]]:

@@ -1,24 +1,21 @@
-"""The report's pages. Jinja escapes all that goes into them."""
+"""The report's pages."""
 
 import datetime as dt
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, cast
-
-import jinja2
 
 from dq.history import History, Point, Summary
 from dq.history.surveys import surveyed
-from dq.history.trends import PERIOD, trends
-from dq.model import wording
+from dq.history.trends import trends
 from dq.model.exact_json import to_json
 from dq.model.names import SuiteId
 from dq.model.results import CheckResult, Status, now
 from dq.privacy.redacted import RedactedResult
 from dq.report import addresses, charts
+from dq.report.rendering import parts, render
 from dq.report.slowest import slowest
 from dq.report.table_state import WORST_FIRST, TableState, newest_first
 
@@ -28,66 +25,12 @@ _ENDED_LISTED = 50
 _DAY = dt.timedelta(days=1)
 
 
-class _Context(jinja2.runtime.Context):
-    def call(self, function: Any, /, *given: Any, **named: Any) -> Any:
-        """Jinja's own asks each function whether it wants the context, and none here does."""
-        named.pop("_block_vars", None)
-        named.pop("_loop_vars", None)
-        return function(*given, **named)
-
-
-_templates = jinja2.Environment(
-    loader=jinja2.PackageLoader("dq.report"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-_templates.context_class = _Context
-# Jinja's own also looks among a value's items, which takes a tenth of a page's time.
-_templates.getattr = getattr  # type: ignore[assignment]
-_templates.globals |= {
-    "addresses": addresses,
-    "cached": lru_cache(maxsize=1024),
-    "charts": charts,
-    "counted": wording.counted,
-    "of_load": wording.of_load,
-    "PERIOD": PERIOD,
-    "restarted": wording.restarted,
-}
-_templates.filters |= {
-    "arrivals": wording.arrivals,
-    "why_ended": wording.why_ended,
-    "as_text": wording.as_text,
-    "carried": wording.carried,
-    "differences": wording.differences,
-    "expected": wording.expected,
-    "figure": wording.figure,
-    "sentence": wording.sentence,
-    "span": wording.span,
-    "found": wording.found,
-    "moment": wording.moment,
-    "when": wording.when,
-    "hidden_columns": wording.hidden_columns,
-    "row_changes": wording.row_changes,
-    "tally": wording.tally,
-    "told": wording.told,
-    "anchor": lambda check: f"check-{hashlib.sha256(check.id.encode()).hexdigest()[:10]}",
-}
-_parts: Any = _templates.get_template("parts.html").module
-_templates.globals |= {"parts": _parts, "STYLE": _templates.get_template("style.css").module}
-# Compiled now, so that the tasks which fork from a worker need not each do it.
-for _name in _templates.list_templates():
-    _templates.get_template(_name)
-
-
 def front_page(history: History, tables: Sequence[TableState], faults: Sequence[str]) -> str:
     rows = [each for each in tables if not each.is_retired]
     rows.sort(key=lambda row: WORST_FIRST.index(row.states[0]))
     counts = {state: sum(state in row.states for row in rows) for state in WORST_FIRST}
     broken = newest_first(each for row in rows for each in row.broken)
-    return _render(
+    return render(
         "front.html",
         addresses.FRONT,
         faults=faults,
@@ -118,7 +61,7 @@ def table(history: History, standing: TableState, airflow_url: str | None) -> st
     @cache  # All the checks that have never found a bad row have the same.
     def drawn(points: tuple[Point, ...], of_rows: bool, what: str) -> str:
         laid_out = charts.chart(points, charted, from_zero=of_rows)
-        return cast(str, _parts.drawing(laid_out, what)) if laid_out else ""
+        return cast(str, parts.drawing(laid_out, what)) if laid_out else ""
 
     def chart(check: CheckResult) -> str:
         what = f"Bad {check.noun}s" if check.counts_rows else check.unit.capitalize()
@@ -126,7 +69,7 @@ def table(history: History, standing: TableState, airflow_url: str | None) -> st
 
     shown = {each.incident.check_id for each in standing.broken}
     others = [check for check in checked.checks if check.id not in shown] if checked else []
-    return _render(
+    return render(
         "table.html",
         addresses.table(suite),
         standing=standing,
@@ -152,7 +95,7 @@ def runs(history: History, suite: SuiteId, number: int, airflow_url: str | None)
         return None
     older = history.number_before(suite, first) if first else None
     newer = history.number_after(suite, first + addresses.RUNS_PER_PAGE - 1)
-    return _render(
+    return render(
         "runs.html",
         addresses.runs(suite, number),
         **_results(history, listed),
@@ -168,7 +111,7 @@ def expectations(history: History, standing: TableState) -> str:
     if checked:
         checked = replace(checked, checks=[c for c in checked.checks if not c.is_action])
     address, groups = addresses.expectations(suite), _by_column(checked) if checked else {}
-    return _render("expectations.html", address, suite=suite, checked=checked, groups=groups)
+    return render("expectations.html", address, suite=suite, checked=checked, groups=groups)
 
 
 def at(address: str, history: History, standing: TableState, airflow_url: str | None) -> str | None:
@@ -187,14 +130,13 @@ def at(address: str, history: History, standing: TableState, airflow_url: str | 
         is_it = address in {addresses.one_try(suite, run, attempt), addresses.last_try(suite, run)}
         if is_it and (found := history.numbered(suite, range(number, number + 1))):
             results = _results(history, found)
-            return _render("validation.html", address, **results, airflow_url=airflow_url)
+            return render("validation.html", address, **results, airflow_url=airflow_url)
     return None
 
 
 def notice(root: str, title: str, text: str, login: str | None) -> str:
     """Stands in for a page that cannot be shown."""
-    template = _templates.get_template("notice.html")
-    return template.render(root=root, built=now(), title=title, text=text, login=login)
+    return render("notice.html", "", root=root, title=title, text=text, login=login)
 
 
 def _results(history: History, listed: Sequence[Summary]) -> dict[str, Any]:
@@ -209,10 +151,10 @@ def _results(history: History, listed: Sequence[Summary]) -> dict[str, Any]:
                 row = (
                     -check.status.rank,
                     place,
-                    _parts.check_badge(check),
-                    _parts.expectation(check),
+                    parts.check_badge(check),
+                    parts.expectation(check),
                 )
-                last[place] = stored, rows[row].setdefault(_parts.outcome(check).strip(), [])
+                last[place] = stored, rows[row].setdefault(parts.outcome(check).strip(), [])
             last[place][1].append(summary.number)
     return {"suite": listed[0].result.id, "results": results, "checks": sorted(rows.items())}
 
@@ -222,8 +164,3 @@ def _by_column(result: RedactedResult) -> dict[str, list[CheckResult]]:
     for check in sorted(result.checks, key=lambda check: check.column is not None):
         groups[check.column or "The whole table"].append(check)
     return groups
-
-
-def _render(template: str, address: str, **context: Any) -> str:
-    root = "../" * address.count("/")
-    return _templates.get_template(template).render(root=root, built=now(), **context)

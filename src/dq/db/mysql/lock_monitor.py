@@ -47,11 +47,11 @@ class MySqlLockMonitor(LockMonitor):
     def follow(self, watched: sa.Connection) -> None:
         """From now on, notes each query before it is sent."""
 
-        @sa.event.listens_for(watched, "before_cursor_execute", named=True)
-        def note(cursor: Any, statement: str, parameters: Any, context: Any, **_: object) -> None:
+        @sa.event.listens_for(watched, "before_cursor_execute")
+        def note(_: Any, cursor: Any, statement: str, given: Any, context: Any, __: bool) -> None:
             query = statement.removeprefix(self._comment).removeprefix(EXPLAIN)
             if not (_HOLDS_NO_LOCK.match(query) or context.execution_options.get("of_catalogue")):
-                values = None if context.no_parameters else parameters
+                values = None if context.no_parameters else given
                 self._queries[cursor.mogrify(query, values)] = None
 
     def prepare(self) -> None:

@@ -24,6 +24,7 @@ from dq.db.mysql.session import MySqlSession
 from dq.db.mysql.sql import SERVER_ZONE, Listing, convert, digest, double, exact_decimal
 from dq.db.replication import Lag, Replication, gtid_position, gtid_set
 from dq.db.schema import Family
+from dq.db.session import of_catalogue
 from dq.db.snapshot import Snapshot
 from dq.db.table import Table
 from dq.db.users_sql import UsersSql
@@ -57,7 +58,6 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         limit: dict[str, Any] = {"read_timeout": timeout.total_seconds() + 30}
         engine = kept_engine(mysql_engine, url, **limit) or mysql_engine(url, **limit)
         super().__init__(engine, timeout)
-        sa.event.listen(self.connection, "before_cursor_execute", _clear_variables, named=True)
 
     def begin(self) -> None:
         """Each time, since a proxy may have reset the session after the last table."""
@@ -76,6 +76,17 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         )
         self.run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         self.run("START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT")
+
+    def ask(self, query: str, **values: object) -> list[Any]:
+        """The answers are short, and not worth streaming."""
+        with self.timed():
+            return list(self.connection.execute(of_catalogue(query), values).all())
+
+    def _ready_to_send(self, statement: str) -> str:
+        # Or else `@previous := n` would start from where an earlier query left it.
+        if variables := _ASSIGNED.findall(statement):
+            self.connection.exec_driver_sql(f"SET {', '.join(f'{v} = NULL' for v in variables)}")
+        return super()._ready_to_send(statement)
 
     @contextmanager
     def _sent(self, query: sa.Executable | str, at_a_time: int) -> Iterator[sa.CursorResult[Any]]:
@@ -297,12 +308,6 @@ class MySqlSnapshot(MySqlSession, Snapshot):
     def _functions(self) -> list[str]:
         query = "SELECT routine_name FROM information_schema.routines WHERE routine_schema = :name"
         return [name.lower() for (name,) in self.ask(query, name=self.database)]
-
-
-def _clear_variables(conn: sa.Connection, statement: str, **_: object) -> None:
-    """Or else `@previous := n` would start from where an earlier query left it."""
-    if variables := _ASSIGNED.findall(statement):
-        conn.exec_driver_sql(f"SET {', '.join(f'{each} = NULL' for each in variables)}")
 
 
 def _is_among_all(matches: Sequence[Match]) -> Sql:
