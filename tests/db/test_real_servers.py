@@ -128,6 +128,13 @@ def test_a_variable_that_a_query_sets_is_not_left_to_the_next(server):
     assert [each.status for each in results] == ["fail", "fail"]
 
 
+def test_nor_is_it_left_to_the_next_on_a_further_connection(server):
+    with open_snapshot(server.runner().source("db")) as db:
+        other = db.reconnected()
+        with other.connection:
+            assert [other.rows("SELECT @last, @last := 1") for _ in range(2)] == [[(None, 1)]] * 2
+
+
 def test_a_loads_own_query_gives_way_and_the_load_starts_again(server, monkeypatch):
     server.table("id INT PRIMARY KEY, c INT", [(1, 1)])
     options(server)

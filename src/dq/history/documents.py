@@ -18,8 +18,8 @@ from dq.model.scales import as_number
 from dq.model.wording import tally
 from dq.privacy.redacted import RedactedResult, as_stored
 
-# The checks of a result with a longer template, some fifty, are not kept in memory.
-_LARGE = 2**16
+# Characters of one result's checks: those of some fifty.
+_MOST_CACHED = 2**16
 
 
 class Summary(NamedTuple):
@@ -121,17 +121,19 @@ def _of_summaries(
 
 
 def checks(connection: sa.Connection, revisions: Collection[int]) -> dict[int, list[CheckResult]]:
-    return {
-        revision: list((_checks if len(template) > _LARGE else _kept)(bytes(packed), template))
-        for template, packed, revision in connection.execute(_CHECKS, {"among": sorted(revisions)})
-    }
+    found = {}
+    for template, packed, revision in connection.execute(_CHECKS, {"among": sorted(revisions)}):
+        text = unpack(packed, template)
+        found[revision] = list(_checks(text) if len(text) > _MOST_CACHED else _cached_checks(text))
+    return found
 
 
-def _checks(packed: bytes, template: str) -> list[CheckResult]:
-    return from_json(unpack(packed, template), list[CheckResult])
+def _checks(text: str) -> list[CheckResult]:
+    return from_json(text, list[CheckResult])
 
 
-_kept = lru_cache(maxsize=256)(_checks)
+# Recording a result and writing its pages read the same ones several times.
+_cached_checks = lru_cache(maxsize=256)(_checks)
 
 
 def points(connection: sa.Connection, revisions: Collection[int]) -> dict[str, list[Point]]:
