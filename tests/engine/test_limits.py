@@ -42,6 +42,21 @@ def test_so_is_one_in_a_json_schema(sqlite, schema):
     assert other.status == "pass"
 
 
+@pytest.mark.parametrize(
+    ("target", "cause"),
+    [
+        ("#", "refers to itself without end"),
+        ("#nope", "refers to an anchor, which it does not hold"),
+        ("#/$defs/x", "refers to /$defs/x, which it does not hold"),
+    ],
+)
+def test_a_reference_that_leads_nowhere_is_the_schemas_fault(sqlite, target, cause):
+    sqlite.table("c TEXT", ["{}"])
+    check = {"expect_column_values_to_match_json_schema": {"json_schema": {"$ref": target}}}
+    (result,) = sqlite.check({"columns": {"c": [check]}}).checks
+    assert result.error == f"json_schema {cause}"
+
+
 def test_a_part_of_a_json_schema_keeps_its_own_draft_and_jsonschema_its_own_matcher():
     old = {"$schema": "http://json-schema.org/draft-07/schema#", "dependencies": {"x": ["y"]}}
     is_valid = fits({"properties": {"a": old}})

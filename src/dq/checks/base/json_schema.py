@@ -28,7 +28,12 @@ def fits(schema: Any) -> Callable[[Any], bool]:
     except jsonschema.SchemaError as error:
         raise DqError(f"json_schema is not valid: {error.message}") from None
     # With a registry of its own, a $ref is never fetched.
-    return partial(_is_valid, draft(schema, registry=referencing.Registry()))
+    is_valid = partial(_is_valid, draft(schema, registry=referencing.Registry()))
+    try:
+        is_valid({})
+    except RecursionError:
+        raise DqError("json_schema refers to itself without end") from None
+    return is_valid
 
 
 def _is_valid(validator: Validator, document: Any) -> bool:
@@ -38,7 +43,8 @@ def _is_valid(validator: Validator, document: Any) -> bool:
             _match_with(matching)
             return validator.is_valid(document)
         except Unresolvable as error:
-            raise DqError(f"json_schema refers to {error.ref}, which it does not hold") from None
+            missing = error.ref or "an anchor"
+            raise DqError(f"json_schema refers to {missing}, which it does not hold") from None
         finally:
             _match_with(re)
 

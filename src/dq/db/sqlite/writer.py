@@ -16,7 +16,6 @@ from dq.db.schema import Declared, Family, Index
 from dq.db.sqlite.session import SqliteSession, file_of, sqlite_engine
 from dq.db.table import table_clause
 from dq.db.writer import INCOMING, LINE, Values, Writer, same_key
-from dq.model.names import has_word
 
 _TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?\*/|\s+|(?P<word>(?:'[^']*')+|(?:"[^"]*")+|(?:`[^`]*`)+|\[[^\]]*\]|[\w$]+|.)""",
@@ -137,7 +136,11 @@ class SqliteWriter(SqliteSession, Writer):
 
     def _fault(self, error: sqlite3.IntegrityError) -> tuple[tuple[str, ...], str]:
         names = str(error).partition("failed: ")[2]
-        columns = tuple(name for name in self.target.fields if has_word(names, name))
+        columns = tuple(
+            name
+            for name in self.target.fields
+            if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", names)
+        )
         match error.sqlite_errorname.removeprefix("SQLITE_CONSTRAINT_"):
             case "UNIQUE" | "PRIMARYKEY":
                 return (columns, "repeats the key of another row")
