@@ -4,6 +4,7 @@ import pytest
 from markupsafe import Markup, escape
 
 from dq.model.results import Status
+from dq.report import rendering
 from dq.report.rendering import render
 
 
@@ -22,3 +23,8 @@ class Text(str):
 def test_a_value_is_escaped_as_jinja_would(value):
     page = render("notice.html", "", title="", text=value, login=None)
     assert f">{escape(value)}</p>" in page
+
+
+def test_our_escaping_stands_in_for_jinjas(monkeypatch):
+    monkeypatch.setattr(rendering, "escape", lambda _: "ours")
+    assert ">ours</p>" in render("notice.html", "", title="", text="<", login=None)

@@ -58,6 +58,7 @@ def not_null(scope: Scope) -> Measuring:
         (rows,) = yield (scope.count(),)
         return row_verdict(scope, 0, rows)
     finding = yield from each_row(scope, scope.column.present, sa.true())
+    # Only bad rows get a query, in which this reads better.
     return finding.with_rows(condition=scope.column.missing) if finding.bad_count else finding
 
 

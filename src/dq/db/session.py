@@ -76,14 +76,15 @@ class Session(ABC):
 
         @sa.event.listens_for(self.connection, "before_cursor_execute", retval=True)
         def sending(_: Any, __: Any, statement: str, values: Any, *___: Any) -> tuple[str, Any]:
-            return self._ready_to_send(statement), values
+            return self._before_sending(statement), values
 
     def sign(self, **names: str | None) -> None:
         """Starts each statement with a comment, for the process list and the slow log."""
         words = (f"{key}={_NOT_PLAIN.sub('_', name)}" for key, name in names.items() if name)
         self.comment = f"/* dq {' '.join(words)} */ "
 
-    def _ready_to_send(self, statement: str) -> str:
+    def _before_sending(self, statement: str) -> str:
+        """Returns it as it is to be sent."""
         return self.comment + statement
 
     def lock_monitor(self) -> LockMonitor | None:
@@ -202,7 +203,7 @@ class Session(ABC):
 
 @lru_cache
 def _as_typed(dialect: sa.Dialect) -> Any:
-    """It writes the same SQL, but with no doubled percent signs."""
+    """The same SQL, but with no doubled percent signs. Each engine has its own."""
     return type(dialect)(paramstyle="named")  # type: ignore[call-arg]
 
 

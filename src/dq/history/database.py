@@ -103,6 +103,7 @@ def _engine(written: str, pool: dict[str, Any] | None = None) -> sa.Engine:
         except OSError as error:
             raise DqError(f"the history cannot be stored: {error}") from None
         arguments = {"timeout": _LOCK_WAIT_SECONDS}
+        # A connection to a file is never lost.
         pool = pool and pool | {"pool_pre_ping": False}
     elif url.get_backend_name() != "postgresql":
         raise DqError("DQ_HISTORY_URL must start with postgresql:// or sqlite://")

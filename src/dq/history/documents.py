@@ -132,7 +132,7 @@ def _checks(text: str) -> list[CheckResult]:
     return from_json(text, list[CheckResult])
 
 
-# Recording a result and writing its pages read the same ones several times.
+# Recording a result and writing its pages read the same ones several times, and change none.
 _cached_checks = lru_cache(maxsize=256)(_checks)
 
 

@@ -74,7 +74,9 @@ parts: Any = _templates.get_template("parts.html").module
 _templates.globals |= {"parts": parts, "STYLE": _templates.get_template("style.css").module}
 # Compiled now, so that the tasks which fork from a worker need not each do it.
 for _name in _templates.list_templates():
-    _templates.get_template(_name).root_render_func.__globals__["escape"] = _escaped
+    _compiled = _templates.get_template(_name).root_render_func
+    # Jinja has no hook for this.
+    _compiled.__globals__["escape"] = _escaped
 
 
 def render(template: str, address: str, **context: Any) -> str:

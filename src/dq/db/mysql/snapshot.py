@@ -21,7 +21,7 @@ from dq.db.mysql.pasting import self_contained
 from dq.db.mysql.planning import estimate
 from dq.db.mysql.row_encoding import MySqlRowEncoder
 from dq.db.mysql.session import MySqlSession
-from dq.db.mysql.sql import SERVER_ZONE, Listing, convert, digest, double, exact_decimal
+from dq.db.mysql.sql import SERVER_ZONE, KeyListing, convert, digest, double, exact_decimal
 from dq.db.replication import Lag, Replication, gtid_position, gtid_set
 from dq.db.schema import Family
 from dq.db.session import of_catalogue
@@ -78,15 +78,15 @@ class MySqlSnapshot(MySqlSession, Snapshot):
         self.run("START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT")
 
     def ask(self, query: str, **values: object) -> list[Any]:
-        """The answers are short, and not worth streaming."""
+        """The catalogue's answers need no streaming, no log and no search of their warnings."""
         with self.timed():
             return list(self.connection.execute(of_catalogue(query), values).all())
 
-    def _ready_to_send(self, statement: str) -> str:
+    def _before_sending(self, statement: str) -> str:
         # Or else `@previous := n` would start from where an earlier query left it.
         if variables := _ASSIGNED.findall(statement):
             self.connection.exec_driver_sql(f"SET {', '.join(f'{v} = NULL' for v in variables)}")
-        return super()._ready_to_send(statement)
+        return super()._before_sending(statement)
 
     @contextmanager
     def _sent(self, query: sa.Executable | str, at_a_time: int) -> Iterator[sa.CursorResult[Any]]:
@@ -235,7 +235,7 @@ class MySqlSnapshot(MySqlSession, Snapshot):
 
     def listing(self, key: Sql, conditions: Sequence[Sql]) -> Sql:
         # Each GROUP_CONCAT is slow even on the rows that it skips, so all conditions share one.
-        return Listing(key, conditions)
+        return KeyListing(key, conditions)
 
     def listed(self, fetched: Any, conditions: int) -> list[list[int]] | None:
         text = fetched.decode() if isinstance(fetched, bytes) else fetched or ""

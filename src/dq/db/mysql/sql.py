@@ -40,7 +40,7 @@ def _compile(conversion: _Conversion, compiler: SQLCompiler, **options: Any) -> 
     return conversion.template.format(compiler.process(conversion.value, **options))
 
 
-class Listing(sa.ColumnElement[Any]):
+class KeyListing(sa.ColumnElement[Any]):
     """For each row that misses a condition, its key and the numbers of those: `7 0 2,13 1`."""
 
     inherit_cache = True
@@ -53,8 +53,8 @@ class Listing(sa.ColumnElement[Any]):
         self.row_key, self.conditions = row_key, tuple(conditions)
 
 
-@compiles(Listing)
-def _compile_listing(listing: Listing, compiler: SQLCompiler, **options: Any) -> str:
+@compiles(KeyListing)
+def _compile_listing(listing: KeyListing, compiler: SQLCompiler, **options: Any) -> str:
     """Each condition stands in it twice, and is spelled only once."""
     key = compiler.process(listing.row_key, **options)
     met = [f"({compiler.process(each, **options)})" for each in listing.conditions]
