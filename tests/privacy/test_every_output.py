@@ -21,6 +21,8 @@ import dq
 from dq.cli import app
 from dq.model.errors import DqError
 from dq.project.folder import Project
+from dq.report import addresses, pages
+from dq.report.table_state import state_of
 from tests.support.alert_servers import webhook
 from tests.support.checking import ServerDatabase
 from tests.support.stored import held_by
@@ -200,6 +202,13 @@ class Crossing:
         assert "Usage:" not in done.output
         return f"{done.output} {done.exception}"
 
+    def in_the_tab(self, result):
+        """A result's own page is in no site."""
+        runner = self.db.runner()
+        with runner.history.open() as history:
+            state = state_of(history, runner.project, result.id)
+            return pages.at(addresses.last_try(result.id, result.run), history, state, None)
+
     def outputs(self, home, read_log):
         from airflow.dag_processing.dagbag import DagBag
 
@@ -209,6 +218,7 @@ class Crossing:
         (table,) = result.tables
         yield "dq.check", repr(result)
         yield "lineage", repr(lineage_of(Project.read(self.db.root).sources["db"], table))
+        yield "Airflow's tab", self.in_the_tab(table)
         (home / "dags").mkdir(exist_ok=True)
         (home / "dags" / "quality.py").write_text(DAG)
         self.deliver()
@@ -291,7 +301,7 @@ def test_the_crossing_finds_an_unmarked_value_and_runs_every_writer(crossing):
         "preflight in/m.sql db --format text",
         *("diff db.t", "load in/", "history --run", "out/query", "out/copied", "out/diff"),
         *("history.db", ".html", "uncommitted/rejects/", ".rejects.csv", "accepted/"),
-        *("out/updated.yml", "expectations/copy/t.yml"),
+        *("out/updated.yml", "expectations/copy/t.yml", "Airflow's tab"),
     ):
         assert output in leaks
     assert set(writers()) - called == NOT_CROSSED
